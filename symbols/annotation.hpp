@@ -1,0 +1,17 @@
+#pragma once
+
+#include "symbols/symbolizer.hpp"
+
+namespace stressmin {
+
+/// Gives the run's failure and its waiters their locations. Cheap enough for every candidate.
+void locate_failure(Run& run, Symbolizer& symbolizer);
+
+/// Adds all that a report needs without the program: source lines, the names of objects, and the
+/// failure's full message.
+void annotate(Run& run, Symbolizer& symbolizer);
+
+/// Fills Run::objects and Run::origins from the run's regions. Places must be resolved.
+void name_objects(Run& run, Symbolizer& symbolizer);
+
+}  // namespace stressmin

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "trace/storage.hpp"
+
+struct Elf;
+
+namespace stressmin {
+
+/// What an executable or library says about itself, without its debug information.
+class ElfFile {
+ public:
+  struct Symbol {
+    std::string name;  // as the linker knows it
+    std::uint64_t address = 0;
+    std::uint64_t size = 0;
+  };
+
+  /// A file that cannot be read, or is not ELF, gives an object that is not valid and knows
+  /// nothing.
+  explicit ElfFile(const std::string& path);
+
+  [[nodiscard]] bool valid() const { return elf_ != nullptr; }
+  [[nodiscard]] Elf* handle() const { return elf_.get(); }
+
+  [[nodiscard]] bool is_x86_64() const;
+  [[nodiscard]] bool is_dynamically_linked() const;
+  [[nodiscard]] std::vector<std::string> needed_libraries() const;
+
+  /// The linker's build id in hexadecimal, or nothing.
+  [[nodiscard]] std::string build_id() const;
+
+  /// The defined functions and variables, by address.
+  const std::vector<Symbol>& symbols();
+  const Symbol* symbol_at(std::uint64_t address);
+
+ private:
+  Descriptor file_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
+  std::vector<Symbol> symbols_;
+  bool symbols_read_ = false;
+};
+
+std::string demangle(const std::string& name);
+
+}  // namespace stressmin

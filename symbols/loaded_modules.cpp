@@ -1,0 +1,97 @@
+#include "symbols/loaded_modules.hpp"
+
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <span>
+
+namespace stressmin {
+namespace {
+
+constexpr auto kCLibrary = std::to_array<std::string_view>(
+    {"libc.so", "libm.so", "ld-linux", "libgcc_s.so", "libpthread.so", "linux-vdso"});
+constexpr auto kOtherSystemLibraries = std::to_array<std::string_view>(
+    {"libstdc++.so", "libc++.so", "libc++abi.so", "libatomic.so", "libstressmin.so",
+     "libboost_fiber.so", "libboost_context.so"});
+
+bool is_one_of(std::string_view path, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(
+      prefixes, [&](std::string_view prefix) { return file_name(path).starts_with(prefix); });
+}
+
+std::string executable_path() {
+  std::array<char, PATH_MAX> path{};
+  const ssize_t size = ::readlink("/proc/self/exe", path.data(), path.size());
+  return {path.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+Module describe(const dl_phdr_info& info) {
+  Module module{.path = *info.dlpi_name == '\0' ? executable_path() : info.dlpi_name,
+                .bias = info.dlpi_addr,
+                .begin = UINT64_MAX};
+  for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    module.begin = std::min(module.begin, module.bias + segment.p_vaddr);
+    module.end = std::max(module.end, module.bias + segment.p_vaddr + segment.p_memsz);
+  }
+  module.system =
+      is_one_of(module.path, kCLibrary) || is_one_of(module.path, kOtherSystemLibraries);
+  return module;
+}
+
+std::uint64_t count_loads() {
+  std::uint64_t loads = 0;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* result) {
+        *static_cast<std::uint64_t*>(result) = info->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
+}  // namespace
+
+LoadedModules::LoadedModules() : loads_(count_loads()) {
+  refresh();
+  runtime_ = find_known(reinterpret_cast<std::uintptr_t>(&count_loads));
+  for (std::uint32_t index = 0; index < modules_.size(); ++index) {
+    if (is_one_of(modules_[index].path, kCLibrary)) c_library_.push_back(index);
+  }
+}
+
+std::uint32_t LoadedModules::find(std::uintptr_t address) {
+  if (find_known(address) == kNone && changed()) refresh();
+  return find_known(address);
+}
+
+bool LoadedModules::in_c_library(std::uintptr_t address) const {
+  return std::ranges::any_of(c_library_, [&](std::uint32_t index) {
+    return address >= modules_[index].begin && address < modules_[index].end;
+  });
+}
+
+bool LoadedModules::changed() const { return count_loads() != loads_; }
+
+void LoadedModules::refresh() {
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
+        auto& self = *static_cast<LoadedModules*>(context);
+        Module module = describe(*info);
+        if (self.find_known(module.begin) == kNone) self.modules_.push_back(std::move(module));
+        return 0;
+      },
+      this);
+}
+
+std::uint32_t LoadedModules::find_known(std::uintptr_t address) const {
+  const auto found = std::ranges::find_if(modules_, [&](const Module& module) {
+    return address >= module.begin && address < module.end;
+  });
+  return found == modules_.end() ? kNone : static_cast<std::uint32_t>(found - modules_.begin());
+}
+
+}  // namespace stressmin

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trace/run.hpp"
+
+namespace stressmin {
+
+/// The modules of this process. Indices never change, and the executable is the first.
+class LoadedModules {
+ public:
+  LoadedModules();
+
+  [[nodiscard]] const std::vector<Module>& all() const { return modules_; }
+
+  /// The module that holds `address`, or kNone. Notices libraries loaded since the last call.
+  std::uint32_t find(std::uintptr_t address);
+
+  [[nodiscard]] const Module& runtime() const { return modules_[runtime_]; }
+
+  [[nodiscard]] bool in_runtime(std::uintptr_t address) const {
+    return address >= runtime().begin && address < runtime().end;
+  }
+
+  /// Whether the code belongs to the C library, the loader or the unwinder. These hold locks that
+  /// the engine cannot see, so no switch may happen while they call out.
+  [[nodiscard]] bool in_c_library(std::uintptr_t address) const;
+
+  /// Whether a library was loaded since this object was made.
+  [[nodiscard]] bool changed() const;
+
+ private:
+  void refresh();
+  [[nodiscard]] std::uint32_t find_known(std::uintptr_t address) const;
+
+  std::vector<Module> modules_;
+  std::vector<std::uint32_t> c_library_;
+  std::uint32_t runtime_ = 0;
+  std::uint64_t loads_ = 0;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trace/plan.hpp"
+
+namespace stressmin {
+
+enum class Ending : std::uint8_t {
+  passed,
+  failed,
+  diverged,     // an exact replay left its trace
+  limit,        // too many events or threads, or too much memory
+  watchdog,     // no hook was reached in time
+  unsupported,  // the test did something that stressmin cannot control
+};
+
+struct Outcome {
+  Ending ending = Ending::passed;
+  std::string problem;  // for the user, when the run neither passed nor failed
+  bool calls_overlapped = false;
+  /// The verdict is a livelock that rests on Limits::stall, not on a repeated state.
+  bool presumed_livelock = false;
+  Run run;
+};
+
+struct SeriesResult {
+  std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
+  bool complete = true;                  // false if the time ran out first
+};
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// Runs plans. Search and reduction know the test only through this.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  /// Records one run of each plan, each in a fresh process. Failures come with their locations.
+  virtual std::vector<Outcome> run_all(std::span<const Plan> plans) = 0;
+
+  /// Runs a series without recording.
+  virtual SeriesResult run_series(const Series& series, Deadline deadline) = 0;
+
+  /// Gives every place its source lines and every object its name, as a report needs them.
+  virtual void annotate(Run& /*run*/) {}
+
+  /// How many plans `run_all` runs at once.
+  [[nodiscard]] virtual std::uint32_t width() const { return 1; }
+
+  /// Whether the runs of a series share a process, which makes each about 50 times cheaper.
+  [[nodiscard]] virtual bool reuses_processes() const { return false; }
+
+  /// From now on gives each run a process of its own and runs one at a time. Returns false if that
+  /// was so already.
+  virtual bool isolate_runs() { return false; }
+
+  /// Whether the user has asked to stop.
+  [[nodiscard]] virtual bool interrupted() const { return false; }
+
+  /// Every execution so far.
+  [[nodiscard]] virtual std::uint64_t runs() const = 0;
+
+  /// How many runs of this length a bounded search may make. `effort` 1 costs about a millisecond.
+  [[nodiscard]] std::uint64_t affordable_runs(std::uint64_t events, std::uint64_t effort) const {
+    // In steps: what a millisecond buys, and what a run costs before its first step.
+    constexpr std::uint64_t kStepsPerEffort = 50'000;
+    const std::uint64_t overhead = reuses_processes() ? 200 : 8'000;
+    return 1 + effort * kStepsPerEffort / (events + overhead);
+  }
+
+  Outcome run(const Plan& plan) { return std::move(run_all({&plan, 1}).front()); }
+};
+
+}  // namespace stressmin

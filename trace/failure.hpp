@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/event.hpp"
+
+namespace stressmin {
+
+/// Trace files store these numbers: add new kinds at the end.
+enum class FailureKind : std::uint8_t {
+  assertion,
+  exception,
+  crash,
+  exit,
+  deadlock,
+  livelock,
+  memory,
+  misuse,
+  timeout,
+};
+
+inline constexpr FailureKind kLastFailureKind = FailureKind::timeout;
+
+std::string_view name_of(FailureKind kind);
+
+/// A thread that could get no further when the run ended.
+struct Waiter {
+  ThreadIndex thread = kNone;
+  EventKind operation = EventKind::lock;
+  std::uint64_t address = 0;
+  PlaceIndex place = kNone;
+  ThreadIndex holder = kNone;  // the thread that it waits for, where there is one
+  bool spinning = false;
+  std::string location;
+};
+
+/// Something earlier that explains a failure, such as where a block was freed.
+struct Mention {
+  std::string what;
+  ThreadIndex thread = kNone;
+  PlaceIndex place = kNone;
+};
+
+struct Failure {
+  FailureKind kind = FailureKind::assertion;
+  std::string variety;  // tells failures of one kind apart: the signal, the exception's type, ...
+  std::string message;
+  std::string location;  // "file:line", or "module+offset" without debug information
+  ThreadIndex thread = kNone;
+  PlaceIndex place = kNone;
+  std::vector<Waiter> waiters;
+  std::vector<Mention> mentions;
+};
+
+/// The waiters that wait for each other in a ring, in the ring's order. Empty if there is none.
+std::vector<const Waiter*> wait_cycle(const Failure& failure);
+
+/// Whether `candidate` fails in the same way as `original`: the same kind at the same place. A
+/// deadlock may involve fewer threads, but no new places.
+bool same_failure(const Failure& original, const Failure& candidate);
+
+}  // namespace stressmin

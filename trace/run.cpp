@@ -1,0 +1,145 @@
+#include "trace/run.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace stressmin {
+namespace {
+
+template <class Table>
+bool optional_index(std::uint64_t index, const Table& table) {
+  return index == kNone || index < table.size();
+}
+
+bool is_consistent(const Run& run, const Event& event) {
+  if (event.kind > kLastEventKind || event.thread >= run.threads.size() ||
+      !optional_index(event.call, run.calls) || !optional_index(event.place, run.places)) {
+    return false;
+  }
+  switch (event.kind) {
+    case EventKind::spawn:
+    case EventKind::join:
+    case EventKind::notify: return optional_index(event.value, run.threads);
+    case EventKind::call_begin:
+    case EventKind::call_end: return event.call != kNone;
+    case EventKind::label_begin: return event.value < run.labels.size();
+    default: return true;
+  }
+}
+
+bool is_consistent(const Run& run, const Failure& failure) {
+  const auto waiter_fits = [&](const Waiter& waiter) {
+    return waiter.thread < run.threads.size() && waiter.operation <= kLastEventKind &&
+           optional_index(waiter.holder, run.threads) && optional_index(waiter.place, run.places);
+  };
+  const auto mention_fits = [&](const Mention& mention) {
+    return optional_index(mention.thread, run.threads) && optional_index(mention.place, run.places);
+  };
+  return failure.kind <= kLastFailureKind && optional_index(failure.thread, run.threads) &&
+         optional_index(failure.place, run.places) &&
+         std::ranges::all_of(failure.waiters, waiter_fits) &&
+         std::ranges::all_of(failure.mentions, mention_fits);
+}
+
+}  // namespace
+
+RunSize size_of(const Run& run) {
+  const auto preemptions = std::ranges::count_if(
+      run.events, [](const Event& event) { return (event.flags & kPreempts) != 0; });
+  return {.threads = run.threads.empty() ? 0 : run.threads.size() - 1,
+          .calls = run.calls.size(),
+          .preemptions = static_cast<std::uint64_t>(preemptions),
+          .events = run.events.size()};
+}
+
+std::uint64_t fingerprint_of(const Run& run) {
+  std::uint64_t hash = 0;
+  for (const Event& event : run.events) {
+    hash = mix(hash, static_cast<std::uint64_t>(run.threads[event.thread].key));
+    hash = mix(hash, static_cast<std::uint64_t>(call_tag_of(run, event)));
+    hash = mix(hash, static_cast<std::uint64_t>(site_of(run, event)) << 8 |
+                         static_cast<std::uint64_t>(event.kind));
+  }
+  return hash;
+}
+
+Site site_of(const Run& run, const Event& event) {
+  return event.place == kNone ? Site::any : run.places[event.place].site;
+}
+
+CallTag call_tag_of(const Run& run, const Event& event) {
+  return event.call == kNone ? CallTag::outside : tag_of(run.calls[event.call].id);
+}
+
+std::string location_of(const Run& run, const SourceLine& source) {
+  if (!source.file.empty()) {
+    return std::string(file_name(source.file)) + ':' + std::to_string(source.line);
+  }
+  std::array<char, 16> digits{};
+  char* end = std::to_chars(digits.begin(), digits.end(), source.code.offset, 16).ptr;
+  return std::string(file_name(run.modules[source.code.module].path))
+      .append("+0x")
+      .append(digits.begin(), end);
+}
+
+std::string location_of(const Run& run, PlaceIndex place) {
+  if (place == kNone) return {};
+  const Place& found = run.places[place];
+  const auto with_line = std::ranges::find_if(
+      found.source, [](const SourceLine& source) { return !source.file.empty(); });
+  if (with_line != found.source.end()) return location_of(run, *with_line);
+  return found.source.empty() ? "" : location_of(run, found.source.front());
+}
+
+const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event) {
+  auto after = std::ranges::partition_point(run.objects, [&](const ObjectName& object) {
+    return object.address < address || (object.address == address && object.since <= event);
+  });
+  return after != run.objects.begin() && (--after)->address == address ? &*after : nullptr;
+}
+
+bool is_consistent(const Run& run) {
+  const auto place_fits = [&](const Place& place) {
+    const auto code_fits = [&](CodeAddress code) { return code.module < run.modules.size(); };
+    return std::ranges::all_of(place.stack, code_fits) &&
+           std::ranges::all_of(place.source, code_fits, &SourceLine::code);
+  };
+  const auto region_fits = [&](const Region& region) {
+    return optional_index(region.thread, run.threads) && optional_index(region.place, run.places);
+  };
+  const auto thread_fits = [&](const ThreadRecord& thread) {
+    return thread.parent == kNone || thread.parent < &thread - run.threads.data();
+  };
+  using std::ranges::all_of;
+  return all_of(run.threads, thread_fits) && all_of(run.places, place_fits) &&
+         all_of(run.regions, region_fits) &&
+         all_of(run.calls, [&](const Call& call) { return call.thread < run.threads.size(); }) &&
+         all_of(run.events, [&](const Event& event) { return is_consistent(run, event); }) &&
+         all_of(run.objects,
+                [&](const ObjectName& name) { return optional_index(name.origin, run.origins); }) &&
+         (!run.failure || is_consistent(run, *run.failure));
+}
+
+std::string describe_wait(const Run& run, const Waiter& waiter) {
+  if (waiter.spinning) return "spins for ever";
+  if (waiter.operation == EventKind::poll) return "waits for a descriptor";
+  if (waiter.operation == EventKind::wake) return "sleeps for ever";
+  const std::string holder = waiter.holder == kNone           ? ""
+                             : waiter.holder == waiter.thread ? "itself"
+                                                              : thread_name(waiter.holder);
+  if (waiter.operation == EventKind::join) return "waits to join " + holder;
+  const ObjectName* object = object_at(run, waiter.address, run.events.size());
+  return std::string(waiter.operation == EventKind::wait ? "waits on " : "waits for ")
+      .append(object == nullptr ? "an unnamed object" : object->name)
+      .append(holder.empty() ? "" : ", held by ")
+      .append(holder);
+}
+
+std::string thread_name(ThreadIndex thread) {
+  return thread == kMainThread ? "the main thread" : "thread " + std::to_string(thread);
+}
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace stressmin

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/event.hpp"
+#include "trace/failure.hpp"
+
+namespace stressmin {
+
+struct ThreadRecord {
+  ThreadKey key = ThreadKey::main;
+  ThreadIndex parent = kNone;
+  std::uint32_t spawn_number = 0;
+  /// For a thread of `stress`: the key of the first thread of that `stress`, and the role.
+  ThreadKey team = ThreadKey::main;
+  std::uint32_t role = kNone;
+};
+
+struct Call {
+  CallId id;
+  ThreadIndex thread = kMainThread;  // the thread that ran it
+  /// For a run of a `stress` body: as in ThreadRecord. Only these calls can be moved.
+  ThreadKey team = ThreadKey::main;
+  std::uint32_t role = kNone;
+  bool in_prefix = false;
+  std::string text;  // "deposit(2)"
+};
+
+struct Pick {
+  PickId id;
+  std::uint32_t value = 0;
+  std::uint32_t bound = 0;  // 0 for a result of rand(), which is kept but never lowered
+
+  bool operator==(const Pick&) const = default;
+};
+
+/// An executable or a shared library.
+struct Module {
+  std::string path;
+  std::uint64_t bias = 0;  // run-time address minus address in the file
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  bool system = false;  // the C or C++ run-time library, or stressmin's
+};
+
+struct CodeAddress {
+  std::uint32_t module = 0;
+  std::uint64_t offset = 0;
+};
+
+struct SourceLine {
+  std::string function;
+  std::string file;  // empty without debug information
+  std::uint32_t line = 0;
+  CodeAddress code;
+};
+
+/// Where an event happened.
+struct Place {
+  Site site = Site::any;
+  std::vector<CodeAddress> stack;  // innermost first
+  /// The user's frames of `stack`, inlined ones included, innermost first. Filled on demand.
+  std::vector<SourceLine> source;
+};
+
+/// A stretch of memory whose origin the run saw.
+struct Region {
+  enum class Kind : std::uint8_t { named, heap, stack, thread_storage, frame };
+
+  Kind kind = Kind::named;
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  std::uint32_t since = 0;  // the first event for which it holds
+  ThreadIndex thread = kNone;
+  PlaceIndex place = kNone;
+  std::uint32_t depth = 0;  // of a frame, in the stack of `place`
+  std::string name;
+};
+
+/// What to call an address in a report, from event `since` on.
+struct ObjectName {
+  std::uint64_t address = 0;
+  std::uint32_t since = 0;
+  std::string name;
+  std::uint32_t origin = kNone;  // an index into Run::origins
+};
+
+/// Everything that was recorded about one execution of a test.
+struct Run {
+  std::vector<ThreadRecord> threads;
+  std::vector<Call> calls;
+  std::vector<Pick> picks;
+  std::vector<Event> events;
+  std::vector<std::string> labels;
+  std::vector<Module> modules;
+  std::vector<Place> places;
+  std::vector<Region> regions;       // the raw material of `objects`; not stored
+  std::vector<ObjectName> objects;   // sorted by address, then by `since`
+  std::vector<std::string> origins;  // "heap1: 24 bytes allocated at queue.hpp:12"
+  std::optional<Failure> failure;
+  std::string output;
+};
+
+struct RunSize {
+  std::uint64_t threads = 0;  // without the main thread
+  std::uint64_t calls = 0;
+  std::uint64_t preemptions = 0;
+  std::uint64_t events = 0;
+
+  bool operator==(const RunSize&) const = default;
+};
+
+RunSize size_of(const Run& run);
+
+/// A hash of the events, without addresses or values.
+std::uint64_t fingerprint_of(const Run& run);
+
+Site site_of(const Run& run, const Event& event);
+CallTag call_tag_of(const Run& run, const Event& event);
+
+/// "account.hpp:27", or "bank+0x12ab" without debug information, or nothing.
+std::string location_of(const Run& run, PlaceIndex place);
+std::string location_of(const Run& run, const SourceLine& source);
+
+const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event);
+
+/// Whether every index in the run points into its table. Runs come from files and from the memory
+/// of a crashed test, so nothing else may be assumed until this holds.
+bool is_consistent(const Run& run);
+
+/// "waits for accounts[0].mutex, held by thread 2"
+std::string describe_wait(const Run& run, const Waiter& waiter);
+
+/// "thread 2", or "the main thread".
+std::string thread_name(ThreadIndex thread);
+
+/// The last component of a path.
+std::string_view file_name(std::string_view path);
+
+}  // namespace stressmin

@@ -1,0 +1,84 @@
+#include "trace/scenario.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace stressmin {
+
+bool Scenario::removes(ThreadKey thread) const {
+  return std::ranges::binary_search(removed_threads, thread);
+}
+
+bool Scenario::removes(CallId call) const {
+  auto after = std::ranges::upper_bound(removed_calls, call, {}, [](const CallRange& range) {
+    return CallId{range.thread, range.begin};
+  });
+  return after != removed_calls.begin() && (--after)->thread == call.thread &&
+         call.iteration < after->end;
+}
+
+const Script* Scenario::script_for(ThreadKey thread, bool prefix) const {
+  const auto found = std::ranges::find_if(scripts, [&](const Script& script) {
+    return script.thread == thread && script.prefix == prefix;
+  });
+  return found == scripts.end() ? nullptr : &*found;
+}
+
+const Pick* Scenario::pick_for(const PickId& id) const {
+  const auto found = std::ranges::lower_bound(picks, id, {}, &Pick::id);
+  return found != picks.end() && found->id == id ? &*found : nullptr;
+}
+
+void Scenario::remove(std::span<const ThreadKey> threads) {
+  removed_threads.insert(removed_threads.end(), threads.begin(), threads.end());
+  std::ranges::sort(removed_threads);
+  removed_threads.erase(std::ranges::unique(removed_threads).begin(), removed_threads.end());
+  std::erase_if(scripts,
+                [&](const Script& script) { return !script.prefix && removes(script.thread); });
+  std::erase_if(removed_calls, [&](const CallRange& range) { return removes(range.thread); });
+  forget_unreachable_picks();
+}
+
+void Scenario::remove(std::span<const CallId> calls) {
+  std::vector<CallRange> ranges = std::move(removed_calls);
+  for (const CallId call : calls) {
+    ranges.push_back({call.thread, call.iteration, call.iteration + 1});
+  }
+  std::ranges::sort(ranges);
+  removed_calls.clear();
+  for (const CallRange& range : ranges) {
+    CallRange* last = removed_calls.empty() ? nullptr : &removed_calls.back();
+    if (last != nullptr && last->thread == range.thread && range.begin <= last->end) {
+      last->end = std::max(last->end, range.end);
+    } else {
+      removed_calls.push_back(range);
+    }
+  }
+  for (Script& script : scripts) {
+    std::erase_if(script.calls, [&](CallId call) { return removes(call); });
+  }
+  forget_unreachable_picks();
+}
+
+void Scenario::keep_picks_of(const Run& run) {
+  std::vector<Pick> drawn = run.picks;
+  std::ranges::sort(drawn, {}, &Pick::id);
+  std::vector<Pick> merged;
+  merged.reserve(drawn.size());
+  std::ranges::set_union(drawn, picks, std::back_inserter(merged), {}, &Pick::id, &Pick::id);
+  picks = std::move(merged);
+}
+
+void Scenario::forget_unreachable_picks() {
+  std::vector<CallId> scripted;
+  for (const Script& script : scripts) {
+    scripted.insert(scripted.end(), script.calls.begin(), script.calls.end());
+  }
+  std::ranges::sort(scripted);
+  std::erase_if(picks, [&](const Pick& pick) {
+    if (pick.id.inside_call && removes(pick.id.call)) return true;
+    return removes(pick.id.call.thread) && !std::ranges::binary_search(scripted, pick.id.call);
+  });
+}
+
+}  // namespace stressmin

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "trace/run.hpp"
+
+namespace stressmin {
+
+/// The iterations [begin, end) of one thread.
+struct CallRange {
+  ThreadKey thread = ThreadKey::main;
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+
+  auto operator<=>(const CallRange&) const = default;
+};
+
+/// The calls that a `stress` thread makes in place of its own, or, with `prefix`, those made one
+/// by one before the `stress` that `thread` is the first thread of.
+struct Script {
+  ThreadKey thread = ThreadKey::main;
+  bool prefix = false;
+  std::vector<CallId> calls;
+};
+
+/// Behaviour that the standards allow but programs rarely meet. Off unless the user asks.
+struct Liberties {
+  bool spurious_wakeups = false;
+  bool spurious_cas_failures = false;
+  bool early_timeouts = false;
+};
+
+/// What a test does, apart from the order in which its threads run.
+struct Scenario {
+  std::uint64_t seed = 0;  // for picks that are not listed, entropy, the date and heap reuse
+  Liberties liberties;
+  std::vector<ThreadKey> removed_threads;  // sorted
+  std::vector<CallRange> removed_calls;    // sorted and disjoint
+  std::vector<Script> scripts;
+  std::vector<Pick> picks;  // sorted by id
+
+  [[nodiscard]] bool removes(ThreadKey thread) const;
+  [[nodiscard]] bool removes(CallId call) const;
+  [[nodiscard]] const Script* script_for(ThreadKey thread, bool prefix) const;
+  [[nodiscard]] const Pick* pick_for(const PickId& id) const;
+
+  void remove(std::span<const ThreadKey> threads);
+  void remove(std::span<const CallId> calls);
+
+  /// Fixes the picks to those that `run` drew. Listed picks that it did not reach stay.
+  void keep_picks_of(const Run& run);
+
+ private:
+  void forget_unreachable_picks();
+};
+
+}  // namespace stressmin

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "trace/event.hpp"
+
+namespace stressmin {
+
+/// What a thread is about to do.
+struct Operation {
+  EventKind kind = EventKind::start;
+  CallTag call = CallTag::outside;
+  Site site = Site::any;  // known only in recorded runs
+  std::uint64_t address = 0;
+};
+
+/// The threads of a run, as a scheduler sees them. No query passes over all threads, except
+/// `blocker` for a thread that waits for readers.
+class Threads {
+ public:
+  [[nodiscard]] virtual std::uint32_t count() const = 0;
+  [[nodiscard]] virtual bool enabled(ThreadIndex thread) const = 0;
+  [[nodiscard]] virtual bool finished(ThreadIndex thread) const = 0;
+  [[nodiscard]] virtual const Operation& pending(ThreadIndex thread) const = 0;
+
+  /// Whether the thread has been repeating itself and changing nothing.
+  [[nodiscard]] virtual bool spinning(ThreadIndex thread) const = 0;
+
+  /// The thread that holds what `thread` waits for, or kNone if anyone might wake it.
+  [[nodiscard]] virtual ThreadIndex blocker(ThreadIndex thread) const = 0;
+
+  /// An enabled thread chosen by `bits`, or kNone. Never the running thread while that can go on.
+  [[nodiscard]] virtual ThreadIndex other(std::uint64_t bits) const = 0;
+
+  /// Whether the thread is blocked until a deadline. Choosing it moves the clock there.
+  [[nodiscard]] virtual bool has_deadline(ThreadIndex thread) const = 0;
+
+  /// The blocked thread with the nearest deadline, or kNone.
+  [[nodiscard]] virtual ThreadIndex next_deadline() const = 0;
+
+ protected:
+  ~Threads() = default;
+};
+
+/// The running thread's state at a scheduling point.
+struct Point {
+  ThreadIndex thread = kMainThread;
+  bool can_continue = true;
+  bool spinning = false;
+  bool yielded = false;  // its last event was a yield
+};
+
+/// Makes every choice of a run.
+class Scheduler {
+ public:
+  Scheduler() = default;
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  virtual ~Scheduler() = default;
+
+  virtual void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) {}
+
+  /// The thread that takes the next step: an enabled one, or one with a deadline. At least one
+  /// thread is enabled. kNone says that the run has left the trace that it had to follow.
+  virtual ThreadIndex next(const Point& point, const Threads& threads) = 0;
+
+  /// Called in place of `next` when only the passing of time can change anything.
+  virtual ThreadIndex next_when_idle(ThreadIndex due, const Threads& /*threads*/) { return due; }
+
+  /// Which of the waiters the current step wakes.
+  virtual ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) = 0;
+
+  /// Whether the current step wakes or fails spuriously. Asked only where the user allows it.
+  virtual bool choose_spurious() { return false; }
+};
+
+}  // namespace stressmin

@@ -1,0 +1,98 @@
+#include "trace/storage.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "trace/error.hpp"
+
+namespace stressmin {
+namespace {
+
+std::string directory_of(const std::string& path) {
+  const std::filesystem::path parent = std::filesystem::path(path).parent_path();
+  return parent.empty() ? "." : parent.string();
+}
+
+bool write_all(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.number(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+/// A device or a pipe, such as /dev/null, which must be written to and not replaced.
+bool is_special(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+}  // namespace
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+void throw_system_error(const std::string& what) {
+  throw Error(what + ": " + std::strerror(errno));
+}
+
+std::string read_file(const std::string& path, std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file && errno == ENOENT) throw Error(path + " does not exist (no such file)");
+  if (!file) throw_system_error("cannot open " + path);
+  std::string bytes;
+  std::array<char, 16384> buffer;
+  while (bytes.size() < limit) {
+    const ssize_t count =
+        ::read(file.number(), buffer.data(), std::min(buffer.size(), limit - bytes.size()));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw_system_error("cannot read " + path);
+    if (count > 0) bytes.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return bytes;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  if (is_special(path)) {
+    const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file || !write_all(file, bytes)) throw_system_error("cannot write " + path);
+    return;
+  }
+  const std::string draft = directory_of(path) + "/.stressmin." + std::to_string(::getpid());
+  ::unlink(draft.c_str());
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file || !write_all(file, bytes) || ::fsync(file.number()) != 0 ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    ::unlink(draft.c_str());
+    errno = cause;
+    throw_system_error("cannot write " + path);
+  }
+}
+
+void check_writable(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) {
+    throw Error("cannot write " + path + ": it is a directory; give -o a file name");
+  }
+  if (::access((is_special(path) ? path : directory_of(path)).c_str(), W_OK) != 0) {
+    throw_system_error("cannot write " + path);
+  }
+}
+
+}  // namespace stressmin

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/plan.hpp"
+
+namespace stressmin {
+
+/// How to start a test. The environment is left out on purpose: it holds secrets.
+struct Program {
+  std::string path;
+  std::vector<std::string> arguments;
+  std::string directory;
+  std::string build_id;
+  std::string test;  // empty for a program with its own main
+};
+
+/// The ordering that turns the closest passing run into the failing one.
+struct Cause {
+  /// Indices into the failing run's events, in order. With `missing`, they make two or three steps.
+  /// Of two, the first comes too early. Of three, the second is another thread's and falls between
+  /// the others.
+  std::vector<std::uint32_t> events;
+  /// The last step, if the failing run ended without it: an index into the passing run's events.
+  std::uint32_t missing = kNone;
+  Run passing;
+};
+
+/// The test's size after one successful step of a reduction.
+struct Milestone {
+  std::string pass;
+  std::uint64_t candidates = 0;  // tried up to then
+  RunSize size;
+};
+
+struct Reduction {
+  RunSize original;
+  bool schedule_dependent = true;
+  std::vector<Milestone> milestones;
+  std::vector<std::string> notes;  // why it is not smaller, and what the user can change
+  std::optional<Cause> cause;
+};
+
+/// A failing run, with all that is needed to replay it or to report it without the program.
+struct Trace {
+  Program program;
+  std::uint64_t seed = 0;  // of the search that found it
+  Scenario scenario;
+  Limits limits;
+  Run run;
+  std::optional<Reduction> reduction;
+};
+
+}  // namespace stressmin
