@@ -1,0 +1,69 @@
+// Random numbers. Each belongs to the call that drew it, so it survives the removal of others.
+
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "interpose/primitives.hpp"
+#include "interpose/real.hpp"
+#include "monitor/calls.hpp"
+
+namespace stressmin {
+namespace {
+
+/// rand() and its kin really run, because a program may rely on the sequence that its seed gives.
+template <class Number>
+Number recorded(Number fresh) {
+  if (this_thread == nullptr) return fresh;
+  return static_cast<Number>(draw_recorded(*this_thread, static_cast<std::uint32_t>(fresh)));
+}
+
+}  // namespace
+
+void fill_with_entropy(Thread& self, std::span<std::byte> bytes) {
+  Random random(draw_entropy(self));
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.bits());
+}
+
+STRESSMIN_EXPORT int rand() noexcept { return recorded(REAL(rand)()); }
+STRESSMIN_EXPORT long random() noexcept { return recorded(REAL(random)()); }
+STRESSMIN_EXPORT long lrand48() noexcept { return recorded(REAL(lrand48)()); }
+
+STRESSMIN_EXPORT ssize_t getrandom(void* buffer, std::size_t size, unsigned flags) {
+  if (this_thread == nullptr) return REAL(getrandom)(buffer, size, flags);
+  fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
+  return static_cast<ssize_t>(size);
+}
+
+STRESSMIN_EXPORT int getentropy(void* buffer, std::size_t size) {
+  constexpr std::size_t kLargestRequest = 256;
+  if (this_thread == nullptr || size > kLargestRequest) return REAL(getentropy)(buffer, size);
+  fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
+  return 0;
+}
+
+STRESSMIN_EXPORT std::uint32_t arc4random() noexcept {
+  if (this_thread == nullptr) return REAL(arc4random)();
+  return static_cast<std::uint32_t>(draw_entropy(*this_thread));
+}
+
+STRESSMIN_EXPORT std::uint32_t arc4random_uniform(std::uint32_t bound) noexcept {
+  if (this_thread == nullptr) return REAL(arc4random_uniform)(bound);
+  return scale(draw_entropy(*this_thread), bound);
+}
+
+STRESSMIN_EXPORT void arc4random_buf(void* buffer, std::size_t size) noexcept {
+  if (this_thread == nullptr) return REAL(arc4random_buf)(buffer, size);
+  fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
+}
+
+/// std::random_device::_M_getval(), which would ask the processor.
+STRESSMIN_EXPORT unsigned _ZNSt13random_device9_M_getvalEv(void* device) {
+  if (this_thread == nullptr) return REAL(_ZNSt13random_device9_M_getvalEv)(device);
+  return static_cast<unsigned>(draw_entropy(*this_thread));
+}
+
+}  // namespace stressmin

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Programs hash and compare addresses, so addresses are inputs of a run. Everything that a test
+// can point to therefore sits at a fixed address, in a zone that Linux never hands out by itself.
+
+namespace stressmin {
+
+inline constexpr std::size_t kPageSize = 4096;
+inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+inline constexpr std::size_t kGibibyte = std::size_t{1} << 30;
+
+inline constexpr std::uintptr_t kZoneBegin = 0x1000'0000'0000;
+/// glibc's pthread_exit unwinds only frames that lie below the thread's control block.
+inline constexpr std::uintptr_t kStacksBase = kZoneBegin;
+inline constexpr std::uintptr_t kThreadStorageBase = 0x1400'0000'0000;
+inline constexpr std::uintptr_t kHeapBase = 0x1800'0000'0000;
+inline constexpr std::uintptr_t kHeapShadowBase = 0x1900'0000'0000;
+inline constexpr std::uintptr_t kArenaBase = 0x1a00'0000'0000;
+inline constexpr std::uintptr_t kLedgerBase = 0x1b00'0000'0000;
+inline constexpr std::uintptr_t kZoneEnd = 0x1c00'0000'0000;
+
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+/// Maps zeroed memory at exactly this place. Returns false if the system has none to give.
+bool map_fixed(std::uintptr_t address, std::size_t size);
+
+/// Memory at a fixed address that is mapped as it is needed.
+class GrowingMapping {
+ public:
+  explicit constexpr GrowingMapping(std::uintptr_t base) : base_(base) {}
+
+  /// Makes sure that the first `size` bytes are mapped.
+  [[nodiscard]] bool reach(std::size_t size) { return size <= mapped_ || grow(size); }
+
+  /// Zeroes the first `size` bytes.
+  void clear(std::size_t size) const;
+
+ private:
+  bool grow(std::size_t size);
+
+  std::uintptr_t base_;
+  std::size_t mapped_ = 0;
+};
+
+}  // namespace stressmin

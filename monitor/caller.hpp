@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+namespace stressmin {
+
+/// Where the test entered the runtime: the stack slot that holds the return address. From there
+/// the rest of the stack can be read.
+class Caller {
+ public:
+  Caller() = default;
+
+  /// The caller of the function that this is written in.
+  [[gnu::always_inline]] static Caller here() {
+    return Caller(static_cast<const std::uintptr_t*>(__builtin_frame_address(0)) + 1);
+  }
+
+  explicit operator bool() const { return slot_ != nullptr; }
+  [[nodiscard]] std::uintptr_t slot() const { return reinterpret_cast<std::uintptr_t>(slot_); }
+  [[nodiscard]] std::uintptr_t return_address() const { return slot_ == nullptr ? 0 : *slot_; }
+
+ private:
+  explicit Caller(const std::uintptr_t* slot) : slot_(slot) {}
+
+  const std::uintptr_t* slot_ = nullptr;
+};
+
+}  // namespace stressmin

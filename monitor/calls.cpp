@@ -1,0 +1,71 @@
+#include "monitor/calls.hpp"
+
+#include <algorithm>
+
+#include "monitor/engine.hpp"
+
+namespace stressmin {
+namespace {
+
+PickId next_draw(Thread& self) {
+  self.spin.took_input = true;
+  CallState& call = self.call;
+  const bool inside = call.depth != 0;
+  return {inside ? call.id : CallId{self.key, call.next_iteration}, inside, call.draws++};
+}
+
+std::uint64_t seeded_bits(const PickId& id) {
+  const std::uint64_t position =
+      std::uint64_t{id.call.iteration} << 32 | id.draw << 1 | (id.inside_call ? 1 : 0);
+  return mix(engine->plan().scenario.seed ^ static_cast<std::uint64_t>(id.call.thread), position);
+}
+
+std::uint32_t record(const Pick& pick) {
+  if (Narrator* narrator = engine->narrator()) narrator->observer().on_pick(pick);
+  return pick.value;
+}
+
+}  // namespace
+
+void begin_call(Thread& self, const Call& call, Caller caller) {
+  self.call.tag = tag_of(call.id);
+  engine->step(self, EventKind::call_begin, nullptr, caller);
+  self.call.id = call.id;
+  self.call.depth = 1;
+  self.call.is_stress_body = call.role != kNone;
+  self.call.draws = 0;
+  if (Narrator* narrator = engine->narrator()) {
+    narrator->event().call = self.call.index = narrator->add_call(call);
+  }
+  engine->emit(self);
+  // A `stress` thread has only so many calls, but a loop of the test's own may be polling.
+  if (self.call.is_stress_body) engine->spin_watch().progress(self);
+}
+
+void end_call(Thread& self, Caller caller) {
+  engine->step(self, EventKind::call_end, nullptr, caller);
+  engine->emit(self);
+  self.call = {.next_iteration = self.call.next_iteration};
+}
+
+std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
+  const PickId id = next_draw(self);
+  const Pick* listed = engine->plan().scenario.pick_for(id);
+  const std::uint64_t bits = seeded_bits(id);
+  std::uint32_t value = listed == nullptr ? scale(bits, bound) : std::min(listed->value, bound - 1);
+  // Half of the picks mutate. Half of those take a small value, so that keys meet in a wide range.
+  if (engine->plan().mutates_picks && bits % 2 == 0) {
+    value = scale(bits, bits % 4 == 0 ? bound : std::min(bound, 3U));
+  }
+  return record({id, value, bound});
+}
+
+std::uint32_t draw_recorded(Thread& self, std::uint32_t fresh) {
+  const PickId id = next_draw(self);
+  const Pick* listed = engine->plan().scenario.pick_for(id);
+  return record({id, listed != nullptr && listed->bound == 0 ? listed->value : fresh, 0});
+}
+
+std::uint64_t draw_entropy(Thread& self) { return seeded_bits(next_draw(self)); }
+
+}  // namespace stressmin

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "monitor/clock.hpp"
+#include "monitor/heap.hpp"
+#include "monitor/narrator.hpp"
+#include "monitor/ready_set.hpp"
+#include "monitor/slots.hpp"
+#include "monitor/spin_watch.hpp"
+#include "monitor/vitals.hpp"
+#include "trace/executor.hpp"
+
+namespace stressmin {
+
+struct SpawnRequest {
+  void* (*routine)(void*) = nullptr;
+  void* argument = nullptr;
+  std::size_t stack_size = 0;
+  bool detached = false;
+  ThreadKey team = ThreadKey::main;  // as in ThreadRecord
+  std::uint32_t role = kNone;
+};
+
+/// Runs all the threads of a test as fibers on one thread of the operating system.
+///
+/// Every operation has the same three parts. The thread announces it with `step` or `await`, which
+/// is a scheduling point. When that returns, the thread has been chosen and does the operation with
+/// nobody in between. Then it gives the result to `emit`. So each decision of the scheduler makes
+/// exactly one event, and the list of events is all that a replay needs.
+///
+/// There is no scheduler fiber. The running thread asks the scheduler and resumes the chosen thread
+/// directly, and staying on the same thread costs no switch. A thread waits in one of two ways: at
+/// a Gate, where it is enabled whenever the gate is open, or asleep at an address, until another
+/// thread wakes it. Nothing retries or polls, so a deadlock is seen in the step that completes it.
+///
+/// A run ends by resuming the home fiber from wherever the end was met, a signal handler included.
+/// The other fibers are abandoned without unwinding, as threads are when a process exits.
+class Engine final : public Threads {
+ public:
+  /// Called when no thread can run, to wake those that wait for descriptors. It may block for real,
+  /// for at most `patience`.
+  using IdleHandler = void (*)(std::chrono::nanoseconds patience);
+
+  Engine(Vitals& vitals, Slots& slots) : vitals_(vitals), slots_(slots) {}
+
+  /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure.
+  Outcome run(const Plan& plan, Scheduler& scheduler, Observer* observer, void* (*main)(void*));
+
+  // Operations (engine.cpp)
+
+  void step(Thread& self, EventKind kind, const void* object, Caller caller);
+
+  /// A step that is no event while the thread is the only one alive.
+  void step_unless_alone(Thread& self, EventKind kind, const void* object, Caller caller);
+
+  /// A step that is enabled only while the gate is open. Returns false if the deadline came first.
+  bool await(Thread& self, EventKind kind, const void* object, Caller caller, const Gate& gate,
+             Instant deadline = kNever);
+
+  /// A step that is enabled once `wake` has been called for the thread, or with no `queue`, once
+  /// the deadline has come. Returns false if the deadline came first.
+  bool sleep(Thread& self, EventKind kind, const void* object, Caller caller, const void* queue,
+             Instant deadline = kNever);
+
+  void emit(Thread& self, std::uint64_t value = 0, std::size_t size = 0, std::uint8_t flags = 0);
+
+  /// `emit` for a plain read or write, which the test makes after the hook returns.
+  void emit_access(Thread& self, std::size_t size);
+
+  void gate_changed(const Gate& gate) { ready_.gate_changed(gate); }
+  [[nodiscard]] bool has_waiters(const void* queue) const { return ready_.find(queue) != nullptr; }
+  [[nodiscard]] std::span<Thread* const> waiters(const void* queue) const;
+  void wake(Thread& thread);
+  std::size_t wake_all(const void* queue);
+
+  /// Wakes the waiter that the scheduler chooses among those whose futex mask meets `mask`.
+  /// Returns it, or kNone.
+  ThreadIndex wake_one(const Thread& self, const void* queue, std::uint32_t mask = UINT32_MAX);
+
+  /// Whether the step in progress wakes or fails spuriously, if the user allows it to.
+  bool is_spurious(const Thread& self, bool Liberties::*liberty);
+
+  /// Ends the run if the address is in the heap but not in a live block.
+  void check_memory(const void* address, std::size_t size = 1) {
+    if (!heap_.is_usable(address, size)) [[unlikely]] {
+      report_bad_access(address, size);
+    }
+  }
+
+  Instant read_clock(Thread& self, Caller caller);
+
+  // Threads (engine_threads.cpp)
+
+  pthread_t spawn(Thread& self, const SpawnRequest& request, Caller caller);
+
+  /// The thread that a handle stands for, until it is joined or has finished detached. A removed
+  /// thread has always finished.
+  [[nodiscard]] Thread* find(pthread_t handle) const;
+
+  /// Returns false if the deadline came first.
+  bool join(Thread& self, pthread_t handle, Caller caller, Instant deadline = kNever);
+  void detach(pthread_t handle);
+  [[noreturn]] void finish(Thread& self);
+
+  // Endings (engine_endings.cpp)
+
+  [[noreturn]] void pass();
+
+  /// Without a place of its own, the failure is placed at the running thread's stack.
+  [[noreturn]] void fail(Failure failure);
+  [[noreturn]] void misuse(std::string message);
+
+  /// Ends the run if `fail` has been called already and was itself interrupted.
+  void keep_first_failure();
+  [[noreturn]] void give_up(Ending ending, std::string problem);
+
+  // The state of the run
+
+  [[nodiscard]] bool is_running() const { return current_ != nullptr; }
+  [[nodiscard]] Thread& current() const { return *current_; }
+  [[nodiscard]] bool is_alone() const { return live_.size() == 1; }
+  [[nodiscard]] const Plan& plan() const { return *plan_; }
+  [[nodiscard]] const Clock& clock() const { return clock_; }
+  [[nodiscard]] Vitals& vitals() const { return vitals_; }
+  Narrator* narrator() { return narrator_ ? &*narrator_ : nullptr; }
+  LoadedModules& modules() { return modules_; }
+  Heap& heap() { return heap_; }
+  SpinWatch& spin_watch() { return spin_; }
+  void set_idle_handler(IdleHandler handler) { on_idle_ = handler; }
+
+  [[nodiscard]] std::uint32_t count() const override { return thread_count_; }
+  [[nodiscard]] bool enabled(ThreadIndex thread) const override;
+  [[nodiscard]] bool finished(ThreadIndex thread) const override;
+  [[nodiscard]] const Operation& pending(ThreadIndex thread) const override;
+  [[nodiscard]] bool spinning(ThreadIndex thread) const override;
+  [[nodiscard]] ThreadIndex blocker(ThreadIndex thread) const override;
+  [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
+  [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
+  [[nodiscard]] ThreadIndex next_deadline() const override;
+
+ private:
+  void begin(Thread& self, EventKind kind, const void* object, Caller caller);
+  bool stays_quiet(Thread& self, EventKind kind, const void* object);
+  void pass_silently(Thread& self);
+  void announce(Thread& self);
+  void decide(Thread& self, const Gate* gate, Instant deadline);
+  void decide_while_blocked(Thread& self);
+  Thread* look_for_stall(Thread& self);
+  void expire_deadlines();
+  void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
+  void open_event(Thread& thread, std::uint8_t flags);
+
+  Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
+  std::uint32_t take_slot();
+  void free_slot(std::uint32_t slot);
+
+  [[noreturn]] void report_bad_access(const void* address, std::size_t size);
+  [[noreturn]] void report_hang(FailureKind kind);
+  [[noreturn]] void report_too_many_events();
+  [[noreturn]] void end(Ending ending);
+
+  Vitals& vitals_;
+  Slots& slots_;
+  LoadedModules modules_;
+  Fiber home_ = Fiber::home();
+  IdleHandler on_idle_ = nullptr;
+
+  const Plan* plan_ = nullptr;
+  Scheduler* scheduler_ = nullptr;
+  std::optional<Narrator> narrator_;
+  Outcome outcome_;
+
+  std::vector<std::unique_ptr<Thread>> threads_;  // kept from run to run
+  std::uint32_t thread_count_ = 0;
+  std::vector<Thread*> live_;
+  std::vector<Thread*> occupants_;  // by slot
+  std::vector<std::uint32_t> free_slots_;
+  Thread removed_thread_;
+
+  Thread* current_ = nullptr;
+  bool current_can_continue_ = false;
+  Heap heap_;
+  ReadySet ready_;
+  Clock clock_;
+  SpinWatch spin_;
+  std::uint64_t events_left_ = 0;
+  std::uint64_t silent_steps_ = 0;
+  std::uint64_t calls_begun_ = 0;
+  std::vector<ThreadIndex> choices_;
+};
+
+/// The engine of this process. Null unless a driver controls the process.
+inline constinit Engine* engine = nullptr;
+
+}  // namespace stressmin

@@ -1,0 +1,82 @@
+// The ways in which a run ends.
+
+#include <algorithm>
+
+#include "monitor/engine.hpp"
+
+namespace stressmin {
+
+void Engine::pass() { end(Ending::passed); }
+
+void Engine::fail(Failure failure) {
+  this_thread = nullptr;
+  failure.thread = current_->index;
+  // Stored first: if the stack is too damaged to be read, the fault handler ends the run with it.
+  outcome_.run.failure = std::move(failure);
+  if (narrator_ && outcome_.run.failure->place == kNone) {
+    outcome_.run.failure->place = narrator_->places().capture();
+  }
+  end(Ending::failed);
+}
+
+void Engine::keep_first_failure() {
+  if (outcome_.run.failure) end(Ending::failed);
+}
+
+void Engine::misuse(std::string message) {
+  fail({.kind = FailureKind::misuse, .variety = message, .message = std::move(message)});
+}
+
+void Engine::give_up(Ending ending, std::string problem) {
+  outcome_.problem = std::move(problem);
+  // The driver turns this into a place for the message.
+  if (narrator_) {
+    outcome_.run.failure = {.thread = current_->index, .place = narrator_->places().capture()};
+  }
+  end(ending);
+}
+
+void Engine::report_bad_access(const void* address, std::size_t size) {
+  fail(heap_.describe_bad_access(address, size));
+}
+
+void Engine::report_hang(FailureKind kind) {
+  Failure failure{.kind = kind};
+  for (const Thread* thread : live_) {
+    const bool spins = kind == FailureKind::livelock && SpinWatch::spinning(*thread) &&
+                       thread->operation.kind != EventKind::join;
+    failure.waiters.push_back({.thread = thread->index,
+                               .operation = thread->operation.kind,
+                               .address = thread->operation.address,
+                               .place = thread->place,
+                               .holder = spins ? kNone : blocker(thread->index),
+                               .spinning = spins});
+    // A thread that has not been woken is still at its wait, whatever it will do next.
+    const WaitQueue* queue = thread->wait.queue;
+    if (queue != nullptr && queue->gate == nullptr && thread->operation.kind != EventKind::poll) {
+      failure.waiters.back().operation = EventKind::wait;
+      failure.waiters.back().address = reinterpret_cast<std::uintptr_t>(queue->address);
+    }
+    const std::uint32_t slot = Slots::slot_with_stack_at(failure.waiters.back().address);
+    if (narrator_ && slot < occupants_.size() && occupants_[slot] != nullptr) {
+      narrator_->add_frame(*occupants_[slot], failure.waiters.back().address);
+    }
+  }
+  std::ranges::sort(failure.waiters, {}, &Waiter::thread);
+  outcome_.run.failure = std::move(failure);
+  end(Ending::failed);
+}
+
+void Engine::report_too_many_events() {
+  give_up(Ending::limit, "one run took more than " + std::to_string(plan_->limits.events) +
+                             " steps, so the test is too long or never ends; make it shorter");
+}
+
+void Engine::end(Ending ending) {
+  if (narrator_) narrator_->close();
+  outcome_.ending = ending;
+  home_.resume();
+  __builtin_unreachable();
+}
+
+}  // namespace stressmin

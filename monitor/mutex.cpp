@@ -1,0 +1,159 @@
+#include "monitor/mutex.hpp"
+
+#include <cerrno>
+
+#include "monitor/engine.hpp"
+
+namespace stressmin {
+namespace {
+
+// Bits of glibc's __kind.
+constexpr int kTypeBits = 3;
+constexpr int kRobust = 16;
+constexpr int kDestroyed = -1;
+
+Gate& gate_of(pthread_mutex_t& mutex) { return reinterpret_cast<Gate&>(mutex.__data.__lock); }
+
+const Gate& gate_of(const pthread_mutex_t& mutex) {
+  return reinterpret_cast<const Gate&>(mutex.__data.__lock);
+}
+
+/// Written beside the gate while the mutex is held, to tell it from stray bytes.
+int seal_of(const pthread_mutex_t& mutex) {
+  return static_cast<int>(
+      (reinterpret_cast<std::uintptr_t>(&mutex) + engine->plan().schedule.seed) * kGoldenRatio >>
+          33 |
+      1);
+}
+
+void check_usable(const pthread_mutex_t& mutex) {
+  engine->check_memory(&mutex);
+  if (mutex.__data.__kind == kDestroyed) engine->misuse("use of a mutex that was destroyed");
+  if ((mutex.__data.__kind & kRobust) != 0) {
+    engine->give_up(Ending::unsupported,
+                    "robust mutexes are not supported; use an ordinary one in the test");
+  }
+}
+
+void take(const Thread& self, pthread_mutex_t& mutex) {
+  gate_of(mutex).close(self.index);
+  mutex.__data.__owner = seal_of(mutex);
+  engine->gate_changed(gate_of(mutex));
+}
+
+void give_back(pthread_mutex_t& mutex) {
+  gate_of(mutex).open();
+  mutex.__data.__owner = 0;
+  engine->gate_changed(gate_of(mutex));
+}
+
+/// Returns an error code, or ends the run, unless the thread holds the mutex.
+int check_holder(const Thread& self, const pthread_mutex_t& mutex, const char* misuse) {
+  check_usable(mutex);
+  if (holds_mutex(self, mutex)) return 0;
+  if (mutex_type(mutex) == PTHREAD_MUTEX_NORMAL) engine->misuse(misuse);
+  return EPERM;
+}
+
+}  // namespace
+
+int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller, Instant deadline) {
+  engine->check_memory(&mutex);
+  if (holds_mutex(self, mutex) && mutex_type(mutex) != PTHREAD_MUTEX_NORMAL) {
+    engine->step(self, EventKind::lock, &mutex, caller);
+    const bool recursive = mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE;
+    if (recursive) ++mutex.__data.__count;
+    engine->emit(self, mutex.__data.__count, 0, recursive ? 0 : kFailed);
+    return recursive ? 0 : EDEADLK;
+  }
+  const bool taken = engine->await(self, EventKind::lock, &mutex, caller, gate_of(mutex), deadline);
+  check_usable(mutex);
+  if (taken) take(self, mutex);
+  engine->emit(self);
+  return taken ? 0 : ETIMEDOUT;
+}
+
+int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+  engine->step(self, EventKind::try_lock, &mutex, caller);
+  check_usable(mutex);
+  int result = 0;
+  if (gate_of(mutex).is_open()) {
+    take(self, mutex);
+  } else if (holds_mutex(self, mutex) && mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE) {
+    ++mutex.__data.__count;
+  } else {
+    result = EBUSY;
+  }
+  engine->emit(self, result == 0 ? mutex.__data.__count : kNone, 0, result == 0 ? 0 : kFailed);
+  return result;
+}
+
+int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+  engine->step(self, EventKind::unlock, &mutex, caller);
+  const int error = check_holder(self, mutex, "unlock of a mutex that this thread does not hold");
+  if (error == 0 && mutex.__data.__count > 0) {
+    --mutex.__data.__count;
+  } else if (error == 0) {
+    give_back(mutex);
+  }
+  engine->emit(self, 0, 0, error == 0 ? 0 : kFailed);
+  return error;
+}
+
+bool mutex_in_use(const pthread_mutex_t& mutex) {
+  return engine->has_waiters(&mutex) ||
+         (!gate_of(mutex).is_open() && mutex.__data.__owner == seal_of(mutex));
+}
+
+bool holds_mutex(const Thread& self, const pthread_mutex_t& mutex) {
+  return !gate_of(mutex).is_open() && gate_of(mutex).holder() == self.index;
+}
+
+int mutex_type(const pthread_mutex_t& mutex) {
+  const int type = mutex.__data.__kind & kTypeBits;
+  return type == PTHREAD_MUTEX_ADAPTIVE_NP ? PTHREAD_MUTEX_NORMAL : type;
+}
+
+int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller caller,
+            Instant deadline) {
+  engine->step(self, EventKind::wait, condition, caller);
+  engine->check_memory(condition);
+  if (const int error =
+          check_holder(self, mutex, "wait with a mutex that this thread does not hold");
+      error != 0) {
+    engine->emit(self, 0, 0, kFailed);
+    return error;
+  }
+  // __count holds the entries beyond the first. A waiter gives them all up, as in a monitor.
+  const unsigned entries = std::exchange(mutex.__data.__count, 0);
+  give_back(mutex);
+  const bool spurious = engine->is_spurious(self, &Liberties::spurious_wakeups);
+  engine->emit(self, 0, 0, spurious ? kSpurious : 0);
+  bool notified = true;
+  if (!spurious) {
+    self.wait.gate_after_wake = &gate_of(mutex);
+    notified = engine->sleep(self, EventKind::reenter, &mutex, caller, condition, deadline);
+    if (!notified) engine->emit(self);
+  }
+  if (spurious || !notified)
+    engine->await(self, EventKind::reenter, &mutex, caller, gate_of(mutex));
+  check_usable(mutex);
+  take(self, mutex);
+  mutex.__data.__count = entries;
+  engine->emit(self);
+  return notified ? 0 : ETIMEDOUT;
+}
+
+void notify_one(Thread& self, const void* condition, Caller caller) {
+  engine->step(self, EventKind::notify, condition, caller);
+  engine->check_memory(condition);
+  engine->emit(self, engine->wake_one(self, condition));
+}
+
+void notify_all(Thread& self, const void* condition, Caller caller) {
+  engine->step(self, EventKind::notify_all, condition, caller);
+  engine->check_memory(condition);
+  engine->emit(self, engine->wake_all(condition));
+}
+
+}  // namespace stressmin

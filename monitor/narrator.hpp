@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "monitor/places.hpp"
+#include "monitor/thread.hpp"
+#include "trace/observer.hpp"
+
+namespace stressmin {
+
+/// Tells an observer what the engine does. A run without an observer has no narrator, and pays for
+/// none of this.
+class Narrator {
+ public:
+  Narrator(Observer& observer, LoadedModules& modules)
+      : observer_(observer), places_(modules, observer) {}
+
+  [[nodiscard]] Observer& observer() const { return observer_; }
+  Places& places() { return places_; }
+
+  /// Starts the event of a thread that has just been chosen. It stays open until the next hook,
+  /// because a compiler's hook comes before the write whose value is wanted.
+  void open(const Thread& thread, std::uint8_t flags);
+  Event& event() { return event_; }
+  void read_value_later() { value_pending_ = true; }
+  void close() {
+    if (is_open_) deliver();
+  }
+
+  CallIndex add_call(const Call& call);
+  std::uint32_t add_label(std::string_view text);
+  void add_region(Region region);
+  void add_thread(const Thread& thread, const ThreadRecord& record, Stack storage);
+
+  /// Notes which of `owner`'s frames holds an address that another thread is about to use, so that
+  /// the variable can be named.
+  void add_frame(const Thread& owner, std::uintptr_t address);
+
+ private:
+  struct KnownFrame {
+    ThreadIndex thread = kNone;
+    PlaceIndex place = kNone;
+    std::uintptr_t low = 0;
+    std::uintptr_t high = 0;
+  };
+
+  void deliver();
+
+  Observer& observer_;
+  Places places_;
+  Event event_;
+  bool is_open_ = false;
+  bool value_pending_ = false;
+  std::uint32_t events_ = 0;
+  std::uint32_t calls_ = 0;
+  std::uint32_t labels_ = 0;
+  std::array<KnownFrame, 8> known_frames_;
+  std::size_t frames_added_ = 0;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "monitor/unwind.hpp"
+#include "symbols/loaded_modules.hpp"
+#include "trace/observer.hpp"
+
+namespace stressmin {
+
+/// Gives each distinct call stack a number, in a few nanoseconds per frame.
+///
+/// The unwinder is asked once for each stack. What it finds goes into a trie, where each node
+/// remembers how far its return address lies from the next one. From then on a stack is read with
+/// one load per frame. This needs neither frame pointers nor function-entry hooks, and so also
+/// sees through libstdc++ and through code that was not instrumented.
+class Places {
+ public:
+  struct Found {
+    PlaceIndex index = kNone;
+    Site site = Site::any;
+  };
+
+  /// The frame at `depth` in a stack, as the addresses [low, high).
+  struct FrameExtent {
+    std::uint32_t depth;
+    std::uintptr_t low;
+    std::uintptr_t high;
+  };
+
+  Places(LoadedModules& modules, Observer& observer);
+
+  /// The place of the running thread's call into the runtime.
+  Found locate(Caller caller, Stack stack);
+
+  /// The whole stack of the running thread, from where a signal interrupted it if one did.
+  PlaceIndex capture();
+
+  PlaceIndex at_function(const void* function);
+
+  /// The frame that holds `address`, in the stack of a thread that stopped at `caller`.
+  [[nodiscard]] std::optional<FrameExtent> frame_around(Caller caller, Stack stack,
+                                                        std::uintptr_t address) const;
+
+ private:
+  struct Node {
+    std::uintptr_t return_address = 0;
+    std::uint32_t parent = kNone;
+    std::uint32_t frame_size = 0;  // 0 where the place ends
+    bool varies = false;           // the frame is realigned or has an alloca
+    Found place;
+  };
+
+  [[nodiscard]] std::uint32_t find(std::uint32_t parent, std::uintptr_t return_address) const;
+  std::uint32_t find_or_add(std::uint32_t parent, std::uintptr_t return_address);
+  void enter_in_table(std::uint32_t node);
+  Found learn(Caller caller);
+  Found announce(std::span<const StackFrame> frames);
+
+  LoadedModules& modules_;
+  Observer& observer_;
+  std::vector<Node> nodes_;
+  std::vector<std::uint32_t> table_;  // open addressing, over (parent, return address)
+  std::uint32_t places_ = 0;
+  std::size_t modules_announced_ = 0;
+};
+
+}  // namespace stressmin

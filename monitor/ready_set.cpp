@@ -1,0 +1,93 @@
+#include "monitor/ready_set.hpp"
+
+#include <bit>
+
+namespace stressmin {
+namespace {
+
+void append(std::vector<Thread*>& list, Thread& thread) {
+  thread.wait.position = static_cast<std::uint32_t>(list.size());
+  list.push_back(&thread);
+}
+
+}  // namespace
+
+void ReadySet::clear() {
+  for (const std::unique_ptr<WaitQueue>& queue : queues_) {
+    if (!queue->threads.empty()) retire(*queue);
+  }
+  free_.clear();
+  age_ = 0;
+}
+
+void ReadySet::add_free(Thread& thread) { append(free_, thread); }
+
+void ReadySet::add_at_gate(Thread& thread, const Gate& gate) {
+  WaitQueue& queue = join(thread, &gate);
+  queue.gate = &gate;
+  set_open(queue, gate.is_open());
+}
+
+void ReadySet::add_asleep(Thread& thread, const void* address) { join(thread, address); }
+
+void ReadySet::remove(Thread& thread) {
+  const std::uint32_t position = std::exchange(thread.wait.position, kNone);
+  if (position == kNone) return;
+  WaitQueue* queue = std::exchange(thread.wait.queue, nullptr);
+  std::vector<Thread*>& list = queue == nullptr ? free_ : queue->threads;
+  if (list.back() != &thread) {
+    list[position] = list.back();
+    list[position]->wait.position = position;
+  }
+  list.pop_back();
+  if (queue != nullptr && list.empty()) retire(*queue);
+}
+
+Thread* ReadySet::choose(std::uint64_t bits) const {
+  if (empty()) return nullptr;
+  const std::uint32_t entry = scale(bits, static_cast<std::uint32_t>(free_.size() + open_.size()));
+  if (entry < free_.size()) return free_[entry];
+  const std::vector<Thread*>& waiters = open_[entry - free_.size()]->threads;
+  return waiters[scale(std::rotl(bits, 32), static_cast<std::uint32_t>(waiters.size()))];
+}
+
+WaitQueue& ReadySet::join(Thread& thread, const void* address) {
+  WaitQueue* queue = find(address);
+  if (queue == nullptr) {
+    if (spare_.empty()) spare_.push_back(queues_.emplace_back(std::make_unique<WaitQueue>()).get());
+    queue = spare_.back();
+    spare_.pop_back();
+    queue->address = address;
+    queue->gate = nullptr;
+    queue->last_open = 0;
+    queue->next = std::exchange(buckets_[bucket_of(address)], queue);
+  }
+  thread.wait.queue = queue;
+  append(queue->threads, thread);
+  return *queue;
+}
+
+void ReadySet::set_open(WaitQueue& queue, bool open) {
+  if (open == (queue.open_position != kNone)) return;
+  queue.last_open = ++age_;
+  if (open) {
+    queue.open_position = static_cast<std::uint32_t>(open_.size());
+    open_.push_back(&queue);
+  } else {
+    open_.back()->open_position = queue.open_position;
+    open_[queue.open_position] = open_.back();
+    open_.pop_back();
+    queue.open_position = kNone;
+  }
+}
+
+void ReadySet::retire(WaitQueue& queue) {
+  set_open(queue, false);
+  queue.threads.clear();
+  WaitQueue** link = &buckets_[bucket_of(queue.address)];
+  while (*link != &queue) link = &(*link)->next;
+  *link = queue.next;
+  spare_.push_back(&queue);
+}
+
+}  // namespace stressmin

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "monitor/thread.hpp"
+
+namespace stressmin {
+
+/// The threads that wait at one address.
+struct WaitQueue {
+  const void* address = nullptr;
+  const Gate* gate = nullptr;  // none if they must be woken one by one
+  std::vector<Thread*> threads;
+  std::uint32_t open_position = kNone;
+  std::uint64_t last_open = 0;  // ReadySet::age() when it was last seen open
+  WaitQueue* next = nullptr;
+};
+
+/// Knows which of the threads that are not running could run.
+///
+/// The waiters of a gate are enabled and disabled as one group, so that locking or unlocking a
+/// mutex costs the same with 1,000 waiters as with one. A queue exists only while it has waiters.
+class ReadySet {
+ public:
+  void clear();
+
+  void add_free(Thread& thread);
+  void add_at_gate(Thread& thread, const Gate& gate);
+  void add_asleep(Thread& thread, const void* address);
+  void remove(Thread& thread);
+
+  /// Must follow every change to a gate.
+  void gate_changed(const Gate& gate) {
+    if (WaitQueue* queue = find(&gate)) set_open(*queue, gate.is_open());
+  }
+
+  [[nodiscard]] WaitQueue* find(const void* address) const {
+    WaitQueue* queue = buckets_[bucket_of(address)];
+    while (queue != nullptr && queue->address != address) queue = queue->next;
+    return queue;
+  }
+
+  [[nodiscard]] static bool is_enabled(const Thread& thread) {
+    const WaitState& wait = thread.wait;
+    return wait.queue != nullptr ? wait.queue->open_position != kNone : wait.position != kNone;
+  }
+
+  [[nodiscard]] bool empty() const { return free_.empty() && open_.empty(); }
+
+  /// Each free thread and each open gate is equally likely. Null if there are none.
+  [[nodiscard]] Thread* choose(std::uint64_t bits) const;
+
+  /// Grows whenever a gate with waiters opens or closes.
+  [[nodiscard]] std::uint64_t age() const { return age_; }
+
+ private:
+  static constexpr int kBucketBits = 9;
+
+  static std::size_t bucket_of(const void* address) {
+    return reinterpret_cast<std::uintptr_t>(address) * kGoldenRatio >> (64 - kBucketBits);
+  }
+
+  WaitQueue& join(Thread& thread, const void* address);
+  void set_open(WaitQueue& queue, bool open);
+  void retire(WaitQueue& queue);
+
+  std::vector<Thread*> free_;
+  std::vector<WaitQueue*> open_;
+  std::array<WaitQueue*, 1 << kBucketBits> buckets_{};
+  std::vector<std::unique_ptr<WaitQueue>> queues_;
+  std::vector<WaitQueue*> spare_;
+  std::uint64_t age_ = 0;
+};
+
+}  // namespace stressmin

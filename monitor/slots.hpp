@@ -1,0 +1,75 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace stressmin {
+
+struct Stack {
+  std::uintptr_t low = 0;
+  std::uintptr_t high = 0;
+
+  [[nodiscard]] bool contains(std::uintptr_t address) const { return address - low < high - low; }
+};
+
+/// The stack and the thread-local storage for each thread that can be alive at once.
+///
+/// The storage is real. A real thread, the donor, is started on memory that we supply, and leaves
+/// at once by a bare exit system call, so that glibc tears nothing down. What it leaves behind is
+/// a complete control block with initialized thread-locals. A copy of that is written back for
+/// each new thread in the slot, which gives it `thread_local`, `errno`, `pthread_self` and
+/// exception state of its own. No real thread remains, so nothing slows `fork` down.
+class Slots {
+ public:
+  static constexpr std::size_t kLargestStack = std::size_t{255} << 20;
+
+  Slots();
+
+  /// Makes the first `count` slots ready. Must run on the home thread's storage.
+  [[nodiscard]] bool prepare(std::uint32_t count);
+  [[nodiscard]] std::uint32_t prepared() const { return static_cast<std::uint32_t>(slots_.size()); }
+
+  /// To be called in the child of a fork, whose kernel thread id the control blocks must carry.
+  void adopt_process();
+
+  /// Gives the slot fresh thread-locals and at least `stack_size` bytes of stack. The stack is
+  /// empty if that much cannot be mapped.
+  Stack renew(std::uint32_t slot, std::size_t stack_size);
+
+  /// On x86-64 this is also the thread pointer.
+  [[nodiscard]] pthread_t handle_of(std::uint32_t slot) const {
+    return first_handle_ + slot * stride_;
+  }
+
+  /// The slot that a handle belongs to, or kNone.
+  [[nodiscard]] std::uint32_t slot_of(pthread_t handle) const;
+
+  /// The slot whose stack holds an address, or kNone.
+  [[nodiscard]] static std::uint32_t slot_with_stack_at(std::uintptr_t address);
+
+  /// The addresses of a slot's thread-locals.
+  [[nodiscard]] Stack storage_of(std::uint32_t slot) const;
+
+ private:
+  struct Slot {
+    std::uintptr_t image_at = 0;
+    std::vector<std::byte> image;
+    std::byte* table_at = nullptr;
+    std::vector<std::byte> table;
+    std::size_t stack_size = 0;
+  };
+
+  bool add_slot();
+
+  std::vector<Slot> slots_;
+  std::size_t stride_;
+  std::size_t default_stack_size_;
+  pthread_t first_handle_ = 0;
+  std::ptrdiff_t tid_offset_ = 0;
+  pid_t tid_ = 0;
+};
+
+}  // namespace stressmin

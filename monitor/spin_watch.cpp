@@ -1,0 +1,158 @@
+#include "monitor/spin_watch.hpp"
+
+#include <algorithm>
+
+#include "monitor/address_space.hpp"
+#include "monitor/unwind.hpp"
+
+namespace stressmin {
+namespace {
+
+/// With an eighth of its bits set, the filter will not take new steps for a run of repeats.
+constexpr std::uint32_t kLongestLoop = 128;
+
+/// A proof is tried this early only if a deadline might be reached by it.
+constexpr std::uint64_t kStallBeforeLivelock = 2048;
+constexpr std::uint32_t kRoundsBeforeJump = 2;
+constexpr std::uint32_t kRoundsBeforeLivelock = 4;
+
+/// The first turn of a loop may still differ from the next, by what it left in dead stack slots.
+constexpr std::uint32_t kMissesAllowed = 2;
+
+/// Drops the bits that address randomization changes from what may be a pointer.
+std::uint64_t stable(std::uint64_t value) { return value >> 46 == 1 ? value % kPageSize : value; }
+
+}  // namespace
+
+void SpinWatch::reset(std::uint64_t stall_limit) {
+  *this = {};
+  stall_limit_ = stall_limit;
+}
+
+void SpinWatch::note(Thread& thread, std::uint64_t value) {
+  SpinState& spin = thread.spin;
+  const Operation& operation = thread.operation;
+  switch (operation.kind) {
+    case EventKind::write:
+      // At -O0 a polling loop keeps writing temporaries, but `++counter` is work anywhere.
+      if (thread.stack.contains(operation.address) && operation.address != spin.last_read) break;
+      [[fallthrough]];
+    case EventKind::start:
+    case EventKind::spawn:
+    case EventKind::join:
+    case EventKind::finish:
+    case EventKind::arrive:
+    case EventKind::free:
+    case EventKind::send: progress(thread); return;
+    case EventKind::yield:
+    case EventKind::sleep:
+    case EventKind::timeout: ++yields_; break;
+    default: break;
+  }
+  spin.last_read = operation.kind == EventKind::read ? operation.address : 0;
+
+  const std::uint64_t place = (thread.caller.return_address() % kPageSize) << 8 |
+                              static_cast<std::uint64_t>(operation.kind);
+  const std::uint64_t hash =
+      ((stable(operation.address) % (kPageSize * kPageSize) << 20 | place) * kGoldenRatio +
+       stable(value)) *
+      kGoldenRatio;
+  std::uint64_t& word = spin.seen[hash >> 60];
+  const std::uint64_t bit = std::uint64_t{1} << (hash >> 54) % 64;
+  if ((word & bit) != 0) {
+    ++spin.repeats;
+    ++stalled_;
+    return;
+  }
+  if (++spin.distinct == kLongestLoop) {
+    spin.seen = {};
+    spin.distinct = 0;
+  }
+  word |= bit;
+  progress(thread);
+}
+
+SpinWatch::Verdict SpinWatch::examine(Thread& running, const Scene& scene) {
+  if (!examining_) {
+    examining_ = true;
+    next_scan_ = next_proof_ = yields_ = rounds_completed_ = 0;
+    age_at_stall_ = scene.ready.age();
+    ++round_;
+  }
+  const bool scans = stalled_ >= next_scan_;
+  if (scans) {
+    next_scan_ = stalled_ + std::max<std::uint64_t>(kScanInterval, scene.live.size());
+    everyone_spins_ = std::ranges::all_of(scene.live, [&](const Thread* thread) {
+      return spinning(*thread) || (thread != &running && !can_run(*thread));
+    });
+  }
+  if (!everyone_spins_) return {};
+  if (scans && has_yielded_too_long(scene)) return {.livelock = true, .presumed = true};
+  if (stalled_ < next_proof_ || (scene.sleepers.empty() && stalled_ < kStallBeforeLivelock)) {
+    return {};
+  }
+  return try_to_prove(running) || scans ? conclude(running, scene) : Verdict{};
+}
+
+bool SpinWatch::try_to_prove(Thread& thread) {
+  SpinState& spin = thread.spin;
+  SpinState::Anchor& anchor = spin.anchor;
+  if (spin.proven_round == round_ || !thread.caller) return false;
+  // The anchor is the loop's shallowest point: above it, the runtime's own frames leave no litter.
+  if (anchor.round != round_ || thread.caller.slot() > anchor.slot) {
+    anchor = {round_, thread.caller.slot(), thread.caller.return_address(), thread.operation.kind,
+              hash_thread_state(thread.caller, thread.stack)};
+    spin.took_input = false;
+    return false;
+  }
+  if (thread.caller.slot() != anchor.slot || thread.operation.kind != anchor.kind ||
+      thread.caller.return_address() != anchor.return_address) {
+    return false;
+  }
+  const std::uint64_t state = hash_thread_state(thread.caller, thread.stack);
+  if (std::exchange(anchor.state, state) == state && !spin.took_input) {
+    spin.proven_round = round_;
+    return true;
+  }
+  if (++anchor.misses > kMissesAllowed) {
+    next_proof_ = 2 * stalled_;
+    rounds_completed_ = 0;
+    ++round_;
+  }
+  return false;
+}
+
+SpinWatch::Verdict SpinWatch::conclude(const Thread& running, const Scene& scene) {
+  const auto unproven = [&](const Thread* thread) { return thread->spin.proven_round != round_; };
+  if (std::ranges::any_of(scene.live, [&](const Thread* thread) {
+        return (thread == &running || can_run(*thread)) && unproven(thread);
+      })) {
+    return {};
+  }
+  // A later round shows that no thread was about to react to another's last write.
+  if (rounds_completed_ + 1 >= kRoundsBeforeJump) {
+    const auto due = std::find_if(scene.sleepers.rbegin(), scene.sleepers.rend(), unproven);
+    if (due != scene.sleepers.rend()) return {.due = *due};
+  }
+  if (++rounds_completed_ >= kRoundsBeforeLivelock && stalled_ >= kStallBeforeLivelock) {
+    return {.livelock = true};
+  }
+  if (rounds_completed_ >= kRoundsBeforeLivelock) next_proof_ = kStallBeforeLivelock;
+  ++round_;
+  return {};
+}
+
+/// A thread behind a mutex that a spinner keeps taking and releasing will get its turn.
+bool SpinWatch::can_run(const Thread& thread) const {
+  return ReadySet::is_enabled(thread) ||
+         (thread.wait.queue != nullptr && thread.wait.queue->last_open > age_at_stall_);
+}
+
+bool SpinWatch::has_yielded_too_long(const Scene& scene) const {
+  constexpr std::uint64_t kMostStepsPerYield = 2000;
+  return stalled_ >= stall_limit_ && yields_ * kMostStepsPerYield >= stalled_ &&
+         std::ranges::all_of(scene.sleepers,
+                             [](const Thread* thread) { return spinning(*thread); });
+}
+
+}  // namespace stressmin

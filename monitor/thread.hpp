@@ -1,0 +1,136 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "monitor/caller.hpp"
+#include "monitor/fiber.hpp"
+#include "trace/scheduler.hpp"
+
+namespace stressmin {
+
+/// Virtual time since the start of the run.
+using Instant = std::chrono::nanoseconds;
+inline constexpr Instant kNever = Instant::max();
+
+/// Something to wait for, in four bytes that are zero while it is open. It lives inside the mutex,
+/// semaphore or thread that it stands for, so it is born and dies with that.
+class Gate {
+ public:
+  [[nodiscard]] bool is_open() const { return word_ == 0; }
+  [[nodiscard]] ThreadIndex holder() const { return word_ == kNone ? kNone : word_ - kBias; }
+
+  void open() { word_ = 0; }
+  void close(ThreadIndex holder = kNone) { word_ = holder == kNone ? kNone : holder + kBias; }
+
+ private:
+  static constexpr std::uint32_t kBias = 2;  // 1 is what glibc puts in a free spin lock
+
+  std::uint32_t word_ = 0;
+};
+
+struct WaitQueue;
+
+/// What a thread that is not running waits for.
+struct WaitState {
+  WaitQueue* queue = nullptr;  // none if it is free to run, or only waits for its deadline
+  std::uint32_t position = kNone;
+  Instant deadline = kNever;
+  bool timed_out = false;
+  const Gate* gate_after_wake = nullptr;  // the mutex of a condition wait
+  std::uint32_t futex_mask = 0;
+  ThreadIndex awaited = kNone;  // while asleep: the thread that is to wake it, if that is known
+};
+
+struct CallState {
+  CallId id;  // of the call in progress
+  CallTag tag = CallTag::outside;
+  CallIndex index = kNone;
+  std::uint32_t depth = 0;  // 1 in a call, and one more for each STRESS_CALL inside it
+  bool is_stress_body = false;
+  std::uint64_t number = 0;  // how many calls had begun in the run when this one did
+  std::uint32_t next_iteration = 0;
+  std::uint32_t draws = 0;  // since the last call began or ended
+};
+
+struct SpinState {
+  std::array<std::uint64_t, 16> seen{};  // one bit for each recent step
+  std::uint32_t distinct = 0;
+  std::uint32_t repeats = 0;
+  std::uint64_t last_read = 0;
+
+  /// A moment that the thread must come back to exactly, to prove that it runs in a circle.
+  struct Anchor {
+    std::uint64_t round = 0;
+    std::uintptr_t slot = 0;
+    std::uintptr_t return_address = 0;
+    EventKind kind = EventKind::start;
+    std::uint64_t state = 0;
+    std::uint32_t misses = 0;
+  } anchor;
+  bool took_input = false;  // from the clock or a random source, since the anchor
+  std::uint64_t proven_round = 0;
+};
+
+struct Destructor {
+  void (*function)(void*);
+  void* object;
+};
+
+/// One thread of the test.
+struct Thread {
+  ThreadIndex index = kNone;
+  ThreadKey key = ThreadKey::main;
+  std::uint32_t slot = kNone;
+  std::uint32_t live_position = kNone;
+  Stack stack;
+  Fiber fiber;
+
+  Operation operation;
+  Caller caller;
+  PlaceIndex place = kNone;
+  bool silent = false;  // the operation in progress is not an event
+  bool yielded = false;
+  std::uint32_t indivisible = 0;       // how many operations of the monitor library it is in
+  std::uint32_t quiet = 0;             // how many STRESS_QUIET blocks it is in
+  const void* quiet_object = nullptr;  // with the next two: its last atomic or lock in such a block
+  std::uint64_t quiet_value = 0;
+  std::uint32_t quiet_repeats = 0;
+
+  WaitState wait;
+  CallState call;
+  SpinState spin;
+
+  void* (*routine)(void*) = nullptr;
+  void* argument = nullptr;
+  void* result = nullptr;
+  std::uint32_t spawned = 0;
+  Gate alive;
+  bool detached = false;
+  std::array<char, 16> name{};
+  std::vector<Destructor> destructors;  // of its thread_local objects
+  std::vector<const void*> read_locks;
+
+  [[nodiscard]] bool finished() const { return alive.is_open(); }
+};
+
+/// The thread of the test that is running this code. Null outside a controlled run and while the
+/// runtime does work of its own; every interposer then passes its call on.
+[[gnu::tls_model("initial-exec")]] inline thread_local constinit Thread* this_thread = nullptr;
+
+/// Hides the runtime's own use of interposed functions from the engine.
+class Unwatched {
+ public:
+  Unwatched() : thread_(std::exchange(this_thread, nullptr)) {}
+  Unwatched(const Unwatched&) = delete;
+  Unwatched& operator=(const Unwatched&) = delete;
+  ~Unwatched() { this_thread = thread_; }
+
+ private:
+  Thread* thread_;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace stressmin {
+
+/// Something that a test did which stressmin lets happen but does not control.
+enum class Notice : std::uint8_t {
+  child_process,
+  alarm,
+  outside_io,
+  foreign_allocator,
+  lasting_state,  // it changed what cannot be put back, so the process is good for no further run
+};
+
+/// What the engine publishes while it runs, for another process to read.
+struct Vitals {
+  std::atomic<std::uint64_t> pulse = 0;  // grows with every hook
+  std::uint32_t most_threads = 0;        // in one run, with the main thread
+  std::uint32_t slots_needed = 0;
+  std::uint32_t notices = 0;
+
+  void raise(Notice notice) { notices |= 1U << static_cast<unsigned>(notice); }
+  [[nodiscard]] bool has(Notice notice) const {
+    return (notices >> static_cast<unsigned>(notice) & 1) != 0;
+  }
+};
+
+}  // namespace stressmin
