@@ -1,0 +1,278 @@
+// Most failures have a window: one thread is preempted, others act, and it goes on from a state
+// that is no longer true. The window's edges are found by sliding the preemption earlier and later
+// until the run passes. The event in the middle is one of the others' that conflicts with an edge.
+//
+// A failure without a window is a plain matter of order. There the passing run is made to follow
+// the failing one for as long as it still passes, and the first conflict that the two runs then
+// settle differently is named.
+
+#include "ddmin/cause.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace stressmin {
+namespace {
+
+using Indices = std::vector<std::uint32_t>;
+
+/// Bounds the runs that one edge may cost, and the events that are compared pair by pair.
+constexpr std::size_t kMostSlides = 64;
+constexpr std::size_t kMostCompared = 2000;
+constexpr std::size_t kMostWindows = 4;
+
+/// For each event of `a`, the same event in `b` (the same thread, call, site and repetition), or
+/// kNone.
+Indices twins_of(const Run& a, const Run& b) {
+  using Identity = std::tuple<ThreadKey, CallTag, Site, EventKind>;
+  const auto identity = [](const Run& run, const Event& event) {
+    return Identity{run.threads[event.thread].key, call_tag_of(run, event), site_of(run, event),
+                    event.kind};
+  };
+  std::map<Identity, Indices> in_b;
+  for (auto i = static_cast<std::uint32_t>(b.events.size()); i-- > 0;) {
+    in_b[identity(b, b.events[i])].push_back(i);
+  }
+  Indices twins;
+  for (const Event& event : a.events) {
+    Indices& left = in_b[identity(a, event)];
+    twins.push_back(left.empty() ? kNone : left.back());
+    if (!left.empty()) left.pop_back();
+  }
+  return twins;
+}
+
+bool is_lock_traffic(const Event& event) {
+  return event.kind == EventKind::lock || event.kind == EventKind::lock_shared ||
+         event.kind == EventKind::unlock || event.kind == EventKind::reenter;
+}
+
+class Isolator {
+ public:
+  Isolator(Executor& executor, const Specimen& specimen, const Limits& limits)
+      : executor_(executor),
+        specimen_(specimen),
+        failing_(specimen.failing),
+        limits_(limits),
+        whole_(guide_of(failing_)) {}
+
+  /// `taken_over_at` is the event that takes over from the preempted thread.
+  std::optional<Cause> find_window(std::uint32_t taken_over_at) {
+    const ThreadIndex thread = failing_.events[taken_over_at - 1].thread;
+    Indices others;
+    for (std::uint32_t i = taken_over_at;
+         i < failing_.events.size() && failing_.events[i].thread != thread; ++i) {
+      if (others.size() < kMostCompared) others.push_back(i);
+    }
+    std::optional<Edge> closing = slide_later(thread, taken_over_at);
+    if (!closing) return std::nullopt;
+    const Indices twins = twins_of(closing->passing, failing_);
+    const std::optional<std::uint32_t> opening = slide_earlier(thread, taken_over_at, others);
+    const std::uint32_t last = refine_closing(*closing);
+    Cause cause{.missing = twins[last] == kNone ? last : kNone};
+    const Event& last_event = closing->passing.events[last];
+    const Event closer =
+        twins[last] == kNone ? as_thread(last_event, thread) : failing_.events[twins[last]];
+    const auto [first, middle] =
+        choose_pair(opening.value_or(taken_over_at), taken_over_at, others, closer);
+    if (middle == kNone) return std::nullopt;
+    if (first != kNone) cause.events.push_back(first);
+    cause.events.push_back(middle);
+    if (twins[last] != kNone) cause.events.push_back(twins[last]);
+    cause.passing = std::move(closing->passing);
+    return cause;
+  }
+
+  std::optional<Cause> find_order() {
+    Run closest = specimen_.passing;
+    std::size_t shared = 0;
+    for (std::size_t beyond = failing_.events.size(); shared + 1 < beyond;) {
+      const std::size_t middle = (shared + beyond) / 2;
+      std::optional<Run> run = passing_run(splice(middle));
+      (run ? shared : beyond) = middle;
+      if (run) closest = std::move(*run);
+    }
+    const Indices in_passing = twins_of(failing_, closest);
+    const Indices in_failing = twins_of(closest, failing_);
+    const std::size_t end = std::min(failing_.events.size(), shared + kMostCompared);
+    for (const bool locks_count : {false, true}) {
+      for (auto early = static_cast<std::uint32_t>(shared); early < end; ++early) {
+        const std::uint32_t twin = in_passing[early];
+        if (twin == kNone || (!locks_count && is_lock_traffic(failing_.events[early]))) continue;
+        for (std::uint32_t other = twin; other-- > 0 && twin - other < kMostCompared;) {
+          if (in_failing[other] < early || !conflict(closest.events[other], closest.events[twin]))
+            continue;
+          if (in_failing[other] == kNone) return Cause{{early}, other, std::move(closest)};
+          return Cause{{early, in_failing[other]}, kNone, std::move(closest)};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// The nearest passing run in which the preempted thread gets further, and the step that does it.
+  struct Edge {
+    Run passing;
+    std::uint32_t event;
+  };
+
+  static Event as_thread(Event event, ThreadIndex thread) {
+    event.thread = thread;
+    return event;
+  }
+
+  Outcome run_along(Guide guide) {
+    return executor_.run(
+        {specimen_.scenario, {.strategy = Strategy::guided, .guide = std::move(guide)}, limits_});
+  }
+
+  std::optional<Run> passing_run(Guide guide) {
+    Outcome outcome = run_along(std::move(guide));
+    if (outcome.ending != Ending::passed) return std::nullopt;
+    return std::move(outcome.run);
+  }
+
+  [[nodiscard]] Guide first_steps(std::size_t count) const {
+    return {whole_.threads,
+            {whole_.steps.begin(), whole_.steps.begin() + static_cast<std::ptrdiff_t>(count)}};
+  }
+
+  /// The failing run's first `count` steps, and then what the passing run has left.
+  [[nodiscard]] Guide splice(std::size_t count) const {
+    Guide guide = first_steps(count);
+    const Guide rest = guide_of(specimen_.passing);
+    const Indices twins = twins_of(specimen_.passing, failing_);
+    for (std::size_t i = 0; i < rest.steps.size(); ++i) {
+      const auto part = std::ranges::find(guide.threads, rest.threads[rest.steps[i].thread].key,
+                                          &ThreadRecord::key);
+      if (twins[i] < count || part == guide.threads.end()) continue;
+      guide.steps.push_back(rest.steps[i]);
+      guide.steps.back().thread = static_cast<ThreadIndex>(part - guide.threads.begin());
+    }
+    return guide;
+  }
+
+  /// Whether the order of this step and the others' can matter.
+  [[nodiscard]] static bool meets(const Run& run, const Event& event) {
+    if (!accesses_memory(event.kind))
+      return event.kind > EventKind::label_end || event.kind == EventKind::spawn;
+    return std::ranges::any_of(run.events,
+                               [&](const Event& other) { return conflict(event, other); });
+  }
+
+  std::optional<Edge> slide_later(ThreadIndex thread, std::uint32_t at) {
+    // What the thread would have done next is not in the failing run, so it is left to run on.
+    const Run onward = run_along(first_steps(at)).run;
+    const Guide onward_steps = guide_of(onward);
+    std::size_t slides = 0;
+    for (std::uint32_t end = at;
+         end < onward.events.size() && onward.events[end].thread == thread && slides < kMostSlides;
+         ++end) {
+      if (!meets(onward, onward.events[end])) continue;
+      ++slides;
+      Guide guide = first_steps(at);
+      guide.steps.insert(guide.steps.end(), onward_steps.steps.begin() + at,
+                         onward_steps.steps.begin() + end + 1);
+      std::size_t done = end + 1 - at;
+      for (std::size_t i = at; i < whole_.steps.size(); ++i) {
+        if (whole_.steps[i].thread == thread && done > 0) {
+          --done;
+        } else {
+          guide.steps.push_back(whole_.steps[i]);
+        }
+      }
+      std::optional<Run> run = passing_run(std::move(guide));
+      if (run && end < run->events.size()) return Edge{std::move(*run), end};
+    }
+    return std::nullopt;
+  }
+
+  /// The latest step of the thread that the others must come after for the run to fail.
+  std::optional<std::uint32_t> slide_earlier(ThreadIndex thread, std::uint32_t at,
+                                             const Indices& others) {
+    std::size_t slides = 0;
+    for (std::uint32_t begin = at;
+         begin-- > 0 && failing_.events[begin].thread == thread && slides < kMostSlides;) {
+      if (!meets(failing_, failing_.events[begin]) ||
+          failing_.events[begin].kind == EventKind::spawn)
+        continue;
+      ++slides;
+      Guide guide = whole_;
+      std::rotate(guide.steps.begin() + begin, guide.steps.begin() + at,
+                  guide.steps.begin() + others.back() + 1);
+      if (passing_run(std::move(guide))) return begin;
+    }
+    return std::nullopt;
+  }
+
+  /// If the edge is a lock, what matters is the first contended access under it.
+  [[nodiscard]] static std::uint32_t refine_closing(const Edge& edge) {
+    const std::vector<Event>& events = edge.passing.events;
+    const Event& found = events[edge.event];
+    if (found.kind != EventKind::lock && found.kind != EventKind::lock_shared) return edge.event;
+    for (std::uint32_t i = edge.event + 1; i < events.size() && i < edge.event + kMostCompared;
+         ++i) {
+      if (events[i].thread != found.thread) continue;
+      if (events[i].kind == EventKind::unlock) break;
+      if (!is_lock_traffic(events[i]) && meets(edge.passing, events[i])) return i;
+    }
+    return edge.event;
+  }
+
+  /// One of the thread's steps in [begin, end) and one of the others', scored by what they touch.
+  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> choose_pair(std::uint32_t begin,
+                                                                    std::uint32_t end,
+                                                                    const Indices& others,
+                                                                    const Event& closer) const {
+    std::pair best(kNone, kNone);
+    int best_score = 0;
+    const auto weight = [](const Event& a, const Event& b) {
+      if (!conflict(a, b)) return 0;
+      return is_lock_traffic(a) ? 2 : 8;
+    };
+    for (const std::uint32_t other : others) {
+      const Event& middle = failing_.events[other];
+      const int alone =
+          weight(middle, closer) + (weight(middle, closer) > 0 && modifies_object(middle) ? 1 : 0);
+      // With no step before the window, the loop runs once, for the middle event alone.
+      for (std::uint32_t first = begin; first < std::max(end, begin + 1); ++first) {
+        const int score = alone + (first < end ? weight(failing_.events[first], middle) : 0);
+        if (score <= best_score) continue;
+        best_score = score;
+        best = {first < end ? first : kNone, other};
+      }
+    }
+    return best;
+  }
+
+  Executor& executor_;
+  const Specimen& specimen_;
+  const Run& failing_;
+  const Limits& limits_;
+  Guide whole_;
+};
+
+}  // namespace
+
+std::optional<Cause> isolate_cause(Executor& executor, const Specimen& specimen,
+                                   const Limits& limits) {
+  Isolator isolator(executor, specimen, limits);
+  const std::vector<Event>& events = specimen.failing.events;
+  std::optional<Cause> best;
+  const auto steps_of = [](const Cause& cause) {
+    return cause.events.size() + (cause.missing == kNone ? 0 : 1);
+  };
+  std::size_t windows = 0;
+  for (std::uint32_t i = 1; i < events.size() && windows < kMostWindows && !executor.interrupted();
+       ++i) {
+    if ((events[i].flags & kPreempts) == 0) continue;
+    ++windows;
+    std::optional<Cause> cause = isolator.find_window(i);
+    if (cause && (!best || steps_of(*cause) > steps_of(*best))) best = std::move(cause);
+  }
+  return best ? best : isolator.find_order();
+}
+
+}  // namespace stressmin

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "ddmin/specimen.hpp"
+#include "trace/executor.hpp"
+#include "trace/trace.hpp"
+
+namespace stressmin {
+
+/// Brings a passing schedule as close to the failing one as it can, and names the two or three
+/// events whose order differs. Nothing if no such events are found.
+std::optional<Cause> isolate_cause(Executor& executor, const Specimen& specimen,
+                                   const Limits& limits);
+
+}  // namespace stressmin

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include "ddmin/specimen.hpp"
+
+// Changes to a test. Each gives the changed scenario together with the retained trace.
+
+namespace stressmin {
+
+/// Threads and calls to remove, and calls to move.
+struct Edit {
+  struct Move {
+    CallId call;
+    ThreadKey to;  // a thread, or with `prefix` the team
+    bool prefix = false;
+  };
+
+  std::vector<ThreadKey> threads;
+  std::vector<CallId> calls;
+  std::vector<Move> moves;  // a moved call outlives the removal of its thread
+};
+
+Candidate apply(const Specimen& specimen, const Edit& edit);
+
+/// The same test with the listed picks changed.
+Candidate with_picks(const Specimen& specimen, std::span<const Pick> picks);
+
+}  // namespace stressmin

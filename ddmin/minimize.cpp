@@ -1,0 +1,125 @@
+#include "ddmin/minimize.hpp"
+
+#include <array>
+
+#include "ddmin/cause.hpp"
+#include "ddmin/passes.hpp"
+#include "replay/divergence.hpp"
+
+namespace stressmin {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Reducer&);
+  bool thorough = false;
+};
+
+/// A pass is reached only when all before it have nothing more to give, so the dear ones see only
+/// small tests.
+constexpr auto kPasses = std::to_array<Pass>({
+    {"threads", remove_threads},
+    {"calls", remove_calls},
+    {"preemptions", remove_preemptions},
+    {"merge threads", merge_threads},
+    {"prefix", move_calls_to_prefix},
+    {"call pairs", remove_call_pairs},
+    {"thread pairs", remove_thread_pairs},
+    {"picks", lower_picks},
+    {"threads", remove_threads, true},
+    {"calls", remove_calls, true},
+    {"merge threads", merge_threads, true},
+    {"call pairs", remove_call_pairs, true},
+    {"prefix", move_calls_to_prefix, true},
+    {"fewer preemptions", search_fewer_preemptions},
+    {"redraw picks", redraw_picks},
+});
+constexpr std::size_t kPassesOfThePaper = 2;
+
+/// The paper gives its random baseline as many runs as guided execution took: 29 to 341.
+constexpr std::uint64_t kDefaultRandomCandidates = 100;
+
+void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
+  for (std::size_t next = 0; next < passes.size() && !reducer.must_stop();) {
+    const Complexity before = reducer.complexity();
+    reducer.begin_pass(passes[next].name);
+    reducer.set_thorough(passes[next].thorough);
+    passes[next].run(reducer);
+    next = reducer.complexity() < before ? 0 : next + 1;
+  }
+}
+
+std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& original, bool stopped) {
+  std::vector<std::string> notes;
+  const RunSize size = size_of(reducer.best().failing);
+  if (stopped) {
+    notes.emplace_back(
+        "Minimizing was stopped early. This is the best so far; minimize it to go on.");
+  }
+  if (!reducer.judge().schedule_dependent()) {
+    notes.emplace_back(
+        "The test failed under every schedule tried, so this does not look like a concurrency bug. "
+        "It was reduced only by where it fails.");
+  }
+  if (original.calls == 0 && size.events > 50) {
+    notes.emplace_back(
+        "No call could be removed, because the test marks none. Wrap each operation of a thread's "
+        "loop in STRESS_CALL(\"name\") { ... }.");
+  }
+  const bool nothing_went = size.calls == original.calls && size.threads == original.threads &&
+                            (size.calls > 3 || size.threads > 2);
+  if (reducer.found_test_rigid() || (nothing_went && reducer.met_wrong_tests())) {
+    notes.emplace_back(
+        "Removing threads or calls makes the test fail whatever the schedule, so its check counts "
+        "on all of them. Have each call add to the expected result, inside STRESS_QUIET { ... }, "
+        "instead of comparing with a fixed number.");
+  }
+  return notes;
+}
+
+/// Candidates that hang outside any hook are given up on sooner than the original would be.
+std::chrono::milliseconds watchdog_for_candidates(const Limits& limits,
+                                                  std::chrono::nanoseconds one_run) {
+  using namespace std::chrono;
+  return std::min(limits.watchdog, std::max(1000ms, ceil<milliseconds>(10 * one_run)));
+}
+
+}  // namespace
+
+Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  Specimen original{trace.scenario,
+                    replay_exactly(executor, trace.scenario, trace.limits, trace.run)};
+  Limits limits = trace.limits;
+  limits.watchdog = watchdog_for_candidates(limits, std::chrono::steady_clock::now() - start);
+
+  Reducer reducer(executor, std::move(original), limits, options);
+  if (options.algorithm == Algorithm::random) {
+    reducer.begin_pass("random");
+    remove_at_random(
+        reducer, options.candidates == UINT64_MAX ? kDefaultRandomCandidates : options.candidates,
+        options.seed);
+  } else {
+    run_to_fixed_point(reducer, std::span(kPasses).first(options.algorithm == Algorithm::full
+                                                             ? kPasses.size()
+                                                             : kPassesOfThePaper));
+  }
+  const bool stopped = reducer.must_stop() && options.algorithm != Algorithm::random;
+
+  const Specimen& best = reducer.best();
+  Reduction reduction{.original = size_of(trace.run),
+                      .schedule_dependent = reducer.judge().schedule_dependent(),
+                      .milestones = reducer.milestones(),
+                      .notes = notes_on(reducer, size_of(trace.run), stopped)};
+  if (options.algorithm == Algorithm::full && reduction.schedule_dependent && !stopped) {
+    reduction.cause = isolate_cause(executor, best, reducer.limits());
+  }
+  if (reduction.cause) executor.annotate(reduction.cause->passing);
+  Run run = replay_exactly(executor, best.scenario, trace.limits, best.failing);
+  executor.annotate(run);
+  return {{trace.program, trace.seed, best.scenario, trace.limits, std::move(run),
+           std::move(reduction)},
+          reducer.candidates()};
+}
+
+}  // namespace stressmin

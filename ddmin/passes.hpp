@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ddmin/reducer.hpp"
+
+// The reduction passes. Each offers the reducer candidates of one kind. minimize.cpp has their
+// order.
+
+namespace stressmin {
+
+// removal.cpp
+void remove_threads(Reducer& reducer);
+void remove_calls(Reducer& reducer);
+void remove_call_pairs(Reducer& reducer);
+void remove_thread_pairs(Reducer& reducer);
+void remove_at_random(Reducer& reducer, std::uint64_t candidates, std::uint64_t seed);
+
+// moves.cpp
+void move_calls_to_prefix(Reducer& reducer);
+void merge_threads(Reducer& reducer);
+
+// picks.cpp
+void lower_picks(Reducer& reducer);
+void redraw_picks(Reducer& reducer);
+
+// preemptions.cpp
+void remove_preemptions(Reducer& reducer);
+void search_fewer_preemptions(Reducer& reducer);
+
+/// The edits that each give all of one thread's calls to another thread or to the prefix.
+std::vector<Edit> thread_merges(const Specimen& specimen);
+
+}  // namespace stressmin

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "ddmin/bisect.hpp"
+#include "ddmin/edits.hpp"
+#include "ddmin/judge.hpp"
+#include "ddmin/minimize.hpp"
+
+namespace stressmin {
+
+/// Holds the best test so far, and tries what the passes propose.
+///
+/// A pass knows nothing about processes, rules or budgets. It offers candidates, and the reducer
+/// takes the first that fails in the original way, is simpler than the best so far, and satisfies
+/// the Judge. So every pass can only go down one order, and running them all until none gets
+/// further must end. Each candidate is made from the latest failing run, which therefore guides it.
+///
+/// Guidance can miss: a removal may shift the values or the addresses that the old ordering needed.
+/// When the cheap passes are done, the reducer is made *thorough*, and then searches near a guide
+/// that has missed before it gives the candidate up.
+///
+/// Offers are run several at a time, but judged in order and forgotten beyond the one that is
+/// taken, so the result does not depend on how many workers there are.
+class Reducer {
+ public:
+  Reducer(Executor& executor, Specimen original, const Limits& limits,
+          const MinimizeOptions& options);
+
+  [[nodiscard]] const Specimen& best() const { return best_; }
+  [[nodiscard]] const Complexity& complexity() const { return complexity_; }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const Judge& judge() const { return judge_; }
+  [[nodiscard]] Executor& executor() const { return executor_; }
+  [[nodiscard]] std::uint64_t candidates() const { return candidates_; }
+  [[nodiscard]] const std::vector<Milestone>& milestones() const { return milestones_; }
+
+  void begin_pass(std::string_view name);
+  void set_thorough(bool thorough) { thorough_ = thorough; }
+
+  /// The time or the candidates are used up, or the user has interrupted.
+  [[nodiscard]] bool must_stop() const;
+
+  /// Whether a pass has been cut short because every removal made the test wrong.
+  [[nodiscard]] bool found_test_rigid() const { return found_rigid_; }
+
+  /// Whether any candidate failed in the original way and was turned down by the judge.
+  [[nodiscard]] bool met_wrong_tests() const { return met_wrong_tests_; }
+
+  /// Takes the first of `count` candidates that stands, and says which.
+  std::optional<std::size_t> try_first(std::size_t count,
+                                       const std::function<Candidate(std::size_t)>& make);
+
+  /// The same for edits of the best test. Returns whether one stood.
+  bool try_edits(std::span<const Edit> edits);
+
+  /// Delta debugging over `count` items. `make` gives the candidate without some of them, and
+  /// `taken`, if there is one, hears of each removal that stands.
+  void remove_items(std::size_t count, const std::function<Candidate(const Items&)>& make,
+                    const std::function<void(const Items&)>& taken = {});
+
+  /// Looks for a simpler failing run among the series' runs. Returns whether it took one.
+  bool try_series(Series series);
+
+  /// Schedules with few preemptions for a scenario, as many as `effort` buys.
+  [[nodiscard]] Series sparse_series(Scenario scenario, std::uint32_t preemptions,
+                                     std::uint64_t effort) const;
+
+ private:
+  enum class Verdict : std::uint8_t { taken, missed, not_simpler, wrong_test };
+
+  [[nodiscard]] bool is_hopeless() const;
+  [[nodiscard]] Plan plan_for(Candidate candidate, std::uint64_t hash) const;
+  Verdict consider(Scenario scenario, Outcome outcome);
+  bool search_near(Plan plan);
+
+  Executor& executor_;
+  const MinimizeOptions& options_;
+  Specimen best_;
+  Failure original_failure_;
+  Limits limits_;
+  Judge judge_;
+  Complexity complexity_;
+
+  std::string pass_;
+  bool thorough_ = false;
+  std::uint64_t candidates_ = 0;
+  std::vector<Milestone> milestones_;
+  std::unordered_set<std::uint64_t> tried_;        // candidates and series, by hash
+  std::unordered_set<std::uint64_t> wrong_tests_;  // scenarios that the judge turned down
+  std::uint32_t wrong_in_a_row_ = 0;
+  bool found_rigid_ = false;
+  bool met_wrong_tests_ = false;
+};
+
+}  // namespace stressmin

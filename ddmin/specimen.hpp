@@ -1,0 +1,55 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "trace/plan.hpp"
+
+namespace stressmin {
+
+/// The one order of "simpler". Earlier members count for more than all later ones together.
+struct Complexity {
+  std::uint64_t threads = 0;
+  std::uint64_t calls = 0;
+  std::uint64_t unreached = 0;  // threads and calls that the failing run ends before
+  std::uint64_t concurrent_calls = 0;
+  std::uint64_t preemptions = 0;
+  std::uint64_t picks = 0;  // their sum
+  std::uint64_t events = 0;
+
+  auto operator<=>(const Complexity&) const = default;
+};
+
+/// A call of a test, and the thread that makes it.
+struct PlacedCall {
+  CallId id;
+  ThreadKey thread;
+  ThreadKey team;
+  std::uint32_t role;  // kNone if it cannot be moved
+  bool in_prefix;
+};
+
+/// A test with a failing run of it and, if it has one, a passing run.
+struct Specimen {
+  Scenario scenario;
+  Run failing;
+  Run passing;
+
+  /// Those of both runs, so also what a run that crashes never gets to. Without the main thread.
+  [[nodiscard]] std::vector<ThreadRecord> threads() const;
+
+  /// Likewise, in the order in which they took effect.
+  [[nodiscard]] std::vector<PlacedCall> calls() const;
+
+  [[nodiscard]] Complexity complexity() const;
+};
+
+/// A changed test, and the guide that is to lead it to the same failure.
+struct Candidate {
+  Scenario scenario;
+  Guide guide;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,46 @@
+// Scheduling with at most a given number of preemptions, placed at random. A small test has few
+// such schedules, so this meets nearly all of them. The reducer uses it to look for simpler runs.
+
+#include <algorithm>
+#include <vector>
+
+#include "explore/strategies.hpp"
+#include "replay/patience.hpp"
+
+namespace stressmin {
+namespace {
+
+class SparseScheduler final : public Scheduler {
+ public:
+  explicit SparseScheduler(const Schedule& schedule)
+      : patience_(schedule.seed), preemptions_(schedule.preemptions) {
+    for (std::uint32_t& step : preemptions_) step = patience_.random().below(schedule.length);
+    std::ranges::sort(preemptions_, std::greater());
+  }
+
+  ThreadIndex next(const Point& point, const Threads& threads) override {
+    if (preemptions_.empty() || steps_++ < preemptions_.back())
+      return patience_.next(point, threads);
+    preemptions_.pop_back();
+    return patience_.leave(point, threads);
+  }
+
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
+    return waiters[patience_.random().below(static_cast<std::uint32_t>(waiters.size()))];
+  }
+
+  bool choose_spurious() override { return patience_.random().one_in(4); }
+
+ private:
+  Patience patience_;
+  std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
+  std::uint32_t steps_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_sparse_scheduler(const Plan& plan) {
+  return std::make_unique<SparseScheduler>(plan.schedule);
+}
+
+}  // namespace stressmin
