@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.22)
+project(stressmin VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Finds, replays and shrinks concurrency failures in C and C++")
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "stressmin runs on Linux on x86-64 only")
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+endif()
+option(STRESSMIN_WERROR "Treat warnings as errors" OFF)
+
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS fiber context)
+find_package(cereal REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(STRESSMIN_DW dw REQUIRED)
+find_library(STRESSMIN_ELF elf REQUIRED)
+find_library(STRESSMIN_ZSTD zstd REQUIRED)
+
+include(GNUInstallDirs)
+include(cmake/stressmin-flags.cmake)
+include(cmake/stressmin-instrument.cmake)
+
+# The build tree is laid out like the installed one, so the commands work from either.
+set(stressmin_bin "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}")
+set(stressmin_lib "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
+set(stressmin_include "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}")
+file(MAKE_DIRECTORY "${stressmin_include}")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/stressmin" "${stressmin_include}/stressmin" SYMBOLIC)
+configure_file(cmake/gcc.specs "${stressmin_lib}/stressmin/gcc.specs" COPYONLY)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<BOOL:${STRESSMIN_WERROR}>:-Werror>)
+
+# stressmin_module(NAME TYPE SOURCES ... USES ...): the target stressmin_NAME.
+function(stressmin_module name type)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;USES")
+  add_library(stressmin_${name} ${type} ${arg_SOURCES})
+  target_include_directories(stressmin_${name} PUBLIC "${PROJECT_SOURCE_DIR}"
+                                                      "${PROJECT_SOURCE_DIR}/include")
+  target_link_libraries(stressmin_${name} PUBLIC ${arg_USES})
+  # The runtime defines the very functions that fortified headers would define inline. It is
+  # optimized even inside a user's debug build, where it is a tool and not the code under study.
+  target_compile_options(stressmin_${name} PRIVATE -U_FORTIFY_SOURCE -fno-plt
+                         $<$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>:-O2>)
+endfunction()
+
+# Each module uses only those before it.
+foreach(module trace symbols monitor interpose replay explore ddmin report harness cli)
+  add_subdirectory(${module})
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(examples)
+    add_subdirectory(bench)
+    add_subdirectory(tests)
+  endif()
+endif()

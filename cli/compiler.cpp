@@ -1,0 +1,155 @@
+// stressmin-cc and stressmin-c++: the user's compiler command, with instrumentation and the runtime
+// added. The flags themselves are in cmake/stressmin-flags.cmake, which CMake users get too.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <sstream>
+#include <vector>
+
+#include "trace/error.hpp"
+#include "trace/storage.hpp"
+
+namespace stressmin {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+Words split(const std::string& text) {
+  std::istringstream stream(text);
+  Words words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+void append(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+bool has_any(const Words& words, const Words& wanted) {
+  return std::ranges::find_first_of(words, wanted) != words.end();
+}
+
+/// The compiler underneath. It may come with a launcher, as in "ccache g++".
+Words choose_compiler() {
+  const char* chosen = std::getenv(STRESSMIN_COMPILER_VARIABLE);
+  if (chosen == nullptr || split(chosen).empty()) return {STRESSMIN_DEFAULT_COMPILER};
+  std::error_code ignored;
+  return fs::exists(chosen, ignored) ? Words{chosen} : split(chosen);
+}
+
+/// The name of the file that a command leads to, through PATH and links such as /usr/bin/c++.
+std::string real_name(const std::string& command) {
+  std::error_code error;
+  const char* search_path = std::getenv("PATH");
+  std::istringstream directories(
+      command.find('/') != std::string::npos || search_path == nullptr ? "." : search_path);
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    const fs::path found = fs::canonical(fs::path(directory) / command, error);
+    if (!error) return found.filename();
+  }
+  return command;
+}
+
+bool is_clang(const std::string& word) {
+  const std::string name = real_name(word);
+  if (name.starts_with("stressmin-c")) {
+    throw Error("the compiler underneath would be stressmin's own; set " STRESSMIN_COMPILER_VARIABLE
+                " to GCC or Clang");
+  }
+  return (fs::path(word).filename().string() + name).find("clang") != std::string::npos;
+}
+
+/// The arguments, followed by what is in their response files.
+Words expand(const Words& arguments) {
+  Words all = arguments;
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with('@') && ::access(argument.c_str() + 1, R_OK) == 0)
+      append(all, split(read_file(argument.substr(1))));
+  }
+  return all;
+}
+
+bool links(const Words& arguments) {
+  const auto is_input = [](const std::string& word) {
+    return word == "-" || !word.starts_with('-') || word.starts_with("-l");
+  };
+  const auto is_header = [](const std::string& word) {
+    return word.ends_with("-header") || word.ends_with(".gch") || word.ends_with(".pch");
+  };
+  return !has_any(arguments, {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only"}) &&
+         std::ranges::any_of(arguments, is_input) && std::ranges::none_of(arguments, is_header);
+}
+
+void refuse_conflicts(const Words& arguments) {
+  for (const std::string& word : arguments) {
+    const auto names = [&](const char* sanitizer) {
+      return word.find(sanitizer) != std::string::npos;
+    };
+    if (word == "-static" || word == "-static-pie") {
+      throw Error(word +
+                  " would keep stressmin from taking over the program's threads; leave it out");
+    }
+    if (word.starts_with("-fsanitize=") &&
+        (names("address") || names("memory") || names("leak") || names("thread"))) {
+      throw Error(word +
+                  " brings a sanitizer's runtime, which cannot share a process with stressmin's; "
+                  "leave it out");
+    }
+  }
+}
+
+Words command_for(Words arguments) {
+  std::erase(arguments, "-fsanitize=thread");  // a build that is set up for it gets the same hooks
+  const Words seen = expand(arguments);
+  refuse_conflicts(seen);
+  const fs::path bin = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path lib = (bin / STRESSMIN_LIB_FROM_BIN).lexically_normal();
+  Words command = choose_compiler();
+  if (std::ranges::any_of(command, is_clang)) {
+    append(command, split(STRESSMIN_CLANG_FLAGS));
+  } else {
+    append(command, split(STRESSMIN_GCC_FLAGS));
+    command.push_back("-specs=" + (lib / "stressmin/gcc.specs").string());
+  }
+  // The user's own flags come later, and so win.
+  append(command,
+         {"-g", "-pthread", "-isystem", (bin / STRESSMIN_INCLUDE_FROM_BIN).lexically_normal()});
+  const bool is_linked = links(seen);
+  if (is_linked) {
+    // First, so that its functions are found before those of any other library.
+    append(command, {"-Wl,--push-state,--no-as-needed", "-Xlinker", lib / "libstressmin.so",
+                     "-Wl,--pop-state", "-Xlinker", "-rpath", "-Xlinker", lib});
+    append(command, split(STRESSMIN_LINK_FLAGS));
+  }
+  append(command, arguments);
+  if (is_linked && !has_any(seen, {"-shared"})) {
+    append(command, {"-Xlinker", lib / "libstressmin_main.a"});
+    // Globals then keep their addresses even where randomization cannot be turned off.
+    if (!has_any(seen, {"-pie"})) command.emplace_back("-no-pie");
+  }
+  return command;
+}
+
+}  // namespace
+}  // namespace stressmin
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string> command = stressmin::command_for({argv + 1, argv + argc});
+    std::vector<const char*> words;
+    words.reserve(command.size() + 1);
+    for (const std::string& word : command) words.push_back(word.c_str());
+    words.push_back(nullptr);
+    ::execvp(words.front(), const_cast<char* const*>(words.data()));
+    stressmin::throw_system_error("cannot run the compiler " + command.front() +
+                                  " (" STRESSMIN_COMPILER_VARIABLE " chooses it)");
+  } catch (const std::exception& error) {
+    std::cerr << "stressmin: " << error.what() << '\n';
+    return 2;
+  }
+}

@@ -1,0 +1,80 @@
+#include "cli/console.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <utility>
+
+#include "report/terminal_text.hpp"
+#include "trace/storage.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::chrono::milliseconds kProgressInterval{150};
+constexpr std::size_t kNarrowestTerminal = 30;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::optional<std::size_t> terminal_width(int descriptor) {
+  std::size_t width = std::strtoul(std::string(variable("COLUMNS")).c_str(), nullptr, 10);
+  if (winsize size{}; width == 0 && ::ioctl(descriptor, TIOCGWINSZ, &size) == 0)
+    width = size.ws_col;
+  if (width == 0) return std::nullopt;
+  return std::max(width, kNarrowestTerminal);
+}
+
+bool is_smart_terminal(int descriptor) {
+  return ::isatty(descriptor) == 1 && variable("TERM") != "dumb";
+}
+
+}  // namespace
+
+Console::Console(bool json)
+    : json_(json),
+      style_{terminal_width(STDOUT_FILENO),
+             is_smart_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty()},
+      next_progress_(std::chrono::steady_clock::now() + kProgressInterval) {}
+
+Console::~Console() { clear_progress(); }
+
+std::ostream& Console::text() {
+  clear_progress();
+  return json_ ? discarded_ : std::cout;
+}
+
+void Console::warn(const std::string& warning) {
+  if (std::ranges::count(warnings_, warning) > 0) return;
+  warnings_.push_back(warning);
+  clear_progress();
+  std::cerr << "stressmin: warning: " << printable(warning) << '\n';
+}
+
+void Console::show_progress(const std::string& line) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_progress_ || ::isatty(STDERR_FILENO) != 1) return;
+  next_progress_ = now + kProgressInterval;
+  const std::size_t width = terminal_width(STDERR_FILENO).value_or(80) - 1;
+  const std::string shown = shortened(printable(line), width);
+  std::cerr << '\r' + padded(shown, progress_width_) << std::flush;
+  progress_width_ = std::max(progress_width_, width_of(shown));
+}
+
+void Console::finish(std::span<const Verdict> verdicts) {
+  clear_progress();
+  if (json_) std::cout << to_json(verdicts, warnings_);
+  if (!std::cout.flush()) throw_system_error("cannot write to standard output");
+}
+
+void Console::clear_progress() {
+  if (progress_width_ == 0) return;
+  std::cerr << '\r' + std::string(std::exchange(progress_width_, 0), ' ') + '\r' << std::flush;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ddmin/minimize.hpp"
+
+namespace stressmin {
+
+enum class Command : std::uint8_t { record, minimize, run, replay, show, test_program };
+enum class Format : std::uint8_t { text, events };
+
+struct Options {
+  Command command = Command::record;
+  std::string subject;  // the program or the trace
+  std::vector<std::string> arguments;
+  std::optional<std::string> output;
+  std::optional<std::string> program;
+  std::optional<std::string> test;
+  bool json = false;
+
+  std::uint64_t seed = 1;
+  std::optional<std::uint64_t> runs;
+  std::optional<std::chrono::nanoseconds> time;
+  std::uint32_t jobs = 1;
+  Liberties liberties;
+  Limits limits;
+
+  Algorithm algorithm = Algorithm::full;
+  std::uint32_t lookahead = kDefaultLookahead;
+  Format format = Format::text;
+};
+
+/// Nothing if the user asked for help or the version, which has then been printed. Throws an Error
+/// for a wrong command line.
+std::optional<Options> parse_options(std::vector<std::string> words);
+
+}  // namespace stressmin

@@ -1,0 +1,23 @@
+# The flags that instrument a program, for the compiler wrappers and for stressmin_instrument.
+#
+# The compiler's ThreadSanitizer pass supplies the hooks, and libtsan is never linked. GCC gets
+# -fsanitize=thread through gcc.specs, where its driver does not see it; passing it with -Wp, would
+# silently lose the hooks under -flto and -save-temps. Places come from the real stack, so the
+# function-entry hooks are off, and no call may become a jump.
+
+set(STRESSMIN_GCC_FLAGS
+    -Wno-tsan # fences are fine here
+    -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset # or small copies have no hook
+    --param=tsan-instrument-func-entry-exit=0
+    -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
+
+set(STRESSMIN_CLANG_FLAGS
+    -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
+    "SHELL:-mllvm -tsan-instrument-read-before-write" # or the read in x++ has no hook
+    -fno-sanitize-thread-func-entry-exit
+    -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
+
+set(STRESSMIN_LINK_FLAGS
+    -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset
+    -Wl,--wrap=__memcpy_chk,--wrap=__memmove_chk,--wrap=__memset_chk
+    -Wl,--build-id)

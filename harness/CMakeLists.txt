@@ -1,0 +1,37 @@
+# What the two sides share.
+stressmin_module(protocol STATIC SOURCES ledger.cpp recorder.cpp USES stressmin_trace)
+target_compile_definitions(stressmin_protocol PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
+
+# The driver's side.
+stressmin_module(driver STATIC
+  SOURCES driver/process_executor.cpp driver/program.cpp driver/server_process.cpp
+  USES stressmin_protocol stressmin_symbols fmt::fmt)
+
+# The test program's side, which with the engine and the interposers is libstressmin.so.
+stressmin_module(worker OBJECT
+  SOURCES worker/macros.cpp worker/registry.cpp worker/server.cpp worker/snapshot.cpp
+          worker/stress.cpp worker/worker.cpp
+  USES stressmin_protocol stressmin_explore stressmin_interpose)
+file(RELATIVE_PATH command "${stressmin_lib}" "${stressmin_bin}/stressmin")
+target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRARY="${command}")
+
+add_library(stressmin_runtime SHARED)
+add_library(stressmin::runtime ALIAS stressmin_runtime)
+target_link_libraries(stressmin_runtime PRIVATE stressmin_worker stressmin_interpose stressmin_monitor)
+target_include_directories(stressmin_runtime SYSTEM INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/worker/runtime.map")
+target_link_options(stressmin_runtime PRIVATE "LINKER:--version-script=${exports}"
+                    LINKER:--as-needed LINKER:--no-undefined)
+set_target_properties(stressmin_runtime PROPERTIES
+  OUTPUT_NAME stressmin EXPORT_NAME runtime SOVERSION 0 LINK_DEPENDS "${exports}"
+  LIBRARY_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")
+
+add_library(stressmin_main STATIC main.cpp)
+add_library(stressmin::main ALIAS stressmin_main)
+target_link_libraries(stressmin_main PUBLIC stressmin_runtime)
+# Globals then keep their addresses even where randomization cannot be turned off.
+target_link_options(stressmin_main INTERFACE
+  "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>>:-no-pie>")
+set_target_properties(stressmin_main PROPERTIES
+  EXPORT_NAME main ARCHIVE_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <csignal>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harness/driver/server_process.hpp"
+#include "symbols/symbolizer.hpp"
+
+namespace stressmin {
+
+/// Runs plans on a real program, in up to `jobs` processes at once.
+class ProcessExecutor final : public Executor {
+ public:
+  ProcessExecutor(Program program, std::uint32_t jobs);
+
+  /// From now on the first SIGINT or SIGTERM only asks executors to stop.
+  static void stop_gently_on_interrupt();
+
+  [[nodiscard]] const Program& program() const { return program_; }
+
+  /// The names of the program's STRESS_TESTs. For a program with its own main, one empty name.
+  std::vector<std::string> list_tests();
+  void select_test(const std::string& name) { program_.test = name; }
+
+  /// What the runs so far did that stressmin does not control, one line each.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  /// Whether any run since the last call had a second thread.
+  bool take_saw_threads();
+
+  std::vector<Outcome> run_all(std::span<const Plan> plans) override;
+  SeriesResult run_series(const Series& series, Deadline deadline) override;
+  void annotate(Run& run) override;
+  [[nodiscard]] std::uint32_t width() const override { return jobs_; }
+  [[nodiscard]] bool reuses_processes() const override;
+  bool isolate_runs() override;
+  [[nodiscard]] bool interrupted() const override;
+  [[nodiscard]] std::uint64_t runs() const override { return runs_; }
+
+ private:
+  ServerProcess& server(std::size_t index);
+  [[nodiscard]] bool any_busy() const;
+  [[nodiscard]] bool any_noticed(Notice notice) const;
+  Outcome collect(ServerProcess& from);
+
+  Program program_;
+  std::uint32_t jobs_;
+  bool isolated_ = false;
+  std::uint64_t runs_ = 0;
+  std::vector<std::unique_ptr<ServerProcess>> servers_;
+  Symbolizer symbolizer_;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,78 @@
+#include "harness/driver/program.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+
+#include "symbols/elf_file.hpp"
+#include "trace/error.hpp"
+
+namespace stressmin {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path locate(const std::string& name) {
+  std::error_code ignored;
+  if (name.find('/') != std::string::npos || fs::is_regular_file(name, ignored)) return name;
+  const char* search_path = std::getenv("PATH");
+  std::istringstream directories(search_path == nullptr ? "" : search_path);
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    if (fs::is_regular_file(fs::path(directory) / name, ignored)) return fs::path(directory) / name;
+  }
+  return name;
+}
+
+bool has_sanitizer_runtime(ElfFile& file) {
+  const auto is_runtime = [](std::string_view library) {
+    return library.starts_with("libasan") || library.starts_with("libtsan") ||
+           library.starts_with("liblsan") || library.starts_with("libhwasan") ||
+           library.starts_with("libclang_rt.asan") || library.starts_with("libclang_rt.tsan");
+  };
+  const auto is_entry = [](std::string_view symbol) {
+    return symbol == "__asan_init" || symbol == "__tsan_init" || symbol == "__msan_init" ||
+           symbol == "__lsan_init" || symbol == "__hwasan_init";
+  };
+  return std::ranges::any_of(file.needed_libraries(), is_runtime) ||
+         std::ranges::any_of(file.symbols(), is_entry, &ElfFile::Symbol::name);
+}
+
+void check_controllable(const std::string& name, ElfFile& file) {
+  if (!file.valid()) {
+    throw Error(name + " is not an ELF executable; name the test program itself, not a script");
+  }
+  if (!file.is_x86_64()) throw Error(name + " is not an x86-64 program; stressmin runs only those");
+  if (!file.is_dynamically_linked()) {
+    throw Error(name +
+                " is statically linked, so stressmin cannot take over its threads; link it "
+                "with stressmin-c++ and without -static");
+  }
+  if (has_sanitizer_runtime(file)) {
+    throw Error(name +
+                " is linked with a sanitizer's runtime, which cannot share a process with "
+                "stressmin; build it with stressmin-c++ and without -fsanitize");
+  }
+  if (std::ranges::none_of(file.needed_libraries(), [](std::string_view library) {
+        return library.starts_with("libstressmin.so");
+      })) {
+    throw Error(name + " has no stressmin runtime; build it with stressmin-c++ or stressmin-cc");
+  }
+}
+
+}  // namespace
+
+Program find_program(const std::string& name, std::vector<std::string> arguments) {
+  const fs::path path = locate(name);
+  if (::access(path.c_str(), X_OK) != 0) throw_system_error("cannot run " + name);
+  ElfFile file(path);
+  check_controllable(name, file);
+  return {.path = fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename(),
+          .arguments = std::move(arguments),
+          .directory = fs::current_path(),
+          .build_id = file.build_id()};
+}
+
+}  // namespace stressmin

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/trace.hpp"
+
+namespace stressmin {
+
+/// Finds a program as a shell would, or else in the current directory, and checks that stressmin
+/// can control it. Throws an Error that says why not.
+Program find_program(const std::string& name, std::vector<std::string> arguments);
+
+}  // namespace stressmin

@@ -1,0 +1,209 @@
+#include "harness/driver/server_process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "interpose/control.hpp"
+#include "trace/error.hpp"
+
+namespace stressmin {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr std::size_t kOutputKept = 64 * 1024;
+constexpr int kPollMilliseconds = 20;
+constexpr auto kStartupPatience = 20s;
+
+/// High, so that the test's own descriptors get the numbers that they would get without stressmin.
+constexpr int kFirstPrivateDescriptor = 200;
+
+struct Inheritance {
+  int ledger;
+  int socket;
+  int output;
+};
+
+/// The child's side of starting a server.
+[[noreturn]] void execute(const Program& program, const Inheritance& given, pid_t driver) {
+  // A group of its own keeps Ctrl-C away, and lets the driver end all that the test starts.
+  ::setpgid(0, 0);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != driver) ::_exit(2);
+  const int ledger = ::fcntl(given.ledger, F_DUPFD, kFirstPrivateDescriptor);
+  const int socket = ::fcntl(given.socket, F_DUPFD, kFirstPrivateDescriptor);
+  ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
+  ::dup2(given.output, STDOUT_FILENO);
+  ::dup2(given.output, STDERR_FILENO);
+  // Without this, every run would look each function up again.
+  const bool adds_bind_now = std::getenv("LD_BIND_NOW") == nullptr;
+  ::setenv("LD_BIND_NOW", "1", 0);
+  ::setenv(kControlVariable, fmt::format("{} {} {:d}", ledger, socket, adds_bind_now).c_str(), 1);
+  // This only steadies the addresses of shared libraries, so it does not matter if it is refused.
+  if (std::getenv("STRESSMIN_KEEP_ASLR") == nullptr) ::personality(ADDR_NO_RANDOMIZE);
+  // A trace that was moved to another machine runs where the user is.
+  [[maybe_unused]] const int moved = ::chdir(program.directory.c_str());
+  std::vector<const char*> arguments = {program.path.c_str()};
+  for (const std::string& argument : program.arguments) arguments.push_back(argument.c_str());
+  arguments.push_back(nullptr);
+  ::execv(program.path.c_str(), const_cast<char* const*>(arguments.data()));
+  std::perror("exec");
+  ::_exit(2);
+}
+
+void unmap(Ledger* ledger) { ::munmap(ledger, sizeof(Ledger)); }
+
+std::string last_line(std::string_view text) {
+  while (text.ends_with('\n')) text.remove_suffix(1);
+  return std::string(text.substr(text.rfind('\n') + 1));
+}
+
+}  // namespace
+
+ServerProcess::ServerProcess(const Program& program)
+    : path_(program.path), ledger_(nullptr, unmap) {
+  const Descriptor memory(::memfd_create("stressmin", MFD_CLOEXEC));
+  void* mapping = memory && ::ftruncate(memory.number(), sizeof(Ledger)) == 0
+                      ? ::mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_NORESERVE, memory.number(), 0)
+                      : MAP_FAILED;
+  if (mapping == MAP_FAILED)
+    throw_system_error("cannot reserve memory for recording (see `ulimit -v` and -f)");
+  ledger_.reset(static_cast<Ledger*>(mapping));
+
+  std::array<int, 2> sockets{-1, -1};
+  std::array<int, 2> pipe{-1, -1};
+  const bool connected =
+      ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) == 0 &&
+      ::pipe2(pipe.data(), O_CLOEXEC) == 0;
+  socket_ = Descriptor(sockets[0]);
+  output_pipe_ = Descriptor(pipe[0]);
+  {
+    const Descriptor their_socket(sockets[1]);
+    const Descriptor their_output(pipe[1]);
+    const pid_t driver = ::getpid();
+    pid_ = connected ? ::fork() : -1;
+    if (pid_ < 0) throw_system_error("cannot start " + path_);
+    if (pid_ == 0) execute(program, {memory.number(), sockets[1], pipe[1]}, driver);
+  }
+  ::setpgid(pid_, pid_);
+  ::fcntl(output_pipe_.number(), F_SETFL, O_NONBLOCK);
+  try {
+    await_greeting();
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+ServerProcess::~ServerProcess() { stop(); }
+
+void ServerProcess::stop() const {
+  ::kill(-pid_, SIGKILL);
+  while (::waitpid(-pid_, nullptr, 0) > 0 || errno == EINTR) {
+  }
+}
+
+void ServerProcess::submit(const Request& request) {
+  Ledger& shared = ledger();
+  write_request(shared, request);
+  shared.notes.clear();
+  shared.events.clear();
+  shared.next_run = request.series.first;
+  shared.runs_done = 0;
+  shared.stop = shared.in_run = shared.reached = false;
+  output_.clear();
+  patience_ = request.series.plan.limits.watchdog;
+  last_change_ = steady_clock::now();
+  warned_ = false;
+  busy_ = true;
+  if (::send(socket_.number(), "", 1, MSG_NOSIGNAL) != 1) report_death();
+}
+
+void ServerProcess::attend(std::span<const std::unique_ptr<ServerProcess>> servers) {
+  std::vector<pollfd> entries;
+  for (const auto& server : servers) {
+    for (const Descriptor* source : {&server->output_pipe_, &server->socket_}) {
+      entries.push_back({.fd = server->busy_ ? source->number() : -1, .events = POLLIN});
+    }
+  }
+  ::poll(entries.data(), entries.size(), kPollMilliseconds);
+  for (std::size_t i = 0; i < servers.size(); ++i) {
+    const bool answered = entries[2 * i + 1].revents != 0;
+    if (answered || entries[2 * i].revents != 0) servers[i]->drain_output();
+    if (answered) servers[i]->receive_answer();
+    if (servers[i]->busy_) servers[i]->watch();
+  }
+}
+
+void ServerProcess::await_greeting() {
+  const Time limit = steady_clock::now() + kStartupPatience;
+  for (pollfd entry{.fd = socket_.number(), .events = POLLIN};
+       ::poll(&entry, 1, kPollMilliseconds) <= 0; drain_output()) {
+    if (steady_clock::now() > limit) report_death();
+  }
+  drain_output();
+  receive_answer();
+  greeted_ = true;
+  if (ledger().runtime_version != protocol_version()) {
+    throw Error(path_ +
+                " uses the runtime of another stressmin version; build it again with this one");
+  }
+}
+
+void ServerProcess::drain_output() {
+  // Bounded, so that a test which prints without end cannot keep the watchdog from its work.
+  std::array<char, kOutputKept> buffer;
+  const ssize_t count = ::read(output_pipe_.number(), buffer.data(), buffer.size());
+  if (count > 0) output_.append(buffer.data(), static_cast<std::size_t>(count));
+  if (output_.size() > 2 * kOutputKept) output_.replace(0, output_.size() - kOutputKept, "[...]");
+}
+
+void ServerProcess::receive_answer() {
+  char byte = 0;
+  if (::recv(socket_.number(), &byte, 1, 0) != 1) report_death();
+  busy_ = false;
+}
+
+void ServerProcess::watch() {
+  const std::uint64_t pulse = ledger().vitals.pulse;
+  const Time now = steady_clock::now();
+  const pid_t worker = ledger().worker;
+  // A long gap since the last look means that the driver itself was stopped, as by Ctrl-Z.
+  const bool was_away = now - std::exchange(last_look_, now) > 1s;
+  if (pulse != std::exchange(last_pulse_, pulse) || worker <= 0 || was_away) {
+    last_change_ = now;
+    warned_ = false;
+  } else if (now - last_change_ > patience_ && ::getpgid(worker) == pid_) {
+    // First the worker is asked to say where it is.
+    ::kill(worker, std::exchange(warned_, true) ? SIGKILL : kWatchdogSignal);
+    last_change_ = now;
+  }
+}
+
+void ServerProcess::report_death() {
+  const std::string said = output_.empty() ? "" : " (" + last_line(output_) + ")";
+  if (greeted_)
+    throw Error("the process of " + path_ + " was ended from outside" + said +
+                "; run the command again");
+  throw Error(
+      path_ + " did not reach its start" + said +
+      "; check that it runs by itself, and that no shared library's constructor waits for a "
+      "thread");
+}
+
+}  // namespace stressmin

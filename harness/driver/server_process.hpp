@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "harness/ledger.hpp"
+#include "trace/storage.hpp"
+#include "trace/trace.hpp"
+
+namespace stressmin {
+
+/// The driver's end of one server (see ledger.hpp). Destroying it ends the server, its worker and
+/// whatever they started.
+class ServerProcess {
+ public:
+  explicit ServerProcess(const Program& program);
+  ServerProcess(const ServerProcess&) = delete;
+  ServerProcess& operator=(const ServerProcess&) = delete;
+  ~ServerProcess();
+
+  [[nodiscard]] Ledger& ledger() const { return *ledger_; }
+
+  void submit(const Request& request);
+  [[nodiscard]] bool is_busy() const { return busy_; }
+
+  /// Waits until one of the busy servers has news, or for a short while. Meanwhile it collects
+  /// their output and acts as their watchdog.
+  static void attend(std::span<const std::unique_ptr<ServerProcess>> servers);
+
+  /// The end of what the last request printed.
+  std::string take_output() { return std::exchange(output_, {}); }
+
+ private:
+  using Time = std::chrono::steady_clock::time_point;
+
+  void stop() const;
+  void await_greeting();
+  void drain_output();
+  void receive_answer();
+  void watch();
+  [[noreturn]] void report_death();
+
+  std::string path_;
+  std::unique_ptr<Ledger, void (*)(Ledger*)> ledger_;
+  Descriptor socket_;
+  Descriptor output_pipe_;
+  pid_t pid_ = 0;
+  bool greeted_ = false;
+  bool busy_ = false;
+  std::string output_;
+
+  std::chrono::milliseconds patience_{};
+  std::uint64_t last_pulse_ = 0;
+  Time last_change_;
+  Time last_look_;
+  bool warned_ = false;
+};
+
+}  // namespace stressmin

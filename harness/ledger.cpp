@@ -1,0 +1,83 @@
+#include "harness/ledger.hpp"
+
+#include <istream>
+#include <ostream>
+
+#include "trace/archive.hpp"
+
+namespace stressmin {
+
+void serialize(auto& archive, Guide& v) {
+  std::uint64_t count = v.steps.size();
+  archive(v.threads, count);
+  v.steps.resize(count);
+  archive(cereal::binary_data(reinterpret_cast<char*>(v.steps.data()), count * sizeof(Step)));
+}
+
+void serialize(auto& archive, Schedule& v) {
+  archive(v.strategy, v.seed, v.variant, v.guide, v.lookahead, v.preemptions, v.length);
+}
+
+void serialize(auto& archive, Plan& v) {
+  archive(v.scenario, v.schedule, v.limits, v.mutates_picks);
+}
+
+void serialize(auto& archive, Series& v) {
+  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario);
+}
+
+void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.series); }
+
+void serialize(auto& archive, Outcome& v) {
+  archive(v.ending, v.problem, v.calls_overlapped, v.presumed_livelock, v.run.failure);
+}
+
+namespace {
+
+class LogWriter final : public std::streambuf {
+ public:
+  explicit LogWriter(ByteLog& log) : log_(log) { log.clear(); }
+
+ private:
+  std::streamsize xsputn(const char* bytes, std::streamsize size) override {
+    log_.append({bytes, static_cast<std::size_t>(size)});
+    return log_.overflowed ? 0 : size;
+  }
+
+  ByteLog& log_;
+};
+
+class LogReader final : public std::streambuf {
+ public:
+  explicit LogReader(const ByteLog& log) {
+    char* begin = const_cast<char*>(log.items().data());
+    setg(begin, begin, begin + log.items().size());
+  }
+};
+
+template <class Message>
+void write(Ledger& ledger, const Message& message) {
+  LogWriter buffer(ledger.message);
+  std::ostream stream(&buffer);
+  cereal::PortableBinaryOutputArchive{stream}(message);
+}
+
+template <class Message>
+Message read(const Ledger& ledger) {
+  LogReader buffer(ledger.message);
+  std::istream stream(&buffer);
+  Message message;
+  cereal::PortableBinaryInputArchive{stream}(message);
+  return message;
+}
+
+}  // namespace
+
+void write_request(Ledger& ledger, const Request& request) { write(ledger, request); }
+Request read_request(const Ledger& ledger) { return read<Request>(ledger); }
+void write_outcome(Ledger& ledger, const Outcome& outcome) { write(ledger, outcome); }
+Outcome read_outcome(const Ledger& ledger) { return read<Outcome>(ledger); }
+
+std::uint64_t protocol_version() { return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)); }
+
+}  // namespace stressmin

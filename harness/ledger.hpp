@@ -1,0 +1,95 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "monitor/vitals.hpp"
+#include "trace/executor.hpp"
+
+// How a driver and a test program talk.
+//
+// The driver starts the program once. Before any of the program's own code runs, the runtime turns
+// the process into a *server*, which forks a *worker* for each request. The three share a Ledger in
+// memory. The driver puts a request there and sends the server one byte; the server answers with
+// one byte when the request is done. A worker writes what it sees into the ledger as it goes, so
+// whatever kills it, the events up to then are there.
+
+namespace stressmin {
+
+/// An array that only grows. Its pages take up memory once they are written.
+template <class T, std::size_t Capacity>
+struct Log {
+  std::size_t size;
+  bool overflowed;
+  alignas(T) std::array<std::byte, Capacity * sizeof(T)> storage;
+
+  void clear() {
+    size = 0;
+    overflowed = false;
+  }
+
+  void append(std::span<const T> items) {
+    if (overflowed || items.size() > Capacity - size) {
+      overflowed = true;
+      return;
+    }
+    std::memcpy(&storage[size * sizeof(T)], items.data(), items.size_bytes());
+    size += items.size();
+  }
+
+  [[nodiscard]] std::span<const T> items() const {
+    return {reinterpret_cast<const T*>(storage.data()), std::min(size, Capacity)};
+  }
+};
+
+using ByteLog = Log<char, std::size_t{1} << 30>;
+
+inline std::string_view text_of(const ByteLog& log) {
+  return {log.items().data(), log.items().size()};
+}
+
+/// Lives in zeroed shared memory and is never constructed.
+struct Ledger {
+  /// First, so that a driver and a runtime of different releases notice.
+  std::uint64_t runtime_version;
+  bool has_tests;
+  Vitals vitals;
+
+  std::atomic<bool> stop;     // set by the driver: start no further run
+  std::atomic<pid_t> worker;  // or 0
+  std::uint64_t next_run;
+  std::uint64_t runs_done;
+  bool in_run;
+  bool reached;  // by run `next_run`
+
+  ByteLog message;  // the request, and then the outcome of a recorded run
+  ByteLog notes;    // all that a recorder is told, apart from the events
+  Log<Event, kMaxEvents> events;
+};
+
+struct Request {
+  enum class Task : std::uint8_t { list_tests, record, series };
+
+  Task task = Task::record;
+  std::string test;
+  bool reuses_process = false;
+  Series series;  // for the first two tasks, its plan is run as it stands
+};
+
+void write_request(Ledger& ledger, const Request& request);
+Request read_request(const Ledger& ledger);
+
+/// Of the outcome's run, only the failure is written.
+void write_outcome(Ledger& ledger, const Outcome& outcome);
+Outcome read_outcome(const Ledger& ledger);
+
+std::uint64_t protocol_version();
+
+}  // namespace stressmin

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "harness/ledger.hpp"
+#include "trace/observer.hpp"
+
+namespace stressmin {
+
+/// Writes a run into the ledger as it happens.
+class Recorder final : public Observer {
+ public:
+  explicit Recorder(Ledger& ledger);
+
+  void on_event(const Event& event) override { ledger_.events.append({&event, 1}); }
+  void on_thread(const ThreadRecord& thread) override;
+  void on_call(const Call& call) override;
+  void on_call_text(CallIndex call, std::string_view text) override;
+  void on_label(std::string_view text) override;
+  void on_pick(const Pick& pick) override;
+  void on_module(const Module& module) override;
+  void on_place(Site site, std::span<const CodeAddress> stack) override;
+  void on_region(const Region& region) override;
+
+ private:
+  Ledger& ledger_;
+};
+
+/// Adds to `run` what a Recorder wrote.
+void read_recording(const Ledger& ledger, Run& run);
+
+}  // namespace stressmin

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/ledger.hpp"
+
+namespace stressmin {
+
+/// Keeps the STRESS_TESTs that shared libraries have registered before the first run.
+void remember_early_tests();
+
+/// Forgets those that the previous run registered, and tells `main` what to do in the next.
+void select_test(const Request& request);
+
+}  // namespace stressmin

@@ -1,0 +1,197 @@
+// The start of every program that links the runtime. Under a driver the program stops here, before
+// its static constructors, and becomes a server. Each run is then the whole program from this point
+// to the end of `exit`, on the engine's main thread.
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "harness/worker/registry.hpp"
+#include "harness/worker/worker.hpp"
+#include "interpose/endings.hpp"
+#include "interpose/real.hpp"
+#include "interpose/threads.hpp"
+#include "monitor/thread_exit.hpp"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] const char stressmin_supplies_main;
+
+namespace stressmin {
+
+using Main = int (*)(int, char**, char**);
+using Hook = void (*)();
+
+STRESSMIN_EXPORT int __libc_start_main(Main main, int argc, char** argv, Hook init, Hook fini,
+                                       Hook loader_fini, void* stack_end);
+
+namespace {
+
+struct Startup {
+  Main main;
+  int argc;
+  char** argv;
+  Hook init;
+  Hook fini;
+  Hook loader_fini;
+  void* stack_end;
+};
+
+constinit Startup startup{};
+
+/// What the driver puts in kControlVariable.
+struct Control {
+  int ledger = -1;
+  int socket = -1;
+  int added_bind_now = 0;
+};
+
+int main_then_exit(int argc, char** argv, char** environment) {
+  const ThreadExit exit(*this_thread);  // for pthread_exit
+  return_from_main(startup.main(argc, argv, environment), reinterpret_cast<void*>(startup.main));
+}
+
+void* start_program(void* /*argument*/) {
+  start_early_threads(*this_thread);
+  REAL(__libc_start_main)
+  (main_then_exit, startup.argc, startup.argv, startup.init, startup.fini, startup.loader_fini,
+   startup.stack_end);
+  return nullptr;
+}
+
+[[noreturn]] void die(const char* what) {
+  static_cast<void>(std::fprintf(stderr, "%s: %s\n", what, std::strerror(errno)));
+  ::_exit(2);
+}
+
+Control take_control(const char* text) {
+  Control control;
+  char* rest = nullptr;
+  for (int* field : {&control.ledger, &control.socket, &control.added_bind_now}) {
+    *field = static_cast<int>(std::strtol(rest == nullptr ? text : rest, &rest, 10));
+  }
+  // Programs that the test starts are not controlled.
+  ::unsetenv(kControlVariable);
+  if (control.added_bind_now != 0) ::unsetenv("LD_BIND_NOW");
+  return control;
+}
+
+Ledger& map_ledger(int descriptor) {
+  void* wanted = reinterpret_cast<void*>(kLedgerBase);
+  if (::mmap(wanted, sizeof(Ledger), PROT_READ | PROT_WRITE,
+             MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE, descriptor, 0) != wanted) {
+    die("cannot map the memory shared with the driver");
+  }
+  ::close(descriptor);
+  return *static_cast<Ledger*>(wanted);
+}
+
+/// Does once what libc would otherwise do in the middle of each run, some of it on the test's heap.
+void warm_up() {
+  static constinit std::array<char, BUFSIZ> buffer{};
+  static_cast<void>(std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size()));
+  std::array<void*, 1> frames{};
+  ::backtrace(frames.data(), frames.size());  // loads the unwinder that pthread_exit uses
+  static_cast<void>(REAL(exit));
+  static_cast<void>(REAL(__libc_start_main));
+}
+
+bool has_own_allocator(const LoadedModules& modules) {
+  // A program that only takes malloc's address has a stub by that name.
+  Dl_info info{};
+  void* symbol = nullptr;
+  void* found = ::dlsym(RTLD_DEFAULT, "malloc");
+  return !modules.in_runtime(reinterpret_cast<std::uintptr_t>(found)) &&
+         ::dladdr1(found, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+         static_cast<const ElfW(Sym)*>(symbol)->st_shndx != SHN_UNDEF;
+}
+
+/// The outcome of a worker that never reached the end of its run.
+Outcome outcome_of_death(int status) {
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    return {.ending = Ending::watchdog,
+            .problem =
+                "a worker process was killed, by the watchdog, by the system for lack of "
+                "memory, or by someone else; run the command again"};
+  }
+  Failure failure{.kind = WIFEXITED(status) ? FailureKind::exit : FailureKind::crash};
+  const char* signal = WIFEXITED(status) ? nullptr : ::sigabbrev_np(WTERMSIG(status));
+  failure.variety = WIFEXITED(status) ? "status " + std::to_string(WEXITSTATUS(status))
+                                      : std::string("SIG") + (signal == nullptr ? "RT" : signal);
+  failure.message = (WIFEXITED(status) ? "exited with " : "killed by ") + failure.variety;
+  return {.ending = Ending::failed, .run = {.failure = std::move(failure)}};
+}
+
+void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
+  // Threads that a worker had to make room for are ready-made for all later ones.
+  static_cast<void>(slots.prepare(ledger.vitals.slots_needed));
+  const pid_t worker = ::_Fork();  // which, unlike fork, runs no handlers of the program's
+  if (worker < 0) die("cannot start a worker process");
+  if (worker == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::close(socket);
+    if (request.task == Request::Task::series) {
+      ::dup2(STDIN_FILENO, STDOUT_FILENO);  // which is /dev/null
+      ::dup2(STDIN_FILENO, STDERR_FILENO);
+    }
+    slots.adopt_process();
+    work(ledger, request, start_program);
+  }
+  ledger.worker = worker;
+  int status = 0;
+  while (::waitpid(worker, &status, 0) < 0 && errno == EINTR) {
+  }
+  ledger.worker = 0;
+  if (ledger.in_run) account_for_run(ledger, request, outcome_of_death(status));
+}
+
+[[noreturn]] void serve(const Control& control) {
+  Ledger& ledger = map_ledger(control.ledger);
+  ledger.runtime_version = protocol_version();
+  ledger.has_tests = &stressmin_supplies_main != nullptr;
+  // The loader's own exit handler would take longer than a small test. All that it adds to the
+  // others are functions marked `destructor`.
+  if (ledger.has_tests) startup.loader_fini = nullptr;
+  warm_up();
+  Slots& slots = process_slots();
+  if (!slots.prepare(1)) die("cannot map a stack");
+  engine = new Engine(ledger.vitals, slots);
+  if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
+  catch_endings();
+  remember_early_tests();
+  for (char byte = 0;
+       ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
+    Request request = read_request(ledger);
+    do {
+      run_worker(ledger, request, slots, control.socket);
+    } while (has_runs_left(ledger, request));
+  }
+  ::_exit(0);
+}
+
+/// Runs before the constructors of the libraries that were built with stressmin.
+[[gnu::constructor]] void prepare_for_exit() {
+  if (std::getenv(kControlVariable) != nullptr) catch_exit();
+}
+
+}  // namespace
+
+int __libc_start_main(Main main, int argc, char** argv, Hook init, Hook fini, Hook loader_fini,
+                      void* stack_end) {
+  const char* control = std::getenv(kControlVariable);
+  if (control == nullptr) {
+    return REAL(__libc_start_main)(main, argc, argv, init, fini, loader_fini, stack_end);
+  }
+  startup = {main, argc, argv, init, fini, loader_fini, stack_end};
+  serve(take_control(control));
+}
+
+}  // namespace stressmin

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/text.hpp"
+
+namespace stressmin {
+
+/// What a command found out about one test.
+struct Verdict {
+  std::string test;
+  std::uint64_t seed = 0;
+  Effort effort;
+  std::optional<Trace> trace;  // none if the test passed
+  std::string path;            // of the trace
+  std::optional<std::uint64_t> candidates;
+};
+
+/// One object. It describes the first failing test and the effort for all; with several tests, it
+/// also lists each under "tests".
+std::string to_json(std::span<const Verdict> verdicts, std::span<const std::string> warnings);
+
+std::string error_to_json(const std::string& message);
+
+}  // namespace stressmin

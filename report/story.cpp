@@ -1,0 +1,277 @@
+#include "report/story.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+bool has_user_frame(const Run& run, const Event& event) {
+  return event.place != kNone && !run.places[event.place].source.empty();
+}
+
+/// For each event, whether another thread had been spawned and not yet been joined.
+std::vector<bool> find_company(const Run& run) {
+  std::vector<bool> company;
+  std::int64_t others = 0;
+  for (const Event& event : run.events) {
+    company.push_back(others > 0);
+    others += event.kind == EventKind::spawn ? 1 : event.kind == EventKind::join ? -1 : 0;
+  }
+  return company;
+}
+
+/// The addresses that one thread changes while another that uses them exists.
+class Contention {
+ public:
+  explicit Contention(const Run& run) {
+    std::vector<std::size_t> spawned_at(run.threads.size());
+    for (std::size_t i = 0; i < run.events.size(); ++i) {
+      const Event& event = run.events[i];
+      if (event.kind == EventKind::spawn && event.value != kNone) spawned_at[event.value] = i;
+      if (accesses_memory(event.kind) && has_user_frame(run, event))
+        uses_[event.address].add_user(event.thread);
+    }
+    for (std::size_t i = 0; i < run.events.size(); ++i) {
+      const Event& event = run.events[i];
+      if (!accesses_memory(event.kind) || !modifies_object(event) || !has_user_frame(run, event))
+        continue;
+      Use& use = uses_[event.address];
+      const ThreadIndex rival = use.eldest == event.thread ? use.second : use.eldest;
+      use.contended |= rival != kNone && spawned_at[rival] <= i;
+    }
+  }
+
+  [[nodiscard]] bool at(std::uint64_t address) const {
+    const auto found = uses_.find(address);
+    return found != uses_.end() && found->second.contended;
+  }
+
+ private:
+  struct Use {
+    ThreadIndex eldest = kNone;
+    ThreadIndex second = kNone;
+    bool contended = false;
+
+    void add_user(ThreadIndex thread) {
+      if (thread < eldest) std::swap(thread, eldest);
+      if (thread != eldest) second = std::min(second, thread);
+    }
+  };
+
+  std::unordered_map<std::uint64_t, Use> uses_;
+};
+
+std::string_view name_of_call(std::string_view text) {
+  return text.substr(0, text.find_first_of("(#"));
+}
+
+/// Three or more calls in a row by the same name become "99 × book".
+std::vector<Row> fold_calls(std::vector<Row> rows) {
+  constexpr std::ptrdiff_t kFewestFolded = 3;
+  std::vector<Row> folded;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto last = std::find_if(first, rows.end(), [&](const Row& row) {
+      return row.kind != Row::Kind::call || row.thread != first->thread || row.event != kNone ||
+             name_of_call(row.text) != name_of_call(first->text);
+    });
+    const bool alike =
+        std::all_of(first, last, [&](const Row& row) { return row.text == first->text; });
+    // A few calls with different arguments are worth reading one by one.
+    if (last - first < (alike ? kFewestFolded : 3 * kFewestFolded)) {
+      folded.push_back(std::move(*first++));
+      continue;
+    }
+    std::string_view name =
+        alike && !first->text.ends_with("()") ? first->text : name_of_call(first->text);
+    if (name.ends_with(' ')) name.remove_suffix(1);
+    folded.push_back(
+        {.kind = Row::Kind::call,
+         .thread = first->thread,
+         .text = fmt::format("{} × {}", grouped(static_cast<std::uint64_t>(last - first)), name)});
+    first = last;
+  }
+  return folded;
+}
+
+class Teller {
+ public:
+  Teller(const Run& run, std::span<const std::uint32_t> marked)
+      : run_(run),
+        marked_(marked),
+        contention_(run),
+        company_(find_company(run)),
+        unfolded_(run.calls.size(), true),
+        threads_(run.threads.size()) {
+    std::vector<std::uint32_t> began_at(run.calls.size());
+    std::uint32_t last_break = 0;
+    for (std::uint32_t i = 0; i < run.events.size(); ++i) {
+      const Event& event = run.events[i];
+      if (is_marked(i) || (i > 0 && event.thread != run.events[i - 1].thread)) last_break = i;
+      if (event.kind == EventKind::call_begin) began_at[event.call] = i;
+      if (event.kind == EventKind::call_end)
+        unfolded_[event.call] = last_break > began_at[event.call];
+    }
+  }
+
+  Story tell() && {
+    for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
+      if ((run_.events[i].flags & kPreempts) != 0 && i > 0) add_preemption(run_.events[i - 1]);
+      add_event(i);
+    }
+    for (const ThreadState& thread : threads_) finish_loop(thread);
+    if (run_.failure) add_ending(*run_.failure);
+    Story story{.rows = fold_calls(std::move(rows_))};
+    for (Row& row : fold_calls(std::move(prefix_))) story.prefix.push_back(std::move(row.text));
+    return story;
+  }
+
+ private:
+  struct ThreadState {
+    std::uint32_t depth = 0;
+    bool said_something = false;  // since it was last preempted
+    bool has_rows = false;
+    std::deque<std::uint64_t> recent;
+    std::uint32_t streak = 0;  // of steps that are among the recent ones
+    std::size_t loop_row = 0;
+    std::uint64_t loop_steps = 0;
+  };
+
+  [[nodiscard]] bool is_marked(std::uint32_t event) const {
+    return std::ranges::count(marked_, event) > 0;
+  }
+
+  [[nodiscard]] bool is_worth_a_row(std::uint32_t index) const {
+    const Event& event = run_.events[index];
+    const bool is_fatal = index + 1 == run_.events.size() && run_.failure &&
+                          run_.failure->kind == FailureKind::memory;
+    if (is_marked(index) || is_fatal) return true;
+    if (!company_[index] || !has_user_frame(run_, event)) return false;
+    if (accesses_memory(event.kind)) return contention_.at(event.address);
+    if (event.kind == EventKind::free) {
+      return event.call != kNone || (run_.failure && run_.failure->kind == FailureKind::memory);
+    }
+    return event.kind >= EventKind::lock && event.kind != EventKind::clock &&
+           event.kind != EventKind::fence && event.kind != EventKind::destroy;
+  }
+
+  void add_event(std::uint32_t index) {
+    const Event& event = run_.events[index];
+    ThreadState& thread = threads_[event.thread];
+    const bool folded = event.call != kNone && !unfolded_[event.call];
+    if (event.kind == EventKind::call_begin) {
+      const Call& call = run_.calls[event.call];
+      Row row{.kind = Row::Kind::call,
+              .thread = event.thread,
+              .text = text_of(call),
+              .event = folded ? kNone : index};
+      if (call.in_prefix && folded) return prefix_.push_back(std::move(row));
+      add(std::move(row));
+      thread.depth = 1;
+    } else if (event.kind == EventKind::call_end || event.kind == EventKind::label_end) {
+      thread.depth = event.kind == EventKind::call_end ? 0 : std::max(thread.depth, 2U) - 1;
+    } else if (event.kind == EventKind::label_begin) {
+      if (!folded)
+        add({Row::Kind::call, event.thread, thread.depth, false, "", detail_of(run_, index), "",
+             index});
+      ++thread.depth;
+    } else if (!folded && is_worth_a_row(index) && (is_marked(index) || !repeats(event))) {
+      add({Row::Kind::event, event.thread, thread.depth, is_marked(index),
+           std::string(name_of(event.kind)), detail_of(run_, index), location_of(run_, event.place),
+           index});
+    }
+  }
+
+  /// From the third turn of a loop on, its steps are only counted.
+  bool repeats(const Event& event) {
+    constexpr std::size_t kRemembered = 32;
+    ThreadState& thread = threads_[event.thread];
+    const std::uint64_t signature =
+        mix(mix(event.place, event.call),
+            mix(event.address, event.value * 64 + static_cast<std::uint64_t>(event.kind)));
+    const auto seen = std::ranges::count(thread.recent, signature);
+    if (seen >= 2 && (thread.loop_steps > 0 || thread.streak >= 2)) {
+      if (thread.loop_steps++ == 0) {
+        thread.loop_row = rows_.size();
+        rows_.push_back({.kind = Row::Kind::remark, .thread = event.thread, .depth = thread.depth});
+      }
+      thread.said_something = false;
+      return true;
+    }
+    thread.streak = seen > 0 ? thread.streak + 1 : 0;
+    thread.recent.push_back(signature);
+    if (thread.recent.size() > kRemembered) thread.recent.pop_front();
+    return false;
+  }
+
+  void finish_loop(const ThreadState& thread) {
+    if (thread.loop_steps == 0) return;
+    rows_[thread.loop_row].text =
+        fmt::format("... {} like these", counted(thread.loop_steps, "more step"));
+  }
+
+  void add(Row row) {
+    ThreadState& thread = threads_[row.thread];
+    finish_loop(thread);
+    thread.loop_steps = 0;
+    thread.said_something = thread.has_rows = true;
+    rows_.push_back(std::move(row));
+  }
+
+  void add_preemption(const Event& last) {
+    ThreadState& thread = threads_[last.thread];
+    if (!thread.said_something) return;
+    add({.kind = Row::Kind::remark,
+         .thread = last.thread,
+         .depth = thread.depth,
+         .text = "-- preempted --"});
+    thread.said_something = false;
+  }
+
+  void add_ending(const Failure& failure) {
+    const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location) {
+      rows_.push_back({Row::Kind::ending, thread, threads_[thread].depth, false, "",
+                       std::move(text), location});
+    };
+    for (const Waiter& waiter : failure.waiters) {
+      if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;
+      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location);
+    }
+    if (failure.waiters.empty() && failure.thread != kNone &&
+        (failure.thread != kMainThread || threads_[kMainThread].has_rows)) {
+      const bool has_variety = failure.kind != FailureKind::misuse && !failure.variety.empty();
+      add_end(failure.thread,
+              has_variety                              ? failure.variety
+              : failure.kind == FailureKind::assertion ? "check fails"
+                                                       : std::string(name_of(failure.kind)),
+              failure.location);
+    }
+  }
+
+  const Run& run_;
+  std::span<const std::uint32_t> marked_;
+  Contention contention_;
+  std::vector<bool> company_;
+  std::vector<bool> unfolded_;
+  std::vector<ThreadState> threads_;
+  std::vector<Row> rows_;
+  std::vector<Row> prefix_;
+};
+
+}  // namespace
+
+Story tell(const Run& run, std::span<const std::uint32_t> marked) {
+  return Teller(run, marked).tell();
+}
+
+Story tell(const Trace& trace) {
+  if (!trace.reduction || !trace.reduction->cause) return tell(trace.run, {});
+  return tell(trace.run, trace.reduction->cause->events);
+}
+
+}  // namespace stressmin

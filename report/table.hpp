@@ -1,0 +1,19 @@
+#pragma once
+
+#include <ostream>
+#include <span>
+
+#include "report/story.hpp"
+#include "report/text.hpp"
+
+namespace stressmin {
+
+enum class Tone : std::uint8_t { plain, strong, faint, alarm, marked };
+
+std::string painted(const std::string& text, Tone tone, const TextStyle& style);
+
+/// Writes a column for each thread. Where that would not fit, it writes one column, with a heading
+/// at each switch.
+void write_table(std::ostream& out, std::span<const Row> rows, const TextStyle& style);
+
+}  // namespace stressmin

@@ -1,0 +1,166 @@
+#include "report/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+#include <utility>
+
+#include "report/table.hpp"
+#include "report/terminal_text.hpp"
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostRows = 60;
+constexpr std::size_t kRowsAroundAMark = 8;
+constexpr std::size_t kMostOutputLines = 20;
+constexpr std::size_t kMostFrames = 8;
+
+void write_prose(std::ostream& out, const std::string& text, const TextStyle& style,
+                 Tone tone = Tone::plain) {
+  std::istringstream lines(wrapped(printable(text), style.width.value_or(SIZE_MAX)));
+  for (std::string line; std::getline(lines, line);) out << painted(line, tone, style) << '\n';
+}
+
+/// Of a long story, the rows around the marks and at the end.
+std::vector<Row> abridge(std::vector<Row> rows) {
+  if (rows.size() <= kMostRows) return rows;
+  std::vector<bool> kept(rows.size());
+  const auto keep = [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < std::min(end, rows.size()); ++i) kept[i] = true;
+  };
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].marked) keep(i - std::min(i, kRowsAroundAMark), i + kRowsAroundAMark);
+  }
+  keep(rows.size() - (std::ranges::count(kept, true) > 0 ? kRowsAroundAMark : kMostRows / 2),
+       rows.size());
+  std::vector<Row> abridged;
+  for (std::size_t i = 0, skipped = 0; i < rows.size(); ++i) {
+    if (!kept[i]) {
+      ++skipped;
+      continue;
+    }
+    if (skipped > 0) {
+      abridged.push_back(
+          {.kind = Row::Kind::remark,
+           .thread = rows[i].thread,
+           .text = fmt::format("... {} left out", counted(std::exchange(skipped, 0), "row"))});
+    }
+    abridged.push_back(std::move(rows[i]));
+  }
+  return abridged;
+}
+
+/// Where the labelled objects in the rows come from.
+void write_origins(std::ostream& out, const Run& run, std::span<const Row> rows,
+                   const TextStyle& style) {
+  std::set<std::uint32_t> origins;
+  const auto add = [&](std::uint64_t address, std::size_t event) {
+    const ObjectName* object = object_at(run, address, event);
+    if (object != nullptr && object->origin != kNone) origins.insert(object->origin);
+  };
+  for (const Row& row : rows) {
+    if (row.kind != Row::Kind::event) continue;
+    const Event& event = run.events[row.event];
+    if (has_object(event.kind)) add(event.address, row.event);
+    if (event.size == sizeof(void*)) add(event.value, row.event);
+  }
+  for (const Waiter& waiter : run.failure->waiters) add(waiter.address, run.events.size());
+  if (!origins.empty()) out << '\n';
+  for (const std::uint32_t origin : origins)
+    write_prose(out, "  " + run.origins[origin], style, Tone::faint);
+}
+
+void write_stack(std::ostream& out, const Run& run, const TextStyle& style) {
+  const Failure& failure = *run.failure;
+  if (failure.place == kNone || !failure.waiters.empty()) return;
+  const std::vector<SourceLine>& frames = run.places[failure.place].source;
+  // One frame with a line says no more than the headline does.
+  if (frames.empty() || (frames.size() == 1 && !frames.front().file.empty())) return;
+  out << '\n';
+  for (std::size_t i = 0; i < std::min(frames.size(), kMostFrames); ++i) {
+    const std::string function = frames[i].function.empty() ? "" : " in " + frames[i].function;
+    write_prose(
+        out,
+        fmt::format("  {} {}{}", i == 0 ? "at  " : "from", location_of(run, frames[i]), function),
+        style);
+  }
+}
+
+}  // namespace
+
+std::string describe(const Effort& effort) {
+  return fmt::format("{}, {:.2f} s", counted(effort.runs, "run"), effort.seconds);
+}
+
+void write_headline(std::ostream& out, const Trace& trace, const TextStyle& style,
+                    std::optional<Effort> effort) {
+  write_prose(out, title_of(trace.program) + ": " + describe(*trace.run.failure), style,
+              Tone::alarm);
+  const RunSize size = size_of(trace.run);
+  std::string line = describe(size) + ", " + counted(size.events, "event");
+  if (trace.reduction) {
+    const RunSize& original = trace.reduction->original;
+    line = fmt::format("{}, {}, {} -> {}", counted(original.threads, "thread"),
+                       counted(original.calls, "call"), counted(original.events, "event"),
+                       describe(size));
+  }
+  write_prose(out, effort ? line + " (" + describe(*effort) + ")" : line, style);
+}
+
+void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
+  std::vector<std::string> lines;
+  std::istringstream output(run.output);
+  for (std::string line; std::getline(output, line);) lines.push_back(std::move(line));
+  if (lines.empty()) return;
+  const std::size_t skipped = lines.size() - std::min(lines.size(), kMostOutputLines);
+  out << (skipped == 0 ? "\noutput:\n"
+                       : fmt::format("\noutput (its last {} lines):\n", kMostOutputLines));
+  for (std::string& line : std::span(lines).subspan(skipped)) {
+    std::ranges::replace(line, '\t', ' ');
+    write_prose(out, "  " + line, style);
+  }
+}
+
+void write_text(std::ostream& out, const Trace& trace, const std::string& path,
+                const TextStyle& style, std::optional<Effort> effort) {
+  write_headline(out, trace, style, effort);
+  Story story = tell(trace);
+  if (!story.prefix.empty()) {
+    std::string line = "  first: ";
+    for (const std::string& call : story.prefix)
+      line.append(&call == story.prefix.data() ? "" : ", ").append(call);
+    write_prose(out << '\n', line, style);
+  }
+  const std::vector<Row> rows = abridge(std::move(story.rows));
+  if (!rows.empty()) write_table(out << '\n', rows, style);
+  write_origins(out, trace.run, rows, style);
+  write_stack(out, trace.run, style);
+  if (trace.reduction) {
+    if (trace.reduction->cause)
+      write_prose(out << '\n', explain(trace.run, *trace.reduction->cause), style, Tone::marked);
+    for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
+  }
+  write_output(out, trace.run, style);
+  const std::string word = printable(shell_word(path));
+  out << '\n';
+  if (!trace.reduction) out << "  shrink: stressmin minimize " << word << '\n';
+  out << "  replay: stressmin replay " << word << '\n';
+}
+
+void write_events(std::ostream& out, const Run& run) {
+  out << "event\tthread\tcall\tkind\tdetail\tplace\n";
+  for (std::size_t i = 0; i < run.events.size(); ++i) {
+    const Event& event = run.events[i];
+    out << fmt::format(
+        "{}\t{}\t{}\t{}\t{}\t{}\n", i + 1, event.thread,
+        event.call == kNone ? "-" : std::to_string(run.calls[event.call].id.iteration + 1),
+        name_of(event.kind), printable(detail_of(run, i)),
+        printable(location_of(run, event.place)));
+  }
+}
+
+}  // namespace stressmin

@@ -1,0 +1,148 @@
+#include "report/wording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace stressmin {
+namespace {
+
+std::string value_of(const Run& run, std::size_t index) {
+  const Event& event = run.events[index];
+  if (event.size == 0 || event.size > sizeof event.value) return {};
+  if (const ObjectName* target = object_at(run, event.value, index);
+      target != nullptr && event.size == sizeof(void*)) {
+    return '&' + target->name;
+  }
+  const unsigned unused = 64 - 8U * event.size;
+  const std::int64_t number = static_cast<std::int64_t>(event.value << unused) >> unused;
+  // So large a number is more likely an address or a bit pattern.
+  constexpr std::int64_t kLargestDecimal = std::int64_t{1} << 40;
+  return number > -kLargestDecimal && number < kLargestDecimal ? std::to_string(number)
+                                                               : fmt::format("{:#x}", event.value);
+}
+
+std::string name_if_any(std::uint64_t thread) {
+  return thread == kNone ? "" : thread_name(static_cast<ThreadIndex>(thread));
+}
+
+/// "write of count (queue.hpp:12)"
+std::string mention(const Run& run, std::size_t index) {
+  const Event& event = run.events[index];
+  std::string text(name_of(event.kind));
+  if (has_object(event.kind)) {
+    const bool is_signal = event.kind >= EventKind::wait && event.kind <= EventKind::notify_all;
+    text.append(is_signal ? " on " : " of ").append(object_of(run, index));
+  }
+  const std::string location = location_of(run, event.place);
+  return location.empty() ? text : fmt::format("{} ({})", text, location);
+}
+
+}  // namespace
+
+std::string grouped(std::uint64_t number) {
+  std::string digits = std::to_string(number);
+  for (std::size_t at = digits.size(); at > 3;) digits.insert(at -= 3, 1, ',');
+  return digits;
+}
+
+std::string counted(std::uint64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : "s");
+}
+
+std::string describe(const RunSize& size) {
+  return fmt::format("{}, {}, {}", counted(size.threads, "thread"), counted(size.calls, "call"),
+                     counted(size.preemptions, "preemption"));
+}
+
+std::string title_of(const Program& program) {
+  return program.test.empty() ? std::string(file_name(program.path)) : program.test;
+}
+
+std::string describe(const Failure& failure) {
+  std::string_view what = name_of(failure.kind);
+  if (failure.kind == FailureKind::assertion) what = "check failed";
+  if (failure.kind == FailureKind::memory) what = "memory error";
+  const bool is_placed = !failure.location.empty() && failure.waiters.empty();
+  return fmt::format("{}{}{}: {}", what, is_placed ? " at " : "", is_placed ? failure.location : "",
+                     failure.message);
+}
+
+std::string object_of(const Run& run, std::size_t event) {
+  if (!has_object(run.events[event].kind)) return {};
+  const ObjectName* object = object_at(run, run.events[event].address, event);
+  return object != nullptr ? object->name : fmt::format("{:#x}", run.events[event].address);
+}
+
+std::string detail_of(const Run& run, std::size_t index) {
+  const Event& event = run.events[index];
+  std::string text = object_of(run, index);
+  const auto add = [&](const std::string& word) {
+    if (!word.empty()) text.append(text.empty() ? "" : " ").append(word);
+  };
+  switch (event.kind) {
+    case EventKind::spawn:
+    case EventKind::join: return name_if_any(event.value);
+    case EventKind::call_begin:
+    case EventKind::call_end: return text_of(run.calls[event.call]);
+    case EventKind::label_begin: return run.labels[event.value];
+    case EventKind::receive:
+    case EventKind::send: return fmt::format("fd {}", event.address);
+    case EventKind::notify:
+      add(event.value == kNone ? "(wakes nobody)" : "(wakes " + name_if_any(event.value) + ")");
+      break;
+    case EventKind::notify_all:
+      add(event.value == 0 ? "(wakes nobody)" : fmt::format("(wakes {})", event.value));
+      break;
+    default: add(value_of(run, index));
+  }
+  if ((event.flags & kSpurious) != 0) {
+    add((event.flags & kFailed) != 0 ? "(fails spuriously)" : "(wakes spuriously)");
+  } else if ((event.flags & kFailed) != 0 && has_object(event.kind)) {
+    add(event.kind == EventKind::wait ? "(returns at once)" : "(fails)");
+  }
+  return text;
+}
+
+std::string text_of(const Call& call) {
+  return call.text.empty() ? fmt::format("call #{}", call.id.iteration + 1) : call.text;
+}
+
+std::string explain(const Run& run, const Cause& cause) {
+  std::vector<std::string> steps;
+  for (const std::uint32_t event : cause.events) steps.push_back(mention(run, event));
+  const std::string first = thread_name(run.events[cause.events.front()].thread);
+  std::string second =
+      thread_name(run.events[cause.events[cause.events.size() > 1 ? 1 : 0]].thread);
+  if (cause.missing != kNone) {
+    steps.push_back(mention(cause.passing, cause.missing));
+    if (cause.events.size() == 1) {
+      const ThreadKey key = cause.passing.threads[cause.passing.events[cause.missing].thread].key;
+      const auto thread = std::ranges::find(run.threads, key, &ThreadRecord::key);
+      second = thread == run.threads.end()
+                   ? "another thread"
+                   : thread_name(static_cast<ThreadIndex>(thread - run.threads.begin()));
+    }
+  }
+  if (steps.size() == 2) {
+    return fmt::format("The test fails when {}'s {} comes before {}'s {}.", first, steps[0], second,
+                       steps[1]);
+  }
+  return fmt::format("The test fails when {}'s {} falls between {}'s {} and its {}.", second,
+                     steps[1], first, steps[0], steps[2]);
+}
+
+std::string shell_word(const std::string& text) {
+  const bool is_plain = std::ranges::all_of(text, [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-+./,:@=").find(static_cast<char>(c)) != std::string_view::npos;
+  });
+  std::string word = text.starts_with('-') ? "./" + text : text;
+  if (is_plain && !text.empty()) return word;
+  for (std::size_t at = 0; (at = word.find('\'', at)) != std::string::npos; at += 4) {
+    word.replace(at, 1, "'\\''");
+  }
+  return '\'' + word + '\'';
+}
+
+}  // namespace stressmin

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "trace/trace.hpp"
+
+// The phrases that all formats share. They contain the user's text as it is: each format makes it
+// safe in its own way.
+
+namespace stressmin {
+
+/// "10,000"
+std::string grouped(std::uint64_t number);
+
+/// "1 call", "10,000 calls"
+std::string counted(std::uint64_t number, std::string_view noun);
+
+/// "2 threads, 3 calls, 1 preemption"
+std::string describe(const RunSize& size);
+
+/// The test's name, or the program's.
+std::string title_of(const Program& program);
+
+/// "check failed at bank.cpp:31: total == expected (400 vs 800)"
+std::string describe(const Failure& failure);
+
+/// The name of the event's object, or nothing if it has none.
+std::string object_of(const Run& run, std::size_t event);
+
+/// What follows the event's kind: its object and value, its call, or the thread that it acts on.
+std::string detail_of(const Run& run, std::size_t event);
+
+std::string text_of(const Call& call);
+
+/// One sentence that says which ordering makes the test fail.
+std::string explain(const Run& run, const Cause& cause);
+
+/// A word that a POSIX shell and a command read as this path.
+std::string shell_word(const std::string& text);
+
+}  // namespace stressmin
