@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(sandbox STATIC sandbox.cpp)
+target_link_libraries(sandbox PUBLIC GTest::gtest_main stressmin_report)
+target_compile_definitions(sandbox PRIVATE
+  STRESSMIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STRESSMIN_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  STRESSMIN_BIN_DIR="${stressmin_bin}")
+target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than to run
+
+foreach(suite commands)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  add_executable(${suite}_tests ${sources})
+  target_link_libraries(${suite}_tests PRIVATE sandbox stressmin_ddmin stressmin_explore)
+  gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endforeach()

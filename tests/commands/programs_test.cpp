@@ -1,0 +1,130 @@
+// Runs every program in tests/programs under both compilers, at -O0 and -O2, with address
+// randomization on. The folder is the verdict. docs/design.md lists the comments that a program can
+// carry.
+
+#include <algorithm>
+#include <sstream>
+
+#include "tests/sandbox.hpp"
+#include "trace/storage.hpp"
+
+namespace stressmin::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Case {
+  std::string source;
+  std::string compiler;
+  std::string level;
+};
+
+void PrintTo(const Case& each, std::ostream* out) { *out << each.source; }
+
+Words split(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+/// A fixed twin shares the comments of the program that it includes.
+std::string text_of(const std::string& source) {
+  const std::size_t twin = source.find("_fixed.");
+  if (twin == std::string::npos) return read_file(source_path(source));
+  const std::string name = fs::path(source.substr(0, twin) + source.substr(twin + 6)).filename();
+  return read_file(source_path("tests/programs/fail/" + name));
+}
+
+std::string comment(const std::string& source, const std::string& key, const std::string& otherwise = "") {
+  const std::string text = text_of(source);
+  const std::size_t at = text.find("// " + key + ": ");
+  if (at == std::string::npos) return otherwise;
+  const std::size_t begin = at + key.size() + 5;
+  return text.substr(begin, text.find('\n', begin) - begin);
+}
+
+std::vector<Case> cases_in(const std::string& folder) {
+  std::vector<Case> cases;
+  for (const fs::directory_entry& entry : fs::directory_iterator(source_path(folder))) {
+    const std::string source = folder + '/' + entry.path().filename().string();
+    for (const std::string& compiler : split(comment(source, "compilers", "gcc clang"))) {
+      for (const char* level : {"O0", "O2"}) cases.push_back({source, compiler, level});
+    }
+  }
+  std::ranges::stable_sort(cases, {}, &Case::source);
+  return cases;
+}
+
+std::string name_of(const ::testing::TestParamInfo<Case>& info) {
+  return fs::path(info.param.source).stem().string() + '_' + info.param.compiler + '_' + info.param.level;
+}
+
+class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
+ protected:
+  static std::string wanted(const std::string& key, const std::string& otherwise = "") {
+    return comment(GetParam().source, key, otherwise);
+  }
+
+  Result record(const std::string& runs) {
+    environment_["STRESSMIN_CC"] = GetParam().compiler;
+    environment_["STRESSMIN_CXX"] = GetParam().compiler == "gcc" ? "g++" : "clang++";
+    environment_["STRESSMIN_KEEP_ASLR"] = "1";
+    Words flags = split(wanted("libraries") + " -" + GetParam().level);
+    if (!wanted("standard").empty()) flags.push_back("-std=" + wanted("standard"));
+    build(GetParam().source, flags);
+    return run(split("stressmin record ./test --json --jobs 1 --runs " + runs + ' ' + wanted("options")));
+  }
+
+  /// The line that is marked "fails here", if there is one.
+  static void expect_location(const Result& result) {
+    const std::string text = text_of(GetParam().source);
+    const std::size_t mark = text.find("// fails here");
+    if (mark == std::string::npos) return;
+    const auto line = std::ranges::count(text.substr(0, mark), '\n') + 1;
+    EXPECT_EQ(result.text("/failure/location"),
+              fs::path(GetParam().source).filename().string() + ':' + std::to_string(line));
+  }
+
+  void expect_replay(const std::string& trace, const Result& original) {
+    const Result replay = run({"stressmin", "replay", trace, "--json"});
+    ASSERT_EQ(replay.status, 1) << replay;
+    EXPECT_EQ(replay.text("/fingerprint"), original.text("/fingerprint"));
+  }
+};
+
+using CorrectProgram = Program;
+using FaultyProgram = Program;
+
+TEST_P(CorrectProgram, PassesWithoutAWarning) {
+  const Result result = record(wanted("runs", "1000"));
+  ASSERT_EQ(result.status, 0) << result;
+  EXPECT_EQ(result.text("/runs"), wanted("runs", "1000"));
+  EXPECT_EQ(result.err, "");
+}
+
+TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
+  const Result recorded = record("20000");
+  ASSERT_EQ(recorded.status, 1) << recorded;
+  EXPECT_EQ(recorded.text("/failure/kind"), wanted("fails"));
+  EXPECT_TRUE(contains(recorded.text("/failure/message"), wanted("says")));
+  expect_location(recorded);
+  expect_replay("trace.bin", recorded);
+
+  const Result reduced = run({"stressmin", "minimize", "trace.bin", "--json", "--jobs", "1"});
+  ASSERT_EQ(reduced.status, 0) << reduced;
+  EXPECT_EQ(reduced.text("/failure/kind"), wanted("fails"));
+  EXPECT_EQ(reduced.text("/schedule_dependent"), "true");
+  EXPECT_TRUE(reduced.size().starts_with(wanted("reduces to"))) << reduced;
+  EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
+  expect_location(reduced);
+  expect_replay("trace.min.bin", reduced);
+
+  const fs::path source = GetParam().source;
+  EXPECT_TRUE(fs::exists(source_path("tests/programs/pass/" + source.stem().string() + "_fixed" + source.extension().string())))
+      << "every fault needs a fixed twin";
+}
+
+INSTANTIATE_TEST_SUITE_P(, CorrectProgram, ::testing::ValuesIn(cases_in("tests/programs/pass")), name_of);
+INSTANTIATE_TEST_SUITE_P(, FaultyProgram, ::testing::ValuesIn(cases_in("tests/programs/fail")), name_of);
+
+}  // namespace
+}  // namespace stressmin::testing

@@ -1,0 +1,23 @@
+// fails: crash
+// cause: callback
+// A call through a null pointer is placed at the call.
+#include <pthread.h>
+
+static void (*volatile callback)(void);
+
+static void nothing(void) {}
+
+static void* work(void* unused) {
+  callback();  // fails here
+  return unused;
+}
+
+int main(void) {
+#ifdef FIXED
+  callback = nothing;
+#endif
+  pthread_t thread;
+  pthread_create(&thread, NULL, work, NULL);
+  callback = nothing;
+  pthread_join(thread, NULL);
+}

@@ -1,0 +1,26 @@
+// fails: misuse
+// says: destruction of a mutex
+#include <pthread.h>
+#include <stdatomic.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int done;
+
+static void* work(void* unused) {
+  pthread_mutex_lock(&mutex);
+#ifndef FIXED
+  done = 1;
+#endif
+  pthread_mutex_unlock(&mutex);
+  done = 1;
+  return unused;
+}
+
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, work, NULL);
+  while (!done) {
+  }
+  pthread_mutex_destroy(&mutex);  // fails here
+  pthread_join(thread, NULL);
+}

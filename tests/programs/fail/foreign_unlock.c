@@ -1,0 +1,22 @@
+// fails: misuse
+// says: does not hold
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void* work(void* unused) {
+#ifdef FIXED
+  if (pthread_mutex_trylock(&mutex) != 0) return unused;
+#else
+  (void)pthread_mutex_trylock(&mutex);
+#endif
+  pthread_mutex_unlock(&mutex);  // fails here
+  return unused;
+}
+
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, work, NULL);
+  work(NULL);
+  pthread_join(thread, NULL);
+}

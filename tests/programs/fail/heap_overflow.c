@@ -1,0 +1,26 @@
+// fails: memory
+// says: heap overflow
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static long* slots;
+static atomic_int used = 1;
+
+static void* append(void* unused) {
+#ifdef FIXED
+  const int index = used++;
+  if (index < 2) slots[index] = 1;
+#else
+  if (used < 2) slots[used++] = 1;  // fails here
+#endif
+  return unused;
+}
+
+int main(void) {
+  slots = calloc(2, sizeof *slots);
+  pthread_t thread;
+  pthread_create(&thread, NULL, append, NULL);
+  append(NULL);
+  pthread_join(thread, NULL);
+}

@@ -1,0 +1,26 @@
+// fails: crash
+// says: SIGSEGV
+// reduces to: 1 thread, 0 calls, 1 preemption
+#include <pthread.h>
+
+static int value = 1;
+static int* volatile current = &value;
+
+static void* retire(void* unused) {
+  current = NULL;
+  return unused;
+}
+
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, retire, NULL);
+  int seen = 1;
+#ifdef FIXED
+  const int* pointer = current;
+  if (pointer != NULL) seen = *pointer;
+#else
+  if (current != NULL) seen = *current;  // fails here
+#endif
+  pthread_join(thread, NULL);
+  return seen - 1;
+}

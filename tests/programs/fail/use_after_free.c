@@ -1,0 +1,34 @@
+// fails: memory
+// says: use after free of a block of 8 bytes, allocated by the main thread at use_after_free.c:28, freed by
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct job {
+  atomic_int owners;
+  int result;
+};
+
+static void* finish(void* argument) {
+  struct job* job = argument;
+#ifdef FIXED
+  job->result = 1;
+  if (--job->owners == 0) free(job);
+#else
+  if (--job->owners == 0) {
+    free(job);
+  } else {
+    job->result = 1;  // fails here
+  }
+#endif
+  return NULL;
+}
+
+int main(void) {
+  struct job* job = malloc(sizeof *job);
+  job->owners = 2;
+  pthread_t thread;
+  pthread_create(&thread, NULL, finish, job);
+  finish(job);
+  pthread_join(thread, NULL);
+}

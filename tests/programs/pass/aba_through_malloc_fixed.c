@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/aba_through_malloc.c"

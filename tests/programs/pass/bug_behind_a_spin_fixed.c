@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/bug_behind_a_spin.c"

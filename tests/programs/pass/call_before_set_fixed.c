@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/call_before_set.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/check_then_at.cpp"

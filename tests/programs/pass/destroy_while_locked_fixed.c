@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/destroy_while_locked.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/double_free.c"

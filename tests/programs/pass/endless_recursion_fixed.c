@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/endless_recursion.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/every_source_of_chance.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/foreign_unlock.c"

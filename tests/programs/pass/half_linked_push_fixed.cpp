@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/half_linked_push.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/heap_overflow.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/lazy_singleton.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/lock_order.c"

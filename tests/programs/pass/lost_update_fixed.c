@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/lost_update.c"

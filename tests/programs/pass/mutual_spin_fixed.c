@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/mutual_spin.c"

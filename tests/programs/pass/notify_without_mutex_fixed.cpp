@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/notify_without_mutex.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/null_after_check.c"

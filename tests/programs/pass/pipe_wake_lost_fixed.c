@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/pipe_wake_lost.c"

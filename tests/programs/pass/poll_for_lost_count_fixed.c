@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/poll_for_lost_count.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/pool_idle_too_soon.cpp"

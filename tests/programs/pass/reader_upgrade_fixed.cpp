@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/reader_upgrade.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/shared_waiting_flag.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/sleep_as_synchronization.c"

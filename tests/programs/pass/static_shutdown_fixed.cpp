@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/static_shutdown.cpp"

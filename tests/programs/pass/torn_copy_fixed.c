@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/torn_copy.c"

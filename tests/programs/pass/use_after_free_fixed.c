@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/use_after_free.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/wait_without_loop.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/weak_cas_without_loop.c"

@@ -1,0 +1,106 @@
+#include "tests/sandbox.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "report/wording.hpp"
+#include "trace/storage.hpp"
+
+namespace stressmin::testing {
+
+std::string Result::text(const std::string& path) const {
+  const auto object = nlohmann::json::parse(out, nullptr, false);
+  const nlohmann::json::json_pointer pointer(path);
+  if (!object.is_object() || !object.contains(pointer)) return "(missing)";
+  return object[pointer].is_string() ? object[pointer].get<std::string>() : object[pointer].dump();
+}
+
+long Result::number(const std::string& path) const {
+  const std::string digits = text(path);
+  if (digits == "(missing)") ADD_FAILURE() << "no " << path << " in " << *this;
+  return std::strtol(digits.c_str(), nullptr, 10);
+}
+
+std::string Result::size() const {
+  const auto count = [&](const char* path) { return static_cast<std::uint64_t>(number(path)); };
+  return describe(RunSize{count("/threads"), count("/calls"), count("/preemptions")});
+}
+
+std::ostream& operator<<(std::ostream& out, const Result& result) {
+  return out << "exit status " << result.status << '\n' << result.out << result.err;
+}
+
+::testing::AssertionResult contains(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return ::testing::AssertionSuccess() << text;
+  return ::testing::AssertionFailure() << "no \"" << part << "\" in:\n" << text;
+}
+
+::testing::AssertionResult refuses(const Result& result, const std::string& cause) {
+  if (result.status != 2 || std::ranges::count(result.err, '\n') != 1) {
+    return ::testing::AssertionFailure() << result;
+  }
+  return contains(result.err, cause);
+}
+
+std::string source_path(const std::string& relative) { return STRESSMIN_SOURCE_DIR "/" + relative; }
+std::string build_path(const std::string& relative) { return STRESSMIN_BUILD_DIR "/" + relative; }
+
+Sandbox::Sandbox() {
+  std::string name = std::filesystem::temp_directory_path() / "stressmin tést XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) throw_system_error("cannot make " + name);
+  directory_ = name;
+  environment_ = {{"PATH", STRESSMIN_BIN_DIR ":" + std::string(std::getenv("PATH"))},
+                  {"COLUMNS", ""},
+                  {"STRESSMIN_CC", "gcc"},
+                  {"STRESSMIN_CXX", "g++"}};
+}
+
+Sandbox::~Sandbox() {
+  std::error_code ignored;
+  std::filesystem::remove_all(directory_, ignored);
+}
+
+Result Sandbox::run(const Words& command) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    std::filesystem::current_path(directory_);
+    ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
+    ::dup2(::creat(".out", 0644), STDOUT_FILENO);
+    ::dup2(::creat(".err", 0644), STDERR_FILENO);
+    for (const auto& [name, value] : environment_) ::setenv(name.c_str(), value.c_str(), 1);
+    std::vector<const char*> words;
+    for (const std::string& word : command) words.push_back(word.c_str());
+    words.push_back(nullptr);
+    ::execvp(words.front(), const_cast<char* const*>(words.data()));
+    ::_exit(127);
+  }
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read(".out"), read(".err")};
+}
+
+void Sandbox::build(const std::string& source, const Words& flags) {
+  const bool is_c = source.ends_with(".c");
+  Words command = {is_c ? "stressmin-cc" : "stressmin-c++", is_c ? "-std=gnu11" : "-std=c++20", "-O1",
+                   "-Wall", "-Wextra", "-Werror", source_path(source), "-o", "test"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  const Result result = run(command);
+  if (result.status != 0) throw std::runtime_error("cannot build " + source + ":\n" + result.err);
+}
+
+void Sandbox::write(const std::string& name, const std::string& content) const {
+  write_file(directory_ / name, content);
+}
+
+std::string Sandbox::read(const std::string& name) const { return read_file(directory_ / name); }
+
+bool Sandbox::exists(const std::string& name) const {
+  return std::filesystem::exists(directory_ / name);
+}
+
+}  // namespace stressmin::testing

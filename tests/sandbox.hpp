@@ -1,0 +1,60 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace stressmin::testing {
+
+using Words = std::vector<std::string>;
+
+/// What a command did.
+struct Result {
+  int status = 0;  // or 128 plus a signal
+  std::string out;
+  std::string err;
+
+  /// A field of the JSON object on standard output, by a path such as "/failure/kind". Text comes
+  /// without its quotes, and a missing field as "(missing)".
+  [[nodiscard]] std::string text(const std::string& path) const;
+  [[nodiscard]] long number(const std::string& path) const;
+
+  /// "2 threads, 3 calls, 1 preemption"
+  [[nodiscard]] std::string size() const;
+};
+
+std::ostream& operator<<(std::ostream& out, const Result& result);
+
+::testing::AssertionResult contains(const std::string& text, const std::string& part);
+
+/// Exit status 2, and one line on standard error that contains `cause`.
+::testing::AssertionResult refuses(const Result& result, const std::string& cause);
+
+std::string source_path(const std::string& relative);
+std::string build_path(const std::string& relative);
+
+/// A fresh directory for each test, with a space and a non-ASCII letter in its name, and with
+/// stressmin's commands on the PATH.
+class Sandbox : public ::testing::Test {
+ protected:
+  Sandbox();
+  ~Sandbox() override;
+
+  Result run(const Words& command);
+  Result shell(const std::string& script) { return run({"bash", "-c", script}); }
+
+  /// Compiles a source file of the project into ./test. Throws if that fails.
+  void build(const std::string& source, const Words& flags = {});
+
+  void write(const std::string& name, const std::string& content) const;
+  [[nodiscard]] std::string read(const std::string& name) const;
+  [[nodiscard]] bool exists(const std::string& name) const;
+
+  std::filesystem::path directory_;
+  std::map<std::string, std::string> environment_;
+};
+
+}  // namespace stressmin::testing
