@@ -37,7 +37,6 @@ configure_file(cmake/gcc.specs "${stressmin_lib}/stressmin/gcc.specs" COPYONLY)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${STRESSMIN_WERROR}>:-Werror>)
@@ -48,6 +47,7 @@ function(stressmin_module name type)
   add_library(stressmin_${name} ${type} ${arg_SOURCES})
   target_include_directories(stressmin_${name} PUBLIC "${PROJECT_SOURCE_DIR}"
                                                       "${PROJECT_SOURCE_DIR}/include")
+  set_target_properties(stressmin_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(stressmin_${name} PUBLIC ${arg_USES})
   # The runtime defines the very functions that fortified headers would define inline. It is
   # optimized even inside a user's debug build, where it is a tool and not the code under study.

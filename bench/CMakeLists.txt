@@ -1,0 +1,9 @@
+add_compile_options(-O2 -g)
+
+add_executable(bench_bank bank.cpp)
+stressmin_instrument(bench_bank)
+
+find_package(Threads REQUIRED)
+add_executable(bench_bank_plain bank.cpp)
+target_compile_definitions(bench_bank_plain PRIVATE PLAIN_THREADS)
+target_link_libraries(bench_bank_plain PRIVATE Threads::Threads)

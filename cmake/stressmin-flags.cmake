@@ -15,6 +15,7 @@ set(STRESSMIN_CLANG_FLAGS
     -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
     "SHELL:-mllvm -tsan-instrument-read-before-write" # or the read in x++ has no hook
     -fno-sanitize-thread-func-entry-exit
+    -fstandalone-debug # or a variable of a library type has no size, and so no name in a report
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 
 set(STRESSMIN_LINK_FLAGS

@@ -10,6 +10,8 @@ namespace {
 constexpr std::uint32_t kMostWrongInARow = 48;
 constexpr std::uint64_t kFewCalls = 256;
 
+constexpr std::uint32_t kLongLookahead = 1000;
+
 /// How many failing runs of one series are looked at.
 constexpr std::uint32_t kLooksPerSeries = 4;
 
@@ -134,12 +136,11 @@ bool Reducer::try_series(Series series) {
 
 Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
                               std::uint64_t effort) const {
-  const auto length = static_cast<std::uint32_t>(
-      std::max(best_.failing.events.size(), best_.passing.events.size()));
-  return {.plan = {std::move(scenario),
-                   {.strategy = Strategy::sparse, .preemptions = preemptions, .length = length},
-                   limits_},
-          .count = executor_.affordable_runs(length, effort)};
+  const Run& model = best_.failing.events.size() > best_.passing.events.size() ? best_.failing : best_.passing;
+  // Where each run needs a process, a bounded search is allowed to take longer.
+  if (!executor_.reuses_processes() && effort > 1) effort *= 4;
+  return {.plan = {std::move(scenario), sparse_schedule(model, preemptions), limits_},
+          .count = executor_.affordable_runs(model.events.size(), effort)};
 }
 
 bool Reducer::is_hopeless() const {
@@ -183,14 +184,18 @@ Reducer::Verdict Reducer::consider(Scenario scenario, Outcome outcome) {
 }
 
 bool Reducer::search_near(Plan plan) {
-  const auto preemptions =
-      static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 4));
-  Series sparse = sparse_series(plan.scenario, preemptions, 1);
+  // A small test has few candidates, so each may cost more.
+  const std::uint64_t effort = std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
+  const auto preemptions = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 3));
+  Series sparse = sparse_series(plan.scenario, preemptions + 1, effort);
+  // A removal may have cut a long stretch out of a call, such as a spin or a resize.
+  plan.schedule.lookahead = std::max(plan.schedule.lookahead, kLongLookahead);
+  if (consider(plan.scenario, executor_.run(plan)) == Verdict::taken) return true;
   // A run that is not recorded knows no sites, and the recorded one after it must decide alike.
   for (Step& step : plan.schedule.guide.steps) step.site = Site::any;
+  plan.schedule.lookahead = options_.lookahead;
   plan.schedule.preemptions = 2;
-  return try_series({.plan = std::move(plan), .count = sparse.count}) ||
-         try_series(std::move(sparse));
+  return try_series({.plan = std::move(plan), .count = sparse.count}) || try_series(std::move(sparse));
 }
 
 }  // namespace stressmin

@@ -1,7 +1,9 @@
 // Random scheduling. Some bugs need switches a step apart, and others need one thread to run far
 // ahead of the rest, so each run draws its own rate of switching.
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "explore/strategies.hpp"
 
@@ -46,6 +48,8 @@ class RandomScheduler final : public Scheduler {
 
  private:
   bool leaves(const Point& point) {
+    // The spin has run out, and the slow path that follows is what the patience was for.
+    if (!point.spinning && std::exchange(stubborn_steps_, 0) > 0) turn_length_ = kTurnLengths[random_.below(4)];
     if (!point.spinning && !point.yielded) return random_.one_in(turn_length_);
     // Even a yield need not switch: with a core for each thread, it returns at once.
     if (!point.spinning) return random_.one_in(std::min(turn_length_, 4U));

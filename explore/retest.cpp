@@ -26,10 +26,8 @@ std::optional<Finding> retest(Executor& executor, const Trace& trace) {
 
   const RunSize size = size_of(trace.run);
   guided.preemptions = 2;
-  const Schedule sparse{
-      .strategy = Strategy::sparse,
-      .preemptions = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(size.preemptions, 1, 4)),
-      .length = static_cast<std::uint32_t>(2 * size.events)};
+  const Schedule sparse = sparse_schedule(
+      trace.run, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(size.preemptions + 1, 2, 4)));
   for (const Schedule& schedule : {guided, sparse, Schedule{}}) {
     Series series{.plan = {trace.scenario, schedule, trace.limits},
                   .seed = trace.seed,

@@ -34,4 +34,4 @@ target_link_libraries(stressmin_main PUBLIC stressmin_runtime)
 target_link_options(stressmin_main INTERFACE
   "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>>:-no-pie>")
 set_target_properties(stressmin_main PROPERTIES
-  EXPORT_NAME main ARCHIVE_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")
+  POSITION_INDEPENDENT_CODE ON EXPORT_NAME main ARCHIVE_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")

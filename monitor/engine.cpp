@@ -226,7 +226,7 @@ inline void Engine::decide(Thread& self, const Gate* gate, Instant deadline) {
     expire_deadlines();
   }
   const Thread* due = spin_.is_suspicious() ? look_for_stall(self) : nullptr;
-  const bool spins = SpinWatch::spinning(self);
+  const bool spins = SpinWatch::goes_on_spinning(self);
   const ThreadIndex choice = due != nullptr
                                  ? scheduler_->next_when_idle(due->index, *this)
                                  : scheduler_->next({self.index, true, spins, self.yielded}, *this);

@@ -1,5 +1,6 @@
 #include "monitor/slots.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <linux/futex.h>
 #include <sys/resource.h>
@@ -49,30 +50,27 @@ std::size_t real_stack_size() {
                   kPageSize);
 }
 
-struct Donation {
-  std::uintptr_t frame = 0;
-  std::atomic<pid_t*> tid_field = nullptr;
-};
+/// Where a control block keeps the kernel's id of its thread. glibc publishes this for debuggers,
+/// as a width, a count and an offset.
+std::uintptr_t tid_offset() {
+  static const auto* const description =
+      static_cast<const std::uint32_t*>(::dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid"));
+  return description == nullptr ? 0 : description[2];
+}
 
-void* donate(void* argument) {
-  auto& donation = *static_cast<Donation*>(argument);
-  donation.frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  // The control block is private to glibc, but the one word that holds our id is easy to find.
-  const auto tid = static_cast<pid_t>(cpu::system_call(SYS_gettid));
-  auto* field = reinterpret_cast<pid_t*>(cpu::thread_pointer());
-  while (*field != tid) ++field;
-  donation.tid_field = field;
+pid_t& tid_of(pthread_t handle) { return *reinterpret_cast<pid_t*>(handle + tid_offset()); }
+
+void* donate(void* frame) {
+  *static_cast<void**>(frame) = __builtin_frame_address(0);
   cpu::system_call(SYS_exit);
   return nullptr;
 }
 
-/// The kernel clears a thread's id field when the thread is gone.
-void await_exit(Donation& donation) {
-  while (donation.tid_field == nullptr) cpu::system_call(SYS_sched_yield);
-  const std::atomic_ref<pid_t> field(*donation.tid_field);
+/// The kernel clears a thread's id when the thread is gone.
+void await_exit(pthread_t handle) {
+  const std::atomic_ref<pid_t> field(tid_of(handle));
   for (pid_t tid = field; tid != 0; tid = field) {
-    cpu::system_call(SYS_futex,
-                     {reinterpret_cast<long>(donation.tid_field.load()), FUTEX_WAIT, tid});
+    cpu::system_call(SYS_futex, {reinterpret_cast<long>(&tid_of(handle)), FUTEX_WAIT, tid});
   }
 }
 
@@ -101,7 +99,7 @@ Stack Slots::renew(std::uint32_t slot, std::size_t stack_size) {
   std::memcpy(found.table_at, found.table.data(), found.table.size());
   // With one id for all, whatever glibc does to "the thread" it does to this process, and its
   // recursive internal locks never block one fiber on another.
-  *reinterpret_cast<pid_t*>(handle_of(slot) + tid_offset_) = tid_;
+  tid_of(handle_of(slot)) = tid_;
   // Stacks that all began at the same offset in their page would fight over the same cache sets.
   return {top - size, top - slot % 8 * 320};
 }
@@ -124,7 +122,7 @@ Stack Slots::storage_of(std::uint32_t slot) const {
 bool Slots::add_slot() {
   const std::uint32_t index = prepared();
   const std::uintptr_t block = kThreadStorageBase + index * stride_;
-  if (!map_fixed(block, stride_) ||
+  if (tid_offset() == 0 || !map_fixed(block, stride_) ||
       !map_fixed(stack_top(index) - default_stack_size_, default_stack_size_)) {
     return false;
   }
@@ -132,19 +130,16 @@ bool Slots::add_slot() {
   ::pthread_attr_init(&attributes);
   ::pthread_attr_setstack(&attributes, reinterpret_cast<void*>(block), stride_);
   pthread_t handle{};
-  Donation donation;
-  const int error = ::pthread_create(&handle, &attributes, donate, &donation);
+  void* frame = nullptr;
+  const int error = ::pthread_create(&handle, &attributes, donate, &frame);
   ::pthread_attr_destroy(&attributes);
   if (error != 0) return false;
-  await_exit(donation);
+  await_exit(handle);
 
   if (index == 0) first_handle_ = handle;
-  tid_offset_ = reinterpret_cast<std::byte*>(donation.tid_field.load()) -
-                reinterpret_cast<std::byte*>(handle);
   const std::span<std::byte> table = cpu::module_storage_table(handle);
-  slots_.push_back({.image_at = donation.frame,
-                    .image = {reinterpret_cast<std::byte*>(donation.frame),
-                              reinterpret_cast<std::byte*>(block + stride_)},
+  slots_.push_back({.image_at = reinterpret_cast<std::uintptr_t>(frame),
+                    .image = {static_cast<std::byte*>(frame), reinterpret_cast<std::byte*>(block + stride_)},
                     .table_at = table.data(),
                     .table = {table.begin(), table.end()},
                     .stack_size = default_stack_size_});

@@ -68,7 +68,6 @@ class Slots {
   std::size_t stride_;
   std::size_t default_stack_size_;
   pthread_t first_handle_ = 0;
-  std::ptrdiff_t tid_offset_ = 0;
   pid_t tid_ = 0;
 };
 

@@ -22,7 +22,17 @@ constexpr std::uint32_t kMissesAllowed = 2;
 /// Drops the bits that address randomization changes from what may be a pointer.
 std::uint64_t stable(std::uint64_t value) { return value >> 46 == 1 ? value % kPageSize : value; }
 
+std::uint64_t hash_of_step(const Thread& thread) {
+  const std::uint64_t place = (thread.caller.return_address() % kPageSize) << 8 |
+                              static_cast<std::uint64_t>(thread.operation.kind);
+  return (stable(thread.operation.address) << 20 | place) * kGoldenRatio;
+}
+
 }  // namespace
+
+bool SpinWatch::is_in_loop(const Thread& thread) {
+  return (thread.spin.loop >> (hash_of_step(thread) >> 58) & 1) != 0;
+}
 
 void SpinWatch::reset(std::uint64_t stall_limit) {
   *this = {};
@@ -51,16 +61,13 @@ void SpinWatch::note(Thread& thread, std::uint64_t value) {
   }
   spin.last_read = operation.kind == EventKind::read ? operation.address : 0;
 
-  const std::uint64_t place = (thread.caller.return_address() % kPageSize) << 8 |
-                              static_cast<std::uint64_t>(operation.kind);
-  const std::uint64_t hash =
-      ((stable(operation.address) % (kPageSize * kPageSize) << 20 | place) * kGoldenRatio +
-       stable(value)) *
-      kGoldenRatio;
+  const std::uint64_t step = hash_of_step(thread);
+  const std::uint64_t hash = (step + stable(value)) * kGoldenRatio;
   std::uint64_t& word = spin.seen[hash >> 60];
   const std::uint64_t bit = std::uint64_t{1} << (hash >> 54) % 64;
   if ((word & bit) != 0) {
     ++spin.repeats;
+    spin.loop |= std::uint64_t{1} << (step >> 58);
     ++stalled_;
     return;
   }

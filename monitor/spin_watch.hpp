@@ -37,12 +37,18 @@ class SpinWatch {
     return thread.spin.repeats >= kRepeatsOfASpinner;
   }
 
+  /// Whether its pending operation is still part of the loop, and not the way out of it.
+  [[nodiscard]] static bool goes_on_spinning(const Thread& thread) {
+    return spinning(thread) && is_in_loop(thread);
+  }
+
   [[nodiscard]] std::uint64_t stalled() const { return stalled_; }
   [[nodiscard]] bool everyone_spins() const { return everyone_spins_; }
 
   /// The thread has done something that cannot be part of a wait.
   void progress(Thread& thread) {
     thread.spin.repeats = 0;
+    thread.spin.loop = 0;
     stalled_ = 0;
     everyone_spins_ = examining_ = false;
   }
@@ -61,6 +67,7 @@ class SpinWatch {
   /// Steps between two passes over all threads.
   static constexpr std::uint64_t kScanInterval = 64;
 
+  static bool is_in_loop(const Thread& thread);
   bool try_to_prove(Thread& thread);
   Verdict conclude(const Thread& running, const Scene& scene);
   [[nodiscard]] bool can_run(const Thread& thread) const;

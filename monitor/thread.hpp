@@ -60,6 +60,7 @@ struct SpinState {
   std::array<std::uint64_t, 16> seen{};  // one bit for each recent step
   std::uint32_t distinct = 0;
   std::uint32_t repeats = 0;
+  std::uint64_t loop = 0;  // one bit for each step among the repeats, whatever its value
   std::uint64_t last_read = 0;
 
   /// A moment that the thread must come back to exactly, to prove that it runs in a circle.

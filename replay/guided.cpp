@@ -171,8 +171,7 @@ class GuidedScheduler final : public Scheduler {
     if (!threads.enabled(thread) && actual.kind != EventKind::wake)
       actual.kind = EventKind::timeout;
     look_ahead(index, actual);
-    if (actual.kind == EventKind::call_begin || actual.kind == EventKind::call_end)
-      line_up(part, actual);
+    if (actual.kind >= EventKind::spawn && actual.kind <= EventKind::call_end) line_up(part, actual);
     if (part.head != kNone && matches(guide_.steps[part.head], actual)) {
       matched_ = &guide_.steps[part.head];
       part.head = successors_[part.head];
@@ -183,9 +182,9 @@ class GuidedScheduler final : public Scheduler {
     return thread;
   }
 
-  /// At the edge of a call, drops whatever the guide has left before that edge.
+  /// At a spawn, a join or the edge of a call, drops whatever the guide has left before that.
   void line_up(Part& part, const Operation& edge) const {
-    const CallTag stale = edge.kind == EventKind::call_end ? edge.call : CallTag::outside;
+    const CallTag stale = edge.kind == EventKind::call_begin ? CallTag::outside : edge.call;
     StepIndex at = part.head;
     while (at != kNone && guide_.steps[at].call == stale && !matches(guide_.steps[at], edge)) {
       at = successors_[at];

@@ -99,6 +99,33 @@ std::vector<Row> fold_calls(std::vector<Row> rows) {
   return folded;
 }
 
+/// One line of source often makes many accesses inside the standard library. More than a few of a
+/// kind become one row.
+std::vector<Row> fold_lines(const Run& run, std::vector<Row> rows) {
+  constexpr std::ptrdiff_t kFewestFolded = 4;
+  const auto noun_of = [&](const Row& row) -> std::string_view {
+    if (row.kind != Row::Kind::event || row.marked) return {};
+    const EventKind kind = run.events[row.event].kind;
+    if (kind == EventKind::spawn) return "spawns";
+    return is_plain_access(kind) ? "reads and writes" : "";
+  };
+  std::vector<Row> folded;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const std::string_view noun = noun_of(*first);
+    const auto last = std::find_if(first, rows.end(), [&](const Row& row) {
+      return noun.empty() || noun_of(row) != noun || row.thread != first->thread || row.location != first->location;
+    });
+    if (last - first < kFewestFolded) {
+      folded.push_back(std::move(*first++));
+      continue;
+    }
+    folded.push_back({.kind = Row::Kind::remark, .thread = first->thread, .depth = first->depth,
+                      .text = fmt::format("{} {}", last - first, noun), .location = first->location});
+    first = last;
+  }
+  return folded;
+}
+
 class Teller {
  public:
   Teller(const Run& run, std::span<const std::uint32_t> marked)
@@ -126,7 +153,13 @@ class Teller {
     }
     for (const ThreadState& thread : threads_) finish_loop(thread);
     if (run_.failure) add_ending(*run_.failure);
-    Story story{.rows = fold_calls(std::move(rows_))};
+    // A thread that only starts the others is no part of the story.
+    std::erase_if(rows_, [&](const Row& row) { return !threads_[row.thread].has_rows; });
+    for (Row& row : rows_) {
+      const ThreadState& thread = threads_[row.thread];
+      if (thread.has_calls && thread.acts_outside_calls) ++row.depth;
+    }
+    Story story{.rows = fold_lines(run_, fold_calls(std::move(rows_)))};
     for (Row& row : fold_calls(std::move(prefix_))) story.prefix.push_back(std::move(row.text));
     return story;
   }
@@ -135,7 +168,9 @@ class Teller {
   struct ThreadState {
     std::uint32_t depth = 0;
     bool said_something = false;  // since it was last preempted
-    bool has_rows = false;
+    bool has_rows = false;  // other than spawns and remarks
+    bool has_calls = false;
+    bool acts_outside_calls = false;
     std::deque<std::uint64_t> recent;
     std::uint32_t streak = 0;  // of steps that are among the recent ones
     std::size_t loop_row = 0;
@@ -150,7 +185,7 @@ class Teller {
     const Event& event = run_.events[index];
     const bool is_fatal = index + 1 == run_.events.size() && run_.failure &&
                           run_.failure->kind == FailureKind::memory;
-    if (is_marked(index) || is_fatal) return true;
+    if (is_marked(index) || is_fatal || event.kind == EventKind::spawn) return true;
     if (!company_[index] || !has_user_frame(run_, event)) return false;
     if (accesses_memory(event.kind)) return contention_.at(event.address);
     if (event.kind == EventKind::free) {
@@ -219,7 +254,12 @@ class Teller {
     ThreadState& thread = threads_[row.thread];
     finish_loop(thread);
     thread.loop_steps = 0;
-    thread.said_something = thread.has_rows = true;
+    thread.said_something = true;
+    const bool is_event = row.kind == Row::Kind::event;
+    const bool is_spawn = is_event && !row.marked && run_.events[row.event].kind == EventKind::spawn;
+    thread.has_rows |= row.kind != Row::Kind::remark && !is_spawn;
+    thread.has_calls |= row.kind == Row::Kind::call;
+    thread.acts_outside_calls |= is_event && row.depth == 0;
     rows_.push_back(std::move(row));
   }
 
@@ -235,8 +275,7 @@ class Teller {
 
   void add_ending(const Failure& failure) {
     const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location) {
-      rows_.push_back({Row::Kind::ending, thread, threads_[thread].depth, false, "",
-                       std::move(text), location});
+      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text), location});
     };
     for (const Waiter& waiter : failure.waiters) {
       if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;

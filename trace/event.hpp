@@ -77,6 +77,10 @@ bool has_object(EventKind kind);
 
 bool accesses_memory(EventKind kind);
 
+constexpr bool is_plain_access(EventKind kind) {
+  return kind == EventKind::read || kind == EventKind::write;
+}
+
 /// Whether the event can change what another thread sees at its address.
 bool modifies_object(const Event& event);
 

@@ -17,6 +17,15 @@ Guide guide_of(const Run& run) {
   return guide;
 }
 
+Schedule sparse_schedule(const Run& model, std::uint32_t preemptions) {
+  Schedule schedule{.strategy = Strategy::sparse, .preemptions = preemptions};
+  for (const Event& event : model.events) {
+    ++schedule.length;
+    if (!is_plain_access(event.kind)) ++schedule.synchronizations;
+  }
+  return schedule;
+}
+
 void Series::select(std::uint64_t number) {
   plan.schedule.variant = number;
   plan.schedule.seed = mix(seed, number);

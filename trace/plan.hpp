@@ -45,7 +45,11 @@ struct Schedule {
   std::uint32_t lookahead = kDefaultLookahead;
   std::uint32_t preemptions = 0;
   std::uint32_t length = 0;
+  std::uint32_t synchronizations = 0;  // how many of those steps are no plain read or write
 };
+
+/// Schedules with this many preemptions, for runs about as long as `model`.
+Schedule sparse_schedule(const Run& model, std::uint32_t preemptions);
 
 inline constexpr std::uint64_t kMaxEvents = 30'000'000;
 inline constexpr std::uint32_t kMaxLiveThreads = 8192;

@@ -4,8 +4,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <ostream>
-#include <random>
 #include <stdexcept>
 
 #include <stressmin/stressmin.hpp>
@@ -91,7 +91,7 @@ int pick(int n) {
   if (this_thread != nullptr) {
     return static_cast<int>(draw_pick(*this_thread, static_cast<std::uint32_t>(n)));
   }
-  thread_local Random random(std::random_device{}());
+  thread_local Random random(mix(::pthread_self(), static_cast<std::uint64_t>(std::clock())));
   return static_cast<int>(random.below(static_cast<std::uint32_t>(n)));
 }
 

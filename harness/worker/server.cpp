@@ -162,7 +162,7 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
   if (ledger.has_tests) startup.loader_fini = nullptr;
   warm_up();
   Slots& slots = process_slots();
-  if (!slots.prepare(1)) die("cannot map a stack");
+  if (!slots.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
   engine = new Engine(ledger.vitals, slots);
   if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
   catch_endings();

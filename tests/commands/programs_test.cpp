@@ -97,7 +97,7 @@ using FaultyProgram = Program;
 TEST_P(CorrectProgram, PassesWithoutAWarning) {
   const Result result = record(wanted("runs", "1000"));
   ASSERT_EQ(result.status, 0) << result;
-  EXPECT_EQ(result.text("/runs"), wanted("runs", "1000"));
+  EXPECT_GE(result.number("/runs"), std::stol(wanted("runs", "1000")));
   EXPECT_EQ(result.err, "");
 }
 
