@@ -39,6 +39,9 @@ constexpr std::size_t kPassesOfThePaper = 2;
 /// The paper gives its random baseline as many runs as guided execution took: 29 to 341.
 constexpr std::uint64_t kDefaultRandomCandidates = 100;
 
+/// A test with no more events than this has no loop worth marking.
+constexpr std::uint64_t kEventsOfAShortTest = 40;
+
 void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   for (std::size_t next = 0; next < passes.size() && !reducer.must_stop();) {
     const Complexity before = reducer.complexity();
@@ -49,19 +52,23 @@ void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   }
 }
 
-std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& original, bool stopped) {
+std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& original, bool stopped, bool schedule_dependent) {
   std::vector<std::string> notes;
   const RunSize size = size_of(reducer.best().failing);
   if (stopped) {
     notes.emplace_back(
         "Minimizing was stopped early. This is the best so far; minimize it to go on.");
   }
-  if (!reducer.judge().schedule_dependent()) {
-    notes.emplace_back(
+  if (!schedule_dependent) {
+ notes.emplace_back(
         "The test failed under every schedule tried, so this does not look like a concurrency bug. "
         "It was reduced only by where it fails.");
+  } else if (!reducer.judge().schedule_dependent()) {
+    notes.emplace_back(
+        "The full test failed under every schedule tried, so it was reduced only by where it fails. "
+        "Check that what is left is still a fair test.");
   }
-  if (original.calls == 0 && size.events > 50) {
+  if (original.calls == 0 && size.events > kEventsOfAShortTest) {
     notes.emplace_back(
         "No call could be removed, because the test marks none. Wrap each operation of a thread's "
         "loop in STRESS_CALL(\"name\") { ... }.");
@@ -106,11 +113,14 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   }
   const bool stopped = reducer.must_stop() && options.algorithm != Algorithm::random;
 
-  const Specimen& best = reducer.best();
+  Specimen best = reducer.best();
+  // At full size, a bug can be so likely that no schedule tried avoids it.
+  const bool schedule_dependent =
+      reducer.judge().schedule_dependent() || Judge(executor, best, reducer.limits()).schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
-                      .schedule_dependent = reducer.judge().schedule_dependent(),
+                      .schedule_dependent = schedule_dependent,
                       .milestones = reducer.milestones(),
-                      .notes = notes_on(reducer, size_of(trace.run), stopped)};
+                      .notes = notes_on(reducer, size_of(trace.run), stopped, schedule_dependent)};
   if (options.algorithm == Algorithm::full && reduction.schedule_dependent && !stopped) {
     reduction.cause = isolate_cause(executor, best, reducer.limits());
   }

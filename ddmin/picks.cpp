@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostPicksToLower = 1000;
 constexpr std::size_t kMostPicksOneByOne = 64;
 constexpr std::size_t kMostCallsToRedraw = 8;
-constexpr std::uint64_t kRedrawEffort = 12;
+constexpr std::uint64_t kRedrawEffort = 24;
 
 std::vector<Pick> lowerable_picks(const Specimen& specimen) {
   std::vector<Pick> picks = specimen.failing.picks;
@@ -103,7 +103,7 @@ void redraw_picks(Reducer& reducer) {
   const auto preemptions =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(reducer.complexity().preemptions, 1, 3));
   const auto try_redrawn = [&](const Edit& edit, std::uint32_t count) {
-    Series series = reducer.sparse_series(apply(best, edit).scenario, count, kRedrawEffort);
+    Series series = reducer.sparse_series(apply(best, edit).scenario, count, edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
     series.vary_scenario = series.plan.mutates_picks = true;
     return reducer.try_series(std::move(series));
   };

@@ -1,8 +1,9 @@
 // A correct program that can hang, because of a bug in libstdc++ 12's std::counting_semaphore.
 //
-// An acquire that loses a race for the permit goes to sleep for as long as the counter keeps the
-// value that it saw. If the permit has been taken and given back by then, the counter has that
-// value again, the release has come and gone, and the thread sleeps with the permit free.
+// An acquire reads the counter, sees 1, and then loses the race for the permit. After a short spin
+// it sleeps for as long as the counter is 1, the value that it first saw. If the winner has released
+// by then, the counter is 1 again, and the thread sleeps with the permit free.
+// Smallest failure: 2 threads, 2 calls.
 
 #include <semaphore>
 #include <thread>
@@ -15,7 +16,7 @@ int main() {
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       for (int i = 0; i < 20; ++i) {
-        STRESS_CALL("acquire and release") {
+        STRESS_CALL("acquire_release") {
           semaphore.acquire();
           semaphore.release();
         }

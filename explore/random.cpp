@@ -1,5 +1,6 @@
-// Random scheduling. Some bugs need switches a step apart, and others need one thread to run far
-// ahead of the rest, so each run draws its own rate of switching.
+// Random scheduling. Some bugs need switches a step apart, some need one thread to run far ahead of
+// the rest, and some need both in one run. So each run draws its own rate of switching, and half of
+// all runs draw a new one for every turn.
 
 #include <algorithm>
 #include <array>
@@ -10,9 +11,12 @@
 namespace stressmin {
 namespace {
 
-/// The mean number of steps between switches. Short tests gain nothing from the last few.
-constexpr auto kTurnLengths =
-    std::to_array<std::uint32_t>({2, 2, 3, 4, 6, 8, 8, 12, 16, 24, 32, 64, 128, 256, 1024, 4096});
+/// The most steps between two switches. Short tests gain nothing from the last few.
+constexpr auto kLongestTurns =
+    std::to_array<std::uint32_t>({2, 3, 4, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 2048, 8192});
+
+/// The most steps that a thread goes on for once it is seen to spin.
+constexpr auto kLongestSpins = std::to_array<std::uint32_t>({2, 4, 16, 64});
 
 /// Libraries spin some 10,000 times before they sleep, and real bugs sit behind that. So in a few
 /// runs, a few spinners keep the processor for long enough to get there.
@@ -26,13 +30,22 @@ class RandomScheduler final : public Scheduler {
  public:
   explicit RandomScheduler(const Plan& plan)
       : random_(plan.schedule.seed),
-        turn_length_(kTurnLengths[random_.below(kTurnLengths.size())]),
+        longest_turn_(random_.one_in(2) ? 0 : any_of(kLongestTurns)),
+        longest_spin_(any_of(kLongestSpins)),
         stubborn_spinners_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSpinners : 0),
-        early_timeouts_(plan.scenario.liberties.early_timeouts) {}
+        // With a core for each thread, a yield returns at once.
+        heeds_yields_(random_.one_in(2)),
+        early_timeouts_(plan.scenario.liberties.early_timeouts) {
+    begin_turn();
+  }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (point.can_continue && !leaves(point)) return point.thread;
-    stubborn_steps_ = 0;
+    if (point.spinning != was_spinning_) [[unlikely]] {
+      adjust_for_spin(point.spinning);
+    }
+    const bool gives_way = point.yielded && heeds_yields_ && !stubborn_ && random_.one_in(2);
+    if (point.can_continue && !gives_way && take_granted_step()) return point.thread;
+    begin_turn();
     if (early_timeouts_ && threads.next_deadline() != kNone && random_.one_in(4)) {
       return threads.next_deadline();
     }
@@ -40,31 +53,42 @@ class RandomScheduler final : public Scheduler {
     return other == kNone ? point.thread : other;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return waiters[random_.below(static_cast<std::uint32_t>(waiters.size()))];
-  }
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override { return any_of(waiters); }
 
   bool choose_spurious() override { return random_.one_in(kStepsPerSpuriousStep); }
 
  private:
-  bool leaves(const Point& point) {
-    // The spin has run out, and the slow path that follows is what the patience was for.
-    if (!point.spinning && std::exchange(stubborn_steps_, 0) > 0) turn_length_ = kTurnLengths[random_.below(4)];
-    if (!point.spinning && !point.yielded) return random_.one_in(turn_length_);
-    // Even a yield need not switch: with a core for each thread, it returns at once.
-    if (!point.spinning) return random_.one_in(std::min(turn_length_, 4U));
-    if (stubborn_steps_ == 0 && stubborn_spinners_ > 0 && random_.one_in(2)) {
+  std::uint32_t any_of(std::span<const std::uint32_t> choices) {
+    return choices[random_.below(static_cast<std::uint32_t>(choices.size()))];
+  }
+
+  void begin_turn() {
+    granted_steps_ = random_.below(longest_turn_ != 0 ? longest_turn_ : any_of(kLongestTurns));
+    was_spinning_ = stubborn_ = false;
+  }
+
+  void adjust_for_spin(bool spinning) {
+    was_spinning_ = spinning;
+    if (!spinning) {
+      // The spin has run out, and the slow path that follows is what the patience was for.
+      if (std::exchange(stubborn_, false)) granted_steps_ = random_.below(any_of(kLongestSpins));
+    } else if (stubborn_spinners_ > 0 && random_.one_in(2)) {
       --stubborn_spinners_;
-      stubborn_steps_ = kStubbornSteps;
+      stubborn_ = true;
+      granted_steps_ = kStubbornSteps;
+    } else {
+      granted_steps_ = std::min(granted_steps_, random_.below(longest_spin_));
     }
-    return stubborn_steps_ > 0 ? --stubborn_steps_ == 0 : random_.one_in(2);
   }
 
   Random random_;
-  std::uint32_t turn_length_;
+  std::uint32_t longest_turn_;  // or 0, if each turn has its own
+  std::uint32_t longest_spin_;
   std::uint32_t stubborn_spinners_;
-  std::uint32_t stubborn_steps_ = 0;
+  bool heeds_yields_;
   bool early_timeouts_;
+  bool was_spinning_ = false;
+  bool stubborn_ = false;
 };
 
 }  // namespace

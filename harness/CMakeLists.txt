@@ -27,6 +27,12 @@ set_target_properties(stressmin_runtime PROPERTIES
   OUTPUT_NAME stressmin EXPORT_NAME runtime SOVERSION 0 LINK_DEPENDS "${exports}"
   LIBRARY_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")
 
+# Each hook passes through several small functions of the engine, in different files.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_target_properties(stressmin_runtime stressmin_worker stressmin_interpose stressmin_monitor
+                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
+
 add_library(stressmin_main STATIC main.cpp)
 add_library(stressmin::main ALIAS stressmin_main)
 target_link_libraries(stressmin_main PUBLIC stressmin_runtime)

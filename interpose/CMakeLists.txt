@@ -5,4 +5,4 @@ stressmin_module(interpose OBJECT
           system_calls.cpp threads.cpp time.cpp
   USES stressmin_monitor)
 # The compiler must not turn the body of calloc into a call to calloc.
-set_source_files_properties(allocation.cpp PROPERTIES COMPILE_OPTIONS -fno-builtin)
+set_source_files_properties(allocation.cpp PROPERTIES COMPILE_OPTIONS "-fno-builtin;-fno-lto")

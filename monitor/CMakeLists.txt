@@ -3,3 +3,5 @@ stressmin_module(monitor OBJECT
           engine_threads.cpp fiber.cpp heap.cpp library.cpp mutex.cpp narrator.cpp places.cpp
           ready_set.cpp slots.cpp spin_watch.cpp thread_exit.cpp unwind.cpp
   USES stressmin_symbols Boost::fiber Boost::context)
+# Link-time optimization does not see the symbols that top-level assembly defines.
+set_source_files_properties(cpu_x86_64.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)

@@ -39,7 +39,7 @@ void begin_call(Thread& self, const Call& call, Caller caller) {
   }
   engine->emit(self);
   // A `stress` thread has only so many calls, but a loop of the test's own may be polling.
-  if (self.call.is_stress_body) engine->spin_watch().progress(self);
+  if (self.call.is_stress_body) engine->spin_watch().start_afresh(self);
 }
 
 void end_call(Thread& self, Caller caller) {

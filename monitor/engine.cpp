@@ -3,7 +3,6 @@
 #include "monitor/engine.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "monitor/cpu.hpp"
 
@@ -94,7 +93,7 @@ void Engine::emit(Thread& self, std::uint64_t value, std::size_t size, std::uint
 }
 
 void Engine::emit_access(Thread& self, std::size_t size) {
-  const bool is_word = size <= sizeof(std::uint64_t) && std::has_single_bit(size);
+  const bool is_word = size <= sizeof(std::uint64_t) && (size & (size - 1)) == 0;
   emit(self, 0, is_word ? size : 0);
   if (!narrator_ || self.silent || self.indivisible != 0 || !is_word) return;
   if (self.operation.kind == EventKind::write) return narrator_->read_value_later();
@@ -225,6 +224,13 @@ inline void Engine::decide(Thread& self, const Gate* gate, Instant deadline) {
   if (clock_.overdue() != nullptr) [[unlikely]] {
     expire_deadlines();
   }
+  if (!SpinWatch::spinning(self) && !self.yielded && !spin_.is_suspicious() && scheduler_->take_granted_step()) {
+    return open_event(self, 0);
+  }
+  consult(self, gate, deadline);
+}
+
+void Engine::consult(Thread& self, const Gate* gate, Instant deadline) {
   const Thread* due = spin_.is_suspicious() ? look_for_stall(self) : nullptr;
   const bool spins = SpinWatch::goes_on_spinning(self);
   const ThreadIndex choice = due != nullptr

@@ -148,6 +148,7 @@ class Engine final : public Threads {
   void pass_silently(Thread& self);
   void announce(Thread& self);
   void decide(Thread& self, const Gate* gate, Instant deadline);
+  void consult(Thread& self, const Gate* gate, Instant deadline);
   void decide_while_blocked(Thread& self);
   Thread* look_for_stall(Thread& self);
   void expire_deadlines();

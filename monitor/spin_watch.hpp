@@ -53,6 +53,13 @@ class SpinWatch {
     everyone_spins_ = examining_ = false;
   }
 
+  /// The same, and what it does next is no repeat of anything before.
+  void start_afresh(Thread& thread) {
+    progress(thread);
+    thread.spin.seen = {};
+    thread.spin.distinct = 0;
+  }
+
   /// The thread has done its pending operation, with this result.
   void note(Thread& thread, std::uint64_t value);
 

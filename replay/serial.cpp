@@ -6,6 +6,8 @@
 namespace stressmin {
 namespace {
 
+constexpr std::uint32_t kLongestRescan = 500;
+
 class SerialScheduler final : public Scheduler {
  public:
   explicit SerialScheduler(const Schedule& schedule)
@@ -14,7 +16,8 @@ class SerialScheduler final : public Scheduler {
         patience_(schedule.seed),
         // A test that is wrong for lack of a call shows it when one thread runs far ahead.
         switch_odds_(schedule.variant % 2 == 0 ? 0 : 1 + patience_.random().below(3)),
-        sleeps_through_(schedule.variant % 4 == 3) {}
+        resumes_first_(schedule.variant % 8 != 5),
+ sleeps_through_(schedule.variant % 4 == 3) {}
 
   void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
 
@@ -39,14 +42,33 @@ class SerialScheduler final : public Scheduler {
         threads.has_deadline(point.thread) && !threads.spinning(point.thread)) {
       return point.thread;
     }
-    const bool must_leave = patience_.must_leave(point);
-    if (!must_leave && kind != EventKind::call_begin) return point.thread;
+    const bool is_between_calls = kind == EventKind::call_begin;
+    // A call that goes over the same data again only looks like a spin, and must stay whole.
+    spins_ = point.spinning ? spins_ + 1 : 0;
+    const bool spins = point.spinning && (is_between_calls || point.yielded || spins_ > kLongestRescan);
+    const bool must_leave = patience_.must_leave({point.thread, point.can_continue, spins});
+    if (!must_leave && !is_between_calls) return point.thread;
+    spins_ = 0;
+    if (const ThreadIndex woken = resume_call(point, threads); woken != kNone) return woken;
     if (const ThreadIndex wanted = next_in_order(point, must_leave, threads); wanted != kNone) {
       return wanted;
     }
     const bool leaves =
         must_leave || (switch_odds_ != 0 && patience_.random().one_in(switch_odds_ + 1));
     return leaves ? patience_.leave(point, threads) : point.thread;
+  }
+
+  /// A call that had to wait is closest to whole if it ends before any other begins.
+  ThreadIndex resume_call(const Point& point, const Threads& threads) {
+    if (!resumes_first_) return kNone;
+    std::erase(waiting_, point.thread);
+    const auto woken = std::ranges::find_if(waiting_, [&](ThreadIndex thread) { return threads.enabled(thread); });
+    const ThreadIndex thread = woken == waiting_.end() ? kNone : *woken;
+    if (thread != kNone) waiting_.erase(woken);
+    if (!point.can_continue && threads.pending(point.thread).call != CallTag::outside) {
+      waiting_.push_back(point.thread);
+    }
+    return thread;
   }
 
   ThreadIndex next_in_order(const Point& point, bool must_leave, const Threads& threads) {
@@ -64,7 +86,10 @@ class SerialScheduler final : public Scheduler {
   Cast cast_;
   Patience patience_;
   std::uint32_t switch_odds_;
+  bool resumes_first_;
   bool sleeps_through_;
+  std::uint32_t spins_ = 0;
+  std::vector<ThreadIndex> waiting_;  // blocked in a call
 };
 
 }  // namespace

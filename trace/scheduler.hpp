@@ -73,6 +73,18 @@ class Scheduler {
 
   /// Whether the current step wakes or fails spuriously. Asked only where the user allows it.
   virtual bool choose_spurious() { return false; }
+
+  /// Uses up one of the steps that the running thread may take without `next` being asked.
+  bool take_granted_step() {
+    if (granted_steps_ == 0) return false;
+    --granted_steps_;
+    return true;
+  }
+
+ protected:
+  /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is still
+  /// asked at each point where the thread is blocked, has yielded or has been spinning.
+  std::uint32_t granted_steps_ = 0;
 };
 
 }  // namespace stressmin

@@ -79,12 +79,18 @@ void run_controlled(Thread& self, const std::vector<const Team*>& teams, Caller 
   }
   const std::uint32_t next_number = std::exchange(self.spawned, first_number);
   for (Member& member : members) {
+    // A reduced test is run many thousands of times, so its removed threads must cost nothing.
+    if (engine->plan().scenario.removes(member.key)) {
+      ++self.spawned;
+      continue;
+    }
     member.handle = engine->spawn(
-        self, {.routine = run_member, .argument = &member, .team = first, .role = member.role},
-        caller);
+        self, {.routine = run_member, .argument = &member, .team = first, .role = member.role}, caller);
   }
   self.spawned = next_number;
-  for (const Member& member : members) engine->join(self, member.handle, caller);
+  for (const Member& member : members) {
+    if (member.handle != 0) engine->join(self, member.handle, caller);
+  }
 }
 
 void run_on_real_threads(const std::vector<const Team*>& teams) {
