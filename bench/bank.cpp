@@ -41,7 +41,9 @@ struct Bank {
     return 0;
   }
 
-  [[nodiscard]] long total() const { return accounts[0].amount() + accounts[1].amount() + accounts[2].amount(); }
+  [[nodiscard]] long total() const {
+    return accounts[0].amount() + accounts[1].amount() + accounts[2].amount();
+  }
 };
 
 }  // namespace

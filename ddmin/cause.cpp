@@ -202,7 +202,10 @@ class Isolator {
       Guide guide = whole_;
       std::rotate(guide.steps.begin() + begin, guide.steps.begin() + at,
                   guide.steps.begin() + others.back() + 1);
-      if (passing_run(std::move(guide))) return begin;
+      if (passing_run(guide)) return begin;
+      // The others may have been stopped by this very step, and can now run on.
+      guide.steps.resize(begin + others.size());
+      if (!failing_.failure->waiters.empty() && passing_run(std::move(guide))) return begin;
     }
     return std::nullopt;
   }

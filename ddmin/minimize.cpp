@@ -52,7 +52,8 @@ void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   }
 }
 
-std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& original, bool stopped, bool schedule_dependent) {
+std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& original, bool stopped,
+                                  bool schedule_dependent) {
   std::vector<std::string> notes;
   const RunSize size = size_of(reducer.best().failing);
   if (stopped) {
@@ -60,21 +61,23 @@ std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& origina
         "Minimizing was stopped early. This is the best so far; minimize it to go on.");
   }
   if (!schedule_dependent) {
- notes.emplace_back(
+    notes.emplace_back(
         "The test failed under every schedule tried, so this does not look like a concurrency bug. "
         "It was reduced only by where it fails.");
   } else if (!reducer.judge().schedule_dependent()) {
     notes.emplace_back(
-        "The full test failed under every schedule tried, so it was reduced only by where it fails. "
+        "The full test failed under every schedule tried, so it was reduced only by where it "
+        "fails. "
         "Check that what is left is still a fair test.");
   }
-  if (original.calls == 0 && size.events > kEventsOfAShortTest) {
+  const bool spins = reducer.best().failing.failure->kind == FailureKind::livelock;
+  if (original.calls == 0 && size.events > kEventsOfAShortTest && !spins) {
     notes.emplace_back(
         "No call could be removed, because the test marks none. Wrap each operation of a thread's "
         "loop in STRESS_CALL(\"name\") { ... }.");
   }
-  const bool nothing_went = size.calls == original.calls && size.threads == original.threads &&
-                            (size.calls > 3 || size.threads > 2);
+  const bool nothing_went = original.calls == 0 ? size.threads == original.threads && size.threads > 2
+                                                : size.calls == original.calls && size.calls > 3;
   if (reducer.found_test_rigid() || (nothing_went && reducer.met_wrong_tests())) {
     notes.emplace_back(
         "Removing threads or calls makes the test fail whatever the schedule, so its check counts "
@@ -115,8 +118,8 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
 
   Specimen best = reducer.best();
   // At full size, a bug can be so likely that no schedule tried avoids it.
-  const bool schedule_dependent =
-      reducer.judge().schedule_dependent() || Judge(executor, best, reducer.limits()).schedule_dependent();
+  const bool schedule_dependent = reducer.judge().schedule_dependent() ||
+                                  Judge(executor, best, reducer.limits()).schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
                       .milestones = reducer.milestones(),

@@ -103,7 +103,9 @@ void redraw_picks(Reducer& reducer) {
   const auto preemptions =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(reducer.complexity().preemptions, 1, 3));
   const auto try_redrawn = [&](const Edit& edit, std::uint32_t count) {
-    Series series = reducer.sparse_series(apply(best, edit).scenario, count, edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
+    Series series =
+        reducer.sparse_series(apply(best, edit).scenario, count,
+                              edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
     series.vary_scenario = series.plan.mutates_picks = true;
     return reducer.try_series(std::move(series));
   };

@@ -136,7 +136,8 @@ bool Reducer::try_series(Series series) {
 
 Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
                               std::uint64_t effort) const {
-  const Run& model = best_.failing.events.size() > best_.passing.events.size() ? best_.failing : best_.passing;
+  const Run& model =
+      best_.failing.events.size() > best_.passing.events.size() ? best_.failing : best_.passing;
   // Where each run needs a process, a bounded search is allowed to take longer.
   if (!executor_.reuses_processes() && effort > 1) effort *= 4;
   return {.plan = {std::move(scenario), sparse_schedule(model, preemptions), limits_},
@@ -185,8 +186,10 @@ Reducer::Verdict Reducer::consider(Scenario scenario, Outcome outcome) {
 
 bool Reducer::search_near(Plan plan) {
   // A small test has few candidates, so each may cost more.
-  const std::uint64_t effort = std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
-  const auto preemptions = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 3));
+  const std::uint64_t effort =
+      std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
+  const auto preemptions =
+      static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 3));
   Series sparse = sparse_series(plan.scenario, preemptions + 1, effort);
   // A removal may have cut a long stretch out of a call, such as a spin or a resize.
   plan.schedule.lookahead = std::max(plan.schedule.lookahead, kLongLookahead);
@@ -195,7 +198,8 @@ bool Reducer::search_near(Plan plan) {
   for (Step& step : plan.schedule.guide.steps) step.site = Site::any;
   plan.schedule.lookahead = options_.lookahead;
   plan.schedule.preemptions = 2;
-  return try_series({.plan = std::move(plan), .count = sparse.count}) || try_series(std::move(sparse));
+  return try_series({.plan = std::move(plan), .count = sparse.count}) ||
+         try_series(std::move(sparse));
 }
 
 }  // namespace stressmin

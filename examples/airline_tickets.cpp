@@ -30,7 +30,9 @@ class Flight {
 STRESS_TEST(airline_tickets) {
   Flight flight;
   stressmin::stress(kThreads, kCalls, [&] {
-    STRESS_CALL("book") { flight.book(); }
+    STRESS_CALL("book") {
+      flight.book();
+    }
   });
   STRESS_CHECK(flight.sold() <= Flight::kSeats);
 }

@@ -54,9 +54,13 @@ STRESS_TEST(bounded_buffer) {
   BoundedBuffer buffer;
   stressmin::stress(kThreads, kCalls, [&] {
     if (stressmin::pick(2) == 0) {
-      STRESS_CALL("put") { buffer.put(1); }
+      STRESS_CALL("put") {
+        buffer.put(1);
+      }
     } else {
-      STRESS_CALL("take") { buffer.take(); }
+      STRESS_CALL("take") {
+        buffer.take();
+      }
     }
   });
 }

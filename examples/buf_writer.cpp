@@ -48,7 +48,9 @@ STRESS_TEST(buf_writer) {
         STRESS_QUIET { ++written; }
       }
     } else {
-      STRESS_CALL("flush") { writer.flush(); }
+      STRESS_CALL("flush") {
+        writer.flush();
+      }
     }
   });
   writer.flush();

@@ -78,7 +78,9 @@ STRESS_TEST(concurrent_hash_map) {
         STRESS_QUIET { ++added; }
       }
     } else {
-      STRESS_CALL("get", key) { map.get(key); }
+      STRESS_CALL("get", key) {
+        map.get(key);
+      }
     }
   });
   int counted = 0;

@@ -3,8 +3,8 @@
 // The fault is ABA: the top has no version, so a pop cannot tell that its node has left the stack
 // and come back.
 // Smallest failure: 2 threads, 5 calls, 1 preemption. One push comes first. A pop reads the top and
-// that it has no successor. Another thread pops that node and pushes twice, so that the node returns
-// on top of another. The first pop then empties the stack, and the other node is lost.
+// that it has no successor. Another thread pops that node and pushes twice, so that the node
+// returns on top of another. The first pop then empties the stack, and the other node is lost.
 
 #include <atomic>
 #include <cstdint>
@@ -83,9 +83,13 @@ STRESS_TEST(concurrent_stack) {
   stressmin::stress(kThreads, kCalls, [&] {
     int change = 1;
     if (stressmin::pick(2) == 0) {
-      STRESS_CALL("push") { stack.push(1); }
+      STRESS_CALL("push") {
+        stack.push(1);
+      }
     } else {
-      STRESS_CALL("pop") { change = stack.pop() ? -1 : 0; }
+      STRESS_CALL("pop") {
+        change = stack.pop() ? -1 : 0;
+      }
     }
     STRESS_QUIET { size += change; }
   });

@@ -17,11 +17,17 @@ void stress_set(Set& set) {
     const int key = stressmin::pick(kKeys);
     int change = 0;
     if (operation == 0) {
-      STRESS_CALL("insert", key) { change = set.insert(key) ? 1 : 0; }
+      STRESS_CALL("insert", key) {
+        change = set.insert(key) ? 1 : 0;
+      }
     } else if (operation == 1) {
-      STRESS_CALL("erase", key) { change = set.erase(key) ? -1 : 0; }
+      STRESS_CALL("erase", key) {
+        change = set.erase(key) ? -1 : 0;
+      }
     } else {
-      STRESS_CALL("contains", key) { set.contains(key); }
+      STRESS_CALL("contains", key) {
+        set.contains(key);
+      }
     }
     STRESS_QUIET { balance[key] += change; }
   });

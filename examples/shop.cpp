@@ -1,8 +1,8 @@
 // Shop: a shelf with room for 100 items.
 //
-// The fault: supply asks whether the shelf is full and puts the item there under two separate locks.
-// Smallest failure: 2 threads, 101 calls, 1 preemption. 99 supplies in the prefix leave one place,
-// and two threads both take it.
+// The fault: supply asks whether the shelf is full and puts the item there under two separate
+// locks. Smallest failure: 2 threads, 101 calls, 1 preemption. 99 supplies in the prefix leave one
+// place, and two threads both take it.
 
 #include <mutex>
 #include <vector>
@@ -45,9 +45,13 @@ STRESS_TEST(shop) {
   Shop shop;
   stressmin::stress(kThreads, kCalls, [&] {
     if (stressmin::pick(4) < 3) {
-      STRESS_CALL("supply") { shop.supply(1); }
+      STRESS_CALL("supply") {
+        shop.supply(1);
+      }
     } else {
-      STRESS_CALL("sell") { shop.sell(); }
+      STRESS_CALL("sell") {
+        shop.sell();
+      }
     }
   });
 }

@@ -53,11 +53,17 @@ STRESS_TEST(string_buffer) {
     const int operation = stressmin::pick(3);
     const int which = stressmin::pick(2);
     if (operation == 0) {
-      STRESS_CALL("append_char", which) { buffers[which].append("x"); }
+      STRESS_CALL("append_char", which) {
+        buffers[which].append("x");
+      }
     } else if (operation == 1) {
-      STRESS_CALL("clear", which) { buffers[which].clear(); }
+      STRESS_CALL("clear", which) {
+        buffers[which].clear();
+      }
     } else {
-      STRESS_CALL("append", which, 1 - which) { buffers[which].append(buffers[1 - which]); }
+      STRESS_CALL("append", which, 1 - which) {
+        buffers[which].append(buffers[1 - which]);
+      }
     }
   });
 }

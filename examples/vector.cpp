@@ -47,11 +47,17 @@ STRESS_TEST(vector) {
     const int operation = stressmin::pick(5);
     const int value = stressmin::pick(8);
     if (operation < 3) {
-      STRESS_CALL("add", value) { vector.add(value); }
+      STRESS_CALL("add", value) {
+        vector.add(value);
+      }
     } else if (operation == 3) {
-      STRESS_CALL("last_index_of", value) { vector.last_index_of(value); }
+      STRESS_CALL("last_index_of", value) {
+        vector.last_index_of(value);
+      }
     } else {
-      STRESS_CALL("remove_all") { vector.remove_all(); }
+      STRESS_CALL("remove_all") {
+        vector.remove_all();
+      }
     }
   });
 }

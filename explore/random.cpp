@@ -53,7 +53,9 @@ class RandomScheduler final : public Scheduler {
     return other == kNone ? point.thread : other;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override { return any_of(waiters); }
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
+    return any_of(waiters);
+  }
 
   bool choose_spurious() override { return random_.one_in(kStepsPerSpuriousStep); }
 

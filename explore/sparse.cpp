@@ -23,7 +23,8 @@ class SparseScheduler final : public Scheduler {
   }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (preemptions_.empty() || (skips_plain_accesses_ && is_plain_access(threads.pending(point.thread).kind)) ||
+    if (preemptions_.empty() ||
+        (skips_plain_accesses_ && is_plain_access(threads.pending(point.thread).kind)) ||
         steps_++ < preemptions_.back()) {
       return patience_.next(point, threads);
     }

@@ -15,7 +15,8 @@ void serialize(auto& archive, Guide& v) {
 }
 
 void serialize(auto& archive, Schedule& v) {
-  archive(v.strategy, v.seed, v.variant, v.guide, v.lookahead, v.preemptions, v.length, v.synchronizations);
+  archive(v.strategy, v.seed, v.variant, v.guide, v.lookahead, v.preemptions, v.length,
+          v.synchronizations);
 }
 
 void serialize(auto& archive, Plan& v) {

@@ -69,6 +69,9 @@ struct Ledger {
   bool in_run;
   bool reached;  // by run `next_run`
 
+  Event last_step;
+  std::size_t steps;  // one more than the events, while `last_step` is not among them
+
   ByteLog message;  // the request, and then the outcome of a recorded run
   ByteLog notes;    // all that a recorder is told, apart from the events
   Log<Event, kMaxEvents> events;

@@ -105,6 +105,7 @@ void Recorder::on_place(Site site, std::span<const CodeAddress> stack) {
 
 void read_recording(const Ledger& ledger, Run& run) {
   run.events.assign(ledger.events.items().begin(), ledger.events.items().end());
+  if (ledger.steps > run.events.size()) run.events.push_back(ledger.last_step);
   for (NoteReader reader(text_of(ledger.notes)); !reader.at_end();) {
     switch (reader.get<Note>()) {
       case Note::thread: reader.get(run.threads.emplace_back()); break;

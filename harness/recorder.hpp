@@ -11,6 +11,10 @@ class Recorder final : public Observer {
   explicit Recorder(Ledger& ledger);
 
   void on_event(const Event& event) override { ledger_.events.append({&event, 1}); }
+  void on_step(const Event& event) override {
+    ledger_.last_step = event;
+    ++ledger_.steps;
+  }
   void on_thread(const ThreadRecord& thread) override;
   void on_call(const Call& call) override;
   void on_call_text(CallIndex call, std::string_view text) override;

@@ -224,7 +224,8 @@ inline void Engine::decide(Thread& self, const Gate* gate, Instant deadline) {
   if (clock_.overdue() != nullptr) [[unlikely]] {
     expire_deadlines();
   }
-  if (!SpinWatch::spinning(self) && !self.yielded && !spin_.is_suspicious() && scheduler_->take_granted_step()) {
+  if (!SpinWatch::spinning(self) && !self.yielded && !spin_.is_suspicious() &&
+      scheduler_->take_granted_step()) {
     return open_event(self, 0);
   }
   consult(self, gate, deadline);

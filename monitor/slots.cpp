@@ -138,11 +138,12 @@ bool Slots::add_slot() {
 
   if (index == 0) first_handle_ = handle;
   const std::span<std::byte> table = cpu::module_storage_table(handle);
-  slots_.push_back({.image_at = reinterpret_cast<std::uintptr_t>(frame),
-                    .image = {static_cast<std::byte*>(frame), reinterpret_cast<std::byte*>(block + stride_)},
-                    .table_at = table.data(),
-                    .table = {table.begin(), table.end()},
-                    .stack_size = default_stack_size_});
+  slots_.push_back(
+      {.image_at = reinterpret_cast<std::uintptr_t>(frame),
+       .image = {static_cast<std::byte*>(frame), reinterpret_cast<std::byte*>(block + stride_)},
+       .table_at = table.data(),
+       .table = {table.begin(), table.end()},
+       .stack_size = default_stack_size_});
   return true;
 }
 

@@ -20,7 +20,9 @@ std::string describe(const Run& run, const Event& event) {
 
 std::string describe_end(const Run& run) {
   if (!run.failure) return "a pass";
-  return std::string(name_of(run.failure->kind)) + " at " + run.failure->location;
+  const std::string& location = run.failure->location;
+  return "a failure (" + std::string(name_of(run.failure->kind)) +
+         (location.empty() ? ")" : " at " + location + ")");
 }
 
 }  // namespace

@@ -171,7 +171,8 @@ class GuidedScheduler final : public Scheduler {
     if (!threads.enabled(thread) && actual.kind != EventKind::wake)
       actual.kind = EventKind::timeout;
     look_ahead(index, actual);
-    if (actual.kind >= EventKind::spawn && actual.kind <= EventKind::call_end) line_up(part, actual);
+    if (actual.kind >= EventKind::spawn && actual.kind <= EventKind::call_end)
+      line_up(part, actual);
     if (part.head != kNone && matches(guide_.steps[part.head], actual)) {
       matched_ = &guide_.steps[part.head];
       part.head = successors_[part.head];

@@ -17,7 +17,7 @@ class SerialScheduler final : public Scheduler {
         // A test that is wrong for lack of a call shows it when one thread runs far ahead.
         switch_odds_(schedule.variant % 2 == 0 ? 0 : 1 + patience_.random().below(3)),
         resumes_first_(schedule.variant % 8 != 5),
- sleeps_through_(schedule.variant % 4 == 3) {}
+        sleeps_through_(schedule.variant % 4 == 3) {}
 
   void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
 
@@ -45,7 +45,8 @@ class SerialScheduler final : public Scheduler {
     const bool is_between_calls = kind == EventKind::call_begin;
     // A call that goes over the same data again only looks like a spin, and must stay whole.
     spins_ = point.spinning ? spins_ + 1 : 0;
-    const bool spins = point.spinning && (is_between_calls || point.yielded || spins_ > kLongestRescan);
+    const bool spins =
+        point.spinning && (is_between_calls || point.yielded || spins_ > kLongestRescan);
     const bool must_leave = patience_.must_leave({point.thread, point.can_continue, spins});
     if (!must_leave && !is_between_calls) return point.thread;
     spins_ = 0;
@@ -62,7 +63,8 @@ class SerialScheduler final : public Scheduler {
   ThreadIndex resume_call(const Point& point, const Threads& threads) {
     if (!resumes_first_) return kNone;
     std::erase(waiting_, point.thread);
-    const auto woken = std::ranges::find_if(waiting_, [&](ThreadIndex thread) { return threads.enabled(thread); });
+    const auto woken =
+        std::ranges::find_if(waiting_, [&](ThreadIndex thread) { return threads.enabled(thread); });
     const ThreadIndex thread = woken == waiting_.end() ? kNone : *woken;
     if (thread != kNone) waiting_.erase(woken);
     if (!point.can_continue && threads.pending(point.thread).call != CallTag::outside) {

@@ -113,14 +113,18 @@ std::vector<Row> fold_lines(const Run& run, std::vector<Row> rows) {
   for (auto first = rows.begin(); first != rows.end();) {
     const std::string_view noun = noun_of(*first);
     const auto last = std::find_if(first, rows.end(), [&](const Row& row) {
-      return noun.empty() || noun_of(row) != noun || row.thread != first->thread || row.location != first->location;
+      return noun.empty() || noun_of(row) != noun || row.thread != first->thread ||
+             row.location != first->location;
     });
     if (last - first < kFewestFolded) {
       folded.push_back(std::move(*first++));
       continue;
     }
-    folded.push_back({.kind = Row::Kind::remark, .thread = first->thread, .depth = first->depth,
-                      .text = fmt::format("{} {}", last - first, noun), .location = first->location});
+    folded.push_back({.kind = Row::Kind::remark,
+                      .thread = first->thread,
+                      .depth = first->depth,
+                      .text = fmt::format("{} {}", last - first, noun),
+                      .location = first->location});
     first = last;
   }
   return folded;
@@ -168,7 +172,7 @@ class Teller {
   struct ThreadState {
     std::uint32_t depth = 0;
     bool said_something = false;  // since it was last preempted
-    bool has_rows = false;  // other than spawns and remarks
+    bool has_rows = false;        // other than spawns and remarks
     bool has_calls = false;
     bool acts_outside_calls = false;
     std::deque<std::uint64_t> recent;
@@ -256,7 +260,8 @@ class Teller {
     thread.loop_steps = 0;
     thread.said_something = true;
     const bool is_event = row.kind == Row::Kind::event;
-    const bool is_spawn = is_event && !row.marked && run_.events[row.event].kind == EventKind::spawn;
+    const bool is_spawn =
+        is_event && !row.marked && run_.events[row.event].kind == EventKind::spawn;
     thread.has_rows |= row.kind != Row::Kind::remark && !is_spawn;
     thread.has_calls |= row.kind == Row::Kind::call;
     thread.acts_outside_calls |= is_event && row.depth == 0;
@@ -275,7 +280,8 @@ class Teller {
 
   void add_ending(const Failure& failure) {
     const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location) {
-      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text), location});
+      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text),
+           location});
     };
     for (const Waiter& waiter : failure.waiters) {
       if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;

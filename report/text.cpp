@@ -76,7 +76,10 @@ void write_origins(std::ostream& out, const Run& run, std::span<const Row> rows,
 
 void write_stack(std::ostream& out, const Run& run, const TextStyle& style) {
   const Failure& failure = *run.failure;
-  if (failure.place == kNone || !failure.waiters.empty()) return;
+  // How the main thread came to its final check is no news.
+  const bool is_final_check =
+      failure.kind == FailureKind::assertion && failure.thread == kMainThread;
+  if (failure.place == kNone || !failure.waiters.empty() || is_final_check) return;
   const std::vector<SourceLine>& frames = run.places[failure.place].source;
   // One frame with a line says no more than the headline does.
   if (frames.empty() || (frames.size() == 1 && !frames.front().file.empty())) return;

@@ -14,7 +14,9 @@ std::string value_of(const Run& run, std::size_t index) {
       target != nullptr && event.size == sizeof(void*)) {
     // The full name of a function or a vtable can run to hundreds of characters.
     constexpr std::size_t kLongestTarget = 40;
-    return target->name.size() <= kLongestTarget ? '&' + target->name : '&' + target->name.substr(0, kLongestTarget / 2) + "..";
+    return target->name.size() <= kLongestTarget
+               ? '&' + target->name
+               : '&' + target->name.substr(0, kLongestTarget / 2) + "..";
   }
   const unsigned unused = 64 - 8U * event.size;
   const std::int64_t number = static_cast<std::int64_t>(event.value << unused) >> unused;

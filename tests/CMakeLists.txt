@@ -8,9 +8,18 @@ target_compile_definitions(sandbox PRIVATE
   STRESSMIN_BIN_DIR="${stressmin_bin}")
 target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than to run
 
-foreach(suite commands)
+add_executable(paper_examples fixtures/paper_examples.cpp)
+target_link_libraries(paper_examples PRIVATE stressmin::main)
+foreach(fixture tricky_checks.cpp uncontrolled.c)
+  cmake_path(GET fixture STEM name)
+  add_executable(${name} fixtures/${fixture})
+  target_compile_options(${name} PRIVATE -UNDEBUG -O1)
+  stressmin_instrument(${name})
+endforeach()
+
+foreach(suite unit commands)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
-  target_link_libraries(${suite}_tests PRIVATE sandbox stressmin_ddmin stressmin_explore)
+  target_link_libraries(${suite}_tests PRIVATE sandbox stressmin_ddmin stressmin_driver)
   gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 90)
 endforeach()

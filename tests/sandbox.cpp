@@ -81,13 +81,21 @@ Result Sandbox::run(const Words& command) {
   }
   int status = 0;
   ::waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read(".out"), read(".err")};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read(".out"),
+          read(".err")};
 }
 
 void Sandbox::build(const std::string& source, const Words& flags) {
   const bool is_c = source.ends_with(".c");
-  Words command = {is_c ? "stressmin-cc" : "stressmin-c++", is_c ? "-std=gnu11" : "-std=c++20", "-O1",
-                   "-Wall", "-Wextra", "-Werror", source_path(source), "-o", "test"};
+  Words command = {is_c ? "stressmin-cc" : "stressmin-c++",
+                   is_c ? "-std=gnu11" : "-std=c++20",
+                   "-O1",
+                   "-Wall",
+                   "-Wextra",
+                   "-Werror",
+                   source_path(source),
+                   "-o",
+                   "test"};
   command.insert(command.end(), flags.begin(), flags.end());
   const Result result = run(command);
   if (result.status != 0) throw std::runtime_error("cannot build " + source + ":\n" + result.err);

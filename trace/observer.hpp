@@ -18,6 +18,9 @@ class Observer {
 
   virtual void on_event(const Event& event) = 0;
 
+  /// The next event, before its result is known. If the process dies, this is the last word.
+  virtual void on_step(const Event& /*event*/) {}
+
   virtual void on_thread(const ThreadRecord& /*thread*/) {}
   virtual void on_call(const Call& /*call*/) {}
   virtual void on_call_text(CallIndex /*call*/, std::string_view /*text*/) {}

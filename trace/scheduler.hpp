@@ -82,8 +82,8 @@ class Scheduler {
   }
 
  protected:
-  /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is still
-  /// asked at each point where the thread is blocked, has yielded or has been spinning.
+  /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is
+  /// still asked at each point where the thread is blocked, has yielded or has been spinning.
   std::uint32_t granted_steps_ = 0;
 };
 

@@ -124,7 +124,7 @@ void ServerProcess::submit(const Request& request) {
   shared.notes.clear();
   shared.events.clear();
   shared.next_run = request.series.first;
-  shared.runs_done = 0;
+  shared.runs_done = shared.steps = 0;
   shared.stop = shared.in_run = shared.reached = false;
   output_.clear();
   patience_ = request.series.plan.limits.watchdog;

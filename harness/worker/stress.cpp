@@ -85,7 +85,8 @@ void run_controlled(Thread& self, const std::vector<const Team*>& teams, Caller 
       continue;
     }
     member.handle = engine->spawn(
-        self, {.routine = run_member, .argument = &member, .team = first, .role = member.role}, caller);
+        self, {.routine = run_member, .argument = &member, .team = first, .role = member.role},
+        caller);
   }
   self.spawned = next_number;
   for (const Member& member : members) {

@@ -34,7 +34,8 @@ std::string text_of(const std::string& source) {
   return read_file(source_path("tests/programs/fail/" + name));
 }
 
-std::string comment(const std::string& source, const std::string& key, const std::string& otherwise = "") {
+std::string comment(const std::string& source, const std::string& key,
+                    const std::string& otherwise = "") {
   const std::string text = text_of(source);
   const std::size_t at = text.find("// " + key + ": ");
   if (at == std::string::npos) return otherwise;
@@ -55,7 +56,8 @@ std::vector<Case> cases_in(const std::string& folder) {
 }
 
 std::string name_of(const ::testing::TestParamInfo<Case>& info) {
-  return fs::path(info.param.source).stem().string() + '_' + info.param.compiler + '_' + info.param.level;
+  return fs::path(info.param.source).stem().string() + '_' + info.param.compiler + '_' +
+         info.param.level;
 }
 
 class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
@@ -71,7 +73,8 @@ class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
     Words flags = split(wanted("libraries") + " -" + GetParam().level);
     if (!wanted("standard").empty()) flags.push_back("-std=" + wanted("standard"));
     build(GetParam().source, flags);
-    return run(split("stressmin record ./test --json --jobs 1 --runs " + runs + ' ' + wanted("options")));
+    return run(
+        split("stressmin record ./test --json --jobs 1 --runs " + runs + ' ' + wanted("options")));
   }
 
   /// The line that is marked "fails here", if there is one.
@@ -119,12 +122,15 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   expect_replay("trace.min.bin", reduced);
 
   const fs::path source = GetParam().source;
-  EXPECT_TRUE(fs::exists(source_path("tests/programs/pass/" + source.stem().string() + "_fixed" + source.extension().string())))
+  EXPECT_TRUE(fs::exists(source_path("tests/programs/pass/" + source.stem().string() + "_fixed" +
+                                     source.extension().string())))
       << "every fault needs a fixed twin";
 }
 
-INSTANTIATE_TEST_SUITE_P(, CorrectProgram, ::testing::ValuesIn(cases_in("tests/programs/pass")), name_of);
-INSTANTIATE_TEST_SUITE_P(, FaultyProgram, ::testing::ValuesIn(cases_in("tests/programs/fail")), name_of);
+INSTANTIATE_TEST_SUITE_P(, CorrectProgram, ::testing::ValuesIn(cases_in("tests/programs/pass")),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(, FaultyProgram, ::testing::ValuesIn(cases_in("tests/programs/fail")),
+                         name_of);
 
 }  // namespace
 }  // namespace stressmin::testing

@@ -52,7 +52,9 @@ STRESS_TEST(queue) {
     }
   };
   const auto consume = [&] {
-    STRESS_CALL("pop") { popped += queue.pop() ? 1 : 0; }
+    STRESS_CALL("pop") {
+      popped += queue.pop() ? 1 : 0;
+    }
   };
   stressmin::stress({stressmin::role(4, 5, produce), stressmin::role(1, 20, consume)});
   while (queue.pop()) ++popped;

@@ -28,7 +28,9 @@ struct Registry {
 STRESS_TEST(singleton) {
   // Only one run in fifty has any threads, so the first runs of a process do not decide.
   stressmin::stress(stressmin::pick(50) == 7 ? 4 : 0, 3, [] {
-    STRESS_CALL("instance") { Registry::instance(); }
+    STRESS_CALL("instance") {
+      Registry::instance();
+    }
   });
   Registry::instance();
   STRESS_CHECK(built == 1);  // fails here

@@ -1,5 +1,5 @@
 // fails: memory
-// says: use after free of a block of 8 bytes, allocated by the main thread at use_after_free.c:28, freed by
+// says: 8 bytes, allocated by the main thread at use_after_free.c:28, freed by
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -20,7 +20,8 @@ struct Counter {
     __atomic_fetch_add(&value, 3, __ATOMIC_RELAXED);
     __atomic_fetch_sub(&value, 1, __ATOMIC_ACQ_REL);
     T seen = __atomic_load_n(&value, __ATOMIC_ACQUIRE);
-    while (!__atomic_compare_exchange_n(&value, &seen, seen + 1, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+    while (!__atomic_compare_exchange_n(&value, &seen, seen + 1, true, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST)) {
     }
     __atomic_fetch_or(&bits, 5 << bit, __ATOMIC_RELEASE);
     __atomic_fetch_and(&bits, static_cast<T>(~(T{4} << bit)), __ATOMIC_RELEASE);

@@ -14,7 +14,9 @@ enum class Colour { red };
 struct Opaque {};
 
 int leave_by_return() {
-  STRESS_CALL("return", Colour::red, Opaque{}, "text", 'c', 1.5, nullptr) { return 1; }
+  STRESS_CALL("return", Colour::red, Opaque{}, "text", 'c', 1.5, nullptr) {
+    return 1;
+  }
   return 0;
 }
 
@@ -28,7 +30,9 @@ STRESS_TEST(control_flow) {
       STRESS_CALL("visit", i) {
         if (i == 0) continue;
         if (i == 3) break;
-        STRESS_CALL("nested") { ++visits; }
+        STRESS_CALL("nested") {
+          ++visits;
+        }
       }
     }
     STRESS_CHECK(visits + leave_by_return() == 3);

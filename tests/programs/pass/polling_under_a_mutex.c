@@ -1,4 +1,5 @@
-// Pollers hold the mutex most of the time, and one counts its polls. The setter still gets its turn.
+// Pollers hold the mutex most of the time, and one counts its polls. The setter still gets its
+// turn.
 #include <pthread.h>
 #include <unistd.h>
 

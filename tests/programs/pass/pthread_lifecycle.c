@@ -34,7 +34,8 @@ int main(void) {
   pthread_create(&thread, NULL, wait_to_go, &cleaned);
   assert(!pthread_equal(thread, pthread_self()));
   char name[16];
-  assert(pthread_setname_np(thread, "waiter") == 0 && pthread_setname_np(pthread_self(), "me") == 0);
+  assert(pthread_setname_np(thread, "waiter") == 0 &&
+         pthread_setname_np(pthread_self(), "me") == 0);
   assert(pthread_getname_np(thread, name, sizeof name) == 0 && strcmp(name, "waiter") == 0);
   assert(pthread_tryjoin_np(thread, NULL) == EBUSY);
   struct timespec soon = {time(NULL) + 2, 0};

@@ -1,0 +1,112 @@
+#include "tests/sandbox.hpp"
+#include "trace/error.hpp"
+#include "trace/file.hpp"
+#include "trace/storage.hpp"
+
+namespace stressmin {
+namespace {
+
+using testing::contains;
+
+const std::string& sample() {
+  static const std::string bytes =
+      read_file(testing::source_path("tests/samples/format1_account.bin"));
+  return bytes;
+}
+
+std::string complaint_about(const std::string& bytes) {
+  try {
+    decode_trace(bytes, "t.bin");
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "none";
+}
+
+TEST(TraceFile, OfFormat1OpensWhole) {
+  const Trace trace = decode_trace(sample(), "t.bin");
+  EXPECT_EQ(trace.program.test, "account");
+  EXPECT_EQ(size_of(trace.run).threads, 2U);
+  EXPECT_EQ(size_of(trace.run).calls, 3U);
+  EXPECT_EQ(trace.run.failure->location, "bank.hpp:32");
+  EXPECT_EQ(trace.reduction->original.calls, 10'000U);
+  EXPECT_EQ(trace.reduction->cause->events.size(), 3U);
+  EXPECT_EQ(decode_trace(encode_trace(trace), "t.bin").run.events, trace.run.events);
+}
+
+TEST(TraceFile, SaysWhatIsWrongWithIt) {
+  EXPECT_TRUE(contains(complaint_about(""), "t.bin is empty"));
+  EXPECT_TRUE(contains(complaint_about("\177ELF and so on"), "t.bin is not a stressmin trace"));
+  EXPECT_TRUE(contains(complaint_about(sample() + "x"), "t.bin is damaged"));
+  std::string newer = sample();
+  newer[16] = kTraceFormatVersion + 1;
+  EXPECT_TRUE(contains(complaint_about(newer), "t.bin comes from a newer stressmin"));
+}
+
+TEST(TraceFile, IsTruncatedWhereverItIsCut) {
+  for (std::size_t size = 1; size < sample().size(); ++size) {
+    ASSERT_TRUE(contains(complaint_about(sample().substr(0, size)), "truncated")) << size;
+  }
+}
+
+TEST(TraceFile, IsDamagedWhicheverByteChanges) {
+  for (std::size_t at = 20; at < sample().size(); ++at) {
+    std::string bytes = sample();
+    bytes[at] ^= 0x10;
+    ASSERT_TRUE(contains(complaint_about(bytes), "damaged")) << at;
+  }
+}
+
+TEST(TraceFile, IsDamagedIfAnIndexPointsNowhereDespiteItsChecksum) {
+  Trace trace = decode_trace(sample(), "t.bin");
+  trace.run.events.back().thread = 3;
+  EXPECT_TRUE(contains(complaint_about(encode_trace(trace)), "damaged"));
+}
+
+// Stored traces hold these values, so they may never change.
+TEST(Identities, AreThoseOfFormat1) {
+  const Trace trace = decode_trace(sample(), "t.bin");
+  for (const ThreadRecord& thread : std::span(trace.run.threads).subspan(1)) {
+    EXPECT_EQ(child_of(ThreadKey::main, thread.spawn_number), thread.key);
+  }
+  EXPECT_EQ(fingerprint_of(trace.run), 0x10b726abd8dc25e0U);
+}
+
+TEST(Scenario, MergesRemovedCallsAndForgetsTheirPicks) {
+  const ThreadKey thread = child_of(ThreadKey::main, 0);
+  Scenario scenario{.picks = {{{{thread, 1}, true, 0}, 4, 5}, {{{thread, 3}, true, 0}, 2, 5}}};
+  scenario.remove(std::vector<CallId>{{thread, 2}, {thread, 0}, {thread, 5}});
+  scenario.remove(std::vector<CallId>{{thread, 1}});
+  EXPECT_EQ(scenario.removed_calls, (std::vector<CallRange>{{thread, 0, 3}, {thread, 5, 6}}));
+  EXPECT_FALSE(scenario.removes(CallId{thread, 3}));
+  EXPECT_FALSE(scenario.removes(CallId{ThreadKey::main, 1}));
+  ASSERT_EQ(scenario.picks.size(), 1U);
+  EXPECT_EQ(scenario.picks[0].value, 2U);
+}
+
+Failure deadlock(std::vector<Waiter> waiters) {
+  return {.kind = FailureKind::deadlock, .waiters = std::move(waiters)};
+}
+
+TEST(SameFailure, NeedsTheSameKindVarietyAndPlace) {
+  const Failure crash{
+      .kind = FailureKind::crash, .variety = "SIGSEGV", .message = "a", .location = "x:1"};
+  EXPECT_TRUE(same_failure(crash, {FailureKind::crash, "SIGSEGV", "b", "x:1"}));
+  EXPECT_FALSE(same_failure(crash, {FailureKind::crash, "SIGSEGV", "a", "x:2"}));
+  EXPECT_FALSE(same_failure(crash, {FailureKind::crash, "SIGABRT", "a", "x:1"}));
+  EXPECT_FALSE(same_failure(crash, {FailureKind::exit, "SIGSEGV", "a", "x:1"}));
+}
+
+TEST(SameFailure, LetsADeadlockLoseBystandersButNotItsCycle) {
+  const Waiter first{.thread = 1, .holder = 2, .location = "x:1"};
+  const Waiter second{.thread = 2, .holder = 1, .location = "x:2"};
+  const Waiter bystander{.thread = 3, .holder = 1, .location = "x:3"};
+  const Failure original = deadlock({first, second, bystander});
+  EXPECT_TRUE(same_failure(original, deadlock({first, second})));
+  EXPECT_FALSE(same_failure(original, deadlock({first})));
+  EXPECT_FALSE(
+      same_failure(original, deadlock({first, {.thread = 2, .holder = 1, .location = "x:3"}})));
+}
+
+}  // namespace
+}  // namespace stressmin
