@@ -55,6 +55,14 @@ function(stressmin_module name type)
                          $<$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>:-O2>)
 endfunction()
 
+# stressmin_embed(TARGET FILE): `#include "FILE.inc"` in the target gives the file as a string.
+function(stressmin_embed target file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} content)
+  file(CONFIGURE OUTPUT ${file}.inc CONTENT "R\"embedded(@content@)embedded\"\n" @ONLY)
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()
+
 # Each module uses only those before it.
 foreach(module trace symbols monitor interpose replay explore ddmin report harness cli)
   add_subdirectory(${module})

@@ -1,6 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
-add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp)
+add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp session.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE
   stressmin_driver stressmin_ddmin stressmin_explore stressmin_report CLI11::CLI11)
@@ -20,7 +20,7 @@ function(stressmin_compiler target name variable)
   target_compile_definitions(${target} PRIVATE
     STRESSMIN_DEFAULT_COMPILER="${name}" STRESSMIN_COMPILER_VARIABLE="${variable}"
     STRESSMIN_LIB_FROM_BIN="${lib_from_bin}" STRESSMIN_INCLUDE_FROM_BIN="${include_from_bin}")
-  foreach(flags STRESSMIN_GCC_FLAGS STRESSMIN_CLANG_FLAGS STRESSMIN_LINK_FLAGS)
+  foreach(flags STRESSMIN_GCC_FLAGS STRESSMIN_CLANG_FLAGS STRESSMIN_LINK_FLAGS STRESSMIN_GTEST_FLAGS)
     list(JOIN ${flags} " " words)
     string(REPLACE "SHELL:" "" words "${words}")
     target_compile_definitions(${target} PRIVATE ${flags}="${words}")

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
-#include "cli/console.hpp"
-#include "explore/retest.hpp"
-#include "harness/driver/process_executor.hpp"
+#include "cli/session.hpp"
+#include "harness/driver/gdb.hpp"
 #include "harness/driver/program.hpp"
-#include "replay/divergence.hpp"
+#include "report/html.hpp"
+#include "report/perfetto.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
 #include "trace/error.hpp"
@@ -17,10 +18,6 @@
 
 namespace stressmin {
 namespace {
-
-using std::chrono::steady_clock;
-
-constexpr std::chrono::seconds kDefaultSearchTime{10};
 
 /// NAME.bin becomes NAME.min.bin.
 std::string minimized_path(std::string_view path) {
@@ -36,112 +33,6 @@ void check_output(const std::string& output, const std::string& input) {
   check_writable(output);
 }
 
-/// The steps of a command on one program.
-class Session {
- public:
-  Session(const Options& options, Console& console, Program program)
-      : options_(options), console_(console), executor_(std::move(program), options.jobs) {}
-
-  std::vector<std::string> chosen_tests() {
-    std::vector<std::string> tests = executor_.list_tests();
-    if (!options_.test) return tests;
-    if (tests.front().empty()) {
-      throw Error(options_.subject +
-                  " has its own main, so --test has nothing to choose from; leave it out");
-    }
-    if (std::ranges::count(tests, *options_.test) == 0) {
-      throw Error(fmt::format("{} has no test '{}'; it has {}", options_.subject, *options_.test,
-                              fmt::join(tests, ", ")));
-    }
-    return {*options_.test};
-  }
-
-  void begin(const std::string& test) {
-    executor_.select_test(test);
-    start_ = steady_clock::now();
-    earlier_runs_ = executor_.runs();
-  }
-
-  [[nodiscard]] Effort effort() const {
-    return {executor_.runs() - earlier_runs_,
-            std::chrono::duration<double>(steady_clock::now() - start_).count()};
-  }
-
-  [[nodiscard]] std::string title() const { return title_of(executor_.program()); }
-  [[nodiscard]] bool interrupted() const { return executor_.interrupted(); }
-
-  std::optional<Trace> search() {
-    SearchOptions search{.seed = options_.seed,
-                         .runs = options_.runs.value_or(UINT64_MAX),
-                         .liberties = options_.liberties,
-                         .limits = options_.limits};
-    if (options_.time || !options_.runs)
-      search.deadline = steady_clock::now() + options_.time.value_or(kDefaultSearchTime);
-    search.on_progress = [&] {
-      console_.show_progress(title() + ": searching, " + describe(effort()));
-    };
-    search.on_warning = [&](const std::string& warning) { console_.warn(warning); };
-    std::optional<Finding> finding = stressmin::search(executor_, search);
-    pass_on_warnings();
-    const bool saw_threads = executor_.take_saw_threads();
-    if (finding) return trace_of(std::move(*finding), options_.seed);
-    if (interrupted())
-      throw Error("interrupted after " + counted(effort().runs, "run") +
-                  ", with no failure so far");
-    if (!saw_threads)
-      console_.warn(title() + ": no second thread ever ran, so there was nothing to schedule");
-    return std::nullopt;
-  }
-
-  Minimized minimize(const Trace& trace) {
-    MinimizeOptions minimize{
-        .algorithm = options_.algorithm, .lookahead = options_.lookahead, .seed = options_.seed};
-    if (options_.command == Command::minimize) {
-      minimize.candidates = options_.runs.value_or(UINT64_MAX);
-      if (options_.time) minimize.deadline = start_ + *options_.time;
-    }
-    minimize.on_progress = [&](std::string_view pass, const RunSize& best) {
-      console_.show_progress(
-          fmt::format("minimizing ({}): {}; {}", pass, describe(best), describe(effort())));
-    };
-    return stressmin::minimize(executor_, trace, minimize);
-  }
-
-  [[nodiscard]] bool is_rebuilt_since(const Trace& trace) const {
-    return executor_.program().build_id != trace.program.build_id;
-  }
-
-  /// The failure of a rebuilt program along or near an old trace.
-  std::optional<Trace> retest(const Trace& trace) {
-    std::optional<Finding> finding = stressmin::retest(executor_, trace);
-    pass_on_warnings();
-    if (!finding) return std::nullopt;
-    return trace_of(std::move(*finding), trace.seed);
-  }
-
-  void replay(Trace& trace) {
-    trace.run = replay_exactly(executor_, trace.scenario, trace.limits, trace.run);
-    executor_.annotate(trace.run);
-    pass_on_warnings();
-  }
-
- private:
-  [[nodiscard]] Trace trace_of(Finding finding, std::uint64_t seed) const {
-    return {executor_.program(), seed, std::move(finding.scenario), finding.limits,
-            std::move(finding.run)};
-  }
-
-  void pass_on_warnings() {
-    for (const std::string& warning : executor_.warnings()) console_.warn(warning);
-  }
-
-  const Options& options_;
-  Console& console_;
-  steady_clock::time_point start_ = steady_clock::now();
-  ProcessExecutor executor_;
-  std::uint64_t earlier_runs_ = 0;
-};
-
 /// Minimizes the verdict's trace, stores it at `path` and reports it.
 void shrink(Session& session, Console& console, Verdict& verdict, const std::string& path) {
   Minimized minimized = session.minimize(*verdict.trace);
@@ -151,24 +42,61 @@ void shrink(Session& session, Console& console, Verdict& verdict, const std::str
   write_text(console.text(), *verdict.trace, path, console.style(), verdict.effort);
 }
 
+/// A test program keeps one trace for each test, in the current directory.
+std::string trace_name_for(std::string test) {
+  std::ranges::replace(test, '/', '_');
+  return test + ".trace.bin";
+}
+
+/// The failure that an earlier search saved, if it is still there.
+std::optional<Trace> try_saved_failure(Session& session, Console& console,
+                                       const std::string& path) {
+  if (!std::filesystem::exists(path)) return std::nullopt;
+  try {
+    Trace saved = load_trace(path);
+    if (!session.runs_same_test_as(saved)) return std::nullopt;
+    if (session.is_rebuilt_since(saved)) return session.retest(saved);
+    session.replay(saved);
+    return saved;
+  } catch (const Error& error) {
+    console.warn(std::string("the saved failure was not tried: ") + error.what());
+    return std::nullopt;
+  }
+}
+
 Verdict search_one(Session& session, const Options& options, Console& console,
                    const std::string& test) {
-  const std::string recorded = options.output.value_or(
-      options.command == Command::test_program ? test + ".trace.bin" : "trace.bin");
+  const bool is_test_program = options.command == Command::test_program;
+  const std::string recorded =
+      options.output.value_or(is_test_program ? trace_name_for(test) : "trace.bin");
+  const std::string minimized = options.output.value_or(minimized_path(recorded));
   check_output(recorded, options.subject);
   session.begin(test);
-  Verdict verdict{.test = test, .seed = options.seed, .trace = session.search()};
+  Verdict verdict{.test = test, .seed = session.seed()};
+  // Whoever gives a seed wants the search that it stands for.
+  if (is_test_program && !options.seed)
+    verdict.trace = try_saved_failure(session, console, minimized);
+  if (verdict.trace) {
+    console.text() << printable("the saved failure in " + minimized + " still fails") << '\n';
+  } else {
+    verdict.trace = session.search();
+  }
   verdict.effort = session.effort();
   if (!verdict.trace) {
     console.text() << printable(fmt::format("{}: no failure found ({}, seed {})", session.title(),
-                                            describe(verdict.effort), options.seed))
+                                            describe(verdict.effort), session.seed()))
                    << std::endl;
+    return verdict;
+  }
+  if (verdict.trace->reduction) {
+    verdict.path = minimized;
+    write_text(console.text(), *verdict.trace, minimized, console.style(), verdict.effort);
     return verdict;
   }
   verdict.path = recorded;
   save_trace(*verdict.trace, recorded);
   if (options.command != Command::record) {
-    shrink(session, console, verdict, options.output.value_or(minimized_path(recorded)));
+    shrink(session, console, verdict, minimized);
     return verdict;
   }
   write_headline(console.text(), *verdict.trace, console.style(), verdict.effort);
@@ -219,7 +147,6 @@ Verdict minimize_file(const Options& options, Console& console) {
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
   session.begin(verdict.test);
-  verdict.trace->program.path = program.path;
   if (session.is_rebuilt_since(*verdict.trace)) {
     verdict.trace = session.retest(*verdict.trace);
     if (!verdict.trace)
@@ -252,14 +179,40 @@ Verdict replay_file(const Options& options, Console& console) {
   return verdict;
 }
 
+[[noreturn]] void debug_file(const Options& options, Console& console) {
+  Trace trace = load_trace(options.subject);
+  {
+    // A replay that would go astray is better refused here than met in the debugger.
+    Session session(options, console, program_for(trace, options));
+    session.begin(trace.program.test);
+    if (session.is_rebuilt_since(trace)) {
+      std::optional<Trace> fresh = session.retest(trace);
+      if (!fresh)
+        throw Error("the program was rebuilt and no longer fails, so there is nothing to debug");
+      trace = session.minimize(*fresh).trace;
+    } else {
+      session.replay(trace);
+    }
+  }
+  std::ostringstream events;
+  write_events(events, trace.run);
+  become_gdb(trace, events.str(), printable(describe(*trace.run.failure)), options.arguments);
+}
+
 Verdict show_file(const Options& options, Console& console) {
   Verdict verdict = verdict_on_file(options);
+  if (options.output) check_output(*options.output, options.subject);
+  std::ostringstream file;
+  std::ostream& out = options.output ? file : console.text();
   switch (options.format) {
     case Format::text:
-      write_text(console.text(), *verdict.trace, verdict.path, console.style());
+      write_text(out, *verdict.trace, verdict.path, options.output ? TextStyle() : console.style());
       break;
-    case Format::events: write_events(console.text(), verdict.trace->run); break;
+    case Format::events: write_events(out, verdict.trace->run); break;
+    case Format::html: write_html(out, *verdict.trace, verdict.path); break;
+    case Format::perfetto: write_perfetto(out, *verdict.trace); break;
   }
+  if (options.output) write_file(*options.output, file.view());
   return verdict;
 }
 
@@ -267,6 +220,7 @@ Verdict show_file(const Options& options, Console& console) {
 
 int execute(const Options& options) {
   Console console(options.json);
+  if (options.gdb) debug_file(options, console);
   if (options.command != Command::show) ProcessExecutor::stop_gently_on_interrupt();
   std::vector<Verdict> verdicts;
   switch (options.command) {

@@ -112,6 +112,12 @@ Words command_for(Words arguments) {
   Words command = choose_compiler();
   if (std::ranges::any_of(command, is_clang)) {
     append(command, split(STRESSMIN_CLANG_FLAGS));
+    // The headers need C++17, which Clang makes the default only from version 16 on.
+    const bool is_cxx = std::string_view(STRESSMIN_DEFAULT_COMPILER) == "c++";
+    if (is_cxx && std::ranges::none_of(
+                      seen, [](const std::string& word) { return word.starts_with("-x"); })) {
+      command.emplace_back("-std=gnu++17");
+    }
   } else {
     append(command, split(STRESSMIN_GCC_FLAGS));
     command.push_back("-specs=" + (lib / "stressmin/gcc.specs").string());
@@ -129,6 +135,7 @@ Words command_for(Words arguments) {
   append(command, arguments);
   if (is_linked && !has_any(seen, {"-shared"})) {
     append(command, {"-Xlinker", lib / "libstressmin_main.a"});
+    append(command, split(STRESSMIN_GTEST_FLAGS));
     // Globals then keep their addresses even where randomization cannot be turned off.
     if (!has_any(seen, {"-pie"})) command.emplace_back("-no-pie");
   }
@@ -141,11 +148,7 @@ Words command_for(Words arguments) {
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> command = stressmin::command_for({argv + 1, argv + argc});
-    std::vector<const char*> words;
-    words.reserve(command.size() + 1);
-    for (const std::string& word : command) words.push_back(word.c_str());
-    words.push_back(nullptr);
-    ::execvp(words.front(), const_cast<char* const*>(words.data()));
+    stressmin::replace_process(command);
     stressmin::throw_system_error("cannot run the compiler " + command.front() +
                                   " (" STRESSMIN_COMPILER_VARIABLE " chooses it)");
   } catch (const std::exception& error) {

@@ -159,8 +159,16 @@ void add_options(CLI::App& app, Command command, Options& options) {
     add.text("--program", "PATH", "The program, if it has moved or was rebuilt",
              [&](const std::string& path) { options.program = path; });
   }
+  if (command == Command::replay) {
+    add.flag("--gdb", options.gdb,
+             "Debug it, from its first critical event; gdb's own arguments go after --");
+  }
+  if (command == Command::test_program) app.add_option("--check", options.check)->group("");
   if (command == Command::show) {
-    add.choice("--format", {"text", "events"}, false, "What to print (default text)",
+    add.text("-o,--output", "FILE", "Write to a file",
+             [&](const std::string& path) { options.output = path; });
+    add.choice("--format", {"text", "events", "html", "perfetto"}, false,
+               "What to print (default text)",
                [&](std::size_t index) { options.format = static_cast<Format>(index); });
   } else {
     add.number<std::uint32_t>("--jobs", options.jobs, 1, kMostJobs,
@@ -234,7 +242,8 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
   const bool takes_arguments = options.command == Command::record ||
                                options.command == Command::run ||
                                options.command == Command::test_program;
-  if (!takes_arguments && !options.arguments.empty()) {
+  if (options.gdb && options.json) throw Error("--gdb has no JSON to print; leave out --json");
+  if (!takes_arguments && !options.gdb && !options.arguments.empty()) {
     throw Error(first + " takes the program's arguments from the trace; leave out what follows --");
   }
   return options;

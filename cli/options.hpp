@@ -10,7 +10,7 @@
 namespace stressmin {
 
 enum class Command : std::uint8_t { record, minimize, run, replay, show, test_program };
-enum class Format : std::uint8_t { text, events };
+enum class Format : std::uint8_t { text, events, html, perfetto };
 
 struct Options {
   Command command = Command::record;
@@ -19,9 +19,11 @@ struct Options {
   std::optional<std::string> output;
   std::optional<std::string> program;
   std::optional<std::string> test;
+  std::optional<std::string> check;  // the stressmin::check that has started this command
   bool json = false;
+  bool gdb = false;
 
-  std::uint64_t seed = 1;
+  std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> runs;
   std::optional<std::chrono::nanoseconds> time;
   std::uint32_t jobs = 1;

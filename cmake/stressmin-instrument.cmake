@@ -16,11 +16,21 @@ function(stressmin_instrument target)
     target_link_options(${target} PRIVATE "$<$<LINK_LANG_AND_ID:${language},GNU>:${specs}>")
   endforeach()
   target_compile_options(${target} BEFORE PRIVATE -g)
+  if(CMAKE_CXX_COMPILER_LOADED)
+    target_compile_features(${target} PRIVATE cxx_std_17)
+  endif()
 
   # Properties, not target_link_libraries, which refuses to mix its plain and keyword forms.
   get_target_property(type ${target} TYPE)
   if(type STREQUAL "EXECUTABLE")
-    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES stressmin::main)
+    # Its main must come after every library that may have one, such as GTest::gtest_main. So it is
+    # added last of all, and behind another target, which puts it after indirect libraries too.
+    if(NOT TARGET stressmin_last_of_all)
+      add_library(stressmin_last_of_all INTERFACE IMPORTED GLOBAL)
+      target_link_libraries(stressmin_last_of_all INTERFACE stressmin::main)
+    endif()
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL set_property
+                              TARGET [[${target}]] APPEND PROPERTY LINK_LIBRARIES stressmin_last_of_all)")
     set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS ${STRESSMIN_LINK_FLAGS})
   else()
     foreach(scope "" INTERFACE_)

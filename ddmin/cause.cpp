@@ -9,8 +9,6 @@
 #include "ddmin/cause.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 namespace stressmin {
 namespace {
@@ -21,27 +19,6 @@ using Indices = std::vector<std::uint32_t>;
 constexpr std::size_t kMostSlides = 64;
 constexpr std::size_t kMostCompared = 2000;
 constexpr std::size_t kMostWindows = 4;
-
-/// For each event of `a`, the same event in `b` (the same thread, call, site and repetition), or
-/// kNone.
-Indices twins_of(const Run& a, const Run& b) {
-  using Identity = std::tuple<ThreadKey, CallTag, Site, EventKind>;
-  const auto identity = [](const Run& run, const Event& event) {
-    return Identity{run.threads[event.thread].key, call_tag_of(run, event), site_of(run, event),
-                    event.kind};
-  };
-  std::map<Identity, Indices> in_b;
-  for (auto i = static_cast<std::uint32_t>(b.events.size()); i-- > 0;) {
-    in_b[identity(b, b.events[i])].push_back(i);
-  }
-  Indices twins;
-  for (const Event& event : a.events) {
-    Indices& left = in_b[identity(a, event)];
-    twins.push_back(left.empty() ? kNone : left.back());
-    if (!left.empty()) left.pop_back();
-  }
-  return twins;
-}
 
 bool is_lock_traffic(const Event& event) {
   return event.kind == EventKind::lock || event.kind == EventKind::lock_shared ||

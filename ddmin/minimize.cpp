@@ -76,8 +76,9 @@ std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& origina
         "No call could be removed, because the test marks none. Wrap each operation of a thread's "
         "loop in STRESS_CALL(\"name\") { ... }.");
   }
-  const bool nothing_went = original.calls == 0 ? size.threads == original.threads && size.threads > 2
-                                                : size.calls == original.calls && size.calls > 3;
+  const bool nothing_went = original.calls == 0
+                                ? size.threads == original.threads && size.threads > 2
+                                : size.calls == original.calls && size.calls > 3;
   if (reducer.found_test_rigid() || (nothing_went && reducer.met_wrong_tests())) {
     notes.emplace_back(
         "Removing threads or calls makes the test fail whatever the schedule, so its check counts "

@@ -4,13 +4,15 @@ target_compile_definitions(stressmin_protocol PRIVATE STRESSMIN_VERSION="${PROJE
 
 # The driver's side.
 stressmin_module(driver STATIC
-  SOURCES driver/process_executor.cpp driver/program.cpp driver/server_process.cpp
+  SOURCES driver/gdb.cpp driver/launch.cpp driver/process_executor.cpp driver/program.cpp
+          driver/server_process.cpp
   USES stressmin_protocol stressmin_symbols fmt::fmt)
+stressmin_embed(stressmin_driver gdb.py)
 
 # The test program's side, which with the engine and the interposers is libstressmin.so.
 stressmin_module(worker OBJECT
-  SOURCES worker/macros.cpp worker/registry.cpp worker/server.cpp worker/snapshot.cpp
-          worker/stress.cpp worker/worker.cpp
+  SOURCES worker/debugging.cpp worker/handover.cpp worker/macros.cpp worker/registry.cpp
+          worker/server.cpp worker/snapshot.cpp worker/stress.cpp worker/worker.cpp
   USES stressmin_protocol stressmin_explore stressmin_interpose)
 file(RELATIVE_PATH command "${stressmin_lib}" "${stressmin_bin}/stressmin")
 target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRARY="${command}")
@@ -33,11 +35,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()
 
-add_library(stressmin_main STATIC main.cpp)
+add_library(stressmin_main STATIC main.cpp expectations.cpp)
 add_library(stressmin::main ALIAS stressmin_main)
 target_link_libraries(stressmin_main PUBLIC stressmin_runtime)
 # Globals then keep their addresses even where randomization cannot be turned off.
-target_link_options(stressmin_main INTERFACE
+target_link_options(stressmin_main INTERFACE ${STRESSMIN_GTEST_FLAGS}
   "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>>:-no-pie>")
 set_target_properties(stressmin_main PROPERTIES
   POSITION_INDEPENDENT_CODE ON EXPORT_NAME main ARCHIVE_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")

@@ -32,8 +32,9 @@ std::uintptr_t program_counter(const void* signal_context);
 /// After a call through a bad pointer, puts the context back at the call.
 void return_to_caller(void* signal_context);
 
-/// A hash of the registers that a frame keeps across calls.
-std::uint64_t hash_saved_registers(_Unwind_Context* frame);
+/// The registers that a frame keeps across calls. harness/gdb.py has their names, in this order.
+using SavedRegisters = std::array<std::uint64_t, 6>;
+SavedRegisters saved_registers(_Unwind_Context* frame);
 
 __extension__ using Word128 = unsigned __int128;
 

@@ -121,12 +121,10 @@ void return_to_caller(void* signal_context) {
   sp += sizeof sp;
 }
 
-std::uint64_t hash_saved_registers(_Unwind_Context* frame) {
-  std::uint64_t hash = 0;
-  for (const int number : {3, 6, 12, 13, 14, 15}) {  // rbx, rbp, r12 to r15
-    hash = mix(hash, _Unwind_GetGR(frame, number));
-  }
-  return hash;
+SavedRegisters saved_registers(_Unwind_Context* frame) {
+  SavedRegisters registers = {3, 6, 12, 13, 14, 15};  // DWARF's numbers of rbx, rbp, r12 to r15
+  for (std::uint64_t& each : registers) each = _Unwind_GetGR(frame, static_cast<int>(each));
+  return registers;
 }
 
 [[gnu::target("cx16")]] Word128 compare_and_swap(volatile Word128* address, Word128 expected,

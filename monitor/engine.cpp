@@ -216,6 +216,7 @@ inline void Engine::announce(Thread& self) {
   const Places::Found place = narrator_->places().locate(self.caller, self.stack);
   self.place = place.index;
   self.operation.site = place.site;
+  narrator_->observer().on_pending(self.index, self.caller.slot());
 }
 
 inline void Engine::decide(Thread& self, const Gate* gate, Instant deadline) {
@@ -307,6 +308,7 @@ void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {
   if (&next == &self) return;
   current_ = &next;
   next.fiber.resume();
+  if (narrator_) narrator_->enter_step();
 }
 
 inline void Engine::open_event(Thread& thread, std::uint8_t flags) {
@@ -320,6 +322,7 @@ inline void Engine::open_event(Thread& thread, std::uint8_t flags) {
   if (slot != thread.slot && slot < occupants_.size() && occupants_[slot] != nullptr) {
     narrator_->add_frame(*occupants_[slot], thread.operation.address);
   }
+  if (&thread == current_) narrator_->enter_step();
 }
 
 }  // namespace stressmin

@@ -73,7 +73,10 @@ void Engine::report_too_many_events() {
 }
 
 void Engine::end(Ending ending) {
-  if (narrator_) narrator_->close();
+  if (narrator_) {
+    narrator_->close();
+    narrator_->observer().on_end();
+  }
   outcome_.ending = ending;
   home_.resume();
   __builtin_unreachable();

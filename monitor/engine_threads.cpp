@@ -15,6 +15,7 @@ void thread_main(void* argument) {
   Thread& self = *static_cast<Thread*>(argument);
   this_thread = &self;
   self.stack.high = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (const Narrator* narrator = engine->narrator()) narrator->enter_step();
   engine->emit(self);
   const ThreadExit exit(self);
   self.result = self.routine(self.argument);

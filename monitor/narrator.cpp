@@ -16,7 +16,6 @@ void Narrator::open(const Thread& thread, std::uint8_t flags) {
     event_.value = kNone;
   }
   is_open_ = true;
-  observer_.on_step(event_);
 }
 
 void Narrator::deliver() {

@@ -22,6 +22,9 @@ class Narrator {
   /// Starts the event of a thread that has just been chosen. It stays open until the next hook,
   /// because a compiler's hook comes before the write whose value is wanted.
   void open(const Thread& thread, std::uint8_t flags);
+  void enter_step() const {
+    if (is_open_) observer_.on_step(event_);
+  }
   Event& event() { return event_; }
   void read_value_later() { value_pending_ = true; }
   void close() {

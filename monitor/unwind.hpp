@@ -4,6 +4,7 @@
 #include <span>
 
 #include "monitor/caller.hpp"
+#include "monitor/cpu.hpp"
 #include "monitor/slots.hpp"
 
 // Walking the running thread's stack with the compiler's unwinder: exact, and about a microsecond
@@ -19,6 +20,9 @@ struct StackFrame {
 
 /// Fills `frames` from `start` outwards, or from here without a start. Returns the part filled.
 std::span<StackFrame> unwind(Caller start, std::span<StackFrame> frames);
+
+/// The registers of the running thread's frame whose return address is at `slot`.
+cpu::SavedRegisters registers_at(std::uintptr_t slot);
 
 /// A hash of all that the running thread holds in its registers and on its stack, as of `caller`.
 std::uint64_t hash_thread_state(Caller caller, Stack stack);

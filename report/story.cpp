@@ -26,29 +26,29 @@ std::vector<bool> find_company(const Run& run) {
   return company;
 }
 
-/// The addresses that one thread changes while another that uses them exists.
+/// The objects that one thread changes while another that uses them exists.
 class Contention {
  public:
-  explicit Contention(const Run& run) {
+  explicit Contention(const Run& run) : run_(run) {
     std::vector<std::size_t> spawned_at(run.threads.size());
     for (std::size_t i = 0; i < run.events.size(); ++i) {
       const Event& event = run.events[i];
       if (event.kind == EventKind::spawn && event.value != kNone) spawned_at[event.value] = i;
       if (accesses_memory(event.kind) && has_user_frame(run, event))
-        uses_[event.address].add_user(event.thread);
+        uses_[key_of(i)].add_user(event.thread);
     }
     for (std::size_t i = 0; i < run.events.size(); ++i) {
       const Event& event = run.events[i];
       if (!accesses_memory(event.kind) || !modifies_object(event) || !has_user_frame(run, event))
         continue;
-      Use& use = uses_[event.address];
+      Use& use = uses_[key_of(i)];
       const ThreadIndex rival = use.eldest == event.thread ? use.second : use.eldest;
       use.contended |= rival != kNone && spawned_at[rival] <= i;
     }
   }
 
-  [[nodiscard]] bool at(std::uint64_t address) const {
-    const auto found = uses_.find(address);
+  [[nodiscard]] bool at(std::size_t event) const {
+    const auto found = uses_.find(key_of(event));
     return found != uses_.end() && found->second.contended;
   }
 
@@ -64,6 +64,14 @@ class Contention {
     }
   };
 
+  /// An address that is allocated again is another object.
+  [[nodiscard]] std::uint64_t key_of(std::size_t event) const {
+    const std::uint64_t address = run_.events[event].address;
+    const ObjectName* object = object_at(run_, address, event);
+    return object == nullptr || object->origin == kNone ? address : mix(address, object->since);
+  }
+
+  const Run& run_;
   std::unordered_map<std::uint64_t, Use> uses_;
 };
 
@@ -191,7 +199,7 @@ class Teller {
                           run_.failure->kind == FailureKind::memory;
     if (is_marked(index) || is_fatal || event.kind == EventKind::spawn) return true;
     if (!company_[index] || !has_user_frame(run_, event)) return false;
-    if (accesses_memory(event.kind)) return contention_.at(event.address);
+    if (accesses_memory(event.kind)) return contention_.at(index);
     if (event.kind == EventKind::free) {
       return event.call != kNone || (run_.failure && run_.failure->kind == FailureKind::memory);
     }
@@ -279,13 +287,14 @@ class Teller {
   }
 
   void add_ending(const Failure& failure) {
-    const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location) {
-      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text),
-           location});
+    const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location,
+                             PlaceIndex place) {
+      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text), location,
+           kNone, place});
     };
     for (const Waiter& waiter : failure.waiters) {
       if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;
-      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location);
+      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location, waiter.place);
     }
     if (failure.waiters.empty() && failure.thread != kNone &&
         (failure.thread != kMainThread || threads_[kMainThread].has_rows)) {
@@ -294,7 +303,7 @@ class Teller {
               has_variety                              ? failure.variety
               : failure.kind == FailureKind::assertion ? "check fails"
                                                        : std::string(name_of(failure.kind)),
-              failure.location);
+              failure.location, failure.place);
     }
   }
 
@@ -312,11 +321,6 @@ class Teller {
 
 Story tell(const Run& run, std::span<const std::uint32_t> marked) {
   return Teller(run, marked).tell();
-}
-
-Story tell(const Trace& trace) {
-  if (!trace.reduction || !trace.reduction->cause) return tell(trace.run, {});
-  return tell(trace.run, trace.reduction->cause->events);
 }
 
 }  // namespace stressmin

@@ -20,6 +20,7 @@ struct Row {
   std::string text;
   std::string location;
   std::uint32_t event = kNone;
+  PlaceIndex place = kNone;  // of an ending
 };
 
 /// What is worth telling of a run. A call is unfolded only if a switch, a block or a marked event
@@ -30,8 +31,5 @@ struct Story {
 };
 
 Story tell(const Run& run, std::span<const std::uint32_t> marked);
-
-/// The story of the trace's failing run, with its cause marked.
-Story tell(const Trace& trace);
 
 }  // namespace stressmin

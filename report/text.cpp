@@ -101,16 +101,12 @@ std::string describe(const Effort& effort) {
 
 void write_headline(std::ostream& out, const Trace& trace, const TextStyle& style,
                     std::optional<Effort> effort) {
-  write_prose(out, title_of(trace.program) + ": " + describe(*trace.run.failure), style,
-              Tone::alarm);
-  const RunSize size = size_of(trace.run);
-  std::string line = describe(size) + ", " + counted(size.events, "event");
-  if (trace.reduction) {
-    const RunSize& original = trace.reduction->original;
-    line = fmt::format("{}, {}, {} -> {}", counted(original.threads, "thread"),
-                       counted(original.calls, "call"), counted(original.events, "event"),
-                       describe(size));
+  // GoogleTest's messages have several lines. The indent keeps them from passing for the report's.
+  std::istringstream lines(title_of(trace.program) + ": " + describe(*trace.run.failure));
+  for (std::string line, indent; std::getline(lines, line); indent = "    ") {
+    write_prose(out, indent + line, style, Tone::alarm);
   }
+  const std::string line = describe_size(trace);
   write_prose(out, effort ? line + " (" + describe(*effort) + ")" : line, style);
 }
 
@@ -131,7 +127,7 @@ void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
 void write_text(std::ostream& out, const Trace& trace, const std::string& path,
                 const TextStyle& style, std::optional<Effort> effort) {
   write_headline(out, trace, style, effort);
-  Story story = tell(trace);
+  Story story = tell(trace.run, critical_events(trace));
   if (!story.prefix.empty()) {
     std::string line = "  first: ";
     for (const std::string& call : story.prefix)
@@ -152,6 +148,7 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
   out << '\n';
   if (!trace.reduction) out << "  shrink: stressmin minimize " << word << '\n';
   out << "  replay: stressmin replay " << word << '\n';
+  out << "  debug:  stressmin replay " << word << " --gdb\n";
 }
 
 void write_events(std::ostream& out, const Run& run) {

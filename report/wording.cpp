@@ -59,6 +59,15 @@ std::string describe(const RunSize& size) {
                      counted(size.preemptions, "preemption"));
 }
 
+std::string describe_size(const Trace& trace) {
+  const RunSize size = size_of(trace.run);
+  if (!trace.reduction) return describe(size) + ", " + counted(size.events, "event");
+  const RunSize& original = trace.reduction->original;
+  return fmt::format("{}, {}, {} -> {}", counted(original.threads, "thread"),
+                     counted(original.calls, "call"), counted(original.events, "event"),
+                     describe(size));
+}
+
 std::string title_of(const Program& program) {
   return program.test.empty() ? std::string(file_name(program.path)) : program.test;
 }

@@ -20,6 +20,9 @@ std::string counted(std::uint64_t number, std::string_view noun);
 /// "2 threads, 3 calls, 1 preemption"
 std::string describe(const RunSize& size);
 
+/// The size of the failing run and, if it was minimized, of the original.
+std::string describe_size(const Trace& trace);
+
 /// The test's name, or the program's.
 std::string title_of(const Program& program);
 

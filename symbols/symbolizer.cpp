@@ -12,7 +12,8 @@ namespace {
 /// Other libraries under /usr/include stay visible: they are often the code under test.
 bool is_standard_header(std::string_view file) {
   constexpr auto kMarks = std::to_array<std::string_view>(
-      {"/include/c++/", "/include/stressmin/", "-linux-gnu/c++/", "-linux-gnu/bits/",
+      {"/include/c++/", "/include/stressmin/", "/harness/expectations.cpp", "/include/gtest/",
+       "/include/gmock/", "/googletest/src/", "-linux-gnu/c++/", "-linux-gnu/bits/",
        "/usr/include/bits/", "/lib/gcc/", "/lib/clang/", "/usr/include/pthread.h"});
   return std::ranges::any_of(
       kMarks, [&](std::string_view mark) { return file.find(mark) != std::string_view::npos; });
@@ -21,7 +22,7 @@ bool is_standard_header(std::string_view file) {
 bool is_standard_symbol(std::string_view name) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"_ZSt", "_ZNSt", "_ZNKSt", "_ZNVSt", "_ZNVKSt", "_ZZNSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx",
-       "_ZN9stressmin", "_ZNK9stressmin", "_start"});
+       "_ZN9stressmin", "_ZNK9stressmin", "_ZN7testing", "_ZNK7testing", "__wrap_", "_start"});
   return name.find("__gthread_") != std::string_view::npos ||
          std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }

@@ -10,12 +10,13 @@ target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than 
 
 add_executable(paper_examples fixtures/paper_examples.cpp)
 target_link_libraries(paper_examples PRIVATE stressmin::main)
-foreach(fixture tricky_checks.cpp uncontrolled.c)
+foreach(fixture gtest_suite.cpp tricky_checks.cpp uncontrolled.c)
   cmake_path(GET fixture STEM name)
   add_executable(${name} fixtures/${fixture})
   target_compile_options(${name} PRIVATE -UNDEBUG -O1)
   stressmin_instrument(${name})
 endforeach()
+target_link_libraries(gtest_suite PRIVATE GTest::gtest_main)
 
 foreach(suite unit commands)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)

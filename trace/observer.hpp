@@ -18,8 +18,14 @@ class Observer {
 
   virtual void on_event(const Event& event) = 0;
 
-  /// The next event, before its result is known. If the process dies, this is the last word.
+  /// A thread has reached a scheduling point. Its return address is at `slot`, unless that is 0.
+  virtual void on_pending(ThreadIndex /*thread*/, std::uintptr_t /*slot*/) {}
+
+  /// The next event, on the thread that is about to make it. If the process dies, this is the last.
   virtual void on_step(const Event& /*event*/) {}
+
+  /// The run is over. This too is called on the thread that ended it.
+  virtual void on_end() {}
 
   virtual void on_thread(const ThreadRecord& /*thread*/) {}
   virtual void on_call(const Call& /*call*/) {}

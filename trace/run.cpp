@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
+#include <tuple>
 
 namespace stressmin {
 namespace {
@@ -70,6 +72,26 @@ Site site_of(const Run& run, const Event& event) {
 
 CallTag call_tag_of(const Run& run, const Event& event) {
   return event.call == kNone ? CallTag::outside : tag_of(run.calls[event.call].id);
+}
+
+std::vector<std::uint32_t> twins_of(const Run& a, const Run& b) {
+  using Indices = std::vector<std::uint32_t>;
+  using Identity = std::tuple<ThreadKey, CallTag, Site, EventKind>;
+  const auto identity = [](const Run& run, const Event& event) {
+    return Identity{run.threads[event.thread].key, call_tag_of(run, event), site_of(run, event),
+                    event.kind};
+  };
+  std::map<Identity, Indices> in_b;
+  for (auto i = static_cast<std::uint32_t>(b.events.size()); i-- > 0;) {
+    in_b[identity(b, b.events[i])].push_back(i);
+  }
+  Indices twins;
+  for (const Event& event : a.events) {
+    Indices& left = in_b[identity(a, event)];
+    twins.push_back(left.empty() ? kNone : left.back());
+    if (!left.empty()) left.pop_back();
+  }
+  return twins;
 }
 
 std::string location_of(const Run& run, const SourceLine& source) {

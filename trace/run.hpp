@@ -121,6 +121,9 @@ std::uint64_t fingerprint_of(const Run& run);
 Site site_of(const Run& run, const Event& event);
 CallTag call_tag_of(const Run& run, const Event& event);
 
+/// For each event of `a`, the same event in `b` (by thread, call, site and repetition), or kNone.
+std::vector<std::uint32_t> twins_of(const Run& a, const Run& b);
+
 /// "account.hpp:27", or "bank+0x12ab" without debug information, or nothing.
 std::string location_of(const Run& run, PlaceIndex place);
 std::string location_of(const Run& run, const SourceLine& source);

@@ -21,15 +21,6 @@ std::string directory_of(const std::string& path) {
   return parent.empty() ? "." : parent.string();
 }
 
-bool write_all(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file.number(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
-}
-
 /// A device or a pipe, such as /dev/null, which must be written to and not replaced.
 bool is_special(const std::string& path) {
   struct stat status {};
@@ -47,6 +38,14 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
+void replace_process(const std::vector<std::string>& command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  ::execvp(words.front(), words.data());
+}
+
 void throw_system_error(const std::string& what) {
   throw Error(what + ": " + std::strerror(errno));
 }
@@ -55,13 +54,26 @@ std::string read_file(const std::string& path, std::size_t limit) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file && errno == ENOENT) throw Error(path + " does not exist (no such file)");
   if (!file) throw_system_error("cannot open " + path);
+  return read_all(file, path, limit);
+}
+
+bool write_all(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.number(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+std::string read_all(const Descriptor& file, const std::string& name, std::size_t limit) {
   std::string bytes;
   std::array<char, 16384> buffer;
   while (bytes.size() < limit) {
     const ssize_t count =
         ::read(file.number(), buffer.data(), std::min(buffer.size(), limit - bytes.size()));
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) throw_system_error("cannot read " + path);
+    if (count < 0 && errno != EINTR) throw_system_error("cannot read " + name);
     if (count > 0) bytes.append(buffer.data(), static_cast<std::size_t>(count));
   }
   return bytes;

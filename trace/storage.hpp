@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace stressmin {
 
@@ -28,6 +29,13 @@ class Descriptor {
  private:
   int number_;
 };
+
+std::string read_all(const Descriptor& file, const std::string& name,
+                     std::size_t limit = std::string::npos);
+bool write_all(const Descriptor& file, std::string_view bytes);
+
+/// Turns this process into the command, found as a shell would. Returns only if that fails.
+void replace_process(const std::vector<std::string>& command);
 
 /// Throws an Error of the form "`what`: <errno as text>".
 [[noreturn]] void throw_system_error(const std::string& what);

@@ -54,4 +54,10 @@ struct Trace {
   std::optional<Reduction> reduction;
 };
 
+/// The events of the failing run that make up its cause, if that is known.
+inline std::vector<std::uint32_t> critical_events(const Trace& trace) {
+  if (!trace.reduction || !trace.reduction->cause) return {};
+  return trace.reduction->cause->events;
+}
+
 }  // namespace stressmin

@@ -2,14 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <fmt/core.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -29,9 +26,6 @@ constexpr std::size_t kOutputKept = 64 * 1024;
 constexpr int kPollMilliseconds = 20;
 constexpr auto kStartupPatience = 20s;
 
-/// High, so that the test's own descriptors get the numbers that they would get without stressmin.
-constexpr int kFirstPrivateDescriptor = 200;
-
 struct Inheritance {
   int ledger;
   int socket;
@@ -44,28 +38,22 @@ struct Inheritance {
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != driver) ::_exit(2);
-  const int ledger = ::fcntl(given.ledger, F_DUPFD, kFirstPrivateDescriptor);
-  const int socket = ::fcntl(given.socket, F_DUPFD, kFirstPrivateDescriptor);
+  const std::string control = control_for(given.ledger, given.socket);
   ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
   ::dup2(given.output, STDOUT_FILENO);
   ::dup2(given.output, STDERR_FILENO);
-  // Without this, every run would look each function up again.
-  const bool adds_bind_now = std::getenv("LD_BIND_NOW") == nullptr;
-  ::setenv("LD_BIND_NOW", "1", 0);
-  ::setenv(kControlVariable, fmt::format("{} {} {:d}", ledger, socket, adds_bind_now).c_str(), 1);
+  ::setenv(kControlVariable, control.c_str(), 1);
+  ::setenv("LD_BIND_NOW", "1", 0);  // or every run would look each function up again
   // This only steadies the addresses of shared libraries, so it does not matter if it is refused.
   if (std::getenv("STRESSMIN_KEEP_ASLR") == nullptr) ::personality(ADDR_NO_RANDOMIZE);
   // A trace that was moved to another machine runs where the user is.
   [[maybe_unused]] const int moved = ::chdir(program.directory.c_str());
-  std::vector<const char*> arguments = {program.path.c_str()};
-  for (const std::string& argument : program.arguments) arguments.push_back(argument.c_str());
-  arguments.push_back(nullptr);
-  ::execv(program.path.c_str(), const_cast<char* const*>(arguments.data()));
+  std::vector<std::string> command = program.arguments;
+  command.insert(command.begin(), program.path);
+  replace_process(command);
   std::perror("exec");
   ::_exit(2);
 }
-
-void unmap(Ledger* ledger) { ::munmap(ledger, sizeof(Ledger)); }
 
 std::string last_line(std::string_view text) {
   while (text.ends_with('\n')) text.remove_suffix(1);
@@ -74,17 +62,7 @@ std::string last_line(std::string_view text) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(const Program& program)
-    : path_(program.path), ledger_(nullptr, unmap) {
-  const Descriptor memory(::memfd_create("stressmin", MFD_CLOEXEC));
-  void* mapping = memory && ::ftruncate(memory.number(), sizeof(Ledger)) == 0
-                      ? ::mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
-                               MAP_SHARED | MAP_NORESERVE, memory.number(), 0)
-                      : MAP_FAILED;
-  if (mapping == MAP_FAILED)
-    throw_system_error("cannot reserve memory for recording (see `ulimit -v` and -f)");
-  ledger_.reset(static_cast<Ledger*>(mapping));
-
+ServerProcess::ServerProcess(const Program& program) : path_(program.path) {
   std::array<int, 2> sockets{-1, -1};
   std::array<int, 2> pipe{-1, -1};
   const bool connected =
@@ -98,7 +76,7 @@ ServerProcess::ServerProcess(const Program& program)
     const pid_t driver = ::getpid();
     pid_ = connected ? ::fork() : -1;
     if (pid_ < 0) throw_system_error("cannot start " + path_);
-    if (pid_ == 0) execute(program, {memory.number(), sockets[1], pipe[1]}, driver);
+    if (pid_ == 0) execute(program, {memory_.descriptor(), sockets[1], pipe[1]}, driver);
   }
   ::setpgid(pid_, pid_);
   ::fcntl(output_pipe_.number(), F_SETFL, O_NONBLOCK);

@@ -6,8 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "harness/ledger.hpp"
-#include "trace/storage.hpp"
+#include "harness/driver/launch.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
@@ -21,7 +20,7 @@ class ServerProcess {
   ServerProcess& operator=(const ServerProcess&) = delete;
   ~ServerProcess();
 
-  [[nodiscard]] Ledger& ledger() const { return *ledger_; }
+  [[nodiscard]] Ledger& ledger() const { return memory_.ledger(); }
 
   void submit(const Request& request);
   [[nodiscard]] bool is_busy() const { return busy_; }
@@ -44,7 +43,7 @@ class ServerProcess {
   [[noreturn]] void report_death();
 
   std::string path_;
-  std::unique_ptr<Ledger, void (*)(Ledger*)> ledger_;
+  SharedLedger memory_;
   Descriptor socket_;
   Descriptor output_pipe_;
   pid_t pid_ = 0;

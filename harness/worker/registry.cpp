@@ -1,18 +1,11 @@
-// The STRESS_TESTs of a program, and the `main` that runs them.
+// Which test a run is for: one of the program's STRESS_TESTs, or a `check` in a GoogleTest.
 
 #include "harness/worker/registry.hpp"
 
-#include <dlfcn.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <filesystem>
-#include <vector>
-
+#include <stressmin/detail/bridge.hpp>
 #include <stressmin/stressmin.hpp>
 
+#include "harness/worker/handover.hpp"
 #include "monitor/engine.hpp"
 
 namespace stressmin {
@@ -21,28 +14,12 @@ namespace {
 constinit const detail::Test* newest = nullptr;
 constinit const detail::Test* newest_before_runs = nullptr;
 constinit const Request* current_request = nullptr;
+constinit bool reached = false;
 
 void announce_from_oldest(const detail::Test* test) {
   if (test == nullptr) return;
   announce_from_oldest(test->previous);
   engine->narrator()->add_label(test->name);
-}
-
-/// A test program started by itself hands over to the command, which then starts it as any other.
-int become_driver(int argc, char** argv) {
-  Dl_info library{};
-  ::dladdr(reinterpret_cast<void*>(&become_driver), &library);
-  std::error_code ignored;
-  const std::string command = std::filesystem::canonical(library.dli_fname, ignored).parent_path() /
-                              STRESSMIN_COMMAND_FROM_LIBRARY;
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  std::vector<const char*> arguments = {command.c_str(), "test-program", program.c_str()};
-  arguments.insert(arguments.end(), argv + 1, argv + argc + 1);
-  ::execv(command.c_str(), const_cast<char* const*>(arguments.data()));
-  static_cast<void>(std::fprintf(stderr,
-                                 "stressmin: cannot start %s: %s; install stressmin again\n",
-                                 command.c_str(), std::strerror(errno)));
-  return 2;
 }
 
 }  // namespace
@@ -52,7 +29,10 @@ void remember_early_tests() { newest_before_runs = newest; }
 void select_test(const Request& request) {
   newest = newest_before_runs;
   current_request = &request;
+  reached = request.test.empty();
 }
+
+bool selected_test_ran() { return reached; }
 
 namespace detail {
 
@@ -67,11 +47,30 @@ int run_tests(int argc, char** argv) {
   }
   for (const Test* test = newest; test != nullptr; test = test->previous) {
     if (test->name != current_request->test) continue;
+    reached = true;
     test->body();
     return 0;
   }
   engine->give_up(Ending::unsupported,
                   "the program has no STRESS_TEST(" + current_request->test + ")");
+}
+
+CheckRole role_of_check(const char* name) {
+  if (this_thread == nullptr) return CheckRole::drives;
+  if (current_request->test.empty()) return CheckRole::runs;
+  if (current_request->test != name) return CheckRole::skips;
+  reached = true;
+  return CheckRole::runs_and_exits;
+}
+
+void fail_expectation(const char* file, int line, const char* message) {
+  // Before the selected `check`, the test fails in the process that started this one too.
+  if (this_thread == nullptr || !reached) return;
+  engine->fail({.kind = FailureKind::assertion,
+                .message = message,
+                .location = file == nullptr
+                                ? ""
+                                : std::string(file_name(file)) + ':' + std::to_string(line)});
 }
 
 }  // namespace detail

@@ -15,6 +15,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "harness/worker/debugging.hpp"
 #include "harness/worker/registry.hpp"
 #include "harness/worker/worker.hpp"
 #include "interpose/endings.hpp"
@@ -49,7 +50,7 @@ constinit Startup startup{};
 /// What the driver puts in kControlVariable.
 struct Control {
   int ledger = -1;
-  int socket = -1;
+  int socket = -1;  // none under a debugger
   int added_bind_now = 0;
 };
 
@@ -167,6 +168,10 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
   if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
   catch_endings();
   remember_early_tests();
+  if (control.socket < 0) {
+    slots.adopt_process();
+    run_for_debugger(read_request(ledger), start_program);
+  }
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
     Request request = read_request(ledger);

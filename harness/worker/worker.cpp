@@ -51,8 +51,12 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
     reset_descriptors();
     reset_stream_locks();
     ledger.in_run = true;
-    const Outcome outcome = engine->run(series.plan, *make_scheduler(series.plan),
-                                        recorder ? &*recorder : nullptr, start_program);
+    Outcome outcome = engine->run(series.plan, *make_scheduler(series.plan),
+                                  recorder ? &*recorder : nullptr, start_program);
+    if (outcome.ending == Ending::passed && !selected_test_ran()) {
+      outcome = {.ending = Ending::unsupported,
+                 .problem = "the program ended without reaching the test " + request.test};
+    }
     account_for_run(ledger, request, outcome);
     if (!snapshot || !has_runs_left(ledger, request) || !ended_cleanly(outcome) ||
         ledger.vitals.has(Notice::lasting_state)) {

@@ -1,0 +1,115 @@
+#include "cli/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "explore/retest.hpp"
+#include "replay/divergence.hpp"
+#include "report/wording.hpp"
+#include "trace/error.hpp"
+
+namespace stressmin {
+
+using std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kDefaultSearchTime{10};
+
+std::vector<std::string> Session::chosen_tests() {
+  if (options_.check) return {*options_.check};
+  std::vector<std::string> tests = executor_.list_tests();
+  if (!options_.test) return tests;
+  if (tests.front().empty()) {
+    throw Error(options_.subject +
+                " has its own main, so --test has nothing to choose from; leave it out");
+  }
+  if (std::ranges::count(tests, *options_.test) == 0) {
+    throw Error(fmt::format("{} has no test '{}'; it has {}", options_.subject, *options_.test,
+                            fmt::join(tests, ", ")));
+  }
+  return {*options_.test};
+}
+
+void Session::begin(const std::string& test) {
+  executor_.select_test(test);
+  start_ = steady_clock::now();
+  earlier_runs_ = executor_.runs();
+}
+
+Effort Session::effort() const {
+  return {executor_.runs() - earlier_runs_,
+          std::chrono::duration<double>(steady_clock::now() - start_).count()};
+}
+
+std::string Session::title() const { return title_of(executor_.program()); }
+
+bool Session::runs_same_test_as(const Trace& trace) const {
+  const Program& program = executor_.program();
+  return program.test == trace.program.test && program.arguments == trace.program.arguments &&
+         file_name(program.path) == file_name(trace.program.path);
+}
+
+bool Session::is_rebuilt_since(const Trace& trace) const {
+  return executor_.program().build_id != trace.program.build_id;
+}
+
+std::optional<Trace> Session::search() {
+  SearchOptions search{.seed = seed(),
+                       .runs = options_.runs.value_or(UINT64_MAX),
+                       .liberties = options_.liberties,
+                       .limits = options_.limits};
+  if (options_.time || !options_.runs)
+    search.deadline = steady_clock::now() + options_.time.value_or(kDefaultSearchTime);
+  search.on_progress = [&] {
+    console_.show_progress(title() + ": searching, " + describe(effort()));
+  };
+  search.on_warning = [&](const std::string& warning) { console_.warn(warning); };
+  std::optional<Trace> trace = trace_of(stressmin::search(executor_, search), seed());
+  const bool saw_threads = executor_.take_saw_threads();
+  if (trace) return trace;
+  if (interrupted())
+    throw Error("interrupted after " + counted(effort().runs, "run") + ", with no failure so far");
+  if (!saw_threads)
+    console_.warn(title() + ": no second thread ever ran, so there was nothing to schedule");
+  return std::nullopt;
+}
+
+Minimized Session::minimize(const Trace& trace) {
+  MinimizeOptions minimize{
+      .algorithm = options_.algorithm, .lookahead = options_.lookahead, .seed = seed()};
+  if (options_.command == Command::minimize) {
+    minimize.candidates = options_.runs.value_or(UINT64_MAX);
+    if (options_.time) minimize.deadline = start_ + *options_.time;
+  }
+  minimize.on_progress = [&](std::string_view pass, const RunSize& best) {
+    console_.show_progress(
+        fmt::format("minimizing ({}): {}; {}", pass, describe(best), describe(effort())));
+  };
+  Minimized minimized = stressmin::minimize(executor_, trace, minimize);
+  minimized.trace.program = executor_.program();  // which may have moved
+  return minimized;
+}
+
+void Session::replay(Trace& trace) {
+  trace.run = replay_exactly(executor_, trace.scenario, trace.limits, trace.run);
+  trace.program = executor_.program();
+  executor_.annotate(trace.run);
+  pass_on_warnings();
+}
+
+std::optional<Trace> Session::retest(const Trace& trace) {
+  return trace_of(stressmin::retest(executor_, trace), trace.seed);
+}
+
+std::optional<Trace> Session::trace_of(std::optional<Finding> finding, std::uint64_t seed) {
+  pass_on_warnings();
+  if (!finding) return std::nullopt;
+  return Trace{executor_.program(), seed, std::move(finding->scenario), finding->limits,
+               std::move(finding->run)};
+}
+
+void Session::pass_on_warnings() {
+  for (const std::string& warning : executor_.warnings()) console_.warn(warning);
+}
+
+}  // namespace stressmin

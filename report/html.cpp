@@ -1,0 +1,117 @@
+// The page itself is page.html. This file only gives it its data, which it shows as text.
+
+#include "report/html.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "report/story.hpp"
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view kPage =
+#include "page.html.inc"
+    ;
+
+constexpr std::uint32_t kLinesOfContext = 4;
+
+/// A trace can name any file, and the page may be passed on, so nothing but source is quoted.
+bool is_source_file(const std::filesystem::path& file) {
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {".c", ".h", ".cc", ".hh", ".cpp", ".hpp", ".cxx", ".hxx", ".c++", ".ipp", ".inl", ".tcc"});
+  std::error_code ignored;
+  return std::ranges::count(kEndings, file.extension().native()) > 0 &&
+         std::filesystem::is_regular_file(file, ignored);
+}
+
+/// The stacks that rows refer to, each with the lines around its innermost frame.
+class Places {
+ public:
+  int add(const Run& run, PlaceIndex place) {
+    if (place == kNone || run.places[place].source.empty()) return -1;
+    const auto [entry, is_new] = indices_.try_emplace(run.places[place].site, list.size());
+    if (!is_new) return entry->second;
+    const std::vector<SourceLine>& frames = run.places[place].source;
+    Json& added =
+        list.emplace_back(Json{{"line", frames.front().line}, {"lines", quote(frames.front())}});
+    for (const SourceLine& frame : frames)
+      added["frames"].push_back(location_of(run, frame) + "  " + frame.function);
+    return entry->second;
+  }
+
+  Json list = Json::array();
+
+ private:
+  static Json quote(const SourceLine& source) {
+    Json lines = Json::array();
+    std::ifstream file;
+    if (is_source_file(source.file)) file.open(source.file);
+    std::string text;
+    for (std::uint32_t line = 1; line <= source.line + kLinesOfContext && std::getline(file, text);
+         ++line) {
+      if (line + kLinesOfContext >= source.line) lines.push_back({line, text});
+    }
+    return lines;
+  }
+
+  std::map<Site, int> indices_;
+};
+
+Json story_of(const Run& run, const std::vector<std::uint32_t>& marked, Places& places) {
+  const Story story = tell(run, marked);
+  Json rows = Json::array();
+  for (const Row& row : story.rows) {
+    const PlaceIndex place = row.event == kNone ? row.place : run.events[row.event].place;
+    rows.push_back({row.thread, row.kind, row.depth, row.marked, row.verb, row.text, row.location,
+                    places.add(run, place)});
+  }
+  return {{"prefix", story.prefix}, {"rows", std::move(rows)}};
+}
+
+void add_reduction(Json& data, const Run& run, const Reduction& reduction, Places& places) {
+  const auto point = [](const std::string& pass, std::uint64_t candidates, const RunSize& size) {
+    return Json{pass, candidates, size.threads, size.calls, size.preemptions};
+  };
+  data["notes"] = reduction.notes;
+  data["progress"] = Json::array({point("recorded", 0, reduction.original)});
+  for (const Milestone& step : reduction.milestones)
+    data["progress"].push_back(point(step.pass, step.candidates, step.size));
+  if (!reduction.cause) return;
+  const Cause& cause = *reduction.cause;
+  const std::vector<std::uint32_t> twins = twins_of(run, cause.passing);
+  std::vector<std::uint32_t> marked = {cause.missing};
+  for (const std::uint32_t event : cause.events) marked.push_back(twins[event]);
+  data["cause"] = explain(run, cause);
+  data["passing"] = story_of(cause.passing, marked, places);
+}
+
+}  // namespace
+
+void write_html(std::ostream& out, const Trace& trace, const std::string& path) {
+  Places places;
+  Json data = {{"title", title_of(trace.program)},
+               {"failure", describe(*trace.run.failure)},
+               {"size", describe_size(trace)},
+               {"failing", story_of(trace.run, critical_events(trace), places)},
+               {"output", trace.run.output},
+               {"command", "stressmin replay " + shell_word(path)}};
+  if (trace.reduction) add_reduction(data, trace.run, *trace.reduction, places);
+  data["places"] = std::move(places.list);
+
+  constexpr std::string_view kSlot = "{{data}}";
+  out << kPage.substr(0, kPage.find(kSlot));
+  // With no '<' in it, nothing in the data can end its script element.
+  for (const char c : data.dump(-1, ' ', true, Json::error_handler_t::replace)) {
+    c == '<' ? out << "\\u003c" : out << c;
+  }
+  out << kPage.substr(kPage.find(kSlot) + kSlot.size());
+}
+
+}  // namespace stressmin
