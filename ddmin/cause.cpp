@@ -44,19 +44,16 @@ class Isolator {
     }
     std::optional<Edge> closing = slide_later(thread, taken_over_at);
     if (!closing) return std::nullopt;
-    const Indices twins = twins_of(closing->passing, failing_);
     const std::optional<std::uint32_t> opening = slide_earlier(thread, taken_over_at, others);
-    const std::uint32_t last = refine_closing(*closing);
-    Cause cause{.missing = twins[last] == kNone ? last : kNone};
-    const Event& last_event = closing->passing.events[last];
-    const Event closer =
-        twins[last] == kNone ? as_thread(last_event, thread) : failing_.events[twins[last]];
+    std::uint32_t last = twins_of(closing->passing, failing_)[closing->event];
+    if (last != kNone) last = first_conflict_under(last, others);
+    Event closer = last == kNone ? closing->passing.events[closing->event] : failing_.events[last];
+    closer.thread = thread;
     const auto [first, middle] =
         choose_pair(opening.value_or(taken_over_at), taken_over_at, others, closer);
     if (middle == kNone) return std::nullopt;
-    if (first != kNone) cause.events.push_back(first);
-    cause.events.push_back(middle);
-    if (twins[last] != kNone) cause.events.push_back(twins[last]);
+    Cause cause{.events = {first, middle, last}, .missing = last == kNone ? closing->event : kNone};
+    std::erase(cause.events, kNone);
     cause.passing = std::move(closing->passing);
     return cause;
   }
@@ -94,11 +91,6 @@ class Isolator {
     Run passing;
     std::uint32_t event;
   };
-
-  static Event as_thread(Event event, ThreadIndex thread) {
-    event.thread = thread;
-    return event;
-  }
 
   Outcome run_along(Guide guide) {
     return executor_.run(
@@ -187,18 +179,19 @@ class Isolator {
     return std::nullopt;
   }
 
-  /// If the edge is a lock, what matters is the first contended access under it.
-  [[nodiscard]] static std::uint32_t refine_closing(const Edge& edge) {
-    const std::vector<Event>& events = edge.passing.events;
-    const Event& found = events[edge.event];
-    if (found.kind != EventKind::lock && found.kind != EventKind::lock_shared) return edge.event;
-    for (std::uint32_t i = edge.event + 1; i < events.size() && i < edge.event + kMostCompared;
-         ++i) {
-      if (events[i].thread != found.thread) continue;
+  /// If the edge is a lock, what matters is the first access under it that meets the others'.
+  [[nodiscard]] std::uint32_t first_conflict_under(std::uint32_t edge,
+                                                   const Indices& others) const {
+    const std::vector<Event>& events = failing_.events;
+    if (events[edge].kind != EventKind::lock && events[edge].kind != EventKind::lock_shared)
+      return edge;
+    for (std::uint32_t i = edge + 1; i < events.size() && i < edge + kMostCompared; ++i) {
+      if (events[i].thread != events[edge].thread) continue;
       if (events[i].kind == EventKind::unlock) break;
-      if (!is_lock_traffic(events[i]) && meets(edge.passing, events[i])) return i;
+      const auto meets_it = [&](std::uint32_t other) { return conflict(events[i], events[other]); };
+      if (!is_lock_traffic(events[i]) && std::ranges::any_of(others, meets_it)) return i;
     }
-    return edge.event;
+    return edge;
   }
 
   /// One of the thread's steps in [begin, end) and one of the others', scored by what they touch.
@@ -212,16 +205,21 @@ class Isolator {
       if (!conflict(a, b)) return 0;
       return is_lock_traffic(a) ? 2 : 8;
     };
+    // Latest first, so that among equals the window is the narrowest.
+    Indices firsts;
+    for (std::uint32_t first = end; first-- > begin && firsts.size() < kMostSlides;) {
+      if (meets(failing_, failing_.events[first])) firsts.push_back(first);
+    }
+    if (firsts.empty()) firsts.push_back(kNone);
     for (const std::uint32_t other : others) {
       const Event& middle = failing_.events[other];
-      const int alone =
-          weight(middle, closer) + (weight(middle, closer) > 0 && modifies_object(middle) ? 1 : 0);
-      // With no step before the window, the loop runs once, for the middle event alone.
-      for (std::uint32_t first = begin; first < std::max(end, begin + 1); ++first) {
-        const int score = alone + (first < end ? weight(failing_.events[first], middle) : 0);
+      const int alone = weight(middle, closer);
+      for (const std::uint32_t first : firsts) {
+        int score = alone + (first == kNone ? 0 : weight(failing_.events[first], middle));
+        if (score > 0 && modifies_object(middle)) ++score;
         if (score <= best_score) continue;
         best_score = score;
-        best = {first < end ? first : kNone, other};
+        best = {first, other};
       }
     }
     return best;
