@@ -38,13 +38,14 @@ class Isolator {
   std::optional<Cause> find_window(std::uint32_t taken_over_at) {
     const ThreadIndex thread = failing_.events[taken_over_at - 1].thread;
     Indices others;
-    for (std::uint32_t i = taken_over_at;
-         i < failing_.events.size() && failing_.events[i].thread != thread; ++i) {
-      if (others.size() < kMostCompared) others.push_back(i);
+    std::uint32_t resumed_at = taken_over_at;
+    for (; resumed_at < failing_.events.size() && failing_.events[resumed_at].thread != thread;
+         ++resumed_at) {
+      if (others.size() < kMostCompared) others.push_back(resumed_at);
     }
     std::optional<Edge> closing = slide_later(thread, taken_over_at);
     if (!closing) return std::nullopt;
-    const std::optional<std::uint32_t> opening = slide_earlier(thread, taken_over_at, others);
+    const std::optional<std::uint32_t> opening = slide_earlier(thread, taken_over_at, resumed_at);
     std::uint32_t last = twins_of(closing->passing, failing_)[closing->event];
     if (last != kNone) last = first_conflict_under(last, others);
     Event closer = last == kNone ? closing->passing.events[closing->event] : failing_.events[last];
@@ -114,11 +115,10 @@ class Isolator {
     const Guide rest = guide_of(specimen_.passing);
     const Indices twins = twins_of(specimen_.passing, failing_);
     for (std::size_t i = 0; i < rest.steps.size(); ++i) {
-      const auto part = std::ranges::find(guide.threads, rest.threads[rest.steps[i].thread].key,
-                                          &ThreadRecord::key);
-      if (twins[i] < count || part == guide.threads.end()) continue;
+      const ThreadIndex part = index_of(failing_, rest.threads[rest.steps[i].thread].key);
+      if (twins[i] < count || part == kNone) continue;
       guide.steps.push_back(rest.steps[i]);
-      guide.steps.back().thread = static_cast<ThreadIndex>(part - guide.threads.begin());
+      guide.steps.back().thread = part;
     }
     return guide;
   }
@@ -160,7 +160,7 @@ class Isolator {
 
   /// The latest step of the thread that the others must come after for the run to fail.
   std::optional<std::uint32_t> slide_earlier(ThreadIndex thread, std::uint32_t at,
-                                             const Indices& others) {
+                                             std::uint32_t resumed_at) {
     std::size_t slides = 0;
     for (std::uint32_t begin = at;
          begin-- > 0 && failing_.events[begin].thread == thread && slides < kMostSlides;) {
@@ -170,10 +170,10 @@ class Isolator {
       ++slides;
       Guide guide = whole_;
       std::rotate(guide.steps.begin() + begin, guide.steps.begin() + at,
-                  guide.steps.begin() + others.back() + 1);
+                  guide.steps.begin() + resumed_at);
       if (passing_run(guide)) return begin;
       // The others may have been stopped by this very step, and can now run on.
-      guide.steps.resize(begin + others.size());
+      guide.steps.resize(begin + resumed_at - at);
       if (!failing_.failure->waiters.empty() && passing_run(std::move(guide))) return begin;
     }
     return std::nullopt;
@@ -213,7 +213,7 @@ class Isolator {
     if (firsts.empty()) firsts.push_back(kNone);
     for (const std::uint32_t other : others) {
       const Event& middle = failing_.events[other];
-      const int alone = weight(middle, closer);
+      const int alone = 2 * weight(middle, closer);  // that is the step which goes wrong
       for (const std::uint32_t first : firsts) {
         int score = alone + (first == kNone ? 0 : weight(failing_.events[first], middle));
         if (score > 0 && modifies_object(middle)) ++score;

@@ -50,10 +50,7 @@ Guide retain(const Run& run, const Scenario& scenario, const Moves& moves) {
     const auto move = moves.find(call.id);
     if (move == moves.end()) continue;
     // The prefix has no rival, so it needs no guidance.
-    const auto target = std::ranges::find(run.threads, move->second.to, &ThreadRecord::key);
-    maker[i] = move->second.prefix || target == run.threads.end()
-                   ? kNone
-                   : static_cast<ThreadIndex>(target - run.threads.begin());
+    maker[i] = move->second.prefix ? kNone : index_of(run, move->second.to);
   }
   Guide guide = guide_of(run);
   std::size_t kept = 0;

@@ -7,6 +7,8 @@ namespace {
 
 /// The original is looked at once, and all that follows rests on it.
 constexpr std::uint64_t kEffortForOriginal = 8;
+/// Giving up on a passing schedule costs both rules, so it is looked for at length.
+constexpr std::uint64_t kEffortForAPassingRun = 200;
 
 /// The order in which threads started, and in which calls began or ended.
 Schedule recorded_order(const Run& run, EventKind edge) {
@@ -24,7 +26,7 @@ Schedule recorded_order(const Run& run, EventKind edge) {
 Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : executor_(executor) {
   Survey survey = survey_serial_orders(original, limits, kEffortForOriginal);
   passes_serially_ = !survey.fails_serially;
-  if (!survey.passing) survey.passing = find_passing_run(original, limits, kEffortForOriginal);
+  if (!survey.passing) survey.passing = find_passing_run(original, limits, kEffortForAPassingRun);
   schedule_dependent_ = survey.passing.has_value();
   if (survey.passing) original.passing = std::move(*survey.passing);
 }

@@ -81,9 +81,9 @@ std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& origina
                                 : size.calls == original.calls && size.calls > 3;
   if (reducer.found_test_rigid() || (nothing_went && reducer.met_wrong_tests())) {
     notes.emplace_back(
-        "Removing threads or calls makes the test fail whatever the schedule, so its check counts "
-        "on all of them. Have each call add to the expected result, inside STRESS_QUIET { ... }, "
-        "instead of comparing with a fixed number.");
+        "Removing threads or calls only makes a test that is wrong in itself. If its check "
+        "compares with a fixed number, have each call add to the expected result instead, inside "
+        "STRESS_QUIET { ... }.");
   }
   return notes;
 }

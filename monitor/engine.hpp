@@ -160,6 +160,7 @@ class Engine final : public Threads {
   void free_slot(std::uint32_t slot);
 
   [[noreturn]] void report_bad_access(const void* address, std::size_t size);
+  Failure describe_hang(FailureKind kind);
   [[noreturn]] void report_hang(FailureKind kind);
   [[noreturn]] void report_too_many_events();
   [[noreturn]] void end(Ending ending);

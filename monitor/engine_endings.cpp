@@ -41,6 +41,11 @@ void Engine::report_bad_access(const void* address, std::size_t size) {
 }
 
 void Engine::report_hang(FailureKind kind) {
+  outcome_.run.failure = describe_hang(kind);
+  end(Ending::failed);
+}
+
+Failure Engine::describe_hang(FailureKind kind) {
   Failure failure{.kind = kind};
   for (const Thread* thread : live_) {
     const bool spins = kind == FailureKind::livelock && SpinWatch::spinning(*thread) &&
@@ -63,13 +68,27 @@ void Engine::report_hang(FailureKind kind) {
     }
   }
   std::ranges::sort(failure.waiters, {}, &Waiter::thread);
-  outcome_.run.failure = std::move(failure);
-  end(Ending::failed);
+  return failure;
 }
 
 void Engine::report_too_many_events() {
-  give_up(Ending::limit, "one run took more than " + std::to_string(plan_->limits.events) +
-                             " steps, so the test is too long or never ends; make it shorter");
+  const std::string what =
+      "one run took more than " + std::to_string(plan_->limits.events) + " steps, ";
+  // One busy thread, such as a heartbeat, hides a hang of the others. Whether it would ever have
+  // woken them cannot be known, but they can be named.
+  Failure stuck = describe_hang(FailureKind::deadlock);
+  std::erase_if(stuck.waiters, [&](const Waiter& waiter) {
+    return waiter.operation != EventKind::wait || waiter.thread == current_->index ||
+           has_deadline(waiter.thread);
+  });
+  if (stuck.waiters.empty())
+    give_up(Ending::limit, what + "so the test is too long or never ends; make it shorter");
+  outcome_.problem =
+      what + "and " + thread_name(stuck.waiters.front().thread) + " was still waiting here while " +
+      thread_name(current_->index) +
+      " kept busy; if that is a hang, leave the busy thread out of the test to have it reported";
+  outcome_.run.failure = std::move(stuck);
+  end(Ending::limit);
 }
 
 void Engine::end(Ending ending) {

@@ -11,6 +11,9 @@ namespace {
 /// With an eighth of its bits set, the filter will not take new steps for a run of repeats.
 constexpr std::uint32_t kLongestLoop = 128;
 
+/// A thread that stays on its own stack for longer than this is computing.
+constexpr std::uint32_t kMostTemporaries = 1000;
+
 /// A proof is tried this early only if a deadline might be reached by it.
 constexpr std::uint64_t kStallBeforeLivelock = 2048;
 constexpr std::uint32_t kRoundsBeforeJump = 2;
@@ -31,7 +34,10 @@ std::uint64_t hash_of_step(const Thread& thread) {
 }  // namespace
 
 bool SpinWatch::is_in_loop(const Thread& thread) {
-  return (thread.spin.loop >> (hash_of_step(thread) >> 58) & 1) != 0;
+  const Operation& next = thread.operation;
+  return (is_plain_access(next.kind) && thread.stack.contains(next.address) &&
+          thread.spin.temporaries > 0) ||
+         (thread.spin.loop >> (hash_of_step(thread) >> 58) & 1) != 0;
 }
 
 void SpinWatch::reset(std::uint64_t stall_limit) {
@@ -42,11 +48,21 @@ void SpinWatch::reset(std::uint64_t stall_limit) {
 void SpinWatch::note(Thread& thread, std::uint64_t value) {
   SpinState& spin = thread.spin;
   const Operation& operation = thread.operation;
+  const std::uint64_t last_read =
+      std::exchange(spin.last_read, operation.kind == EventKind::read ? operation.address : 0);
+  // At -O0 a polling loop goes through hundreds of temporaries, which say nothing either way. But
+  // `++counter` by itself is work, and reading one flag over and over is a wait, wherever they
+  // live.
+  const bool stands_alone = last_read == operation.address && spin.temporaries <= 1;
+  if (is_plain_access(operation.kind) && !stands_alone &&
+      thread.stack.contains(operation.address)) {
+    if (++spin.temporaries > kMostTemporaries) return progress(thread);
+    if (spinning(thread)) ++stalled_;
+    return;
+  }
+  spin.temporaries = 0;
   switch (operation.kind) {
     case EventKind::write:
-      // At -O0 a polling loop keeps writing temporaries, but `++counter` is work anywhere.
-      if (thread.stack.contains(operation.address) && operation.address != spin.last_read) break;
-      [[fallthrough]];
     case EventKind::start:
     case EventKind::spawn:
     case EventKind::join:
@@ -59,7 +75,6 @@ void SpinWatch::note(Thread& thread, std::uint64_t value) {
     case EventKind::timeout: ++yields_; break;
     default: break;
   }
-  spin.last_read = operation.kind == EventKind::read ? operation.address : 0;
 
   const std::uint64_t step = hash_of_step(thread);
   const std::uint64_t hash = (step + stable(value)) * kGoldenRatio;

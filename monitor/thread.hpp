@@ -62,6 +62,7 @@ struct SpinState {
   std::uint32_t repeats = 0;
   std::uint64_t loop = 0;  // one bit for each step among the repeats, whatever its value
   std::uint64_t last_read = 0;
+  std::uint32_t temporaries = 0;  // accesses in a row to its own stack
 
   /// A moment that the thread must come back to exactly, to prove that it runs in a circle.
   struct Anchor {

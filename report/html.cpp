@@ -64,8 +64,7 @@ class Places {
   std::map<Site, int> indices_;
 };
 
-Json story_of(const Run& run, const std::vector<std::uint32_t>& marked, Places& places) {
-  const Story story = tell(run, marked);
+Json story_of(const Run& run, const Story& story, Places& places) {
   Json rows = Json::array();
   for (const Row& row : story.rows) {
     const PlaceIndex place = row.event == kNone ? row.place : run.events[row.event].place;
@@ -89,19 +88,17 @@ void add_reduction(Json& data, const Run& run, const Reduction& reduction, Place
   std::vector<std::uint32_t> marked = {cause.missing};
   for (const std::uint32_t event : cause.events) marked.push_back(twins[event]);
   data["cause"] = explain(run, cause);
-  data["passing"] = story_of(cause.passing, marked, places);
+  data["passing"] = story_of(cause.passing, tell(cause.passing, marked), places);
 }
 
 }  // namespace
 
 void write_html(std::ostream& out, const Trace& trace, const std::string& path) {
   Places places;
-  Json data = {{"title", title_of(trace.program)},
-               {"failure", describe(*trace.run.failure)},
-               {"size", describe_size(trace)},
-               {"failing", story_of(trace.run, critical_events(trace), places)},
-               {"output", trace.run.output},
-               {"command", "stressmin replay " + shell_word(path)}};
+  Json data = {
+      {"title", title_of(trace.program)}, {"failure", describe(*trace.run.failure)},
+      {"size", describe_size(trace)},     {"failing", story_of(trace.run, tell(trace), places)},
+      {"output", trace.run.output},       {"command", "stressmin replay " + shell_word(path)}};
   if (trace.reduction) add_reduction(data, trace.run, *trace.reduction, places);
   data["places"] = std::move(places.list);
 

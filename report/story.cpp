@@ -323,4 +323,24 @@ Story tell(const Run& run, std::span<const std::uint32_t> marked) {
   return Teller(run, marked).tell();
 }
 
+Story tell(const Trace& trace) {
+  Story story = tell(trace.run, critical_events(trace));
+  if (!trace.reduction || !trace.reduction->cause || trace.reduction->cause->missing == kNone)
+    return story;
+  const Cause& cause = *trace.reduction->cause;
+  const Event& missing = cause.passing.events[cause.missing];
+  const ThreadIndex thread = index_of(trace.run, cause.passing.threads[missing.thread].key);
+  // A thread that is left waiting has its last step in the story already.
+  if (thread == kNone ||
+      std::ranges::count(trace.run.failure->waiters, thread, &Waiter::thread) > 0)
+    return story;
+  story.rows.push_back({.kind = Row::Kind::remark,
+                        .thread = thread,
+                        .marked = true,
+                        .verb = std::string(name_of(missing.kind)),
+                        .text = object_of(cause.passing, cause.missing) + " (not reached)",
+                        .location = location_of(cause.passing, missing.place)});
+  return story;
+}
+
 }  // namespace stressmin

@@ -31,5 +31,7 @@ struct Story {
 };
 
 Story tell(const Run& run, std::span<const std::uint32_t> marked);
+/// The story of the trace's failing run, with its cause marked.
+Story tell(const Trace& trace);
 
 }  // namespace stressmin

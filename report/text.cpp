@@ -127,7 +127,7 @@ void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
 void write_text(std::ostream& out, const Trace& trace, const std::string& path,
                 const TextStyle& style, std::optional<Effort> effort) {
   write_headline(out, trace, style, effort);
-  Story story = tell(trace.run, critical_events(trace));
+  Story story = tell(trace);
   if (!story.prefix.empty()) {
     std::string line = "  first: ";
     for (const std::string& call : story.prefix)

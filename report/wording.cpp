@@ -131,10 +131,7 @@ std::string explain(const Run& run, const Cause& cause) {
     steps.push_back(mention(cause.passing, cause.missing));
     if (cause.events.size() == 1) {
       const ThreadKey key = cause.passing.threads[cause.passing.events[cause.missing].thread].key;
-      const auto thread = std::ranges::find(run.threads, key, &ThreadRecord::key);
-      second = thread == run.threads.end()
-                   ? "another thread"
-                   : thread_name(static_cast<ThreadIndex>(thread - run.threads.begin()));
+      second = index_of(run, key) == kNone ? "another thread" : thread_name(index_of(run, key));
     }
   }
   if (steps.size() == 2) {

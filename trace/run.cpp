@@ -66,6 +66,11 @@ std::uint64_t fingerprint_of(const Run& run) {
   return hash;
 }
 
+ThreadIndex index_of(const Run& run, ThreadKey key) {
+  const auto found = std::ranges::find(run.threads, key, &ThreadRecord::key);
+  return found == run.threads.end() ? kNone : static_cast<ThreadIndex>(found - run.threads.begin());
+}
+
 Site site_of(const Run& run, const Event& event) {
   return event.place == kNone ? Site::any : run.places[event.place].site;
 }

@@ -118,6 +118,9 @@ RunSize size_of(const Run& run);
 /// A hash of the events, without addresses or values.
 std::uint64_t fingerprint_of(const Run& run);
 
+/// The thread with this identity, or kNone.
+ThreadIndex index_of(const Run& run, ThreadKey key);
+
 Site site_of(const Run& run, const Event& event);
 CallTag call_tag_of(const Run& run, const Event& event);
 

@@ -117,8 +117,8 @@ TEST_F(Uncontrolled, ProgramsAreRefusedWithTheReason) {
 }
 
 TEST_F(Uncontrolled, SignalsAndCancellationAreRefusedWithTheirPlace) {
-  EXPECT_TRUE(refuses(record("signal"), "uncontrolled.c:29: the test relies on signals"));
-  EXPECT_TRUE(refuses(record("cancel"), "uncontrolled.c:30: the test calls pthread_cancel"));
+  EXPECT_TRUE(refuses(record("signal"), "uncontrolled.c:35: the test relies on signals"));
+  EXPECT_TRUE(refuses(record("cancel"), "uncontrolled.c:36: the test calls pthread_cancel"));
 }
 
 TEST_F(Uncontrolled, ForkAndALackOfThreadsAreWarnedOf) {
@@ -131,10 +131,10 @@ TEST_F(Uncontrolled, ForkAndALackOfThreadsAreWarnedOf) {
 }
 
 TEST_F(Uncontrolled, LoopWithoutAHookIsEndedAndPlaced) {
-  EXPECT_TRUE(refuses(record("hookless", "--watchdog 300ms"), "uncontrolled.c:18: the watchdog"));
+  EXPECT_TRUE(refuses(record("hookless", "--watchdog 300ms"), "uncontrolled.c:21: the watchdog"));
   const Result failed = record("hookless", "--watchdog 300ms --fail-on timeout --json");
   EXPECT_EQ(failed.text("/failure/kind"), "timeout");
-  EXPECT_EQ(failed.text("/failure/location"), "uncontrolled.c:18");
+  EXPECT_EQ(failed.text("/failure/location"), "uncontrolled.c:21");
   EXPECT_EQ(shell("stressmin replay trace.bin").status, 1);
 }
 
@@ -149,12 +149,18 @@ TEST_F(Uncontrolled, TooManyThreadsAreALimitAndNoFailure) {
   EXPECT_TRUE(refuses(record("spawning"), "more than 8192 threads"));
 }
 
+TEST_F(Uncontrolled, HangBehindABusyThreadIsALimitThatNamesTheWaiter) {
+  const Result result = record("heartbeat", "--runs 1");
+  EXPECT_TRUE(refuses(result, "the main thread was still waiting here"));
+  EXPECT_TRUE(contains(result.err, "uncontrolled.c:48"));
+}
+
 TEST_F(Uncontrolled, ReplayThatDivergesNamesTheFirstDifference) {
   ASSERT_EQ(record("file", "--runs 1000").status, 1);
   write("marker", "");
   const Result replay = shell("stressmin replay trace.bin");
   EXPECT_TRUE(refuses(replay, "diverged at event"));
-  EXPECT_TRUE(contains(replay.err, "but found thread 1's yield at uncontrolled.c:19"));
+  EXPECT_TRUE(contains(replay.err, "but found thread 1's yield at uncontrolled.c:22"));
   EXPECT_TRUE(refuses(shell("stressmin minimize trace.bin"), "diverged"));
 }
 

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/hang_behind_a_heartbeat.cpp"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/long_lost_update.c"

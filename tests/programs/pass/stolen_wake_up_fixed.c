@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/stolen_wake_up.c"
