@@ -133,11 +133,10 @@ Program program_for(const Trace& trace, const Options& options) {
 }
 
 Verdict verdict_on_file(const Options& options) {
-  Trace trace = load_trace(options.subject);
-  return {.test = trace.program.test,
-          .seed = trace.seed,
-          .trace = std::move(trace),
-          .path = options.subject};
+  Verdict verdict{.trace = load_trace(options.subject), .path = options.subject};
+  verdict.test = verdict.trace->program.test;
+  verdict.seed = verdict.trace->seed;
+  return verdict;
 }
 
 Verdict minimize_file(const Options& options, Console& console) {

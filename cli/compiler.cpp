@@ -123,8 +123,11 @@ Words command_for(Words arguments) {
     command.push_back("-specs=" + (lib / "stressmin/gcc.specs").string());
   }
   // The user's own flags come later, and so win.
-  append(command,
-         {"-g", "-pthread", "-isystem", (bin / STRESSMIN_INCLUDE_FROM_BIN).lexically_normal()});
+  append(command, {"-g", "-pthread"});
+  // Naming /usr/include again would put it before libstdc++'s headers, and break their
+  // #include_next.
+  const fs::path include = (bin / STRESSMIN_INCLUDE_FROM_BIN).lexically_normal();
+  if (include != "/usr/include") append(command, {"-isystem", include});
   const bool is_linked = links(seen);
   if (is_linked) {
     // First, so that its functions are found before those of any other library.

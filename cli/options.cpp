@@ -1,5 +1,6 @@
 #include "cli/options.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
@@ -65,16 +66,18 @@ class Adder {
   /// A comma-separated list of names, or with `several` false just one.
   void choice(const std::string& flag, const std::vector<std::string>& names, bool several,
               const std::string& help, const std::function<void(std::size_t)>& store) {
-    text(flag, CLI::detail::join(names, several ? "," : "|"), help, [=](const std::string& word) {
-      for (const std::string& name : several ? CLI::detail::split(word, ',') : std::vector{word}) {
-        const auto found = std::ranges::find(names, name);
-        if (found == names.end()) {
-          throw Error(flag + " does not know '" + name + "'; choose from " +
-                      CLI::detail::join(names, ", "));
-        }
-        store(static_cast<std::size_t>(found - names.begin()));
-      }
-    });
+    text(flag, fmt::to_string(fmt::join(names, several ? "," : "|")), help,
+         [=](const std::string& word) {
+           for (const std::string& name :
+                several ? CLI::detail::split(word, ',') : std::vector{word}) {
+             const auto found = std::ranges::find(names, name);
+             if (found == names.end()) {
+               throw Error(fmt::format("{} does not know '{}'; choose from {}", flag, name,
+                                       fmt::join(names, ", ")));
+             }
+             store(static_cast<std::size_t>(found - names.begin()));
+           }
+         });
   }
 
   void flag(const std::string& name, bool& target, const std::string& help) {

@@ -162,8 +162,9 @@ STRESSMIN_EXPORT void _exit(int status) {
 
 STRESSMIN_EXPORT void _Exit(int status) noexcept { _exit(status); }
 
-STRESSMIN_EXPORT [[noreturn]] void __assert_fail(const char* condition, const char* file,
-                                                 unsigned line, const char* function) noexcept {
+STRESSMIN_EXPORT __attribute__((noreturn)) void __assert_fail(const char* condition,
+                                                              const char* file, unsigned line,
+                                                              const char* function) noexcept {
   if (this_thread == nullptr) REAL(__assert_fail)(condition, file, line, function);
   engine->fail({.kind = FailureKind::assertion,
                 .message = condition,

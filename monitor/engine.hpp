@@ -112,7 +112,7 @@ class Engine final : public Threads {
 
   /// Without a place of its own, the failure is placed at the running thread's stack.
   [[noreturn]] void fail(Failure failure);
-  [[noreturn]] void misuse(std::string message);
+  [[noreturn]] void misuse(const char* message);
 
   /// Ends the run if `fail` has been called already and was itself interrupted.
   void keep_first_failure();

@@ -23,8 +23,8 @@ void Engine::keep_first_failure() {
   if (outcome_.run.failure) end(Ending::failed);
 }
 
-void Engine::misuse(std::string message) {
-  fail({.kind = FailureKind::misuse, .variety = message, .message = std::move(message)});
+void Engine::misuse(const char* message) {
+  fail({.kind = FailureKind::misuse, .variety = message, .message = message});
 }
 
 void Engine::give_up(Ending ending, std::string problem) {

@@ -35,7 +35,8 @@ std::vector<const Waiter*> chief_waiters(const Failure& failure) {
   for (const Waiter& waiter : failure.waiters) {
     if (waiter.operation != EventKind::join) chief.push_back(&waiter);
   }
-  std::ranges::stable_partition(chief, &Waiter::spinning);
+  std::stable_partition(chief.begin(), chief.end(),
+                        [](const Waiter* waiter) { return waiter->spinning; });
   return chief;
 }
 

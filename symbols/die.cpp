@@ -53,7 +53,7 @@ std::optional<Dwarf_Die> enter_struct(Dwarf_Die type, std::uint64_t& offset, std
   const auto is_base = [](Dwarf_Die die) { return dwarf_tag(&die) == DW_TAG_inheritance; };
   // An empty base shares its byte with the first member, so members come first.
   const auto fields =
-      std::ranges::stable_partition(members, std::not_fn(is_base)).begin() - members.begin();
+      std::stable_partition(members.begin(), members.end(), std::not_fn(is_base)) - members.begin();
   for (const Dwarf_Die member : members) {
     const std::optional<std::uint64_t> start = number_of(member, DW_AT_data_member_location);
     if (!start && dwarf_tag(&type) != DW_TAG_union_type) continue;

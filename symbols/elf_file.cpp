@@ -99,7 +99,7 @@ const ElfFile::Symbol* ElfFile::symbol_at(std::uint64_t address) {
 }
 
 std::string demangle(const std::string& name) {
-  const std::string bare = name.substr(0, name.find('@'));
+  std::string bare = name.substr(0, name.find('@'));
   if (!bare.starts_with("_Z")) return bare;
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr), std::free);

@@ -32,7 +32,8 @@ const Pick* Scenario::pick_for(const PickId& id) const {
 void Scenario::remove(std::span<const ThreadKey> threads) {
   removed_threads.insert(removed_threads.end(), threads.begin(), threads.end());
   std::ranges::sort(removed_threads);
-  removed_threads.erase(std::ranges::unique(removed_threads).begin(), removed_threads.end());
+  removed_threads.erase(std::unique(removed_threads.begin(), removed_threads.end()),
+                        removed_threads.end());
   std::erase_if(scripts,
                 [&](const Script& script) { return !script.prefix && removes(script.thread); });
   std::erase_if(removed_calls, [&](const CallRange& range) { return removes(range.thread); });

@@ -31,7 +31,7 @@ extern "C" {
 [[gnu::visibility("default")]] volatile DebuggerState stressmin_debugger;
 }
 
-STRESSMIN_EXPORT [[gnu::noinline]] void stressmin_debugger_stop() {
+STRESSMIN_EXPORT __attribute__((noinline)) void stressmin_debugger_stop() {
   asm volatile("" : : : "memory");
 }
 

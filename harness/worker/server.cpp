@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -94,6 +95,17 @@ Ledger& map_ledger(int descriptor) {
   return *static_cast<Ledger*>(wanted);
 }
 
+/// setenv changes the list of variables in place, and the process's first stack, where that list
+/// is, is not put back between runs. glibc's heap is.
+void move_environment_to_heap() {
+  std::size_t count = 1;
+  while (environ[count - 1] != nullptr) ++count;
+  auto* copy = static_cast<char**>(std::malloc(count * sizeof *environ));
+  if (copy == nullptr) die("cannot copy the environment");
+  std::copy_n(environ, count, copy);
+  environ = copy;
+}
+
 /// Does once what libc would otherwise do in the middle of each run, some of it on the test's heap.
 void warm_up() {
   static constinit std::array<char, BUFSIZ> buffer{};
@@ -161,6 +173,7 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
   // The loader's own exit handler would take longer than a small test. All that it adds to the
   // others are functions marked `destructor`.
   if (ledger.has_tests) startup.loader_fini = nullptr;
+  move_environment_to_heap();
   warm_up();
   Slots& slots = process_slots();
   if (!slots.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");

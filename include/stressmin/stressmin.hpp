@@ -161,6 +161,7 @@ STRESSMIN_API int pick(int n);
   if (!::stressmin::detail::open_call(__VA_ARGS__)) {                                              \
   } else if (const ::stressmin::detail::CallScope STRESSMIN_PASTE(stressmin_call_, __COUNTER__){}; \
              false) {                                                                              \
+    __builtin_unreachable();                                                                       \
   } else
 
 /// STRESS_QUIET { ... } is test bookkeeping: no events and no switches.

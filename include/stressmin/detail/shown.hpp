@@ -40,6 +40,7 @@ inline constexpr bool
     kHasLoad<T, std::void_t<typename T::value_type, decltype(T::is_always_lock_free),
                             decltype(std::declval<const T&>().load())>> = true;
 
+// NOLINTBEGIN(bugprone-branch-clone): discarded branches all look alike
 template <class T>
 void show(std::ostream& out, const T& value) {
   using Plain = std::remove_cv_t<T>;
@@ -72,6 +73,7 @@ void show(std::ostream& out, const T& value) {
     show_word(out, "?");
   }
 }
+// NOLINTEND(bugprone-branch-clone)
 
 /// A value, and how to print it.
 struct Shown {

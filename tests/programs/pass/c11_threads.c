@@ -41,6 +41,7 @@ int main(void) {
   timespec_get(&soon, TIME_UTC);
   soon.tv_sec += 100;
   assert(mtx_timedlock(&mutex, &soon) == thrd_success);
+  // NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions): nobody is left to signal
   assert(cnd_timedwait(&all_here, &mutex, &soon) == thrd_timedout);
   mtx_unlock(&mutex);
   cnd_destroy(&all_here);

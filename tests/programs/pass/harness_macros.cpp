@@ -46,7 +46,7 @@ STRESS_TEST(control_flow) {
   std::atomic<int> count{0};
   STRESS_CHECK(three.size() == 3);
   STRESS_CHECK(pointer == nullptr || *pointer == 1);
-  STRESS_CHECK(pointer == NULL);  // NOLINT(modernize-use-nullptr): users write it
+  STRESS_CHECK(pointer == NULL);
   STRESS_CHECK(none == nullptr);
   STRESS_CHECK(!none);
   STRESS_CHECK(three.size() & 1U);

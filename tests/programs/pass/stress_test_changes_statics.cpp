@@ -20,6 +20,8 @@ thread_local int own_calls = 0;
 STRESS_TEST(statics) {
   STRESS_CHECK(++runs == 1 && names.size() == 1 && ++own_calls == 1);
   STRESS_CHECK(std::getenv("CHANGED_BY_A_RUN") == nullptr && std::cout.precision() == 6);
+  STRESS_CHECK(std::getenv("PATH") != nullptr);
+  unsetenv("PATH");
   setenv("CHANGED_BY_A_RUN", "1", 1);
   std::cout.precision(3);
   const auto page = static_cast<std::size_t>(stressmin::pick(16));
