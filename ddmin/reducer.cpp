@@ -139,7 +139,7 @@ Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
   const Run& model =
       best_.failing.events.size() > best_.passing.events.size() ? best_.failing : best_.passing;
   // Where each run needs a process, a bounded search is allowed to take longer.
-  if (!executor_.reuses_processes() && effort > 1) effort *= 4;
+  if (!executor_.reuses_processes() && effort > 1) effort *= 10;
   return {.plan = {std::move(scenario), sparse_schedule(model, preemptions), limits_},
           .count = executor_.affordable_runs(model.events.size(), effort)};
 }

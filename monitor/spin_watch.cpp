@@ -35,8 +35,7 @@ std::uint64_t hash_of_step(const Thread& thread) {
 
 bool SpinWatch::is_in_loop(const Thread& thread) {
   const Operation& next = thread.operation;
-  return (is_plain_access(next.kind) && thread.stack.contains(next.address) &&
-          thread.spin.temporaries > 0) ||
+  return (is_plain_access(next.kind) && thread.stack.contains(next.address)) ||
          (thread.spin.loop >> (hash_of_step(thread) >> 58) & 1) != 0;
 }
 
@@ -45,8 +44,12 @@ void SpinWatch::reset(std::uint64_t stall_limit) {
   stall_limit_ = stall_limit;
 }
 
-void SpinWatch::note(Thread& thread, std::uint64_t value) {
+void SpinWatch::watch(Thread& thread, std::uint64_t value) {
   SpinState& spin = thread.spin;
+  if (std::exchange(spin.unwatched_steps, 0) != 0) {
+    spin.seen = {};
+    spin.distinct = 0;
+  }
   const Operation& operation = thread.operation;
   const std::uint64_t last_read =
       std::exchange(spin.last_read, operation.kind == EventKind::read ? operation.address : 0);

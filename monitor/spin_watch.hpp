@@ -53,15 +53,19 @@ class SpinWatch {
     everyone_spins_ = examining_ = false;
   }
 
-  /// The same, and what it does next is no repeat of anything before.
+  /// The same, and what it does next is no repeat of anything before. Most calls are short, so the
+  /// first few steps are not even looked at.
   void start_afresh(Thread& thread) {
     progress(thread);
-    thread.spin.seen = {};
-    thread.spin.distinct = 0;
+    thread.spin.unwatched_steps = kUnwatchedSteps;
   }
 
   /// The thread has done its pending operation, with this result.
-  void note(Thread& thread, std::uint64_t value);
+  void note(Thread& thread, std::uint64_t value) {
+    if (thread.spin.unwatched_steps <= 1) return watch(thread, value);
+    --thread.spin.unwatched_steps;
+    progress(thread);
+  }
 
   [[nodiscard]] bool is_suspicious() const { return stalled_ >= kScanInterval; }
 
@@ -71,9 +75,11 @@ class SpinWatch {
  private:
   /// Enough for a few turns of a polling loop at -O0.
   static constexpr std::uint32_t kRepeatsOfASpinner = 24;
+  static constexpr std::uint32_t kUnwatchedSteps = 16;
   /// Steps between two passes over all threads.
   static constexpr std::uint64_t kScanInterval = 64;
 
+  void watch(Thread& thread, std::uint64_t value);
   static bool is_in_loop(const Thread& thread);
   bool try_to_prove(Thread& thread);
   Verdict conclude(const Thread& running, const Scene& scene);

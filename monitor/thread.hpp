@@ -58,6 +58,7 @@ struct CallState {
 
 struct SpinState {
   std::array<std::uint64_t, 16> seen{};  // one bit for each recent step
+  std::uint32_t unwatched_steps = 0;
   std::uint32_t distinct = 0;
   std::uint32_t repeats = 0;
   std::uint64_t loop = 0;  // one bit for each step among the repeats, whatever its value

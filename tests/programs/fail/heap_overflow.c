@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static long* slots;
+long* slots;  // not static, or the compiler drops stores that nothing reads
 static atomic_int used = 1;
 
 static void* append(void* unused) {

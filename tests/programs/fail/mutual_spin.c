@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 static atomic_int wants[2];
-static atomic_int victim;
+atomic_int victim;  // if it is static, Clang 14 wrongly turns it into a local at -O2
 
 static void* enter(void* argument) {
   const int me = *(int*)argument;

@@ -1,18 +1,19 @@
 // fails: exit
 // says: status 3
 // reduces to: 2 threads, 0 calls, 1 preemption
-// The only shared accesses are inside memcpy and memset.
+// The only contended accesses are inside memcpy and memset.
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 static char record[32];
+static volatile size_t half = 16;  // or the compiler merges the two fills
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void* fill(void* unused) {
   pthread_mutex_lock(&mutex);
-  memset(record, 1, 16);
-  memset(record + 16, 1, 16);
+  memset(record, 1, half);
+  memset(record + 16, 1, half);
   pthread_mutex_unlock(&mutex);
   return unused;
 }
@@ -22,7 +23,7 @@ static void* check(void* unused) {
 #ifdef FIXED
   pthread_mutex_lock(&mutex);
 #endif
-  memcpy(copy, record, sizeof copy);
+  memcpy(copy, record, 2 * half);
   if (memcmp(copy, copy + 16, 16) != 0) exit(3);  // fails here
 #ifdef FIXED
   pthread_mutex_unlock(&mutex);

@@ -5,7 +5,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
-static atomic_int stop;
+atomic_int stop;  // not static, or the compiler sees that it never changes
 
 static void* linger(void* argument) {
   pthread_detach(pthread_self());
