@@ -1,6 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
-add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp session.cpp)
+add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp searching.cpp session.cpp
+                         trace_files.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE
   stressmin_driver stressmin_ddmin stressmin_explore stressmin_report CLI11::CLI11)

@@ -6,7 +6,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "cli/session.hpp"
+#include "cli/searching.hpp"
+#include "cli/trace_files.hpp"
 #include "harness/driver/gdb.hpp"
 #include "harness/driver/program.hpp"
 #include "report/html.hpp"
@@ -18,108 +19,6 @@
 
 namespace stressmin {
 namespace {
-
-/// NAME.bin becomes NAME.min.bin.
-std::string minimized_path(std::string_view path) {
-  if (path.ends_with(".bin")) path.remove_suffix(4);
-  return std::string(path) + ".min.bin";
-}
-
-void check_output(const std::string& output, const std::string& input) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(output, input, ignored)) {
-    throw Error("the output would replace " + input + "; give -o another file");
-  }
-  check_writable(output);
-}
-
-/// Minimizes the verdict's trace, stores it at `path` and reports it.
-void shrink(Session& session, Console& console, Verdict& verdict, const std::string& path) {
-  Minimized minimized = session.minimize(*verdict.trace);
-  save_trace(minimized.trace, path);
-  verdict = {verdict.test, verdict.seed,        session.effort(), std::move(minimized.trace),
-             path,         minimized.candidates};
-  write_text(console.text(), *verdict.trace, path, console.style(), verdict.effort);
-}
-
-/// A test program keeps one trace for each test, in the current directory.
-std::string trace_name_for(std::string test) {
-  std::ranges::replace(test, '/', '_');
-  return test + ".trace.bin";
-}
-
-/// The failure that an earlier search saved, if it is still there.
-std::optional<Trace> try_saved_failure(Session& session, Console& console,
-                                       const std::string& path) {
-  if (!std::filesystem::exists(path)) return std::nullopt;
-  try {
-    Trace saved = load_trace(path);
-    if (!session.runs_same_test_as(saved)) return std::nullopt;
-    if (session.is_rebuilt_since(saved)) return session.retest(saved);
-    session.replay(saved);
-    return saved;
-  } catch (const Error& error) {
-    console.warn(std::string("the saved failure was not tried: ") + error.what());
-    return std::nullopt;
-  }
-}
-
-Verdict search_one(Session& session, const Options& options, Console& console,
-                   const std::string& test) {
-  const bool is_test_program = options.command == Command::test_program;
-  const std::string recorded =
-      options.output.value_or(is_test_program ? trace_name_for(test) : "trace.bin");
-  const std::string minimized = options.output.value_or(minimized_path(recorded));
-  check_output(recorded, options.subject);
-  session.begin(test);
-  Verdict verdict{.test = test, .seed = session.seed()};
-  // Whoever gives a seed wants the search that it stands for.
-  if (is_test_program && !options.seed)
-    verdict.trace = try_saved_failure(session, console, minimized);
-  if (verdict.trace) {
-    console.text() << printable("the saved failure in " + minimized + " still fails") << '\n';
-  } else {
-    verdict.trace = session.search();
-  }
-  verdict.effort = session.effort();
-  if (!verdict.trace) {
-    console.text() << printable(fmt::format("{}: no failure found ({}, seed {})", session.title(),
-                                            describe(verdict.effort), session.seed()))
-                   << std::endl;
-    return verdict;
-  }
-  if (verdict.trace->reduction) {
-    verdict.path = minimized;
-    write_text(console.text(), *verdict.trace, minimized, console.style(), verdict.effort);
-    return verdict;
-  }
-  verdict.path = recorded;
-  save_trace(*verdict.trace, recorded);
-  if (options.command != Command::record) {
-    shrink(session, console, verdict, minimized);
-    return verdict;
-  }
-  write_headline(console.text(), *verdict.trace, console.style(), verdict.effort);
-  write_output(console.text(), verdict.trace->run, console.style());
-  console.text() << "\n  shrink: stressmin minimize " << printable(shell_word(recorded)) << '\n';
-  return verdict;
-}
-
-std::vector<Verdict> search_all(const Options& options, Console& console) {
-  Session session(options, console, find_program(options.subject, options.arguments));
-  const std::vector<std::string> tests = session.chosen_tests();
-  // With one file to write, the first failure is the result.
-  const bool goes_on = options.command == Command::test_program && !options.output;
-  std::vector<Verdict> verdicts;
-  for (const std::string& test : tests) {
-    if (!verdicts.empty() && verdicts.back().trace) {
-      if (!goes_on || session.interrupted()) break;
-      console.text() << '\n';
-    }
-    verdicts.push_back(search_one(session, options, console, test));
-  }
-  return verdicts;
-}
 
 Program program_for(const Trace& trace, const Options& options) {
   if (!options.program && !std::filesystem::exists(trace.program.path)) {
@@ -141,7 +40,7 @@ Verdict verdict_on_file(const Options& options) {
 
 Verdict minimize_file(const Options& options, Console& console) {
   Verdict verdict = verdict_on_file(options);
-  const std::string output = options.output.value_or(minimized_path(options.subject));
+  const std::string output = options.output.value_or(with_infix(options.subject, "min"));
   const Program program = program_for(*verdict.trace, options);
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
@@ -226,7 +125,7 @@ int execute(const Options& options) {
     case Command::minimize: verdicts.push_back(minimize_file(options, console)); break;
     case Command::replay: verdicts.push_back(replay_file(options, console)); break;
     case Command::show: verdicts.push_back(show_file(options, console)); break;
-    default: verdicts = search_all(options, console);
+    default: verdicts = search_program(options, console);
   }
   console.finish(verdicts);
   const bool judges = options.command != Command::minimize && options.command != Command::show;

@@ -38,6 +38,18 @@ std::chrono::nanoseconds parse_duration(const std::string& flag, const std::stri
       std::chrono::duration<double>(number * unit->second));
 }
 
+Shard parse_shard(const std::string& text) {
+  Shard shard{0, 0};
+  const char* end = text.data() + text.size();
+  const char* slash = std::from_chars(text.data(), end, shard.index).ptr;
+  if (*slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end ||
+      shard.index == 0 || shard.index > shard.count) {
+    throw Error("--shard needs I/N with I from 1 to N, such as 2/8, not '" + text + "'");
+  }
+  --shard.index;
+  return shard;
+}
+
 /// Adds options to one command. For a test program, each can also be set by a STRESSMIN_ variable.
 class Adder {
  public:
@@ -117,9 +129,22 @@ void add_search_options(Adder& add, Options& options) {
                    "Stop the search after this long (10s if --runs is not given either)");
   add.text("--test", "NAME", "Only this STRESS_TEST",
            [&](const std::string& name) { options.test = name; });
-  add.choice("--strategy", {"random"}, false, "How to schedule", [](std::size_t /*only*/) {});
-  add.choice("--fail-on", {"timeout"}, true, "Count a run that the watchdog ends as a failure",
-             [&](std::size_t /*only*/) { options.limits.watchdog_fails_test = true; });
+  std::vector<std::string> strategies;
+  for (const NamedStrategy& strategy : all_strategies()) strategies.emplace_back(strategy.name);
+  add.choice("--strategy", strategies, false, "How to schedule (default auto)",
+             [&](std::size_t index) { options.strategy = all_strategies()[index].name; });
+  add.number<std::uint32_t>("--preemptions", options.preemptions, 0, 1'000'000,
+                            "For dfs: stop when all schedules with at most so many are done");
+  add.text("--shard", "I/N", "Do only part I, from 1 to N, of the search",
+           [&](const std::string& word) { options.shard = parse_shard(word); });
+  add.flag("--keep-going", options.keeps_going, "Search on, and save each distinct failure");
+  add.flag("--suspicions", options.wants_suspicions,
+           "List what Eraser, AVIO and GoodLock suspect, which may be wrong");
+  add.choice(
+      "--fail-on", {"race", "timeout"}, true,
+      "Count a data race, or a run that the watchdog ends, as a failure", [&](std::size_t index) {
+        (index == 0 ? options.limits.races_fail_test : options.limits.watchdog_fails_test) = true;
+      });
   add.text("--watchdog", "TIME", "How long the test may go without reaching a hook (default 5s)",
            [&](const std::string& word) {
              options.limits.watchdog =
@@ -245,6 +270,9 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
   const bool takes_arguments = options.command == Command::record ||
                                options.command == Command::run ||
                                options.command == Command::test_program;
+  if (options.preemptions && options.strategy != "dfs") {
+    throw Error("--preemptions is the bound of an exhaustive search; add --strategy dfs");
+  }
   if (options.gdb && options.json) throw Error("--gdb has no JSON to print; leave out --json");
   if (!takes_arguments && !options.gdb && !options.arguments.empty()) {
     throw Error(first + " takes the program's arguments from the trace; leave out what follows --");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ddmin/minimize.hpp"
+#include "explore/planners/planner.hpp"
 
 namespace stressmin {
 
@@ -29,6 +30,11 @@ struct Options {
   std::uint32_t jobs = 1;
   Liberties liberties;
   Limits limits;
+  std::string_view strategy = all_strategies().front().name;
+  std::optional<std::uint32_t> preemptions;
+  Shard shard;
+  bool keeps_going = false;
+  bool wants_suspicions = false;
 
   Algorithm algorithm = Algorithm::full;
   std::uint32_t lookahead = kDefaultLookahead;

@@ -53,25 +53,42 @@ bool Session::is_rebuilt_since(const Trace& trace) const {
   return executor_.program().build_id != trace.program.build_id;
 }
 
-std::optional<Trace> Session::search() {
-  SearchOptions search{.seed = seed(),
+Summary Session::search(const std::function<void(Trace)>& on_failure) {
+  SearchOptions search{.strategy = options_.strategy,
+                       .settings = {seed(), options_.shard, options_.preemptions},
                        .runs = options_.runs.value_or(UINT64_MAX),
                        .liberties = options_.liberties,
-                       .limits = options_.limits};
-  if (options_.time || !options_.runs)
+                       .limits = options_.limits,
+                       .keeps_going = options_.keeps_going,
+                       .wants_suspicions = options_.wants_suspicions};
+  if (options_.time || !options_.runs) {
     search.deadline = steady_clock::now() + options_.time.value_or(kDefaultSearchTime);
-  search.on_progress = [&] {
-    console_.show_progress(title() + ": searching, " + describe(effort()));
+  }
+  std::uint64_t failures = 0;
+  search.on_finding = [&](Finding finding) {
+    ++failures;
+    on_failure(trace_of(std::move(finding), seed()));
+  };
+  search.on_progress = [&, last = Summary()](const Summary& now) mutable {
+    const Effort spent = effort();
+    console_.show_progress(fmt::format(
+        "{}: {}, {}/s, {} (+{}){}", title(), describe(spent),
+        grouped(static_cast<std::uint64_t>(static_cast<double>(spent.runs) / spent.seconds)),
+        counted(now.behaviours, "behaviour"), now.behaviours - std::exchange(last, now).behaviours,
+        failures == 0 ? "" : ", " + counted(failures, "failure")));
   };
   search.on_warning = [&](const std::string& warning) { console_.warn(warning); };
-  std::optional<Trace> trace = trace_of(stressmin::search(executor_, search), seed());
+  Summary summary = stressmin::search(executor_, search);
+  pass_on_warnings();
   const bool saw_threads = executor_.take_saw_threads();
-  if (trace) return trace;
-  if (interrupted())
+  if (failures > 0) return summary;
+  if (interrupted()) {
     throw Error("interrupted after " + counted(effort().runs, "run") + ", with no failure so far");
-  if (!saw_threads)
+  }
+  if (!saw_threads && summary.runs > 0) {
     console_.warn(title() + ": no second thread ever ran, so there was nothing to schedule");
-  return std::nullopt;
+  }
+  return summary;
 }
 
 Minimized Session::minimize(const Trace& trace) {
@@ -98,14 +115,17 @@ void Session::replay(Trace& trace) {
 }
 
 std::optional<Trace> Session::retest(const Trace& trace) {
-  return trace_of(stressmin::retest(executor_, trace), trace.seed);
-}
-
-std::optional<Trace> Session::trace_of(std::optional<Finding> finding, std::uint64_t seed) {
+  std::optional<Finding> finding = stressmin::retest(executor_, trace);
   pass_on_warnings();
   if (!finding) return std::nullopt;
-  return Trace{executor_.program(), seed, std::move(finding->scenario), finding->limits,
-               std::move(finding->run)};
+  return trace_of(std::move(*finding), trace.seed);
+}
+
+Trace Session::trace_of(Finding finding, std::uint64_t seed) {
+  // Only a race is worth failing on again. Any other failure got there without one.
+  finding.limits.races_fail_test = finding.run.failure->kind == FailureKind::race;
+  return {executor_.program(), seed, std::move(finding.scenario), finding.limits,
+          std::move(finding.run)};
 }
 
 void Session::pass_on_warnings() {

@@ -31,7 +31,8 @@ class Session {
   [[nodiscard]] bool runs_same_test_as(const Trace& trace) const;
   [[nodiscard]] bool is_rebuilt_since(const Trace& trace) const;
 
-  std::optional<Trace> search();
+  /// `on_failure` hears of each distinct failure as soon as it is confirmed.
+  Summary search(const std::function<void(Trace)>& on_failure);
   Minimized minimize(const Trace& trace);
   void replay(Trace& trace);
 
@@ -39,7 +40,7 @@ class Session {
   std::optional<Trace> retest(const Trace& trace);
 
  private:
-  std::optional<Trace> trace_of(std::optional<Finding> finding, std::uint64_t seed);
+  Trace trace_of(Finding finding, std::uint64_t seed);
   void pass_on_warnings();
 
   const Options& options_;

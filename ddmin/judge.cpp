@@ -10,6 +10,10 @@ constexpr std::uint64_t kEffortForOriginal = 8;
 /// Giving up on a passing schedule costs both rules, so it is looked for at length.
 constexpr std::uint64_t kEffortForAPassingRun = 200;
 
+bool is_race(const Specimen& specimen) {
+  return specimen.failing.failure->kind == FailureKind::race;
+}
+
 /// The order in which threads started, and in which calls began or ended.
 Schedule recorded_order(const Run& run, EventKind edge) {
   Schedule schedule{.strategy = Strategy::serial, .guide = {.threads = run.threads}};
@@ -24,6 +28,11 @@ Schedule recorded_order(const Run& run, EventKind edge) {
 }  // namespace
 
 Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : executor_(executor) {
+  if (is_race(original)) {
+    schedule_dependent_ = find_passing_run(original, limits, kEffortForOriginal).has_value();
+    run_past_races(original, limits);
+    return;
+  }
   Survey survey = survey_serial_orders(original, limits, kEffortForOriginal);
   passes_serially_ = !survey.fails_serially;
   if (!survey.passing) survey.passing = find_passing_run(original, limits, kEffortForAPassingRun);
@@ -32,13 +41,19 @@ Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : exe
 }
 
 bool Judge::admits(Specimen& specimen, const Limits& limits) {
-  if (!schedule_dependent_) return true;
+  if (is_race(specimen)) run_past_races(specimen, limits);
+  if (!schedule_dependent_ || is_race(specimen)) return true;
   Survey survey;
   if (passes_serially_) survey = survey_serial_orders(specimen, limits, 1);
   if (survey.fails_serially) return false;
   if (!survey.passing) survey.passing = find_passing_run(specimen, limits, 1);
   if (survey.passing) specimen.passing = std::move(*survey.passing);
   return survey.passing.has_value();
+}
+
+void Judge::run_past_races(Specimen& specimen, Limits limits) {
+  limits.races_fail_test = false;
+  specimen.passing = executor_.run({specimen.scenario, {.strategy = Strategy::serial}, limits}).run;
 }
 
 Judge::Survey Judge::survey_serial_orders(const Specimen& specimen, const Limits& limits,

@@ -14,6 +14,9 @@ namespace stressmin {
 /// if each thread pushes and then asserts that a pop succeeds, a pop beside a push has both a
 /// passing and a failing schedule on a correct queue. So if the original passes whenever its calls
 /// run whole, the test must *not have become wrong*: one failing serial order rejects it.
+///
+/// A data race is a fault in any test, and most are there under every schedule. So neither rule
+/// applies to one.
 class Judge {
  public:
   /// Finds out which rules apply, and gives `original` its passing run.
@@ -31,6 +34,8 @@ class Judge {
     bool fails_serially = false;
   };
 
+  /// A race ends its run early, and only a whole run shows all that can be removed.
+  void run_past_races(Specimen& specimen, Limits limits);
   Survey survey_serial_orders(const Specimen& specimen, const Limits& limits, std::uint64_t effort);
   std::optional<Run> find_passing_run(const Specimen& specimen, const Limits& limits,
                                       std::uint64_t effort);

@@ -60,6 +60,7 @@ std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& origina
     notes.emplace_back(
         "Minimizing was stopped early. This is the best so far; minimize it to go on.");
   }
+  if (reducer.best().failing.failure->kind == FailureKind::race) return notes;
   if (!schedule_dependent) {
     notes.emplace_back(
         "The test failed under every schedule tried, so this does not look like a concurrency bug. "
@@ -119,13 +120,15 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
 
   Specimen best = reducer.best();
   // At full size, a bug can be so likely that no schedule tried avoids it.
-  const bool schedule_dependent = reducer.judge().schedule_dependent() ||
+  const bool is_race = best.failing.failure->kind == FailureKind::race;
+  const bool schedule_dependent = (reducer.judge().schedule_dependent() && !is_race) ||
                                   Judge(executor, best, reducer.limits()).schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
                       .milestones = reducer.milestones(),
                       .notes = notes_on(reducer, size_of(trace.run), stopped, schedule_dependent)};
-  if (options.algorithm == Algorithm::full && reduction.schedule_dependent && !stopped) {
+  if (options.algorithm == Algorithm::full && reduction.schedule_dependent && !stopped &&
+      !is_race) {
     reduction.cause = isolate_cause(executor, best, reducer.limits());
   }
   if (reduction.cause) executor.annotate(reduction.cause->passing);

@@ -1,3 +1,10 @@
+stressmin_module(schedulers STATIC
+  SOURCES schedulers/holding.cpp schedulers/path.cpp schedulers/pct.cpp schedulers/pos.cpp
+          schedulers/random.cpp schedulers/schedulers.cpp schedulers/sparse.cpp schedulers/urw.cpp
+  USES stressmin_replay)
+
 stressmin_module(explore STATIC
-  SOURCES random.cpp retest.cpp search.cpp sparse.cpp strategies.cpp
+  SOURCES hazards.cpp knowledge.cpp planners/dfs.cpp planners/feedback.cpp planners/hold.cpp
+          planners/planner.cpp planners/portfolio.cpp planners/sampling.cpp campaign.cpp retest.cpp
+          search.cpp
   USES stressmin_replay)

@@ -5,24 +5,30 @@
 #include <functional>
 #include <optional>
 
+#include "explore/planners/planner.hpp"
 #include "trace/executor.hpp"
 
 namespace stressmin {
-
-struct SearchOptions {
-  std::uint64_t seed = 1;
-  std::uint64_t runs = UINT64_MAX;
-  Deadline deadline = Deadline::max();
-  Liberties liberties;
-  Limits limits;
-  std::function<void()> on_progress;
-  std::function<void(const std::string&)> on_warning;
-};
 
 struct Finding {
   Scenario scenario;
   Limits limits;
   Run run;
+};
+
+struct SearchOptions {
+  std::string_view strategy = all_strategies().front().name;
+  PlannerSettings settings;
+  std::uint64_t runs = UINT64_MAX;  // of all shards together
+  Deadline deadline = Deadline::max();
+  Liberties liberties;
+  Limits limits;
+  bool keeps_going = false;
+  bool wants_suspicions = false;
+  /// Hears of each failure that differs from those before it, as soon as that is confirmed.
+  std::function<void(Finding)> on_finding;
+  std::function<void(const Summary&)> on_progress;
+  std::function<void(const std::string&)> on_warning;
 };
 
 /// Makes a finding of a failing run of `plan`. Throws an Error unless it replays.
@@ -31,6 +37,6 @@ Finding confirm(Executor& executor, const Plan& plan, Run run);
 /// Looks for a failing run. The result depends on the seed and not on how the executor shares the
 /// runs out: the lowest failing run wins. A failure counts only once a fresh process has repeated
 /// it event for event. Throws an Error if a run meets something that stressmin cannot control.
-std::optional<Finding> search(Executor& executor, const SearchOptions& options);
+Summary search(Executor& executor, const SearchOptions& options);
 
 }  // namespace stressmin

@@ -13,7 +13,7 @@ stressmin_embed(stressmin_driver gdb.py)
 stressmin_module(worker OBJECT
   SOURCES worker/debugging.cpp worker/handover.cpp worker/macros.cpp worker/registry.cpp
           worker/server.cpp worker/snapshot.cpp worker/stress.cpp worker/worker.cpp
-  USES stressmin_protocol stressmin_explore stressmin_interpose)
+  USES stressmin_protocol stressmin_analysis stressmin_schedulers stressmin_interpose)
 file(RELATIVE_PATH command "${stressmin_lib}" "${stressmin_bin}/stressmin")
 target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRARY="${command}")
 

@@ -7,24 +7,32 @@
 
 namespace stressmin {
 
-void serialize(auto& archive, Guide& v) {
-  std::uint64_t count = v.steps.size();
-  archive(v.threads, count);
-  v.steps.resize(count);
-  archive(cereal::binary_data(reinterpret_cast<char*>(v.steps.data()), count * sizeof(Step)));
+/// Both sides come from one build, so long arrays can travel as they are in memory.
+template <class T>
+void serialize_in_bulk(auto& archive, std::vector<T>& items) {
+  std::uint64_t count = items.size();
+  archive(count);
+  items.resize(count);
+  archive(cereal::binary_data(reinterpret_cast<char*>(items.data()), count * sizeof(T)));
 }
 
 void serialize(auto& archive, Schedule& v) {
-  archive(v.strategy, v.seed, v.variant, v.guide, v.lookahead, v.preemptions, v.length,
-          v.synchronizations);
+  archive(v.strategy, v.seed, v.variant, v.guide.threads, v.lookahead, v.preemptions, v.length,
+          v.synchronizations, v.lore.choices, v.sifts);
+  serialize_in_bulk(archive, v.guide.steps);
+  serialize_in_bulk(archive, v.lore.sieve.words);
+  serialize_in_bulk(archive, v.lore.profile);
+  serialize_in_bulk(archive, v.marks);
 }
 
 void serialize(auto& archive, Plan& v) {
-  archive(v.scenario, v.schedule, v.limits, v.mutates_picks);
+  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny);
 }
 
 void serialize(auto& archive, Series& v) {
   archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario);
+  serialize_in_bulk(archive, v.recipes);
+  serialize_in_bulk(archive, v.marks);
 }
 
 void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.series); }

@@ -55,6 +55,8 @@ inline std::string_view text_of(const ByteLog& log) {
   return {log.items().data(), log.items().size()};
 }
 
+inline constexpr std::size_t kMostSightings = 1 << 23;
+
 /// Lives in zeroed shared memory and is never constructed.
 struct Ledger {
   /// First, so that a driver and a runtime of different releases notice.
@@ -66,6 +68,7 @@ struct Ledger {
   std::atomic<pid_t> worker;  // or 0
   std::uint64_t next_run;
   std::uint64_t runs_done;
+  std::uint64_t steps_done;  // by the runs before `next_run`
   bool in_run;
   bool reached;  // by run `next_run`
 
@@ -75,6 +78,22 @@ struct Ledger {
   ByteLog message;  // the request, and then the outcome of a recorded run
   ByteLog notes;    // all that a recorder is told, apart from the events
   Log<Event, kMaxEvents> events;
+  Log<Sighting, kMostSightings> sightings;
+};
+
+/// Writes the sightings of the run in progress into the ledger.
+class LedgerLogbook final : public Logbook {
+ public:
+  explicit LedgerLogbook(Ledger& ledger) : ledger_(ledger) {}
+
+  void write(const Sighting& sighting) override {
+    Sighting dated = sighting;
+    dated.run = ledger_.next_run;
+    ledger_.sightings.append({&dated, 1});
+  }
+
+ private:
+  Ledger& ledger_;
 };
 
 struct Request {

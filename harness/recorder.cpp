@@ -6,7 +6,17 @@ namespace stressmin {
 namespace {
 
 // A note is a tag and then its fields, as they are in memory. Text has its length before it.
-enum class Note : std::uint8_t { thread, call, call_text, label, pick, module, place, region };
+enum class Note : std::uint8_t {
+  thread,
+  call,
+  call_text,
+  label,
+  pick,
+  module,
+  place,
+  region,
+  hazard
+};
 
 // One list of fields for both directions.
 void fields(auto visit, auto& call, std::type_identity<Call> /*type*/) {
@@ -18,6 +28,9 @@ void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
 void fields(auto visit, auto& region, std::type_identity<Region> /*type*/) {
   visit(region.kind, region.address, region.size, region.since, region.thread, region.place,
         region.depth, region.name);
+}
+void fields(auto visit, auto& hazard, std::type_identity<Hazard> /*type*/) {
+  visit(hazard.kind, hazard.identity, hazard.parties);
 }
 
 template <class T>
@@ -94,6 +107,7 @@ void Recorder::on_label(std::string_view text) { put(ledger_.notes, Note::label,
 void Recorder::on_pick(const Pick& pick) { put(ledger_.notes, Note::pick, pick); }
 void Recorder::on_module(const Module& module) { put_record(ledger_.notes, Note::module, module); }
 void Recorder::on_region(const Region& region) { put_record(ledger_.notes, Note::region, region); }
+void Recorder::on_hazard(const Hazard& hazard) { put_record(ledger_.notes, Note::hazard, hazard); }
 
 void Recorder::on_call_text(CallIndex call, std::string_view text) {
   put(ledger_.notes, Note::call_text, call, text);
@@ -115,6 +129,7 @@ void read_recording(const Ledger& ledger, Run& run) {
       case Note::pick: reader.get(run.picks.emplace_back()); break;
       case Note::module: reader.get_record(run.modules); break;
       case Note::region: reader.get_record(run.regions); break;
+      case Note::hazard: reader.get_record(run.hazards); break;
       case Note::place:
         run.places.push_back({reader.get<Site>(), reader.get<std::vector<CodeAddress>>()});
         break;

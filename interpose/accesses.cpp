@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "interpose/real.hpp"
+#include "monitor/cpu.hpp"
 
 namespace stressmin {
 namespace {
@@ -74,8 +75,17 @@ STRESSMIN_EXPORT void __tsan_write_range(const void* address, std::size_t size) 
 
 STRESSMIN_EXPORT void __tsan_vptr_read(void* const* slot) { on_read(slot, sizeof *slot); }
 
-STRESSMIN_EXPORT void __tsan_vptr_update(void* const* slot, void* /*value*/) {
-  on_write(slot, sizeof *slot);
+// A destructor begins by storing the pointer that is there already, and only then stops its
+// threads.
+STRESSMIN_EXPORT void __tsan_vptr_update(void* const* slot, void* value) {
+  Thread* self = this_thread;
+  if (self == nullptr) return;
+  engine->step_unless_alone(*self, EventKind::write, slot, Caller::here());
+  engine->check_memory(slot, sizeof *slot);
+  engine->emit_access(
+      *self, sizeof *slot,
+      engine->watcher() != nullptr && cpu::peek(self->operation.address, sizeof *slot) ==
+                                          reinterpret_cast<std::uintptr_t>(value));
 }
 
 // Clang 15 and later call the __tsan_ names themselves.

@@ -2,6 +2,7 @@
 // arena. Blocks that libraries took from glibc before the run began are never given back.
 
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -38,6 +39,7 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
     engine->give_up(Ending::limit,
                     "the test's heap is full (it holds up to 16 GiB); allocate less");
   }
+  if (block != nullptr) engine->renew_memory(block, size);
   if (Narrator* narrator = engine->narrator(); narrator != nullptr && block != nullptr) {
     narrator->add_region({.kind = Region::Kind::heap,
                           .address = reinterpret_cast<std::uintptr_t>(block),
@@ -81,7 +83,7 @@ void release(void* block, Caller caller) {
   const bool is_step = !engine->modules().in_c_library(caller.return_address());
   if (is_step) engine->step_unless_alone(*self, EventKind::free, block, caller);
   check_block(block);
-  if (is_step) engine->emit(*self, Heap::size_of(block));
+  if (is_step) engine->emit_memory(*self, Heap::size_of(block), Heap::size_of(block));
   engine->heap().release(block, origin_of(*self, caller));
 }
 
@@ -149,6 +151,12 @@ STRESSMIN_EXPORT int posix_memalign(void** result, std::size_t alignment,
   if (block == nullptr) return ENOMEM;
   *result = block;
   return 0;
+}
+
+// The kernel hands the addresses out again, to a thread that need not have met this one.
+STRESSMIN_EXPORT int munmap(void* address, std::size_t size) noexcept {
+  if (this_thread != nullptr) engine->renew_memory(address, size);
+  return REAL(munmap)(address, size);
 }
 
 STRESSMIN_EXPORT std::size_t malloc_usable_size(void* block) noexcept { return size_of(block); }

@@ -1,5 +1,7 @@
 // The hooks that the compiler puts in place of atomic operations. Under the engine, memory is
-// sequentially consistent whatever order the program asks for.
+// sequentially consistent whatever order the program asks for. Only the race detector heeds it.
+
+#include <algorithm>
 
 #include "interpose/real.hpp"
 #include "monitor/cpu.hpp"
@@ -12,6 +14,11 @@ using Word16 = std::uint16_t;
 using Word32 = std::uint32_t;
 using Word64 = std::uint64_t;
 using cpu::Word128;
+
+/// GCC puts flags for lock elision and the __sync functions above the order.
+MemoryOrder order_of(int order) {
+  return static_cast<MemoryOrder>(std::min(order & 0xff, __ATOMIC_SEQ_CST));
+}
 
 template <class T>
 T real_compare_and_swap(volatile T* address, T expected, T desired) {
@@ -38,28 +45,26 @@ void begin(Thread& self, EventKind kind, const volatile T* address, Caller calle
 }
 
 template <class T>
-void emit(Thread& self, T value, std::uint8_t flags = 0) {
-  if constexpr (sizeof(T) == sizeof(Word128)) {
-    // The second half is usually a version count, and is what shows that something changed.
-    engine->emit(self, static_cast<Word64>(value >> 64), 0, flags);
-  } else {
-    engine->emit(self, value, sizeof(T), flags);
-  }
+void emit(Thread& self, T value, int order, std::uint8_t flags = 0) {
+  // Of 16 bytes, the second half is usually a version count, and shows that something changed.
+  constexpr int kShift = sizeof(T) == sizeof(Word128) ? 64 : 0;
+  engine->emit_memory(self, static_cast<Word64>(value >> kShift), sizeof(T), order_of(order),
+                      flags);
 }
 
 template <class T>
-T load(const volatile T* address, Caller caller) {
+T load(const volatile T* address, int order, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return real_load(address);
   begin(*self, EventKind::atomic_load, address, caller);
   const T value = *address;
-  emit(*self, value);
+  emit(*self, value, order);
   return value;
 }
 
 /// Replaces the value with `change(value)`, and returns the old one.
 template <class T>
-T update(volatile T* address, auto change, Caller caller,
+T update(volatile T* address, auto change, int order, Caller caller,
          EventKind kind = EventKind::atomic_update) {
   Thread* self = this_thread;
   if (self == nullptr) {
@@ -72,12 +77,13 @@ T update(volatile T* address, auto change, Caller caller,
   const T old = *address;
   const auto value = static_cast<T>(change(old));
   *address = value;
-  emit(*self, value);
+  emit(*self, value, order);
   return old;
 }
 
 template <class T>
-bool compare_exchange(volatile T* address, T& expected, T desired, bool weak, Caller caller) {
+bool compare_exchange(volatile T* address, T& expected, T desired, bool weak, int order,
+                      int failure_order, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) {
     const T seen = real_compare_and_swap(address, expected, desired);
@@ -87,60 +93,62 @@ bool compare_exchange(volatile T* address, T& expected, T desired, bool weak, Ca
   const T old = *address;
   if (old != expected) {
     expected = old;
-    emit(*self, old, kFailed);
+    emit(*self, old, failure_order, kFailed);
     return false;
   }
   if (weak && engine->is_spurious(*self, &Liberties::spurious_cas_failures)) {
-    emit(*self, old, kFailed | kSpurious);
+    emit(*self, old, failure_order, kFailed | kSpurious);
     return false;
   }
   *address = desired;
-  emit(*self, desired);
+  emit(*self, desired, order);
   return true;
 }
 
 }  // namespace
 
-#define STRESSMIN_UPDATE_HOOK(bits, name, result)                                               \
-  STRESSMIN_EXPORT Word##bits __tsan_atomic##bits##_##name(volatile Word##bits* address,        \
-                                                           Word##bits operand, int /*order*/) { \
-    return update(                                                                              \
-        address, [=]([[maybe_unused]] Word##bits old) { return result; }, Caller::here());      \
+#define STRESSMIN_UPDATE_HOOK(bits, name, result)                                                 \
+  STRESSMIN_EXPORT Word##bits __tsan_atomic##bits##_##name(volatile Word##bits* address,          \
+                                                           Word##bits operand, int order) {       \
+    return update(                                                                                \
+        address, [=]([[maybe_unused]] Word##bits old) { return result; }, order, Caller::here()); \
   }
 
-#define STRESSMIN_ATOMIC_HOOKS(bits)                                                         \
-  STRESSMIN_UPDATE_HOOK(bits, exchange, operand)                                             \
-  STRESSMIN_UPDATE_HOOK(bits, fetch_add, old + operand)                                      \
-  STRESSMIN_UPDATE_HOOK(bits, fetch_sub, old - operand)                                      \
-  STRESSMIN_UPDATE_HOOK(bits, fetch_and, (old & operand))                                    \
-  STRESSMIN_UPDATE_HOOK(bits, fetch_or, old | operand)                                       \
-  STRESSMIN_UPDATE_HOOK(bits, fetch_xor, old ^ operand)                                      \
-  STRESSMIN_UPDATE_HOOK(bits, fetch_nand, ~(old & operand))                                  \
-  STRESSMIN_EXPORT Word##bits __tsan_atomic##bits##_load(const volatile Word##bits* address, \
-                                                         int /*order*/) {                    \
-    return load(address, Caller::here());                                                    \
-  }                                                                                          \
-  STRESSMIN_EXPORT void __tsan_atomic##bits##_store(volatile Word##bits* address,            \
-                                                    Word##bits value, int /*order*/) {       \
-    update(                                                                                  \
-        address, [=](Word##bits /*old*/) { return value; }, Caller::here(),                  \
-        EventKind::atomic_store);                                                            \
-  }                                                                                          \
-  STRESSMIN_EXPORT int __tsan_atomic##bits##_compare_exchange_strong(                        \
-      volatile Word##bits* address, Word##bits* expected, Word##bits desired, int /*order*/, \
-      int /*failure_order*/) {                                                               \
-    return compare_exchange(address, *expected, desired, false, Caller::here());             \
-  }                                                                                          \
-  STRESSMIN_EXPORT int __tsan_atomic##bits##_compare_exchange_weak(                          \
-      volatile Word##bits* address, Word##bits* expected, Word##bits desired, int /*order*/, \
-      int /*failure_order*/) {                                                               \
-    return compare_exchange(address, *expected, desired, true, Caller::here());              \
-  }                                                                                          \
-  STRESSMIN_EXPORT Word##bits __tsan_atomic##bits##_compare_exchange_val(                    \
-      volatile Word##bits* address, Word##bits expected, Word##bits desired, int /*order*/,  \
-      int /*failure_order*/) {                                                               \
-    compare_exchange(address, expected, desired, false, Caller::here());                     \
-    return expected;                                                                         \
+#define STRESSMIN_ATOMIC_HOOKS(bits)                                                           \
+  STRESSMIN_UPDATE_HOOK(bits, exchange, operand)                                               \
+  STRESSMIN_UPDATE_HOOK(bits, fetch_add, old + operand)                                        \
+  STRESSMIN_UPDATE_HOOK(bits, fetch_sub, old - operand)                                        \
+  STRESSMIN_UPDATE_HOOK(bits, fetch_and, (old & operand))                                      \
+  STRESSMIN_UPDATE_HOOK(bits, fetch_or, old | operand)                                         \
+  STRESSMIN_UPDATE_HOOK(bits, fetch_xor, old ^ operand)                                        \
+  STRESSMIN_UPDATE_HOOK(bits, fetch_nand, ~(old & operand))                                    \
+  STRESSMIN_EXPORT Word##bits __tsan_atomic##bits##_load(const volatile Word##bits* address,   \
+                                                         int order) {                          \
+    return load(address, order, Caller::here());                                               \
+  }                                                                                            \
+  STRESSMIN_EXPORT void __tsan_atomic##bits##_store(volatile Word##bits* address,              \
+                                                    Word##bits value, int order) {             \
+    update(                                                                                    \
+        address, [=](Word##bits /*old*/) { return value; }, order, Caller::here(),             \
+        EventKind::atomic_store);                                                              \
+  }                                                                                            \
+  STRESSMIN_EXPORT int __tsan_atomic##bits##_compare_exchange_strong(                          \
+      volatile Word##bits* address, Word##bits* expected, Word##bits desired, int order,       \
+      int failure_order) {                                                                     \
+    return compare_exchange(address, *expected, desired, false, order, failure_order,          \
+                            Caller::here());                                                   \
+  }                                                                                            \
+  STRESSMIN_EXPORT int __tsan_atomic##bits##_compare_exchange_weak(                            \
+      volatile Word##bits* address, Word##bits* expected, Word##bits desired, int order,       \
+      int failure_order) {                                                                     \
+    return compare_exchange(address, *expected, desired, true, order, failure_order,           \
+                            Caller::here());                                                   \
+  }                                                                                            \
+  STRESSMIN_EXPORT Word##bits __tsan_atomic##bits##_compare_exchange_val(                      \
+      volatile Word##bits* address, Word##bits expected, Word##bits desired, int order,        \
+      int failure_order) {                                                                     \
+    compare_exchange(address, expected, desired, false, order, failure_order, Caller::here()); \
+    return expected;                                                                           \
   }
 
 STRESSMIN_ATOMIC_HOOKS(8)
@@ -149,11 +157,11 @@ STRESSMIN_ATOMIC_HOOKS(32)
 STRESSMIN_ATOMIC_HOOKS(64)
 STRESSMIN_ATOMIC_HOOKS(128)
 
-STRESSMIN_EXPORT void __tsan_atomic_thread_fence(int /*order*/) {
+STRESSMIN_EXPORT void __tsan_atomic_thread_fence(int order) {
   Thread* self = this_thread;
   if (self == nullptr) return __atomic_thread_fence(__ATOMIC_SEQ_CST);
   engine->step_unless_alone(*self, EventKind::fence, nullptr, Caller::here());
-  engine->emit(*self);
+  engine->emit_memory(*self, 0, 0, order_of(order));
 }
 
 STRESSMIN_EXPORT void __tsan_atomic_signal_fence(int /*order*/) {}

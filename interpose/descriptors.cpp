@@ -61,6 +61,8 @@ auto receive(int descriptor, int flags, Caller caller, auto act) {
 
 auto send_whole(int descriptor, int flags, Caller caller, auto act) {
   if (this_thread == nullptr) return act();
+  if (descriptor != STDOUT_FILENO && descriptor != STDERR_FILENO)
+    publish_through_descriptor(*this_thread);
   if (channel_of(descriptor) != Channel::unknown) {
     return transfer(EventKind::send, descriptor, flags, caller, act);
   }

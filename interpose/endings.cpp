@@ -152,7 +152,7 @@ void return_from_main(int status, const void* main) {
 STRESSMIN_EXPORT void exit(int status) noexcept {
   if (this_thread == nullptr) REAL(exit)(status);
   Narrator* narrator = status == 0 ? nullptr : engine->narrator();
-  exit_from(*this_thread, status, narrator == nullptr ? kNone : narrator->places().capture());
+  exit_from(*this_thread, status, narrator == nullptr ? kNone : narrator->places().capture().index);
 }
 
 STRESSMIN_EXPORT void _exit(int status) {

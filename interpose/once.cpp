@@ -29,6 +29,7 @@ bool enter(Thread& self, int& state, Caller caller) {
     engine->sleep(self, EventKind::wake, &state, caller, &state);
     engine->emit(self);
   }
+  engine->imply(self, EventKind::acquire, &state);
   if (state == kDone) return false;
   state = static_cast<int>(self.index << kStateBits) | kInProgress;
   return true;
@@ -37,6 +38,7 @@ bool enter(Thread& self, int& state, Caller caller) {
 void leave(Thread& self, int& state, int result, Caller caller) {
   engine->step_unless_alone(self, EventKind::once_end, &state, caller);
   state = result;
+  engine->imply(self, EventKind::release, &state);
   engine->wake_all(&state);
   engine->emit(self);
 }
@@ -44,7 +46,8 @@ void leave(Thread& self, int& state, int result, Caller caller) {
 }  // namespace
 
 void run_once(Thread& self, pthread_once_t& control, void (*routine)(), Caller caller) {
-  if (control == kDone || !enter(self, control, caller)) return;
+  if (control == kDone) return engine->imply(self, EventKind::acquire, &control);
+  if (!enter(self, control, caller)) return;
   // An exception or pthread_exit leaves the work to the next caller.
   struct Attempt {
     Thread& self;
@@ -66,13 +69,16 @@ STRESSMIN_EXPORT int pthread_once(pthread_once_t* control, void (*routine)()) {
 STRESSMIN_EXPORT int __cxa_guard_acquire(long long* real) {
   if (this_thread == nullptr) return REAL(__cxa_guard_acquire)(real);
   auto& guard = *reinterpret_cast<Guard*>(real);
-  return guard.done == 0 && enter(*this_thread, guard.state, Caller::here()) ? 1 : 0;
+  if (guard.done == 0) return enter(*this_thread, guard.state, Caller::here()) ? 1 : 0;
+  engine->imply(*this_thread, EventKind::acquire, &guard.done);
+  return 0;
 }
 
 STRESSMIN_EXPORT void __cxa_guard_release(long long* real) noexcept {
   if (this_thread == nullptr) return REAL(__cxa_guard_release)(real);
   auto& guard = *reinterpret_cast<Guard*>(real);
   leave(*this_thread, guard.state, kDone, Caller::here());
+  engine->imply(*this_thread, EventKind::release, &guard.done);
   guard.done = 1;
 }
 

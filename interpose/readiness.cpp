@@ -67,6 +67,7 @@ int await_descriptors(Thread& self, std::span<pollfd> descriptors, Instant deadl
   for (;;) {
     const int ready = poll_for_real(descriptors, 0);
     engine->emit(self, 0, 0, ready == 0 ? kFailed : 0);
+    if (ready != 0) engine->imply(self, EventKind::acquire, &state);
     if (ready != 0 || deadline <= engine->clock().now()) return ready;
     std::vector<std::span<pollfd>>& awaited = current_state().awaited;
     awaited.resize(std::max<std::size_t>(awaited.size(), self.index + 1));
@@ -74,6 +75,10 @@ int await_descriptors(Thread& self, std::span<pollfd> descriptors, Instant deadl
     engine->set_idle_handler(wait_for_outside);
     engine->sleep(self, EventKind::poll, nullptr, caller, state, deadline);
   }
+}
+
+void publish_through_descriptor(const Thread& self) {
+  engine->imply(self, EventKind::release, &state);
 }
 
 void wake_ready_waiters() {

@@ -23,6 +23,10 @@ void set_channel(int descriptor, Channel channel);
 /// poll() on virtual time. The thread must be in the middle of a step, whose result this emits.
 int await_descriptors(Thread& self, std::span<pollfd> descriptors, Instant deadline, Caller caller);
 
+/// Orders what the thread has done before what follows any later wait for a descriptor. Which
+/// descriptors lead to each other is not known, so the race detector takes them all for one.
+void publish_through_descriptor(const Thread& self);
+
 /// Must follow anything that may have made a descriptor ready.
 void wake_ready_waiters();
 

@@ -67,7 +67,7 @@ int try_lock(pthread_rwlock_t* real, Mode mode, Caller caller) {
   engine->check_memory(&lock);
   const bool free = gate_for(lock, mode).is_open();
   if (free) take(self, lock, mode);
-  engine->emit(self, free ? 0 : kNone, 0, free ? 0 : kFailed);
+  engine->emit(self, free ? 0 : kNone, 0, !free ? kFailed : mode == Mode::read ? kShared : 0);
   return free ? 0 : EBUSY;
 }
 

@@ -52,7 +52,9 @@ std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
   const PickId id = next_draw(self);
   const Pick* listed = engine->plan().scenario.pick_for(id);
   const std::uint64_t bits = seeded_bits(id);
-  std::uint32_t value = listed == nullptr ? scale(bits, bound) : std::min(listed->value, bound - 1);
+  std::uint32_t value = listed == nullptr
+                            ? engine->scheduler().choose_pick(scale(bits, bound), bound)
+                            : std::min(listed->value, bound - 1);
   // Half of the picks mutate. Half of those take a small value, so that keys meet in a wide range.
   if (engine->plan().mutates_picks && bits % 2 == 0) {
     value = scale(bits, bits % 4 == 0 ? bound : std::min(bound, 3U));

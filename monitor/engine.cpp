@@ -79,6 +79,40 @@ bool Engine::sleep(Thread& self, EventKind kind, const void* object, Caller call
 
 void Engine::emit(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags) {
   if (self.indivisible != 0) return;
+  settle(self, value, size, flags);
+  if (watcher_ != nullptr) [[unlikely]] {
+    watch(self, value, 0, MemoryOrder::seq_cst, flags);
+  }
+}
+
+void Engine::emit_memory(Thread& self, std::uint64_t value, std::size_t extent, MemoryOrder order,
+                         std::uint8_t flags) {
+  if (self.indivisible != 0) return;
+  const bool has_value = extent <= sizeof value && self.operation.kind != EventKind::free;
+  settle(self, value, has_value ? extent : 0, flags);
+  if (watcher_ != nullptr) [[unlikely]] {
+    watch(self, value, extent, order, flags);
+  }
+}
+
+void Engine::emit_access(Thread& self, std::size_t size, bool futile) {
+  if (self.indivisible != 0) return;
+  const bool is_word = size <= sizeof(std::uint64_t) && (size & (size - 1)) == 0;
+  settle(self, 0, is_word ? size : 0, 0);
+  if (narrator_ && !self.silent && is_word) {
+    if (self.operation.kind == EventKind::write) {
+      narrator_->read_value_later();
+    } else {
+      narrator_->event().value = cpu::peek(self.operation.address, size);
+    }
+  }
+  if (watcher_ != nullptr) [[unlikely]] {
+    watch(self, 0, futile ? 0 : size, MemoryOrder::relaxed, 0);
+  }
+}
+
+inline void Engine::settle(Thread& self, std::uint64_t value, std::size_t size,
+                           std::uint8_t flags) {
   if (!self.silent || self.quiet == 0) {
     spin_.note(self, value);
   } else if (self.operation.kind == EventKind::atomic_update &&
@@ -92,20 +126,13 @@ void Engine::emit(Thread& self, std::uint64_t value, std::size_t size, std::uint
   event.flags |= flags;
 }
 
-void Engine::emit_access(Thread& self, std::size_t size) {
-  const bool is_word = size <= sizeof(std::uint64_t) && (size & (size - 1)) == 0;
-  emit(self, 0, is_word ? size : 0);
-  if (!narrator_ || self.silent || self.indivisible != 0 || !is_word) return;
-  if (self.operation.kind == EventKind::write) return narrator_->read_value_later();
-  narrator_->event().value = cpu::peek(self.operation.address, size);
-}
-
 std::span<Thread* const> Engine::waiters(const void* queue) const {
   const WaitQueue* found = ready_.find(queue);
   return found == nullptr ? std::span<Thread* const>() : found->threads;
 }
 
 void Engine::wake(Thread& thread) {
+  if (watcher_ != nullptr) watcher_->on_wake(current_->index, thread.index);
   ready_.remove(thread);
   clock_.disarm(thread);
   if (thread.wait.gate_after_wake == nullptr) return ready_.add_free(thread);
@@ -174,6 +201,13 @@ ThreadIndex Engine::other(std::uint64_t bits) const {
   return chosen == nullptr ? kNone : chosen->index;
 }
 
+std::span<ThreadIndex> Engine::all_enabled() const {
+  enabled_.clear();
+  if (current_can_continue_) enabled_.push_back(current_->index);
+  ready_.list(enabled_);
+  return enabled_;
+}
+
 bool Engine::has_deadline(ThreadIndex thread) const {
   return threads_[thread]->wait.deadline != kNever && !enabled(thread);
 }
@@ -186,7 +220,8 @@ ThreadIndex Engine::next_deadline() const {
 inline void Engine::begin(Thread& self, EventKind kind, const void* object, Caller caller) {
   if (narrator_) narrator_->close();
   self.yielded = self.operation.kind == EventKind::yield;
-  self.operation = {kind, self.call.tag, Site::any, reinterpret_cast<std::uintptr_t>(object)};
+  self.operation = {kind, self.call.tag, Site::any, Spot::none,
+                    reinterpret_cast<std::uintptr_t>(object)};
   self.caller = caller;
   vitals_.pulse.store(vitals_.pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   if (caller.slot() - self.stack.low < kStackReserve) [[unlikely]] {
@@ -212,6 +247,9 @@ inline void Engine::pass_silently(Thread& self) {
 
 inline void Engine::announce(Thread& self) {
   self.silent = false;
+  if (is_plain_access(self.operation.kind) ? spots_accesses_ : spots_everything_) {
+    self.operation.spot = spotter_.spot_of(self);
+  }
   if (!narrator_) return;
   const Places::Found place = narrator_->places().locate(self.caller, self.stack);
   self.place = place.index;
@@ -226,7 +264,7 @@ inline void Engine::decide(Thread& self, const Gate* gate, Instant deadline) {
     expire_deadlines();
   }
   if (!SpinWatch::spinning(self) && !self.yielded && !spin_.is_suspicious() &&
-      scheduler_->take_granted_step()) {
+      (scheduler_->passes_over(self.operation) || scheduler_->take_granted_step())) {
     return open_event(self, 0);
   }
   consult(self, gate, deadline);

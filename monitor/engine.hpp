@@ -11,7 +11,9 @@
 #include "monitor/ready_set.hpp"
 #include "monitor/slots.hpp"
 #include "monitor/spin_watch.hpp"
+#include "monitor/spotter.hpp"
 #include "monitor/vitals.hpp"
+#include "trace/action.hpp"
 #include "trace/executor.hpp"
 
 namespace stressmin {
@@ -23,6 +25,13 @@ struct SpawnRequest {
   bool detached = false;
   ThreadKey team = ThreadKey::main;  // as in ThreadRecord
   std::uint32_t role = kNone;
+};
+
+/// Who looks on at a run. Each costs nothing when absent.
+struct Audience {
+  Observer* observer = nullptr;
+  Watcher* watcher = nullptr;
+  bool wants_signature = false;
 };
 
 /// Runs all the threads of a test as fibers on one thread of the operating system.
@@ -48,7 +57,8 @@ class Engine final : public Threads {
   Engine(Vitals& vitals, Slots& slots) : vitals_(vitals), slots_(slots) {}
 
   /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure.
-  Outcome run(const Plan& plan, Scheduler& scheduler, Observer* observer, void* (*main)(void*));
+  Outcome run(const Plan& plan, Scheduler& scheduler, const Audience& audience,
+              void* (*main)(void*));
 
   // Operations (engine.cpp)
 
@@ -68,8 +78,26 @@ class Engine final : public Threads {
 
   void emit(Thread& self, std::uint64_t value = 0, std::size_t size = 0, std::uint8_t flags = 0);
 
-  /// `emit` for a plain read or write, which the test makes after the hook returns.
-  void emit_access(Thread& self, std::size_t size);
+  /// `emit` for an operation that has touched `extent` bytes of memory.
+  void emit_memory(Thread& self, std::uint64_t value, std::size_t extent,
+                   MemoryOrder order = MemoryOrder::seq_cst, std::uint8_t flags = 0);
+
+  /// `emit` for a plain read or write, which the test makes after the hook returns. A write that
+  /// is `futile` changes nothing, and so races with nothing.
+  void emit_access(Thread& self, std::size_t size, bool futile = false);
+
+  /// Tells the watcher of an ordering that is no step of its own.
+  void imply(const Thread& self, EventKind kind, const void* object) {
+    if (watcher_ != nullptr) [[unlikely]] {
+      watch_implied(self, kind, object);
+    }
+  }
+
+  void renew_memory(const void* address, std::size_t size) {
+    if (watcher_ != nullptr) [[unlikely]] {
+      watcher_->on_fresh_memory(reinterpret_cast<std::uintptr_t>(address), size);
+    }
+  }
 
   void gate_changed(const Gate& gate) { ready_.gate_changed(gate); }
   [[nodiscard]] bool has_waiters(const void* queue) const { return ready_.find(queue) != nullptr; }
@@ -127,6 +155,8 @@ class Engine final : public Threads {
   [[nodiscard]] const Clock& clock() const { return clock_; }
   [[nodiscard]] Vitals& vitals() const { return vitals_; }
   Narrator* narrator() { return narrator_ ? &*narrator_ : nullptr; }
+  [[nodiscard]] Watcher* watcher() const { return watcher_; }
+  [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
   LoadedModules& modules() { return modules_; }
   Heap& heap() { return heap_; }
   SpinWatch& spin_watch() { return spin_; }
@@ -139,6 +169,7 @@ class Engine final : public Threads {
   [[nodiscard]] bool spinning(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex blocker(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
+  [[nodiscard]] std::span<ThreadIndex> all_enabled() const override;
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex next_deadline() const override;
 
@@ -147,6 +178,7 @@ class Engine final : public Threads {
   bool stays_quiet(Thread& self, EventKind kind, const void* object);
   void pass_silently(Thread& self);
   void announce(Thread& self);
+  void settle(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void decide(Thread& self, const Gate* gate, Instant deadline);
   void consult(Thread& self, const Gate* gate, Instant deadline);
   void decide_while_blocked(Thread& self);
@@ -154,6 +186,12 @@ class Engine final : public Threads {
   void expire_deadlines();
   void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
   void open_event(Thread& thread, std::uint8_t flags);
+
+  // engine_watching.cpp
+  void watch(Thread& self, std::uint64_t value, std::size_t extent, MemoryOrder order,
+             std::uint8_t flags);
+  void watch_implied(const Thread& self, EventKind kind, const void* object);
+  std::uint64_t signature_of(const Failure& failure);
 
   Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
   std::uint32_t take_slot();
@@ -168,12 +206,17 @@ class Engine final : public Threads {
   Vitals& vitals_;
   Slots& slots_;
   LoadedModules modules_;
+  Spotter spotter_{modules_};
   Fiber home_ = Fiber::home();
   IdleHandler on_idle_ = nullptr;
 
   const Plan* plan_ = nullptr;
   Scheduler* scheduler_ = nullptr;
   std::optional<Narrator> narrator_;
+  Watcher* watcher_ = nullptr;
+  bool wants_signature_ = false;
+  bool spots_accesses_ = false;
+  bool spots_everything_ = false;
   Outcome outcome_;
 
   std::vector<std::unique_ptr<Thread>> threads_;  // kept from run to run
@@ -193,6 +236,7 @@ class Engine final : public Threads {
   std::uint64_t silent_steps_ = 0;
   std::uint64_t calls_begun_ = 0;
   std::vector<ThreadIndex> choices_;
+  mutable std::vector<ThreadIndex> enabled_;
 };
 
 /// The engine of this process. Null unless a driver controls the process.

@@ -13,8 +13,10 @@ void Engine::fail(Failure failure) {
   failure.thread = current_->index;
   // Stored first: if the stack is too damaged to be read, the fault handler ends the run with it.
   outcome_.run.failure = std::move(failure);
+  outcome_.signature = hash_text(outcome_.run.failure->variety);
+  if (wants_signature_) outcome_.signature = signature_of(*outcome_.run.failure);
   if (narrator_ && outcome_.run.failure->place == kNone) {
-    outcome_.run.failure->place = narrator_->places().capture();
+    outcome_.run.failure->place = narrator_->places().capture().index;
   }
   end(Ending::failed);
 }
@@ -31,7 +33,8 @@ void Engine::give_up(Ending ending, std::string problem) {
   outcome_.problem = std::move(problem);
   // The driver turns this into a place for the message.
   if (narrator_) {
-    outcome_.run.failure = {.thread = current_->index, .place = narrator_->places().capture()};
+    outcome_.run.failure = {.thread = current_->index,
+                            .place = narrator_->places().capture().index};
   }
   end(ending);
 }
@@ -42,6 +45,7 @@ void Engine::report_bad_access(const void* address, std::size_t size) {
 
 void Engine::report_hang(FailureKind kind) {
   outcome_.run.failure = describe_hang(kind);
+  if (wants_signature_) outcome_.signature = signature_of(*outcome_.run.failure);
   end(Ending::failed);
 }
 

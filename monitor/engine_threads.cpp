@@ -23,11 +23,15 @@ void thread_main(void* argument) {
 
 }  // namespace
 
-Outcome Engine::run(const Plan& plan, Scheduler& scheduler, Observer* observer,
+Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audience,
                     void* (*main)(void*)) {
   plan_ = &plan;
   scheduler_ = &scheduler;
-  if (observer != nullptr) narrator_.emplace(*observer, modules_);
+  if (audience.observer != nullptr) narrator_.emplace(*audience.observer, modules_);
+  watcher_ = audience.watcher;
+  wants_signature_ = audience.wants_signature;
+  spots_everything_ = watcher_ != nullptr || wants_signature_ || scheduler.wants_spots();
+  spots_accesses_ = spots_everything_ || scheduler.sifts();
   outcome_.calls_overlapped = outcome_.presumed_livelock = false;
   outcome_.run.failure.reset();
   thread_count_ = 0;
@@ -49,6 +53,8 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, Observer* observer,
 
   current_ = nullptr;
   narrator_.reset();
+  watcher_ = nullptr;
+  outcome_.steps = plan.limits.events - events_left_;
   vitals_.most_threads = std::max(vitals_.most_threads, thread_count_);
   return std::move(outcome_);
 }
@@ -141,6 +147,7 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
   live_.push_back(&thread);
   occupants_[slot] = &thread;
   scheduler_->spawned(thread.index, thread.key);
+  if (watcher_ != nullptr) watcher_->on_thread(thread.index, thread.key);
   if (narrator_) narrator_->add_thread(thread, record, slots_.storage_of(slot));
   return thread;
 }
@@ -149,6 +156,11 @@ std::uint32_t Engine::take_slot() {
   if (!free_slots_.empty()) {
     const std::uint32_t slot = free_slots_.back();
     free_slots_.pop_back();
+    if (watcher_ != nullptr) {
+      for (const Stack memory : {Slots::room_for_stack(slot), slots_.storage_of(slot)}) {
+        watcher_->on_fresh_memory(memory.low, memory.high - memory.low);
+      }
+    }
     return slot;
   }
   if (occupants_.size() == kMaxLiveThreads) {

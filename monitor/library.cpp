@@ -110,7 +110,7 @@ void Condition::notify_all() {
 namespace detail {
 
 AccessScope::AccessScope(Access access, const void* value, std::size_t size, bool& busy)
-    : busy_(busy), size_(size > sizeof(std::uint64_t) ? 0 : size) {
+    : busy_(busy), size_(size) {
   Thread* self = this_thread;
   if (self == nullptr) {
     while (std::atomic_ref(busy_).exchange(true, std::memory_order_acquire)) ::sched_yield();
@@ -132,8 +132,10 @@ AccessScope::~AccessScope() {
   }
   --self->indivisible;
   std::uint64_t value = 0;
-  std::memcpy(&value, reinterpret_cast<const void*>(self->operation.address), size_);
-  engine->emit(*self, value, size_, failed_ ? kFailed : 0);
+  if (size_ <= sizeof value) {
+    std::memcpy(&value, reinterpret_cast<const void*>(self->operation.address), size_);
+  }
+  engine->emit_memory(*self, value, size_, MemoryOrder::seq_cst, failed_ ? kFailed : 0);
 }
 
 void name_object(const void* address, std::size_t size, std::string_view name) {

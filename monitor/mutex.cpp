@@ -127,6 +127,8 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   // __count holds the entries beyond the first. A waiter gives them all up, as in a monitor.
   const unsigned entries = std::exchange(mutex.__data.__count, 0);
   give_back(mutex);
+  for (unsigned entry = 0; entry <= entries; ++entry)
+    engine->imply(self, EventKind::unlock, &mutex);
   const bool spurious = engine->is_spurious(self, &Liberties::spurious_wakeups);
   engine->emit(self, 0, 0, spurious ? kSpurious : 0);
   bool notified = true;
@@ -141,6 +143,7 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   take(self, mutex);
   mutex.__data.__count = entries;
   engine->emit(self);
+  for (unsigned entry = 0; entry < entries; ++entry) engine->imply(self, EventKind::lock, &mutex);
   return notified ? 0 : ETIMEDOUT;
 }
 

@@ -18,6 +18,7 @@ class Narrator {
 
   [[nodiscard]] Observer& observer() const { return observer_; }
   Places& places() { return places_; }
+  [[nodiscard]] std::uint32_t events() const { return events_; }
 
   /// Starts the event of a thread that has just been chosen. It stays open until the next hook,
   /// because a compiler's hook comes before the write whose value is wanted.

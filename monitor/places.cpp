@@ -38,14 +38,14 @@ Places::Found Places::locate(Caller caller, Stack stack) {
   return learn(caller);
 }
 
-PlaceIndex Places::capture() {
+Places::Found Places::capture() {
   std::array<StackFrame, kFailureDepth> buffer;
   std::span<StackFrame> frames = unwind({}, buffer);
   frames = {std::ranges::any_of(frames, &StackFrame::interrupted)
                 ? std::ranges::find_if(frames, &StackFrame::interrupted)
                 : frames.begin(),
             frames.end()};
-  return announce(frames).index;
+  return announce(frames);
 }
 
 PlaceIndex Places::at_function(const void* function) {

@@ -37,7 +37,7 @@ class Places {
   Found locate(Caller caller, Stack stack);
 
   /// The whole stack of the running thread, from where a signal interrupted it if one did.
-  PlaceIndex capture();
+  Found capture();
 
   PlaceIndex at_function(const void* function);
 

@@ -51,6 +51,13 @@ Thread* ReadySet::choose(std::uint64_t bits) const {
   return waiters[scale(std::rotl(bits, 32), static_cast<std::uint32_t>(waiters.size()))];
 }
 
+void ReadySet::list(std::vector<ThreadIndex>& threads) const {
+  for (const Thread* thread : free_) threads.push_back(thread->index);
+  for (const WaitQueue* queue : open_) {
+    for (const Thread* thread : queue->threads) threads.push_back(thread->index);
+  }
+}
+
 WaitQueue& ReadySet::join(Thread& thread, const void* address) {
   WaitQueue* queue = find(address);
   if (queue == nullptr) {

@@ -53,6 +53,9 @@ class ReadySet {
   /// Each free thread and each open gate is equally likely. Null if there are none.
   [[nodiscard]] Thread* choose(std::uint64_t bits) const;
 
+  /// Appends all the enabled threads.
+  void list(std::vector<ThreadIndex>& threads) const;
+
   /// Grows whenever a gate with waiters opens or closes.
   [[nodiscard]] std::uint64_t age() const { return age_; }
 

@@ -115,6 +115,10 @@ std::uint32_t Slots::slot_with_stack_at(std::uintptr_t address) {
   return slot < kMaxLiveThreads ? static_cast<std::uint32_t>(slot) : kNone;
 }
 
+Stack Slots::room_for_stack(std::uint32_t slot) {
+  return {kStacksBase + slot * kStackStride, kStacksBase + (slot + 1) * kStackStride};
+}
+
 Stack Slots::storage_of(std::uint32_t slot) const {
   return {slots_[slot].image_at, handle_of(slot)};
 }

@@ -50,6 +50,9 @@ class Slots {
   /// The slot whose stack holds an address, or kNone.
   [[nodiscard]] static std::uint32_t slot_with_stack_at(std::uintptr_t address);
 
+  /// The addresses that a slot's stack can have.
+  [[nodiscard]] static Stack room_for_stack(std::uint32_t slot);
+
   /// The addresses of a slot's thread-locals.
   [[nodiscard]] Stack storage_of(std::uint32_t slot) const;
 

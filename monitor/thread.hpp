@@ -99,6 +99,7 @@ struct Thread {
   bool yielded = false;
   std::uint32_t indivisible = 0;       // how many operations of the monitor library it is in
   std::uint32_t quiet = 0;             // how many STRESS_QUIET blocks it is in
+  std::uint32_t unchecked = 0;         // how often the program has asked that races be ignored
   const void* quiet_object = nullptr;  // with the next two: its last atomic or lock in such a block
   std::uint64_t quiet_value = 0;
   std::uint32_t quiet_repeats = 0;

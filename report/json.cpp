@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/summary.hpp"
 #include "report/wording.hpp"
 
 namespace stressmin {
@@ -27,6 +28,48 @@ void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
 }
 
+void add_trace(Json& object, const Trace& trace) {
+  const Run& run = trace.run;
+  object["failure"] = {{"kind", name_of(run.failure->kind)},
+                       {"message", run.failure->message},
+                       {"location", run.failure->location}};
+  add_size(object, size_of(run));
+  object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
+  if (trace.reduction) add_reduction(object, run, *trace.reduction);
+}
+
+Json object_for(const HazardReport& hazard) {
+  Json object = {{"detector", detector_of(hazard.kind)}};
+  for (const HazardReport::Party& party : hazard.parties) {
+    object["events"].push_back({{"thread", party.thread},
+                                {"kind", name_of(party.kind)},
+                                {"object", party.object},
+                                {"location", party.location},
+                                {"stack", party.stack}});
+  }
+  return object;
+}
+
+void add_summary(Json& object, const Summary& summary) {
+  Json& search = object["search"] = {{"strategy", summary.strategy},
+                                     {"runs", summary.runs},
+                                     {"steps", summary.steps},
+                                     {"checked_runs", summary.checked_runs},
+                                     {"behaviours", summary.behaviours}};
+  for (const Summary::Share& share : summary.shares) search["tried"][share.strategy] = share.runs;
+  if (!summary.found_by.empty()) search["found_by"] = summary.found_by;
+  if (const std::optional<Exhaustion>& covered = summary.exhaustion) {
+    search["covered"] = {
+        {"preemptions", covered->preemptions ? Json(*covered->preemptions) : Json("all")},
+        {"finished", covered->is_finished},
+        {"cut_spins", covered->has_cut_spins}};
+  }
+  object["races"] = Json::array();
+  for (const HazardReport& hazard : summary.hazards) {
+    object[is_race(hazard.kind) ? "races" : "suspicions"].push_back(object_for(hazard));
+  }
+}
+
 Json object_for(const Verdict& verdict, const Effort& effort) {
   Json object = {{"outcome", verdict.trace ? "fail" : "pass"},
                  {"runs", effort.runs},
@@ -34,16 +77,23 @@ Json object_for(const Verdict& verdict, const Effort& effort) {
                  {"seed", verdict.seed}};
   if (!verdict.test.empty()) object["test"] = verdict.test;
   if (!verdict.path.empty()) object["trace"] = verdict.path;
-  if (!verdict.trace) return object;
-  const Run& run = verdict.trace->run;
-  object["failure"] = {{"kind", name_of(run.failure->kind)},
-                       {"message", run.failure->message},
-                       {"location", run.failure->location}};
-  add_size(object, size_of(run));
-  object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
-  if (verdict.trace->reduction) add_reduction(object, run, *verdict.trace->reduction);
+  if (verdict.trace) add_trace(object, *verdict.trace);
   if (verdict.candidates) object["candidates"] = *verdict.candidates;
+  if (verdict.summary) add_summary(object, *verdict.summary);
+  for (const Verdict& failure : verdict.failures)
+    object["failures"].push_back(object_for(failure, failure.effort));
   return object;
+}
+
+/// With several tests, the lists at the top cover all of them.
+void gather_lists(Json& object, std::span<const Verdict> verdicts) {
+  for (const char* list : {"races", "suspicions", "failures"}) {
+    if (object.contains(list)) object[list].clear();
+    for (const Verdict& verdict : verdicts) {
+      for (Json& item : object_for(verdict, {}).value(list, Json::array()))
+        object[list].push_back(std::move(item));
+    }
+  }
 }
 
 std::string line_of(const Json& object) {
@@ -63,6 +113,7 @@ std::string to_json(std::span<const Verdict> verdicts, std::span<const std::stri
   Json object = object_for(failed == verdicts.end() ? verdicts.front() : *failed, total);
   if (verdicts.size() > 1) {
     if (failed == verdicts.end()) object.erase("test");
+    gather_lists(object, verdicts);
     for (const Verdict& verdict : verdicts)
       object["tests"].push_back(object_for(verdict, verdict.effort));
   }

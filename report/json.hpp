@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/text.hpp"
+#include "trace/summary.hpp"
 
 namespace stressmin {
 
@@ -17,6 +18,8 @@ struct Verdict {
   std::optional<Trace> trace;  // none if the test passed
   std::string path;            // of the trace
   std::optional<std::uint64_t> candidates;
+  std::optional<Summary> summary;  // of the search, if there was one
+  std::vector<Verdict> failures;   // with --keep-going: all of them, the first included
 };
 
 /// One object. It describes the first failing test and the effort for all; with several tests, it

@@ -8,8 +8,6 @@
 
 namespace stressmin {
 
-enum class Tone : std::uint8_t { plain, strong, faint, alarm, marked };
-
 std::string painted(const std::string& text, Tone tone, const TextStyle& style);
 
 /// Writes a column for each thread. Where that would not fit, it writes one column, with a heading

@@ -19,12 +19,6 @@ constexpr std::size_t kRowsAroundAMark = 8;
 constexpr std::size_t kMostOutputLines = 20;
 constexpr std::size_t kMostFrames = 8;
 
-void write_prose(std::ostream& out, const std::string& text, const TextStyle& style,
-                 Tone tone = Tone::plain) {
-  std::istringstream lines(wrapped(printable(text), style.width.value_or(SIZE_MAX)));
-  for (std::string line; std::getline(lines, line);) out << painted(line, tone, style) << '\n';
-}
-
 /// Of a long story, the rows around the marks and at the end.
 std::vector<Row> abridge(std::vector<Row> rows) {
   if (rows.size() <= kMostRows) return rows;
@@ -85,15 +79,16 @@ void write_stack(std::ostream& out, const Run& run, const TextStyle& style) {
   if (frames.empty() || (frames.size() == 1 && !frames.front().file.empty())) return;
   out << '\n';
   for (std::size_t i = 0; i < std::min(frames.size(), kMostFrames); ++i) {
-    const std::string function = frames[i].function.empty() ? "" : " in " + frames[i].function;
-    write_prose(
-        out,
-        fmt::format("  {} {}{}", i == 0 ? "at  " : "from", location_of(run, frames[i]), function),
-        style);
+    write_prose(out, (i == 0 ? "  at   " : "  from ") + describe(run, frames[i]), style);
   }
 }
 
 }  // namespace
+
+void write_prose(std::ostream& out, const std::string& text, const TextStyle& style, Tone tone) {
+  std::istringstream lines(wrapped(printable(text), style.width.value_or(SIZE_MAX)));
+  for (std::string line; std::getline(lines, line);) out << painted(line, tone, style) << '\n';
+}
 
 std::string describe(const Effort& effort) {
   return fmt::format("{}, {:.2f} s", counted(effort.runs, "run"), effort.seconds);

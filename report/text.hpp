@@ -13,6 +13,12 @@ struct TextStyle {
   bool colour = false;
 };
 
+enum class Tone : std::uint8_t { plain, strong, faint, alarm, marked };
+
+/// Writes text that may be the user's, broken to fit the terminal.
+void write_prose(std::ostream& out, const std::string& text, const TextStyle& style,
+                 Tone tone = Tone::plain);
+
 /// What a command spent.
 struct Effort {
   std::uint64_t runs = 0;

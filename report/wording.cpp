@@ -76,6 +76,7 @@ std::string describe(const Failure& failure) {
   std::string_view what = name_of(failure.kind);
   if (failure.kind == FailureKind::assertion) what = "check failed";
   if (failure.kind == FailureKind::memory) what = "memory error";
+  if (failure.kind == FailureKind::race) what = "data race";
   const bool is_placed = !failure.location.empty() && failure.waiters.empty();
   return fmt::format("{}{}{}: {}", what, is_placed ? " at " : "", is_placed ? failure.location : "",
                      failure.message);

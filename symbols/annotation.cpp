@@ -54,6 +54,19 @@ std::string describe_hang(const Run& run, const Failure& failure) {
   return text;
 }
 
+std::string describe_race(const Run& run, const Failure& failure) {
+  const auto race = std::ranges::find_if(run.hazards, is_race, &Hazard::kind);
+  if (race == run.hazards.end() || race->parties.empty() || failure.mentions.empty())
+    return failure.message;
+  const Mention& first = failure.mentions.front();
+  const ObjectName* object =
+      object_at(run, race->parties.front().address, race->parties.front().event);
+  return "nothing orders " + thread_name(failure.thread) + "'s " + failure.message + " after " +
+         thread_name(first.thread) + "'s " + first.what +
+         (object == nullptr ? "" : " of " + object->name) + " (" + location_of(run, first.place) +
+         ")";
+}
+
 }  // namespace
 
 void locate_failure(Run& run, Symbolizer& symbolizer) {
@@ -70,6 +83,10 @@ void locate_failure(Run& run, Symbolizer& symbolizer) {
   }
   symbolizer.resolve(run, failure.place);
   if (failure.location.empty()) failure.location = location_of(run, failure.place);
+  if (failure.kind != FailureKind::race || failure.mentions.empty()) return;
+  symbolizer.resolve(run, failure.mentions.front().place);
+  const std::string other = location_of(run, failure.mentions.front().place);
+  failure.variety = std::min(failure.location, other) + " and " + std::max(failure.location, other);
 }
 
 void annotate(Run& run, Symbolizer& symbolizer) {
@@ -80,6 +97,10 @@ void annotate(Run& run, Symbolizer& symbolizer) {
   if (!run.failure) return;
   Failure& failure = *run.failure;
   if (!failure.waiters.empty()) failure.message = describe_hang(run, failure);
+  if (failure.kind == FailureKind::race) {
+    failure.message = describe_race(run, failure);
+    return;
+  }
   for (const Mention& mention : failure.mentions) {
     failure.message.append(", ")
         .append(mention.what)

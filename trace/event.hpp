@@ -68,6 +68,7 @@ enum EventFlag : std::uint8_t {
   kPreempts = 1,  // the thread before this event could have gone on
   kFailed = 2,    // a try_lock or compare-exchange that changed nothing
   kSpurious = 4,  // a wake-up or failure that the scheduler injected
+  kShared = 8,    // a try_lock for reading
 };
 
 std::string_view name_of(EventKind kind);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "trace/plan.hpp"
+#include "trace/sighting.hpp"
 
 namespace stressmin {
 
@@ -27,11 +28,17 @@ struct Outcome {
   /// The verdict is a livelock that rests on Limits::stall, not on a repeated state.
   bool presumed_livelock = false;
   Run run;
+  std::uint64_t steps = 0;
+  /// Equal for failures that are the same. Failures that differ in it may still be the same.
+  std::uint64_t signature = 0;
 };
 
 struct SeriesResult {
   std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
   bool complete = true;                  // false if the time ran out first
+  std::uint64_t runs = 0;                // that ended, without `reached` and those above it
+  std::uint64_t steps = 0;               // of those runs
+  std::vector<Sighting> sightings;       // of those runs, in their order; a repeat may be left out
 };
 
 using Deadline = std::chrono::steady_clock::time_point;
@@ -71,10 +78,13 @@ class Executor {
 
   /// How many runs of this length a bounded search may make. `effort` 1 costs about a millisecond.
   [[nodiscard]] std::uint64_t affordable_runs(std::uint64_t events, std::uint64_t effort) const {
-    // In steps: what a millisecond buys, and what a run costs before its first step.
     constexpr std::uint64_t kStepsPerEffort = 50'000;
-    const std::uint64_t overhead = reuses_processes() ? 200 : 8'000;
-    return 1 + effort * kStepsPerEffort / (events + overhead);
+    return 1 + effort * kStepsPerEffort / (events + overhead_of_a_run(reuses_processes()));
+  }
+
+  /// What a run costs before its first step, in steps.
+  static std::uint64_t overhead_of_a_run(bool reuses_processes) {
+    return reuses_processes ? 200 : 8'000;
   }
 
   Outcome run(const Plan& plan) { return std::move(run_all({&plan, 1}).front()); }

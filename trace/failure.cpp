@@ -26,7 +26,7 @@ Locations stuck_locations(const Failure& failure) {
 std::string_view name_of(FailureKind kind) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"assertion", "exception", "crash", "exit", "deadlock",
-                                       "livelock", "memory", "misuse", "timeout"});
+                                       "livelock", "memory", "misuse", "timeout", "race"});
   static_assert(kNames.size() == static_cast<std::size_t>(kLastFailureKind) + 1);
   return kNames.at(static_cast<std::size_t>(kind));
 }
@@ -49,6 +49,7 @@ std::vector<const Waiter*> wait_cycle(const Failure& failure) {
 
 bool same_failure(const Failure& original, const Failure& candidate) {
   if (original.kind != candidate.kind || original.variety != candidate.variety) return false;
+  if (original.kind == FailureKind::race) return true;  // its variety is the pair of places
   if (original.kind != FailureKind::deadlock && original.kind != FailureKind::livelock) {
     return original.location == candidate.location;
   }

@@ -20,9 +20,10 @@ enum class FailureKind : std::uint8_t {
   memory,
   misuse,
   timeout,
+  race,
 };
 
-inline constexpr FailureKind kLastFailureKind = FailureKind::timeout;
+inline constexpr FailureKind kLastFailureKind = FailureKind::race;
 
 std::string_view name_of(FailureKind kind);
 
@@ -52,14 +53,14 @@ struct Failure {
   ThreadIndex thread = kNone;
   PlaceIndex place = kNone;
   std::vector<Waiter> waiters;
-  std::vector<Mention> mentions;
+  std::vector<Mention> mentions;  // for a race, the first access
 };
 
 /// The waiters that wait for each other in a ring, in the ring's order. Empty if there is none.
 std::vector<const Waiter*> wait_cycle(const Failure& failure);
 
 /// Whether `candidate` fails in the same way as `original`: the same kind at the same place. A
-/// deadlock may involve fewer threads, but no new places.
+/// deadlock may involve fewer threads, but no new places, and a race may go either way round.
 bool same_failure(const Failure& original, const Failure& candidate);
 
 }  // namespace stressmin

@@ -159,6 +159,7 @@ std::optional<Trace> parse(std::string_view packed) {
     return std::nullopt;
   }
   if (!is_consistent(trace)) return std::nullopt;
+  trace.limits.races_fail_test = trace.run.failure->kind == FailureKind::race;
   return trace;
 }
 

@@ -41,6 +41,10 @@ class Random {
   constexpr std::uint32_t below(std::uint32_t bound) { return scale(bits(), bound); }
   constexpr bool one_in(std::uint32_t n) { return below(n) == 0; }
 
+  constexpr auto& any_of(auto&& choices) {
+    return choices[below(static_cast<std::uint32_t>(choices.size()))];
+  }
+
  private:
   std::uint64_t state_;
 };

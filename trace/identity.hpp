@@ -45,6 +45,10 @@ constexpr CallTag tag_of(CallId call) {
 /// A place's identity: a hash of its call stack, as modules and offsets.
 enum class Site : std::uint32_t { any = 0 };
 
+/// What strategies know a place by, since it is cheap to tell: for a plain access the instruction,
+/// and for any other operation its Site.
+enum class Spot : std::uint32_t { none = 0 };
+
 /// A pick's identity. Outside a call, `call` is the next call that the thread would make.
 struct PickId {
   CallId call;

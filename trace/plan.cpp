@@ -27,9 +27,28 @@ Schedule sparse_schedule(const Run& model, std::uint32_t preemptions) {
 }
 
 void Series::select(std::uint64_t number) {
-  plan.schedule.variant = number;
-  plan.schedule.seed = mix(seed, number);
-  if (vary_scenario) plan.scenario.seed = scramble(plan.schedule.seed);
+  Schedule& schedule = plan.schedule;
+  schedule.variant = number;
+  schedule.seed = mix(seed, number);
+  if (!recipes.empty()) {
+    const Recipe& recipe = recipes[number - first];
+    schedule.seed = recipe.seed;
+    schedule.strategy = recipe.strategy;
+    schedule.sifts = recipe.sifts;
+    const auto own_marks = marks.begin() + recipe.first_mark;
+    schedule.marks.assign(own_marks, own_marks + recipe.mark_count);
+    plan.scrutiny = recipe.scrutiny;
+  }
+  if (vary_scenario) plan.scenario.seed = scramble(schedule.seed);
+}
+
+Series Series::part(std::uint64_t begin, std::uint64_t end) const {
+  Series result{plan, goal, seed, begin, end - begin, vary_scenario, {}, marks};
+  if (!recipes.empty()) {
+    const std::span own = std::span(recipes).subspan(begin - first, end - begin);
+    result.recipes.assign(own.begin(), own.end());
+  }
+  return result;
 }
 
 }  // namespace stressmin

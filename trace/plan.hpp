@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "trace/lore.hpp"
 #include "trace/scenario.hpp"
 
 namespace stressmin {
@@ -33,6 +34,18 @@ enum class Strategy : std::uint8_t {
   serial,  // run each call whole: in the order of the guide, then in one that the seed chooses
   guided,  // follow the guide as closely as the program allows, straying `preemptions` times
   exact,   // follow the guide, or say where the program left it
+  pct,
+  pos,
+  urw,   // uniformly over the steps at the spots in `marks`, or over all if there are none
+  path,  // without preemption, except that choice `a` of each mark takes option `b`
+};
+
+/// How closely a run is watched. Each level includes those before it.
+enum class Scrutiny : std::uint8_t {
+  none,
+  learn,    // which spots conflict, and what each read saw
+  check,    // the detectors
+  profile,  // how often each thread passes each spot
 };
 
 inline constexpr std::uint32_t kDefaultLookahead = 5;
@@ -46,6 +59,9 @@ struct Schedule {
   std::uint32_t preemptions = 0;
   std::uint32_t length = 0;
   std::uint32_t synchronizations = 0;  // how many of those steps are no plain read or write
+  Lore lore;
+  bool sifts = false;       // spend no choices on what the lore's sieve lets through
+  std::vector<Mark> marks;  // Orderings, unless the strategy says otherwise
 };
 
 /// Schedules with this many preemptions, for runs about as long as `model`.
@@ -62,6 +78,7 @@ struct Limits {
   /// How long the test may go without reaching a hook.
   std::chrono::milliseconds watchdog{5'000};
   bool watchdog_fails_test = false;
+  bool races_fail_test = false;
 };
 
 /// All that a run depends on.
@@ -70,14 +87,27 @@ struct Plan {
   Schedule schedule;
   Limits limits;
   bool mutates_picks = false;  // draw some of the listed picks afresh, from the scenario's seed
+  Scrutiny scrutiny = Scrutiny::none;
 };
 
-/// Many runs of one plan that differ only in their seeds, up to the first that reaches the goal.
+/// How one run of a series differs from the others.
+struct Recipe {
+  std::uint64_t seed = 0;
+  std::uint32_t first_mark = 0;  // in Series::marks
+  std::uint32_t mark_count = 0;
+  Strategy strategy = Strategy::random;
+  Scrutiny scrutiny = Scrutiny::none;
+  bool sifts = false;
+};
+
+/// Many runs of one plan that differ only in their seeds, or as their recipes say, up to the first
+/// that reaches the goal.
 struct Series {
   enum class Goal : std::uint8_t {
     pass,
     trouble,         // anything but a pass
     serial_trouble,  // the same, in a run where no two calls overlapped
+    problem,         // neither a pass nor a failure; failures come back as sightings
   };
 
   Plan plan;
@@ -86,9 +116,14 @@ struct Series {
   std::uint64_t first = 0;
   std::uint64_t count = 1;
   bool vary_scenario = false;
+  std::vector<Recipe> recipes;  // none, or one for each run from `first` on
+  std::vector<Mark> marks;
 
   /// Turns `plan` into the plan of run `number`.
   void select(std::uint64_t number);
+
+  /// The same series, with only the runs [begin, end).
+  [[nodiscard]] Series part(std::uint64_t begin, std::uint64_t end) const;
 };
 
 }  // namespace stressmin

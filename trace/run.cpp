@@ -119,6 +119,12 @@ std::string location_of(const Run& run, PlaceIndex place) {
   return found.source.empty() ? "" : location_of(run, found.source.front());
 }
 
+std::string describe(const Run& run, const SourceLine& source) {
+  return location_of(run, source)
+      .append(source.function.empty() ? "" : " in ")
+      .append(source.function);
+}
+
 const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event) {
   auto after = std::ranges::partition_point(run.objects, [&](const ObjectName& object) {
     return object.address < address || (object.address == address && object.since <= event);
@@ -138,8 +144,14 @@ bool is_consistent(const Run& run) {
   const auto thread_fits = [&](const ThreadRecord& thread) {
     return thread.parent == kNone || thread.parent < &thread - run.threads.data();
   };
+  const auto party_fits = [&](const Hazard::Party& party) {
+    return party.thread < run.threads.size() && party.kind <= kLastEventKind &&
+           optional_index(party.place, run.places);
+  };
   using std::ranges::all_of;
-  return all_of(run.threads, thread_fits) && all_of(run.places, place_fits) &&
+  return all_of(run.hazards,
+                [&](const Hazard& hazard) { return all_of(hazard.parties, party_fits); }) &&
+         all_of(run.threads, thread_fits) && all_of(run.places, place_fits) &&
          all_of(run.regions, region_fits) &&
          all_of(run.calls, [&](const Call& call) { return call.thread < run.threads.size(); }) &&
          all_of(run.events, [&](const Event& event) { return is_consistent(run, event); }) &&

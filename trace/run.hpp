@@ -7,6 +7,7 @@
 
 #include "trace/event.hpp"
 #include "trace/failure.hpp"
+#include "trace/sighting.hpp"
 
 namespace stressmin {
 
@@ -102,6 +103,7 @@ struct Run {
   std::vector<std::string> origins;  // "heap1: 24 bytes allocated at queue.hpp:12"
   std::optional<Failure> failure;
   std::string output;
+  std::vector<Hazard> hazards;  // if the detectors were on; not stored
 };
 
 struct RunSize {
@@ -130,6 +132,9 @@ std::vector<std::uint32_t> twins_of(const Run& a, const Run& b);
 /// "account.hpp:27", or "bank+0x12ab" without debug information, or nothing.
 std::string location_of(const Run& run, PlaceIndex place);
 std::string location_of(const Run& run, const SourceLine& source);
+
+/// "account.hpp:27 in Account::transfer"
+std::string describe(const Run& run, const SourceLine& source);
 
 const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event);
 

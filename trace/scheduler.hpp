@@ -4,6 +4,7 @@
 #include <span>
 
 #include "trace/event.hpp"
+#include "trace/lore.hpp"
 
 namespace stressmin {
 
@@ -11,12 +12,13 @@ namespace stressmin {
 struct Operation {
   EventKind kind = EventKind::start;
   CallTag call = CallTag::outside;
-  Site site = Site::any;  // known only in recorded runs
+  Site site = Site::any;   // known only in recorded runs
+  Spot spot = Spot::none;  // known to a scheduler that wants spots
   std::uint64_t address = 0;
 };
 
 /// The threads of a run, as a scheduler sees them. No query passes over all threads, except
-/// `blocker` for a thread that waits for readers.
+/// `all_enabled`, and `blocker` for a thread that waits for readers.
 class Threads {
  public:
   [[nodiscard]] virtual std::uint32_t count() const = 0;
@@ -32,6 +34,9 @@ class Threads {
 
   /// An enabled thread chosen by `bits`, or kNone. Never the running thread while that can go on.
   [[nodiscard]] virtual ThreadIndex other(std::uint64_t bits) const = 0;
+
+  /// Every enabled thread, in no order. The list is good until the next call.
+  [[nodiscard]] virtual std::span<ThreadIndex> all_enabled() const = 0;
 
   /// Whether the thread is blocked until a deadline. Choosing it moves the clock there.
   [[nodiscard]] virtual bool has_deadline(ThreadIndex thread) const = 0;
@@ -74,6 +79,28 @@ class Scheduler {
   /// Whether the current step wakes or fails spuriously. Asked only where the user allows it.
   virtual bool choose_spurious() { return false; }
 
+  /// The value of a pick that the scenario does not list. `seeded` is what its seed gives.
+  virtual std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t /*bound*/) {
+    return seeded;
+  }
+
+  /// Whether it looks at Operation::spot, which takes a few nanoseconds to work out.
+  [[nodiscard]] virtual bool wants_spots() const { return false; }
+
+  /// From now on `next` is not asked before the plain accesses that the sieve lets through.
+  void sift_with(const Sieve& sieve) { sieve_ = &sieve; }
+  [[nodiscard]] bool sifts() const { return sieve_ != nullptr; }
+
+  /// Whether the running thread may take this step with no choice spent on it.
+  bool passes_over(const Operation& operation) {
+    if (sieve_ == nullptr) return false;
+    if (is_plain_access(operation.kind) && sieve_->lets_through(operation.spot)) {
+      return ++passed_over_ < kLongestPrivateStretch;
+    }
+    passed_over_ = 0;
+    return false;
+  }
+
   /// Uses up one of the steps that the running thread may take without `next` being asked.
   bool take_granted_step() {
     if (granted_steps_ == 0) return false;
@@ -85,6 +112,13 @@ class Scheduler {
   /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is
   /// still asked at each point where the thread is blocked, has yielded or has been spinning.
   std::uint32_t granted_steps_ = 0;
+
+ private:
+  /// A loop that seems private may be waiting for a write that has no hook.
+  static constexpr std::uint32_t kLongestPrivateStretch = 4096;
+
+  const Sieve* sieve_ = nullptr;
+  std::uint32_t passed_over_ = 0;
 };
 
 }  // namespace stressmin

@@ -55,9 +55,6 @@ struct Trace {
 };
 
 /// The events of the failing run that make up its cause, if that is known.
-inline std::vector<std::uint32_t> critical_events(const Trace& trace) {
-  if (!trace.reduction || !trace.reduction->cause) return {};
-  return trace.reduction->cause->events;
-}
+std::vector<std::uint32_t> critical_events(const Trace& trace);
 
 }  // namespace stressmin

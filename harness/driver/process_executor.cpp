@@ -11,10 +11,25 @@
 namespace stressmin {
 namespace {
 
-/// Fewer runs than this are not worth a process of their own.
+/// Fewer runs than this are not worth a process of their own, unless each needs one anyway.
 constexpr std::uint64_t kSmallestShare = 8;
 
 volatile std::sig_atomic_t interrupt_requested = 0;
+
+void add_share(SeriesResult& result, const Ledger& ledger, std::uint64_t first) {
+  if (ledger.sightings.overflowed) {
+    throw Error(
+        "the test's runs have more choices than the search can keep track of; make the test "
+        "shorter, or use another --strategy");
+  }
+  if (ledger.reached) result.reached = ledger.next_run;
+  result.runs += ledger.next_run - first;
+  result.steps += ledger.steps_done;
+  for (const Sighting& sighting : ledger.sightings.items()) {
+    if (sighting.run >= first && sighting.run < ledger.next_run)
+      result.sightings.push_back(sighting);
+  }
+}
 
 }  // namespace
 
@@ -93,15 +108,14 @@ std::vector<Outcome> ProcessExecutor::run_all(std::span<const Plan> plans) {
 }
 
 SeriesResult ProcessExecutor::run_series(const Series& series, Deadline deadline) {
-  const std::uint64_t shares = std::clamp<std::uint64_t>(series.count / kSmallestShare, 1, jobs_);
+  const std::uint64_t shares =
+      std::clamp<std::uint64_t>(series.count / (reuses_processes() ? kSmallestShare : 1), 1, jobs_);
   const auto start_of = [&](std::uint64_t share) {
     return series.first + series.count * share / shares;
   };
-  Request request{Request::Task::series, program_.test, reuses_processes(), series};
   for (std::uint64_t share = 0; share < shares; ++share) {
-    request.series.first = start_of(share);
-    request.series.count = start_of(share + 1) - start_of(share);
-    server(share).submit(request);
+    server(share).submit({Request::Task::series, program_.test, reuses_processes(),
+                          series.part(start_of(share), start_of(share + 1))});
   }
   const auto out_of_time = [&] {
     return interrupted() || std::chrono::steady_clock::now() >= deadline;
@@ -116,10 +130,10 @@ SeriesResult ProcessExecutor::run_series(const Series& series, Deadline deadline
     }
   }
   SeriesResult result{.complete = !out_of_time()};
-  for (std::uint64_t share = shares; share-- > 0;) {
+  for (std::uint64_t share = 0; share < shares; ++share) {
     const Ledger& ledger = server(share).ledger();
     runs_ += ledger.runs_done;
-    if (ledger.reached) result.reached = ledger.next_run;
+    if (!result.reached) add_share(result, ledger, start_of(share));
   }
   return result;
 }

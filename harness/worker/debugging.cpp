@@ -6,7 +6,8 @@
 
 #include <cstdio>
 
-#include "explore/strategies.hpp"
+#include "analysis/analyst.hpp"
+#include "explore/schedulers/schedulers.hpp"
 #include "harness/worker/registry.hpp"
 #include "interpose/real.hpp"
 
@@ -76,12 +77,18 @@ class Debugging final : public Observer {
 
 }  // namespace
 
-void run_for_debugger(const Request& request, void* (*start_program)(void*)) {
+void run_for_debugger(Ledger& ledger, void* (*start_program)(void*)) {
+  const Request request = read_request(ledger);
   const Plan& plan = request.series.plan;
   Debugging debugging;
+  LedgerLogbook logbook(ledger);
+  Analyst analyst(logbook, nullptr);
   select_test(request);
   Debugging::stop();
-  const Ending ending = engine->run(plan, *make_scheduler(plan), &debugging, start_program).ending;
+  const Ending ending = engine
+                            ->run(plan, *make_scheduler(plan, logbook),
+                                  {&debugging, analyst.begin_run(plan)}, start_program)
+                            .ending;
   ::fflush_unlocked(stdout);
   ::_exit(ending == Ending::failed ? 1 : 2);
 }

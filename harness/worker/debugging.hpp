@@ -5,6 +5,6 @@
 namespace stressmin {
 
 /// Makes the request's run in this very process, with no watchdog, stopping where gdb asks.
-[[noreturn]] void run_for_debugger(const Request& request, void* (*start_program)(void*));
+[[noreturn]] void run_for_debugger(Ledger& ledger, void* (*start_program)(void*));
 
 }  // namespace stressmin

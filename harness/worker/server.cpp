@@ -140,7 +140,8 @@ Outcome outcome_of_death(int status) {
   failure.variety = WIFEXITED(status) ? "status " + std::to_string(WEXITSTATUS(status))
                                       : std::string("SIG") + (signal == nullptr ? "RT" : signal);
   failure.message = (WIFEXITED(status) ? "exited with " : "killed by ") + failure.variety;
-  return {.ending = Ending::failed, .run = {.failure = std::move(failure)}};
+  const std::uint64_t signature = hash_text(failure.variety);
+  return {.ending = Ending::failed, .run = {.failure = std::move(failure)}, .signature = signature};
 }
 
 void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
@@ -183,7 +184,7 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
   remember_early_tests();
   if (control.socket < 0) {
     slots.adopt_process();
-    run_for_debugger(read_request(ledger), start_program);
+    run_for_debugger(ledger, start_program);
   }
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {

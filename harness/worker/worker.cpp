@@ -5,7 +5,8 @@
 #include <cstdio>
 #include <optional>
 
-#include "explore/strategies.hpp"
+#include "analysis/analyst.hpp"
+#include "explore/schedulers/schedulers.hpp"
 #include "harness/recorder.hpp"
 #include "harness/worker/registry.hpp"
 #include "harness/worker/snapshot.hpp"
@@ -21,6 +22,7 @@ bool reaches(Series::Goal goal, const Outcome& outcome) {
     case Series::Goal::pass: return passed;
     case Series::Goal::trouble: return !passed;
     case Series::Goal::serial_trouble: return !passed && !outcome.calls_overlapped;
+    case Series::Goal::problem: return !passed && outcome.ending != Ending::failed;
   }
   return false;
 }
@@ -40,6 +42,9 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
   const bool is_series = request.task == Request::Task::series;
   std::optional<Recorder> recorder;
   if (!is_series) recorder.emplace(ledger);
+  Observer* observer = recorder ? &*recorder : nullptr;
+  LedgerLogbook logbook(ledger);
+  Analyst analyst(logbook, observer);
   std::optional<Snapshot> snapshot;
   if (request.reuses_process && !ledger.vitals.has(Notice::lasting_state) &&
       ledger.next_run + 1 < series.first + series.count) {
@@ -51,8 +56,11 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
     reset_descriptors();
     reset_stream_locks();
     ledger.in_run = true;
-    Outcome outcome = engine->run(series.plan, *make_scheduler(series.plan),
-                                  recorder ? &*recorder : nullptr, start_program);
+    const Audience audience{observer, analyst.begin_run(series.plan),
+                            series.goal == Series::Goal::problem};
+    Outcome outcome =
+        engine->run(series.plan, *make_scheduler(series.plan, logbook), audience, start_program);
+    if (ended_cleanly(outcome)) analyst.end_run();
     if (outcome.ending == Ending::passed && !selected_test_ran()) {
       outcome = {.ending = Ending::unsupported,
                  .problem = "the program ended without reaching the test " + request.test};
@@ -78,7 +86,13 @@ void account_for_run(Ledger& ledger, const Request& request, const Outcome& outc
   ledger.in_run = false;
   ++ledger.runs_done;
   ledger.reached = reaches(request.series.goal, outcome);
-  if (!ledger.reached) ++ledger.next_run;
+  if (!ledger.reached) {
+    if (request.series.goal == Series::Goal::problem && outcome.ending == Ending::failed) {
+      LedgerLogbook(ledger).write({.kind = Sighting::Kind::failure, .key = outcome.signature});
+    }
+    ledger.steps_done += outcome.steps;
+    ++ledger.next_run;
+  }
   // One run that has to be waited out is enough.
   if (outcome.ending == Ending::watchdog) ledger.stop = true;
 }

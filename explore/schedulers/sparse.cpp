@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "explore/strategies.hpp"
+#include "explore/schedulers/schedulers.hpp"
 #include "replay/patience.hpp"
 
 namespace stressmin {

@@ -6,7 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "explore/strategies.hpp"
+#include "explore/schedulers/schedulers.hpp"
+#include "explore/schedulers/seeded.hpp"
 
 namespace stressmin {
 namespace {
@@ -24,18 +25,15 @@ constexpr std::uint32_t kRunsPerStubbornRun = 16;
 constexpr std::uint32_t kStubbornSpinners = 4;
 constexpr std::uint32_t kStubbornSteps = 60'000;
 
-constexpr std::uint32_t kStepsPerSpuriousStep = 8;
-
-class RandomScheduler final : public Scheduler {
+class RandomScheduler final : public SeededScheduler {
  public:
   explicit RandomScheduler(const Plan& plan)
-      : random_(plan.schedule.seed),
-        longest_turn_(random_.one_in(2) ? 0 : any_of(kLongestTurns)),
-        longest_spin_(any_of(kLongestSpins)),
+      : SeededScheduler(plan),
+        longest_turn_(random_.one_in(2) ? 0 : random_.any_of(kLongestTurns)),
+        longest_spin_(random_.any_of(kLongestSpins)),
         stubborn_spinners_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSpinners : 0),
         // With a core for each thread, a yield returns at once.
-        heeds_yields_(random_.one_in(2)),
-        early_timeouts_(plan.scenario.liberties.early_timeouts) {
+        heeds_yields_(random_.one_in(2)) {
     begin_turn();
   }
 
@@ -46,26 +44,15 @@ class RandomScheduler final : public Scheduler {
     const bool gives_way = point.yielded && heeds_yields_ && !stubborn_ && random_.one_in(2);
     if (point.can_continue && !gives_way && take_granted_step()) return point.thread;
     begin_turn();
-    if (early_timeouts_ && threads.next_deadline() != kNone && random_.one_in(4)) {
-      return threads.next_deadline();
-    }
+    if (const ThreadIndex sleeper = early_timeout(threads, 4); sleeper != kNone) return sleeper;
     const ThreadIndex other = threads.other(random_.bits());
     return other == kNone ? point.thread : other;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return any_of(waiters);
-  }
-
-  bool choose_spurious() override { return random_.one_in(kStepsPerSpuriousStep); }
-
  private:
-  std::uint32_t any_of(std::span<const std::uint32_t> choices) {
-    return choices[random_.below(static_cast<std::uint32_t>(choices.size()))];
-  }
-
   void begin_turn() {
-    granted_steps_ = random_.below(longest_turn_ != 0 ? longest_turn_ : any_of(kLongestTurns));
+    granted_steps_ =
+        random_.below(longest_turn_ != 0 ? longest_turn_ : random_.any_of(kLongestTurns));
     was_spinning_ = stubborn_ = false;
   }
 
@@ -73,7 +60,8 @@ class RandomScheduler final : public Scheduler {
     was_spinning_ = spinning;
     if (!spinning) {
       // The spin has run out, and the slow path that follows is what the patience was for.
-      if (std::exchange(stubborn_, false)) granted_steps_ = random_.below(any_of(kLongestSpins));
+      if (std::exchange(stubborn_, false))
+        granted_steps_ = random_.below(random_.any_of(kLongestSpins));
     } else if (stubborn_spinners_ > 0 && random_.one_in(2)) {
       --stubborn_spinners_;
       stubborn_ = true;
@@ -83,12 +71,10 @@ class RandomScheduler final : public Scheduler {
     }
   }
 
-  Random random_;
   std::uint32_t longest_turn_;  // or 0, if each turn has its own
   std::uint32_t longest_spin_;
   std::uint32_t stubborn_spinners_;
   bool heeds_yields_;
-  bool early_timeouts_;
   bool was_spinning_ = false;
   bool stubborn_ = false;
 };

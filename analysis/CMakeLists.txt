@@ -1,0 +1,4 @@
+stressmin_module(analysis STATIC
+  SOURCES analyst.cpp avio.cpp census.cpp eraser.cpp findings.cpp goodlock.cpp happens_before.cpp
+          history.cpp object_table.cpp races.cpp sharing.cpp
+  USES stressmin_trace)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "analysis/findings.hpp"
+
+namespace stressmin {
+
+/// One way of looking at a run. It lives for many runs, so that it need not allocate in each.
+class Analysis {
+ public:
+  Analysis(History& history, Findings& findings) : history_(history), findings_(findings) {}
+  Analysis(const Analysis&) = delete;
+  Analysis& operator=(const Analysis&) = delete;
+  virtual ~Analysis() = default;
+
+  virtual void begin_run() = 0;
+  virtual void on_deed(const Deed& deed) = 0;
+  virtual void on_wake(ThreadIndex /*waker*/, ThreadIndex /*woken*/) {}
+  virtual void on_benign_memory(std::uint64_t /*address*/, std::uint64_t /*size*/) {}
+  virtual void end_run() {}
+
+ protected:
+  History& history_;
+  Findings& findings_;
+};
+
+using AnalysisMaker = std::unique_ptr<Analysis>(History&, Findings&);
+
+AnalysisMaker make_sharing;
+AnalysisMaker make_census;
+AnalysisMaker make_race_detector;
+AnalysisMaker make_eraser;
+AnalysisMaker make_avio;
+AnalysisMaker make_goodlock;
+
+}  // namespace stressmin

@@ -1,0 +1,63 @@
+#include "analysis/findings.hpp"
+
+#include <string>
+
+namespace stressmin {
+namespace {
+
+std::string verb_for(const Deed& deed) {
+  return (deed.is_atomic() ? "atomic " : "") + std::string(name_of(deed.kind));
+}
+
+}  // namespace
+
+void Findings::begin_run(bool races_fail_test) {
+  ++run_;
+  races_fail_test_ = races_fail_test;
+  failure_.reset();
+}
+
+bool Findings::tell(Sighting::Kind kind, Spot a, Spot b, Spot detail) {
+  const std::uint64_t key = pair_key(a, b) + static_cast<std::uint64_t>(kind) * kGoldenRatio;
+  const std::uint32_t last = std::exchange(last_run_[key], run_);
+  if (last == 0) {
+    logbook_.write({kind, static_cast<std::uint32_t>(a), static_cast<std::uint32_t>(b),
+                    static_cast<std::uint64_t>(detail)});
+  }
+  return last != run_;
+}
+
+void Findings::report(Hazard::Kind kind, std::span<const Time> parties) {
+  const Deed& first = history_[parties.front()];
+  const Deed& last = history_[parties.back()];
+  auto identity = static_cast<std::uint64_t>(kind);
+  for (const Time party : parties)
+    identity += scramble(static_cast<std::uint64_t>(history_[party].site));
+  if (is_race(kind) && races_fail_test_ && !failure_) {
+    failure_ = {.kind = FailureKind::race,
+                .variety = std::to_string(identity),  // until the driver knows the two lines
+                .message = verb_for(last),
+                .place = last.place,
+                .mentions = {{verb_for(first), first.thread, first.place}}};
+  }
+
+  if (std::exchange(last_run_[identity], run_) != 0) return;
+  logbook_.write(
+      {.kind = Sighting::Kind::hazard, .a = static_cast<std::uint32_t>(kind), .key = identity});
+  if (observer_ == nullptr) return;
+  Hazard hazard{kind, identity};
+  for (const Time party : parties) {
+    const Deed& deed = history_[party];
+    hazard.parties.push_back({deed.thread, deed.kind, deed.address, deed.place, deed.event});
+  }
+  observer_->on_hazard(hazard);
+}
+
+void Findings::suggest(const Deed& waiting, const Deed& overtaking) {
+  const Spot at = history_.approach_to(waiting, overtaking);
+  if (at != Spot::none && overtaking.spot != Spot::none) {
+    tell(Sighting::Kind::suspicion, at, overtaking.spot);
+  }
+}
+
+}  // namespace stressmin

@@ -1,0 +1,114 @@
+#include "analysis/happens_before.hpp"
+
+namespace stressmin {
+namespace {
+
+bool acquires(MemoryOrder order) {
+  return order != MemoryOrder::relaxed && order != MemoryOrder::release;
+}
+bool releases(MemoryOrder order) { return order >= MemoryOrder::release; }
+
+}  // namespace
+
+void HappensBefore::clear() {
+  if (clocks_.empty()) clocks_.emplace_back();
+  clock_count_ = 1;
+  cells_ = 0;
+  threads_.clear();
+  objects_.clear();
+}
+
+void HappensBefore::acquire_for(const Deed& deed) {
+  if (deed.peer != kNone) clocks_of(deed.peer);
+  ThreadClocks& thread = clocks_of(deed.thread);
+  clocks_[thread.now][deed.thread] = deed.time;
+  if (deed.takes_lock()) {
+    join(thread.now, objects_[deed.object].released);
+    if (!deed.is_shared()) join(thread.now, objects_[deed.object].released_by_readers);
+    return;
+  }
+  switch (deed.kind) {
+    case EventKind::join: return join(thread.now, threads_[deed.peer].now);
+    case EventKind::acquire:
+    case EventKind::arrive:
+      if (!deed.failed()) join(thread.now, objects_[deed.object].released);
+      return;
+    case EventKind::atomic_load:
+    case EventKind::atomic_update:
+      return join(acquires(deed.order) ? thread.now : thread.for_acquire_fence,
+                  objects_[deed.object].released);
+    case EventKind::fence:
+      if (acquires(deed.order)) join(thread.now, thread.for_acquire_fence);
+      return;
+    default: return;
+  }
+}
+
+void HappensBefore::release_for(const Deed& deed) {
+  if (deed.failed()) return;
+  ThreadClocks& thread = threads_[deed.thread];
+  switch (deed.kind) {
+    case EventKind::spawn: return join(threads_[deed.peer].now, thread.now);
+    case EventKind::unlock: {
+      ObjectClocks& lock = objects_[deed.object];
+      return join(history_[history_.lock_just_released()].is_shared() ? lock.released_by_readers
+                                                                      : lock.released,
+                  thread.now);
+    }
+    case EventKind::release:
+    case EventKind::arrive: return join(objects_[deed.object].released, thread.now);
+    case EventKind::atomic_store:
+    case EventKind::atomic_update: return release_atomic(deed, thread);
+    case EventKind::fence:
+      if (!releases(deed.order)) return;
+      thread.fenced_at = deed.time;
+      return join(thread.at_release_fence, thread.now);
+    default: return;
+  }
+}
+
+void HappensBefore::release_atomic(const Deed& deed, ThreadClocks& thread) {
+  ObjectClocks& atomic = objects_[deed.object];
+  // Until C++20, a thread's own later stores went on with its release sequence.
+  if (deed.kind == EventKind::atomic_store && atomic.head != deed.thread) {
+    cells_ -= clocks_[atomic.released].size();
+    clocks_[atomic.released].clear();
+  }
+  if (deed.kind == EventKind::atomic_store || releases(deed.order)) atomic.head = deed.thread;
+  join(atomic.released, releases(deed.order) ? thread.now : thread.at_release_fence);
+}
+
+void HappensBefore::wake(ThreadIndex waker, ThreadIndex woken) {
+  clocks_of(waker);
+  Clock& into = clocks_of(woken).now;
+  join(into, threads_[waker].now);
+}
+
+HappensBefore::ThreadClocks& HappensBefore::clocks_of(ThreadIndex thread) {
+  if (thread >= threads_.size()) threads_.resize(thread + 1);
+  if (threads_[thread].now == 0) make(threads_[thread].now, thread + 1);
+  return threads_[thread];
+}
+
+void HappensBefore::join(Clock& into, Clock from) {
+  const std::size_t size = clocks_[from].size();
+  if (size == 0) return;
+  make(into, size);
+  Time* later = clocks_[into].data();
+  const Time* earlier = clocks_[from].data();
+  for (std::size_t thread = 0; thread < size; ++thread)
+    later[thread] = std::max(later[thread], earlier[thread]);
+}
+
+void HappensBefore::make(Clock& clock, std::size_t size) {
+  if (clock == 0) {
+    clock = clock_count_++;
+    if (clock == clocks_.size()) clocks_.emplace_back();
+    clocks_[clock].clear();
+  }
+  if (size <= clocks_[clock].size()) return;
+  cells_ += size - clocks_[clock].size();
+  clocks_[clock].resize(size);
+}
+
+}  // namespace stressmin

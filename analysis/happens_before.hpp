@@ -1,0 +1,76 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/history.hpp"
+
+namespace stressmin {
+
+/// The happens-before order of C++, by vector clocks.
+///
+/// A clock holds, for each thread, the Time of its latest deed that is known to have happened. So a
+/// deed needs no stamp but its own time. An atomic's clock is what a load of it may acquire: a
+/// store replaces it, and an update adds to it, which is how a release sequence goes on. A relaxed
+/// operation passes on or takes in only what a fence of its thread has made, or will make, count.
+class HappensBefore {
+ public:
+  explicit HappensBefore(const History& history) : history_(history) {}
+
+  void clear();
+
+  /// The two halves of a deed. What it accesses is checked in between.
+  void acquire_for(const Deed& deed);
+  void release_for(const Deed& deed);
+
+  void wake(ThreadIndex waker, ThreadIndex woken);
+
+  /// Whether the deed happens before all that the thread does from now on.
+  [[nodiscard]] bool precedes(const Deed& deed, ThreadIndex thread) const {
+    return deed.thread == thread || deed.time <= knowledge_of(deed.thread, thread);
+  }
+
+  /// The time of the latest deed of `other` that happens before the thread's next.
+  [[nodiscard]] Time knowledge_of(ThreadIndex other, ThreadIndex thread) const {
+    const std::vector<Time>& clock = clocks_[threads_[thread].now];
+    return other < clock.size() ? clock[other] : 0;
+  }
+
+  /// The time of the thread's latest release fence, or 0.
+  [[nodiscard]] Time fenced_at(ThreadIndex thread) const { return threads_[thread].fenced_at; }
+
+  /// Thousands of threads with as many objects have outgrown the memory for clocks.
+  [[nodiscard]] bool is_full() const { return cells_ > kMostCells; }
+
+ private:
+  static constexpr std::size_t kMostCells = std::size_t{1} << 27;
+
+  /// An index into `clocks_`. The clock at 0 stays empty.
+  using Clock = std::uint32_t;
+
+  struct ThreadClocks {
+    Clock now = 0;
+    Clock at_release_fence = 0;
+    Clock for_acquire_fence = 0;
+    Time fenced_at = 0;
+  };
+
+  struct ObjectClocks {
+    Clock released = 0;
+    Clock released_by_readers = 0;
+    ThreadIndex head = kMainThread;  // of the release sequence
+  };
+
+  ThreadClocks& clocks_of(ThreadIndex thread);
+  void join(Clock& into, Clock from);
+  void release_atomic(const Deed& deed, ThreadClocks& thread);
+  void make(Clock& clock, std::size_t size);
+
+  const History& history_;
+  std::vector<std::vector<Time>> clocks_;  // kept from run to run
+  Clock clock_count_ = 0;
+  std::size_t cells_ = 0;
+  std::vector<ThreadClocks> threads_;
+  PerObject<ObjectClocks> objects_;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,97 @@
+// What a search steers by: which spots conflict, which never do, and whose write each read saw.
+// An operation on a lock or a condition counts as both a read and a write of it.
+
+#include <array>
+
+#include "analysis/analysis.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Of a long copy, the start says enough.
+constexpr std::uint64_t kMostWords = 32;
+
+class Sharing final : public Analysis {
+ public:
+  using Analysis::Analysis;
+
+  void begin_run() override {
+    words_.clear();
+    behaviour_ = 0;
+  }
+
+  void on_deed(const Deed& deed) override {
+    // Where an unlock falls follows from where the lock did.
+    if (deed.object == 0 || deed.kind == EventKind::unlock ||
+        deed.standing == Action::Standing::alone || deed.standing == Action::Standing::implied) {
+      return;
+    }
+    history_.for_each_word(deed, kMostWords, [&](ObjectIndex word) { visit(deed, words_[word]); });
+  }
+
+  void end_run() override {
+    findings_.tell_always({.kind = Sighting::Kind::behaviour, .key = behaviour_});
+  }
+
+ private:
+  /// The latest deed at each of the last few spots.
+  using Word = std::array<Time, 8>;
+
+  void visit(const Deed& deed, Word& word) {
+    Time* slot = word.data();
+    bool is_known = false;
+    const Deed* source = &history_[0];
+    for (Time& time : word) {
+      if (!is_known && time < *slot) slot = &time;
+      if (time == 0) break;
+      const Deed& earlier = history_[time];
+      if (earlier.spot == deed.spot && earlier.address == deed.address) {
+        slot = &time;
+        is_known = true;
+      }
+      if (!earlier.overlaps(deed)) continue;
+      if (!earlier.only_reads() && time > source->time) source = &earlier;
+      if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
+    }
+    *slot = deed.time;
+    if (deed.spot == Spot::none) return;
+    if (!is_known && is_plain_access(deed.kind)) findings_.tell(Sighting::Kind::touched, deed.spot);
+    if (deed.kind == EventKind::write || deed.kind == EventKind::atomic_store) return;
+    const Spot writer = source->time != 0 && are_rivals(*source, deed) ? source->spot : Spot::none;
+    if (findings_.tell(Sighting::Kind::reads_from, writer, deed.spot)) {
+      behaviour_ += scramble(pair_key(writer, deed.spot));
+    }
+  }
+
+  [[nodiscard]] bool are_rivals(const Deed& earlier, const Deed& later) const {
+    return earlier.thread != later.thread && !(earlier.only_reads() && later.only_reads()) &&
+           !history_.must_precede(earlier, later);
+  }
+
+  void note_conflict(const Deed& earlier, const Deed& later) {
+    const Spot before_earlier = history_.approach_to(earlier, later);
+    const Spot before_later = history_.approach_to(later, earlier);
+    if (!noted_.insert(
+            mix(pair_key(earlier.spot, later.spot), pair_key(before_earlier, before_later))))
+      return;
+    for (const Spot spot : {earlier.spot, later.spot}) findings_.tell(Sighting::Kind::shared, spot);
+    // A quiet block has no spots, and no thread can be held in one.
+    if (earlier.spot == Spot::none || later.spot == Spot::none) return;
+    if (before_earlier != Spot::none)
+      findings_.tell(Sighting::Kind::conflict, before_earlier, later.spot, earlier.spot);
+    if (before_later != Spot::none)
+      findings_.tell(Sighting::Kind::conflict, before_later, earlier.spot, later.spot);
+  }
+
+  PerObject<Word> words_;
+  NumberMap noted_;  // kept from run to run
+  std::uint64_t behaviour_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Analysis> make_sharing(History& history, Findings& findings) {
+  return std::make_unique<Sharing>(history, findings);
+}
+
+}  // namespace stressmin

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "cli/session.hpp"
+
+namespace stressmin {
+
+/// With "min", NAME.bin becomes NAME.min.bin.
+std::string with_infix(std::string_view path, std::string_view infix);
+
+/// Throws unless `output` can be written, and is not `input`.
+void check_output(const std::string& output, const std::string& input);
+
+/// Minimizes the verdict's trace, stores it at `path` and reports it.
+void shrink(Session& session, Console& console, Verdict& verdict, const std::string& path);
+
+}  // namespace stressmin

@@ -1,0 +1,123 @@
+#include "explore/campaign.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace stressmin {
+namespace {
+
+constexpr std::uint64_t kSmallestBatch = 4;
+constexpr std::uint64_t kLargestBatch = 65'536;
+
+/// About a second of one worker's time, so that progress never stands still for long.
+constexpr std::uint64_t kStepsPerBatch = 30'000'000;
+constexpr std::uint64_t kRunsOfALongBatch = 64;
+
+/// A watched run takes some three times as long, and a checked one six.
+constexpr std::uint64_t kLongestWatchPeriod = 128;
+constexpr std::uint64_t kWatchedRunsPerCheck = 4;
+
+/// The period grows by at most one for this many steps, and by one for each run at most.
+constexpr std::uint64_t kStepsPerPeriod = 50'000;
+constexpr std::uint64_t kRunsPerPeriod = 64;
+
+}  // namespace
+
+Campaign::Campaign(std::string_view strategy, const PlannerSettings& settings, Plan plan,
+                   Series::Goal goal)
+    : strategy_(strategy),
+      settings_(settings),
+      planner_(strategy_named(strategy).make(knowledge_, settings)),
+      batch_{.plan = std::move(plan), .goal = goal, .count = 0, .vary_scenario = true},
+      summary_{.strategy = std::string(strategy)} {}
+
+Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
+  batch_.first += batch_.count;
+  batch_.recipes.clear();
+  batch_.marks.clear();
+  authors_.clear();
+  const std::uint64_t longest_period =
+      1 + std::max(summary_.runs / kRunsPerPeriod, summary_.steps / kStepsPerPeriod);
+  watch_period_ =
+      std::exchange(found_new_pair_, false) ? (watch_period_ + 1) / 2 : 2 * watch_period_;
+  watch_period_ = std::min({watch_period_, longest_period, kLongestWatchPeriod});
+  knowledge_.teach(batch_.plan.schedule.lore);
+  planner_->begin_batch(batch_.plan.schedule);
+
+  Draft draft;
+  for (std::uint64_t size = std::min(most, batch_size(reuses_processes)); authors_.size() < size;) {
+    const std::uint64_t number = batch_.first + authors_.size();
+    draft.recipe = {
+        .seed = mix(settings_.seed, number * settings_.shard.count + settings_.shard.index),
+        .scrutiny = scrutiny_for(authors_.size()),
+        .sifts = true};
+    draft.marks.clear();
+    draft.strategy = strategy_;
+    if (!planner_->draft(draft)) break;
+    draft.recipe.first_mark = static_cast<std::uint32_t>(batch_.marks.size());
+    draft.recipe.mark_count = static_cast<std::uint32_t>(draft.marks.size());
+    batch_.marks.insert(batch_.marks.end(), draft.marks.begin(), draft.marks.end());
+    batch_.recipes.push_back(draft.recipe);
+    authors_.push_back(draft.strategy);
+  }
+  batch_.count = authors_.size();
+  return batch_;
+}
+
+void Campaign::learn(std::uint64_t first, const SeriesResult& result) {
+  for (std::uint64_t run = first; run < first + result.runs; ++run) count(run);
+  summary_.steps += result.steps;
+  for (auto begin = result.sightings.begin(); begin != result.sightings.end();) {
+    const auto end = std::find_if(begin, result.sightings.end(),
+                                  [&](const Sighting& each) { return each.run != begin->run; });
+    const std::size_t position = begin->run - batch_.first;
+    const Recipe& recipe = batch_.recipes[position];
+    const Novelty novelty = knowledge_.learn({begin, end});
+    found_new_pair_ |= novelty.pair;
+    planner_->learn({position,
+                     recipe,
+                     std::span(batch_.marks).subspan(recipe.first_mark, recipe.mark_count),
+                     {begin, end},
+                     novelty});
+    begin = end;
+  }
+}
+
+void Campaign::count(std::uint64_t run) {
+  ++summary_.runs;
+  if (batch_.recipes[run - batch_.first].scrutiny >= Scrutiny::check ||
+      batch_.plan.limits.races_fail_test)
+    ++summary_.checked_runs;
+  auto share = std::ranges::find(summary_.shares, strategy_of(run), &Summary::Share::strategy);
+  if (share == summary_.shares.end())
+    share = summary_.shares.insert(share, {std::string(strategy_of(run))});
+  ++share->runs;
+}
+
+Summary Campaign::summary() const {
+  Summary summary = summary_;
+  summary.behaviours = knowledge_.behaviours();
+  summary.exhaustion = planner_->exhaustion();
+  return summary;
+}
+
+std::uint64_t Campaign::batch_size(bool reuses_processes) const {
+  const std::uint64_t affordable =
+      kStepsPerBatch / (steps_per_run() + Executor::overhead_of_a_run(reuses_processes));
+  return std::clamp(summary_.runs / 3, kSmallestBatch,
+                    std::clamp(affordable, kRunsOfALongBatch, kLargestBatch));
+}
+
+std::uint64_t Campaign::steps_per_run() const {
+  return summary_.steps / std::max<std::uint64_t>(summary_.runs, 1);
+}
+
+Scrutiny Campaign::scrutiny_for(std::uint64_t position) {
+  if (position == 0) return Scrutiny::profile;
+  // At random, since a fixed stride could fall in step with a planner's own.
+  if (scale(scramble(batch_.first + position), static_cast<std::uint32_t>(watch_period_)) != 0)
+    return Scrutiny::none;
+  return ++watched_ % kWatchedRunsPerCheck == 0 ? Scrutiny::check : Scrutiny::learn;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "explore/planners/planner.hpp"
+#include "trace/executor.hpp"
+
+namespace stressmin {
+
+/// Turns a planner's drafts into batches, and what came of them into lessons.
+///
+/// Learning wants small batches and closely watched runs, and speed wants the opposite. So batches
+/// start small and grow, and fewer runs are watched while those that are show nothing new. Both go
+/// by runs and steps, never by time or workers, so a seed always stands for the same search.
+class Campaign {
+ public:
+  /// `plan` is what all runs have in common.
+  Campaign(std::string_view strategy, const PlannerSettings& settings, Plan plan,
+           Series::Goal goal);
+
+  /// Plans up to `most` further runs, or none if there is nothing left to try.
+  Series& next_batch(std::uint64_t most, bool reuses_processes);
+
+  /// Takes in the result of the batch's runs from `first` on.
+  void learn(std::uint64_t first, const SeriesResult& result);
+
+  [[nodiscard]] std::string_view strategy_of(std::uint64_t run) const {
+    return authors_[run - batch_.first];
+  }
+
+  /// Counts a run whose sightings never came back, since it ended its series.
+  void count(std::uint64_t run);
+
+  [[nodiscard]] Summary summary() const;
+
+ private:
+  [[nodiscard]] std::uint64_t batch_size(bool reuses_processes) const;
+  [[nodiscard]] std::uint64_t steps_per_run() const;
+  Scrutiny scrutiny_for(std::uint64_t position);
+
+  std::string_view strategy_;
+  PlannerSettings settings_;
+  Knowledge knowledge_;
+  std::unique_ptr<Planner> planner_;
+  Series batch_;
+  std::vector<std::string_view> authors_;
+  Summary summary_;
+  std::uint64_t watch_period_ = 1;
+  std::uint64_t watched_ = 0;
+  bool found_new_pair_ = true;
+};
+
+}  // namespace stressmin

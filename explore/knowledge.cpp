@@ -1,0 +1,72 @@
+#include "explore/knowledge.hpp"
+
+#include <algorithm>
+
+namespace stressmin {
+namespace {
+
+/// A search of days must not fill the memory. Beyond this, no behaviour counts as new.
+constexpr std::size_t kMostBehaviours = 4'000'000;
+
+std::uint64_t key_of(auto a, auto b) {
+  return static_cast<std::uint64_t>(a) << 32 | static_cast<std::uint64_t>(b);
+}
+
+}  // namespace
+
+Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
+  Novelty novelty;
+  std::vector<Tally> profile;
+  for (const auto& [kind, a, b, key, run] : of_one_run) {
+    switch (kind) {
+      case Sighting::Kind::touched:
+        if (!shared_bits_.contains(Sieve::bit_of(Spot{a}))) sieve_.set(Spot{a}, true);
+        break;
+      case Sighting::Kind::shared:
+        shared_bits_.insert(Sieve::bit_of(Spot{a}));
+        sieve_.set(Spot{a}, false);
+        break;
+      case Sighting::Kind::conflict:
+        if (!known_leads_.insert(key_of(a, b)).second) break;
+        leads_.push_back({{a, b}, Spot{static_cast<std::uint32_t>(key)}});
+        novelty.pair = true;
+        break;
+      case Sighting::Kind::suspicion:
+        if (known_suspicions_.insert(key_of(a, b)).second) suspicions_.push_back({a, b});
+        break;
+      case Sighting::Kind::reads_from:
+        readers_.insert(Spot{b});
+        novelty.pair |= pairs_.insert(key_of(a, b)).second;
+        break;
+      case Sighting::Kind::behaviour:
+        novelty.behaviour = behaviours_.size() < kMostBehaviours && behaviours_.insert(key).second;
+        break;
+      case Sighting::Kind::tally: profile.push_back({ThreadKey{key}, Spot{a}, b}); break;
+      default: break;
+    }
+  }
+  if (profile.empty()) return novelty;
+  profile_ = std::move(profile);
+  std::ranges::stable_sort(profile_, {}, &Tally::thread);
+  threads_ = 1;
+  for (std::size_t i = 1; i < profile_.size(); ++i)
+    threads_ += profile_[i].thread != profile_[i - 1].thread ? 1 : 0;
+  return novelty;
+}
+
+void Knowledge::teach(Lore& lore) const {
+  lore = {.sieve = sieve_};
+  for (const Tally& tally : profile_) {
+    if (sieve_.lets_through(tally.spot)) continue;
+    lore.profile.push_back(tally);
+    lore.choices += tally.steps;
+  }
+}
+
+bool Knowledge::promises_new_pair(const Lead& lead) const {
+  const Spot overtaking = Ordering(lead.ordering).until;
+  if (readers_.contains(lead.delayed)) return !pairs_.contains(key_of(overtaking, lead.delayed));
+  return readers_.contains(overtaking) && !pairs_.contains(key_of(Spot::none, overtaking));
+}
+
+}  // namespace stressmin

@@ -1,0 +1,124 @@
+// `dfs`: exhaustive search with iterative preemption bounding, after Musuvathi and Qadeer,
+// "Iterative Context Bounding for Systematic Testing of Multithreaded Programs".
+//
+// A run is a path: the choices at which it leaves the default. Its children leave the default once
+// more, at a later choice, so each schedule is run once in a round. Each round allows one more
+// preemption and twice as many changed picks. It starts from the root again, since keeping what the
+// last round left out would take memory without bound.
+
+#include <algorithm>
+#include <utility>
+
+#include "explore/planners/planner.hpp"
+
+namespace stressmin {
+namespace {
+
+/// A run reports up to one branch for each of its steps, and all of them wait on the stack.
+constexpr std::size_t kBranchesPerBatch = 1'000'000;
+
+class DfsPlanner final : public Planner {
+ public:
+  DfsPlanner(const Knowledge& knowledge, const PlannerSettings& settings)
+      : Planner(knowledge, settings), settings_(settings) {}
+
+  void begin_batch(Schedule& schedule) override {
+    if (stack_.empty() && !batch_.empty()) end_round();
+    batch_.clear();
+    schedule.preemptions = preemptions_;
+  }
+
+  bool draft(Draft& draft) override {
+    if (batch_.size() * widest_ >= kBranchesPerBatch) return false;
+    std::optional<Path> path = std::exchange(needs_root_, false) ? Path() : take_from_stack();
+    if (!path) return false;
+    draft.recipe.strategy = Strategy::path;
+    draft.recipe.seed = settings_.seed;
+    draft.recipe.sifts = false;
+    draft.marks = path->marks;
+    batch_.push_back(std::make_shared<const Path>(std::move(*path)));
+    return true;
+  }
+
+  void learn(const Lesson& lesson) override {
+    const std::shared_ptr<const Path>& path = batch_[lesson.position];
+    const std::size_t before = stack_.size();
+    for (const Sighting& sighting : lesson.sightings) {
+      has_spun_ |= sighting.kind == Sighting::Kind::spin;
+      if (sighting.kind != Sighting::Kind::branch) continue;
+      const bool is_pick = static_cast<Price>(sighting.key) == Price::pick;
+      if (sighting.b == 0) {
+        left_out_preemptions_ = true;
+      } else if (is_pick && path->changed_picks == changed_picks_) {
+        left_out_picks_ = true;
+      } else {
+        stack_.push_back({path, {sighting.a, sighting.b}, is_pick});
+      }
+    }
+    widest_ = std::max(widest_, stack_.size() - before);
+  }
+
+  [[nodiscard]] std::optional<Exhaustion> exhaustion() const override { return exhaustion_; }
+
+ private:
+  struct Path {
+    std::vector<Mark> marks;
+    std::uint32_t changed_picks = 0;
+  };
+
+  /// A choice in a path's run, with the highest of its options that has not been taken.
+  struct Branch {
+    std::shared_ptr<const Path> path;
+    Mark mark;
+    bool is_pick;
+  };
+
+  std::optional<Path> take_from_stack() {
+    while (!stack_.empty()) {
+      Branch& branch = stack_.back();
+      Path path = *branch.path;
+      path.marks.push_back(branch.mark);
+      path.changed_picks += branch.is_pick ? 1 : 0;
+      if (--branch.mark.b == 0) stack_.pop_back();
+      // Shards share out the children of the root, which each of them has to run to know them.
+      const Mark first = path.marks.front();
+      if ((first.a + first.b) % settings_.shard.count == settings_.shard.index) return path;
+    }
+    return std::nullopt;
+  }
+
+  void end_round() {
+    const bool may_preempt_more = left_out_preemptions_ && preemptions_ != settings_.preemptions;
+    if (!left_out_picks_) {
+      exhaustion_ = {
+          .preemptions = left_out_preemptions_ ? std::optional(preemptions_) : std::nullopt,
+          .is_finished = !may_preempt_more,
+          .has_cut_spins = has_spun_};
+    }
+    needs_root_ = may_preempt_more || left_out_picks_;
+    if (may_preempt_more) ++preemptions_;
+    if (left_out_picks_) changed_picks_ = std::max(1U, 2 * changed_picks_);
+    left_out_preemptions_ = left_out_picks_ = false;
+  }
+
+  PlannerSettings settings_;
+  std::vector<Branch> stack_;
+  std::vector<std::shared_ptr<const Path>> batch_;
+  std::size_t widest_ = 1;
+  bool needs_root_ = true;
+  std::uint32_t preemptions_ = 0;  // this and the next are the bounds of the round
+  std::uint32_t changed_picks_ = 0;
+  bool left_out_preemptions_ = false;
+  bool left_out_picks_ = false;
+  bool has_spun_ = false;
+  std::optional<Exhaustion> exhaustion_;
+};
+
+}  // namespace
+
+std::unique_ptr<Planner> make_dfs_planner(const Knowledge& knowledge,
+                                          const PlannerSettings& settings) {
+  return std::make_unique<DfsPlanner>(knowledge, settings);
+}
+
+}  // namespace stressmin

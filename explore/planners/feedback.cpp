@@ -1,0 +1,84 @@
+// `feedback`, after Wolff, Shi, Duck, Mathur and Roychoudhury, "Greybox Fuzzing for Concurrency
+// Testing". A schedule is kept if a read in it saw a write that it had never seen, or if it
+// combined such pairs in a new way. New schedules are kept ones with an ordering added, replaced or
+// dropped, by preference one that would bring an unseen pair about.
+//
+// As in the paper, a schedule is only a few orderings, and a random scheduler fills in the rest.
+// Here it also has its seed, so that half of its mutants begin just as it did.
+
+#include <algorithm>
+
+#include "explore/planners/planner.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kLargestCorpus = 4096;
+constexpr std::size_t kMostOrderings = 5;
+constexpr int kLooksForANewPair = 4;
+
+class FeedbackPlanner final : public Planner {
+ public:
+  using Planner::Planner;
+
+  bool draft(Draft& draft) override {
+    draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
+    if (corpus_.empty() || knowledge_.leads().empty()) return true;
+    // Of two, the one that has had less attention.
+    Entry& parent =
+        *std::min(&random_.any_of(corpus_), &random_.any_of(corpus_),
+                  [](const Entry* a, const Entry* b) { return a->fatigue < b->fatigue; });
+    ++parent.fatigue;
+    draft.recipe.strategy = parent.strategy;
+    if (random_.one_in(2)) draft.recipe.seed = parent.seed;
+    draft.marks = parent.orderings;
+    mutate(draft.marks);
+    return true;
+  }
+
+  void learn(const Lesson& lesson) override {
+    constexpr int kHeadStartOfANewPair = 8;
+    if (!lesson.novelty.pair && !lesson.novelty.behaviour) return;
+    Entry entry{lesson.recipe.seed,
+                lesson.recipe.strategy,
+                {lesson.marks.begin(), lesson.marks.end()},
+                lesson.novelty.pair ? -kHeadStartOfANewPair : 0};
+    // The walk's marks are no orderings, and between its counted steps it is much like POS.
+    if (entry.strategy == Strategy::urw) entry = {entry.seed, Strategy::pos, {}, entry.fatigue};
+    (corpus_.size() < kLargestCorpus ? corpus_.emplace_back() : random_.any_of(corpus_)) =
+        std::move(entry);
+  }
+
+ private:
+  struct Entry {
+    std::uint64_t seed = 0;
+    Strategy strategy = Strategy::random;
+    std::vector<Mark> orderings;
+    std::int64_t fatigue = 0;
+  };
+
+  void mutate(std::vector<Mark>& orderings) {
+    if (orderings.size() == kMostOrderings || (!orderings.empty() && random_.one_in(2))) {
+      random_.any_of(orderings) = orderings.back();
+      orderings.pop_back();
+      if (!orderings.empty() && random_.one_in(3)) return;
+    }
+    const Lead* lead = nullptr;
+    for (int look = 0; look < kLooksForANewPair; ++look) {
+      lead = &random_.any_of(knowledge_.leads());
+      if (knowledge_.promises_new_pair(*lead)) break;
+    }
+    orderings.push_back(lead->ordering);
+  }
+
+  std::vector<Entry> corpus_;
+};
+
+}  // namespace
+
+std::unique_ptr<Planner> make_feedback_planner(const Knowledge& knowledge,
+                                               const PlannerSettings& settings) {
+  return std::make_unique<FeedbackPlanner>(knowledge, settings);
+}
+
+}  // namespace stressmin

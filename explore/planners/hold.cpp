@@ -1,0 +1,63 @@
+// `hold`: takes pairs of spots that conflicted in earlier runs, and has a thread wait at one until
+// another has passed the other. Every pair gets a turn before any gets a second. Those that a
+// detector suspects have turns of their own as well.
+
+#include <utility>
+
+#include "explore/planners/planner.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Deals the numbers below a growing bound in a random order, and starts over when all are out.
+class Deck {
+ public:
+  std::size_t deal(std::size_t bound, Random& random) {
+    if (cards_.empty() && added_ == bound) added_ = 0;
+    while (added_ < bound) cards_.push_back(added_++);
+    std::swap(cards_[random.below(static_cast<std::uint32_t>(cards_.size()))], cards_.back());
+    const std::size_t card = cards_.back();
+    cards_.pop_back();
+    return card;
+  }
+
+ private:
+  std::vector<std::size_t> cards_;
+  std::size_t added_ = 0;
+};
+
+class HoldPlanner final : public Planner {
+ public:
+  using Planner::Planner;
+
+  bool draft(Draft& draft) override {
+    const std::vector<Lead>& leads = knowledge_.leads();
+    const std::vector<Mark>& suspicions = knowledge_.suspicions();
+    if (leads.empty()) return true;
+    draft.marks.push_back(!suspicions.empty() && random_.one_in(3)
+                              ? suspicions[suspicion_deck_.deal(suspicions.size(), random_)]
+                              : leads[lead_deck_.deal(leads.size(), random_)].ordering);
+    // Once each has had its turn alone, they are combined.
+    if (++drafted_ <= leads.size()) return true;
+    while (draft.marks.size() < kMostOrderings && random_.one_in(3)) {
+      draft.marks.push_back(random_.any_of(leads).ordering);
+    }
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kMostOrderings = 3;
+
+  Deck lead_deck_;
+  Deck suspicion_deck_;
+  std::uint64_t drafted_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Planner> make_hold_planner(const Knowledge& knowledge,
+                                           const PlannerSettings& settings) {
+  return std::make_unique<HoldPlanner>(knowledge, settings);
+}
+
+}  // namespace stressmin

@@ -1,0 +1,28 @@
+#include "explore/planners/planner.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace stressmin {
+namespace {
+
+constexpr auto kStrategies = std::to_array<NamedStrategy>({
+    {"auto", make_portfolio},
+    {"random", make_random_planner},
+    {"pct", make_pct_planner},
+    {"pos", make_pos_planner},
+    {"urw", make_urw_planner},
+    {"hold", make_hold_planner},
+    {"feedback", make_feedback_planner},
+    {"dfs", make_dfs_planner},
+});
+
+}  // namespace
+
+std::span<const NamedStrategy> all_strategies() { return kStrategies; }
+
+const NamedStrategy& strategy_named(std::string_view name) {
+  return *std::ranges::find(kStrategies, name, &NamedStrategy::name);
+}
+
+}  // namespace stressmin

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "explore/knowledge.hpp"
+#include "trace/plan.hpp"
+#include "trace/summary.hpp"
+
+namespace stressmin {
+
+/// One run, as a planner wants it. It arrives as a sifted random run with a seed of its own.
+struct Draft {
+  Recipe recipe;
+  std::vector<Mark> marks;
+  std::string_view strategy;  // what to tell the user
+};
+
+/// What came of one run of the last batch, if anything was seen in it.
+struct Lesson {
+  std::size_t position;  // in the batch
+  const Recipe& recipe;
+  std::span<const Mark> marks;
+  std::span<const Sighting> sightings;
+  Novelty novelty;
+};
+
+/// Which part of a search this process does.
+struct Shard {
+  std::uint32_t index = 0;
+  std::uint32_t count = 1;
+};
+
+struct PlannerSettings {
+  std::uint64_t seed = 1;
+  Shard shard;
+  std::optional<std::uint32_t> preemptions;
+};
+
+/// The half of a strategy that works between runs: it says what each is to be. The other half is a
+/// scheduler. A planner hears of a batch only when all of it is done, and in the order of its runs,
+/// so nothing that it does depends on the number of workers.
+class Planner {
+ public:
+  Planner(const Knowledge& knowledge, const PlannerSettings& settings)
+      : knowledge_(knowledge), random_(mix(settings.seed, settings.shard.index)) {}
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+  virtual ~Planner() = default;
+
+  /// Sets what the runs of the next batch have in common.
+  virtual void begin_batch(Schedule& /*schedule*/) {}
+
+  /// Returns false if it has nothing more for this batch. An empty batch ends the search.
+  virtual bool draft(Draft& draft) = 0;
+
+  virtual void learn(const Lesson& /*lesson*/) {}
+
+  /// What the runs so far have covered, for a planner that can say.
+  [[nodiscard]] virtual std::optional<Exhaustion> exhaustion() const { return std::nullopt; }
+
+ protected:
+  const Knowledge& knowledge_;
+  Random random_;
+};
+
+using PlannerMaker = std::unique_ptr<Planner>(const Knowledge&, const PlannerSettings&);
+
+PlannerMaker make_portfolio;
+PlannerMaker make_random_planner;
+PlannerMaker make_pct_planner;
+PlannerMaker make_pos_planner;
+PlannerMaker make_urw_planner;
+PlannerMaker make_hold_planner;
+PlannerMaker make_feedback_planner;
+PlannerMaker make_dfs_planner;
+
+struct NamedStrategy {
+  std::string_view name;
+  PlannerMaker* make;
+};
+
+/// What --strategy offers, the default first.
+std::span<const NamedStrategy> all_strategies();
+
+/// The name must be one of those.
+const NamedStrategy& strategy_named(std::string_view name);
+
+}  // namespace stressmin

@@ -1,0 +1,242 @@
+// Brings orderings about: a thread that comes to one spot is held there until another has passed a
+// second. Any other scheduler makes the remaining choices, and does not see the held threads.
+//
+// The ordering may be impossible, so a hold is given up when nothing else can run, when the others
+// spin, or after a while. How it is done varies from run to run: with a hundred writers, all must
+// be held or one of them closes the window, and in a loop it may be the tenth arrival that matters.
+
+#include <algorithm>
+#include <array>
+
+#include "explore/schedulers/schedulers.hpp"
+
+namespace stressmin {
+namespace {
+
+/// How many of the arrivals at a spot are held: one in so many.
+constexpr auto kOdds = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, 4, 16});
+
+/// How long the thread that has passed goes on, and how long the one that was held then runs.
+constexpr auto kLongestTurns = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
+
+constexpr std::uint32_t kLeastPatience = 1'000;
+
+/// In a few runs, a hold outlasts a spin of some 10,000 turns and so reaches the slow path.
+constexpr std::uint32_t kRunsPerStubbornRun = 16;
+constexpr std::uint32_t kStubbornSteps = 60'000;
+
+/// The threads, without those that are held.
+class Unheld final : public Threads {
+ public:
+  void look_at(const Threads& all) { all_ = &all; }
+  void add_thread() { held_.push_back(0); }
+  void set_held(ThreadIndex thread, bool held) { held_[thread] = held ? 1 : 0; }
+
+  [[nodiscard]] bool enabled(ThreadIndex thread) const override {
+    return held_[thread] == 0 && all_->enabled(thread);
+  }
+
+  [[nodiscard]] std::span<ThreadIndex> all_enabled() const override {
+    const std::span<ThreadIndex> all = all_->all_enabled();
+    return {all.begin(), std::remove_if(all.begin(), all.end(),
+                                        [&](ThreadIndex thread) { return held_[thread] != 0; })};
+  }
+
+  [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override {
+    constexpr int kGuesses = 4;
+    for (int guess = 0; guess < kGuesses; ++guess, bits = scramble(bits + 1)) {
+      const ThreadIndex thread = all_->other(bits);
+      if (thread == kNone || held_[thread] == 0) return thread;
+    }
+    std::span<ThreadIndex> free = all_enabled();
+    free = {free.begin(), std::remove(free.begin(), free.end(), running)};
+    return free.empty() ? kNone : free[scale(bits, static_cast<std::uint32_t>(free.size()))];
+  }
+
+  [[nodiscard]] std::uint32_t count() const override { return all_->count(); }
+  [[nodiscard]] bool finished(ThreadIndex t) const override { return all_->finished(t); }
+  [[nodiscard]] const Operation& pending(ThreadIndex t) const override { return all_->pending(t); }
+  [[nodiscard]] bool spinning(ThreadIndex t) const override { return all_->spinning(t); }
+  [[nodiscard]] ThreadIndex blocker(ThreadIndex t) const override { return all_->blocker(t); }
+  [[nodiscard]] bool has_deadline(ThreadIndex t) const override { return all_->has_deadline(t); }
+  [[nodiscard]] ThreadIndex next_deadline() const override { return all_->next_deadline(); }
+
+  ThreadIndex running = kNone;  // while it can go on
+
+ private:
+  const Threads* all_ = nullptr;
+  std::vector<std::uint8_t> held_;
+};
+
+class HoldingScheduler final : public Scheduler {
+ public:
+  HoldingScheduler(std::unique_ptr<Scheduler> base, const Schedule& schedule)
+      : base_(std::move(base)),
+        random_(mix(schedule.seed, schedule.variant)),
+        patience_(kLeastPatience + 2 * schedule.lore.choices),
+        spins_to_outlast_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSteps : 0) {
+    rules_.reserve(schedule.marks.size());
+    for (const Mark mark : schedule.marks) {
+      rules_.push_back({.ordering = Ordering(mark),
+                        .odds = random_.any_of(kOdds),
+                        .holds_all = mark.a != mark.b && !random_.one_in(3),
+                        .needs_same_object = random_.one_in(2),
+                        .longest_lead = random_.any_of(kLongestTurns),
+                        .longest_favour = random_.any_of(kLongestTurns)});
+    }
+  }
+
+  [[nodiscard]] bool wants_spots() const override { return true; }
+
+  void spawned(ThreadIndex thread, ThreadKey key) override {
+    unheld_.add_thread();
+    base_->spawned(thread, key);
+  }
+
+  ThreadIndex next(const Point& point, const Threads& threads) override {
+    unheld_.look_at(threads);
+    unheld_.running = point.can_continue ? point.thread : kNone;
+    const bool is_held =
+        !point.spinning && hold_if_due(point.thread, threads.pending(point.thread));
+    if (!held_.empty()) run_out_of_patience(point);
+    const ThreadIndex thread = choose(
+        {point.thread, point.can_continue && !is_held, point.spinning, point.yielded}, threads);
+    if (!held_.empty()) note_passing(thread, threads);
+    return thread;
+  }
+
+  ThreadIndex next_when_idle(ThreadIndex due, const Threads& /*threads*/) override {
+    release_where([](const Held& /*any*/) { return true; });
+    return due;
+  }
+
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
+    return base_->choose_waiter(waiters);
+  }
+  bool choose_spurious() override { return base_->choose_spurious(); }
+
+ private:
+  struct Rule {
+    Ordering ordering;
+    std::uint32_t odds;
+    bool holds_all;
+    bool needs_same_object;
+    std::uint32_t longest_lead;
+    std::uint32_t longest_favour;
+    std::uint32_t holding = 0;
+  };
+
+  struct Held {
+    ThreadIndex thread;
+    Rule* rule;
+  };
+
+  /// A thread that is to take the next few steps, whatever the base would choose.
+  struct Turn {
+    ThreadIndex thread = kNone;
+    std::uint32_t steps = 0;
+  };
+
+  bool hold_if_due(ThreadIndex thread, const Operation& operation) {
+    for (Rule& rule : rules_) {
+      if (rule.ordering.at != operation.spot || (rule.holding > 0 && !rule.holds_all) ||
+          !random_.one_in(rule.odds))
+        continue;
+      ++rule.holding;
+      held_.push_back({thread, &rule});
+      unheld_.set_held(thread, true);
+      return true;
+    }
+    return false;
+  }
+
+  void run_out_of_patience(const Point& point) {
+    if (point.spinning && spins_to_outlast_ > 0) {
+      --spins_to_outlast_;
+    } else if (++waited_ > patience_ || (point.spinning && random_.one_in(8))) {
+      // The running thread keeps its hold, so that the caller's view of it stays true.
+      const ThreadIndex any = random_.any_of(held_).thread;
+      const bool all = waited_ > patience_;
+      release_where([&](const Held& held) {
+        return held.thread != point.thread && (all || held.thread == any);
+      });
+      if (all) waited_ = 0;
+    }
+  }
+
+  ThreadIndex choose(const Point& point, const Threads& threads) {
+    for (Turn* turn : {&lead_, &favour_}) {
+      if (turn->steps == 0) continue;
+      const bool can_run = unheld_.enabled(turn->thread);
+      if (can_run && !(point.spinning && point.thread == turn->thread)) {
+        --turn->steps;
+        return turn->thread;
+      }
+      // The favoured thread may be waiting for a lock that the leading one has yet to give up.
+      if (turn == &lead_ || can_run) turn->steps = 0;
+    }
+    if (!point.can_continue && !held_.empty() && unheld_.other(random_.bits()) == kNone) {
+      const ThreadIndex thread = random_.any_of(threads.all_enabled());
+      release_where([&](const Held& held) { return held.thread == thread; });
+      return thread;
+    }
+    const bool is_plain = point.can_continue && !point.spinning && !point.yielded;
+    const ThreadIndex thread =
+        is_plain && base_->take_granted_step() ? point.thread : base_->next(point, unheld_);
+    // An early timeout can fall on a held thread.
+    if (!threads.enabled(thread))
+      release_where([&](const Held& held) { return held.thread == thread; });
+    return thread;
+  }
+
+  void note_passing(ThreadIndex thread, const Threads& threads) {
+    const Operation& operation = threads.pending(thread);
+    if (std::ranges::none_of(rules_, [&](const Rule& rule) {
+          return rule.holding > 0 && rule.ordering.until == operation.spot;
+        }))
+      return;
+    std::uint32_t released = 0;
+    release_where([&](const Held& held) {
+      const Rule& rule = *held.rule;
+      const Operation& waiting = threads.pending(held.thread);
+      const bool is_elsewhere = rule.needs_same_object && waiting.address != operation.address &&
+                                accesses_memory(waiting.kind) == accesses_memory(operation.kind);
+      if (rule.ordering.until != operation.spot || is_elsewhere) return false;
+      if (random_.one_in(++released)) {
+        lead_ = {thread, random_.below(rule.longest_lead)};
+        favour_ = {held.thread, 1 + random_.below(rule.longest_favour)};
+      }
+      return true;
+    });
+  }
+
+  void release_where(auto is_due) {
+    std::erase_if(held_, [&](const Held& held) {
+      if (!is_due(held)) return false;
+      --held.rule->holding;
+      unheld_.set_held(held.thread, false);
+      return true;
+    });
+    if (held_.empty()) waited_ = 0;
+  }
+
+  std::unique_ptr<Scheduler> base_;
+  Random random_;
+  std::uint32_t patience_;
+  std::uint32_t spins_to_outlast_;
+  std::vector<Rule> rules_;
+  std::vector<Held> held_;
+  Unheld unheld_;
+  std::uint32_t waited_ = 0;
+  Turn lead_;
+  Turn favour_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan) {
+  if (plan.schedule.marks.empty()) return base;
+  return std::make_unique<HoldingScheduler>(std::move(base), plan.schedule);
+}
+
+}  // namespace stressmin

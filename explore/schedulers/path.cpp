@@ -1,0 +1,125 @@
+// One run of an exhaustive search. The run's choices are numbered, and each takes its option 0,
+// which never preempts, unless a mark names another. The options that lie beyond the last mark are
+// written to the logbook, and the planner makes further paths of them.
+//
+// A waiting loop would make the tree endless. So a spinner gets a short turn with no choices in it,
+// and no other until some thread has done something new.
+
+#include <algorithm>
+#include <utility>
+
+#include "explore/schedulers/schedulers.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::uint32_t kTurnOfASpinner = 32;
+
+/// For waiting loops that write as they wait, and so do not count as spinning.
+constexpr std::uint32_t kLongestTurn = 20'000;
+
+class PathScheduler final : public Scheduler {
+ public:
+  PathScheduler(const Plan& plan, Logbook& logbook)
+      : logbook_(logbook),
+        marks_(plan.schedule.marks),
+        preemptions_left_(plan.schedule.preemptions),
+        early_timeouts_(plan.scenario.liberties.early_timeouts) {}
+
+  void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { spent_at_.push_back(0); }
+
+  ThreadIndex next(const Point& point, const Threads& threads) override {
+    if (std::exchange(last_, point.thread) != point.thread) turn_ = spins_ = 0;
+    if (!threads.spinning(point.thread)) ++progress_;
+    const bool waits = point.spinning || ++turn_ > kLongestTurn;
+    if (point.can_continue && !waits) return go_on_or_preempt(point, threads);
+    if (point.can_continue) {
+      if (spins_++ == 0 && !std::exchange(has_spun_, true)) logbook_.write({Sighting::Kind::spin});
+      if (spins_ < kTurnOfASpinner) return point.thread;
+    }
+    if (threads.spinning(point.thread)) spent_at_[point.thread] = progress_;
+    return leave(point, threads);
+  }
+
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
+    return waiters[choose(waiters.size(), Price::nothing)];
+  }
+
+  bool choose_spurious() override { return choose(2, Price::preemption) == 1; }
+
+  std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound) override {
+    return (seeded + choose(bound, Price::pick)) % bound;
+  }
+
+ private:
+  ThreadIndex go_on_or_preempt(const Point& point, const Threads& threads) {
+    const ThreadIndex running = point.thread;
+    if (preemptions_left_ == 0 && has_met_bound_) return running;
+    const ThreadIndex sleeper = early_timeouts_ ? threads.next_deadline() : kNone;
+    const std::span<const ThreadIndex> others = others_than(point, threads);
+    const std::uint32_t option =
+        choose(1 + others.size() + (sleeper == kNone ? 0 : 1), Price::preemption);
+    if (option == 0) return running;
+    return option <= others.size() ? others[option - 1] : sleeper;
+  }
+
+  ThreadIndex leave(const Point& point, const Threads& threads) {
+    const ThreadIndex running = point.thread;
+    const ThreadIndex sleeper = early_timeouts_ ? threads.next_deadline() : kNone;
+    if (sleeper != kNone && !threads.spinning(running) && choose(2, Price::preemption) == 1)
+      return sleeper;
+    const std::span<ThreadIndex> others = others_than(point, threads);
+    if (others.empty()) return running;
+    const ThreadIndex next_in_turn = others.front();
+    const auto fresh = std::remove_if(others.begin(), others.end(), [&](ThreadIndex thread) {
+      return spent_at_[thread] == progress_;
+    });
+    if (fresh == others.begin()) return next_in_turn;
+    return others[choose(static_cast<std::size_t>(fresh - others.begin()), Price::nothing)];
+  }
+
+  /// In a ring that starts after the running thread, so that option 0 is fair.
+  static std::span<ThreadIndex> others_than(const Point& point, const Threads& threads) {
+    const std::span<ThreadIndex> all = threads.all_enabled();
+    std::ranges::sort(all, {}, [&](ThreadIndex thread) { return thread - point.thread - 1; });
+    return all.first(all.size() - (point.can_continue ? 1 : 0));
+  }
+
+  std::uint32_t choose(std::size_t options, Price price) {
+    if (options <= 1) return 0;
+    const auto others = static_cast<std::uint32_t>(options - 1);
+    const auto key = static_cast<std::uint64_t>(price);
+    if (price == Price::preemption && preemptions_left_ == 0) {
+      if (!std::exchange(has_met_bound_, true)) logbook_.write({Sighting::Kind::branch, 0, 0, key});
+      return 0;
+    }
+    const std::uint32_t choice = choices_++;
+    if (marks_.empty()) logbook_.write({Sighting::Kind::branch, choice, others, key});
+    if (marks_.empty() || marks_.front().a != choice) return 0;
+    const std::uint32_t option = std::min(marks_.front().b, others);
+    marks_ = marks_.subspan(1);
+    if (price == Price::preemption) --preemptions_left_;
+    return option;
+  }
+
+  Logbook& logbook_;
+  std::span<const Mark> marks_;
+  std::uint32_t preemptions_left_;
+  bool early_timeouts_;
+  bool has_met_bound_ = false;
+  bool has_spun_ = false;
+  std::uint32_t choices_ = 0;
+  ThreadIndex last_ = kNone;
+  std::uint32_t turn_ = 0;
+  std::uint32_t spins_ = 0;
+  std::uint64_t progress_ = 1;           // grows with each step that is no part of a spin
+  std::vector<std::uint64_t> spent_at_;  // by thread: `progress_` when it was last left spinning
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_path_scheduler(const Plan& plan, Logbook& logbook) {
+  return std::make_unique<PathScheduler>(plan, logbook);
+}
+
+}  // namespace stressmin

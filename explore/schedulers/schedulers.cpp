@@ -1,0 +1,33 @@
+#include "explore/schedulers/schedulers.hpp"
+
+#include "replay/exact.hpp"
+#include "replay/guided.hpp"
+#include "replay/serial.hpp"
+
+namespace stressmin {
+namespace {
+
+std::unique_ptr<Scheduler> make_unsifted(const Plan& plan, Logbook& logbook) {
+  switch (plan.schedule.strategy) {
+    case Strategy::random: return with_holding(make_random_scheduler(plan), plan);
+    case Strategy::pct: return with_holding(make_pct_scheduler(plan), plan);
+    case Strategy::pos: return with_holding(make_pos_scheduler(plan), plan);
+    case Strategy::urw: return make_urw_scheduler(plan);
+    case Strategy::path: return make_path_scheduler(plan, logbook);
+    case Strategy::sparse: return make_sparse_scheduler(plan);
+    case Strategy::serial: return make_serial_scheduler(plan.schedule);
+    case Strategy::guided: return make_guided_scheduler(plan);
+    case Strategy::exact: return make_exact_scheduler(plan.schedule);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, Logbook& logbook) {
+  std::unique_ptr<Scheduler> scheduler = make_unsifted(plan, logbook);
+  if (plan.schedule.sifts) scheduler->sift_with(plan.schedule.lore.sieve);
+  return scheduler;
+}
+
+}  // namespace stressmin

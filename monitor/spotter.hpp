@@ -1,0 +1,47 @@
+#pragma once
+
+#include "monitor/places.hpp"
+#include "monitor/thread.hpp"
+
+namespace stressmin {
+
+/// Tells where a thread is in a run that is not recorded. What it answers is the same in every
+/// process, wherever the modules were loaded, and what it learns of stacks serves all later runs.
+class Spotter {
+ public:
+  explicit Spotter(LoadedModules& modules) : modules_(modules), places_(modules, nobody_) {}
+
+  /// Of the thread's pending operation. A lock needs its whole stack, because at -O0 every
+  /// std::mutex is locked by the same instruction.
+  Spot spot_of(const Thread& thread) {
+    if (!is_plain_access(thread.operation.kind)) {
+      return Spot{static_cast<std::uint32_t>(site_of(thread))};
+    }
+    const std::uintptr_t code = thread.caller.return_address();
+    if (code - begin_ >= size_) [[unlikely]] {
+      if (!turn_to_module_at(code)) return Spot::none;
+    }
+    return Spot{static_cast<std::uint32_t>(code - begin_) + salt_};
+  }
+
+  Site site_of(const Thread& thread) { return places_.locate(thread.caller, thread.stack).site; }
+
+  /// The running thread's whole stack.
+  Site capture() { return places_.capture().site; }
+
+ private:
+  struct Nobody final : Observer {
+    void on_event(const Event& /*event*/) override {}
+  };
+
+  bool turn_to_module_at(std::uintptr_t code);
+
+  LoadedModules& modules_;
+  Nobody nobody_;
+  Places places_;
+  std::uintptr_t begin_ = 0;  // these three are of the module that was met last
+  std::uintptr_t size_ = 0;
+  std::uint32_t salt_ = 0;
+};
+
+}  // namespace stressmin

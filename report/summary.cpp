@@ -1,0 +1,120 @@
+#include "report/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostInBrief = 3;
+constexpr std::size_t kMostInFull = 20;
+constexpr std::size_t kMostFrames = 5;
+
+struct Phrases {
+  std::string_view detector;
+  std::string_view finding;
+};
+
+constexpr auto kPhrases = std::to_array<Phrases>({
+    {"happens-before", "nothing orders these accesses"},
+    {"AtomRace", "two threads were about to make these accesses at once"},
+    {"Eraser", "no one lock guards all accesses"},
+    {"AVIO", "another thread's access falls between two that may be meant as one"},
+    {"GoodLock", "these locks are taken in orders that may deadlock"},
+});
+
+const Phrases& phrases_of(Hazard::Kind kind) { return kPhrases.at(static_cast<std::size_t>(kind)); }
+
+std::string describe(const Exhaustion& covered) {
+  const std::string spins = covered.has_cut_spins ? ", though waiting loops were cut short" : "";
+  if (!covered.preemptions)
+    return "Every schedule has been run, with every value of every pick" + spins + '.';
+  return fmt::format(
+      "Every schedule with at most {} has been run, with every value of every pick{}. That is no "
+      "proof for more preemptions.",
+      counted(*covered.preemptions, "preemption"), spins);
+}
+
+std::string subject_of(const HazardReport& hazard) {
+  if (hazard.kind == Hazard::Kind::lock_order) return "lock order";
+  const std::string& object = hazard.parties.front().object;
+  return object.empty() ? "unnamed memory" : object;
+}
+
+void write_in_brief(std::ostream& out, const HazardReport& hazard, const TextStyle& style) {
+  std::string line = "  " + subject_of(hazard);
+  for (const HazardReport::Party& party : hazard.parties) {
+    line += fmt::format("{} {} at {}", &party == hazard.parties.data() ? ":" : ",",
+                        name_of(party.kind), party.location);
+  }
+  write_prose(out, line, style, Tone::faint);
+}
+
+void write_in_full(std::ostream& out, const HazardReport& hazard, const TextStyle& style) {
+  const Phrases& phrases = phrases_of(hazard.kind);
+  write_prose(out << '\n',
+              fmt::format("  {}: {} ({})", subject_of(hazard), phrases.finding, phrases.detector),
+              style, Tone::marked);
+  for (const HazardReport::Party& party : hazard.parties) {
+    const std::string object = hazard.kind == Hazard::Kind::lock_order ? ' ' + party.object : "";
+    write_prose(
+        out, fmt::format("    {}{} by {}", name_of(party.kind), object, thread_name(party.thread)),
+        style);
+    for (std::size_t i = 0; i < std::min(party.stack.size(), kMostFrames); ++i) {
+      write_prose(out, (i == 0 ? "      at   " : "      from ") + party.stack[i], style,
+                  i == 0 ? Tone::plain : Tone::faint);
+    }
+  }
+}
+
+void write_list(std::ostream& out, std::span<const HazardReport> hazards,
+                const std::string& heading, const TextStyle& style, bool briefly) {
+  if (hazards.empty()) return;
+  write_prose(out << '\n', heading, style);
+  const std::size_t shown = std::min(hazards.size(), briefly ? kMostInBrief : kMostInFull);
+  for (const HazardReport& hazard : hazards.first(shown))
+    (briefly ? write_in_brief : write_in_full)(out, hazard, style);
+  if (shown < hazards.size())
+    write_prose(out, fmt::format("  and {} more; --json lists all", hazards.size() - shown), style);
+}
+
+}  // namespace
+
+std::string_view detector_of(Hazard::Kind kind) { return phrases_of(kind).detector; }
+
+void write_what_was_tried(std::ostream& out, const Summary& summary, const TextStyle& style) {
+  std::string tried;
+  for (const Summary::Share& share : summary.shares) {
+    tried += fmt::format("{}{} {}", tried.empty() ? "" : ", ", share.strategy, grouped(share.runs));
+  }
+  if (tried.empty()) return;
+  write_prose(
+      out,
+      fmt::format("  Tried {}. Saw {}, and checked {} for races.", tried,
+                  counted(summary.behaviours, "behaviour"), counted(summary.checked_runs, "run")),
+      style);
+  write_prose(out,
+              "  " + (summary.exhaustion
+                          ? describe(*summary.exhaustion)
+                          : "This is no proof: a schedule that was not tried may still fail."),
+              style);
+}
+
+void write_hazards(std::ostream& out, const Summary& summary, const TextStyle& style,
+                   bool briefly) {
+  const std::span<const HazardReport> all = summary.hazards;
+  const auto races =
+      static_cast<std::size_t>(std::ranges::count_if(all, is_race, &HazardReport::kind));
+  write_list(out, all.first(races),
+             counted(races, "data race") + " (--fail-on race minimizes one):", style, briefly);
+  write_list(out, all.subspan(races),
+             counted(all.size() - races, "suspicion") + ", which may be wrong:", style, briefly);
+  if (summary.has_more_hazards)
+    write_prose(out, "  Further runs had others, which are not described.", style);
+}
+
+}  // namespace stressmin

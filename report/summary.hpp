@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+
+#include "report/text.hpp"
+#include "trace/summary.hpp"
+
+namespace stressmin {
+
+/// The detector that a kind of hazard comes from: "happens-before", "AtomRace", "Eraser", ...
+std::string_view detector_of(Hazard::Kind kind);
+
+/// What a search that found no failure has tried, and what that does and does not show.
+void write_what_was_tried(std::ostream& out, const Summary& summary, const TextStyle& style);
+
+/// The races and suspicions with their stacks, or if `briefly`, the first few in a line each.
+void write_hazards(std::ostream& out, const Summary& summary, const TextStyle& style, bool briefly);
+
+}  // namespace stressmin

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+
+#include "trace/failure.hpp"
+
+namespace stressmin {
+
+/// In the order, and with the values, of the compilers' __ATOMIC_ constants.
+enum class MemoryOrder : std::uint8_t { relaxed, consume, acquire, release, acq_rel, seq_cst };
+
+/// Something that a thread has done. Not every action is an event, but each can order others.
+struct Action {
+  enum class Standing : std::uint8_t {
+    step,     // an event
+    alone,    // done by the only thread alive
+    quiet,    // bookkeeping, which no detector may report
+    implied,  // a side of another operation, such as the unlock in a condition wait
+  };
+
+  std::uint64_t address = 0;
+  std::uint32_t size = 0;  // the bytes that it reads, writes or frees
+  ThreadIndex thread = kMainThread;
+  ThreadIndex peer = kNone;  // the thread that it spawns or joins
+  CallTag call = CallTag::outside;
+  Spot spot = Spot::none;
+  Site site = Site::any;     // known to a watcher that wants stacks
+  PlaceIndex place = kNone;  // this and the next are known in recorded runs
+  std::uint32_t event = 0;   // how many events came before it
+  EventKind kind = EventKind::start;
+  MemoryOrder order = MemoryOrder::seq_cst;
+  std::uint8_t flags = 0;  // EventFlag bits
+  Standing standing = Standing::step;
+};
+
+/// The observer of runs that need not be recorded. Unlike an Observer it pays for no text, values
+/// or frames, and it also sees what is no event: without that it would miss orderings, and report
+/// races that are none.
+class Watcher {
+ public:
+  Watcher() = default;
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  virtual ~Watcher() = default;
+
+  [[nodiscard]] virtual bool wants_stacks() const = 0;
+
+  virtual void on_thread(ThreadIndex thread, ThreadKey key) = 0;
+
+  /// Returns the failure that the action amounts to, or null.
+  virtual const Failure* on_action(const Action& action) = 0;
+
+  virtual void on_wake(ThreadIndex waker, ThreadIndex woken) = 0;
+
+  /// This memory begins a new life, to which nothing done to it so far is relevant.
+  virtual void on_fresh_memory(std::uint64_t address, std::uint64_t size) = 0;
+
+  /// The program has declared races on this memory harmless.
+  virtual void on_benign_memory(std::uint64_t address, std::uint64_t size) = 0;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trace/identity.hpp"
+
+namespace stressmin {
+
+/// The spots that are not worth a choice, because they have only ever touched memory that no other
+/// thread had a conflicting use for. Spots that share a bit share a verdict.
+class Sieve {
+ public:
+  [[nodiscard]] bool lets_through(Spot spot) const {
+    const std::uint32_t bit = bit_of(spot);
+    return !words.empty() && (words[bit / 64] >> bit % 64 & 1) != 0;
+  }
+
+  void set(Spot spot, bool lets_through) {
+    const std::uint32_t bit = bit_of(spot);
+    words.resize(kBits / 64);
+    const std::uint64_t mask = std::uint64_t{1} << bit % 64;
+    words[bit / 64] = lets_through ? words[bit / 64] | mask : words[bit / 64] & ~mask;
+  }
+
+  /// A call instruction takes five bytes, so the two lowest bits tell no spots apart.
+  static std::uint32_t bit_of(Spot spot) { return static_cast<std::uint32_t>(spot) / 4 % kBits; }
+
+  std::vector<std::uint64_t> words;
+
+ private:
+  static constexpr std::uint32_t kBits = 1 << 18;
+};
+
+/// How often one thread passed one spot.
+struct Tally {
+  ThreadKey thread = ThreadKey::main;
+  Spot spot = Spot::none;
+  std::uint32_t steps = 0;
+};
+
+/// What schedulers are told of a test's earlier runs.
+struct Lore {
+  Sieve sieve;
+  std::vector<Tally> profile;  // of one run, without what the sieve lets through; sorted by thread
+  std::uint32_t choices = 0;   // the sum of the profile
+};
+
+/// Two numbers that steer one run. The strategy says what they mean.
+struct Mark {
+  std::uint32_t a = 0;
+  std::uint32_t b = 0;
+
+  auto operator<=>(const Mark&) const = default;
+};
+
+/// As a Mark: a thread that comes to `at` waits there until another has passed `until`.
+struct Ordering {
+  explicit constexpr Ordering(Mark mark) : at(Spot{mark.a}), until(Spot{mark.b}) {}
+
+  Spot at;
+  Spot until;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "trace/event.hpp"
+
+namespace stressmin {
+
+/// One fact about one run of a series. These are all that a search learns from.
+struct Sighting {
+  enum class Kind : std::uint8_t {
+    touched,     // a: the spot of a plain access
+    shared,      // a: a spot that conflicted with another thread
+    conflict,    // an Ordering, of `a` and `b`, that would put off the step at the spot `key`
+    suspicion,   // an Ordering that would make a suspicion real
+    reads_from,  // the step at `b` saw what another thread did at `a`, or with no `a`, did not
+    behaviour,   // key: a hash of all the run's reads_from pairs
+    tally,       // the thread `key` took `b` steps at the spot `a`
+    hazard,      // key: the identity of a Hazard; a: its kind
+    overflow,    // the run was too large to be watched to its end
+    branch,      // choice `a` had `b` other options, each of the Price `key`; b is 0 past the bound
+    spin,        // a waiting loop was cut short
+    failure,     // key: the failure's signature
+  };
+
+  Kind kind = Kind::touched;
+  std::uint32_t a = 0;
+  std::uint32_t b = 0;
+  std::uint64_t key = 0;
+  std::uint64_t run = 0;
+};
+
+/// What an exhaustive search pays for leaving the default at a choice.
+enum class Price : std::uint8_t { nothing, preemption, pick };
+
+/// Where a run's sightings go.
+class Logbook {
+ public:
+  virtual void write(const Sighting& sighting) = 0;
+
+ protected:
+  ~Logbook() = default;
+};
+
+/// What a detector has found in a run, whether or not that run failed.
+struct Hazard {
+  enum class Kind : std::uint8_t {
+    race,            // two accesses that nothing orders
+    witnessed_race,  // two accesses that were about to happen at the same moment
+    lockset,
+    atomicity,
+    lock_order,
+  };
+
+  /// One of the actions that make it up.
+  struct Party {
+    ThreadIndex thread = kNone;
+    EventKind kind = EventKind::read;
+    std::uint64_t address = 0;
+    PlaceIndex place = kNone;
+    std::uint32_t event = 0;
+  };
+
+  Kind kind = Kind::race;
+  std::uint64_t identity = 0;  // the same in every run
+  std::vector<Party> parties;
+};
+
+/// Races are facts. The other kinds come from detectors that can be wrong.
+constexpr bool is_race(Hazard::Kind kind) { return kind <= Hazard::Kind::witnessed_race; }
+
+}  // namespace stressmin
