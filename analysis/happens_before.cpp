@@ -23,7 +23,7 @@ void HappensBefore::acquire_for(const Deed& deed) {
   ThreadClocks& thread = clocks_of(deed.thread);
   clocks_[thread.now][deed.thread] = deed.time;
   if (deed.takes_lock()) {
-    join(thread.now, objects_[deed.object].released);
+    acquire_into(thread.now, objects_[deed.object]);
     if (!deed.is_shared()) join(thread.now, objects_[deed.object].released_by_readers);
     return;
   }
@@ -31,12 +31,12 @@ void HappensBefore::acquire_for(const Deed& deed) {
     case EventKind::join: return join(thread.now, threads_[deed.peer].now);
     case EventKind::acquire:
     case EventKind::arrive:
-      if (!deed.failed()) join(thread.now, objects_[deed.object].released);
+      if (!deed.failed()) acquire_into(thread.now, objects_[deed.object]);
       return;
     case EventKind::atomic_load:
     case EventKind::atomic_update:
-      return join(acquires(deed.order) ? thread.now : thread.for_acquire_fence,
-                  objects_[deed.object].released);
+      return acquire_into(acquires(deed.order) ? thread.now : thread.for_acquire_fence,
+                          objects_[deed.object]);
     case EventKind::fence:
       if (acquires(deed.order)) join(thread.now, thread.for_acquire_fence);
       return;
@@ -56,7 +56,7 @@ void HappensBefore::release_for(const Deed& deed) {
                   thread.now);
     }
     case EventKind::release:
-    case EventKind::arrive: return join(objects_[deed.object].released, thread.now);
+    case EventKind::arrive: return join(objects_[deed.object].signalled, thread.now);
     case EventKind::atomic_store:
     case EventKind::atomic_update: return release_atomic(deed, thread);
     case EventKind::fence:
@@ -65,6 +65,11 @@ void HappensBefore::release_for(const Deed& deed) {
       return join(thread.at_release_fence, thread.now);
     default: return;
   }
+}
+
+void HappensBefore::acquire_into(Clock& clock, const ObjectClocks& object) {
+  join(clock, object.released);
+  join(clock, object.signalled);
 }
 
 void HappensBefore::release_atomic(const Deed& deed, ThreadClocks& thread) {

@@ -57,11 +57,13 @@ class HappensBefore {
   struct ObjectClocks {
     Clock released = 0;
     Clock released_by_readers = 0;
+    Clock signalled = 0;  // by a semaphore, a barrier or an annotation, which no store undoes
     ThreadIndex head = kMainThread;  // of the release sequence
   };
 
   ThreadClocks& clocks_of(ThreadIndex thread);
   void join(Clock& into, Clock from);
+  void acquire_into(Clock& clock, const ObjectClocks& object);
   void release_atomic(const Deed& deed, ThreadClocks& thread);
   void make(Clock& clock, std::size_t size);
 

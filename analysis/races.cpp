@@ -98,8 +98,10 @@ class RaceDetector final : public Analysis {
     }
     const bool witnessed = first.time > history_.latest_before_now(second.thread) &&
                            second.standing == Action::Standing::step;
-    findings_.report(witnessed ? Hazard::Kind::witnessed_race : Hazard::Kind::race,
-                     std::array{first.time, second.time});
+    Hazard::Kind kind = Hazard::Kind::race;
+    if (first.is_foreign || second.is_foreign) kind = Hazard::Kind::doubtful_race;
+    if (witnessed) kind = Hazard::Kind::witnessed_race;
+    findings_.report(kind, std::array{first.time, second.time});
     findings_.suggest(first, second);
     findings_.suggest(second, first);
   }

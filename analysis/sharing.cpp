@@ -38,22 +38,23 @@ class Sharing final : public Analysis {
   using Word = std::array<Time, 8>;
 
   void visit(const Deed& deed, Word& word) {
-    Time* slot = word.data();
-    bool is_known = false;
+    Time* own = nullptr;
     const Deed* source = &history_[0];
     for (Time& time : word) {
-      if (!is_known && time < *slot) slot = &time;
       if (time == 0) break;
       const Deed& earlier = history_[time];
-      if (earlier.spot == deed.spot && earlier.address == deed.address) {
-        slot = &time;
-        is_known = true;
-      }
+      if (earlier.spot == deed.spot && earlier.address == deed.address) own = &time;
       if (!earlier.overlaps(deed)) continue;
       if (!earlier.only_reads() && time > source->time) source = &earlier;
       if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
     }
-    *slot = deed.time;
+    const bool is_known = own != nullptr;
+    // The oldest makes room, but never the write that later reads will see.
+    if (!is_known)
+      own = std::ranges::min_element(word, {}, [&](Time time) {
+        return time != 0 && time == source->time ? deed.time : time;
+      });
+    *own = deed.time;
     if (deed.spot == Spot::none) return;
     if (!is_known && is_plain_access(deed.kind)) findings_.tell(Sighting::Kind::touched, deed.spot);
     if (deed.kind == EventKind::write || deed.kind == EventKind::atomic_store) return;

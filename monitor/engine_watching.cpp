@@ -26,13 +26,13 @@ void Engine::watch(Thread& self, std::uint64_t value, std::size_t extent, Memory
     action.standing = Action::Standing::alone;
   }
   if (action.standing != Action::Standing::quiet && watcher_->wants_stacks()) {
+    const Places::Found place =
+        narrator_ ? narrator_->places().locate(self.caller, self.stack) : spotter_.locate(self);
+    action.site = place.site;
+    action.is_foreign = place.is_foreign;
     if (narrator_) {
-      const Places::Found place = narrator_->places().locate(self.caller, self.stack);
-      action.site = place.site;
       action.place = place.index;
       action.event = narrator_->events();
-    } else {
-      action.site = spotter_.site_of(self);
     }
   }
   if (const Failure* failure = watcher_->on_action(action)) fail(*failure);

@@ -120,6 +120,8 @@ AccessScope::AccessScope(Access access, const void* value, std::size_t size, boo
                                  EventKind::atomic_store, EventKind::atomic_update};
   engine->step(*self, kKinds.at(static_cast<std::size_t>(access)), value, Caller::here());
   engine->check_memory(value);
+  // A value such as a string takes its memory along from thread to thread.
+  if (size_ == 0) engine->imply(*self, EventKind::acquire, &busy_);
   // The copy that follows may be instrumented, but it is part of this one event.
   ++self->indivisible;
 }
@@ -131,6 +133,7 @@ AccessScope::~AccessScope() {
     return;
   }
   --self->indivisible;
+  if (size_ == 0) engine->imply(*self, EventKind::release, &busy_);
   std::uint64_t value = 0;
   if (size_ <= sizeof value) {
     std::memcpy(&value, reinterpret_cast<const void*>(self->operation.address), size_);

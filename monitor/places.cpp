@@ -123,11 +123,13 @@ Places::Found Places::announce(std::span<const StackFrame> frames) {
   std::array<CodeAddress, kFailureDepth> stack;
   std::size_t depth = 0;
   std::uint64_t hash = 0;
+  bool is_foreign = false;
   for (const StackFrame& frame : frames) {
     const std::uint32_t index = modules_.find(frame.return_address);
     if (index == kNone || modules_.in_runtime(frame.return_address)) continue;
     const Module& module = modules_.all()[index];
     stack[depth++] = {index, frame.return_address - 1 - module.bias};
+    is_foreign |= module.foreign;
     // System libraries stay out of the site, so that a trace outlives their updates.
     if (module.system) continue;
     if (index != 0) hash = mix(hash, hash_text(file_name(module.path)));
@@ -138,7 +140,7 @@ Places::Found Places::announce(std::span<const StackFrame> frames) {
   }
   const Site site{static_cast<std::uint32_t>(hash) | 1};
   observer_.on_place(site, std::span(stack).first(depth));
-  return {places_++, site};
+  return {places_++, site, is_foreign};
 }
 
 }  // namespace stressmin

@@ -22,6 +22,7 @@ class Places {
   struct Found {
     PlaceIndex index = kNone;
     Site site = Site::any;
+    bool is_foreign = false;  // the stack passes through a library that has no hooks
   };
 
   /// The frame at `depth` in a stack, as the addresses [low, high).

@@ -15,7 +15,7 @@ class Spotter {
   /// std::mutex is locked by the same instruction.
   Spot spot_of(const Thread& thread) {
     if (!is_plain_access(thread.operation.kind)) {
-      return Spot{static_cast<std::uint32_t>(site_of(thread))};
+      return Spot{static_cast<std::uint32_t>(locate(thread).site)};
     }
     const std::uintptr_t code = thread.caller.return_address();
     if (code - begin_ >= size_) [[unlikely]] {
@@ -24,7 +24,7 @@ class Spotter {
     return Spot{static_cast<std::uint32_t>(code - begin_) + salt_};
   }
 
-  Site site_of(const Thread& thread) { return places_.locate(thread.caller, thread.stack).site; }
+  Places::Found locate(const Thread& thread) { return places_.locate(thread.caller, thread.stack); }
 
   /// The running thread's whole stack.
   Site capture() { return places_.capture().site; }

@@ -298,7 +298,8 @@ class Teller {
     }
     if (failure.waiters.empty() && failure.thread != kNone &&
         (failure.thread != kMainThread || threads_[kMainThread].has_rows)) {
-      const bool has_variety = failure.kind != FailureKind::misuse && !failure.variety.empty();
+      const bool has_variety = failure.kind != FailureKind::misuse &&
+                               failure.kind != FailureKind::race && !failure.variety.empty();
       add_end(failure.thread,
               has_variety                              ? failure.variety
               : failure.kind == FailureKind::assertion ? "check fails"

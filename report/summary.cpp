@@ -22,6 +22,8 @@ struct Phrases {
 constexpr auto kPhrases = std::to_array<Phrases>({
     {"happens-before", "nothing orders these accesses"},
     {"AtomRace", "two threads were about to make these accesses at once"},
+    {"happens-before",
+     "nothing orders these accesses, unless a library built without stressmin does"},
     {"Eraser", "no one lock guards all accesses"},
     {"AVIO", "another thread's access falls between two that may be meant as one"},
     {"GoodLock", "these locks are taken in orders that may deadlock"},

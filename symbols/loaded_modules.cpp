@@ -28,6 +28,25 @@ std::string executable_path() {
   return {path.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
+/// Whether the library was linked against the runtime, as all that the wrappers build are.
+bool needs_runtime(const dl_phdr_info& info) {
+  const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
+  const auto dynamic = std::ranges::find(segments, ElfW(Word){PT_DYNAMIC}, &ElfW(Phdr)::p_type);
+  if (dynamic == segments.end()) return false;
+  const std::span entries(reinterpret_cast<const ElfW(Dyn)*>(info.dlpi_addr + dynamic->p_vaddr),
+                          dynamic->p_memsz / sizeof(ElfW(Dyn)));
+  const auto table = std::ranges::find(entries, ElfW(Sxword){DT_STRTAB}, &ElfW(Dyn)::d_tag);
+  if (table == entries.end()) return false;
+  // The loader has relocated the entry, unless the segment is read-only.
+  const std::uintptr_t names =
+      table->d_un.d_ptr + (table->d_un.d_ptr < info.dlpi_addr ? info.dlpi_addr : 0);
+  return std::ranges::any_of(entries, [&](const ElfW(Dyn) & entry) {
+    return entry.d_tag == DT_NEEDED &&
+           std::string_view(reinterpret_cast<const char*>(names + entry.d_un.d_val))
+               .starts_with("libstressmin.so");
+  });
+}
+
 Module describe(const dl_phdr_info& info) {
   Module module{.path = *info.dlpi_name == '\0' ? executable_path() : info.dlpi_name,
                 .bias = info.dlpi_addr,
@@ -39,6 +58,7 @@ Module describe(const dl_phdr_info& info) {
   }
   module.system =
       is_one_of(module.path, kCLibrary) || is_one_of(module.path, kOtherSystemLibraries);
+  module.foreign = !module.system && !needs_runtime(info);
   return module;
 }
 

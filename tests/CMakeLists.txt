@@ -10,7 +10,7 @@ target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than 
 
 add_executable(paper_examples fixtures/paper_examples.cpp)
 target_link_libraries(paper_examples PRIVATE stressmin::main)
-foreach(fixture gtest_suite.cpp tricky_checks.cpp uncontrolled.c)
+foreach(fixture gtest_suite.cpp hazards.cpp tricky_checks.cpp uncontrolled.c)
   cmake_path(GET fixture STEM name)
   add_executable(${name} fixtures/${fixture})
   target_compile_options(${name} PRIVATE -UNDEBUG -O1)

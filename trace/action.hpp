@@ -31,6 +31,7 @@ struct Action {
   MemoryOrder order = MemoryOrder::seq_cst;
   std::uint8_t flags = 0;  // EventFlag bits
   Standing standing = Standing::step;
+  bool is_foreign = false;  // with `site`: it is made in, or for, a library that has no hooks
 };
 
 /// The observer of runs that need not be recorded. Unlike an Observer it pays for no text, values

@@ -82,6 +82,12 @@ constexpr bool is_plain_access(EventKind kind) {
   return kind == EventKind::read || kind == EventKind::write;
 }
 
+/// Whether it is a lock, a wait, an atomic or the like, by which threads mean to meet.
+constexpr bool is_synchronization(EventKind kind) {
+  return kind >= EventKind::lock && !is_plain_access(kind) && kind != EventKind::fence &&
+         kind != EventKind::clock && kind != EventKind::free && kind != EventKind::destroy;
+}
+
 /// Whether the event can change what another thread sees at its address.
 bool modifies_object(const Event& event);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -21,6 +22,14 @@ class Sieve {
     words.resize(kBits / 64);
     const std::uint64_t mask = std::uint64_t{1} << bit % 64;
     words[bit / 64] = lets_through ? words[bit / 64] | mask : words[bit / 64] & ~mask;
+  }
+
+  /// Whether `other` lets through all that this one does.
+  [[nodiscard]] bool is_part_of(const Sieve& other) const {
+    return words.empty() ||
+           std::ranges::equal(words, other.words, [](std::uint64_t mine, std::uint64_t theirs) {
+             return (mine & ~theirs) == 0;
+           });
   }
 
   /// A call instruction takes five bytes, so the two lowest bits tell no spots apart.

@@ -21,7 +21,7 @@ Schedule sparse_schedule(const Run& model, std::uint32_t preemptions) {
   Schedule schedule{.strategy = Strategy::sparse, .preemptions = preemptions};
   for (const Event& event : model.events) {
     ++schedule.length;
-    if (!is_plain_access(event.kind)) ++schedule.synchronizations;
+    if (is_synchronization(event.kind)) ++schedule.synchronizations;
   }
   return schedule;
 }

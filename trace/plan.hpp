@@ -58,7 +58,7 @@ struct Schedule {
   std::uint32_t lookahead = kDefaultLookahead;
   std::uint32_t preemptions = 0;
   std::uint32_t length = 0;
-  std::uint32_t synchronizations = 0;  // how many of those steps are no plain read or write
+  std::uint32_t synchronizations = 0;  // among those steps
   Lore lore;
   bool sifts = false;       // spend no choices on what the lore's sieve lets through
   std::vector<Mark> marks;  // Orderings, unless the strategy says otherwise

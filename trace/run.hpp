@@ -44,7 +44,8 @@ struct Module {
   std::uint64_t bias = 0;  // run-time address minus address in the file
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  bool system = false;  // the C or C++ run-time library, or stressmin's
+  bool system = false;   // the C or C++ run-time library, or stressmin's
+  bool foreign = false;  // any other library that was built without stressmin; not stored
 };
 
 struct CodeAddress {

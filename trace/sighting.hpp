@@ -49,6 +49,7 @@ struct Hazard {
   enum class Kind : std::uint8_t {
     race,            // two accesses that nothing orders
     witnessed_race,  // two accesses that were about to happen at the same moment
+    doubtful_race,   // the same as the first, but a library's unseen atomics may order them
     lockset,
     atomicity,
     lock_order,

@@ -5,6 +5,10 @@
 // more, at a later choice, so each schedule is run once in a round. Each round allows one more
 // preemption and twice as many changed picks. It starts from the root again, since keeping what the
 // last round left out would take memory without bound.
+//
+// A round spends no choices on the spots that were private when it began. That loses nothing while
+// they stay private, since such a step commutes with every other. So each run is watched, and if
+// one of those spots meets a conflict, the round starts over.
 
 #include <algorithm>
 #include <utility>
@@ -23,8 +27,14 @@ class DfsPlanner final : public Planner {
       : Planner(knowledge, settings), settings_(settings) {}
 
   void begin_batch(Schedule& schedule) override {
-    if (stack_.empty() && !batch_.empty()) end_round();
+    if (!sieve_.is_part_of(schedule.lore.sieve) || (!may_sift_ && !sieve_.words.empty())) {
+      restart_round();
+    } else if (stack_.empty() && !batch_.empty()) {
+      end_round();
+    }
+    if (needs_root_) sieve_ = may_sift_ ? schedule.lore.sieve : Sieve();
     batch_.clear();
+    schedule.lore.sieve = sieve_;
     schedule.preemptions = preemptions_;
   }
 
@@ -34,7 +44,7 @@ class DfsPlanner final : public Planner {
     if (!path) return false;
     draft.recipe.strategy = Strategy::path;
     draft.recipe.seed = settings_.seed;
-    draft.recipe.sifts = false;
+    if (may_sift_) draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
     draft.marks = path->marks;
     batch_.push_back(std::make_shared<const Path>(std::move(*path)));
     return true;
@@ -44,6 +54,7 @@ class DfsPlanner final : public Planner {
     const std::shared_ptr<const Path>& path = batch_[lesson.position];
     const std::size_t before = stack_.size();
     for (const Sighting& sighting : lesson.sightings) {
+      if (sighting.kind == Sighting::Kind::overflow) may_sift_ = false;
       has_spun_ |= sighting.kind == Sighting::Kind::spin;
       if (sighting.kind != Sighting::Kind::branch) continue;
       const bool is_pick = static_cast<Price>(sighting.key) == Price::pick;
@@ -87,6 +98,12 @@ class DfsPlanner final : public Planner {
     return std::nullopt;
   }
 
+  void restart_round() {
+    stack_.clear();
+    needs_root_ = true;
+    left_out_preemptions_ = left_out_picks_ = false;
+  }
+
   void end_round() {
     const bool may_preempt_more = left_out_preemptions_ && preemptions_ != settings_.preemptions;
     if (!left_out_picks_) {
@@ -102,6 +119,9 @@ class DfsPlanner final : public Planner {
   }
 
   PlannerSettings settings_;
+  /// Shards would learn different things, and then number their choices differently.
+  bool may_sift_ = settings_.shard.count == 1;
+  Sieve sieve_;
   std::vector<Branch> stack_;
   std::vector<std::shared_ptr<const Path>> batch_;
   std::size_t widest_ = 1;

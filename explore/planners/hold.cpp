@@ -34,6 +34,8 @@ class HoldPlanner final : public Planner {
     const std::vector<Lead>& leads = knowledge_.leads();
     const std::vector<Mark>& suspicions = knowledge_.suspicions();
     if (leads.empty()) return true;
+    // Under PCT the others stand still until the hold, and a hold late in one thread needs that.
+    if (random_.one_in(3)) draft.recipe.strategy = Strategy::pct;
     draft.marks.push_back(!suspicions.empty() && random_.one_in(3)
                               ? suspicions[suspicion_deck_.deal(suspicions.size(), random_)]
                               : leads[lead_deck_.deal(leads.size(), random_)].ordering);

@@ -16,6 +16,9 @@ namespace {
 /// How many of the arrivals at a spot are held: one in so many.
 constexpr auto kOdds = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, 4, 16});
 
+/// How often the second spot must be passed. With the last, it is as often as the others can.
+constexpr auto kPasses = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, UINT32_MAX, UINT32_MAX});
+
 /// How long the thread that has passed goes on, and how long the one that was held then runs.
 constexpr auto kLongestTurns = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
 
@@ -24,6 +27,12 @@ constexpr std::uint32_t kLeastPatience = 1'000;
 /// In a few runs, a hold outlasts a spin of some 10,000 turns and so reaches the slow path.
 constexpr std::uint32_t kRunsPerStubbornRun = 16;
 constexpr std::uint32_t kStubbornSteps = 60'000;
+
+std::uint32_t steps_at(Spot spot, const Lore& lore) {
+  std::uint32_t steps = 0;
+  for (const Tally& tally : lore.profile) steps += tally.spot == spot ? tally.steps : 0;
+  return steps;
+}
 
 /// The threads, without those that are held.
 class Unheld final : public Threads {
@@ -77,12 +86,16 @@ class HoldingScheduler final : public Scheduler {
         spins_to_outlast_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSteps : 0) {
     rules_.reserve(schedule.marks.size());
     for (const Mark mark : schedule.marks) {
-      rules_.push_back({.ordering = Ordering(mark),
-                        .odds = random_.any_of(kOdds),
-                        .holds_all = mark.a != mark.b && !random_.one_in(3),
-                        .needs_same_object = random_.one_in(2),
-                        .longest_lead = random_.any_of(kLongestTurns),
-                        .longest_favour = random_.any_of(kLongestTurns)});
+      rules_.push_back(
+          {.ordering = Ordering(mark),
+           .odds = random_.any_of(kOdds),
+           .arrivals_to_skip =
+               random_.one_in(3) ? random_.below(steps_at(Spot{mark.a}, schedule.lore)) : 0,
+           .passes = random_.any_of(kPasses),
+           .holds_all = mark.a != mark.b && !random_.one_in(3),
+           .needs_same_object = random_.one_in(2),
+           .longest_lead = random_.any_of(kLongestTurns),
+           .longest_favour = random_.any_of(kLongestTurns)});
     }
   }
 
@@ -119,16 +132,20 @@ class HoldingScheduler final : public Scheduler {
   struct Rule {
     Ordering ordering;
     std::uint32_t odds;
+    std::uint32_t arrivals_to_skip;
+    std::uint32_t passes;
     bool holds_all;
     bool needs_same_object;
     std::uint32_t longest_lead;
     std::uint32_t longest_favour;
+    std::uint32_t arrivals = 0;
     std::uint32_t holding = 0;
   };
 
   struct Held {
     ThreadIndex thread;
     Rule* rule;
+    std::uint32_t passes = 0;
   };
 
   /// A thread that is to take the next few steps, whatever the base would choose.
@@ -139,8 +156,8 @@ class HoldingScheduler final : public Scheduler {
 
   bool hold_if_due(ThreadIndex thread, const Operation& operation) {
     for (Rule& rule : rules_) {
-      if (rule.ordering.at != operation.spot || (rule.holding > 0 && !rule.holds_all) ||
-          !random_.one_in(rule.odds))
+      if (rule.ordering.at != operation.spot || rule.arrivals++ < rule.arrivals_to_skip ||
+          (rule.holding > 0 && !rule.holds_all) || !random_.one_in(rule.odds))
         continue;
       ++rule.holding;
       held_.push_back({thread, &rule});
@@ -196,12 +213,13 @@ class HoldingScheduler final : public Scheduler {
         }))
       return;
     std::uint32_t released = 0;
-    release_where([&](const Held& held) {
+    release_where([&](Held& held) {
       const Rule& rule = *held.rule;
       const Operation& waiting = threads.pending(held.thread);
       const bool is_elsewhere = rule.needs_same_object && waiting.address != operation.address &&
                                 accesses_memory(waiting.kind) == accesses_memory(operation.kind);
-      if (rule.ordering.until != operation.spot || is_elsewhere) return false;
+      if (rule.ordering.until != operation.spot || is_elsewhere || ++held.passes < rule.passes)
+        return false;
       if (random_.one_in(++released)) {
         lead_ = {thread, random_.below(rule.longest_lead)};
         favour_ = {held.thread, 1 + random_.below(rule.longest_favour)};
@@ -211,7 +229,7 @@ class HoldingScheduler final : public Scheduler {
   }
 
   void release_where(auto is_due) {
-    std::erase_if(held_, [&](const Held& held) {
+    std::erase_if(held_, [&](Held& held) {
       if (!is_due(held)) return false;
       --held.rule->holding;
       unheld_.set_held(held.thread, false);

@@ -16,15 +16,18 @@ class SparseScheduler final : public Scheduler {
       : patience_(schedule.seed),
         preemptions_(schedule.preemptions),
         // Most plain accesses are to memory that no other thread sees, above all at -O0.
-        skips_plain_accesses_(schedule.variant % 2 == 0) {
-    const std::uint32_t steps = skips_plain_accesses_ ? schedule.synchronizations : schedule.length;
+        only_synchronizations_(
+            schedule.variant % 2 == 0 ||
+            (schedule.variant % 4 == 1 && schedule.length > 4 * schedule.synchronizations)) {
+    const std::uint32_t steps =
+        only_synchronizations_ ? schedule.synchronizations : schedule.length;
     for (std::uint32_t& step : preemptions_) step = patience_.random().below(steps);
     std::ranges::sort(preemptions_, std::greater());
   }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     if (preemptions_.empty() ||
-        (skips_plain_accesses_ && is_plain_access(threads.pending(point.thread).kind)) ||
+        (only_synchronizations_ && !is_synchronization(threads.pending(point.thread).kind)) ||
         steps_++ < preemptions_.back()) {
       return patience_.next(point, threads);
     }
@@ -41,7 +44,7 @@ class SparseScheduler final : public Scheduler {
  private:
   Patience patience_;
   std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
-  bool skips_plain_accesses_;
+  bool only_synchronizations_;
   std::uint32_t steps_ = 0;
 };
 

@@ -102,6 +102,7 @@ TEST_P(CorrectProgram, PassesWithoutAWarning) {
   ASSERT_EQ(result.status, 0) << result;
   EXPECT_GE(result.number("/runs"), std::stol(wanted("runs", "1000")));
   EXPECT_EQ(result.err, "");
+  EXPECT_EQ(result.text("/races"), "[]");
 }
 
 TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {

@@ -18,6 +18,8 @@ int main(void) {
 #endif
   pthread_t thread;
   pthread_create(&thread, NULL, work, NULL);
+#ifndef FIXED
   callback = nothing;
+#endif
   pthread_join(thread, NULL);
 }

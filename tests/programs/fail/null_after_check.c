@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 static int value = 1;
-static int* volatile current = &value;
+static int* _Atomic current = &value;
 
 static void* retire(void* unused) {
   current = NULL;

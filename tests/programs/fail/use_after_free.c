@@ -6,7 +6,7 @@
 
 struct job {
   atomic_int owners;
-  int result;
+  atomic_int result;
 };
 
 static void* finish(void* argument) {

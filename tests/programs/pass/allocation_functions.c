@@ -9,7 +9,6 @@
 #include <string.h>
 
 static volatile size_t too_much = SIZE_MAX / 2;
-static void* volatile refused;
 
 static void* work(void* unused) {
   for (size_t size = 1; size < 100000; size *= 7) {
@@ -26,7 +25,7 @@ static void* work(void* unused) {
   char* text = NULL;
   assert(asprintf(&text, "%d", 42) == 2 && strcmp(text, "42") == 0);
   free(text);
-  refused = malloc(too_much);
+  void* volatile refused = malloc(too_much);
   assert(refused == NULL);
   return unused;
 }
