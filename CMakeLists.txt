@@ -64,7 +64,8 @@ function(stressmin_embed target file)
 endfunction()
 
 # Each module uses only those before it.
-foreach(module trace symbols monitor interpose analysis replay explore ddmin report harness cli)
+foreach(module trace symbols monitor interpose analysis replay explore ddmin generate report harness
+               cli)
   add_subdirectory(${module})
 endforeach()
 

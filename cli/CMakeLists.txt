@@ -4,7 +4,7 @@ add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp searching
                          trace_files.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE
-  stressmin_driver stressmin_ddmin stressmin_explore stressmin_report CLI11::CLI11)
+  stressmin_driver stressmin_ddmin stressmin_generate stressmin_report CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time to run and long to optimize.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <sstream>
 
 #include "cli/searching.hpp"
 #include "cli/trace_files.hpp"
+#include "generate/clusters.hpp"
 #include "harness/driver/gdb.hpp"
 #include "harness/driver/program.hpp"
+#include "report/clusters.hpp"
 #include "report/html.hpp"
 #include "report/perfetto.hpp"
 #include "report/terminal_text.hpp"
@@ -54,7 +57,8 @@ Verdict minimize_file(const Options& options, Console& console) {
         "the program was rebuilt since the trace was recorded; it still fails, and that failure is "
         "minimized");
   }
-  shrink(session, console, verdict, output);
+  shrink(session, verdict, output);
+  write_text(console.text(), *verdict.trace, output, console.style(), verdict.effort);
   return verdict;
 }
 
@@ -114,10 +118,25 @@ Verdict show_file(const Options& options, Console& console) {
   return verdict;
 }
 
+void cluster_files(const Options& options, Console& console) {
+  Clusterer clusterer;
+  std::set<std::string> seen;
+  for (const std::string& path : options.traces) {
+    if (seen.insert(path).second) clusterer.add(load_trace(path), path);
+  }
+  const Clustering clustering = clusterer.result(options.seed.value_or(1));
+  write_clusters(console.text(), clustering, console.style());
+  console.finish(clustering);
+}
+
 }  // namespace
 
 int execute(const Options& options) {
   Console console(options.json);
+  if (options.command == Command::cluster) {
+    cluster_files(options, console);
+    return 0;
+  }
   if (options.gdb) debug_file(options, console);
   if (options.command != Command::show) ProcessExecutor::stop_gently_on_interrupt();
   std::vector<Verdict> verdicts;

@@ -8,7 +8,7 @@ _stressmin() {
     if [[ $word == -* ]]; then
       choices=$(sed -n 's/^  \(-.,\)\{0,1\}\(--[a-z-]*\).*/\2/p' <<<"$help")
     elif [[ $previous =~ ^--[a-z-]+$ ]]; then
-      choices=$(sed -n "s/^  $previous \([a-z][a-z|,]*\).*/\1/p" <<<"$help" | tr '|,' '  ')
+      choices=$(sed -n "s/^  $previous \([a-z0-9][a-z0-9|,]*\).*/\1/p" <<<"$help" | tr '|,' '  ')
     fi
   fi
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -67,8 +67,16 @@ void Console::show_progress(const std::string& line) {
 }
 
 void Console::finish(std::span<const Verdict> verdicts) {
+  finish_with(json_ ? to_json(verdicts, warnings_) : "");
+}
+
+void Console::finish(const Clustering& clustering) {
+  finish_with(json_ ? to_json(clustering) : "");
+}
+
+void Console::finish_with(const std::string& json) {
   clear_progress();
-  if (json_) std::cout << to_json(verdicts, warnings_);
+  std::cout << json;
   if (!std::cout.flush()) throw_system_error("cannot write to standard output");
 }
 

@@ -32,8 +32,10 @@ class Console {
 
   /// Prints the JSON object, if one is wanted, and checks that everything was written.
   void finish(std::span<const Verdict> verdicts);
+  void finish(const Clustering& clustering);
 
  private:
+  void finish_with(const std::string& json);
   void clear_progress();
 
   bool json_;

@@ -137,6 +137,12 @@ void add_search_options(Adder& add, Options& options) {
                             "For dfs: stop when all schedules with at most so many are done");
   add.text("--shard", "I/N", "Do only part I, from 1 to N, of the search",
            [&](const std::string& word) { options.shard = parse_shard(word); });
+  add.choice("--shape", {"2x1", "2x2", "2x3", "3x1", "3x2", "3x3"}, false,
+             "For linearizable: only basic random tests, of so many threads and calls",
+             [&](std::size_t index) {
+               options.shape = {static_cast<std::uint32_t>(2 + index / 3),
+                                static_cast<std::uint32_t>(1 + index % 3)};
+             });
   add.flag("--keep-going", options.keeps_going, "Search on, and save each distinct failure");
   add.flag("--suspicions", options.wants_suspicions,
            "List what Eraser, AVIO and GoodLock suspect, which may be wrong");
@@ -166,7 +172,17 @@ void add_reduction_options(Adder& add, Options& options) {
              [&](std::size_t index) { options.algorithm = static_cast<Algorithm>(index); });
 }
 
+void add_cluster_options(CLI::App& app, Options& options) {
+  app.add_option("TRACE", options.traces, "Trace files, of any tests and searches")->required();
+  Adder add(app, false);
+  add.number<std::uint64_t>("--seed", options.seed, 0, UINT64_MAX,
+                            "For the order of reading (default 1)");
+  add.flag("--json", options.json, "Print one JSON object and nothing else");
+}
+
 void add_options(CLI::App& app, Command command, Options& options) {
+  app.callback([&options, command] { options.command = command; });
+  if (command == Command::cluster) return add_cluster_options(app, options);
   const bool searches =
       command == Command::record || command == Command::run || command == Command::test_program;
   app.add_option(searches ? "PROGRAM" : "TRACE", options.subject,
@@ -174,7 +190,6 @@ void add_options(CLI::App& app, Command command, Options& options) {
                      ? "Built with stressmin-c++ or stressmin-cc; its own arguments go after --"
                      : "A trace file")
       ->required();
-  app.callback([&options, command] { options.command = command; });
   Adder add(app, command == Command::test_program);
   if (searches) add_search_options(add, options);
   if (command == Command::minimize) {
@@ -223,6 +238,8 @@ constexpr auto kCommands = std::to_array<CommandText>({
      "stressmin replay trace.min.bin"},
     {Command::show, "show", "Print a trace, without running the program",
      "stressmin show trace.min.bin --format events"},
+    {Command::cluster, "cluster", "Group failures by their kind and the methods executing",
+     "stressmin cluster trace.*.bin"},
     {Command::test_program, "test-program", "Record, minimize and report each STRESS_TEST",
      "./queue_test --test push_pop --time 1m"},
 });

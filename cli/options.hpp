@@ -10,12 +10,13 @@
 
 namespace stressmin {
 
-enum class Command : std::uint8_t { record, minimize, run, replay, show, test_program };
+enum class Command : std::uint8_t { record, minimize, run, replay, show, cluster, test_program };
 enum class Format : std::uint8_t { text, events, html, perfetto };
 
 struct Options {
   Command command = Command::record;
-  std::string subject;  // the program or the trace
+  std::string subject;              // the program or the trace
+  std::vector<std::string> traces;  // to cluster
   std::vector<std::string> arguments;
   std::optional<std::string> output;
   std::optional<std::string> program;
@@ -33,6 +34,7 @@ struct Options {
   std::string_view strategy = all_strategies().front().name;
   std::optional<std::uint32_t> preemptions;
   Shard shard;
+  std::optional<Shape> shape;
   bool keeps_going = false;
   bool wants_suspicions = false;
 

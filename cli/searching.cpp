@@ -6,7 +6,9 @@
 #include <filesystem>
 
 #include "cli/trace_files.hpp"
+#include "generate/clusters.hpp"
 #include "harness/driver/program.hpp"
+#include "report/clusters.hpp"
 #include "report/summary.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
@@ -77,11 +79,21 @@ class Searcher {
     } else {
       summary = session_.search(save);
     }
-    for (Verdict& failure : failures) {
-      if (&failure != failures.data()) console_.text() << '\n';
+    Clusterer clusterer;
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+      Verdict& failure = failures[i];
+      shrink_if_due(failure);
+      if (options_.keeps_going) failure.occurrences = summary->occurrences[i];
+      // Generated tests fail in many ways that shrink to the same.
+      const bool is_first =
+          clusterer.add(*failure.trace, failure.path, failure.occurrences.value_or(1));
+      if (!is_first && failure.trace->run.failure->testimony) continue;
+      if (i > 0) console_.text() << '\n';
       report(failure);
     }
     Verdict verdict = failures.empty() ? passed : failures.front();
+    if (options_.keeps_going && verdict.trace)
+      verdict.clustering = clusterer.result(session_.seed());
     verdict.effort = session_.effort();
     verdict.summary = std::move(summary);
     if (options_.keeps_going) verdict.failures = std::move(failures);
@@ -115,15 +127,19 @@ class Searcher {
     }
   }
 
-  void report(Verdict& failure) {
+  void shrink_if_due(Verdict& failure) {
     failure.effort = session_.effort();
     if (failure.trace->reduction) {
       failure.path = minimized_path(failure.path);
+    } else if (options_.command != Command::record) {
+      shrink(session_, failure, minimized_path(failure.path));
+    }
+  }
+
+  void report(const Verdict& failure) {
+    if (failure.trace->reduction)
       return write_text(console_.text(), *failure.trace, failure.path, console_.style(),
                         failure.effort);
-    }
-    if (options_.command != Command::record)
-      return shrink(session_, console_, failure, minimized_path(failure.path));
     write_headline(console_.text(), *failure.trace, console_.style(), failure.effort);
     write_output(console_.text(), failure.trace->run, console_.style());
     console_.text() << "\n  shrink: stressmin minimize " << printable(shell_word(failure.path))
@@ -141,6 +157,7 @@ class Searcher {
           << '\n';
       write_what_was_tried(out, *verdict.summary, console_.style());
     }
+    if (verdict.clustering) write_clusters(out << '\n', *verdict.clustering, console_.style());
     // A minimized failure is what the reader came for, and races must not push it off the screen.
     const bool briefly = verdict.trace && verdict.trace->reduction;
     if (!options_.limits.races_fail_test || options_.wants_suspicions)

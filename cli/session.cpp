@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "explore/retest.hpp"
+#include "generate/generator.hpp"
 #include "replay/divergence.hpp"
 #include "report/wording.hpp"
 #include "trace/error.hpp"
@@ -54,13 +55,14 @@ bool Session::is_rebuilt_since(const Trace& trace) const {
 }
 
 Summary Session::search(const std::function<void(Trace)>& on_failure) {
-  SearchOptions search{.strategy = options_.strategy,
-                       .settings = {seed(), options_.shard, options_.preemptions},
-                       .runs = options_.runs.value_or(UINT64_MAX),
-                       .liberties = options_.liberties,
-                       .limits = options_.limits,
-                       .keeps_going = options_.keeps_going,
-                       .wants_suspicions = options_.wants_suspicions};
+  SearchOptions search{
+      .settings = {options_.strategy, seed(), options_.shard, options_.preemptions, options_.shape},
+      .generator = make_generator,
+      .runs = options_.runs.value_or(UINT64_MAX),
+      .liberties = options_.liberties,
+      .limits = options_.limits,
+      .keeps_going = options_.keeps_going,
+      .wants_suspicions = options_.wants_suspicions};
   if (options_.time || !options_.runs) {
     search.deadline = steady_clock::now() + options_.time.value_or(kDefaultSearchTime);
   }
@@ -81,6 +83,8 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
   Summary summary = stressmin::search(executor_, search);
   pass_on_warnings();
   const bool saw_threads = executor_.take_saw_threads();
+  if (options_.shape && !summary.generation && failures == 0)
+    console_.warn(title() + ": --shape applies only to a linearizable");
   if (failures > 0) return summary;
   if (interrupted()) {
     throw Error("interrupted after " + counted(effort().runs, "run") + ", with no failure so far");

@@ -20,14 +20,13 @@ void check_output(const std::string& output, const std::string& input) {
   check_writable(output);
 }
 
-void shrink(Session& session, Console& console, Verdict& verdict, const std::string& path) {
+void shrink(Session& session, Verdict& verdict, const std::string& path) {
   Minimized minimized = session.minimize(*verdict.trace);
   save_trace(minimized.trace, path);
   verdict.effort = session.effort();
   verdict.trace = std::move(minimized.trace);
   verdict.path = path;
   verdict.candidates = minimized.candidates;
-  write_text(console.text(), *verdict.trace, path, console.style(), verdict.effort);
 }
 
 }  // namespace stressmin

@@ -12,7 +12,7 @@ std::string with_infix(std::string_view path, std::string_view infix);
 /// Throws unless `output` can be written, and is not `input`.
 void check_output(const std::string& output, const std::string& input);
 
-/// Minimizes the verdict's trace, stores it at `path` and reports it.
-void shrink(Session& session, Console& console, Verdict& verdict, const std::string& path);
+/// Minimizes the verdict's trace, and stores it at `path`.
+void shrink(Session& session, Verdict& verdict, const std::string& path);
 
 }  // namespace stressmin

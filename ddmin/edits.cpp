@@ -12,7 +12,8 @@ using Moves = std::map<CallId, Edit::Move>;
 void write_scripts(Scenario& scenario, const std::vector<PlacedCall>& calls, const Moves& moves) {
   std::map<std::pair<ThreadKey, bool>, std::vector<CallId>> lists;
   const auto home_of = [](const PlacedCall& call) {
-    return std::pair(call.in_prefix ? call.team : call.thread, call.in_prefix);
+    const bool in_prefix = call.phase == Phase::prefix;
+    return std::pair(in_prefix ? call.team : call.thread, in_prefix);
   };
   for (const PlacedCall& call : calls) {
     if (const auto move = moves.find(call.id); move != moves.end()) {
@@ -49,8 +50,8 @@ Guide retain(const Run& run, const Scenario& scenario, const Moves& moves) {
     maker[i] = scenario.removes(call.id) ? kNone : call.thread;
     const auto move = moves.find(call.id);
     if (move == moves.end()) continue;
-    // The prefix has no rival, so it needs no guidance.
-    maker[i] = move->second.prefix ? kNone : index_of(run, move->second.to);
+    // A call with no rival needs no guidance.
+    maker[i] = move->second.has_rivals() ? index_of(run, move->second.to) : kNone;
   }
   Guide guide = guide_of(run);
   std::size_t kept = 0;
@@ -101,7 +102,7 @@ Candidate apply(const Specimen& specimen, const Edit& edit) {
   Guide guide = retain(specimen.failing, scenario, moves);
   for (const Script& script : scenario.scripts) {
     const auto gains = [&](const Edit::Move& move) {
-      return !move.prefix && move.to == script.thread;
+      return move.has_rivals() && move.to == script.thread;
     };
     if (!script.prefix && std::ranges::any_of(edit.moves, gains)) untangle(guide, script);
   }

@@ -12,8 +12,10 @@ namespace stressmin {
 struct Edit {
   struct Move {
     CallId call;
-    ThreadKey to;  // a thread, or with `prefix` the team
+    ThreadKey to;  // a thread, or with `prefix` the team; the main thread makes it an observer
     bool prefix = false;
+
+    [[nodiscard]] bool has_rivals() const { return !prefix && to != ThreadKey::main; }
   };
 
   std::vector<ThreadKey> threads;

@@ -33,6 +33,11 @@ Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : exe
     run_past_races(original, limits);
     return;
   }
+  if (original.failing.failure->testimony) {
+    admits(original, limits);
+    schedule_dependent_ = !original.passing.events.empty();
+    return;
+  }
   Survey survey = survey_serial_orders(original, limits, kEffortForOriginal);
   passes_serially_ = !survey.fails_serially;
   if (!survey.passing) survey.passing = find_passing_run(original, limits, kEffortForAPassingRun);
@@ -41,6 +46,10 @@ Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : exe
 }
 
 bool Judge::admits(Specimen& specimen, const Limits& limits) {
+  if (specimen.failing.failure->testimony) {
+    specimen.passing = find_passing_run(specimen, limits, 1).value_or(Run());
+    return true;
+  }
   if (is_race(specimen)) run_past_races(specimen, limits);
   if (!schedule_dependent_ || is_race(specimen)) return true;
   Survey survey;

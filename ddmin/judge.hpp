@@ -16,7 +16,8 @@ namespace stressmin {
 /// run whole, the test must *not have become wrong*: one failing serial order rejects it.
 ///
 /// A data race is a fault in any test, and most are there under every schedule. So neither rule
-/// applies to one.
+/// applies to one. Nor do they to a generated test, whose every run is judged against its serial
+/// orders.
 class Judge {
  public:
   /// Finds out which rules apply, and gives `original` its passing run.

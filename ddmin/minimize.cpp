@@ -23,6 +23,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"preemptions", remove_preemptions},
     {"merge threads", merge_threads},
     {"prefix", move_calls_to_prefix},
+    {"observers", move_calls_to_observers},
     {"call pairs", remove_call_pairs},
     {"thread pairs", remove_thread_pairs},
     {"picks", lower_picks},
@@ -61,6 +62,12 @@ std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& origina
         "Minimizing was stopped early. This is the best so far; minimize it to go on.");
   }
   if (reducer.best().failing.failure->kind == FailureKind::race) return notes;
+  if (reducer.best().failing.failure->testimony) {
+    if (!schedule_dependent)
+      notes.emplace_back(
+          "These calls go wrong under every schedule tried, even when none overlaps another.");
+    return notes;
+  }
   if (!schedule_dependent) {
     notes.emplace_back(
         "The test failed under every schedule tried, so this does not look like a concurrency bug. "
@@ -121,8 +128,9 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   Specimen best = reducer.best();
   // At full size, a bug can be so likely that no schedule tried avoids it.
   const bool is_race = best.failing.failure->kind == FailureKind::race;
-  const bool schedule_dependent = (reducer.judge().schedule_dependent() && !is_race) ||
-                                  Judge(executor, best, reducer.limits()).schedule_dependent();
+  const bool schedule_dependent =
+      (reducer.judge().schedule_dependent() && !is_race && !best.failing.failure->testimony) ||
+      Judge(executor, best, reducer.limits()).schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
                       .milestones = reducer.milestones(),

@@ -7,15 +7,28 @@
 
 namespace stressmin {
 
-void move_calls_to_prefix(Reducer& reducer) {
+namespace {
+
+void move_calls(Reducer& reducer, Phase phase) {
   std::vector<PlacedCall> calls = reducer.best().calls();
-  std::erase_if(calls, [](const PlacedCall& call) { return call.role == kNone || call.in_prefix; });
+  std::erase_if(calls,
+                [](const PlacedCall& call) { return call.role == kNone || !call.is_concurrent(); });
+  const bool to_prefix = phase == Phase::prefix;
   reducer.remove_items(calls.size(), [&](const Items& items) {
     Edit edit;
     for (const std::size_t item : items)
-      edit.moves.push_back({calls[item].id, calls[item].team, true});
+      edit.moves.push_back(
+          {calls[item].id, to_prefix ? calls[item].team : ThreadKey::main, to_prefix});
     return apply(reducer.best(), edit);
   });
+}
+
+}  // namespace
+
+void move_calls_to_prefix(Reducer& reducer) { move_calls(reducer, Phase::prefix); }
+
+void move_calls_to_observers(Reducer& reducer) {
+  if (reducer.best().failing.failure->testimony) move_calls(reducer, Phase::observing);
 }
 
 std::vector<Edit> thread_merges(const Specimen& specimen) {

@@ -16,6 +16,7 @@ void remove_at_random(Reducer& reducer, std::uint64_t candidates, std::uint64_t 
 
 // moves.cpp
 void move_calls_to_prefix(Reducer& reducer);
+void move_calls_to_observers(Reducer& reducer);
 void merge_threads(Reducer& reducer);
 
 // picks.cpp

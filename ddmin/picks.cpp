@@ -52,14 +52,14 @@ std::vector<Edit> simpler_layouts(const Specimen& specimen) {
   std::vector<Edit> edits;
   if (specimen.threads().size() > 2) edits = thread_merges(specimen);
   const auto is_alone = [&](const PlacedCall& call) {
-    return !call.in_prefix && std::ranges::count(calls, call.thread, &PlacedCall::thread) == 1;
+    return call.is_concurrent() && std::ranges::count(calls, call.thread, &PlacedCall::thread) == 1;
   };
   for (auto call = calls.begin(); call != calls.end(); ++call) {
     if (is_alone(*call) && specimen.threads().size() > 2)
       edits.push_back({.threads = {call->thread}});
     if (!is_alone(*call)) edits.push_back({.calls = {call->id}});
     for (auto other = calls.begin(); other != calls.end(); ++other) {
-      if (is_alone(*call) && other->in_prefix && other->role == call->role &&
+      if (is_alone(*call) && !other->is_concurrent() && other->role == call->role &&
           other->team == call->team) {
         edits.push_back({.calls = {call->id}, .moves = {{other->id, call->thread}}});
       } else if (other > call && !is_alone(*call) && !is_alone(*other)) {
@@ -68,7 +68,7 @@ std::vector<Edit> simpler_layouts(const Specimen& specimen) {
     }
   }
   for (const PlacedCall& call : calls) {
-    if (!call.in_prefix && !is_alone(call) && call.role != kNone) {
+    if (call.is_concurrent() && !is_alone(call) && call.role != kNone) {
       edits.push_back({.moves = {{call.id, call.team, true}}});
     }
   }

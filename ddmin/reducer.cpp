@@ -15,21 +15,6 @@ constexpr std::uint32_t kLongLookahead = 1000;
 /// How many failing runs of one series are looked at.
 constexpr std::uint32_t kLooksPerSeries = 4;
 
-std::uint64_t hash_of(const Scenario& scenario) {
-  std::uint64_t hash = scenario.seed;
-  const auto add = [&](auto... values) {
-    ((hash = mix(hash, static_cast<std::uint64_t>(values))), ...);
-  };
-  for (const ThreadKey thread : scenario.removed_threads) add(thread);
-  for (const CallRange& range : scenario.removed_calls) add(range.thread, range.begin, range.end);
-  for (const Script& script : scenario.scripts) {
-    add(script.thread, script.prefix, script.calls.size());
-    for (const CallId call : script.calls) add(tag_of(call));
-  }
-  for (const Pick& pick : scenario.picks) add(tag_of(pick.id.call), pick.value);
-  return hash;
-}
-
 std::uint64_t hash_of(const Candidate& candidate) {
   std::uint64_t hash = hash_of(candidate.scenario);
   for (const Step& step : candidate.guide.steps) {

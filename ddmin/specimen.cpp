@@ -22,7 +22,7 @@ std::vector<const Record*> missing_from(const std::vector<Record>& known,
 }
 
 PlacedCall placed(const Run& run, const Call& call) {
-  return {call.id, run.threads[call.thread].key, call.team, call.role, call.in_prefix};
+  return {call.id, run.threads[call.thread].key, call.team, call.role, call.phase};
 }
 
 }  // namespace
@@ -66,7 +66,8 @@ Complexity Specimen::complexity() const {
                    missing_from(failing.calls, passing.calls, &Call::id).size(),
       .preemptions = size.preemptions,
       .events = size.events};
-  for (const Call& call : failing.calls) result.concurrent_calls += call.in_prefix ? 0 : 1;
+  for (const Call& call : failing.calls)
+    result.concurrent_calls += call.phase == Phase::concurrent ? 1 : 0;
   for (const Pick& pick : failing.picks) result.picks += pick.bound == 0 ? 0 : pick.value;
   return result;
 }

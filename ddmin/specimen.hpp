@@ -28,7 +28,9 @@ struct PlacedCall {
   ThreadKey thread;
   ThreadKey team;
   std::uint32_t role;  // kNone if it cannot be moved
-  bool in_prefix;
+  Phase phase;
+
+  [[nodiscard]] bool is_concurrent() const { return phase == Phase::concurrent; }
 };
 
 /// A test with a failing run of it and, if it has one, a passing run.

@@ -4,6 +4,7 @@
 // Smallest failure: 2 threads, 3 calls, 1 preemption. A transfer needs money to move, so a deposit
 // comes first. Then a second deposit lands between the transfer's read and write, and is lost.
 
+#include <algorithm>
 #include <mutex>
 
 #include <stressmin/stressmin.hpp>
@@ -26,7 +27,7 @@ class Account {
 
   void transfer(Account& to, long money) {
     if constexpr (kFixed) {
-      if (withdraw(money)) to.deposit(money);
+      transfer_with_both_locks(to, money);
     } else {
       const std::lock_guard lock(mutex_);
       if (amount_ < money) return;
@@ -35,14 +36,33 @@ class Account {
     }
   }
 
-  [[nodiscard]] long amount() const { return amount_; }
+  [[nodiscard]] long amount() const {
+    const std::lock_guard lock(mutex_);
+    return amount_;
+  }
 
  private:
-  std::mutex mutex_;
+  void transfer_with_both_locks(Account& to, long money) {
+    if (&to == this) return;
+    const std::lock_guard first(std::min(this, &to)->mutex_);
+    const std::lock_guard second(std::max(this, &to)->mutex_);
+    if (amount_ < money) return;
+    amount_ -= money;
+    to.amount_ += money;
+  }
+
+  mutable std::mutex mutex_;
   long amount_ = 0;
 };
 
 STRESS_TEST(account) {
   Account bank[3];
   stress_bank(bank);
+}
+
+STRESS_TEST(account_generated) {
+  using namespace stressmin;
+  linearizable([] { return Account(); }, method("deposit", &Account::deposit, 400),
+               method("withdraw", &Account::withdraw, 100),
+               method("transfer", &Account::transfer, 200), method("amount", &Account::amount));
 }

@@ -65,3 +65,9 @@ STRESS_TEST(array_list) {
   });
   STRESS_CHECK(list.size() == expected);
 }
+
+STRESS_TEST(array_list_generated) {
+  using namespace stressmin;
+  linearizable([] { return ArrayList(); }, method("add", &ArrayList::add, range(0, 9)),
+               method("remove_last", &ArrayList::remove_last), method("size", &ArrayList::size));
+}

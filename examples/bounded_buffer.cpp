@@ -64,3 +64,9 @@ STRESS_TEST(bounded_buffer) {
     }
   });
 }
+
+STRESS_TEST(bounded_buffer_generated) {
+  using namespace stressmin;
+  linearizable([] { return BoundedBuffer(); }, method("put", &BoundedBuffer::put, range(0, 9)),
+               method("take", &BoundedBuffer::take));
+}

@@ -56,3 +56,9 @@ STRESS_TEST(buf_writer) {
   writer.flush();
   STRESS_CHECK(writer.file_size() == written);
 }
+
+STRESS_TEST(buf_writer_generated) {
+  using namespace stressmin;
+  linearizable([] { return BufWriter(); }, method("write", &BufWriter::write, range(0, 9)),
+               method("flush", &BufWriter::flush), method("file_size", &BufWriter::file_size));
+}

@@ -66,3 +66,10 @@ STRESS_TEST(concurrent_bst) {
   Tree tree;
   stress_set(tree);
 }
+
+STRESS_TEST(concurrent_bst_generated) {
+  using namespace stressmin;
+  linearizable([] { return Tree(); }, method("insert", &Tree::insert, range(0, 15)),
+               method("erase", &Tree::erase, range(0, 15)),
+               method("contains", &Tree::contains, range(0, 15)));
+}

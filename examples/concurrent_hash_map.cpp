@@ -87,3 +87,9 @@ STRESS_TEST(concurrent_hash_map) {
   for (unsigned key = 0; key < kKeys; ++key) counted += map.get(key);
   STRESS_CHECK(counted == added);
 }
+
+STRESS_TEST(concurrent_hash_map_generated) {
+  using namespace stressmin;
+  linearizable([] { return HashMap(); }, method("add", &HashMap::add, range(0, 31)),
+               method("get", &HashMap::get, range(0, 31)));
+}

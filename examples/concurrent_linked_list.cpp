@@ -69,3 +69,10 @@ STRESS_TEST(concurrent_linked_list) {
   List list;
   stress_set(list);
 }
+
+STRESS_TEST(concurrent_linked_list_generated) {
+  using namespace stressmin;
+  linearizable([] { return List(); }, method("insert", &List::insert, range(0, 15)),
+               method("erase", &List::erase, range(0, 15)),
+               method("contains", &List::contains, range(0, 15)));
+}

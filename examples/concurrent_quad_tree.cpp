@@ -74,3 +74,10 @@ STRESS_TEST(concurrent_quad_tree) {
   QuadTree tree;
   stress_set(tree);
 }
+
+STRESS_TEST(concurrent_quad_tree_generated) {
+  using namespace stressmin;
+  linearizable([] { return QuadTree(); }, method("insert", &QuadTree::insert, range(0, 15)),
+               method("erase", &QuadTree::erase, range(0, 15)),
+               method("contains", &QuadTree::contains, range(0, 15)));
+}

@@ -64,3 +64,9 @@ STRESS_TEST(concurrent_queue) {
   while (queue.dequeue()) ++dequeued;
   STRESS_CHECK(dequeued == enqueued);
 }
+
+STRESS_TEST(concurrent_queue_generated) {
+  using namespace stressmin;
+  linearizable([] { return Queue(); }, method("enqueue", &Queue::enqueue, range(0, 9)),
+               method("dequeue", &Queue::dequeue));
+}

@@ -97,3 +97,9 @@ STRESS_TEST(concurrent_stack) {
   while (left <= size && stack.pop()) ++left;
   STRESS_CHECK(left == size);
 }
+
+STRESS_TEST(concurrent_stack_generated) {
+  using namespace stressmin;
+  linearizable([] { return Stack(); }, method("push", &Stack::push, range(0, 9)),
+               method("pop", &Stack::pop));
+}

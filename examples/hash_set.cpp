@@ -50,3 +50,10 @@ STRESS_TEST(hash_set) {
   HashSet set;
   stress_set(set);
 }
+
+STRESS_TEST(hash_set_generated) {
+  using namespace stressmin;
+  linearizable([] { return HashSet(); }, method("insert", &HashSet::insert, range(0, 15)),
+               method("erase", &HashSet::erase, range(0, 15)),
+               method("contains", &HashSet::contains, range(0, 15)));
+}

@@ -42,3 +42,8 @@ STRESS_TEST(lottery) {
   });
   STRESS_CHECK(tickets.size() == players);
 }
+
+STRESS_TEST(lottery_generated) {
+  using namespace stressmin;
+  linearizable([] { return Lottery(); }, method("draw", &Lottery::draw));
+}

@@ -67,3 +67,13 @@ STRESS_TEST(string_buffer) {
     }
   });
 }
+
+STRESS_TEST(string_buffer_generated) {
+  using namespace stressmin;
+  linearizable([] { return StringBuffer("buffer"); },
+               method(
+                   "append_text", [](StringBuffer& to, const char* text) { to.append(text); },
+                   one_of("x", "yz")),
+               method("append", [](StringBuffer& to, StringBuffer& from) { to.append(from); }),
+               method("clear", &StringBuffer::clear));
+}

@@ -61,3 +61,10 @@ STRESS_TEST(vector) {
     }
   });
 }
+
+STRESS_TEST(vector_generated) {
+  using namespace stressmin;
+  linearizable([] { return Vector(); }, method("add", &Vector::add, range(0, 7)),
+               method("remove_all", &Vector::remove_all),
+               method("last_index_of", &Vector::last_index_of, range(0, 7)));
+}

@@ -1,6 +1,7 @@
 stressmin_module(schedulers STATIC
-  SOURCES schedulers/holding.cpp schedulers/path.cpp schedulers/pct.cpp schedulers/pos.cpp
-          schedulers/random.cpp schedulers/schedulers.cpp schedulers/sparse.cpp schedulers/urw.cpp
+  SOURCES schedulers/holding.cpp schedulers/ordered.cpp schedulers/path.cpp schedulers/pct.cpp
+          schedulers/pos.cpp schedulers/random.cpp schedulers/schedulers.cpp schedulers/sparse.cpp
+          schedulers/urw.cpp
   USES stressmin_replay)
 
 stressmin_module(explore STATIC

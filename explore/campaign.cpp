@@ -23,19 +23,23 @@ constexpr std::uint64_t kRunsPerPeriod = 64;
 
 }  // namespace
 
-Campaign::Campaign(std::string_view strategy, const PlannerSettings& settings, Plan plan,
+Campaign::Campaign(const PlannerSettings& settings, PlannerMaker* generator, Plan plan,
                    Series::Goal goal)
-    : strategy_(strategy),
-      settings_(settings),
-      planner_(strategy_named(strategy).make(knowledge_, settings)),
+    : settings_(settings),
+      generator_(generator),
+      planner_(strategy_named(settings.strategy).make(knowledge_, settings)),
       batch_{.plan = std::move(plan), .goal = goal, .count = 0, .vary_scenario = true},
-      summary_{.strategy = std::string(strategy)} {}
+      summary_{.strategy = std::string(settings.strategy)} {}
 
 Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
   batch_.first += batch_.count;
   batch_.recipes.clear();
   batch_.marks.clear();
+  batch_.scenarios.clear();
+  scenarios_.clear();
   authors_.clear();
+  if (generator_ != nullptr && !knowledge_.methods().empty())
+    planner_ = std::exchange(generator_, nullptr)(knowledge_, settings_);
   const std::uint64_t longest_period =
       1 + std::max(summary_.runs / kRunsPerPeriod, summary_.steps / kStepsPerPeriod);
   watch_period_ =
@@ -52,16 +56,25 @@ Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
         .scrutiny = scrutiny_for(authors_.size()),
         .sifts = true};
     draft.marks.clear();
-    draft.strategy = strategy_;
+    draft.strategy = settings_.strategy;
+    draft.scenario.reset();
     if (!planner_->draft(draft)) break;
-    draft.recipe.first_mark = static_cast<std::uint32_t>(batch_.marks.size());
-    draft.recipe.mark_count = static_cast<std::uint32_t>(draft.marks.size());
-    batch_.marks.insert(batch_.marks.end(), draft.marks.begin(), draft.marks.end());
-    batch_.recipes.push_back(draft.recipe);
-    authors_.push_back(draft.strategy);
+    add(draft);
   }
   batch_.count = authors_.size();
   return batch_;
+}
+
+void Campaign::add(const Draft& draft) {
+  Recipe& recipe = batch_.recipes.emplace_back(draft.recipe);
+  recipe.first_mark = static_cast<std::uint32_t>(batch_.marks.size());
+  recipe.mark_count = static_cast<std::uint32_t>(draft.marks.size());
+  batch_.marks.insert(batch_.marks.end(), draft.marks.begin(), draft.marks.end());
+  authors_.push_back(draft.strategy);
+  if (!draft.scenario) return;
+  const auto [entry, is_new] = scenarios_.try_emplace(draft.scenario, scenarios_.size());
+  if (is_new) batch_.scenarios.push_back(*draft.scenario);
+  recipe.scenario = entry->second;
 }
 
 void Campaign::learn(std::uint64_t first, const SeriesResult& result) {
@@ -97,7 +110,7 @@ void Campaign::count(std::uint64_t run) {
 Summary Campaign::summary() const {
   Summary summary = summary_;
   summary.behaviours = knowledge_.behaviours();
-  summary.exhaustion = planner_->exhaustion();
+  planner_->add_to(summary);
   return summary;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "explore/planners/planner.hpp"
@@ -15,9 +16,8 @@ namespace stressmin {
 /// by runs and steps, never by time or workers, so a seed always stands for the same search.
 class Campaign {
  public:
-  /// `plan` is what all runs have in common.
-  Campaign(std::string_view strategy, const PlannerSettings& settings, Plan plan,
-           Series::Goal goal);
+  /// `plan` is what all runs have in common. `generator` takes over if the test has methods.
+  Campaign(const PlannerSettings& settings, PlannerMaker* generator, Plan plan, Series::Goal goal);
 
   /// Plans up to `most` further runs, or none if there is nothing left to try.
   Series& next_batch(std::uint64_t most, bool reuses_processes);
@@ -37,14 +37,16 @@ class Campaign {
  private:
   [[nodiscard]] std::uint64_t batch_size(bool reuses_processes) const;
   [[nodiscard]] std::uint64_t steps_per_run() const;
+  void add(const Draft& draft);
   Scrutiny scrutiny_for(std::uint64_t position);
 
-  std::string_view strategy_;
   PlannerSettings settings_;
+  PlannerMaker* generator_;  // until it has taken over
   Knowledge knowledge_;
   std::unique_ptr<Planner> planner_;
   Series batch_;
   std::vector<std::string_view> authors_;
+  std::unordered_map<std::shared_ptr<const Scenario>, std::uint32_t> scenarios_;  // of the batch
   Summary summary_;
   std::uint64_t watch_period_ = 1;
   std::uint64_t watched_ = 0;

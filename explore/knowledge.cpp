@@ -42,6 +42,9 @@ Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
         novelty.behaviour = behaviours_.size() < kMostBehaviours && behaviours_.insert(key).second;
         break;
       case Sighting::Kind::tally: profile.push_back({ThreadKey{key}, Spot{a}, b}); break;
+      case Sighting::Kind::method:
+        if (a == methods_.size()) methods_.push_back({kind, a, b, key});
+        break;
       default: break;
     }
   }

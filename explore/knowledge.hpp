@@ -36,6 +36,9 @@ class Knowledge {
   /// Whether the lead would make some read see what it has never seen.
   [[nodiscard]] bool promises_new_pair(const Lead& lead) const;
 
+  /// Of the class under test, if the test is a `linearizable`.
+  [[nodiscard]] const std::vector<Sighting>& methods() const { return methods_; }
+
   [[nodiscard]] std::uint64_t behaviours() const { return behaviours_.size(); }
   [[nodiscard]] std::uint32_t threads() const { return threads_; }
 
@@ -44,6 +47,7 @@ class Knowledge {
   std::unordered_set<std::uint32_t> shared_bits_;
   std::vector<Tally> profile_;
   std::uint32_t threads_ = 1;
+  std::vector<Sighting> methods_;
   std::vector<Lead> leads_;
   std::vector<Mark> suspicions_;
   std::unordered_set<std::uint64_t> known_leads_;

@@ -1,6 +1,7 @@
 #include "explore/search.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "explore/campaign.hpp"
@@ -19,7 +20,7 @@ class Search {
   Search(Executor& executor, const SearchOptions& options)
       : executor_(executor),
         options_(options),
-        campaign_(options.strategy, options.settings,
+        campaign_(options.settings, options.generator,
                   {.scenario = {.liberties = options.liberties}, .limits = options.limits},
                   options.keeps_going ? Series::Goal::problem : Series::Goal::trouble),
         hazards_(options.wants_suspicions) {}
@@ -35,6 +36,7 @@ class Search {
     }
     Summary summary = campaign_.summary();
     summary.found_by = found_by_;
+    summary.occurrences = occurrences_;
     hazards_.describe(executor_, summary);
     return summary;
   }
@@ -62,48 +64,75 @@ class Search {
       options_.on_warning(
           "some runs are too large for the race detector, which checked only their first part");
     }
-    if (sighting.kind != Sighting::Kind::failure || signatures_.contains(sighting.key) ||
-        executor_.interrupted())
-      return;
-    if (examine(batch, sighting.run)) signatures_.insert(sighting.key);
+    if (executor_.interrupted()) return;
+    if (sighting.kind == Sighting::Kind::excused && sighting.b != 0 &&
+        fatal_methods_.insert(sighting.key).second)
+      warn_of_fatal_order(batch, sighting.run);
+    if (sighting.kind != Sighting::Kind::failure) return;
+    if (const auto known = signatures_.find(sighting.key); known != signatures_.end()) {
+      ++occurrences_[known->second];
+    } else if (const std::optional<std::size_t> failure =
+                   examine(batch, sighting.run, sighting.a != 0)) {
+      signatures_.emplace(sighting.key, *failure);
+    }
   }
 
-  /// Records a run that did not pass. Returns false if it was no failure after all, and the search
-  /// has been changed so that this does not happen again.
-  bool examine(Series& batch, std::uint64_t run) {
+  /// It may be a precondition, and it may be a bug that needs no second thread.
+  void warn_of_fatal_order(Series& batch, std::uint64_t run) {
+    batch.select(run);
+    Plan plan = batch.plan;
+    plan.skips_trial = true;
+    const std::optional<Failure> failure = executor_.run(plan).run.failure;
+    if (!failure) return;
+    options_.on_warning(
+        "some generated tests fail even when their calls are made one by one, and are skipped: " +
+        std::string(name_of(failure->kind)) +
+        (failure->location.empty() ? "" : " at " + failure->location) +
+        (failure->message.empty() ? "" : ": " + failure->message));
+  }
+
+  /// Records a run that did not pass, and returns which of the distinct failures it is. Or else it
+  /// was no failure after all, and the search has been changed so that this does not happen again.
+  std::optional<std::size_t> examine(Series& batch, std::uint64_t run, bool is_new = false) {
     batch.select(run);
     Plan plan = batch.plan;
     plan.scrutiny = Scrutiny::check;
     Outcome outcome = executor_.run(plan);
-    if (outcome.ending == Ending::passed) return distrust_shared_processes();
+    if (outcome.ending == Ending::passed) {
+      distrust_shared_processes();
+      return std::nullopt;
+    }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
     if (outcome.presumed_livelock && plan.limits.stall < kLongStall &&
         ends_with_more_patience(batch.part(run, run + 1))) {
       batch.plan.limits.stall = kLongStall;
-      return false;
+      return std::nullopt;
     }
     const Failure& failure = *outcome.run.failure;
-    if (std::ranges::any_of(failures_, [&](const Failure& known) {
-          return same_failure(known, failure) || same_failure(failure, known);
-        })) {
-      return true;
+    const auto same = std::ranges::find_if(failures_, [&](const Failure& known) {
+      return !is_new && (same_failure(known, failure) || same_failure(failure, known));
+    });
+    const auto index = static_cast<std::size_t>(same - failures_.begin());
+    if (same != failures_.end()) {
+      ++occurrences_[index];
+      return index;
     }
+    occurrences_.push_back(1);
     if (failures_.empty()) found_by_ = campaign_.strategy_of(run);
     failures_.push_back(failure);
     Finding finding = confirm(executor_, plan, std::move(outcome.run));
     hazards_.add(finding.run);
     options_.on_finding(std::move(finding));
-    return true;
+    return index;
   }
 
-  bool distrust_shared_processes() {
+  void distrust_shared_processes() {
     if (!executor_.isolate_runs()) {
       throw Error("a run failed once and passed when repeated" + std::string(kLikelyCauses));
     }
     options_.on_warning(
         "a failure did not repeat in a fresh process, so runs leave state behind or disturb each "
         "other; from here on each run has a process of its own, one at a time");
-    return false;
   }
 
   bool ends_with_more_patience(Series series) {
@@ -117,7 +146,9 @@ class Search {
   Campaign campaign_;
   HazardList hazards_;
   std::vector<Failure> failures_;
-  std::unordered_set<std::uint64_t> signatures_;
+  std::vector<std::uint64_t> occurrences_;
+  std::unordered_map<std::uint64_t, std::size_t> signatures_;
+  std::unordered_set<std::uint64_t> fatal_methods_;
   std::string_view found_by_;
 };
 

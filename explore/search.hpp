@@ -17,8 +17,8 @@ struct Finding {
 };
 
 struct SearchOptions {
-  std::string_view strategy = all_strategies().front().name;
   PlannerSettings settings;
+  PlannerMaker* generator = nullptr;
   std::uint64_t runs = UINT64_MAX;  // of all shards together
   Deadline deadline = Deadline::max();
   Liberties liberties;

@@ -11,9 +11,10 @@ stressmin_embed(stressmin_driver gdb.py)
 
 # The test program's side, which with the engine and the interposers is libstressmin.so.
 stressmin_module(worker OBJECT
-  SOURCES worker/debugging.cpp worker/handover.cpp worker/macros.cpp worker/registry.cpp
-          worker/server.cpp worker/snapshot.cpp worker/stress.cpp worker/worker.cpp
-  USES stressmin_protocol stressmin_analysis stressmin_schedulers stressmin_interpose)
+  SOURCES worker/debugging.cpp worker/generated.cpp worker/handover.cpp worker/macros.cpp
+          worker/registry.cpp worker/results.cpp worker/server.cpp worker/snapshot.cpp
+          worker/stress.cpp worker/trial.cpp worker/worker.cpp
+  USES stressmin_protocol stressmin_analysis stressmin_referee stressmin_schedulers stressmin_interpose)
 file(RELATIVE_PATH command "${stressmin_lib}" "${stressmin_bin}/stressmin")
 target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRARY="${command}")
 

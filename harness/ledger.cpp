@@ -26,11 +26,12 @@ void serialize(auto& archive, Schedule& v) {
 }
 
 void serialize(auto& archive, Plan& v) {
-  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny);
+  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny,
+          v.skips_trial);
 }
 
 void serialize(auto& archive, Series& v) {
-  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario);
+  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios);
   serialize_in_bulk(archive, v.recipes);
   serialize_in_bulk(archive, v.marks);
 }
@@ -38,7 +39,8 @@ void serialize(auto& archive, Series& v) {
 void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.series); }
 
 void serialize(auto& archive, Outcome& v) {
-  archive(v.ending, v.problem, v.calls_overlapped, v.presumed_livelock, v.run.failure);
+  archive(v.ending, v.problem, v.calls_overlapped, v.presumed_livelock, v.run.failure, v.steps,
+          v.signature);
 }
 
 namespace {

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "generate/referee.hpp"
 #include "monitor/vitals.hpp"
 #include "trace/executor.hpp"
 
@@ -68,9 +69,15 @@ struct Ledger {
   std::atomic<pid_t> worker;  // or 0
   std::uint64_t next_run;
   std::uint64_t runs_done;
+  std::uint64_t runs_aside;  // the serial runs that judging generated tests has taken
   std::uint64_t steps_done;  // by the runs before `next_run`
   bool in_run;
   bool reached;  // by run `next_run`
+
+  bool awaits_trial;  // the run's outcome is in `message`, for the server to judge
+  Transcript transcript;
+  Transcript serial_transcript;
+  Fate serial_fate;
 
   Event last_step;
   std::size_t steps;  // one more than the events, while `last_step` is not among them

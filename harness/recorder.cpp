@@ -20,7 +20,7 @@ enum class Note : std::uint8_t {
 
 // One list of fields for both directions.
 void fields(auto visit, auto& call, std::type_identity<Call> /*type*/) {
-  visit(call.id, call.thread, call.team, call.role, call.in_prefix);
+  visit(call.id, call.thread, call.team, call.role, call.phase);
 }
 void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
   visit(module.path, module.bias, module.begin, module.end, module.system);

@@ -28,10 +28,12 @@ seconds origin_of(clockid_t clock) {
   switch (clock) {
     case CLOCK_REALTIME:
     case CLOCK_REALTIME_COARSE:
-    case CLOCK_TAI: return kFirstDate + seconds(engine->plan().scenario.seed % kDates);
+    case CLOCK_TAI:
+      return kFirstDate + seconds(engine->plan().scenario.seed % kDates) +
+             engine->plan().chance * 25h;
     case CLOCK_PROCESS_CPUTIME_ID:
     case CLOCK_THREAD_CPUTIME_ID: return 0s;
-    default: return kUptime;
+    default: return kUptime + engine->plan().chance * 25h;
   }
 }
 

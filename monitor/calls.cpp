@@ -34,6 +34,7 @@ void begin_call(Thread& self, const Call& call, Caller caller) {
   self.call.depth = 1;
   self.call.is_stress_body = call.role != kNone;
   self.call.draws = 0;
+  self.call.picks = 0;
   if (Narrator* narrator = engine->narrator()) {
     narrator->event().call = self.call.index = narrator->add_call(call);
   }
@@ -52,13 +53,19 @@ std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
   const PickId id = next_draw(self);
   const Pick* listed = engine->plan().scenario.pick_for(id);
   const std::uint64_t bits = seeded_bits(id);
-  std::uint32_t value = listed == nullptr
-                            ? engine->scheduler().choose_pick(scale(bits, bound), bound)
-                            : std::min(listed->value, bound - 1);
+  std::uint32_t value = 0;
+  if (listed != nullptr) {
+    value = std::min(listed->value, bound - 1);
+  } else if (self.call.has_own_seed) {
+    value = scale(mix(static_cast<std::uint64_t>(id.call.thread), id.draw), bound);
+  } else {
+    value = engine->scheduler().choose_pick(scale(bits, bound), bound);
+  }
   // Half of the picks mutate. Half of those take a small value, so that keys meet in a wide range.
   if (engine->plan().mutates_picks && bits % 2 == 0) {
     value = scale(bits, bits % 4 == 0 ? bound : std::min(bound, 3U));
   }
+  self.call.picks = self.call.picks * kGoldenRatio + value + 1;
   return record({id, value, bound});
 }
 
@@ -68,6 +75,8 @@ std::uint32_t draw_recorded(Thread& self, std::uint32_t fresh) {
   return record({id, listed != nullptr && listed->bound == 0 ? listed->value : fresh, 0});
 }
 
-std::uint64_t draw_entropy(Thread& self) { return seeded_bits(next_draw(self)); }
+std::uint64_t draw_entropy(Thread& self) {
+  return seeded_bits(next_draw(self)) ^ scramble(engine->plan().chance);
+}
 
 }  // namespace stressmin

@@ -31,6 +31,8 @@ class Clock {
     if (!sleepers_.empty()) hurry(everyone_spins);
   }
 
+  void advance(std::chrono::nanoseconds duration) { now_ += duration; }
+
   /// The time that a look at the clock takes.
   void tick_for_reading(const SpinWatch& spin);
 

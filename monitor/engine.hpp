@@ -120,6 +120,7 @@ class Engine final : public Threads {
   }
 
   Instant read_clock(Thread& self, Caller caller);
+  void let_pass(std::chrono::nanoseconds duration) { clock_.advance(duration); }
 
   // Threads (engine_threads.cpp)
 

@@ -31,6 +31,8 @@ class Heap {
 
   void reset(std::uint64_t seed);
 
+  [[nodiscard]] bool reuses_at_once() const { return reuses_at_once_; }
+
   /// Null if there is no room.
   void* allocate(std::size_t size, std::size_t alignment, bool zeroed, Origin origin);
 

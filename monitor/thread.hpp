@@ -51,9 +51,11 @@ struct CallState {
   CallIndex index = kNone;
   std::uint32_t depth = 0;  // 1 in a call, and one more for each STRESS_CALL inside it
   bool is_stress_body = false;
-  std::uint64_t number = 0;  // how many calls had begun in the run when this one did
+  bool has_own_seed = false;  // its picks follow from its identity alone
+  std::uint64_t number = 0;   // how many calls had begun in the run when this one did
   std::uint32_t next_iteration = 0;
   std::uint32_t draws = 0;  // since the last call began or ended
+  std::uint64_t picks = 0;  // a hash of what those gave
 };
 
 struct SpinState {

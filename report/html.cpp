@@ -3,11 +3,12 @@
 #include "report/html.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
+#include "report/counterexample.hpp"
+#include "report/source.hpp"
 #include "report/story.hpp"
 #include "report/wording.hpp"
 
@@ -21,15 +22,6 @@ constexpr std::string_view kPage =
     ;
 
 constexpr std::uint32_t kLinesOfContext = 4;
-
-/// A trace can name any file, and the page may be passed on, so nothing but source is quoted.
-bool is_source_file(const std::filesystem::path& file) {
-  constexpr auto kEndings = std::to_array<std::string_view>(
-      {".c", ".h", ".cc", ".hh", ".cpp", ".hpp", ".cxx", ".hxx", ".c++", ".ipp", ".inl", ".tcc"});
-  std::error_code ignored;
-  return std::ranges::count(kEndings, file.extension().native()) > 0 &&
-         std::filesystem::is_regular_file(file, ignored);
-}
 
 /// The stacks that rows refer to, each with the lines around its innermost frame.
 class Places {
@@ -51,8 +43,7 @@ class Places {
  private:
   static Json quote(const SourceLine& source) {
     Json lines = Json::array();
-    std::ifstream file;
-    if (is_source_file(source.file)) file.open(source.file);
+    std::istringstream file(read_source(source.file));
     std::string text;
     for (std::uint32_t line = 1; line <= source.line + kLinesOfContext && std::getline(file, text);
          ++line) {
@@ -71,7 +62,7 @@ Json story_of(const Run& run, const Story& story, Places& places) {
     rows.push_back({row.thread, row.kind, row.depth, row.marked, row.verb, row.text, row.location,
                     places.add(run, place)});
   }
-  return {{"prefix", story.prefix}, {"rows", std::move(rows)}};
+  return {{"prefix", story.prefix}, {"observers", story.observers}, {"rows", std::move(rows)}};
 }
 
 void add_reduction(Json& data, const Run& run, const Reduction& reduction, Places& places) {
@@ -100,6 +91,10 @@ void write_html(std::ostream& out, const Trace& trace, const std::string& path) 
       {"size", describe_size(trace)},     {"failing", story_of(trace.run, tell(trace), places)},
       {"output", trace.run.output},       {"command", "stressmin replay " + shell_word(path)}};
   if (trace.reduction) add_reduction(data, trace.run, *trace.reduction, places);
+  if (trace.run.failure->testimony) {
+    data["orders"] = describe_serial_orders(trace.run);
+    data["test"] = write_as_test(trace);
+  }
   data["places"] = std::move(places.list);
 
   constexpr std::string_view kSlot = "{{data}}";

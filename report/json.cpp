@@ -1,10 +1,12 @@
 #include "report/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/counterexample.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
 
@@ -23,9 +25,51 @@ void add_size(Json& object, const RunSize& size) {
 void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["schedule_dependent"] = reduction.schedule_dependent;
   add_size(object["original"], reduction.original);
-  object["concurrent_calls"] = std::ranges::count(run.calls, false, &Call::in_prefix);
+  object["concurrent_calls"] = std::ranges::count(run.calls, Phase::concurrent, &Call::phase);
   if (reduction.cause) object["cause"] = explain(run, *reduction.cause);
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
+}
+
+Json list_of(const Run& run, std::span<const Answer> answers) {
+  constexpr std::array kPhases = {"concurrent", "prefix", "observing"};
+  constexpr std::array kKinds = {"returned", "threw", "blocked", "cut_short"};
+  Json list = Json::array();
+  for (const Answer& answer : answers) {
+    const Call& call = run.calls[answer.call];
+    list.push_back({{"call", call.text},
+                    {"thread", call.thread},
+                    {"phase", kPhases.at(static_cast<std::size_t>(call.phase))},
+                    {"ending", kKinds.at(static_cast<std::size_t>(answer.kind))},
+                    {"result", answer.text}});
+  }
+  return list;
+}
+
+Json counterexample_of(const Trace& trace) {
+  const Testimony& testimony = *trace.run.failure->testimony;
+  Json object = {{"calls", list_of(trace.run, testimony.answers)}};
+  const auto culprit = std::ranges::find(testimony.answers, testimony.culprit, &Answer::call);
+  if (culprit != testimony.answers.end())
+    object["unexplained"] = culprit - testimony.answers.begin();
+  for (const std::vector<Answer>& order : testimony.orders)
+    object["serial_orders"].push_back(list_of(trace.run, order));
+  object["source"] = fmt::format("{}\n", fmt::join(write_as_test(trace), "\n"));
+  return object;
+}
+
+void add_clustering(Json& object, const Clustering& clustering) {
+  object["clusters"] = Json::array();
+  for (const Cluster& cluster : clustering.clusters) {
+    Json added = {{"test", cluster.test},
+                  {"kind", cluster.kind},
+                  {"methods", cluster.methods},
+                  {"size", cluster.failures}};
+    added["smallest"]["trace"] = cluster.members.front().path;
+    add_size(added["smallest"], cluster.members.front().size);
+    for (const Cluster::Member& member : cluster.members) added["traces"].push_back(member.path);
+    object["clusters"].push_back(std::move(added));
+  }
+  object["order"] = clustering.order;
 }
 
 void add_trace(Json& object, const Trace& trace) {
@@ -36,6 +80,7 @@ void add_trace(Json& object, const Trace& trace) {
   add_size(object, size_of(run));
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
+  if (run.failure->testimony) object["counterexample"] = counterexample_of(trace);
 }
 
 Json object_for(const HazardReport& hazard) {
@@ -64,6 +109,12 @@ void add_summary(Json& object, const Summary& summary) {
         {"finished", covered->is_finished},
         {"cut_spins", covered->has_cut_spins}};
   }
+  if (const std::optional<Generation>& made = summary.generation) {
+    search["generated"] = {{"tests", made->tests},
+                           {"explored", made->explored},
+                           {"skipped", made->skipped},
+                           {"prefixes", made->prefixes}};
+  }
   object["races"] = Json::array();
   for (const HazardReport& hazard : summary.hazards) {
     object[is_race(hazard.kind) ? "races" : "suspicions"].push_back(object_for(hazard));
@@ -79,6 +130,8 @@ Json object_for(const Verdict& verdict, const Effort& effort) {
   if (!verdict.path.empty()) object["trace"] = verdict.path;
   if (verdict.trace) add_trace(object, *verdict.trace);
   if (verdict.candidates) object["candidates"] = *verdict.candidates;
+  if (verdict.occurrences) object["occurrences"] = *verdict.occurrences;
+  if (verdict.clustering) add_clustering(object, *verdict.clustering);
   if (verdict.summary) add_summary(object, *verdict.summary);
   for (const Verdict& failure : verdict.failures)
     object["failures"].push_back(object_for(failure, failure.effort));
@@ -87,7 +140,7 @@ Json object_for(const Verdict& verdict, const Effort& effort) {
 
 /// With several tests, the lists at the top cover all of them.
 void gather_lists(Json& object, std::span<const Verdict> verdicts) {
-  for (const char* list : {"races", "suspicions", "failures"}) {
+  for (const char* list : {"races", "suspicions", "failures", "clusters", "order"}) {
     if (object.contains(list)) object[list].clear();
     for (const Verdict& verdict : verdicts) {
       for (Json& item : object_for(verdict, {}).value(list, Json::array()))
@@ -118,6 +171,12 @@ std::string to_json(std::span<const Verdict> verdicts, std::span<const std::stri
       object["tests"].push_back(object_for(verdict, verdict.effort));
   }
   for (const std::string& warning : warnings) object["warnings"].push_back(warning);
+  return line_of(object);
+}
+
+std::string to_json(const Clustering& clustering) {
+  Json object;
+  add_clustering(object, clustering);
   return line_of(object);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/text.hpp"
+#include "trace/cluster.hpp"
 #include "trace/summary.hpp"
 
 namespace stressmin {
@@ -18,13 +19,17 @@ struct Verdict {
   std::optional<Trace> trace;  // none if the test passed
   std::string path;            // of the trace
   std::optional<std::uint64_t> candidates;
-  std::optional<Summary> summary;  // of the search, if there was one
-  std::vector<Verdict> failures;   // with --keep-going: all of them, the first included
+  std::optional<Summary> summary;            // of the search, if there was one
+  std::vector<Verdict> failures;             // with --keep-going: all of them, the first included
+  std::optional<std::uint64_t> occurrences;  // of one of those
+  std::optional<Clustering> clustering;
 };
 
 /// One object. It describes the first failing test and the effort for all; with several tests, it
 /// also lists each under "tests".
 std::string to_json(std::span<const Verdict> verdicts, std::span<const std::string> warnings);
+
+std::string to_json(const Clustering& clustering);
 
 std::string error_to_json(const std::string& message);
 

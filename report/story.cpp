@@ -164,7 +164,8 @@ class Teller {
       add_event(i);
     }
     for (const ThreadState& thread : threads_) finish_loop(thread);
-    if (run_.failure) add_ending(*run_.failure);
+    if (run_.failure && run_.failure->kind != FailureKind::nonlinearizable)
+      add_ending(*run_.failure);
     // A thread that only starts the others is no part of the story.
     std::erase_if(rows_, [&](const Row& row) { return !threads_[row.thread].has_rows; });
     for (Row& row : rows_) {
@@ -173,6 +174,7 @@ class Teller {
     }
     Story story{.rows = fold_lines(run_, fold_calls(std::move(rows_)))};
     for (Row& row : fold_calls(std::move(prefix_))) story.prefix.push_back(std::move(row.text));
+    for (Row& row : observers_) story.observers.push_back(std::move(row.text));
     return story;
   }
 
@@ -215,12 +217,14 @@ class Teller {
       const Call& call = run_.calls[event.call];
       Row row{.kind = Row::Kind::call,
               .thread = event.thread,
-              .text = text_of(call),
+              .text = folded ? text_of_whole(event.call) : text_of(call),
               .event = folded ? kNone : index};
-      if (call.in_prefix && folded) return prefix_.push_back(std::move(row));
+      if (call.phase != Phase::concurrent && folded)
+        return (call.phase == Phase::prefix ? prefix_ : observers_).push_back(std::move(row));
       add(std::move(row));
       thread.depth = 1;
     } else if (event.kind == EventKind::call_end || event.kind == EventKind::label_end) {
+      if (event.kind == EventKind::call_end && !folded) add_answer(event);
       thread.depth = event.kind == EventKind::call_end ? 0 : std::max(thread.depth, 2U) - 1;
     } else if (event.kind == EventKind::label_begin) {
       if (!folded)
@@ -232,6 +236,35 @@ class Teller {
            std::string(name_of(event.kind)), detail_of(run_, index), location_of(run_, event.place),
            index});
     }
+  }
+
+  [[nodiscard]] const Answer* answer_of(CallIndex call) const {
+    if (!run_.failure || !run_.failure->testimony) return nullptr;
+    const std::vector<Answer>& answers = run_.failure->testimony->answers;
+    const auto found = std::ranges::find(answers, call, &Answer::call);
+    return found == answers.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::string remark_on(const Answer& answer) const {
+    return run_.failure->testimony->culprit == answer.call ? "  <- no serial order gives this" : "";
+  }
+
+  [[nodiscard]] std::string text_of_whole(CallIndex call) const {
+    const Answer* answer = answer_of(call);
+    return answer == nullptr ? text_of(run_.calls[call])
+                             : with_answer(run_.calls[call], *answer) + remark_on(*answer);
+  }
+
+  void add_answer(const Event& end) {
+    const Answer* answer = answer_of(end.call);
+    if (answer == nullptr || (answer->text.empty() && remark_on(*answer).empty())) return;
+    add({.kind = remark_on(*answer).empty() ? Row::Kind::remark : Row::Kind::ending,
+         .thread = end.thread,
+         .depth = 1,
+         .verb = answer->kind == Answer::Kind::threw ? "throws" : "return",
+         .text = std::string(answer->kind == Answer::Kind::threw ? without_message(answer->text)
+                                                                 : answer->text) +
+                 remark_on(*answer)});
   }
 
   /// From the third turn of a loop on, its steps are only counted.
@@ -316,6 +349,7 @@ class Teller {
   std::vector<ThreadState> threads_;
   std::vector<Row> rows_;
   std::vector<Row> prefix_;
+  std::vector<Row> observers_;
 };
 
 }  // namespace

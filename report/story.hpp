@@ -28,6 +28,7 @@ struct Row {
 struct Story {
   std::vector<std::string> prefix;  // the calls that were made before any thread started
   std::vector<Row> rows;
+  std::vector<std::string> observers;  // those made after all had ended
 };
 
 Story tell(const Run& run, std::span<const std::uint32_t> marked);

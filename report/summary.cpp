@@ -41,6 +41,21 @@ std::string describe(const Exhaustion& covered) {
       counted(*covered.preemptions, "preemption"), spins);
 }
 
+std::string describe(const Generation& generation) {
+  std::string text = fmt::format(
+      "Generated {} from {}", counted(generation.tests, "test"),
+      generation.prefixes == 1 ? "1 prefix" : grouped(generation.prefixes) + " prefixes");
+  if (generation.prefixes == 0) text = "Generated " + counted(generation.tests, "test");
+  if (generation.preemptions)
+    text +=
+        fmt::format(", and for {} of them ran every schedule with at most {}",
+                    grouped(generation.explored), counted(*generation.preemptions, "preemption"));
+  if (generation.skipped > 0)
+    text +=
+        fmt::format(". Skipped {} that fail in a serial order too", grouped(generation.skipped));
+  return text + '.';
+}
+
 std::string subject_of(const HazardReport& hazard) {
   if (hazard.kind == Hazard::Kind::lock_order) return "lock order";
   const std::string& object = hazard.parties.front().object;
@@ -96,7 +111,8 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
   if (tried.empty()) return;
   write_prose(
       out,
-      fmt::format("  Tried {}. Saw {}, and checked {} for races.", tried,
+      fmt::format("  {} Saw {}, and checked {} for races.",
+                  summary.generation ? describe(*summary.generation) : "Tried " + tried + '.',
                   counted(summary.behaviours, "behaviour"), counted(summary.checked_runs, "run")),
       style);
   write_prose(out,

@@ -1,12 +1,13 @@
 #include "report/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 #include <sstream>
 #include <utility>
 
+#include "report/counterexample.hpp"
 #include "report/table.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
@@ -46,6 +47,12 @@ std::vector<Row> abridge(std::vector<Row> rows) {
     abridged.push_back(std::move(rows[i]));
   }
   return abridged;
+}
+
+void write_calls(std::ostream& out, const char* when, std::span<const std::string> calls,
+                 const TextStyle& style) {
+  if (!calls.empty())
+    write_prose(out << '\n', fmt::format("  {}: {}", when, fmt::join(calls, ", ")), style);
 }
 
 /// Where the labelled objects in the rows come from.
@@ -123,20 +130,26 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
                 const TextStyle& style, std::optional<Effort> effort) {
   write_headline(out, trace, style, effort);
   Story story = tell(trace);
-  if (!story.prefix.empty()) {
-    std::string line = "  first: ";
-    for (const std::string& call : story.prefix)
-      line.append(&call == story.prefix.data() ? "" : ", ").append(call);
-    write_prose(out << '\n', line, style);
-  }
+  write_calls(out, "first", story.prefix, style);
   const std::vector<Row> rows = abridge(std::move(story.rows));
   if (!rows.empty()) write_table(out << '\n', rows, style);
+  write_calls(out, "then", story.observers, style);
   write_origins(out, trace.run, rows, style);
   write_stack(out, trace.run, style);
+  if (trace.run.failure->testimony) {
+    out << '\n';
+    for (const std::string& line : describe_serial_orders(trace.run)) write_prose(out, line, style);
+  }
   if (trace.reduction) {
     if (trace.reduction->cause)
       write_prose(out << '\n', explain(trace.run, *trace.reduction->cause), style, Tone::marked);
     for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
+  }
+  if (trace.run.failure->testimony) {
+    out << '\n';
+    // Never broken, since it is there to be copied.
+    for (const std::string& line : write_as_test(trace))
+      out << painted(printable(line), Tone::faint, style) << '\n';
   }
   write_output(out, trace.run, style);
   const std::string word = printable(shell_word(path));

@@ -76,6 +76,7 @@ std::string describe(const Failure& failure) {
   std::string_view what = name_of(failure.kind);
   if (failure.kind == FailureKind::assertion) what = "check failed";
   if (failure.kind == FailureKind::memory) what = "memory error";
+  if (failure.kind == FailureKind::nonlinearizable) what = "not linearizable";
   if (failure.kind == FailureKind::race) what = "data race";
   const bool is_placed = !failure.location.empty() && failure.waiters.empty();
   return fmt::format("{}{}{}: {}", what, is_placed ? " at " : "", is_placed ? failure.location : "",
@@ -120,6 +121,18 @@ std::string detail_of(const Run& run, std::size_t index) {
 
 std::string text_of(const Call& call) {
   return call.text.empty() ? fmt::format("call #{}", call.id.iteration + 1) : call.text;
+}
+
+std::string with_answer(const Call& call, const Answer& answer) {
+  switch (answer.kind) {
+    case Answer::Kind::returned:
+      return text_of(call) + (answer.text.empty() ? "" : " -> " + answer.text);
+    case Answer::Kind::threw:
+      return text_of(call) + " throws " + std::string(without_message(answer.text));
+    case Answer::Kind::blocked: return text_of(call) + " blocks";
+    case Answer::Kind::cut_short: break;
+  }
+  return text_of(call) + " does not return";
 }
 
 std::string explain(const Run& run, const Cause& cause) {

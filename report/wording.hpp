@@ -37,6 +37,9 @@ std::string detail_of(const Run& run, std::size_t event);
 
 std::string text_of(const Call& call);
 
+/// "pop() -> 3", "pop() throws Empty", "pop() blocks", or just "push(3)".
+std::string with_answer(const Call& call, const Answer& answer);
+
 /// One sentence that says which ordering makes the test fail.
 std::string explain(const Run& run, const Cause& cause);
 

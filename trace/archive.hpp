@@ -40,8 +40,15 @@ void serialize(auto& archive, Waiter& v) {
   archive(v.thread, v.operation, v.address, v.place, v.holder, v.spinning, v.location);
 }
 
+void serialize(auto& archive, Answer& v) { archive(v.call, v.kind, v.text); }
+
+void serialize(auto& archive, Testimony& v) {
+  archive(v.answers, v.culprit, v.method, v.orders, v.has_more_orders, v.is_of_model);
+}
+
 void serialize(auto& archive, Failure& v) {
-  archive(v.kind, v.variety, v.message, v.location, v.thread, v.place, v.waiters, v.mentions);
+  archive(v.kind, v.variety, v.message, v.location, v.thread, v.place, v.waiters, v.mentions,
+          v.testimony);
 }
 
 }  // namespace stressmin

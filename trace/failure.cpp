@@ -24,9 +24,9 @@ Locations stuck_locations(const Failure& failure) {
 }  // namespace
 
 std::string_view name_of(FailureKind kind) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"assertion", "exception", "crash", "exit", "deadlock",
-                                       "livelock", "memory", "misuse", "timeout", "race"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"assertion", "exception", "crash", "exit", "deadlock", "livelock", "memory", "misuse",
+       "timeout", "race", "nonlinearizable"});
   static_assert(kNames.size() == static_cast<std::size_t>(kLastFailureKind) + 1);
   return kNames.at(static_cast<std::size_t>(kind));
 }
@@ -50,6 +50,9 @@ std::vector<const Waiter*> wait_cycle(const Failure& failure) {
 bool same_failure(const Failure& original, const Failure& candidate) {
   if (original.kind != candidate.kind || original.variety != candidate.variety) return false;
   if (original.kind == FailureKind::race) return true;  // its variety is the pair of places
+  if (original.testimony && candidate.testimony &&
+      original.testimony->method != candidate.testimony->method)
+    return false;
   if (original.kind != FailureKind::deadlock && original.kind != FailureKind::livelock) {
     return original.location == candidate.location;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,9 +22,10 @@ enum class FailureKind : std::uint8_t {
   misuse,
   timeout,
   race,
+  nonlinearizable,
 };
 
-inline constexpr FailureKind kLastFailureKind = FailureKind::race;
+inline constexpr FailureKind kLastFailureKind = FailureKind::nonlinearizable;
 
 std::string_view name_of(FailureKind kind);
 
@@ -45,6 +47,30 @@ struct Mention {
   PlaceIndex place = kNone;
 };
 
+/// What came of one call of a generated test.
+struct Answer {
+  enum class Kind : std::uint8_t { returned, threw, blocked, cut_short };
+
+  CallIndex call = kNone;
+  Kind kind = Kind::returned;
+  std::string text;  // the results, or the exception's type and message
+};
+
+/// "std::out_of_range", for "std::out_of_range: no such key".
+constexpr std::string_view without_message(std::string_view exception) {
+  return exception.substr(0, exception.find(": "));
+}
+
+/// Why a run of a generated test is a failure.
+struct Testimony {
+  std::vector<Answer> answers;  // in the order in which the calls began
+  CallIndex culprit = kNone;    // the call whose result no serial order explains
+  std::string method;           // of that call
+  std::vector<std::vector<Answer>> orders;
+  bool has_more_orders = false;
+  bool is_of_model = false;
+};
+
 struct Failure {
   FailureKind kind = FailureKind::assertion;
   std::string variety;  // tells failures of one kind apart: the signal, the exception's type, ...
@@ -54,6 +80,7 @@ struct Failure {
   PlaceIndex place = kNone;
   std::vector<Waiter> waiters;
   std::vector<Mention> mentions;  // for a race, the first access
+  std::optional<Testimony> testimony;
 };
 
 /// The waiters that wait for each other in a ring, in the ring's order. Empty if there is none.

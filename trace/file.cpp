@@ -55,9 +55,7 @@ void serialize(auto& archive, RunSize& v) { archive(v.threads, v.calls, v.preemp
 void serialize(auto& archive, Milestone& v) { archive(v.pass, v.candidates, v.size); }
 void serialize(auto& archive, Cause& v) { archive(v.events, v.missing, v.passing); }
 
-void serialize(auto& archive, Call& v) {
-  archive(v.id, v.thread, v.team, v.role, v.in_prefix, v.text);
-}
+void serialize(auto& archive, Call& v) { archive(v.id, v.thread, v.team, v.role, v.phase, v.text); }
 
 void serialize(auto& archive, Run& v) {
   archive(v.threads, v.calls, v.picks);

@@ -36,8 +36,9 @@ enum class Strategy : std::uint8_t {
   exact,   // follow the guide, or say where the program left it
   pct,
   pos,
-  urw,   // uniformly over the steps at the spots in `marks`, or over all if there are none
-  path,  // without preemption, except that choice `a` of each mark takes option `b`
+  urw,      // uniformly over the steps at the spots in `marks`, or over all if there are none
+  path,     // without preemption, except that choice `a` of each mark takes option `b`
+  ordered,  // the calls whose tags are the `a` of the marks, one by one, and no others
 };
 
 /// How closely a run is watched. Each level includes those before it.
@@ -88,6 +89,8 @@ struct Plan {
   Limits limits;
   bool mutates_picks = false;  // draw some of the listed picks afresh, from the scenario's seed
   Scrutiny scrutiny = Scrutiny::none;
+  bool skips_trial = false;  // a generated test fails even where a serial order does too
+  std::uint32_t chance = 0;  // changes entropy, clocks and addresses, but no picks
 };
 
 /// How one run of a series differs from the others.
@@ -95,6 +98,7 @@ struct Recipe {
   std::uint64_t seed = 0;
   std::uint32_t first_mark = 0;  // in Series::marks
   std::uint32_t mark_count = 0;
+  std::uint32_t scenario = kNone;  // in Series::scenarios
   Strategy strategy = Strategy::random;
   Scrutiny scrutiny = Scrutiny::none;
   bool sifts = false;
@@ -118,6 +122,7 @@ struct Series {
   bool vary_scenario = false;
   std::vector<Recipe> recipes;  // none, or one for each run from `first` on
   std::vector<Mark> marks;
+  std::vector<Scenario> scenarios;
 
   /// Turns `plan` into the plan of run `number`.
   void select(std::uint64_t number);

@@ -6,6 +6,8 @@
 #include <map>
 #include <tuple>
 
+#include "trace/generated.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -30,6 +32,16 @@ bool is_consistent(const Run& run, const Event& event) {
   }
 }
 
+bool is_consistent(const Run& run, const Testimony& testimony) {
+  const auto all_fit = [&](const std::vector<Answer>& answers) {
+    return std::ranges::all_of(answers, [&](const Answer& answer) {
+      return answer.call < run.calls.size() && answer.kind <= Answer::Kind::cut_short;
+    });
+  };
+  return optional_index(testimony.culprit, run.calls) && all_fit(testimony.answers) &&
+         std::ranges::all_of(testimony.orders, all_fit);
+}
+
 bool is_consistent(const Run& run, const Failure& failure) {
   const auto waiter_fits = [&](const Waiter& waiter) {
     return waiter.thread < run.threads.size() && waiter.operation <= kLastEventKind &&
@@ -41,7 +53,8 @@ bool is_consistent(const Run& run, const Failure& failure) {
   return failure.kind <= kLastFailureKind && optional_index(failure.thread, run.threads) &&
          optional_index(failure.place, run.places) &&
          std::ranges::all_of(failure.waiters, waiter_fits) &&
-         std::ranges::all_of(failure.mentions, mention_fits);
+         std::ranges::all_of(failure.mentions, mention_fits) &&
+         (!failure.testimony || is_consistent(run, *failure.testimony));
 }
 
 }  // namespace
@@ -77,6 +90,13 @@ Site site_of(const Run& run, const Event& event) {
 
 CallTag call_tag_of(const Run& run, const Event& event) {
   return event.call == kNone ? CallTag::outside : tag_of(run.calls[event.call].id);
+}
+
+std::string_view method_of(const Run& run, CallIndex call) {
+  std::string_view text = run.calls[call].text;
+  const bool is_generated = run.calls[call].team == generated::kTeam;
+  if (is_generated && (text.starts_with("a.") || text.starts_with("b."))) text.remove_prefix(2);
+  return text.substr(0, text.find('('));
 }
 
 std::vector<std::uint32_t> twins_of(const Run& a, const Run& b) {
@@ -153,7 +173,10 @@ bool is_consistent(const Run& run) {
                 [&](const Hazard& hazard) { return all_of(hazard.parties, party_fits); }) &&
          all_of(run.threads, thread_fits) && all_of(run.places, place_fits) &&
          all_of(run.regions, region_fits) &&
-         all_of(run.calls, [&](const Call& call) { return call.thread < run.threads.size(); }) &&
+         all_of(run.calls,
+                [&](const Call& call) {
+                  return call.thread < run.threads.size() && call.phase <= Phase::observing;
+                }) &&
          all_of(run.events, [&](const Event& event) { return is_consistent(run, event); }) &&
          all_of(run.objects,
                 [&](const ObjectName& name) { return optional_index(name.origin, run.origins); }) &&

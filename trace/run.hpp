@@ -20,13 +20,20 @@ struct ThreadRecord {
   std::uint32_t role = kNone;
 };
 
+/// When a call is made. Trace files store these numbers.
+enum class Phase : std::uint8_t {
+  concurrent,
+  prefix,     // before the threads start
+  observing,  // after they have ended
+};
+
 struct Call {
   CallId id;
   ThreadIndex thread = kMainThread;  // the thread that ran it
   /// For a run of a `stress` body: as in ThreadRecord. Only these calls can be moved.
   ThreadKey team = ThreadKey::main;
   std::uint32_t role = kNone;
-  bool in_prefix = false;
+  Phase phase = Phase::concurrent;
   std::string text;  // "deposit(2)"
 };
 
@@ -126,6 +133,10 @@ ThreadIndex index_of(const Run& run, ThreadKey key);
 
 Site site_of(const Run& run, const Event& event);
 CallTag call_tag_of(const Run& run, const Event& event);
+
+/// "transfer", for the call "a.transfer(b, 200)" of a generated test or "transfer(0, 1)" of
+/// another.
+std::string_view method_of(const Run& run, CallIndex call);
 
 /// For each event of `a`, the same event in `b` (by thread, call, site and repetition), or kNone.
 std::vector<std::uint32_t> twins_of(const Run& a, const Run& b);

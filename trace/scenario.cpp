@@ -82,4 +82,19 @@ void Scenario::forget_unreachable_picks() {
   });
 }
 
+std::uint64_t hash_of(const Scenario& scenario) {
+  std::uint64_t hash = scenario.seed;
+  const auto add = [&](auto... values) {
+    ((hash = mix(hash, static_cast<std::uint64_t>(values))), ...);
+  };
+  for (const ThreadKey thread : scenario.removed_threads) add(thread);
+  for (const CallRange& range : scenario.removed_calls) add(range.thread, range.begin, range.end);
+  for (const Script& script : scenario.scripts) {
+    add(script.thread, script.prefix, script.calls.size());
+    for (const CallId call : script.calls) add(tag_of(call));
+  }
+  for (const Pick& pick : scenario.picks) add(tag_of(pick.id.call), pick.value);
+  return hash;
+}
+
 }  // namespace stressmin

@@ -56,4 +56,6 @@ struct Scenario {
   void forget_unreachable_picks();
 };
 
+std::uint64_t hash_of(const Scenario& scenario);
+
 }  // namespace stressmin

@@ -22,7 +22,12 @@ struct Sighting {
     overflow,    // the run was too large to be watched to its end
     branch,      // choice `a` had `b` other options, each of the Price `key`; b is 0 past the bound
     spin,        // a waiting loop was cut short
-    failure,     // key: the failure's signature
+    failure,     // key: the failure's signature; a: 1 if the test was generated
+    method,      // the class under test has the method `a`; see trace/generated.hpp
+    test,        // key: a hash of a generated test's calls
+    state,    // after a sound prefix. key: Transcript::state; a: a hash of the observers' results
+    excused,  // the call with the tag `a`, of the method `key`, is fatal in a serial order; b: and
+              // here
   };
 
   Kind kind = Kind::touched;

@@ -16,6 +16,15 @@ struct Exhaustion {
   bool has_cut_spins = false;                // waiting loops were followed for only a few turns
 };
 
+/// What a search of generated tests has covered.
+struct Generation {
+  std::uint64_t tests = 0;     // that differ from each other
+  std::uint64_t explored = 0;  // to the end
+  std::uint64_t skipped = 0;   // since a serial order of theirs is fatal
+  std::uint64_t prefixes = 0;
+  std::optional<std::uint32_t> preemptions;  // none if schedules were sampled
+};
+
 /// A hazard in words, which needs no run to be understood.
 struct HazardReport {
   struct Party {
@@ -45,6 +54,8 @@ struct Summary {
   std::vector<Share> shares;
   std::string found_by;  // the strategy of the first failing run
   std::optional<Exhaustion> exhaustion;
+  std::optional<Generation> generation;
+  std::vector<std::uint64_t> occurrences;  // of each distinct failure
   std::vector<HazardReport> hazards;
   bool has_more_hazards = false;  // than were worth describing
 };

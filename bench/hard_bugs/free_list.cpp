@@ -68,6 +68,4 @@ void free_list(int rounds) {
 }  // namespace
 
 HARD_BUG(free_list, 3)
-HARD_BUG(free_list, 4)
-HARD_BUG(free_list, 5)
 HARD_BUG(free_list, 8)

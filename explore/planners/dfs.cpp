@@ -69,7 +69,7 @@ class DfsPlanner final : public Planner {
     widest_ = std::max(widest_, stack_.size() - before);
   }
 
-  [[nodiscard]] std::optional<Exhaustion> exhaustion() const override { return exhaustion_; }
+  void add_to(Summary& summary) const override { summary.exhaustion = exhaustion_; }
 
  private:
   struct Path {

@@ -15,7 +15,8 @@ namespace stressmin {
 struct Draft {
   Recipe recipe;
   std::vector<Mark> marks;
-  std::string_view strategy;  // what to tell the user
+  std::string_view strategy;                 // what to tell the user
+  std::shared_ptr<const Scenario> scenario;  // of a generated test
 };
 
 /// What came of one run of the last batch, if anything was seen in it.
@@ -33,10 +34,18 @@ struct Shard {
   std::uint32_t count = 1;
 };
 
+/// Of a generated test: so many threads, with so many calls each.
+struct Shape {
+  std::uint32_t threads = 2;
+  std::uint32_t calls = 1;
+};
+
 struct PlannerSettings {
+  std::string_view strategy = "auto";
   std::uint64_t seed = 1;
   Shard shard;
   std::optional<std::uint32_t> preemptions;
+  std::optional<Shape> shape;
 };
 
 /// The half of a strategy that works between runs: it says what each is to be. The other half is a
@@ -58,8 +67,8 @@ class Planner {
 
   virtual void learn(const Lesson& /*lesson*/) {}
 
-  /// What the runs so far have covered, for a planner that can say.
-  [[nodiscard]] virtual std::optional<Exhaustion> exhaustion() const { return std::nullopt; }
+  /// Says what the runs so far have covered, if it can.
+  virtual void add_to(Summary& /*summary*/) const {}
 
  protected:
   const Knowledge& knowledge_;

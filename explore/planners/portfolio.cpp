@@ -12,19 +12,24 @@ namespace {
 
 struct Member {
   std::string_view strategy;
-  double share;
+  double early_share;
+  double late_share;
   bool passes_over_all_threads = false;  // at every choice
 };
 
 /// In the order of their first turns. What needs nothing learned comes first.
 constexpr auto kMembers = std::to_array<Member>({
-    {"random", 3},
-    {"pos", 2, true},
-    {"pct", 2},
-    {"urw", 2, true},
-    {"hold", 4},
-    {"feedback", 3},
+    {"random", 3, 2},
+    {"pos", 2, 5, true},
+    {"pct", 2, 2},
+    {"urw", 2, 3, true},
+    {"hold", 4, 2},
+    {"feedback", 3, 2},
 });
+
+/// What one or two forced orderings can show, they show early. When each known ordering has had
+/// this many runs, the bugs that are left are deep ones, and those fall to even sampling.
+constexpr std::size_t kEarlyRunsPerLead = 200;
 
 /// With more threads than this, the members whose choices cost more get less in proportion.
 constexpr double kFewThreads = 32;
@@ -46,13 +51,15 @@ class Portfolio final : public Planner {
     authors_.clear();
     double shares = 0;
     double yields = 0;
-    for (const Arm& arm : arms_) {
-      shares += arm.member.share;
-      yields += arm.member.share * arm.yield();
+    const bool is_late = drafted_ > kEarlyRunsPerLead * (1 + knowledge_.leads().size());
+    for (Arm& arm : arms_) {
+      arm.weight = is_late ? arm.member.late_share : arm.member.early_share;
+      shares += arm.weight;
+      yields += arm.weight * arm.yield();
     }
     total_ = 0;
     for (Arm& arm : arms_) {
-      arm.weight = arm.member.share * (1 / shares + arm.yield() / yields);
+      arm.weight *= (1 / shares + arm.yield() / yields);
       if (arm.member.passes_over_all_threads)
         arm.weight *= std::min(1.0, kFewThreads / knowledge_.threads());
       total_ += arm.weight;
@@ -96,7 +103,7 @@ class Portfolio final : public Planner {
 
   /// A weighted round robin, which unlike a lottery leaves no member waiting for long.
   Arm& next_arm() {
-    if (drafted_ < arms_.size()) return arms_[drafted_++];
+    if (drafted_++ < arms_.size()) return arms_[drafted_ - 1];
     for (Arm& arm : arms_) arm.credit += arm.weight;
     Arm& richest = *std::ranges::max_element(arms_, {}, &Arm::credit);
     richest.credit -= total_;

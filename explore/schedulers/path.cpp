@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "explore/schedulers/schedulers.hpp"
+#include "trace/generated.hpp"
 
 namespace stressmin {
 namespace {
@@ -24,21 +25,15 @@ class PathScheduler final : public Scheduler {
       : logbook_(logbook),
         marks_(plan.schedule.marks),
         preemptions_left_(plan.schedule.preemptions),
-        early_timeouts_(plan.scenario.liberties.early_timeouts) {}
+        early_timeouts_(plan.scenario.liberties.early_timeouts),
+        is_generated_(generated::objects_of(plan.scenario) != nullptr) {}
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { spent_at_.push_back(0); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (std::exchange(last_, point.thread) != point.thread) turn_ = spins_ = 0;
-    if (!threads.spinning(point.thread)) ++progress_;
-    const bool waits = point.spinning || ++turn_ > kLongestTurn;
-    if (point.can_continue && !waits) return go_on_or_preempt(point, threads);
-    if (point.can_continue) {
-      if (spins_++ == 0 && !std::exchange(has_spun_, true)) logbook_.write({Sighting::Kind::spin});
-      if (spins_ < kTurnOfASpinner) return point.thread;
-    }
-    if (threads.spinning(point.thread)) spent_at_[point.thread] = progress_;
-    return leave(point, threads);
+    const ThreadIndex thread = choose_thread(point, threads);
+    last_step_ = threads.pending(thread).kind;
+    return thread;
   }
 
   ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
@@ -48,10 +43,32 @@ class PathScheduler final : public Scheduler {
   bool choose_spurious() override { return choose(2, Price::preemption) == 1; }
 
   std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound) override {
-    return (seeded + choose(bound, Price::pick)) % bound;
+    return is_generated_ ? seeded : (seeded + choose(bound, Price::pick)) % bound;
   }
 
  private:
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) {
+    if (std::exchange(last_, point.thread) != point.thread) turn_ = spins_ = 0;
+    if (!threads.spinning(point.thread)) ++progress_;
+    const bool waits = point.spinning || ++turn_ > kLongestTurn;
+    if (point.can_continue && !waits) {
+      return is_scaffolding(threads.pending(point.thread).kind) ? point.thread
+                                                                : go_on_or_preempt(point, threads);
+    }
+    if (point.can_continue) {
+      if (spins_++ == 0 && !std::exchange(has_spun_, true)) logbook_.write({Sighting::Kind::spin});
+      if (spins_ < kTurnOfASpinner) return point.thread;
+    }
+    if (threads.spinning(point.thread)) spent_at_[point.thread] = progress_;
+    return leave(point, threads);
+  }
+
+  /// In a generated test, a preemption before one of these steps does no more than one elsewhere.
+  [[nodiscard]] bool is_scaffolding(EventKind kind) const {
+    if (!is_generated_ || kind > EventKind::label_end) return false;
+    return kind != EventKind::call_begin || last_step_ == EventKind::start;
+  }
+
   ThreadIndex go_on_or_preempt(const Point& point, const Threads& threads) {
     const ThreadIndex running = point.thread;
     if (preemptions_left_ == 0 && has_met_bound_) return running;
@@ -106,6 +123,8 @@ class PathScheduler final : public Scheduler {
   std::span<const Mark> marks_;
   std::uint32_t preemptions_left_;
   bool early_timeouts_;
+  bool is_generated_;
+  EventKind last_step_ = EventKind::start;
   bool has_met_bound_ = false;
   bool has_spun_ = false;
   std::uint32_t choices_ = 0;

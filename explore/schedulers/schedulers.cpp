@@ -14,6 +14,7 @@ std::unique_ptr<Scheduler> make_unsifted(const Plan& plan, Logbook& logbook) {
     case Strategy::pos: return with_holding(make_pos_scheduler(plan), plan);
     case Strategy::urw: return make_urw_scheduler(plan);
     case Strategy::path: return make_path_scheduler(plan, logbook);
+    case Strategy::ordered: return make_ordered_scheduler(plan);
     case Strategy::sparse: return make_sparse_scheduler(plan);
     case Strategy::serial: return make_serial_scheduler(plan.schedule);
     case Strategy::guided: return make_guided_scheduler(plan);

@@ -132,7 +132,7 @@ SeriesResult ProcessExecutor::run_series(const Series& series, Deadline deadline
   SeriesResult result{.complete = !out_of_time()};
   for (std::uint64_t share = 0; share < shares; ++share) {
     const Ledger& ledger = server(share).ledger();
-    runs_ += ledger.runs_done;
+    runs_ += ledger.runs_done + ledger.runs_aside;
     if (!result.reached) add_share(result, ledger, start_of(share));
   }
   return result;
@@ -175,6 +175,7 @@ Outcome ProcessExecutor::collect(ServerProcess& from) {
         .ending = Ending::limit,
         .problem = "a run makes too many calls, picks and allocations to record; make it shorter"};
   }
+  runs_ += from.ledger().runs_aside;
   Outcome outcome = read_outcome(from.ledger());
   Run& run = outcome.run;
   read_recording(from.ledger(), run);

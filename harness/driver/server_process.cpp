@@ -103,7 +103,7 @@ void ServerProcess::submit(const Request& request) {
   shared.events.clear();
   shared.sightings.clear();
   shared.next_run = request.series.first;
-  shared.runs_done = shared.steps_done = shared.steps = 0;
+  shared.runs_done = shared.runs_aside = shared.steps_done = shared.steps = 0;
   shared.stop = shared.in_run = shared.reached = false;
   output_.clear();
   patience_ = request.series.plan.limits.watchdog;

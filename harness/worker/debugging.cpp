@@ -8,6 +8,7 @@
 
 #include "analysis/analyst.hpp"
 #include "explore/schedulers/schedulers.hpp"
+#include "harness/worker/generated.hpp"
 #include "harness/worker/registry.hpp"
 #include "interpose/real.hpp"
 
@@ -84,6 +85,7 @@ void run_for_debugger(Ledger& ledger, void* (*start_program)(void*)) {
   LedgerLogbook logbook(ledger);
   Analyst analyst(logbook, nullptr);
   select_test(request);
+  prepare_generated_test(ledger.transcript, &logbook);
   Debugging::stop();
   const Ending ending = engine
                             ->run(plan, *make_scheduler(plan, logbook),

@@ -43,11 +43,6 @@ std::string join(Shown values, const char* separator) {
   return std::move(buffer.text);
 }
 
-std::string text_of_call(const char* name, Shown arguments) {
-  std::string text = name;
-  return text.append("(").append(arguments.empty() ? "" : join(arguments, ", ")).append(")");
-}
-
 bool open_call(const char* name, Shown arguments, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return true;
@@ -78,6 +73,11 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
 }
 
 }  // namespace
+
+std::string text_of_call(const char* name, Shown arguments) {
+  std::string text = name;
+  return text.append("(").append(arguments.empty() ? "" : join(arguments, ", ")).append(")");
+}
 
 void reject_argument(const std::string& message) {
   if (this_thread == nullptr) throw std::invalid_argument(message);

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <span>
 #include <string>
+
+#include <stressmin/detail/shown.hpp>
 
 namespace stressmin {
 
 /// The test has called the harness wrongly. That is exit status 2 under the engine, and
 /// std::invalid_argument on real threads.
 [[noreturn]] void reject_argument(const std::string& message);
+
+/// "deposit(2, 400)"
+std::string text_of_call(const char* name, std::span<const detail::Shown> arguments);
 
 }  // namespace stressmin

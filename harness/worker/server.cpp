@@ -18,6 +18,7 @@
 
 #include "harness/worker/debugging.hpp"
 #include "harness/worker/registry.hpp"
+#include "harness/worker/trial.hpp"
 #include "harness/worker/worker.hpp"
 #include "interpose/endings.hpp"
 #include "interpose/real.hpp"
@@ -144,7 +145,8 @@ Outcome outcome_of_death(int status) {
   return {.ending = Ending::failed, .run = {.failure = std::move(failure)}, .signature = signature};
 }
 
-void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
+/// Runs `job`, which must not return, in a copy of this process. Returns its wait status.
+int in_worker(Ledger& ledger, Slots& slots, int socket, bool is_muted, const auto& job) {
   // Threads that a worker had to make room for are ready-made for all later ones.
   static_cast<void>(slots.prepare(ledger.vitals.slots_needed));
   const pid_t worker = ::_Fork();  // which, unlike fork, runs no handlers of the program's
@@ -152,19 +154,38 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
   if (worker == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::close(socket);
-    if (request.task == Request::Task::series) {
+    if (is_muted) {
       ::dup2(STDIN_FILENO, STDOUT_FILENO);  // which is /dev/null
       ::dup2(STDIN_FILENO, STDERR_FILENO);
     }
     slots.adopt_process();
-    work(ledger, request, start_program);
+    job();
   }
   ledger.worker = worker;
   int status = 0;
   while (::waitpid(worker, &status, 0) < 0 && errno == EINTR) {
   }
   ledger.worker = 0;
-  if (ledger.in_run) account_for_run(ledger, request, outcome_of_death(status));
+  return status;
+}
+
+void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Trial& trial) {
+  const bool is_series = request.task == Request::Task::series;
+  const int status =
+      in_worker(ledger, slots, socket, is_series, [&] { work(ledger, request, start_program); });
+  if (!ledger.in_run) return;
+  Outcome outcome =
+      std::exchange(ledger.awaits_trial, false) ? read_outcome(ledger) : outcome_of_death(status);
+  if (is_series) request.series.select(ledger.next_run);
+  if (Trial::is_due(ledger, request.series.plan, outcome)) {
+    outcome = trial.hold(request, std::move(outcome), [&](const Plan& plan) {
+      ledger.serial_fate = Fate::fatal;
+      in_worker(ledger, slots, socket, true,
+                [&] { work_for_trial(ledger, request, plan, start_program); });
+      return ledger.serial_fate;
+    });
+  }
+  account_for_run(ledger, request, outcome);
 }
 
 [[noreturn]] void serve(const Control& control) {
@@ -186,11 +207,12 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket) {
     slots.adopt_process();
     run_for_debugger(ledger, start_program);
   }
+  Trial trial(ledger);
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
     Request request = read_request(ledger);
     do {
-      run_worker(ledger, request, slots, control.socket);
+      run_worker(ledger, request, slots, control.socket, trial);
     } while (has_runs_left(ledger, request));
   }
   ::_exit(0);

@@ -29,7 +29,7 @@ void make_call(Thread& self, const std::vector<Member>& members, const Member& o
               .thread = self.index,
               .team = members.front().key,
               .role = origin.role,
-              .in_prefix = in_prefix},
+              .phase = in_prefix ? Phase::prefix : Phase::concurrent},
              {});
   origin.team->invoke(origin.team->body);
   end_call(self, {});

@@ -8,8 +8,10 @@
 #include "analysis/analyst.hpp"
 #include "explore/schedulers/schedulers.hpp"
 #include "harness/recorder.hpp"
+#include "harness/worker/generated.hpp"
 #include "harness/worker/registry.hpp"
 #include "harness/worker/snapshot.hpp"
+#include "harness/worker/trial.hpp"
 #include "interpose/primitives.hpp"
 #include "monitor/engine.hpp"
 
@@ -35,6 +37,49 @@ bool ended_cleanly(const Outcome& outcome) {
           outcome.run.failure->kind != FailureKind::timeout);
 }
 
+void prepare_run(const Request& request) {
+  select_test(request);
+  reset_descriptors();
+  reset_stream_locks();
+}
+
+Outcome run_serially(Ledger& ledger, const Request& request, const Plan& plan,
+                     void* (*start_program)(void*)) {
+  LedgerLogbook logbook(ledger);
+  prepare_run(request);
+  prepare_generated_test(ledger.serial_transcript, nullptr);
+  return engine->run(plan, *make_scheduler(plan, logbook), {}, start_program);
+}
+
+/// Puts the memory back for another run, for as long as that can be done.
+class Renewer {
+ public:
+  Renewer(Ledger& ledger, bool is_wanted) : ledger_(ledger) {
+    if (is_wanted && !ledger.vitals.has(Notice::lasting_state))
+      snapshot_.emplace(engine->modules());
+  }
+
+  void note(const Outcome& outcome) {
+    if (!ended_cleanly(outcome) && outcome.ending != Ending::diverged) snapshot_.reset();
+  }
+
+  bool renew() {
+    if (!snapshot_ || ledger_.vitals.has(Notice::lasting_state)) return false;
+    if (!snapshot_->restore()) ledger_.vitals.raise(Notice::lasting_state);
+    return !ledger_.vitals.has(Notice::lasting_state);
+  }
+
+ private:
+  Ledger& ledger_;
+  std::optional<Snapshot> snapshot_;
+};
+
+[[noreturn]] void leave_trial_to_server(Ledger& ledger, const Outcome& outcome) {
+  write_outcome(ledger, outcome);
+  ledger.awaits_trial = true;
+  ::_exit(0);
+}
+
 }  // namespace
 
 void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
@@ -45,39 +90,44 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
   Observer* observer = recorder ? &*recorder : nullptr;
   LedgerLogbook logbook(ledger);
   Analyst analyst(logbook, observer);
-  std::optional<Snapshot> snapshot;
-  if (request.reuses_process && !ledger.vitals.has(Notice::lasting_state) &&
-      ledger.next_run + 1 < series.first + series.count) {
-    snapshot.emplace(engine->modules());
-  }
-  for (;;) {
+  Renewer renewer(ledger,
+                  request.reuses_process && ledger.next_run + 1 < series.first + series.count);
+  Trial trial(ledger);
+  do {
     if (is_series) series.select(ledger.next_run);
-    select_test(request);
-    reset_descriptors();
-    reset_stream_locks();
+    prepare_run(request);
+    prepare_generated_test(ledger.transcript, &logbook);
     ledger.in_run = true;
     const Audience audience{observer, analyst.begin_run(series.plan),
                             series.goal == Series::Goal::problem};
     Outcome outcome =
         engine->run(series.plan, *make_scheduler(series.plan, logbook), audience, start_program);
     if (ended_cleanly(outcome)) analyst.end_run();
+    renewer.note(outcome);
+    // The last words of a test that failed. The lock may belong to a thread that will never run
+    // again.
+    if (!is_series) ::fflush_unlocked(stdout);
     if (outcome.ending == Ending::passed && !selected_test_ran()) {
       outcome = {.ending = Ending::unsupported,
                  .problem = "the program ended without reaching the test " + request.test};
     }
+    if (Trial::is_due(ledger, series.plan, outcome)) {
+      outcome = trial.hold(request, outcome, [&](const Plan& plan) {
+        if (!renewer.renew()) leave_trial_to_server(ledger, outcome);
+        const Outcome serial = run_serially(ledger, request, plan, start_program);
+        renewer.note(serial);
+        return fate_of(serial, ledger.serial_transcript);
+      });
+    }
     account_for_run(ledger, request, outcome);
-    if (!snapshot || !has_runs_left(ledger, request) || !ended_cleanly(outcome) ||
-        ledger.vitals.has(Notice::lasting_state)) {
-      break;
-    }
-    if (!snapshot->restore()) {
-      ledger.vitals.raise(Notice::lasting_state);
-      break;
-    }
-  }
-  // The last words of a test that failed. The lock may belong to a thread that will never run
-  // again.
-  if (!is_series) ::fflush_unlocked(stdout);
+  } while (has_runs_left(ledger, request) && renewer.renew());
+  ::_exit(0);
+}
+
+void work_for_trial(Ledger& ledger, const Request& request, const Plan& plan,
+                    void* (*start_program)(void*)) {
+  ledger.serial_fate =
+      fate_of(run_serially(ledger, request, plan, start_program), ledger.serial_transcript);
   ::_exit(0);
 }
 
@@ -88,7 +138,9 @@ void account_for_run(Ledger& ledger, const Request& request, const Outcome& outc
   ledger.reached = reaches(request.series.goal, outcome);
   if (!ledger.reached) {
     if (request.series.goal == Series::Goal::problem && outcome.ending == Ending::failed) {
-      LedgerLogbook(ledger).write({.kind = Sighting::Kind::failure, .key = outcome.signature});
+      LedgerLogbook(ledger).write({.kind = Sighting::Kind::failure,
+                                   .a = ledger.transcript.size > 0 ? 1U : 0U,
+                                   .key = outcome.signature});
     }
     ledger.steps_done += outcome.steps;
     ++ledger.next_run;

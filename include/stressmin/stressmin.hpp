@@ -1,4 +1,4 @@
-// The harness: STRESS_TEST, stress, STRESS_CALL, pick, STRESS_QUIET and STRESS_CHECK.
+// The harness: STRESS_TEST, stress, STRESS_CALL, pick, STRESS_QUIET, STRESS_CHECK and linearizable.
 // docs/harness.md is the reference. Everything in stressmin::detail is for these macros only.
 #pragma once
 
@@ -20,6 +20,7 @@ char unevaluated(const Arguments&...);
 #include <initializer_list>
 
 #include <stressmin/detail/check.hpp>
+#include <stressmin/detail/linearizable.hpp>
 #include <stressmin/monitor.hpp>
 
 extern "C" {

@@ -1,0 +1,256 @@
+// Makes up tests and explores the schedules of each, up to a bound of two preemptions.
+//
+// Most faults need one preemption and the right calls, and the second preemption costs some twenty
+// times as much as the first. So a number of tests are open at once, and their shallow schedules go
+// before their deep ones. When too many are waiting, no new test starts until old ones are done.
+//
+// The first tests have two calls. The more there have been, the wider they get.
+
+#include "generate/generator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <list>
+#include <utility>
+
+#include "generate/composer.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::uint32_t kDefaultBound = 2;
+constexpr std::size_t kMostOpenTests = 512;
+constexpr std::uint64_t kShallowRunsPerDeepRun = 4;
+constexpr std::uint32_t kMostExtraCalls = 7;
+
+/// One test with long calls must not use up the search. It may take this share of all runs so far,
+/// or else at least these many.
+constexpr std::uint64_t kLargestShare = 64;
+constexpr std::uint64_t kRunsOfANarrowTest = 20'000;
+constexpr std::uint64_t kRunsOfAWideTest = 500;
+
+/// Under a strategy that samples.
+constexpr std::uint64_t kSamplesOfATest = 64;
+
+constexpr std::size_t kMostRemembered = 4'000'000;
+
+class Generator final : public Planner {
+ public:
+  Generator(const Knowledge& knowledge, const PlannerSettings& settings)
+      : Planner(knowledge, settings), settings_(settings), menu_(knowledge.methods()) {
+    tally_.preemptions = settings.preemptions.value_or(kDefaultBound);
+    if (settings.strategy == "auto" || settings.strategy == "dfs") return;
+    sampler_ = strategy_named(settings.strategy).make(knowledge, settings);
+    tally_.preemptions.reset();
+  }
+
+  void begin_batch(Schedule& schedule) override {
+    // A choice is known by its number, and another sieve would number them differently.
+    if (!sampler_ && sieve_.words != schedule.lore.sieve.words) {
+      sieve_ = schedule.lore.sieve;
+      for (Test& test : tests_) test.start_over();
+    }
+    schedule.preemptions = tally_.preemptions.value_or(0);
+    std::erase_if(tests_, [&](const Test& test) { return close_if_done(test); });
+    cursors_.fill(tests_.begin());
+    batch_.clear();
+    probes_ = 0;
+    new_tests_ = 2 + composed_ / 4;
+    if (!settings_.shape) pool_.begin_batch(probe_runs_ <= runs_ / 4 + 16 ? 2 + composed_ / 4 : 0);
+  }
+
+  bool draft(Draft& draft) override {
+    if (!sampler_) draft.recipe.strategy = Strategy::path;
+    if (std::optional<Sketch> probe = pool_.next_probe()) {
+      draft.scenario = std::make_shared<const Scenario>(probe->scenario(settings_.seed));
+      batch_.emplace_back();
+      ++probes_;
+      ++probe_runs_;
+      return true;
+    }
+    const bool is_crowded = tests_.size() >= std::min(kMostOpenTests, 32 + composed_ / 2);
+    const bool deep_is_due = deep_runs_ * (kShallowRunsPerDeepRun + 1) < runs_;
+    if (deep_is_due && go_on(kDeep, draft)) return true;
+    if (go_on(kShallow, draft)) return true;
+    if (is_crowded) return go_on(kDeep, draft);
+    if (new_tests_ == 0) return false;
+    --new_tests_;
+    return run(tests_.emplace_back(compose()), kShallow, draft);
+  }
+
+  void learn(const Lesson& lesson) override {
+    if (lesson.position < probes_) return pool_.learn(lesson.position, lesson.sightings);
+    if (sampler_) sampler_->learn(lesson);
+    const auto& [test, path] = batch_[lesson.position];
+    if (test->runs == 0) return;  // it has been changed since this run was drafted
+    for (const Sighting& sighting : lesson.sightings) {
+      if (sighting.kind == Sighting::Kind::test && test->standing == Standing::untried) {
+        const std::uint64_t content = mix(sighting.key, test->outline);
+        const bool is_new = contents_.size() == kMostRemembered ? !contents_.contains(content)
+                                                                : contents_.insert(content).second;
+        test->standing = is_new ? Standing::open : Standing::repeat;
+        tally_.tests += is_new ? 1 : 0;
+      } else if (sighting.kind == Sighting::Kind::excused && test->standing == Standing::open) {
+        excuse(*test, CallTag{sighting.a});
+        return;
+      } else if (sighting.kind == Sighting::Kind::branch && sighting.b != 0) {
+        const std::uint32_t preemptions =
+            path->preemptions + (static_cast<Price>(sighting.key) == Price::preemption ? 1 : 0);
+        test->branches[preemptions > 1 ? kDeep : kShallow].push_back(
+            {path, {sighting.a, sighting.b}, preemptions});
+      }
+    }
+  }
+
+  void add_to(Summary& summary) const override {
+    summary.generation = tally_;
+    summary.generation->prefixes = pool_.size();
+  }
+
+ private:
+  enum Depth : std::uint8_t { kShallow, kDeep };
+  enum class Standing : std::uint8_t { untried, open, repeat, excused };
+
+  struct Path {
+    std::vector<Mark> marks;
+    std::uint32_t preemptions = 0;
+  };
+
+  /// A choice in a path's run, with the highest of its options that has not been taken.
+  struct Branch {
+    std::shared_ptr<const Path> path;
+    Mark mark;
+    std::uint32_t preemptions;
+  };
+
+  struct Test {
+    std::shared_ptr<const Scenario> scenario;
+    std::uint64_t outline = 0;  // a hash of its methods, for the calls that a run never gets to
+    bool is_wide = false;
+    Standing standing = Standing::untried;
+    bool needs_root = true;
+    std::uint64_t runs = 0;
+    std::array<std::vector<Branch>, 2> branches;
+
+    void start_over() {
+      branches = {};
+      needs_root = true;
+      runs = 0;
+    }
+  };
+
+  Test compose() {
+    const std::size_t narrow_phase = 16 + 2 * menu_.methods.size() * menu_.methods.size();
+    const auto widest =
+        std::min<std::uint32_t>(std::bit_width(composed_++ / narrow_phase), kMostExtraCalls);
+    const std::uint32_t extra_calls =
+        widest == 0 || random_.one_in(2) ? 0 : 1 + random_.below(widest);
+    const Sketch sketch = settings_.shape ? compose_basic_test(menu_, *settings_.shape, random_)
+                                          : compose_test(menu_, pool_, extra_calls, random_);
+    Test test{std::make_shared<const Scenario>(sketch.scenario(random_.bits()))};
+    std::size_t calls = 0;
+    for (const Invocations& thread : sketch.threads) {
+      std::uint64_t hash = 0;
+      for (const Invocation& call : thread) hash = mix(hash, call.method);
+      test.outline += hash;
+      calls += thread.size();
+    }
+    test.is_wide = calls > 2;
+    return test;
+  }
+
+  /// An observer that breaks a precondition, such as one pop too many, need not cost the test.
+  static void excuse(Test& test, CallTag fatal) {
+    const std::vector<CallId>& observers = generated::observers_of(*test.scenario)->calls;
+    const auto first = std::ranges::find(observers, fatal, tag_of);
+    if (first == observers.end()) {
+      test.standing = Standing::excused;
+      return;
+    }
+    Scenario shorter = *test.scenario;
+    shorter.remove(std::span(first, observers.end()));
+    test.scenario = std::make_shared<const Scenario>(std::move(shorter));
+    test.start_over();
+  }
+
+  [[nodiscard]] bool has_work(const Test& test, Depth depth) const {
+    if (test.standing != Standing::open) return false;
+    if (sampler_) return depth == kShallow && test.runs < kSamplesOfATest;
+    const std::uint64_t most =
+        std::max(test.is_wide ? kRunsOfAWideTest : kRunsOfANarrowTest, runs_ / kLargestShare);
+    if (test.runs >= most && settings_.strategy != "dfs") return false;
+    return (depth == kShallow && test.needs_root) || !test.branches[depth].empty();
+  }
+
+  bool close_if_done(const Test& test) {
+    if (has_work(test, kShallow) || has_work(test, kDeep)) return false;
+    const bool is_exhausted = test.branches[kShallow].empty() && test.branches[kDeep].empty();
+    tally_.explored += test.standing == Standing::open && is_exhausted ? 1 : 0;
+    tally_.skipped += test.standing == Standing::excused ? 1 : 0;
+    return true;
+  }
+
+  /// With the oldest test that has something left at this depth.
+  bool go_on(Depth depth, Draft& draft) {
+    auto& cursor = cursors_[depth];
+    while (cursor != tests_.end() && !has_work(*cursor, depth)) ++cursor;
+    return cursor != tests_.end() && run(*cursor, depth, draft);
+  }
+
+  bool run(Test& test, Depth depth, Draft& draft) {
+    Path path;
+    if (sampler_) {
+      sampler_->draft(draft);
+    } else if (!std::exchange(test.needs_root, false)) {
+      // In no order, so that a test which is cut short has still been sampled evenly.
+      std::vector<Branch>& branches = test.branches[depth];
+      Branch& branch = random_.any_of(branches);
+      path = {branch.path->marks, branch.preemptions};
+      path.marks.push_back(branch.mark);
+      draft.marks = path.marks;
+      if (--branch.mark.b == 0) {
+        std::swap(branch, branches.back());
+        branches.pop_back();
+      }
+    }
+    // These show which memory the test's threads share, which the sieve must not let through.
+    if (test.runs == 0 || (!sampler_ && path.preemptions == 0 && !test.is_wide)) {
+      draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
+    }
+    draft.scenario = test.scenario;
+    batch_.emplace_back(&test, std::make_shared<const Path>(std::move(path)));
+    ++test.runs;
+    ++runs_;
+    deep_runs_ += depth == kDeep ? 1 : 0;
+    return true;
+  }
+
+  PlannerSettings settings_;
+  Menu menu_;
+  PrefixPool pool_{menu_, random_};
+  std::unique_ptr<Planner> sampler_;
+  Sieve sieve_;
+  std::list<Test> tests_;  // the open ones, the oldest first
+  std::unordered_set<std::uint64_t> contents_;
+  Generation tally_;
+  std::size_t composed_ = 0;
+  std::uint64_t runs_ = 0;  // without the probes
+  std::uint64_t deep_runs_ = 0;
+  std::uint64_t probe_runs_ = 0;
+
+  // The batch. Its probes come first.
+  std::vector<std::pair<Test*, std::shared_ptr<const Path>>> batch_;
+  std::size_t probes_ = 0;
+  std::size_t new_tests_ = 0;
+  std::array<std::list<Test>::iterator, 2> cursors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Planner> make_generator(const Knowledge& knowledge,
+                                        const PlannerSettings& settings) {
+  return std::make_unique<Generator>(knowledge, settings);
+}
+
+}  // namespace stressmin

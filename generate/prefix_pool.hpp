@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <unordered_set>
+
+#include "generate/sketch.hpp"
+
+namespace stressmin {
+
+/// Sequences of calls that each bring one object into another state, as in section III-A of Nistor,
+/// Luo, Pradel, Gross and Marinov, "Ballerina". A new one is a known one and one more call. A run
+/// of it, a *probe*, shows whether it fails or ends in a known state, and then it is dropped.
+///
+/// `==` needs both objects in one process, so it takes a further probe for each known sequence.
+/// The const methods' results tell most states apart before that.
+class PrefixPool {
+ public:
+  PrefixPool(const Menu& menu, Random& random) : menu_(menu), random_(random) {}
+
+  /// Settles the last batch's probes, and allows so many new sequences in the next.
+  void begin_batch(std::size_t new_sequences);
+
+  /// The batch's probes are numbered in the order in which they come from here.
+  std::optional<Sketch> next_probe();
+  void learn(std::size_t probe, std::span<const Sighting> sightings);
+
+  /// One object with its prefix. Short ones are likelier.
+  Sketch any();
+
+  [[nodiscard]] std::size_t size() const { return known_.size(); }
+
+ private:
+  struct Sequence {
+    Sketch sketch;
+    std::uint64_t appearance = 0;  // a hash of what its const methods return
+  };
+
+  struct Candidate : Sequence {
+    enum class Standing : std::uint8_t { untried, fresh, dropped };
+
+    Standing standing = Standing::untried;
+    std::size_t compared = 0;  // with so many of the known sequences
+  };
+
+  Sketch extend();
+  bool skip_to_rival(Candidate& candidate) const;
+
+  const Menu& menu_;
+  Random& random_;
+  std::vector<Sequence> known_;
+  std::list<Candidate> candidates_;
+  std::vector<Candidate*> probes_;
+  std::unordered_set<std::uint64_t> states_;
+  std::size_t allowance_ = 0;
+};
+
+}  // namespace stressmin
