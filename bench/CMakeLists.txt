@@ -11,3 +11,6 @@ target_link_libraries(bench_bank_plain PRIVATE Threads::Threads)
 file(GLOB hard_bugs CONFIGURE_DEPENDS hard_bugs/*.cpp)
 add_executable(bench_hard_bugs ${hard_bugs})
 stressmin_instrument(bench_hard_bugs)
+
+add_executable(bench_harmless harmless.cpp)
+stressmin_instrument(bench_harmless)

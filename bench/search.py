@@ -61,7 +61,7 @@ def print_table(suite: Suite, bugs: list[str], strategies: list[str], runs: int)
     print("| Bug | " + " | ".join(strategies) + " |\n|---|" + "--:|" * len(strategies))
     rows = []
     for bug in bugs:
-        rows.append({strategy: suite.score(bug, strategy, budget_for(bug, runs)) for strategy in strategies})
+        rows.append({strategy: suite.score(bug, strategy, budget_for(bug, runs) * (10 if strategy == "auto" else 1)) for strategy in strategies})
         print(f"| {bug} | " + " | ".join(map(str, rows[-1].values())) + " |", flush=True)
     means = {strategy: statistics.geometric_mean(row[strategy].mean for row in rows) for strategy in strategies}
     print("| geometric mean | " + " | ".join(f"{mean:,.0f}" for mean in means.values()) + " |\n")
@@ -93,7 +93,7 @@ def print_scaling(suite: Suite) -> None:
 def main() -> None:
     parser = parser_with_build(__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--runs", type=int, default=100_000, help="the budget of each search")
+    parser.add_argument("--runs", type=int, default=100_000, help="the budget of each search; auto gets ten times this, so that its means are never cut off")
     parser.add_argument("--bugs", default="", help="a regular expression; only the table is printed")
     parser.add_argument("--strategies", default=",".join(STRATEGIES))
     arguments = parser.parse_args()

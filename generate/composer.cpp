@@ -52,7 +52,8 @@ class Composer {
     for (const Invocation& call : sketch.prefix) note_seed(call);
     for (Invocations& calls : sketch.threads) {
       for (Invocation& call : calls) {
-        if (!seeds_.empty() && random_.one_in(3)) call.seed = random_.any_of(seeds_);
+        if (!seeds_.empty() && random_.one_in(2))
+          call.seed = random_.one_in(2) ? seeds_.back() : random_.any_of(seeds_);
         note_seed(call);
       }
     }

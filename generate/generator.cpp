@@ -20,7 +20,11 @@ namespace stressmin {
 namespace {
 
 constexpr std::uint32_t kDefaultBound = 2;
-constexpr std::size_t kMostOpenTests = 512;
+
+/// Between these, up to half of all tests so far may be waiting for their deep schedules.
+constexpr std::size_t kFewOpenTests = 256;
+constexpr std::size_t kMostOpenTests = 1024;
+constexpr std::size_t kMostWaitingBranches = 2'000'000;
 constexpr std::uint64_t kShallowRunsPerDeepRun = 4;
 constexpr std::uint32_t kMostExtraCalls = 7;
 
@@ -46,13 +50,12 @@ class Generator final : public Planner {
   }
 
   void begin_batch(Schedule& schedule) override {
-    // A choice is known by its number, and another sieve would number them differently.
-    if (!sampler_ && sieve_.words != schedule.lore.sieve.words) {
-      sieve_ = schedule.lore.sieve;
-      for (Test& test : tests_) test.start_over();
-    }
+    sieve_ = schedule.lore.sieve;
+    sieve_was_wrong_ = false;
     schedule.preemptions = tally_.preemptions.value_or(0);
     std::erase_if(tests_, [&](const Test& test) { return close_if_done(test); });
+    waiting_branches_ = 0;
+    for (const Test& test : tests_) waiting_branches_ += test.branches[kDeep].size();
     cursors_.fill(tests_.begin());
     batch_.clear();
     probes_ = 0;
@@ -69,7 +72,9 @@ class Generator final : public Planner {
       ++probe_runs_;
       return true;
     }
-    const bool is_crowded = tests_.size() >= std::min(kMostOpenTests, 32 + composed_ / 2);
+    const bool is_crowded =
+        tests_.size() >= std::clamp(composed_ / 2, kFewOpenTests, kMostOpenTests) ||
+        waiting_branches_ > kMostWaitingBranches;
     const bool deep_is_due = deep_runs_ * (kShallowRunsPerDeepRun + 1) < runs_;
     if (deep_is_due && go_on(kDeep, draft)) return true;
     if (go_on(kShallow, draft)) return true;
@@ -80,6 +85,9 @@ class Generator final : public Planner {
   }
 
   void learn(const Lesson& lesson) override {
+    sieve_was_wrong_ |= std::ranges::any_of(lesson.sightings, [&](const Sighting& sighting) {
+      return sighting.kind == Sighting::Kind::shared && sieve_.lets_through(Spot{sighting.a});
+    });
     if (lesson.position < probes_) return pool_.learn(lesson.position, lesson.sightings);
     if (sampler_) sampler_->learn(lesson);
     const auto& [test, path] = batch_[lesson.position];
@@ -101,6 +109,9 @@ class Generator final : public Planner {
             {path, {sighting.a, sighting.b}, preemptions});
       }
     }
+    // A worker tells of each conflict once, so any later run that was watched may have had it too.
+    if (sieve_was_wrong_ && !sampler_ && lesson.recipe.scrutiny != Scrutiny::none)
+      test->start_over();
   }
 
   void add_to(Summary& summary) const override {
@@ -230,7 +241,6 @@ class Generator final : public Planner {
   Menu menu_;
   PrefixPool pool_{menu_, random_};
   std::unique_ptr<Planner> sampler_;
-  Sieve sieve_;
   std::list<Test> tests_;  // the open ones, the oldest first
   std::unordered_set<std::uint64_t> contents_;
   Generation tally_;
@@ -241,8 +251,11 @@ class Generator final : public Planner {
 
   // The batch. Its probes come first.
   std::vector<std::pair<Test*, std::shared_ptr<const Path>>> batch_;
+  Sieve sieve_;
+  bool sieve_was_wrong_ = false;  // it has let a conflicting step through, and so hidden choices
   std::size_t probes_ = 0;
   std::size_t new_tests_ = 0;
+  std::size_t waiting_branches_ = 0;
   std::array<std::list<Test>::iterator, 2> cursors_;
 };
 

@@ -65,9 +65,13 @@ void PrefixPool::learn(std::size_t probe, std::span<const Sighting> sightings) {
 
 Sketch PrefixPool::any() {
   if (known_.empty()) return {.objects = {random_.bits()}};
-  const Sketch& one = random_.any_of(known_).sketch;
-  const Sketch& another = random_.any_of(known_).sketch;
-  return another.prefix.size() < one.prefix.size() ? another : one;
+  // The pool fills up with long ones, so this is the shortest of 1 to 32.
+  const Sketch* shortest = &random_.any_of(known_).sketch;
+  for (std::uint32_t looks = 1U << random_.below(6); looks > 1; --looks) {
+    const Sketch& other = random_.any_of(known_).sketch;
+    if (other.prefix.size() < shortest->prefix.size()) shortest = &other;
+  }
+  return *shortest;
 }
 
 Sketch PrefixPool::extend() {

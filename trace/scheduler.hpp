@@ -95,7 +95,9 @@ class Scheduler {
   bool passes_over(const Operation& operation) {
     if (sieve_ == nullptr) return false;
     if (is_plain_access(operation.kind) && sieve_->lets_through(operation.spot)) {
-      return ++passed_over_ < kLongestPrivateStretch;
+      const bool passes = ++passed_over_ < kLongestPrivateStretch;
+      sifted_steps_ += passes ? 1 : 0;
+      return passes;
     }
     passed_over_ = 0;
     return false;
@@ -112,6 +114,7 @@ class Scheduler {
   /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is
   /// still asked at each point where the thread is blocked, has yielded or has been spinning.
   std::uint32_t granted_steps_ = 0;
+  std::uint32_t sifted_steps_ = 0;  // in the run so far
 
  private:
   /// A loop that seems private may be waiting for a write that has no hook.

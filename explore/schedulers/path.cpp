@@ -15,6 +15,7 @@ namespace stressmin {
 namespace {
 
 constexpr std::uint32_t kTurnOfASpinner = 32;
+constexpr std::uint32_t kMostChoicesOfAStep = 8;
 
 /// For waiting loops that write as they wait, and so do not count as spinning.
 constexpr std::uint32_t kLongestTurn = 20'000;
@@ -31,6 +32,8 @@ class PathScheduler final : public Scheduler {
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { spent_at_.push_back(0); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
+    // Numbered by its step, a choice keeps its number when the sieve changes.
+    if (is_generated_) choices_ = (++steps_ + sifted_steps_) * kMostChoicesOfAStep;
     const ThreadIndex thread = choose_thread(point, threads);
     last_step_ = threads.pending(thread).kind;
     return thread;
@@ -112,7 +115,7 @@ class PathScheduler final : public Scheduler {
     }
     const std::uint32_t choice = choices_++;
     if (marks_.empty()) logbook_.write({Sighting::Kind::branch, choice, others, key});
-    if (marks_.empty() || marks_.front().a != choice) return 0;
+    if (marks_.empty() || marks_.front().a > choice) return 0;
     const std::uint32_t option = std::min(marks_.front().b, others);
     marks_ = marks_.subspan(1);
     if (price == Price::preemption) --preemptions_left_;
@@ -128,6 +131,7 @@ class PathScheduler final : public Scheduler {
   bool has_met_bound_ = false;
   bool has_spun_ = false;
   std::uint32_t choices_ = 0;
+  std::uint32_t steps_ = 0;
   ThreadIndex last_ = kNone;
   std::uint32_t turn_ = 0;
   std::uint32_t spins_ = 0;
