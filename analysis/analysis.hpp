@@ -18,6 +18,7 @@ class Analysis {
   virtual void on_deed(const Deed& deed) = 0;
   virtual void on_wake(ThreadIndex /*waker*/, ThreadIndex /*woken*/) {}
   virtual void on_benign_memory(std::uint64_t /*address*/, std::uint64_t /*size*/) {}
+  virtual void on_origin(const Origin& /*origin*/) {}
   virtual void end_run() {}
 
  protected:
@@ -33,5 +34,6 @@ AnalysisMaker make_race_detector;
 AnalysisMaker make_eraser;
 AnalysisMaker make_avio;
 AnalysisMaker make_goodlock;
+AnalysisMaker make_coverage_meter;
 
 }  // namespace stressmin

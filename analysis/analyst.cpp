@@ -5,37 +5,47 @@
 namespace stressmin {
 namespace {
 
+template <Scrutiny Least>
+bool from(const Plan& plan) {
+  return plan.scrutiny >= Least;
+}
+
+bool measures_coverage(const Plan& plan) { return !plan.gauges.metrics.empty(); }
+
+bool checks_races(const Plan& plan) {
+  return from<Scrutiny::check>(plan) || plan.checks_every_run();
+}
+
 struct Entry {
   AnalysisMaker* make;
-  Scrutiny from;
+  bool (*is_wanted)(const Plan&);
 };
 
 constexpr auto kAnalyses = std::to_array<Entry>({
-    {make_sharing, Scrutiny::learn},
-    {make_race_detector, Scrutiny::check},
-    {make_eraser, Scrutiny::check},
-    {make_avio, Scrutiny::check},
-    {make_goodlock, Scrutiny::check},
-    {make_census, Scrutiny::profile},
+    {make_sharing, from<Scrutiny::learn>},
+    {make_race_detector, checks_races},
+    {make_eraser, from<Scrutiny::check>},
+    {make_avio, from<Scrutiny::check>},
+    {make_goodlock, from<Scrutiny::check>},
+    {make_census, from<Scrutiny::profile>},
+    {make_coverage_meter, measures_coverage},
 });
 
 }  // namespace
 
 Watcher* Analyst::begin_run(const Plan& plan) {
-  const bool races_fail_test = plan.limits.races_fail_test;
   active_.clear();
-  if (plan.scrutiny == Scrutiny::none && !races_fail_test) return nullptr;
+  wants_stacks_ = checks_races(plan) || measures_coverage(plan);
+  if (plan.scrutiny == Scrutiny::none && !wants_stacks_) return nullptr;
   all_.resize(kAnalyses.size());
   for (std::size_t i = 0; i < kAnalyses.size(); ++i) {
-    const auto [make, from] = kAnalyses[i];
-    if (plan.scrutiny < from && !(races_fail_test && make == make_race_detector)) continue;
-    if (!all_[i]) all_[i] = make(history_, findings_);
+    if (!kAnalyses[i].is_wanted(plan)) continue;
+    if (!all_[i]) all_[i] = kAnalyses[i].make(history_, findings_);
     all_[i]->begin_run();
     active_.push_back(all_[i].get());
   }
-  wants_stacks_ = races_fail_test || plan.scrutiny >= Scrutiny::check;
   history_.clear();
-  findings_.begin_run(races_fail_test);
+  findings_.begin_run(plan);
   return this;
 }
 
@@ -44,6 +54,10 @@ void Analyst::end_run() {
 }
 
 void Analyst::on_thread(ThreadIndex /*thread*/, ThreadKey key) { history_.add_thread(key); }
+
+void Analyst::on_origin(const Origin& origin) {
+  for (Analysis* analysis : active_) analysis->on_origin(origin);
+}
 
 const Failure* Analyst::on_action(const Action& action) {
   if (history_.is_full()) [[unlikely]] {

@@ -18,6 +18,8 @@ class Analyst final : public Watcher {
   void end_run();
 
   [[nodiscard]] bool wants_stacks() const override { return wants_stacks_; }
+  [[nodiscard]] bool wants_origins() const override { return !findings_.gauges().metrics.empty(); }
+  void on_origin(const Origin& origin) override;
   void on_thread(ThreadIndex thread, ThreadKey key) override;
   const Failure* on_action(const Action& action) override;
   void on_wake(ThreadIndex waker, ThreadIndex woken) override;

@@ -11,9 +11,12 @@ std::string verb_for(const Deed& deed) {
 
 }  // namespace
 
-void Findings::begin_run(bool races_fail_test) {
+void Findings::begin_run(const Plan& plan) {
   ++run_;
-  races_fail_test_ = races_fail_test;
+  races_fail_test_ = plan.limits.races_fail_test;
+  has_witnessed_race_ = false;
+  gauges_ = plan.gauges;
+  races_.clear();
   failure_.reset();
 }
 
@@ -33,6 +36,9 @@ void Findings::report(Hazard::Kind kind, std::span<const Time> parties) {
   auto identity = static_cast<std::uint64_t>(kind);
   for (const Time party : parties)
     identity += scramble(static_cast<std::uint64_t>(history_[party].site));
+  if (is_race(kind) && gauges_.needs_races()) races_.push_back({first.time, last.time});
+  if (kind == Hazard::Kind::witnessed_race && !std::exchange(has_witnessed_race_, true))
+    logbook_.write({Sighting::Kind::witnessed});
   if (is_race(kind) && races_fail_test_ && !failure_) {
     failure_ = {.kind = FailureKind::race,
                 .variety = std::to_string(identity),  // until the driver knows the two lines

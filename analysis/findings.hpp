@@ -6,6 +6,7 @@
 
 #include "analysis/history.hpp"
 #include "trace/observer.hpp"
+#include "trace/plan.hpp"
 #include "trace/sighting.hpp"
 
 namespace stressmin {
@@ -17,7 +18,12 @@ class Findings {
   Findings(const History& history, Logbook& logbook, Observer* observer)
       : history_(history), logbook_(logbook), observer_(observer) {}
 
-  void begin_run(bool races_fail_test);
+  void begin_run(const Plan& plan);
+
+  [[nodiscard]] const Gauges& gauges() const { return gauges_; }
+
+  /// Every race of the run so far, if its coverage depends on them.
+  [[nodiscard]] std::span<const std::array<Time, 2>> races() const { return races_; }
 
   /// Passes it on unless this process has done so before. Returns whether it is new to this run.
   bool tell(Sighting::Kind kind, Spot a, Spot b = Spot::none, Spot detail = Spot::none);
@@ -40,6 +46,9 @@ class Findings {
   NumberMap last_run_;  // in which each thing was found
   std::uint32_t run_ = 0;
   bool races_fail_test_ = false;
+  bool has_witnessed_race_ = false;
+  Gauges gauges_;
+  std::vector<std::array<Time, 2>> races_;
   std::optional<Failure> failure_;
 };
 

@@ -14,3 +14,12 @@ stressmin_instrument(bench_hard_bugs)
 
 add_executable(bench_harmless harmless.cpp)
 stressmin_instrument(bench_harmless)
+
+foreach(fault none t01 t02 t03 t05 t06 t09 t13)
+  add_executable(bench_tickets_${fault} tickets.c)
+  target_compile_definitions(bench_tickets_${fault} PRIVATE FAULT=${fault})
+  stressmin_instrument(bench_tickets_${fault})
+  if(NOT fault STREQUAL "none")
+    set_target_properties(bench_tickets_${fault} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endforeach()

@@ -11,7 +11,7 @@ from typing import Any
 
 from commands import SOURCE, Build, parser_with_build
 
-STRATEGIES = ["auto", "random", "pct", "pos", "urw", "hold", "feedback", "dfs"]
+STRATEGIES = ["auto", "random", "pct", "pos", "urw", "hold", "feedback", "noise", "dfs"]
 
 
 def hard_bugs() -> list[str]:

@@ -1,13 +1,16 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
+stressmin_module(settings STATIC SOURCES settings.cpp settings_file.cpp
+                 USES stressmin_explore fmt::fmt tomlplusplus::tomlplusplus)
+
 add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp searching.cpp session.cpp
-                         trace_files.cpp)
+                         trace_files.cpp tuning.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE
-  stressmin_driver stressmin_ddmin stressmin_generate stressmin_report CLI11::CLI11)
+  stressmin_driver stressmin_ddmin stressmin_generate stressmin_report stressmin_settings CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time to run and long to optimize.
-set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(options.cpp settings.cpp settings_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # A test program that is started by itself hands over to the command.
 add_dependencies(stressmin_main stressmin)
 

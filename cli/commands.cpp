@@ -9,6 +9,7 @@
 
 #include "cli/searching.hpp"
 #include "cli/trace_files.hpp"
+#include "cli/tuning.hpp"
 #include "generate/clusters.hpp"
 #include "harness/driver/gdb.hpp"
 #include "harness/driver/program.hpp"
@@ -144,10 +145,12 @@ int execute(const Options& options) {
     case Command::minimize: verdicts.push_back(minimize_file(options, console)); break;
     case Command::replay: verdicts.push_back(replay_file(options, console)); break;
     case Command::show: verdicts.push_back(show_file(options, console)); break;
+    case Command::tune: verdicts.push_back(tune_program(options, console)); break;
     default: verdicts = search_program(options, console);
   }
   console.finish(verdicts);
-  const bool judges = options.command != Command::minimize && options.command != Command::show;
+  const bool judges = options.command != Command::minimize && options.command != Command::show &&
+                      options.command != Command::tune;
   return judges &&
                  std::ranges::any_of(verdicts, [](const Verdict& v) { return v.trace.has_value(); })
              ? 1

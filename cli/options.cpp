@@ -8,7 +8,9 @@
 #include <charconv>
 #include <map>
 
+#include "cli/adder.hpp"
 #include "trace/error.hpp"
+#include "trace/storage.hpp"
 
 namespace stressmin {
 namespace {
@@ -50,70 +52,9 @@ Shard parse_shard(const std::string& text) {
   return shard;
 }
 
-/// Adds options to one command. For a test program, each can also be set by a STRESSMIN_ variable.
-class Adder {
- public:
-  Adder(CLI::App& command, bool reads_environment)
-      : command_(command), reads_environment_(reads_environment) {}
-
-  void text(const std::string& flag, const std::string& kind, const std::string& help,
-            const std::function<void(const std::string&)>& store) {
-    finish(command_.add_option_function<std::string>(flag, store, help)->type_name(kind));
-  }
-
-  template <class Number, class Target>
-  void number(const std::string& flag, Target& target, Number least, Number most,
-              const std::string& help) {
-    text(flag, "N", help, [=, &target](const std::string& word) {
-      Number value = 0;
-      const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-      if (error != std::errc() || *rest != '\0' || value < least || value > most) {
-        throw Error(flag + " needs a whole number from " + std::to_string(least) + " to " +
-                    std::to_string(most) + ", not '" + word + "'");
-      }
-      target = value;
-    });
-  }
-
-  /// A comma-separated list of names, or with `several` false just one.
-  void choice(const std::string& flag, const std::vector<std::string>& names, bool several,
-              const std::string& help, const std::function<void(std::size_t)>& store) {
-    text(flag, fmt::to_string(fmt::join(names, several ? "," : "|")), help,
-         [=](const std::string& word) {
-           for (const std::string& name :
-                several ? CLI::detail::split(word, ',') : std::vector{word}) {
-             const auto found = std::ranges::find(names, name);
-             if (found == names.end()) {
-               throw Error(fmt::format("{} does not know '{}'; choose from {}", flag, name,
-                                       fmt::join(names, ", ")));
-             }
-             store(static_cast<std::size_t>(found - names.begin()));
-           }
-         });
-  }
-
-  void flag(const std::string& name, bool& target, const std::string& help) {
-    finish(command_.add_flag(name, target, help));
-  }
-
- private:
-  void finish(CLI::Option* option) const {
-    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    if (!reads_environment_) return;
-    std::string variable = "STRESSMIN_" + option->get_lnames().front();
-    std::ranges::transform(variable, variable.begin(), [](unsigned char c) {
-      return c == '-' ? '_' : static_cast<char>(std::toupper(c));
-    });
-    option->envname(variable);
-  }
-
-  CLI::App& command_;
-  bool reads_environment_;
-};
-
-void add_work_options(Adder& add, Options& options, const std::string& runs_help,
-                      const std::string& time_help) {
-  add.text("-o,--output", "FILE", "Where to write the trace", [&](const std::string& path) {
+void add_work_options(Adder& add, Options& options, const std::string& output_help,
+                      const std::string& runs_help, const std::string& time_help) {
+  add.text("-o,--output", "FILE", output_help, [&](const std::string& path) {
     if (path.empty()) throw Error("-o needs a file name");
     options.output = path;
   });
@@ -124,15 +65,92 @@ void add_work_options(Adder& add, Options& options, const std::string& runs_help
            [&](const std::string& word) { options.time = parse_duration("--time", word); });
 }
 
-void add_search_options(Adder& add, Options& options) {
-  add_work_options(add, options, "Stop the search after this many runs",
-                   "Stop the search after this long (10s if --runs is not given either)");
-  add.text("--test", "NAME", "Only this STRESS_TEST",
-           [&](const std::string& name) { options.test = name; });
+/// What can be settled only when the whole command line has been read.
+struct Pending {
+  std::optional<std::string> settings_file;
+  std::vector<Assignment> assignments;  // these win over the file
+  bool has_strategy = false;
+};
+
+void add_settings_options(Adder& add, Pending& pending) {
+  add.text("--settings", "FILE", "A TOML file of noise settings and parameters, as tune writes",
+           [&](const std::string& path) { pending.settings_file = path; });
+  const auto take = [&pending](const std::string& flag, const std::string& prefix,
+                               const std::string& text) {
+    for (Assignment& each : parse_assignments(flag, prefix, text))
+      pending.assignments.push_back(std::move(each));
+  };
+  const auto add_key = [&](const std::string& key, const std::string& kind,
+                           const std::string& help) {
+    add.text("--" + key, kind, help,
+             [=](const std::string& value) { take("--" + key, "noise.", key + '=' + value); });
+  };
+  add_key("placement", "NAME,...",
+          fmt::format("Where noise goes: {}", fmt::join(kPlacementNames, ", ")));
+  add_key("seeding", "NAME,...", fmt::format("What it does: {}", fmt::join(kSeedingNames, ", ")));
+  add_key("frequency", "N", "How often, from 0 (never) to 1000 (always)");
+  add_key("strength", "N", "How many yields, or simulated milliseconds");
+  add.texts("--set", "KEY=VALUE,...",
+            "Any key of a settings file, as in noise.write.seeding=sleep or parameters.threads=4",
+            [=](const std::string& text) { take("--set", "", text); });
+}
+
+void add_coverage_options(Adder& add, Options& options) {
+  add.text("--coverage", "NAME,...",
+           fmt::format("Measure these, or all: {}", fmt::join(kMetricNames, ", ")),
+           [&](const std::string& list) {
+             for (const std::string& name : CLI::detail::split(list, ',')) {
+               const std::size_t index = find_name(kMetricNames, name);
+               if (index == kMetricNames.size() && name != "all")
+                 throw Error(fmt::format("--coverage does not know '{}'; choose from all, {}", name,
+                                         fmt::join(kMetricNames, ", ")));
+               options.gauges.metrics.bits |=
+                   name == "all" ? (1U << kMetricNames.size()) - 1 : 1U << index;
+             }
+           });
+  add.flag("--until-saturated", options.ends_at_saturation,
+           "Stop sooner if coverage has stopped growing");
+  add.text("--coverage-html", "FILE",
+           "Write a page with the curves, and the places never seen contended",
+           [&](const std::string& path) { options.coverage_page = path; });
+  add.text("--coverage-tasks", "FILE",
+           "Write a line for each covered task, to merge those of shards",
+           [&](const std::string& path) { options.coverage_tasks = path; });
+}
+
+void settle(Options& options, const Pending& pending) {
+  if (const std::optional<std::string>& path = pending.settings_file) {
+    constexpr std::size_t kMostRead = 1 << 20;
+    for (const Assignment& each : parse_settings(read_file(*path, kMostRead), *path))
+      assign(options.settings, each);
+  }
+  for (const Assignment& each : pending.assignments) assign(options.settings, each);
+  if (options.settings.has_noise && pending.has_strategy && options.strategy != "noise") {
+    throw Error("noise settings are for --strategy noise; leave out either them or --strategy");
+  }
+  if (options.settings.has_noise || options.command == Command::tune) options.strategy = "noise";
+  options.liberties.early_timeouts |=
+      options.settings.early_timeouts || options.settings.setting.noise.tampers();
+  options.gauges.surveys_places = options.coverage_page.has_value();
+  if (options.gauges.metrics.empty() &&
+      (options.ends_at_saturation || options.coverage_page || options.coverage_tasks)) {
+    for (const Metric metric :
+         {Metric::sync, Metric::du_pairs_star, Metric::avio_star, Metric::hb_pair_star})
+      options.gauges.metrics.add(metric);
+  }
+  if (options.command != Command::tune) return;
+  options.gauges = {.metrics = SetOf<Metric>::only(Metric::goldilock_sc), .repeats_itself = true};
+  options.keeps_going = true;
+}
+
+void add_strategy_options(Adder& add, Options& options, Pending& pending) {
   std::vector<std::string> strategies;
   for (const NamedStrategy& strategy : all_strategies()) strategies.emplace_back(strategy.name);
   add.choice("--strategy", strategies, false, "How to schedule (default auto)",
-             [&](std::size_t index) { options.strategy = all_strategies()[index].name; });
+             [&](std::size_t index) {
+               options.strategy = all_strategies()[index].name;
+               pending.has_strategy = true;
+             });
   add.number<std::uint32_t>("--preemptions", options.preemptions, 0, 1'000'000,
                             "For dfs: stop when all schedules with at most so many are done");
   add.text("--shard", "I/N", "Do only part I, from 1 to N, of the search",
@@ -146,6 +164,13 @@ void add_search_options(Adder& add, Options& options) {
   add.flag("--keep-going", options.keeps_going, "Search on, and save each distinct failure");
   add.flag("--suspicions", options.wants_suspicions,
            "List what Eraser, AVIO and GoodLock suspect, which may be wrong");
+}
+
+void add_search_options(Adder& add, Options& options, const std::string& output_help) {
+  add_work_options(add, options, output_help, "Stop the search after this many runs",
+                   "Stop the search after this long (10s if --runs is not given either)");
+  add.text("--test", "NAME", "Only this STRESS_TEST",
+           [&](const std::string& name) { options.test = name; });
   add.choice(
       "--fail-on", {"race", "timeout"}, true,
       "Count a data race, or a run that the watchdog ends, as a failure", [&](std::size_t index) {
@@ -172,6 +197,11 @@ void add_reduction_options(Adder& add, Options& options) {
              [&](std::size_t index) { options.algorithm = static_cast<Algorithm>(index); });
 }
 
+bool starts_from_program(Command command) {
+  return command == Command::record || command == Command::run || command == Command::tune ||
+         command == Command::test_program;
+}
+
 void add_cluster_options(CLI::App& app, Options& options) {
   app.add_option("TRACE", options.traces, "Trace files, of any tests and searches")->required();
   Adder add(app, false);
@@ -180,23 +210,38 @@ void add_cluster_options(CLI::App& app, Options& options) {
   add.flag("--json", options.json, "Print one JSON object and nothing else");
 }
 
-void add_options(CLI::App& app, Command command, Options& options) {
+void add_options(CLI::App& app, Command command, Options& options, Pending& pending) {
   app.callback([&options, command] { options.command = command; });
   if (command == Command::cluster) return add_cluster_options(app, options);
-  const bool searches =
-      command == Command::record || command == Command::run || command == Command::test_program;
+  const bool searches = starts_from_program(command);
   app.add_option(searches ? "PROGRAM" : "TRACE", options.subject,
                  searches
                      ? "Built with stressmin-c++ or stressmin-cc; its own arguments go after --"
                      : "A trace file")
       ->required();
   Adder add(app, command == Command::test_program);
-  if (searches) add_search_options(add, options);
+  if (searches) {
+    add_search_options(add, options,
+                       command == Command::tune
+                           ? "Where to write the settings (default stressmin.toml)"
+                           : "Where to write the trace");
+    if (command != Command::tune) add_strategy_options(add, options, pending);
+    add_settings_options(add, pending);
+    if (command != Command::tune) add_coverage_options(add, options);
+  }
+  if (command == Command::tune) {
+    add.text("--weights", "KEY=N,...",
+             "Of the fitness (default coverage=1,warning=1000,error=10000,time=1)",
+             [&](const std::string& text) {
+               for (Assignment& each : parse_assignments("--weights", "tune.weights.", text))
+                 pending.assignments.push_back(std::move(each));
+             });
+  }
   if (command == Command::minimize) {
-    add_work_options(add, options, "Stop after this many candidates",
+    add_work_options(add, options, "Where to write the trace", "Stop after this many candidates",
                      "Stop after this long, and write the best so far");
   }
-  if (command == Command::minimize || (searches && command != Command::record))
+  if (command == Command::minimize || command == Command::run || command == Command::test_program)
     add_reduction_options(add, options);
   if (command == Command::minimize || command == Command::replay) {
     add.text("--program", "PATH", "The program, if it has moved or was rebuilt",
@@ -238,6 +283,8 @@ constexpr auto kCommands = std::to_array<CommandText>({
      "stressmin replay trace.min.bin"},
     {Command::show, "show", "Print a trace, without running the program",
      "stressmin show trace.min.bin --format events"},
+    {Command::tune, "tune", "Search for the best noise settings, and write stressmin.toml",
+     "stressmin tune ./queue_test --time 1m"},
     {Command::cluster, "cluster", "Group failures by their kind and the methods executing",
      "stressmin cluster trace.*.bin"},
     {Command::test_program, "test-program", "Record, minimize and report each STRESS_TEST",
@@ -252,6 +299,7 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
     options.arguments.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }
+  Pending pending;
   CLI::App app("Finds a concurrency failure, replays it exactly, and shrinks it.", "stressmin");
   app.set_version_flag("--version", "stressmin " STRESSMIN_VERSION);
   app.footer(
@@ -263,7 +311,7 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
     command.footer(std::string("Example: ") + text.example);
     // It is how a program's own main reaches this one, and not for users to type.
     if (text.command == Command::test_program) command.group("");
-    add_options(command, text.command, options);
+    add_options(command, text.command, options, pending);
   }
   const std::string first = words.empty() ? "" : words.front();
   const bool is_known = std::ranges::count(kCommands, first, &CommandText::name) > 0;
@@ -284,14 +332,12 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
                      : options.subject + ' ') +
                 "--help");
   }
-  const bool takes_arguments = options.command == Command::record ||
-                               options.command == Command::run ||
-                               options.command == Command::test_program;
+  settle(options, pending);
   if (options.preemptions && options.strategy != "dfs") {
     throw Error("--preemptions is the bound of an exhaustive search; add --strategy dfs");
   }
   if (options.gdb && options.json) throw Error("--gdb has no JSON to print; leave out --json");
-  if (!takes_arguments && !options.gdb && !options.arguments.empty()) {
+  if (!starts_from_program(options.command) && !options.gdb && !options.arguments.empty()) {
     throw Error(first + " takes the program's arguments from the trace; leave out what follows --");
   }
   return options;

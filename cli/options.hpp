@@ -5,12 +5,22 @@
 #include <string>
 #include <vector>
 
+#include "cli/settings.hpp"
 #include "ddmin/minimize.hpp"
 #include "explore/planners/planner.hpp"
 
 namespace stressmin {
 
-enum class Command : std::uint8_t { record, minimize, run, replay, show, cluster, test_program };
+enum class Command : std::uint8_t {
+  record,
+  minimize,
+  run,
+  replay,
+  show,
+  tune,
+  cluster,
+  test_program
+};
 enum class Format : std::uint8_t { text, events, html, perfetto };
 
 struct Options {
@@ -37,6 +47,11 @@ struct Options {
   std::optional<Shape> shape;
   bool keeps_going = false;
   bool wants_suspicions = false;
+  Settings settings;
+  Gauges gauges;
+  bool ends_at_saturation = false;
+  std::optional<std::string> coverage_page;
+  std::optional<std::string> coverage_tasks;
 
   Algorithm algorithm = Algorithm::full;
   std::uint32_t lookahead = kDefaultLookahead;

@@ -4,16 +4,19 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include "cli/trace_files.hpp"
 #include "generate/clusters.hpp"
 #include "harness/driver/program.hpp"
 #include "report/clusters.hpp"
+#include "report/coverage.hpp"
 #include "report/summary.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
 #include "trace/error.hpp"
 #include "trace/file.hpp"
+#include "trace/storage.hpp"
 
 namespace stressmin {
 namespace {
@@ -29,6 +32,10 @@ class Searcher {
     // With one file to write, the first failure is the result.
     const bool goes_on = options_.keeps_going || has_a_file_for_each_test();
     std::vector<Verdict> verdicts;
+    for (const std::optional<std::string>& path :
+         {options_.coverage_page, options_.coverage_tasks}) {
+      if (path) check_output(*path, options_.subject);
+    }
     for (const std::string& test : session_.chosen_tests()) {
       if (!verdicts.empty() && verdicts.back().trace) {
         if (!goes_on || session_.interrupted()) break;
@@ -36,10 +43,27 @@ class Searcher {
       }
       verdicts.push_back(search(test));
     }
+    write_coverage_files(verdicts);
     return verdicts;
   }
 
  private:
+  void write_coverage_files(const std::vector<Verdict>& verdicts) const {
+    std::vector<CoveredTest> tests;
+    for (const Verdict& verdict : verdicts) {
+      if (verdict.summary && verdict.summary->coverage)
+        tests.push_back(
+            {verdict.test.empty() ? session_.title() : verdict.test, &*verdict.summary});
+    }
+    for (const auto& [path, write] : {std::pair(options_.coverage_page, &write_coverage_page),
+                                      {options_.coverage_tasks, &write_coverage_tasks}}) {
+      if (!path) continue;
+      std::ostringstream text;
+      write(text, tests);
+      write_file(*path, text.view());
+    }
+  }
+
   [[nodiscard]] bool has_a_file_for_each_test() const {
     return options_.command == Command::test_program && !options_.output;
   }
@@ -105,7 +129,7 @@ class Searcher {
   std::optional<Trace> try_saved_failure(const std::string& path) {
     // Whoever gives a seed wants the search that it stands for.
     if (options_.command != Command::test_program || options_.seed || options_.keeps_going ||
-        !std::filesystem::exists(path)) {
+        !options_.gauges.metrics.empty() || !std::filesystem::exists(path)) {
       return std::nullopt;
     }
     try {
@@ -157,6 +181,7 @@ class Searcher {
           << '\n';
       write_what_was_tried(out, *verdict.summary, console_.style());
     }
+    if (verdict.summary->coverage) write_coverage(out, *verdict.summary, console_.style());
     if (verdict.clustering) write_clusters(out << '\n', *verdict.clustering, console_.style());
     // A minimized failure is what the reader came for, and races must not push it off the screen.
     const bool briefly = verdict.trace && verdict.trace->reduction;

@@ -55,14 +55,23 @@ bool Session::is_rebuilt_since(const Trace& trace) const {
 }
 
 Summary Session::search(const std::function<void(Trace)>& on_failure) {
-  SearchOptions search{
-      .settings = {options_.strategy, seed(), options_.shard, options_.preemptions, options_.shape},
-      .generator = make_generator,
-      .runs = options_.runs.value_or(UINT64_MAX),
-      .liberties = options_.liberties,
-      .limits = options_.limits,
-      .keeps_going = options_.keeps_going,
-      .wants_suspicions = options_.wants_suspicions};
+  SearchOptions search{.settings = {options_.strategy, seed(), options_.shard, options_.preemptions,
+                                    options_.shape, options_.settings.setting},
+                       .generator = make_generator,
+                       .runs = options_.runs.value_or(UINT64_MAX),
+                       .liberties = options_.liberties,
+                       .limits = options_.limits,
+                       .gauges = options_.gauges,
+                       .ends_at_saturation = options_.ends_at_saturation,
+                       .keeps_going = options_.keeps_going,
+                       .wants_suspicions = options_.wants_suspicions};
+  if (options_.command == Command::tune) {
+    search.settings.tuning = options_.settings.tuning;
+    search.settings.tuning->may_tamper = options_.liberties.early_timeouts;
+    search.settings.tuning->parameters = find_open_parameters();
+  } else if (!options_.settings.setting.parameters.empty()) {
+    find_open_parameters();
+  }
   if (options_.time || !options_.runs) {
     search.deadline = steady_clock::now() + options_.time.value_or(kDefaultSearchTime);
   }
@@ -73,6 +82,12 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
   };
   search.on_progress = [&, last = Summary()](const Summary& now) mutable {
     const Effort spent = effort();
+    if (now.tuning && !now.tuning->generations.empty()) {
+      return console_.show_progress(
+          fmt::format("{}: generation {}, best fitness {:.3g}, {} ({})", title(),
+                      now.tuning->generations.size(), now.tuning->fitness,
+                      counted(failures, "distinct failure"), describe(spent)));
+    }
     console_.show_progress(fmt::format(
         "{}: {}, {}/s, {} (+{}){}", title(), describe(spent),
         grouped(static_cast<std::uint64_t>(static_cast<double>(spent.runs) / spent.seconds)),
@@ -86,8 +101,14 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
   if (options_.shape && !summary.generation && failures == 0)
     console_.warn(title() + ": --shape applies only to a linearizable");
   if (failures > 0) return summary;
-  if (interrupted()) {
+  if (interrupted() && !summary.tuning) {
     throw Error("interrupted after " + counted(effort().runs, "run") + ", with no failure so far");
+  }
+  if (const std::optional<Generation>& made = summary.generation;
+      made && made->skipped > 0 && made->skipped == made->tests) {
+    throw Error(title() +
+                ": every generated test fails even when its calls are made one by one, so nothing "
+                "was tested; see the warning");
   }
   if (!saw_threads && summary.runs > 0) {
     console_.warn(title() + ": no second thread ever ran, so there was nothing to schedule");
@@ -123,6 +144,25 @@ std::optional<Trace> Session::retest(const Trace& trace) {
   pass_on_warnings();
   if (!finding) return std::nullopt;
   return trace_of(std::move(*finding), trace.seed);
+}
+
+std::vector<Declaration> Session::find_open_parameters() {
+  const std::vector<Parameter>& given = options_.settings.setting.parameters;
+  const Run run =
+      executor_.run({{.parameters = given}, {.strategy = Strategy::serial}, options_.limits}).run;
+  for (const Parameter& parameter : given) {
+    if (std::ranges::count(run.declarations, parameter.name, &Declaration::name) == 0)
+      console_.warn(title() + " has not asked for the parameter " + parameter.name);
+  }
+  std::vector<Declaration> open;
+  for (const Declaration& each : run.declarations) {
+    if (std::ranges::count(given, each.name, &Parameter::name) +
+                std::ranges::count(open, each.name, &Declaration::name) ==
+            0 &&
+        each.least <= each.most)
+      open.push_back(each);
+  }
+  return open;
 }
 
 Trace Session::trace_of(Finding finding, std::uint64_t seed) {

@@ -40,6 +40,9 @@ class Session {
   std::optional<Trace> retest(const Trace& trace);
 
  private:
+  /// Those of the test's parameters that the settings leave open.
+  std::vector<Declaration> find_open_parameters();
+
   Trace trace_of(Finding finding, std::uint64_t seed);
   void pass_on_warnings();
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace/error.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -12,6 +14,7 @@ constexpr std::uint64_t kLargestBatch = 65'536;
 /// About a second of one worker's time, so that progress never stands still for long.
 constexpr std::uint64_t kStepsPerBatch = 30'000'000;
 constexpr std::uint64_t kRunsOfALongBatch = 64;
+constexpr std::uint64_t kDearnessOfCoverage = 32;
 
 /// A watched run takes some three times as long, and a checked one six.
 constexpr std::uint64_t kLongestWatchPeriod = 128;
@@ -27,7 +30,8 @@ Campaign::Campaign(const PlannerSettings& settings, PlannerMaker* generator, Pla
                    Series::Goal goal)
     : settings_(settings),
       generator_(generator),
-      planner_(strategy_named(settings.strategy).make(knowledge_, settings)),
+      planner_((settings.tuning ? make_tuner : strategy_named(settings.strategy).make)(knowledge_,
+                                                                                       settings)),
       batch_{.plan = std::move(plan), .goal = goal, .count = 0, .vary_scenario = true},
       summary_{.strategy = std::string(settings.strategy)} {}
 
@@ -37,6 +41,10 @@ Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
   batch_.marks.clear();
   batch_.scenarios.clear();
   scenarios_.clear();
+  batch_.settings.clear();
+  last_setting_.reset();
+  if (settings_.tuning && !knowledge_.methods().empty())
+    throw Error("tune is for stress tests; a linearizable explores its own schedules");
   authors_.clear();
   if (generator_ != nullptr && !knowledge_.methods().empty())
     planner_ = std::exchange(generator_, nullptr)(knowledge_, settings_);
@@ -58,6 +66,7 @@ Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
     draft.marks.clear();
     draft.strategy = settings_.strategy;
     draft.scenario.reset();
+    draft.setting.reset();
     if (!planner_->draft(draft)) break;
     add(draft);
   }
@@ -71,15 +80,25 @@ void Campaign::add(const Draft& draft) {
   recipe.mark_count = static_cast<std::uint32_t>(draft.marks.size());
   batch_.marks.insert(batch_.marks.end(), draft.marks.begin(), draft.marks.end());
   authors_.push_back(draft.strategy);
+  if (draft.setting) {
+    if (std::exchange(last_setting_, draft.setting) != draft.setting)
+      batch_.settings.push_back(*draft.setting);
+    recipe.setting = static_cast<std::uint32_t>(batch_.settings.size() - 1);
+  }
   if (!draft.scenario) return;
   const auto [entry, is_new] = scenarios_.try_emplace(draft.scenario, scenarios_.size());
-  if (is_new) batch_.scenarios.push_back(*draft.scenario);
   recipe.scenario = entry->second;
+  if (!is_new) return;
+  Scenario& scenario = batch_.scenarios.emplace_back(*draft.scenario);
+  scenario.liberties = batch_.plan.scenario.liberties;
+  scenario.parameters = batch_.plan.scenario.parameters;
 }
 
 void Campaign::learn(std::uint64_t first, const SeriesResult& result) {
   for (std::uint64_t run = first; run < first + result.runs; ++run) count(run);
   summary_.steps += result.steps;
+  summary_.witnessed_runs += static_cast<std::uint64_t>(
+      std::ranges::count(result.sightings, Sighting::Kind::witnessed, &Sighting::kind));
   for (auto begin = result.sightings.begin(); begin != result.sightings.end();) {
     const auto end = std::find_if(begin, result.sightings.end(),
                                   [&](const Sighting& each) { return each.run != begin->run; });
@@ -99,7 +118,7 @@ void Campaign::learn(std::uint64_t first, const SeriesResult& result) {
 void Campaign::count(std::uint64_t run) {
   ++summary_.runs;
   if (batch_.recipes[run - batch_.first].scrutiny >= Scrutiny::check ||
-      batch_.plan.limits.races_fail_test)
+      batch_.plan.checks_every_run())
     ++summary_.checked_runs;
   auto share = std::ranges::find(summary_.shares, strategy_of(run), &Summary::Share::strategy);
   if (share == summary_.shares.end())
@@ -115,8 +134,10 @@ Summary Campaign::summary() const {
 }
 
 std::uint64_t Campaign::batch_size(bool reuses_processes) const {
-  const std::uint64_t affordable =
+  std::uint64_t affordable =
       kStepsPerBatch / (steps_per_run() + Executor::overhead_of_a_run(reuses_processes));
+  // A run may tell of a new task at each of its steps, and all of them have to fit.
+  if (!batch_.plan.gauges.metrics.empty()) affordable /= kDearnessOfCoverage;
   return std::clamp(summary_.runs / 3, kSmallestBatch,
                     std::clamp(affordable, kRunsOfALongBatch, kLargestBatch));
 }

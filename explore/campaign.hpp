@@ -47,6 +47,7 @@ class Campaign {
   Series batch_;
   std::vector<std::string_view> authors_;
   std::unordered_map<std::shared_ptr<const Scenario>, std::uint32_t> scenarios_;  // of the batch
+  std::shared_ptr<const Setting> last_setting_;
   Summary summary_;
   std::uint64_t watch_period_ = 1;
   std::uint64_t watched_ = 0;

@@ -1,6 +1,7 @@
 #include "explore/knowledge.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace stressmin {
 namespace {
@@ -64,6 +65,17 @@ void Knowledge::teach(Lore& lore) const {
     lore.profile.push_back(tally);
     lore.choices += tally.steps;
   }
+}
+
+void Knowledge::teach_conflicts(Lore& lore) const {
+  std::set<Spot> contended;
+  std::set<Spot> approaches;
+  for (const Lead& lead : leads_) {
+    contended.insert(lead.delayed);
+    approaches.insert(Ordering(lead.ordering).at);
+  }
+  lore.contended.assign(contended.begin(), contended.end());
+  lore.approaches.assign(approaches.begin(), approaches.end());
 }
 
 bool Knowledge::promises_new_pair(const Lead& lead) const {

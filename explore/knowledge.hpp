@@ -29,6 +29,7 @@ class Knowledge {
 
   /// Brings `lore` up to date.
   void teach(Lore& lore) const;
+  void teach_conflicts(Lore& lore) const;
 
   [[nodiscard]] const std::vector<Lead>& leads() const { return leads_; }
   [[nodiscard]] const std::vector<Mark>& suspicions() const { return suspicions_; }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "explore/campaign.hpp"
+#include "explore/coverage_log.hpp"
 #include "explore/hazards.hpp"
 #include "replay/divergence.hpp"
 #include "trace/error.hpp"
@@ -21,9 +23,14 @@ class Search {
       : executor_(executor),
         options_(options),
         campaign_(options.settings, options.generator,
-                  {.scenario = {.liberties = options.liberties}, .limits = options.limits},
+                  {.scenario = {.liberties = options.liberties,
+                                .parameters = options.settings.setting.parameters},
+                   .schedule = {.noise = options.settings.setting.noise},
+                   .limits = options.limits,
+                   .gauges = options.gauges},
                   options.keeps_going ? Series::Goal::problem : Series::Goal::trouble),
-        hazards_(options.wants_suspicions) {}
+        hazards_(options.wants_suspicions),
+        coverage_(options.gauges) {}
 
   Summary run() {
     const Shard shard = options_.settings.shard;
@@ -33,11 +40,14 @@ class Search {
       Series& batch = campaign_.next_batch(left, executor_.reuses_processes());
       if (batch.count == 0 || !run_batch(batch)) break;
       left -= batch.count;
+      if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
     Summary summary = campaign_.summary();
     summary.found_by = found_by_;
     summary.occurrences = occurrences_;
     hazards_.describe(executor_, summary);
+    if (!options_.gauges.metrics.empty() && !summary.tuning)
+      summary.coverage = coverage_.describe(executor_, summary.runs);
     return summary;
   }
 
@@ -48,6 +58,7 @@ class Search {
       const SeriesResult result = executor_.run_series(batch.part(first, end), options_.deadline);
       campaign_.learn(first, result);
       hazards_.note(batch, result.sightings);
+      if (!options_.settings.tuning) coverage_.note(batch, result.sightings);
       for (const Sighting& sighting : result.sightings) look_at(batch, sighting);
       if (options_.on_progress) options_.on_progress(campaign_.summary());
       if (!result.reached) return result.complete;
@@ -67,7 +78,14 @@ class Search {
     if (executor_.interrupted()) return;
     if (sighting.kind == Sighting::Kind::excused && sighting.b != 0 &&
         fatal_methods_.insert(sighting.key).second)
-      warn_of_fatal_order(batch, sighting.run);
+      warn_of_serial_failure(
+          batch, sighting.run,
+          "some generated tests fail even when their calls are made one by one, and are skipped");
+    if (sighting.kind == Sighting::Kind::stuck_at_lock &&
+        !std::exchange(has_seen_stuck_lock_, true))
+      warn_of_serial_failure(batch, sighting.run,
+                             "a call waits for ever for a mutex even when the calls are made one "
+                             "by one, which counts as blocking");
     if (sighting.kind != Sighting::Kind::failure) return;
     if (const auto known = signatures_.find(sighting.key); known != signatures_.end()) {
       ++occurrences_[known->second];
@@ -78,17 +96,18 @@ class Search {
   }
 
   /// It may be a precondition, and it may be a bug that needs no second thread.
-  void warn_of_fatal_order(Series& batch, std::uint64_t run) {
-    batch.select(run);
+  void warn_of_serial_failure(Series& batch, std::uint64_t number, const std::string& warning) {
+    batch.select(number);
     Plan plan = batch.plan;
     plan.skips_trial = true;
-    const std::optional<Failure> failure = executor_.run(plan).run.failure;
-    if (!failure) return;
-    options_.on_warning(
-        "some generated tests fail even when their calls are made one by one, and are skipped: " +
-        std::string(name_of(failure->kind)) +
-        (failure->location.empty() ? "" : " at " + failure->location) +
-        (failure->message.empty() ? "" : ": " + failure->message));
+    Run run = executor_.run(plan).run;
+    if (!run.failure) return;
+    executor_.annotate(run);
+    const Failure& failure = *run.failure;
+    const std::string place =
+        failure.location.empty() || !failure.waiters.empty() ? "" : " at " + failure.location;
+    options_.on_warning(warning + ": " + std::string(name_of(failure.kind)) + place + ": " +
+                        failure.message);
   }
 
   /// Records a run that did not pass, and returns which of the distinct failures it is. Or else it
@@ -145,10 +164,12 @@ class Search {
   const SearchOptions& options_;
   Campaign campaign_;
   HazardList hazards_;
+  CoverageLog coverage_;
   std::vector<Failure> failures_;
   std::vector<std::uint64_t> occurrences_;
   std::unordered_map<std::uint64_t, std::size_t> signatures_;
   std::unordered_set<std::uint64_t> fatal_methods_;
+  bool has_seen_stuck_lock_ = false;
   std::string_view found_by_;
 };
 

@@ -23,6 +23,8 @@ struct SearchOptions {
   Deadline deadline = Deadline::max();
   Liberties liberties;
   Limits limits;
+  Gauges gauges;
+  bool ends_at_saturation = false;
   bool keeps_going = false;
   bool wants_suspicions = false;
   /// Hears of each failure that differs from those before it, as soon as that is confirmed.

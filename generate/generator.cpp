@@ -50,6 +50,7 @@ class Generator final : public Planner {
   }
 
   void begin_batch(Schedule& schedule) override {
+    if (sampler_) sampler_->begin_batch(schedule);
     sieve_ = schedule.lore.sieve;
     sieve_was_wrong_ = false;
     schedule.preemptions = tally_.preemptions.value_or(0);
@@ -172,11 +173,12 @@ class Generator final : public Planner {
   }
 
   /// An observer that breaks a precondition, such as one pop too many, need not cost the test.
-  static void excuse(Test& test, CallTag fatal) {
+  void excuse(Test& test, CallTag fatal) {
     const std::vector<CallId>& observers = generated::observers_of(*test.scenario)->calls;
     const auto first = std::ranges::find(observers, fatal, tag_of);
     if (first == observers.end()) {
       test.standing = Standing::excused;
+      ++tally_.skipped;
       return;
     }
     Scenario shorter = *test.scenario;
@@ -198,7 +200,6 @@ class Generator final : public Planner {
     if (has_work(test, kShallow) || has_work(test, kDeep)) return false;
     const bool is_exhausted = test.branches[kShallow].empty() && test.branches[kDeep].empty();
     tally_.explored += test.standing == Standing::open && is_exhausted ? 1 : 0;
-    tally_.skipped += test.standing == Standing::excused ? 1 : 0;
     return true;
   }
 

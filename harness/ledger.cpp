@@ -16,22 +16,32 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
   archive(cereal::binary_data(reinterpret_cast<char*>(items.data()), count * sizeof(T)));
 }
 
+void serialize(auto& archive, Noise& v) {
+  archive(cereal::binary_data(reinterpret_cast<char*>(&v), sizeof v));
+}
+void serialize(auto& archive, Gauges& v) {
+  archive(v.metrics.bits, v.surveys_places, v.repeats_itself);
+}
+void serialize(auto& archive, Setting& v) { archive(v.noise, v.parameters); }
+
 void serialize(auto& archive, Schedule& v) {
-  archive(v.strategy, v.seed, v.variant, v.guide.threads, v.lookahead, v.preemptions, v.length,
-          v.synchronizations, v.lore.choices, v.sifts);
+  archive(v.noise, v.strategy, v.seed, v.variant, v.guide.threads, v.lookahead, v.preemptions,
+          v.length, v.synchronizations, v.lore.choices, v.sifts);
   serialize_in_bulk(archive, v.guide.steps);
   serialize_in_bulk(archive, v.lore.sieve.words);
   serialize_in_bulk(archive, v.lore.profile);
+  serialize_in_bulk(archive, v.lore.contended);
+  serialize_in_bulk(archive, v.lore.approaches);
   serialize_in_bulk(archive, v.marks);
 }
 
 void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny,
-          v.skips_trial);
+          v.gauges, v.skips_trial);
 }
 
 void serialize(auto& archive, Series& v) {
-  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios);
+  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios, v.settings);
   serialize_in_bulk(archive, v.recipes);
   serialize_in_bulk(archive, v.marks);
 }

@@ -15,6 +15,7 @@ enum class Note : std::uint8_t {
   module,
   place,
   region,
+  declaration,
   hazard
 };
 
@@ -28,6 +29,9 @@ void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
 void fields(auto visit, auto& region, std::type_identity<Region> /*type*/) {
   visit(region.kind, region.address, region.size, region.since, region.thread, region.place,
         region.depth, region.name);
+}
+void fields(auto visit, auto& declaration, std::type_identity<Declaration> /*type*/) {
+  visit(declaration.name, declaration.least, declaration.most);
 }
 void fields(auto visit, auto& hazard, std::type_identity<Hazard> /*type*/) {
   visit(hazard.kind, hazard.identity, hazard.parties);
@@ -109,6 +113,10 @@ void Recorder::on_module(const Module& module) { put_record(ledger_.notes, Note:
 void Recorder::on_region(const Region& region) { put_record(ledger_.notes, Note::region, region); }
 void Recorder::on_hazard(const Hazard& hazard) { put_record(ledger_.notes, Note::hazard, hazard); }
 
+void Recorder::on_declaration(const Declaration& declaration) {
+  put_record(ledger_.notes, Note::declaration, declaration);
+}
+
 void Recorder::on_call_text(CallIndex call, std::string_view text) {
   put(ledger_.notes, Note::call_text, call, text);
 }
@@ -129,6 +137,7 @@ void read_recording(const Ledger& ledger, Run& run) {
       case Note::pick: reader.get(run.picks.emplace_back()); break;
       case Note::module: reader.get_record(run.modules); break;
       case Note::region: reader.get_record(run.regions); break;
+      case Note::declaration: reader.get_record(run.declarations); break;
       case Note::hazard: reader.get_record(run.hazards); break;
       case Note::place:
         run.places.push_back({reader.get<Site>(), reader.get<std::vector<CodeAddress>>()});

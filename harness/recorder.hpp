@@ -23,6 +23,7 @@ class Recorder final : public Observer {
   void on_module(const Module& module) override;
   void on_place(Site site, std::span<const CodeAddress> stack) override;
   void on_region(const Region& region) override;
+  void on_declaration(const Declaration& declaration) override;
   void on_hazard(const Hazard& hazard) override;
 
  private:

@@ -39,7 +39,7 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
     engine->give_up(Ending::limit,
                     "the test's heap is full (it holds up to 16 GiB); allocate less");
   }
-  if (block != nullptr) engine->renew_memory(block, size);
+  if (block != nullptr) engine->note_allocation(self, block, size, caller);
   if (Narrator* narrator = engine->narrator(); narrator != nullptr && block != nullptr) {
     narrator->add_region({.kind = Region::Kind::heap,
                           .address = reinterpret_cast<std::uintptr_t>(block),

@@ -212,6 +212,10 @@ bool Engine::has_deadline(ThreadIndex thread) const {
   return threads_[thread]->wait.deadline != kNever && !enabled(thread);
 }
 
+std::chrono::nanoseconds Engine::time_left(ThreadIndex thread) const {
+  return std::max(threads_[thread]->wait.deadline - clock_.now(), Instant());
+}
+
 ThreadIndex Engine::next_deadline() const {
   const std::span<Thread* const> sleepers = clock_.sleepers();
   return !sleepers.empty() && has_deadline(sleepers.back()->index) ? sleepers.back()->index : kNone;
@@ -331,6 +335,7 @@ void Engine::expire_deadlines() {
 }
 
 void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {
+  if (expects_blocking_ && ready_.empty()) count_idle_jump();
   if (choice == kNone) give_up(Ending::diverged, {});
   Thread& next = *threads_[choice];
   if (!ReadySet::is_enabled(next)) {

@@ -99,6 +99,12 @@ class Engine final : public Threads {
     }
   }
 
+  void note_allocation(const Thread& self, const void* block, std::size_t size, Caller caller) {
+    if (watcher_ != nullptr) [[unlikely]] {
+      watch_allocation(self, reinterpret_cast<std::uintptr_t>(block), size, caller);
+    }
+  }
+
   void gate_changed(const Gate& gate) { ready_.gate_changed(gate); }
   [[nodiscard]] bool has_waiters(const void* queue) const { return ready_.find(queue) != nullptr; }
   [[nodiscard]] std::span<Thread* const> waiters(const void* queue) const;
@@ -143,6 +149,9 @@ class Engine final : public Threads {
   [[noreturn]] void fail(Failure failure);
   [[noreturn]] void misuse(const char* message);
 
+  /// While this is on, calls that block for ever are common, and a hang is presumed far sooner.
+  void expect_blocking(bool expects);
+
   /// Ends the run if `fail` has been called already and was itself interrupted.
   void keep_first_failure();
   [[noreturn]] void give_up(Ending ending, std::string problem);
@@ -172,6 +181,7 @@ class Engine final : public Threads {
   [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
   [[nodiscard]] std::span<ThreadIndex> all_enabled() const override;
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
+  [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex next_deadline() const override;
 
  private:
@@ -192,6 +202,8 @@ class Engine final : public Threads {
   void watch(Thread& self, std::uint64_t value, std::size_t extent, MemoryOrder order,
              std::uint8_t flags);
   void watch_implied(const Thread& self, EventKind kind, const void* object);
+  void watch_allocation(const Thread& self, std::uintptr_t block, std::size_t size, Caller caller);
+  void watch_thread(const Thread& thread);
   std::uint64_t signature_of(const Failure& failure);
 
   Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
@@ -201,6 +213,7 @@ class Engine final : public Threads {
   [[noreturn]] void report_bad_access(const void* address, std::size_t size);
   Failure describe_hang(FailureKind kind);
   [[noreturn]] void report_hang(FailureKind kind);
+  void count_idle_jump();
   [[noreturn]] void report_too_many_events();
   [[noreturn]] void end(Ending ending);
 
@@ -236,6 +249,9 @@ class Engine final : public Threads {
   std::uint64_t events_left_ = 0;
   std::uint64_t silent_steps_ = 0;
   std::uint64_t calls_begun_ = 0;
+  bool expects_blocking_ = false;
+  std::uint64_t idle_jumps_ = 0;
+  std::uint64_t calls_at_last_jump_ = 0;
   std::vector<ThreadIndex> choices_;
   mutable std::vector<ThreadIndex> enabled_;
 };

@@ -75,6 +75,25 @@ Failure Engine::describe_hang(FailureKind kind) {
   return failure;
 }
 
+void Engine::expect_blocking(bool expects) {
+  constexpr std::uint64_t kImpatience = 16;
+  expects_blocking_ = expects;
+  spin_.set_stall_limit(plan_->limits.stall / (expects ? kImpatience : 1));
+}
+
+void Engine::count_idle_jump() {
+  if (std::exchange(calls_at_last_jump_, calls_begun_) != calls_begun_) idle_jumps_ = 0;
+  if (++idle_jumps_ <= plan_->limits.idle_jumps()) return;
+  Failure stuck = describe_hang(FailureKind::deadlock);
+  std::erase_if(stuck.waiters, [&](const Waiter& waiter) {
+    return waiter.thread != kMainThread && threads_[waiter.thread]->call.depth == 0;
+  });
+  outcome_.presumed_livelock = true;
+  outcome_.run.failure = std::move(stuck);
+  if (wants_signature_) outcome_.signature = signature_of(*outcome_.run.failure);
+  end(Ending::failed);
+}
+
 void Engine::report_too_many_events() {
   const std::string what =
       "one run took more than " + std::to_string(plan_->limits.events) + " steps, ";

@@ -43,7 +43,8 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audi
   clock_.reset();
   spin_.reset(plan.limits.stall);
   events_left_ = plan.limits.events;
-  silent_steps_ = calls_begun_ = 0;
+  silent_steps_ = calls_begun_ = idle_jumps_ = calls_at_last_jump_ = 0;
+  expects_blocking_ = false;
   on_idle_ = nullptr;
 
   // The main thread's start is no event: nothing could come before it.
@@ -147,7 +148,7 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
   live_.push_back(&thread);
   occupants_[slot] = &thread;
   scheduler_->spawned(thread.index, thread.key);
-  if (watcher_ != nullptr) watcher_->on_thread(thread.index, thread.key);
+  if (watcher_ != nullptr) watch_thread(thread);
   if (narrator_) narrator_->add_thread(thread, record, slots_.storage_of(slot));
   return thread;
 }

@@ -45,6 +45,29 @@ void Engine::watch_implied(const Thread& self, EventKind kind, const void* objec
                        .standing = Action::Standing::implied});
 }
 
+void Engine::watch_allocation(const Thread& self, std::uintptr_t block, std::size_t size,
+                              Caller caller) {
+  watcher_->on_fresh_memory(block, size);
+  if (!watcher_->wants_origins()) return;
+  watcher_->on_origin({Origin::Kind::heap, block, block + size,
+                       static_cast<std::uint64_t>(spotter_.site_of(caller, self.stack))});
+}
+
+void Engine::watch_thread(const Thread& thread) {
+  watcher_->on_thread(thread.index, thread.key);
+  if (!watcher_->wants_origins()) return;
+  std::uint64_t name = 0;
+  for (const Stack memory : {Slots::room_for_stack(thread.slot), slots_.storage_of(thread.slot)}) {
+    watcher_->on_origin({Origin::Kind::local, memory.low, memory.high, name++, thread.index});
+  }
+  if (thread.index != kMainThread) return;
+  for (const Module& module : modules_.all()) {
+    const bool is_executable = &module == modules_.all().data();  // whose file may have any name
+    watcher_->on_origin({Origin::Kind::global, module.begin, module.end,
+                         is_executable ? 0 : hash_text(file_name(module.path))});
+  }
+}
+
 std::uint64_t Engine::signature_of(const Failure& failure) {
   std::uint64_t hash = mix(hash_text(failure.variety), static_cast<std::uint64_t>(failure.kind));
   if (failure.waiters.empty()) {

@@ -32,6 +32,7 @@ class SpinWatch {
   };
 
   void reset(std::uint64_t stall_limit);
+  void set_stall_limit(std::uint64_t steps) { stall_limit_ = steps; }
 
   [[nodiscard]] static bool spinning(const Thread& thread) {
     return thread.spin.repeats >= kRepeatsOfASpinner;

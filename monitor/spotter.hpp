@@ -26,6 +26,8 @@ class Spotter {
 
   Places::Found locate(const Thread& thread) { return places_.locate(thread.caller, thread.stack); }
 
+  Site site_of(Caller caller, Stack stack) { return places_.locate(caller, stack).site; }
+
   /// The running thread's whole stack.
   Site capture() { return places_.capture().site; }
 

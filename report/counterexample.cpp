@@ -10,6 +10,7 @@
 
 #include "report/source.hpp"
 #include "report/wording.hpp"
+#include "report/written_test.hpp"
 #include "trace/generated.hpp"
 
 namespace stressmin {
@@ -30,57 +31,13 @@ std::string literal(std::string_view text) {
   return quoted + '"';
 }
 
-/// The test's `linearizable`, as the user wrote it.
-struct Declaration {
-  std::string preamble;  // what comes before it in its STRESS_TEST
-  std::string factory;
-  std::map<std::string, std::string> callables;  // by the method's name, in quotes
-};
-
-const SourceLine* line_of_test(const Run& run) {
-  for (const Event& event : run.events) {
-    const bool is_own = event.kind == EventKind::call_begin ||
-                        (event.kind == EventKind::spawn && event.value != kNone &&
-                         run.threads[event.value].team == generated::kTeam);
-    if (is_own && event.place != kNone && !run.places[event.place].source.empty())
-      return &run.places[event.place].source.front();
-  }
-  return nullptr;
-}
-
-Declaration find_declaration(const Run& run) {
-  const SourceLine* line = line_of_test(run);
-  const std::string source = without_comments(line == nullptr ? "" : read_source(line->file));
-  const auto line_at = [&](std::size_t at) {
-    return 1 + std::ranges::count(std::string_view(source).substr(0, at), '\n');
-  };
-  for (const WrittenCall& call : find_calls(source, "linearizable")) {
-    if (line->line < line_at(call.begin) || line->line > line_at(call.end)) continue;
-    Declaration declaration{.factory = call.arguments.front()};
-    const std::string_view before = std::string_view(source).substr(0, call.begin);
-    const std::string_view body =
-        before.substr(std::min(before.find('{', before.rfind("STRESS_TEST")), before.size()));
-    if (std::ranges::count(body, '{') == std::ranges::count(body, '}') + 1 &&
-        body.find("\n}") == std::string_view::npos) {
-      declaration.preamble = trimmed(body.substr(1));
-    }
-    for (const WrittenCall& method :
-         find_calls(std::string_view(source).substr(call.begin, call.end - call.begin), "method")) {
-      if (method.arguments.size() >= 2)
-        declaration.callables.emplace(method.arguments[0], method.arguments[1]);
-    }
-    return declaration;
-  }
-  return {};
-}
-
 class TestWriter {
  public:
   explicit TestWriter(const Trace& trace)
       : trace_(trace),
         run_(trace.run),
         testimony_(*run_.failure->testimony),
-        declaration_(find_declaration(run_)) {
+        declaration_(find_written_test(run_)) {
     for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
       const Event& event = run_.events[i];
       if (event.kind == EventKind::call_begin) began_[event.call] = i;
@@ -105,6 +62,10 @@ class TestWriter {
     }
     std::string text =
         fmt::format("STRESS_TEST({}_case) {{\n", identifier(title_of(trace_.program)));
+    if (may_rightly_block())
+      text +=
+          "  // A call here can block on correct code too, so keep the trace as the regression "
+          "test.\n";
     if (!declaration_.preamble.empty()) text += "  " + declaration_.preamble + '\n';
     for (const auto& [name, callable] : lambdas_)
       text += fmt::format("  const auto {} = {};\n", name, callable);
@@ -166,13 +127,19 @@ class TestWriter {
     const Call& call = run_.calls[answer.call];
     const std::string name(method_of(run_, answer.call));
     const std::string object = has_two_objects_ ? call.text.substr(0, 1) : "object";
-    const std::size_t open = std::min(call.text.find('('), call.text.size());
-    std::string arguments = call.text.substr(std::min(open + 1, call.text.size()));
-    if (!arguments.empty()) arguments.pop_back();
+    const std::vector<WrittenCall> shown = find_calls(
+        std::string("f").append(call.text, std::min(call.text.find('('), call.text.size())), "f");
+    std::vector<std::string> list =
+        shown.empty() ? std::vector<std::string>() : shown.front().arguments;
     std::string callable = "&Class::" + name;
-    if (const auto written = declaration_.callables.find(literal(name));
-        written != declaration_.callables.end())
-      callable = written->second;
+    if (const auto written = declaration_.methods.find(literal(name));
+        written != declaration_.methods.end()) {
+      callable = written->second.front();
+      list = quote_arguments(list, std::span(written->second).subspan(1),
+                             picks_of(call.id, generated::kObjectDraw + 1))
+                 .value_or(list);
+    }
+    const std::string arguments = fmt::to_string(fmt::join(list, ", "));
     if (callable.starts_with('['))
       callable = lambdas_.emplace("call_" + identifier(name), callable).first->first;
 
@@ -181,7 +148,7 @@ class TestWriter {
         (testimony_.culprit != kNone && call.phase != Phase::prefix && !answer.text.empty());
     const bool is_member = callable.starts_with('&') && callable.find("::") != std::string::npos;
     if (!is_checked && answer.kind == Answer::Kind::returned && answer.text.empty() && is_member &&
-        makes_plain_object()) {
+        makes_plain_object() && arguments.find('[') == std::string::npos) {
       return fmt::format("{}.{}({});", object, callable.substr(callable.rfind(':') + 1), arguments);
     }
     std::string text = fmt::format("stressmin::result_of({}, {}{}{});", object, callable,
@@ -195,6 +162,21 @@ class TestWriter {
     return results_.back() + " = " + text;
   }
 
+  [[nodiscard]] std::vector<std::uint32_t> picks_of(CallId call, std::uint32_t first_draw) const {
+    std::vector<std::uint32_t> values;
+    for (const Pick& pick : run_.picks) {
+      if (pick.id.call == call && pick.id.draw >= first_draw && pick.bound != 0)
+        values.push_back(pick.value);
+    }
+    return values;
+  }
+
+  [[nodiscard]] bool may_rightly_block() const {
+    return std::ranges::any_of(testimony_.orders, [](const std::vector<Answer>& order) {
+      return std::ranges::count(order, Answer::Kind::blocked, &Answer::kind) > 0;
+    });
+  }
+
   [[nodiscard]] bool makes_plain_object() const {
     const std::string& factory = declaration_.factory;
     const auto has = [&](const char* word) { return factory.find(word) != std::string::npos; };
@@ -204,21 +186,16 @@ class TestWriter {
 
   /// The factory, with the values of its picks written in.
   [[nodiscard]] std::string make(const char* name, std::size_t index) const {
-    std::vector<std::uint32_t> values;
     const Script* objects = generated::objects_of(trace_.scenario);
-    for (const Pick& pick : run_.picks) {
-      if (objects != nullptr && index < objects->calls.size() &&
-          pick.id.call == objects->calls[index])
-        values.push_back(pick.value);
-    }
+    const std::vector<std::uint32_t> values = objects != nullptr && index < objects->calls.size()
+                                                  ? picks_of(objects->calls[index], 0)
+                                                  : std::vector<std::uint32_t>();
     std::string text = declaration_.factory.empty() ? "your_factory" : declaration_.factory;
-    const std::vector<WrittenCall> picks = find_calls(text, "pick");
-    for (std::size_t i = picks.size() == values.size() ? picks.size() : 0; i-- > 0;) {
-      text.replace(picks[i].begin, picks[i].end - picks[i].begin, std::to_string(values[i]));
-    }
-    const std::string remark = picks.size() == values.size()
-                                   ? ""
-                                   : fmt::format("  // it picked {}", fmt::join(values, ", "));
+    std::span<const std::uint32_t> left = values;
+    const bool fits =
+        find_calls(text, "pick").size() == values.size() && write_picks_in(text, left);
+    const std::string remark =
+        fits ? "" : fmt::format("  // it picked {}", fmt::join(values, ", "));
     const std::size_t open = text.find('{');
     const std::string_view body =
         open == std::string::npos
@@ -234,7 +211,7 @@ class TestWriter {
   const Trace& trace_;
   const Run& run_;
   const Testimony& testimony_;
-  Declaration declaration_;
+  WrittenTest declaration_;
   bool has_two_objects_ = false;
   std::map<CallIndex, std::uint32_t> began_;
   std::map<CallIndex, std::uint32_t> ended_;

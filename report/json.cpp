@@ -95,11 +95,33 @@ Json object_for(const HazardReport& hazard) {
   return object;
 }
 
+Json object_for(const Coverage& coverage) {
+  Json object = {{"saturated", coverage.is_saturated}, {"partial", coverage.is_partial}};
+  if (coverage.warnings) object["warnings"] = *coverage.warnings;
+  for (const Coverage::Curve& curve : coverage.curves) {
+    Json points = Json::array();
+    for (const Coverage::Curve::Point& point : curve.points)
+      points.push_back({point.runs, point.tasks});
+    object["metrics"][kMetricNames.at(static_cast<std::size_t>(curve.metric)).data()] = {
+        {"tasks", curve.tasks.size()}, {"curve", std::move(points)}};
+  }
+  return object;
+}
+
+Json object_for(const Tuning& tuning) {
+  Json object = {{"fitness", tuning.fitness}, {"runs", tuning.runs}, {"failures", tuning.failures}};
+  for (const Tuning::Generation& each : tuning.generations)
+    object["generations"].push_back(
+        {{"best", each.best}, {"mean", each.mean}, {"failures", each.failures}});
+  return object;
+}
+
 void add_summary(Json& object, const Summary& summary) {
   Json& search = object["search"] = {{"strategy", summary.strategy},
                                      {"runs", summary.runs},
                                      {"steps", summary.steps},
                                      {"checked_runs", summary.checked_runs},
+                                     {"witnessed_runs", summary.witnessed_runs},
                                      {"behaviours", summary.behaviours}};
   for (const Summary::Share& share : summary.shares) search["tried"][share.strategy] = share.runs;
   if (!summary.found_by.empty()) search["found_by"] = summary.found_by;
@@ -115,6 +137,8 @@ void add_summary(Json& object, const Summary& summary) {
                            {"skipped", made->skipped},
                            {"prefixes", made->prefixes}};
   }
+  if (summary.coverage) object["coverage"] = object_for(*summary.coverage);
+  if (summary.tuning) object["tuning"] = object_for(*summary.tuning);
   object["races"] = Json::array();
   for (const HazardReport& hazard : summary.hazards) {
     object[is_race(hazard.kind) ? "races" : "suspicions"].push_back(object_for(hazard));
@@ -130,6 +154,7 @@ Json object_for(const Verdict& verdict, const Effort& effort) {
   if (!verdict.path.empty()) object["trace"] = verdict.path;
   if (verdict.trace) add_trace(object, *verdict.trace);
   if (verdict.candidates) object["candidates"] = *verdict.candidates;
+  if (!verdict.settings_path.empty()) object["settings"] = verdict.settings_path;
   if (verdict.occurrences) object["occurrences"] = *verdict.occurrences;
   if (verdict.clustering) add_clustering(object, *verdict.clustering);
   if (verdict.summary) add_summary(object, *verdict.summary);

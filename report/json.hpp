@@ -23,6 +23,8 @@ struct Verdict {
   std::vector<Verdict> failures;             // with --keep-going: all of them, the first included
   std::optional<std::uint64_t> occurrences;  // of one of those
   std::optional<Clustering> clustering;
+  std::string settings;  // that `tune` has written
+  std::string settings_path;
 };
 
 /// One object. It describes the first failing test and the effort for all; with several tests, it

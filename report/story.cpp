@@ -7,11 +7,14 @@
 #include <unordered_map>
 
 #include "report/wording.hpp"
+#include "trace/generated.hpp"
 
 namespace stressmin {
 namespace {
 
 bool has_user_frame(const Run& run, const Event& event) {
+  // The class under a generated test may itself be one of the standard library's.
+  if (event.call != kNone && run.calls[event.call].team == generated::kTeam) return true;
   return event.place != kNone && !run.places[event.place].source.empty();
 }
 

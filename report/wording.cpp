@@ -157,11 +157,15 @@ std::string explain(const Run& run, const Cause& cause) {
 }
 
 std::string shell_word(const std::string& text) {
+  return quoted_for_shell(text.starts_with('-') ? "./" + text : text);
+}
+
+std::string quoted_for_shell(const std::string& text) {
   const bool is_plain = std::ranges::all_of(text, [](unsigned char c) {
     return std::isalnum(c) != 0 ||
            std::string_view("_-+./,:@=").find(static_cast<char>(c)) != std::string_view::npos;
   });
-  std::string word = text.starts_with('-') ? "./" + text : text;
+  std::string word = text;
   if (is_plain && !text.empty()) return word;
   for (std::size_t at = 0; (at = word.find('\'', at)) != std::string::npos; at += 4) {
     word.replace(at, 1, "'\\''");

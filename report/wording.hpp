@@ -43,6 +43,9 @@ std::string with_answer(const Call& call, const Answer& answer);
 /// One sentence that says which ordering makes the test fail.
 std::string explain(const Run& run, const Cause& cause);
 
+/// A word that a POSIX shell reads as this text.
+std::string quoted_for_shell(const std::string& text);
+
 /// A word that a POSIX shell and a command read as this path.
 std::string shell_word(const std::string& text);
 

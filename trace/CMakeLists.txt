@@ -1,3 +1,3 @@
 stressmin_module(trace STATIC
-  SOURCES event.cpp failure.cpp file.cpp plan.cpp run.cpp scenario.cpp storage.cpp trace.cpp
+  SOURCES event.cpp failure.cpp file.cpp noise.cpp plan.cpp run.cpp scenario.cpp storage.cpp trace.cpp
   USES cereal::cereal ${STRESSMIN_ZSTD})

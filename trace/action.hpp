@@ -34,6 +34,17 @@ struct Action {
   bool is_foreign = false;  // with `site`: it is made in, or for, a library that has no hooks
 };
 
+/// A stretch of memory, and a name for it that is the same in every run.
+struct Origin {
+  enum class Kind : std::uint8_t { global, heap, local };
+
+  Kind kind = Kind::global;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t name = 0;
+  ThreadIndex owner = kNone;  // of a stack or of thread-locals
+};
+
 /// The observer of runs that need not be recorded. Unlike an Observer it pays for no text, values
 /// or frames, and it also sees what is no event: without that it would miss orderings, and report
 /// races that are none.
@@ -45,8 +56,10 @@ class Watcher {
   virtual ~Watcher() = default;
 
   [[nodiscard]] virtual bool wants_stacks() const = 0;
+  [[nodiscard]] virtual bool wants_origins() const = 0;
 
   virtual void on_thread(ThreadIndex thread, ThreadKey key) = 0;
+  virtual void on_origin(const Origin& origin) = 0;
 
   /// Returns the failure that the action amounts to, or null.
   virtual const Failure* on_action(const Action& action) = 0;

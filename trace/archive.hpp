@@ -18,6 +18,7 @@ void serialize(auto& archive, PickId& v) { archive(v.call, v.inside_call, v.draw
 void serialize(auto& archive, Pick& v) { archive(v.id, v.value, v.bound); }
 void serialize(auto& archive, CallRange& v) { archive(v.thread, v.begin, v.end); }
 void serialize(auto& archive, Script& v) { archive(v.thread, v.prefix, v.calls); }
+void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
 void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.place); }
 
 void serialize(auto& archive, ThreadRecord& v) {
@@ -29,7 +30,8 @@ void serialize(auto& archive, Liberties& v) {
 }
 
 void serialize(auto& archive, Scenario& v) {
-  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.picks);
+  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.picks,
+          v.parameters);
 }
 
 void serialize(auto& archive, Limits& v) {

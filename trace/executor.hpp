@@ -25,7 +25,7 @@ struct Outcome {
   Ending ending = Ending::passed;
   std::string problem;  // for the user, when the run neither passed nor failed
   bool calls_overlapped = false;
-  /// The verdict is a livelock that rests on Limits::stall, not on a repeated state.
+  /// The verdict is a hang that rests on Limits::stall, not on a repeated state.
   bool presumed_livelock = false;
   Run run;
   std::uint64_t steps = 0;

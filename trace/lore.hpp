@@ -50,9 +50,19 @@ struct Tally {
 
 /// What schedulers are told of a test's earlier runs.
 struct Lore {
+  [[nodiscard]] std::uint32_t steps_at(Spot spot) const {
+    std::uint32_t steps = 0;
+    for (const Tally& tally : profile) steps += tally.spot == spot ? tally.steps : 0;
+    return steps;
+  }
+
   Sieve sieve;
   std::vector<Tally> profile;  // of one run, without what the sieve lets through; sorted by thread
   std::uint32_t choices = 0;   // the sum of the profile
+  /// For noise, both sorted: the steps that have conflicted, and where to wait so as to put one
+  /// off.
+  std::vector<Spot> contended;
+  std::vector<Spot> approaches;
 };
 
 /// Two numbers that steer one run. The strategy says what they mean.

@@ -35,6 +35,7 @@ class Observer {
   virtual void on_module(const Module& /*module*/) {}
   virtual void on_place(Site /*site*/, std::span<const CodeAddress> /*stack*/) {}
   virtual void on_region(const Region& /*region*/) {}
+  virtual void on_declaration(const Declaration& /*declaration*/) {}
   virtual void on_hazard(const Hazard& /*hazard*/) {}
 };
 

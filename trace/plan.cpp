@@ -39,17 +39,20 @@ void Series::select(std::uint64_t number) {
     schedule.marks.assign(own_marks, own_marks + recipe.mark_count);
     plan.scrutiny = recipe.scrutiny;
     if (recipe.scenario != kNone) {
-      const Liberties liberties = plan.scenario.liberties;
       plan.scenario = scenarios[recipe.scenario];
-      plan.scenario.liberties = liberties;
       return;
+    }
+    if (recipe.setting != kNone) {
+      schedule.noise = settings[recipe.setting].noise;
+      plan.scenario.parameters = settings[recipe.setting].parameters;
     }
   }
   if (vary_scenario) plan.scenario.seed = scramble(schedule.seed);
 }
 
 Series Series::part(std::uint64_t begin, std::uint64_t end) const {
-  Series result{plan, goal, seed, begin, end - begin, vary_scenario, {}, marks, scenarios};
+  Series result{plan,          goal, seed,  begin,     end - begin,
+                vary_scenario, {},   marks, scenarios, settings};
   if (!recipes.empty()) {
     const std::span own = std::span(recipes).subspan(begin - first, end - begin);
     result.recipes.assign(own.begin(), own.end());

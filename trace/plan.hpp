@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "trace/coverage.hpp"
 #include "trace/lore.hpp"
 #include "trace/scenario.hpp"
+#include "trace/tuning.hpp"
 
 namespace stressmin {
 
@@ -36,6 +38,7 @@ enum class Strategy : std::uint8_t {
   exact,   // follow the guide, or say where the program left it
   pct,
   pos,
+  noise,
   urw,      // uniformly over the steps at the spots in `marks`, or over all if there are none
   path,     // without preemption, except that choice `a` of each mark takes option `b`
   ordered,  // the calls whose tags are the `a` of the marks, one by one, and no others
@@ -63,6 +66,7 @@ struct Schedule {
   Lore lore;
   bool sifts = false;       // spend no choices on what the lore's sieve lets through
   std::vector<Mark> marks;  // Orderings, unless the strategy says otherwise
+  Noise noise;
 };
 
 /// Schedules with this many preemptions, for runs about as long as `model`.
@@ -72,6 +76,10 @@ inline constexpr std::uint64_t kMaxEvents = 30'000'000;
 inline constexpr std::uint32_t kMaxLiveThreads = 8192;
 
 struct Limits {
+  /// In a generated test: how often time may jump, with no call beginning or ending, before the
+  /// calls count as blocked. A class may have a thread that ticks for ever.
+  [[nodiscard]] std::uint64_t idle_jumps() const { return stall / 1000; }
+
   std::uint64_t events = kMaxEvents;
   /// How many steps threads may spend yielding or sleeping, with nothing changing, before the run
   /// counts as a livelock. The search checks such a verdict with a far higher figure.
@@ -84,11 +92,16 @@ struct Limits {
 
 /// All that a run depends on.
 struct Plan {
+  [[nodiscard]] bool checks_every_run() const {
+    return limits.races_fail_test || gauges.needs_races();
+  }
+
   Scenario scenario;
   Schedule schedule;
   Limits limits;
   bool mutates_picks = false;  // draw some of the listed picks afresh, from the scenario's seed
   Scrutiny scrutiny = Scrutiny::none;
+  Gauges gauges;
   bool skips_trial = false;  // a generated test fails even where a serial order does too
   std::uint32_t chance = 0;  // changes entropy, clocks and addresses, but no picks
 };
@@ -99,6 +112,7 @@ struct Recipe {
   std::uint32_t first_mark = 0;  // in Series::marks
   std::uint32_t mark_count = 0;
   std::uint32_t scenario = kNone;  // in Series::scenarios
+  std::uint32_t setting = kNone;   // in Series::settings
   Strategy strategy = Strategy::random;
   Scrutiny scrutiny = Scrutiny::none;
   bool sifts = false;
@@ -123,6 +137,7 @@ struct Series {
   std::vector<Recipe> recipes;  // none, or one for each run from `first` on
   std::vector<Mark> marks;
   std::vector<Scenario> scenarios;
+  std::vector<Setting> settings;
 
   /// Turns `plan` into the plan of run `number`.
   void select(std::uint64_t number);

@@ -45,6 +45,13 @@ struct Pick {
   bool operator==(const Pick&) const = default;
 };
 
+/// A number that a test lets the user, or `stressmin tune`, choose.
+struct Declaration {
+  std::string name;
+  int least = 0;
+  int most = 0;
+};
+
 /// An executable or a shared library.
 struct Module {
   std::string path;
@@ -111,7 +118,8 @@ struct Run {
   std::vector<std::string> origins;  // "heap1: 24 bytes allocated at queue.hpp:12"
   std::optional<Failure> failure;
   std::string output;
-  std::vector<Hazard> hazards;  // if the detectors were on; not stored
+  std::vector<Hazard> hazards;            // if the detectors were on; not stored
+  std::vector<Declaration> declarations;  // not stored
 };
 
 struct RunSize {

@@ -94,6 +94,7 @@ std::uint64_t hash_of(const Scenario& scenario) {
     for (const CallId call : script.calls) add(tag_of(call));
   }
   for (const Pick& pick : scenario.picks) add(tag_of(pick.id.call), pick.value);
+  for (const Parameter& parameter : scenario.parameters) add(parameter.value);
   return hash;
 }
 

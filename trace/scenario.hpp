@@ -32,6 +32,11 @@ struct Liberties {
   bool early_timeouts = false;
 };
 
+struct Parameter {
+  std::string name;
+  int value = 0;
+};
+
 /// What a test does, apart from the order in which its threads run.
 struct Scenario {
   std::uint64_t seed = 0;  // for picks that are not listed, entropy, the date and heap reuse
@@ -40,6 +45,7 @@ struct Scenario {
   std::vector<CallRange> removed_calls;    // sorted and disjoint
   std::vector<Script> scripts;
   std::vector<Pick> picks;  // sorted by id
+  std::vector<Parameter> parameters;
 
   [[nodiscard]] bool removes(ThreadKey thread) const;
   [[nodiscard]] bool removes(CallId call) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 
@@ -40,6 +41,8 @@ class Threads {
 
   /// Whether the thread is blocked until a deadline. Choosing it moves the clock there.
   [[nodiscard]] virtual bool has_deadline(ThreadIndex thread) const = 0;
+
+  [[nodiscard]] virtual std::chrono::nanoseconds time_left(ThreadIndex thread) const = 0;
 
   /// The blocked thread with the nearest deadline, or kNone.
   [[nodiscard]] virtual ThreadIndex next_deadline() const = 0;

@@ -23,9 +23,15 @@ struct Sighting {
     branch,      // choice `a` had `b` other options, each of the Price `key`; b is 0 past the bound
     spin,        // a waiting loop was cut short
     failure,     // key: the failure's signature; a: 1 if the test was generated
+    witnessed,   // AtomRace has fired in this run
+    task,        // of the Metric `a`, with the weight `b`; key: its identity
+    warning,     // of GoldiLocks; key: its identity
+    place,       // the Site `a` was visited, or with `b` contended
+    steps,       // key: how many the run took
     method,      // the class under test has the method `a`; see trace/generated.hpp
     test,        // key: a hash of a generated test's calls
-    state,    // after a sound prefix. key: Transcript::state; a: a hash of the observers' results
+    state,  // after a sound prefix. key: Transcript::state; a: a hash of the observers' results
+    stuck_at_lock,  // a generated call waits for ever for a mutex, as it does in a serial order
     excused,  // the call with the tag `a`, of the method `key`, is fatal in a serial order; b: and
               // here
   };

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "trace/coverage.hpp"
 #include "trace/sighting.hpp"
+#include "trace/tuning.hpp"
 
 namespace stressmin {
 
@@ -50,11 +52,14 @@ struct Summary {
   std::uint64_t runs = 0;          // up to the failure, without those made to confirm and describe
   std::uint64_t steps = 0;         // of those runs
   std::uint64_t checked_runs = 0;  // by the race detector
+  std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
   std::uint64_t behaviours = 0;
   std::vector<Share> shares;
   std::string found_by;  // the strategy of the first failing run
   std::optional<Exhaustion> exhaustion;
   std::optional<Generation> generation;
+  std::optional<Coverage> coverage;
+  std::optional<Tuning> tuning;
   std::vector<std::uint64_t> occurrences;  // of each distinct failure
   std::vector<HazardReport> hazards;
   bool has_more_hazards = false;  // than were worth describing

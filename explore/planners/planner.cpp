@@ -14,6 +14,7 @@ constexpr auto kStrategies = std::to_array<NamedStrategy>({
     {"urw", make_urw_planner},
     {"hold", make_hold_planner},
     {"feedback", make_feedback_planner},
+    {"noise", make_noise_planner},
     {"dfs", make_dfs_planner},
 });
 

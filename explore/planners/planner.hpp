@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "explore/genetics.hpp"
 #include "explore/knowledge.hpp"
 #include "trace/plan.hpp"
 #include "trace/summary.hpp"
@@ -17,6 +18,7 @@ struct Draft {
   std::vector<Mark> marks;
   std::string_view strategy;                 // what to tell the user
   std::shared_ptr<const Scenario> scenario;  // of a generated test
+  std::shared_ptr<const Setting> setting;    // in place of the search's own
 };
 
 /// What came of one run of the last batch, if anything was seen in it.
@@ -40,12 +42,31 @@ struct Shape {
   std::uint32_t calls = 1;
 };
 
+/// Fitness is the weighted sum of the first three, over the steps to the power of the last.
+struct Weights {
+  double coverage = 1;
+  double warning = 1000;
+  double error = 10'000;
+  double time = 1;
+};
+
+struct TuningOptions {
+  Breeding breeding;
+  Weights weights;
+  std::uint32_t repeats = 5;  // runs for each evaluation
+  std::uint32_t generations = UINT32_MAX;
+  bool may_tamper = false;
+  std::vector<Declaration> parameters;  // those that are open
+};
+
 struct PlannerSettings {
   std::string_view strategy = "auto";
   std::uint64_t seed = 1;
   Shard shard;
   std::optional<std::uint32_t> preemptions;
   std::optional<Shape> shape;
+  Setting setting;
+  std::optional<TuningOptions> tuning;
 };
 
 /// The half of a strategy that works between runs: it says what each is to be. The other half is a
@@ -84,7 +105,9 @@ PlannerMaker make_pos_planner;
 PlannerMaker make_urw_planner;
 PlannerMaker make_hold_planner;
 PlannerMaker make_feedback_planner;
+PlannerMaker make_noise_planner;
 PlannerMaker make_dfs_planner;
+PlannerMaker make_tuner;
 
 struct NamedStrategy {
   std::string_view name;

@@ -20,6 +20,19 @@ class SamplingPlanner final : public Planner {
   }
 };
 
+class NoisePlanner final : public Planner {
+ public:
+  using Planner::Planner;
+
+  void begin_batch(Schedule& schedule) override { knowledge_.teach_conflicts(schedule.lore); }
+
+  bool draft(Draft& draft) override {
+    draft.recipe.strategy = Strategy::noise;
+    draft.recipe.sifts = false;  // its placement says which steps matter
+    return true;
+  }
+};
+
 class UrwPlanner final : public Planner {
  public:
   using Planner::Planner;
@@ -59,6 +72,11 @@ std::unique_ptr<Planner> make_pct_planner(const Knowledge& knowledge,
 std::unique_ptr<Planner> make_pos_planner(const Knowledge& knowledge,
                                           const PlannerSettings& settings) {
   return std::make_unique<SamplingPlanner<Strategy::pos>>(knowledge, settings);
+}
+
+std::unique_ptr<Planner> make_noise_planner(const Knowledge& knowledge,
+                                            const PlannerSettings& settings) {
+  return std::make_unique<NoisePlanner>(knowledge, settings);
 }
 
 std::unique_ptr<Planner> make_urw_planner(const Knowledge& knowledge,

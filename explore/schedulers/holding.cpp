@@ -28,12 +28,6 @@ constexpr std::uint32_t kLeastPatience = 1'000;
 constexpr std::uint32_t kRunsPerStubbornRun = 16;
 constexpr std::uint32_t kStubbornSteps = 60'000;
 
-std::uint32_t steps_at(Spot spot, const Lore& lore) {
-  std::uint32_t steps = 0;
-  for (const Tally& tally : lore.profile) steps += tally.spot == spot ? tally.steps : 0;
-  return steps;
-}
-
 /// The threads, without those that are held.
 class Unheld final : public Threads {
  public:
@@ -68,6 +62,9 @@ class Unheld final : public Threads {
   [[nodiscard]] bool spinning(ThreadIndex t) const override { return all_->spinning(t); }
   [[nodiscard]] ThreadIndex blocker(ThreadIndex t) const override { return all_->blocker(t); }
   [[nodiscard]] bool has_deadline(ThreadIndex t) const override { return all_->has_deadline(t); }
+  [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex t) const override {
+    return all_->time_left(t);
+  }
   [[nodiscard]] ThreadIndex next_deadline() const override { return all_->next_deadline(); }
 
   ThreadIndex running = kNone;  // while it can go on
@@ -90,7 +87,7 @@ class HoldingScheduler final : public Scheduler {
           {.ordering = Ordering(mark),
            .odds = random_.any_of(kOdds),
            .arrivals_to_skip =
-               random_.one_in(3) ? random_.below(steps_at(Spot{mark.a}, schedule.lore)) : 0,
+               random_.one_in(3) ? random_.below(schedule.lore.steps_at(Spot{mark.a})) : 0,
            .passes = random_.any_of(kPasses),
            .holds_all = mark.a != mark.b && !random_.one_in(3),
            .needs_same_object = random_.one_in(2),

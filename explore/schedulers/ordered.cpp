@@ -11,7 +11,6 @@ namespace {
 
 /// Libraries spin some 10,000 times before they sleep or give up.
 constexpr std::uint32_t kLongestSpin = 60'000;
-constexpr std::uint32_t kMostSleeps = 20'000;
 
 /// Enough for a spinner to notice a change.
 constexpr std::uint32_t kTurnOfASpinner = 64;
@@ -20,7 +19,9 @@ constexpr std::uint32_t kLongestTurn = 2'000;
 class OrderedScheduler final : public Scheduler {
  public:
   explicit OrderedScheduler(const Plan& plan)
-      : calls_(plan.schedule.marks), lets_others_settle_(plan.chance % 2 == 1) {}
+      : calls_(plan.schedule.marks),
+        most_sleeps_(2 * plan.limits.idle_jumps()),
+        lets_others_settle_(plan.chance % 2 == 1) {}
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     spins_ += point.spinning ? 1 : 0;
@@ -41,12 +42,16 @@ class OrderedScheduler final : public Scheduler {
           (runs_spinners || !threads.spinning(thread)))
         return thread;
     }
-    if ((is_in_call || caller == kNone) && threads.next_deadline() != kNone &&
-        ++sleeps_ < kMostSleeps) {
+    if (threads.next_deadline() != kNone &&
+        (is_in_call ? ++sleeps_ < most_sleeps_ : caller == kNone)) {
       spins_ = std::min(spins_, kLongestSpin - kTurnOfASpinner);
       return threads.next_deadline();
     }
     return caller == kNone ? kNone : begin_call(caller);
+  }
+
+  ThreadIndex next_when_idle(ThreadIndex due, const Threads& threads) override {
+    return ++sleeps_ < most_sleeps_ || !has_open_call(threads) ? due : kNone;
   }
 
   ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
@@ -84,7 +89,8 @@ class OrderedScheduler final : public Scheduler {
   }
 
   std::span<const Mark> calls_;  // those that have not begun
-  bool lets_others_settle_;      // threads of the class's own run between the calls
+  std::uint64_t most_sleeps_;
+  bool lets_others_settle_;  // threads of the class's own run between the calls
   std::uint32_t turn_ = 0;
   std::uint32_t spins_ = 0;  // this and the next count from the start of the last call
   std::uint32_t sleeps_ = 0;

@@ -12,6 +12,7 @@ std::unique_ptr<Scheduler> make_unsifted(const Plan& plan, Logbook& logbook) {
     case Strategy::random: return with_holding(make_random_scheduler(plan), plan);
     case Strategy::pct: return with_holding(make_pct_scheduler(plan), plan);
     case Strategy::pos: return with_holding(make_pos_scheduler(plan), plan);
+    case Strategy::noise: return make_noise_scheduler(plan);
     case Strategy::urw: return make_urw_scheduler(plan);
     case Strategy::path: return make_path_scheduler(plan, logbook);
     case Strategy::ordered: return make_ordered_scheduler(plan);

@@ -17,6 +17,7 @@ std::unique_ptr<Scheduler> make_pct_scheduler(const Plan& plan);
 std::unique_ptr<Scheduler> make_pos_scheduler(const Plan& plan);
 std::unique_ptr<Scheduler> make_urw_scheduler(const Plan& plan);
 std::unique_ptr<Scheduler> make_path_scheduler(const Plan& plan, Logbook& logbook);
+std::unique_ptr<Scheduler> make_noise_scheduler(const Plan& plan);
 std::unique_ptr<Scheduler> make_ordered_scheduler(const Plan& plan);
 
 /// Lets `base` choose among the threads that the plan's orderings do not hold back.

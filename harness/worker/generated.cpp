@@ -262,10 +262,12 @@ void run_generated_test(const ErasedMethod* methods, const Comparer& comparer, v
   self.call = stage.outer;
   stage.methods = {methods, stage.methods.size()};
   stage.objects = {a, b};
+  engine->expect_blocking(engine->plan().schedule.strategy != Strategy::ordered);
   follow(self, scenario.script_for(generated::kTeam, true), Phase::prefix, caller);
   take_state(comparer);
   run_threads(self, caller);
   follow(self, generated::observers_of(scenario), Phase::observing, caller);
+  engine->expect_blocking(false);
   self.call = stage.outer;
 }
 

@@ -2,6 +2,8 @@
 
 #include "harness/worker/macros.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -30,18 +32,6 @@ class TextBuffer final : public std::streambuf {
     return c;
   }
 };
-
-/// Runs the user's operator<<, which must not show in the run, since only recorded runs do it.
-std::string join(Shown values, const char* separator) {
-  const Unwatched unwatched;
-  TextBuffer buffer;
-  std::ostream out(&buffer);
-  for (const detail::Shown& value : values) {
-    if (&value != values.data()) out << separator;
-    value.print(out, value.value);
-  }
-  return std::move(buffer.text);
-}
 
 bool open_call(const char* name, Shown arguments, Caller caller) {
   Thread* self = this_thread;
@@ -74,6 +64,17 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
 
 }  // namespace
 
+std::string join(Shown values, const char* separator) {
+  const Unwatched unwatched;
+  TextBuffer buffer;
+  std::ostream out(&buffer);
+  for (const detail::Shown& value : values) {
+    if (&value != values.data()) out << separator;
+    value.print(out, value.value);
+  }
+  return std::move(buffer.text);
+}
+
 std::string text_of_call(const char* name, Shown arguments) {
   std::string text = name;
   return text.append("(").append(arguments.empty() ? "" : join(arguments, ", ")).append(")");
@@ -93,6 +94,24 @@ int pick(int n) {
   }
   thread_local Random random(mix(::pthread_self(), static_cast<std::uint64_t>(std::clock())));
   return static_cast<int>(random.below(static_cast<std::uint32_t>(n)));
+}
+
+int parameter(const char* name, int usual, int least, int most) {
+  const std::string_view text = name;
+  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (text.empty() || !std::ranges::all_of(text, is_in_name))
+    reject_argument("a parameter's name takes only letters, digits and underscores");
+  int value = usual;
+  if (this_thread != nullptr) {
+    const std::vector<Parameter>& given = engine->plan().scenario.parameters;
+    if (const auto found = std::ranges::find(given, text, &Parameter::name); found != given.end())
+      value = found->value;
+    if (Narrator* narrator = engine->narrator())
+      narrator->observer().on_declaration({name, least, most});
+  }
+  if (value >= least && value <= most) return value;
+  reject_argument("the parameter " + std::string(text) + " is " + std::to_string(value) +
+                  ", but must be from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
 namespace detail {

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <exception>
@@ -10,6 +11,7 @@
 
 #include <stressmin/detail/result.hpp>
 
+#include "harness/worker/macros.hpp"
 #include "monitor/thread.hpp"
 
 namespace stressmin {
@@ -77,6 +79,26 @@ void write_exception(Entry& entry) {
 
 void copy_text(std::string_view text, std::span<char> to) {
   to[text.copy(to.data(), to.size() - 1)] = '\0';
+}
+
+void detail::add_element(void* elements, const Shown& element) {
+  static_cast<std::vector<std::string>*>(elements)->push_back(join({&element, 1}, ""));
+}
+
+void detail::show_sorted(std::ostream& out, const void* range, void (*list)(const void*, void*)) {
+  std::vector<std::string> elements;
+  list(range, &elements);
+  // Numbers go by value, so that an unordered class can have an ordered model.
+  std::ranges::sort(elements, {}, [](const std::string& text) {
+    long long number = 0;
+    std::from_chars(text.data() + (text.starts_with('{') ? 1 : 0), text.data() + text.size(),
+                    number);
+    return std::pair<long long, std::string_view>(number, text);
+  });
+  out << '{';
+  for (const std::string& element : elements)
+    out << (&element == elements.data() ? "" : ", ") << element;
+  out << '}';
 }
 
 void detail::show_whole_string(std::ostream& out, const char* text, std::size_t size) {

@@ -60,6 +60,12 @@ std::string describe_unsteady(const Transcript& transcript, const std::array<Ent
          "random values";
 }
 
+/// A blocking method waits on a condition. To wait for ever for a mutex is mostly a mistake.
+bool waits_for_a_lock(const Outcome& outcome) {
+  return outcome.run.failure &&
+         std::ranges::count(outcome.run.failure->waiters, EventKind::lock, &Waiter::operation) > 0;
+}
+
 /// Equal for tests that differ at most in which thread has which calls.
 std::uint64_t hash_of_calls(const Performance& run) {
   std::array<std::uint64_t, generated::kMostThreads + 1> threads{};
@@ -113,14 +119,18 @@ Outcome Trial::hold(const Request& request, Outcome outcome, const Runner& runne
     cache_.clear();
     cached_calls_ = 0;
   }
-  const std::uint64_t test =
-      mix(hash_of(plan.scenario), hash_text(request.test) + (plan.mutates_picks ? 1 : 0));
+  const std::uint64_t test = mix(hash_of(plan.scenario) + plan.limits.stall,
+                                 hash_text(request.test) + (plan.mutates_picks ? 1 : 0));
   const SerialRunner serially = [&](std::span<const CallTag> order,
                                     std::uint32_t chance) -> const Performance& {
     return perform(plan, test, order, chance, runner);
   };
   const Ruling ruling = run.calls.empty() ? Ruling() : judge(run, serially);
-  if (request.task == Request::Task::series) tell_generator(plan.schedule, run, ruling);
+  if (request.task == Request::Task::series) {
+    tell_generator(plan.schedule, run, ruling);
+    if (ruling.kind == Ruling::Kind::explained && waits_for_a_lock(outcome))
+      LedgerLogbook(ledger_).write({Sighting::Kind::stuck_at_lock});
+  }
   if (ruling.kind == Ruling::Kind::unsteady)
     return {.ending = Ending::unsupported,
             .problem = describe_unsteady(transcript, ruling.variants)};
@@ -133,7 +143,6 @@ Outcome Trial::hold(const Request& request, Outcome outcome, const Runner& runne
   const std::optional<std::size_t> culprit = has_wrong_result ? ruling.culprit : std::nullopt;
   if (culprit) {
     outcome.ending = Ending::failed;
-    outcome.presumed_livelock = false;
     outcome.run.failure = describe_violation(transcript, run.calls[*culprit]);
     outcome.signature = hash_text(outcome.run.failure->variety);
   }

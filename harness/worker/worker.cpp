@@ -142,6 +142,8 @@ void account_for_run(Ledger& ledger, const Request& request, const Outcome& outc
                                    .a = ledger.transcript.size > 0 ? 1U : 0U,
                                    .key = outcome.signature});
     }
+    if (request.series.plan.gauges.repeats_itself)
+      LedgerLogbook(ledger).write({.kind = Sighting::Kind::steps, .key = outcome.steps});
     ledger.steps_done += outcome.steps;
     ++ledger.next_run;
   }

@@ -146,6 +146,9 @@ STRESSMIN_INLINE void stress(int threads, int calls, Body&& body) {
 /// A recorded random number in [0, n). Removing other calls does not change it.
 STRESSMIN_API int pick(int n);
 
+/// `usual`, unless the settings or `stressmin tune` choose another value from `least` to `most`.
+STRESSMIN_API int parameter(const char* name, int usual, int least, int most);
+
 }  // namespace stressmin
 
 #define STRESSMIN_PASTE_(a, b) a##b

@@ -82,7 +82,7 @@ TEST_P(SoundClass, PassesWithoutAWarning) {
 INSTANTIATE_TEST_SUITE_P(, SoundClass,
                          ::testing::Values("signatures", "blocking", "blocking_model", "rendezvous",
                                            "spinning", "one_thread_each", "allowed_exception",
-                                           "own_threads", "globals"),
+                                           "own_threads", "globals", "ticking", "standard_results"),
                          [](const auto& each) { return each.param; });
 
 TEST_F(Generation, KeepsOnePrefixForEachState) {
@@ -141,6 +141,42 @@ TEST_F(Generation, NamesWhatFailsInASerialOrderTooAndLooksPastIt) {
   EXPECT_EQ(run_class("bug_beside_a_precondition").number("/threads"), 2);
 }
 
+TEST_F(Generation, NeverPassesInSilenceWhatGoesWrongSerially) {
+  EXPECT_TRUE(contains(run_class("leaked_lock", "--runs 500").err, "waits for ever for a mutex"));
+  const Result result = run_class("buffer_for_one_value", "--runs 500");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_TRUE(contains(result.err, "nothing was tested"));
+}
+
+TEST_F(Generation, PrintsArgumentsAsTheirGeneratorsWouldWriteThem) {
+  const std::string source = R"(
+    #include <chrono>
+    #include <memory>
+    #include <stressmin/stressmin.hpp>
+    using namespace stressmin;
+    using namespace std::chrono_literals;
+    enum class Side { left, right };
+    struct C {
+      int count = 0;
+      int next(Side, std::chrono::seconds, std::unique_ptr<int>) { return ++count; }
+    };
+    STRESS_TEST(other) {} void check() {
+      linearizable([] { return C(); }, method("next", &C::next, one_of(Side::right, Side::left), 5s,
+                                              [] { return std::make_unique<int>(pick(9)); }));
+    }
+    STRESS_TEST(odd) { check(); }
+  )";
+  write("odd.cpp", source);
+  const Result report =
+      shell("stressmin-c++ odd.cpp -o odd && stressmin run ./odd --test odd --json");
+  EXPECT_TRUE(contains(report.text("/counterexample/source"),
+                       "Side::right, 5s, [] { return std::make_unique<int>(0); }"));
+  write("odd.cpp", source + report.text("/counterexample/source"));
+  EXPECT_EQ(shell("stressmin-c++ odd.cpp -o odd && stressmin record ./odd --test odd_case --json")
+                .text("/failure/kind"),
+            "assertion");
+}
+
 TEST_F(Generation, RefusesResultsThatVaryFromRunToRun) {
   EXPECT_TRUE(refuses(run_class("random_results"), "the results of roll vary from run to run"));
   EXPECT_TRUE(refuses(run_class("timed_results"), "the results of now vary from run to run"));
@@ -196,10 +232,15 @@ TEST_F(Generation, ExplainsASignatureThatItCannotUse) {
       {R"(method("f", &C::odd))", "cannot compare a method's result"},
       {R"(method("f", [](int) {}))", "first parameter is a reference to that class"},
       {R"(method("f", &C::add, range(0.5, 1.5)))", "range is for whole numbers"},
+      {R"(method("f", [](C&) { return std::make_shared<Odd>(); }))",
+       "cannot compare a method's result"},
+      {R"(method("f", [](C&, char*) {}))", "taken for a buffer"},
+      {R"(method("f", [](auto&, int&) {}))", "name its types"},
+      {R"(method("f", &C::add, one_of(1, "2")))", "need a common type"},
       {"&C::add", "takes only method(...)"}};
   for (const auto& [part, message] : cases) {
     write("bad.cpp",
-          "#include <stressmin/stressmin.hpp>\nusing namespace stressmin;\n"
+          "#include <memory>\n#include <stressmin/stressmin.hpp>\nusing namespace stressmin;\n"
           "struct Odd {}; struct C { void add(int); Odd odd(); };\n"
           "STRESS_TEST(bad) { linearizable([] { return C(); }, " +
               part + "); }");

@@ -77,9 +77,6 @@ auto call(Callable& callable, Object& object, Arguments&&... arguments)
 enum class Use : unsigned char { object, in, in_out, out };
 
 template <class P>
-using Target = std::remove_pointer_t<std::remove_reference_t<P>>;
-
-template <class P>
 inline constexpr bool kIsWritable =
     std::is_lvalue_reference_v<P>
         ? !std::is_const_v<std::remove_reference_t<P>>
@@ -123,6 +120,26 @@ struct Slot {
   }
 };
 
+/// What a pointer parameter is to write to. On the heap, a method that takes it for an array is
+/// caught.
+template <class T>
+struct Boxed {
+  Boxed() = default;
+  Boxed(Boxed&& other) noexcept : value(std::exchange(other.value, nullptr)) {}
+  ~Boxed() { delete value; }
+
+  T* value = new T();
+};
+
+template <class T>
+struct Slot<T*, Use::out, T> : Boxed<T> {
+  [[nodiscard]] T* argument() const { return this->value; }
+  void list_argument(Shown*& /*end*/) const {}
+  void list_result(Shown*& end, bool has_succeeded) const {
+    if (has_succeeded) *end++ = detail::as_result<true>(*this->value);
+  }
+};
+
 template <class Object, class Callable, class Parameters, class... Generators>
 struct Binding {
   static_assert(!std::is_same_v<Parameters, Types<>>,
@@ -148,6 +165,12 @@ struct Binding<Object, Callable, Types<Receiver, P...>, Generators...> {
                 "a method has too few generators: give it a range, a one_of, a lambda or a "
                 "constant for each parameter, even one with a default");
   static_assert(kHasNoSpare, "a method has more generators than parameters");
+
+  static constexpr bool kIsCallable =
+      !kHasReceiver || std::is_invocable_v<Callable&, Object&, P...>;
+  static_assert(kIsCallable,
+                "a lambda with an `auto` parameter gets only the object and one argument from each "
+                "generator; name its types to have out-parameters");
 
   static constexpr Use use_of(std::size_t index) {
     constexpr bool kObjects[] = {kIsObject<Object, P>..., false};
@@ -176,6 +199,9 @@ struct Binding<Object, Callable, Types<Receiver, P...>, Generators...> {
     } else if constexpr (kUse == Use::out) {
       static_assert(std::is_default_constructible_v<Written>,
                     "an out-parameter needs a default constructor; or give it a generator");
+      static_assert(!std::is_same_v<Parameter, char*>,
+                    "a char* parameter is taken for a buffer, whose size stressmin cannot know; "
+                    "wrap the method in a lambda that has one");
       return Slot<Parameter, kUse, Written>{};
     } else {
       auto& generator = std::get<generator_of(Index)>(generators);
@@ -226,13 +252,13 @@ struct Binding<Object, Callable, Types<Receiver, P...>, Generators...> {
 
   static void invoke(Callable& callable, std::tuple<Generators...>& generators, Object& object,
                      Object* other) {
-    if constexpr (kHasReceiver && kHasEnough && kHasNoSpare)
+    if constexpr (kHasReceiver && kHasEnough && kHasNoSpare && kIsCallable)
       invoke_with(callable, generators, object, other, std::index_sequence_for<P...>());
   }
 
   static constexpr bool has_result() {
     constexpr std::size_t kWritables = sizeof...(P) - kOthers - kPlain;
-    if constexpr (kHasReceiver && kWritables == 0) {
+    if constexpr (kHasReceiver && kIsCallable && kWritables == 0) {
       return !std::is_void_v<std::invoke_result_t<Callable&, Object&, P...>>;
     } else {
       return true;

@@ -95,7 +95,7 @@ struct StateOption {
 
 template <class T>
 auto& object_in(T& made) {
-  if constexpr (kIsSmartPointer<T> || std::is_pointer_v<T>) {
+  if constexpr (kHas<SmartPointerMembers, T> || std::is_pointer_v<T>) {
     return *made;
   } else {
     return made;
@@ -106,11 +106,15 @@ template <class Factory>
 using Made = std::remove_reference_t<decltype(detail::object_in(
     std::declval<std::invoke_result_t<Factory&>&>()))>;
 
-template <class T, class = void>
-inline constexpr bool kHasEquality = false;
 template <class T>
-inline constexpr bool
-    kHasEquality<T, std::void_t<decltype(bool(std::declval<T&>() == std::declval<T&>()))>> = true;
+using Equality = decltype(bool(std::declval<T&>() == std::declval<T&>()));
+
+template <class Values>
+struct Common;
+template <class... Values>
+struct Common<Types<Values...>> : std::common_type<Values...> {};
+template <class Values>
+using CommonType = typename Common<Values>::type;
 
 }  // namespace detail
 
@@ -126,22 +130,24 @@ class Method {
         generators_(std::move(generators)) {}
 
   /// Only one thread of a test may call it, or any other method of the same group.
-  Method one_thread(const char* group = nullptr) && {
-    erased_.group = group == nullptr ? erased_.name.text : group;
-    return std::move(*this);
+  [[nodiscard]] Method one_thread(const char* group = nullptr) const {
+    Method restricted = *this;
+    restricted.erased_.group = group == nullptr ? erased_.name.text : group;
+    return restricted;
   }
 
   /// It may throw these at any time.
   template <class... Exceptions>
-  Method allow() && {
-    erased_.is_allowed = detail::Allowed<Exceptions...>::includes_current;
-    return std::move(*this);
+  [[nodiscard]] Method allow() const {
+    Method lenient = *this;
+    lenient.erased_.is_allowed = detail::Allowed<Exceptions...>::includes_current;
+    return lenient;
   }
 
   /// What it does in the model.
   template <class Other>
-  Method<Callable, Other, Generators...> in_model(Other other) && {
-    return {erased_, std::move(callable_), std::move(other), std::move(generators_)};
+  [[nodiscard]] Method<Callable, Other, Generators...> in_model(Other other) const {
+    return {erased_, callable_, std::move(other), generators_};
   }
 
   /// For stressmin's own use.
@@ -197,6 +203,8 @@ auto range(Least least, Most most) {
 /// Any of these values. The minimizer prefers the first.
 template <class First, class... Rest>
 auto one_of(First first, Rest... rest) {
+  static_assert(detail::kHas<detail::CommonType, detail::Types<First, Rest...>>,
+                "the values of a one_of need a common type; give the first one that type");
   return [=] {
     const std::common_type_t<First, Rest...> values[] = {first, rest...};
     return values[pick(1 + sizeof...(rest))];
@@ -236,7 +244,7 @@ inline constexpr bool kIsState<StateOption<T>> = true;
 template <class Object, bool IsModel, class... Parts>
 struct Subject {
   explicit Subject(Parts&... parts) {
-    if constexpr (!IsModel && !(kIsState<Parts> || ...) && kHasEquality<Object>) {
+    if constexpr (!IsModel && !(kIsState<Parts> || ...) && kHas<Equality, Object>) {
       comparer.equal = [](void* a, void* b) {
         return bool(*static_cast<Object*>(a) == *static_cast<Object*>(b));
       };

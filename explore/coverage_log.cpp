@@ -1,0 +1,104 @@
+#include "explore/coverage_log.hpp"
+
+#include <algorithm>
+
+namespace stressmin {
+namespace {
+
+constexpr std::uint64_t kFewestQuietRuns = 1000;
+constexpr std::size_t kMostWitnesses = 64;
+
+/// About 400 MiB. A metric that gets this far would never have stopped growing.
+constexpr std::size_t kMostTasks = 8'000'000;
+
+/// A curve has a point whenever the runs have grown by this part.
+constexpr std::uint64_t kResolution = 16;
+
+}  // namespace
+
+CoverageLog::CoverageLog(const Gauges& gauges) : gauges_(gauges) {
+  for (std::size_t index = 0; index < kMetricNames.size(); ++index) {
+    const auto metric = static_cast<Metric>(index);
+    if (gauges.metrics.has(metric)) curves_[metric].metric = metric;
+  }
+}
+
+void CoverageLog::note(Series& series, std::span<const Sighting> sightings) {
+  if (gauges_.metrics.empty()) return;
+  std::optional<std::uint64_t> witnessed;
+  for (const Sighting& sighting : sightings) {
+    if (sighting.kind == Sighting::Kind::task) add_task(sighting);
+    if (sighting.kind == Sighting::Kind::warning) warnings_.insert(sighting.key);
+    is_partial_ |= sighting.kind == Sighting::Kind::overflow;
+    if (sighting.kind != Sighting::Kind::place) continue;
+    const auto [entry, is_new] = is_contended_.try_emplace(Site{sighting.a});
+    entry->second |= sighting.b != 0;
+    if (!is_new || witnessed == sighting.run || witnesses_.size() == kMostWitnesses) continue;
+    witnessed = sighting.run;
+    series.select(sighting.run);
+    witnesses_.push_back(series.plan);
+  }
+}
+
+void CoverageLog::add_task(const Sighting& sighting) {
+  const std::uint64_t key = sighting.key + sighting.a;
+  if (known_.contains(key)) return;
+  last_growth_ = sighting.run + 1;
+  is_partial_ |= known_.size() == kMostTasks;
+  if (known_.size() == kMostTasks) return;
+  known_.insert(key);
+  Coverage::Curve& curve = curves_[static_cast<Metric>(sighting.a)];
+  curve.tasks.push_back(sighting.key);
+  std::vector<Coverage::Curve::Point>& points = curve.points;
+  const bool moves_last =
+      !points.empty() &&
+      (points.back().runs == last_growth_ ||
+       (points.size() > 1 && last_growth_ - points.end()[-2].runs <= last_growth_ / kResolution));
+  (moves_last ? points.back() : points.emplace_back()) = {last_growth_, curve.tasks.size()};
+}
+
+bool CoverageLog::is_saturated(std::uint64_t runs) const {
+  return runs >= last_growth_ + std::max(last_growth_, kFewestQuietRuns);
+}
+
+Coverage CoverageLog::describe(Executor& executor, std::uint64_t runs) const {
+  Coverage coverage{.is_saturated = is_saturated(runs), .is_partial = is_partial_};
+  for (const auto& [metric, curve] : curves_) coverage.curves.push_back(curve);
+  if (gauges_.needs_races()) coverage.warnings = warnings_.size();
+  describe_places(executor, coverage);
+  return coverage;
+}
+
+void CoverageLog::describe_places(Executor& executor, Coverage& coverage) const {
+  struct Standing {
+    Coverage::Line line;
+    bool is_contended = false;
+  };
+  std::map<std::tuple<std::string, std::uint32_t, bool>, Standing> lines;
+  std::map<Site, bool> unseen = is_contended_;
+  for (const Plan& plan : witnesses_) {
+    if (executor.interrupted()) break;
+    Run run = executor.run(plan).run;
+    executor.annotate(run);
+    for (const Event& event : run.events) {
+      const auto site = unseen.find(site_of(run, event));
+      if (site == unseen.end()) continue;
+      const std::vector<SourceLine>& frames = run.places[event.place].source;
+      if (!frames.empty()) {
+        const std::string location = location_of(run, event.place);
+        Standing& standing = lines[{frames.front().file.empty() ? location : frames.front().file,
+                                    frames.front().line, accesses_memory(event.kind)}];
+        standing.line = {location, frames.front().function, event.kind};
+        standing.is_contended |= site->second;
+      }
+      unseen.erase(site);
+    }
+  }
+  for (const auto& [position, standing] : lines) {
+    coverage.contended_lines += standing.is_contended ? 1 : 0;
+    if (!standing.is_contended) coverage.uncontended.push_back(standing.line);
+  }
+  coverage.has_more_lines = witnesses_.size() == kMostWitnesses && !unseen.empty();
+}
+
+}  // namespace stressmin

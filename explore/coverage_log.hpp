@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <unordered_set>
+
+#include "trace/executor.hpp"
+
+namespace stressmin {
+
+/// Adds up the coverage of a search.
+class CoverageLog {
+ public:
+  explicit CoverageLog(const Gauges& gauges);
+
+  void note(Series& series, std::span<const Sighting> sightings);
+
+  /// Whether the last half of the runs, and at least the last thousand, have covered nothing new.
+  [[nodiscard]] bool is_saturated(std::uint64_t runs) const;
+
+  /// To find the source lines of places, it records the first runs that had them.
+  Coverage describe(Executor& executor, std::uint64_t runs) const;
+
+ private:
+  void add_task(const Sighting& sighting);
+  void describe_places(Executor& executor, Coverage& coverage) const;
+
+  Gauges gauges_;
+  std::map<Metric, Coverage::Curve> curves_;
+  std::unordered_set<std::uint64_t> known_;
+  std::uint64_t last_growth_ = 0;  // in runs
+  bool is_partial_ = false;
+  std::unordered_set<std::uint64_t> warnings_;
+  std::map<Site, bool> is_contended_;
+  std::vector<Plan> witnesses_;
+};
+
+}  // namespace stressmin

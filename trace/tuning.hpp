@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trace/noise.hpp"
+#include "trace/scenario.hpp"
+
+namespace stressmin {
+
+/// What a settings file chooses for a search, and what `stressmin tune` looks for.
+struct Setting {
+  Noise noise;
+  std::vector<Parameter> parameters;
+};
+
+/// How a search for the best setting went.
+struct Tuning {
+  struct Generation {
+    double best = 0;  // fitness
+    double mean = 0;
+    std::uint64_t failures = 0;
+  };
+
+  std::vector<Generation> generations;
+  Setting best;
+  double fitness = 0;  // this and the next two are of all runs under `best`
+  std::uint64_t runs = 0;
+  std::uint64_t failures = 0;
+};
+
+}  // namespace stressmin
