@@ -62,6 +62,8 @@ std::vector<Assignment> parse_settings(std::string_view text, const std::string&
     throw Error(fmt::format("{}:{}: not valid TOML: {}", name, error.source().begin.line,
                             error.description()));
   }
+  if (flattener.lines.empty())
+    throw Error(name + " has no settings; leave out --settings, or tune again");
   std::ranges::stable_sort(flattener.lines, {}, [](const auto& line) { return line.first; });
   std::vector<Assignment> assignments;
   assignments.reserve(flattener.lines.size());

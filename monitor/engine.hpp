@@ -105,6 +105,8 @@ class Engine final : public Threads {
     }
   }
 
+  void note_start(const Thread& thread);
+
   void gate_changed(const Gate& gate) { ready_.gate_changed(gate); }
   [[nodiscard]] bool has_waiters(const void* queue) const { return ready_.find(queue) != nullptr; }
   [[nodiscard]] std::span<Thread* const> waiters(const void* queue) const;
@@ -203,7 +205,6 @@ class Engine final : public Threads {
              std::uint8_t flags);
   void watch_implied(const Thread& self, EventKind kind, const void* object);
   void watch_allocation(const Thread& self, std::uintptr_t block, std::size_t size, Caller caller);
-  void watch_thread(const Thread& thread);
   std::uint64_t signature_of(const Failure& failure);
 
   Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);

@@ -16,6 +16,7 @@ void thread_main(void* argument) {
   this_thread = &self;
   self.stack.high = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (const Narrator* narrator = engine->narrator()) narrator->enter_step();
+  engine->note_start(self);
   engine->emit(self);
   const ThreadExit exit(self);
   self.result = self.routine(self.argument);
@@ -148,7 +149,7 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
   live_.push_back(&thread);
   occupants_[slot] = &thread;
   scheduler_->spawned(thread.index, thread.key);
-  if (watcher_ != nullptr) watch_thread(thread);
+  if (watcher_ != nullptr) watcher_->on_thread(thread.index, thread.key);
   if (narrator_) narrator_->add_thread(thread, record, slots_.storage_of(slot));
   return thread;
 }

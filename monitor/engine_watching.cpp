@@ -53,11 +53,11 @@ void Engine::watch_allocation(const Thread& self, std::uintptr_t block, std::siz
                        static_cast<std::uint64_t>(spotter_.site_of(caller, self.stack))});
 }
 
-void Engine::watch_thread(const Thread& thread) {
-  watcher_->on_thread(thread.index, thread.key);
-  if (!watcher_->wants_origins()) return;
+void Engine::note_start(const Thread& thread) {
+  if (watcher_ == nullptr || !watcher_->wants_origins()) return;
+  const Stack stack{Slots::room_for_stack(thread.slot).low, thread.stack.high};
   std::uint64_t name = 0;
-  for (const Stack memory : {Slots::room_for_stack(thread.slot), slots_.storage_of(thread.slot)}) {
+  for (const Stack memory : {stack, slots_.storage_of(thread.slot)}) {
     watcher_->on_origin({Origin::Kind::local, memory.low, memory.high, name++, thread.index});
   }
   if (thread.index != kMainThread) return;

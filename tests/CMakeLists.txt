@@ -10,7 +10,8 @@ target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than 
 
 add_executable(paper_examples fixtures/paper_examples.cpp)
 target_link_libraries(paper_examples PRIVATE stressmin::main)
-foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp tricky_checks.cpp uncontrolled.c)
+foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp tricky_checks.cpp tunable.cpp
+                uncontrolled.c)
   cmake_path(GET fixture STEM name)
   add_executable(${name} fixtures/${fixture})
   target_compile_options(${name} PRIVATE -UNDEBUG -O1)
@@ -21,6 +22,7 @@ target_link_libraries(gtest_suite PRIVATE GTest::gtest_main)
 foreach(suite unit commands)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
-  target_link_libraries(${suite}_tests PRIVATE sandbox stressmin_ddmin stressmin_driver stressmin_generate)
+  target_link_libraries(${suite}_tests PRIVATE sandbox stressmin_analysis stressmin_ddmin stressmin_driver
+                        stressmin_generate stressmin_settings)
   gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()

@@ -29,6 +29,12 @@ constexpr Microseconds kLongestSolo = 20'000;
 
 /// In the other runs a spinner's slice passes without its steps, so a bounded spin never runs out.
 constexpr std::uint32_t kRunsPerStubbornRun = 16;
+constexpr std::uint32_t kStubbornSteps = 100'000;
+
+/// A loop that writes as it waits does not count as a spin, and would take a step for each
+/// microsecond of its partner's sleep. So after this many whole slices in a row, the clock hurries.
+constexpr std::uint32_t kSlicesBeforeHurry = 16;
+constexpr std::uint32_t kGreatestHurry = 10;
 
 Noise settings_for(const Plan& plan, Random& random) {
   Noise noise = plan.schedule.noise;
@@ -42,7 +48,7 @@ class NoiseScheduler final : public SeededScheduler {
       : SeededScheduler(plan),
         placer_(settings_for(plan, random_), plan.schedule.lore, random_),
         runs_out_deadlines_(plan.scenario.liberties.early_timeouts),
-        is_stubborn_(random_.one_in(kRunsPerStubbornRun)),
+        stubborn_steps_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSteps : 0),
         slice_end_(random_.below(kMeanSlice)) {}
 
   [[nodiscard]] bool wants_spots() const override { return true; }
@@ -57,19 +63,25 @@ class NoiseScheduler final : public SeededScheduler {
     ++now_;
     const ThreadIndex thread = point.thread;
     std::uint32_t rounds = 1;
+    steps_in_a_row_ = std::exchange(last_, thread) == thread ? steps_in_a_row_ + 1 : 0;
     if (!point.can_continue) {
       note_deadline(thread, threads);
-    } else if (point.spinning && !is_stubborn_) {
+    } else if (point.spinning && stubborn_steps_ > 0) {
+      --stubborn_steps_;
+      if (now_ < slice_end_) return thread;
+    } else if (point.spinning) {
       if (!random_.one_in(4)) return thread;
       now_ += kMeanSlice;
       if (halted_ != kNone && random_.one_in(4)) tasks_[halted_].asleep_until = 0;
     } else if (now_ < solo_end_) {
       return thread;
     } else {
-      const NoiseRule* rule =
-          point.spinning ? nullptr : placer_.rule_for(thread, threads.pending(thread));
+      const NoiseRule* rule = placer_.rule_for(thread, threads.pending(thread));
       rounds = rule == nullptr ? 0 : inject(thread, *rule, threads);
-      if (rounds == 0 && now_ < slice_end_ && !point.yielded) return thread;
+      if (rounds == 0 && now_ < slice_end_ && !point.yielded && !has_kept_others_out())
+        return thread;
+      if (rounds == 0 && now_ >= slice_end_ && ++whole_slices_ > kSlicesBeforeHurry)
+        now_ += kMeanSlice << std::min(whole_slices_ - kSlicesBeforeHurry, kGreatestHurry);
     }
     requeue(thread, std::max(rounds, 1U));
     return dispatch(threads);
@@ -85,6 +97,10 @@ class NoiseScheduler final : public SeededScheduler {
     std::uint64_t barrier = 0;        // the variable that it waits at
     std::uint32_t niceness = 0;       // how many rounds it sits out after each turn
   };
+
+  /// Noise may always strike while a polling thread holds its mutex, so that those who wait for
+  /// that are never there to be chosen. Now and then such a thread is left at some other step.
+  bool has_kept_others_out() { return steps_in_a_row_ > 2 * kMeanSlice && random_.one_in(8); }
 
   Seeding choose_seeding(SetOf<Seeding> seedings) {
     constexpr std::array kMixed = {Seeding::yield, Seeding::sleep, Seeding::wait,
@@ -187,6 +203,7 @@ class NoiseScheduler final : public SeededScheduler {
 
   ThreadIndex begin_slice(ThreadIndex thread) {
     Task& task = tasks_[thread];
+    if (task.asleep_until != 0) whole_slices_ = 0;
     task.asleep_until = task.barrier = 0;
     task.deadline = kNotDue;
     if (thread == halted_) halted_ = kNone;
@@ -197,7 +214,8 @@ class NoiseScheduler final : public SeededScheduler {
 
   Placer placer_;
   bool runs_out_deadlines_;
-  bool is_stubborn_;
+  std::uint32_t stubborn_steps_;
+  std::uint32_t whole_slices_ = 0;  // since a thread last woke from noise
   std::vector<Task> tasks_;
   Microseconds now_ = 0;
   Microseconds slice_end_;
@@ -205,6 +223,8 @@ class NoiseScheduler final : public SeededScheduler {
   std::uint64_t round_ = 0;
   std::uint64_t tickets_ = 0;
   ThreadIndex halted_ = kNone;
+  ThreadIndex last_ = kNone;
+  std::uint32_t steps_in_a_row_ = 0;
 };
 
 }  // namespace
