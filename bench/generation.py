@@ -89,7 +89,7 @@ def print_reading(searches: Searches, runs: int) -> None:
 def main() -> None:
     parser = parser_with_build(__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--runs", type=int, default=200_000, help="the budget of each search for a first failure")
+    parser.add_argument("--runs", type=int, default=100_000, help="the budget of each search for a first failure")
     parser.add_argument("--subjects", default="", help="a regular expression; only the first table is printed")
     parser.add_argument("--shapes", default=",".join(SHAPES))
     arguments = parser.parse_args()

@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--runs", type=int, default=2000, help="for tuning, and again for each comparison")
     parser.add_argument("--bugs", default="", help="a regular expression; only the second table is printed")
+    parser.add_argument("--weights", nargs="+", default=["time=1"], help="a column for each, as tune takes it")
     arguments = parser.parse_args()
     build = Build(arguments.build.resolve())
     with tempfile.TemporaryDirectory() as directory:
@@ -85,7 +86,7 @@ def main() -> None:
         if not arguments.bugs:
             print_races(build)
         bugs = [bug for bug in hard_bugs() if re.search(arguments.bugs, bug)]
-        print_tuning(build, bugs, arguments.seeds, arguments.runs, ["time=1", "time=0"])
+        print_tuning(build, bugs, arguments.seeds, arguments.runs, arguments.weights)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def run_trial(build: Build, subject: str, seed: int) -> Trial:
     with tempfile.TemporaryDirectory() as directory:
         trace = Path(directory) / "trace.bin"
         common = ("--seed", seed, "--jobs", 1)
-        recorded = build.stressmin("record", build.example(subject), "--runs", 10_000, "-o", trace, *common)
+        recorded = build.stressmin("record", build.example(subject), "--strategy", "random", "--runs", 10_000, "-o", trace, *common)
         if recorded["outcome"] != "fail":
             raise SystemExit(f"{subject} did not fail with seed {seed}")
 

@@ -78,7 +78,8 @@ Verdict replay_file(const Options& options, Console& console) {
     session.replay(*verdict.trace);
   }
   verdict.effort = session.effort();
-  if (verdict.trace) write_text(console.text(), *verdict.trace, verdict.path, console.style());
+  if (verdict.trace && !options.json)
+    write_text(console.text(), *verdict.trace, verdict.path, console.style());
   return verdict;
 }
 

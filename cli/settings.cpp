@@ -147,7 +147,7 @@ void assign_to_tuning(TuningOptions& options, Reader& reader) {
     case 3: breeding.crossover = reader.number(0.0, 1.0); return;
     case 4: breeding.mutation = reader.number(0.0, 1.0); return;
     case 5: options.repeats = reader.number(1U, kMost); return;
-    case 6: options.generations = reader.number(1U, UINT32_MAX); return;
+    case 6: options.generations = reader.number(1U, kMost); return;
     default: break;
   }
   if (reader.is_empty_table()) return;
@@ -193,7 +193,7 @@ std::vector<Assignment> parse_assignments(const std::string& flag, const std::st
     const std::string part = text.substr(at, end - at);
     const std::size_t equals = part.find('=');
     if (equals == std::string::npos && assignments.empty())
-      throw Error(flag + " needs KEY=VALUE, not '" + text + "'");
+      throw Error(fmt::format("{} needs KEY=VALUE, not '{}'", flag, text));
     if (equals != std::string::npos)
       assignments.push_back({prefix + part.substr(0, equals), {}, flag});
     assignments.back().values.push_back(part.substr(equals + 1));

@@ -134,12 +134,14 @@ Summary Campaign::summary() const {
 }
 
 std::uint64_t Campaign::batch_size(bool reuses_processes) const {
-  std::uint64_t affordable =
+  const std::uint64_t affordable =
       kStepsPerBatch / (steps_per_run() + Executor::overhead_of_a_run(reuses_processes));
-  // A run may tell of a new task at each of its steps, and all of them have to fit.
-  if (!batch_.plan.gauges.metrics.empty()) affordable /= kDearnessOfCoverage;
+  // A run may tell of several new tasks for each of its steps, and all of them have to fit.
+  const std::uint64_t largest = batch_.plan.gauges.metrics.empty()
+                                    ? std::max(affordable, kRunsOfALongBatch)
+                                    : affordable / kDearnessOfCoverage;
   return std::clamp(summary_.runs / 3, kSmallestBatch,
-                    std::clamp(affordable, kRunsOfALongBatch, kLargestBatch));
+                    std::clamp(largest, kSmallestBatch, kLargestBatch));
 }
 
 std::uint64_t Campaign::steps_per_run() const {

@@ -137,6 +137,7 @@ std::string with_answer(const Call& call, const Answer& answer) {
 
 std::string explain(const Run& run, const Cause& cause) {
   std::vector<std::string> steps;
+  steps.reserve(cause.events.size() + 1);
   for (const std::uint32_t event : cause.events) steps.push_back(mention(run, event));
   const std::string first = thread_name(run.events[cause.events.front()].thread);
   std::string second =

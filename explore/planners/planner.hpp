@@ -54,7 +54,7 @@ struct TuningOptions {
   Breeding breeding;
   Weights weights;
   std::uint32_t repeats = 5;  // runs for each evaluation
-  std::uint32_t generations = UINT32_MAX;
+  std::uint32_t generations = 1000;
   bool may_tamper = false;
   std::vector<Declaration> parameters;  // those that are open
 };

@@ -45,8 +45,13 @@ TEST_F(Packaging, FindPackageWorksOnAMovedTreeWithClang) {
 TEST_F(Packaging, FetchContentWorksFromAGitUrl) {
   if (shell(R"(git clone -q "$SOURCE" upstream)").status != 0)
     GTEST_SKIP() << "the source is no git checkout";
+  // Optimizing the command a second time would take minutes, and show nothing new.
+  write(
+      "launcher",
+      R"(case "$*" in *stressmin_monitor.dir*|*stressmin_interpose.dir*|*stressmin_worker.dir*) exec "$@" ;;
+                       *" -c "*_deps*) exec "$@" -O0 ;; *) exec "$@" ;; esac)");
   expect_consumer_works(
-      R"sh(-DSTRESSMIN_URL="file://$PWD/upstream" -DSTRESSMIN_TAG="$(git -C upstream rev-parse HEAD)")sh");
+      R"sh("-DCMAKE_CXX_COMPILER_LAUNCHER=sh;$PWD/launcher" -DSTRESSMIN_URL="file://$PWD/upstream" -DSTRESSMIN_TAG="$(git -C upstream rev-parse HEAD)")sh");
 }
 
 TEST_F(Packaging, PkgConfigWorksWithBothCompilers) {

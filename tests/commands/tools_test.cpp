@@ -105,7 +105,7 @@ TEST_F(InABrowser, ThePageShowsBothOrdersAndTheSourceOfAClickedEvent) {
   run({"stressmin", "run", build_path("examples/account"), "--runs", "100"});
   const std::string page = elements_of("trace.min.bin",
                                        "[...document.querySelectorAll('#failing .row')].find(r => "
-                                       "r.title.includes('cpp:34')).click()");
+                                       "r.title.includes('cpp:35')).click()");
   EXPECT_EQ(occurrences(page, "row event marked"), 6U);
   EXPECT_EQ(occurrences(page, "class=\"arrow\""), 4U);
   EXPECT_TRUE(contains(page, "class=\"switch\""));

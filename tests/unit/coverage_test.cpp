@@ -24,7 +24,7 @@ class TinyTrace : public ::testing::Test {
     history_.clear();
     scene_.begin_run();
     scene_.add_origin({Origin::Kind::global, 0, 0x1000});
-    for (int i = 0; i < 3; ++i) history_.add_thread({});
+    for (int i = 0; i < 3; ++i) history_.add_thread(ThreadKey::main);
   }
 
   /// The places are numbers. Thread 2 comes to the outer lock while thread 1 has it, and its last

@@ -8,7 +8,7 @@ static void* work(void* unused) {
 #ifdef FIXED
   if (pthread_mutex_trylock(&mutex) != 0) return unused;
 #else
-  (void)pthread_mutex_trylock(&mutex);
+  (void)pthread_mutex_trylock(&mutex);  // NOLINT(bugprone-unused-return-value): the fault
 #endif
   pthread_mutex_unlock(&mutex);  // fails here
   return unused;

@@ -3,8 +3,8 @@
 // reduces to: 1 thread, 0 calls, 1 preemption
 #include <pthread.h>
 
-static int value = 1;
-static int* _Atomic current = &value;
+static volatile int value = 1;
+static volatile int* _Atomic current = &value;
 
 static void* retire(void* unused) {
   current = NULL;
@@ -16,7 +16,7 @@ int main(void) {
   pthread_create(&thread, NULL, retire, NULL);
   int seen = 1;
 #ifdef FIXED
-  const int* pointer = current;
+  const volatile int* pointer = current;
   if (pointer != NULL) seen = *pointer;
 #else
   if (current != NULL) seen = *current;  // fails here

@@ -11,7 +11,8 @@ static atomic_int stage;
 static void* advance(void* argument) {
   const int hours = *(int*)argument;
   sleep(3600U * (unsigned)hours);
-  assert(++stage == hours);
+  const int reached = ++stage;
+  assert(reached == hours);
   return NULL;
 }
 
