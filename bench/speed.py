@@ -10,19 +10,24 @@ from pathlib import Path
 from commands import SOURCE, Build, Cost, parser_with_build, smallest_failures
 
 ROUNDS = 5
-SECONDS = 0.5
+SECONDS = 2
 
 
 def print_run_rates(build: Build) -> float:
     """Returns the seconds that one 100 x 100 run takes on plain threads."""
     for test, size in [("small", 3), ("large", 100)]:
-        plain, ours = [], []
+        plain: list[float] = []
+        ours: dict[str, list[float]] = {"auto": [], "random": []}
         for _ in range(ROUNDS):
             plain.append(build.plain_runs_per_second(size, size, SECONDS))
-            result = build.stressmin("record", build.root / "bench" / "bench_bank", "--test", test, "--time", SECONDS)
-            ours.append(result["runs"] / result["seconds"])
-        a, b = statistics.median(ours), statistics.median(plain)
-        print(f"correct bank, {size} x {size}: {a:,.0f} runs/s against {b:,.0f} on std::thread: {a / b:.1f} times")
+            for strategy, rates in ours.items():
+                program = build.root / "bench" / "bench_bank"
+                result = build.stressmin("record", program, "--test", test, "--strategy", strategy, "--time", SECONDS)
+                rates.append(result["runs"] / result["seconds"])
+        b = statistics.median(plain)
+        for strategy, rates in ours.items():
+            a = statistics.median(rates)
+            print(f"correct bank, {size} x {size}, {strategy}: {a:,.0f} runs/s against {b:,.0f} on std::thread: {a / b:.1f} times")
     return 1 / b
 
 

@@ -1,8 +1,9 @@
-// Runs every program in tests/programs under both compilers, at -O0 and -O2, with address
-// randomization on. The folder is the verdict. docs/design.md lists the comments that a program can
-// carry.
+// Runs every program in tests/programs under both compilers, one at -O0 and one at -O2, with
+// address randomization on. The folder is the verdict. docs/design.md lists the comments that a
+// program can carry.
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 
 #include "tests/sandbox.hpp"
@@ -47,8 +48,15 @@ std::vector<Case> cases_in(const std::string& folder) {
   std::vector<Case> cases;
   for (const fs::directory_entry& entry : fs::directory_iterator(source_path(folder))) {
     const std::string source = folder + '/' + entry.path().filename().string();
-    for (const std::string& compiler : split(comment(source, "compilers", "gcc clang"))) {
-      for (const char* level : {"O0", "O2"}) cases.push_back({source, compiler, level});
+    const Words compilers = split(comment(source, "compilers", "gcc clang"));
+    const bool wants_all = compilers.size() == 1 || std::getenv("STRESSMIN_ALL_BUILDS") != nullptr;
+    // A program and its fixed twin take opposite pairs.
+    const bool gcc_optimizes = folder.ends_with("pass") == (text_of(source).size() % 2 == 0);
+    for (const std::string& compiler : compilers) {
+      for (const std::string level : {"O0", "O2"}) {
+        if (wants_all || (compiler == "gcc") == ((level == "O2") == gcc_optimizes))
+          cases.push_back({source, compiler, level});
+      }
     }
   }
   std::ranges::stable_sort(cases, {}, &Case::source);
