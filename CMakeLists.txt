@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 option(STRESSMIN_WERROR "Treat warnings as errors" OFF)
+option(STRESSMIN_UNITY "Compile each module as one file, which makes a clean build much faster" ON)
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS fiber context)
 find_package(cereal REQUIRED)
@@ -38,6 +39,8 @@ configure_file(cmake/gcc.specs "${stressmin_lib}/stressmin/gcc.specs" COPYONLY)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_UNITY_BUILD ${STRESSMIN_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${STRESSMIN_WERROR}>:-Werror>)

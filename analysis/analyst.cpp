@@ -16,12 +16,12 @@ bool checks_races(const Plan& plan) {
   return from<Scrutiny::check>(plan) || plan.checks_every_run();
 }
 
-struct Entry {
+struct ListedAnalysis {
   AnalysisMaker* make;
   bool (*is_wanted)(const Plan&);
 };
 
-constexpr auto kAnalyses = std::to_array<Entry>({
+constexpr auto kAnalyses = std::to_array<ListedAnalysis>({
     {make_sharing, from<Scrutiny::learn>},
     {make_race_detector, checks_races},
     {make_eraser, from<Scrutiny::check>},

@@ -6,7 +6,7 @@ namespace stressmin {
 namespace {
 
 constexpr std::uint64_t kFewestQuietRuns = 1000;
-constexpr std::size_t kMostWitnesses = 64;
+constexpr std::size_t kMostRunsLookedUp = 64;
 
 /// About 400 MiB. A metric that gets this far would never have stopped growing.
 constexpr std::size_t kMostTasks = 8'000'000;
@@ -33,7 +33,7 @@ void CoverageLog::note(Series& series, std::span<const Sighting> sightings) {
     if (sighting.kind != Sighting::Kind::place) continue;
     const auto [entry, is_new] = is_contended_.try_emplace(Site{sighting.a});
     entry->second |= sighting.b != 0;
-    if (!is_new || witnessed == sighting.run || witnesses_.size() == kMostWitnesses) continue;
+    if (!is_new || witnessed == sighting.run || witnesses_.size() == kMostRunsLookedUp) continue;
     witnessed = sighting.run;
     series.select(sighting.run);
     witnesses_.push_back(series.plan);
@@ -98,7 +98,7 @@ void CoverageLog::describe_places(Executor& executor, Coverage& coverage) const 
     coverage.contended_lines += standing.is_contended ? 1 : 0;
     if (!standing.is_contended) coverage.uncontended.push_back(standing.line);
   }
-  coverage.has_more_lines = witnesses_.size() == kMostWitnesses && !unseen.empty();
+  coverage.has_more_lines = witnesses_.size() == kMostRunsLookedUp && !unseen.empty();
 }
 
 }  // namespace stressmin

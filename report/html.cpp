@@ -15,7 +15,7 @@
 namespace stressmin {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kPage =
 #include "page.html.inc"

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMostInBrief = 3;
 constexpr std::size_t kMostInFull = 20;
-constexpr std::size_t kMostFrames = 5;
+constexpr std::size_t kMostFramesOfAParty = 5;
 
 struct Phrases {
   std::string_view detector;
@@ -81,7 +81,7 @@ void write_in_full(std::ostream& out, const HazardReport& hazard, const TextStyl
     write_prose(
         out, fmt::format("    {}{} by {}", name_of(party.kind), object, thread_name(party.thread)),
         style);
-    for (std::size_t i = 0; i < std::min(party.stack.size(), kMostFrames); ++i) {
+    for (std::size_t i = 0; i < std::min(party.stack.size(), kMostFramesOfAParty); ++i) {
       write_prose(out, (i == 0 ? "      at   " : "      from ") + party.stack[i], style,
                   i == 0 ? Tone::plain : Tone::faint);
     }

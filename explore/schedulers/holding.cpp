@@ -20,13 +20,13 @@ constexpr auto kOdds = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, 4, 16});
 constexpr auto kPasses = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, UINT32_MAX, UINT32_MAX});
 
 /// How long the thread that has passed goes on, and how long the one that was held then runs.
-constexpr auto kLongestTurns = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
+constexpr auto kLongestLeads = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
 
 constexpr std::uint32_t kLeastPatience = 1'000;
 
 /// In a few runs, a hold outlasts a spin of some 10,000 turns and so reaches the slow path.
-constexpr std::uint32_t kRunsPerStubbornRun = 16;
-constexpr std::uint32_t kStubbornSteps = 60'000;
+constexpr std::uint32_t kRunsPerStubbornHold = 16;
+constexpr std::uint32_t kStepsOfAStubbornHold = 60'000;
 
 /// The threads, without those that are held.
 class Unheld final : public Threads {
@@ -80,7 +80,7 @@ class HoldingScheduler final : public Scheduler {
       : base_(std::move(base)),
         random_(mix(schedule.seed, schedule.variant)),
         patience_(kLeastPatience + 2 * schedule.lore.choices),
-        spins_to_outlast_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSteps : 0) {
+        spins_to_outlast_(random_.one_in(kRunsPerStubbornHold) ? kStepsOfAStubbornHold : 0) {
     rules_.reserve(schedule.marks.size());
     for (const Mark mark : schedule.marks) {
       rules_.push_back(
@@ -91,8 +91,8 @@ class HoldingScheduler final : public Scheduler {
            .passes = random_.any_of(kPasses),
            .holds_all = mark.a != mark.b && !random_.one_in(3),
            .needs_same_object = random_.one_in(2),
-           .longest_lead = random_.any_of(kLongestTurns),
-           .longest_favour = random_.any_of(kLongestTurns)});
+           .longest_lead = random_.any_of(kLongestLeads),
+           .longest_favour = random_.any_of(kLongestLeads)});
     }
   }
 

@@ -28,8 +28,8 @@ constexpr Microseconds kLongestHalt = 1'000'000;
 constexpr Microseconds kLongestSolo = 20'000;
 
 /// In the other runs a spinner's slice passes without its steps, so a bounded spin never runs out.
-constexpr std::uint32_t kRunsPerStubbornRun = 16;
-constexpr std::uint32_t kStubbornSteps = 100'000;
+constexpr std::uint32_t kRunsPerRunOfRealSpins = 16;
+constexpr std::uint32_t kLongestRealSpin = 100'000;
 
 /// A loop that writes as it waits does not count as a spin, and would take a step for each
 /// microsecond of its partner's sleep. So after this many whole slices in a row, the clock hurries.
@@ -48,7 +48,7 @@ class NoiseScheduler final : public SeededScheduler {
       : SeededScheduler(plan),
         placer_(settings_for(plan, random_), plan.schedule.lore, random_),
         runs_out_deadlines_(plan.scenario.liberties.early_timeouts),
-        stubborn_steps_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSteps : 0),
+        stubborn_steps_(random_.one_in(kRunsPerRunOfRealSpins) ? kLongestRealSpin : 0),
         slice_end_(random_.below(kMeanSlice)) {}
 
   [[nodiscard]] bool wants_spots() const override { return true; }

@@ -13,8 +13,8 @@ namespace {
 constexpr std::uint32_t kLongestSpin = 60'000;
 
 /// Enough for a spinner to notice a change.
-constexpr std::uint32_t kTurnOfASpinner = 64;
-constexpr std::uint32_t kLongestTurn = 2'000;
+constexpr std::uint32_t kStepsToNoticeAChange = 64;
+constexpr std::uint32_t kLongestTurnOfACall = 2'000;
 
 class OrderedScheduler final : public Scheduler {
  public:
@@ -26,7 +26,7 @@ class OrderedScheduler final : public Scheduler {
   ThreadIndex next(const Point& point, const Threads& threads) override {
     spins_ += point.spinning ? 1 : 0;
     if (point.can_continue && !awaits_turn(point.thread, threads) &&
-        ++turn_ < (point.spinning ? kTurnOfASpinner : kLongestTurn)) {
+        ++turn_ < (point.spinning ? kStepsToNoticeAChange : kLongestTurnOfACall)) {
       return point.thread;
     }
     const bool is_in_call = has_open_call(threads);
@@ -44,7 +44,7 @@ class OrderedScheduler final : public Scheduler {
     }
     if (threads.next_deadline() != kNone &&
         (is_in_call ? ++sleeps_ < most_sleeps_ : caller == kNone)) {
-      spins_ = std::min(spins_, kLongestSpin - kTurnOfASpinner);
+      spins_ = std::min(spins_, kLongestSpin - kStepsToNoticeAChange);
       return threads.next_deadline();
     }
     return caller == kNone ? kNone : begin_call(caller);
