@@ -23,6 +23,7 @@ find_package(tomlplusplus REQUIRED)
 find_library(STRESSMIN_DW dw REQUIRED)
 find_library(STRESSMIN_ELF elf REQUIRED)
 find_library(STRESSMIN_ZSTD zstd REQUIRED)
+find_library(STRESSMIN_ZYDIS Zydis REQUIRED)
 
 include(GNUInstallDirs)
 include(cmake/stressmin-flags.cmake)

@@ -33,6 +33,9 @@ void HappensBefore::acquire_for(const Deed& deed) {
     case EventKind::arrive:
       if (!deed.failed()) acquire_into(thread.now, objects_[deed.object]);
       return;
+    case EventKind::read:
+      if (deed.may_be_atomic()) acquire_into(thread.now, objects_[deed.object]);
+      return;
     case EventKind::atomic_load:
     case EventKind::atomic_update:
       return acquire_into(acquires(deed.order) ? thread.now : thread.for_acquire_fence,
@@ -57,6 +60,9 @@ void HappensBefore::release_for(const Deed& deed) {
     }
     case EventKind::release:
     case EventKind::arrive: return join(objects_[deed.object].signalled, thread.now);
+    case EventKind::write:
+      if (deed.may_be_atomic()) release_atomic(deed, thread);
+      return;
     case EventKind::atomic_store:
     case EventKind::atomic_update: return release_atomic(deed, thread);
     case EventKind::fence:

@@ -23,6 +23,13 @@ struct Deed : Action {
   [[nodiscard]] bool is_atomic() const {
     return size != 0 && kind >= EventKind::atomic_load && kind <= EventKind::atomic_update;
   }
+  [[nodiscard]] bool may_be_atomic() const {
+    return is_atomic() || (is_plain_access(kind) && order >= MemoryOrder::acquire &&
+                           order <= MemoryOrder::acq_rel);
+  }
+  [[nodiscard]] bool writes_back() const {
+    return kind == EventKind::write && order == MemoryOrder::acq_rel;
+  }
   [[nodiscard]] bool only_reads() const {
     return kind == EventKind::read || kind == EventKind::atomic_load || failed();
   }

@@ -8,6 +8,10 @@ add_executable(bench_bank_plain bank.cpp)
 target_compile_definitions(bench_bank_plain PRIVATE PLAIN_THREADS)
 target_link_libraries(bench_bank_plain PRIVATE Threads::Threads)
 
+add_executable(bench_bank_main bank.cpp)
+target_compile_definitions(bench_bank_main PRIVATE PLAIN_THREADS)
+stressmin_instrument(bench_bank_main)
+
 file(GLOB hard_bugs CONFIGURE_DEPENDS hard_bugs/*.cpp)
 add_executable(bench_hard_bugs ${hard_bugs})
 stressmin_instrument(bench_hard_bugs)

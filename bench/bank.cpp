@@ -1,7 +1,8 @@
-// The correct bank test, in two builds that do the same work.
+// The correct bank test, in builds that do the same work.
 //
-//   bench_bank                                STRESS_TESTs `small` (3 x 3) and `large` (100 x 100)
-//   bench_bank_plain THREADS CALLS SECONDS    on std::thread; prints its runs per second
+//   bench_bank                                  STRESS_TESTs
+//   bench_bank_plain THREADS CALLS [SECONDS]    on std::thread: once, or for its runs per second
+//   bench_bank_main                             the same source, instrumented
 
 #include <mutex>
 
@@ -76,7 +77,8 @@ static bool run_once(int threads, int calls, unsigned seed) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
+  if (argc < 3) return 2;
+  if (argc == 3) return run_once(std::stoi(argv[1]), std::stoi(argv[2]), 1) ? 0 : 1;
   const auto start = std::chrono::steady_clock::now();
   std::chrono::duration<double> elapsed{};
   unsigned runs = 0;

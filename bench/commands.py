@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,9 +43,9 @@ class Cost:
 class Build:
     root: Path
 
-    def measure(self, *words: object) -> tuple[dict[str, Any], Cost]:
+    def measure(self, *words: object, arguments: Sequence[object] = ()) -> tuple[dict[str, Any], Cost]:
         """Runs a stressmin command, and returns its JSON object and what it cost."""
-        command = [str(self.root / "bin" / "stressmin"), *map(str, words), "--json"]
+        command = [str(self.root / "bin" / "stressmin"), *map(str, words), "--json", "--", *map(str, arguments)]
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             assert process.stdout is not None

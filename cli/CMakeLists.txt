@@ -7,12 +7,13 @@ add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp searching
                          trace_files.cpp tuning.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE
-  stressmin_driver stressmin_ddmin stressmin_generate stressmin_report stressmin_settings CLI11::CLI11)
+  stressmin_driver stressmin_ddmin stressmin_generate stressmin_report stressmin_settings stressmin_trace_file CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time to run and long to optimize.
 set_source_files_properties(options.cpp settings.cpp settings_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # A test program that is started by itself hands over to the command.
 add_dependencies(stressmin_main stressmin)
+add_dependencies(stressmin stressmin_runtime)
 
 file(RELATIVE_PATH lib_from_bin "${stressmin_bin}" "${stressmin_lib}")
 file(RELATIVE_PATH include_from_bin "${stressmin_bin}" "${stressmin_include}")

@@ -29,8 +29,8 @@ Program program_for(const Trace& trace, const Options& options) {
     throw Error("the program " + trace.program.path +
                 " does not exist any more; say where it is with --program PATH");
   }
-  Program program =
-      find_program(options.program.value_or(trace.program.path), trace.program.arguments);
+  Program program = find_program(options.program.value_or(trace.program.path),
+                                 trace.program.arguments, trace.program.watch);
   program.directory = trace.program.directory;
   return program;
 }
@@ -49,6 +49,7 @@ Verdict minimize_file(const Options& options, Console& console) {
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
   session.begin(verdict.test);
+  verdict.trace->program.needs_preload = program.needs_preload;
   if (session.is_rebuilt_since(*verdict.trace)) {
     verdict.trace = session.retest(*verdict.trace);
     if (!verdict.trace)

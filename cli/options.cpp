@@ -73,7 +73,8 @@ struct Pending {
 };
 
 void add_settings_options(Adder& add, Pending& pending) {
-  add.text("--settings", "FILE", "A TOML file of noise settings and parameters, as tune writes",
+  add.text("--settings", "FILE",
+           "A TOML file of noise settings, parameters and the program's own primitives",
            [&](const std::string& path) { pending.settings_file = path; });
   const auto take = [&pending](const std::string& flag, const std::string& prefix,
                                const std::string& text) {
@@ -93,6 +94,17 @@ void add_settings_options(Adder& add, Pending& pending) {
   add.texts("--set", "KEY=VALUE,...",
             "Any key of a settings file, as in noise.write.seeding=sleep or parameters.threads=4",
             [=](const std::string& text) { take("--set", "", text); });
+}
+
+void add_watch_options(Adder& add, Watch& watch) {
+  add.flag("--watch-memory", watch.memory,
+           "See the memory accesses of a program that was built without stressmin");
+  add.texts("--watch-library", "NAME",
+            "The same for one of its libraries, as in libfoo.so.1, or a path",
+            [&](const std::string& name) {
+              if (name.empty()) throw Error("--watch-library needs the name of a library");
+              watch.libraries.push_back(name);
+            });
 }
 
 void add_coverage_options(Adder& add, Options& options) {
@@ -214,10 +226,10 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
   app.callback([&options, command] { options.command = command; });
   if (command == Command::cluster) return add_cluster_options(app, options);
   const bool searches = starts_from_program(command);
-  app.add_option(searches ? "PROGRAM" : "TRACE", options.subject,
-                 searches
-                     ? "Built with stressmin-c++ or stressmin-cc; its own arguments go after --"
-                     : "A trace file")
+  app.add_option(
+         searches ? "PROGRAM" : "TRACE", options.subject,
+         searches ? "Best built with stressmin-c++ or stressmin-cc; its own arguments go after --"
+                  : "A trace file")
       ->required();
   Adder add(app, command == Command::test_program);
   if (searches) {
@@ -226,6 +238,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
                            ? "Where to write the settings (default stressmin.toml)"
                            : "Where to write the trace");
     if (command != Command::tune) add_strategy_options(add, options, pending);
+    add_watch_options(add, options.settings.watch);
     add_settings_options(add, pending);
     if (command != Command::tune) add_coverage_options(add, options);
   }

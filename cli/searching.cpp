@@ -26,7 +26,8 @@ class Searcher {
   Searcher(const Options& options, Console& console)
       : options_(options),
         console_(console),
-        session_(options, console, find_program(options.subject, options.arguments)) {}
+        session_(options, console,
+                 find_program(options.subject, options.arguments, options.settings.watch)) {}
 
   std::vector<Verdict> search_all() {
     // With one file to write, the first failure is the result.
@@ -120,6 +121,7 @@ class Searcher {
       verdict.clustering = clusterer.result(session_.seed());
     verdict.effort = session_.effort();
     verdict.summary = std::move(summary);
+    verdict.survey = session_.survey();
     if (options_.keeps_going) verdict.failures = std::move(failures);
     if (verdict.summary) report_search(verdict);
     return verdict;
@@ -181,6 +183,9 @@ class Searcher {
           << '\n';
       write_what_was_tried(out, *verdict.summary, console_.style());
     }
+    if (verdict.survey)
+      write_survey(verdict.trace && !options_.keeps_going ? out << '\n' : out, *verdict.survey,
+                   console_.style());
     if (verdict.summary->coverage) write_coverage(out, *verdict.summary, console_.style());
     if (verdict.clustering) write_clusters(out << '\n', *verdict.clustering, console_.style());
     // A minimized failure is what the reader came for, and races must not push it off the screen.

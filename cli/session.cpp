@@ -44,9 +44,14 @@ Effort Session::effort() const {
 
 std::string Session::title() const { return title_of(executor_.program()); }
 
+std::optional<Survey> Session::survey() const {
+  return executor_.program().is_binary() ? std::optional(executor_.survey()) : std::nullopt;
+}
+
 bool Session::runs_same_test_as(const Trace& trace) const {
   const Program& program = executor_.program();
   return program.test == trace.program.test && program.arguments == trace.program.arguments &&
+         program.watch == trace.program.watch &&
          file_name(program.path) == file_name(trace.program.path);
 }
 

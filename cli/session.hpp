@@ -28,6 +28,9 @@ class Session {
   [[nodiscard]] std::uint64_t seed() const { return options_.seed.value_or(1); }
   [[nodiscard]] bool interrupted() const { return executor_.interrupted(); }
 
+  /// Nothing for a program that is instrumented and has nothing watched.
+  [[nodiscard]] std::optional<Survey> survey() const;
+
   [[nodiscard]] bool runs_same_test_as(const Trace& trace) const;
   [[nodiscard]] bool is_rebuilt_since(const Trace& trace) const;
 

@@ -89,6 +89,11 @@ class Reader {
     return set;
   }
 
+  [[nodiscard]] const std::vector<std::string>& values() const {
+    check_end();
+    return assignment_.values;
+  }
+
   [[noreturn]] void fail(const std::string& message) const {
     throw Error(assignment_.origin + ": " + message);
   }
@@ -157,6 +162,40 @@ void assign_to_tuning(TuningOptions& options, Reader& reader) {
   options.weights.*weight = reader.number(0.0, weight == &Weights::time ? 4.0 : 1e9);
 }
 
+/// A value is a name, with a colon and a digit after it unless the usual argument is meant.
+void assign_to_functions(std::vector<DeclaredFunction>& functions, Reader& reader) {
+  const auto role = static_cast<DeclaredFunction::Role>(reader.part({}, kRoleNames));
+  for (const std::string& value : reader.values()) {
+    DeclaredFunction function{value, role, role == DeclaredFunction::Role::show ? 0U : 1U};
+    if (const std::size_t colon = value.find_last_not_of("-0123456789");
+        colon != std::string::npos && value[colon] == ':') {
+      function.argument = static_cast<std::uint32_t>(value.back() - '0');
+      if (value.size() != colon + 2 || function.argument > DeclaredFunction::kMostArguments) {
+        reader.fail(fmt::format("the number in '{}' must be from 0 to {}", value,
+                                DeclaredFunction::kMostArguments));
+      }
+      function.name.resize(colon);
+    }
+    if (function.name.empty()) reader.fail("a function needs a name");
+    if (std::ranges::count(functions, function) == 0) functions.push_back(std::move(function));
+  }
+}
+
+std::string format_functions(std::span<const DeclaredFunction> functions) {
+  std::string text = functions.empty() ? "" : "\n[functions]\n";
+  for (std::size_t role = 0; role < kRoleNames.size(); ++role) {
+    std::vector<std::string> names;
+    for (const DeclaredFunction& function : functions) {
+      if (static_cast<std::size_t>(function.role) == role)
+        names.push_back(
+            fmt::format("{:?}", fmt::format("{}:{}", function.name, function.argument)));
+    }
+    if (!names.empty())
+      text += fmt::format("{} = [{}]\n", kRoleNames[role], fmt::join(names, ", "));
+  }
+  return text;
+}
+
 template <class Member>
 std::string format_set(SetOf<Member> set, Names names) {
   std::vector<std::string> chosen;
@@ -203,11 +242,12 @@ std::vector<Assignment> parse_assignments(const std::string& flag, const std::st
 
 void assign(Settings& settings, const Assignment& assignment) {
   Reader reader(assignment);
-  const std::size_t table = reader.part({"noise", "parameters", "tune", "format"});
+  const std::size_t table = reader.part({"noise", "parameters", "tune", "format", "functions"});
   if (table == 0) return assign_to_noise(settings, reader);
   if (table == 3 && reader.number(1, INT_MAX) > kSettingsFormatVersion)
     reader.fail("this file comes from a newer stressmin; upgrade stressmin");
   if (table == 3 || reader.is_empty_table()) return;
+  if (table == 4) return assign_to_functions(settings.watch.functions, reader);
   if (table == 2) return assign_to_tuning(settings.tuning, reader);
   const std::string name = reader.take_name();
   std::erase_if(settings.setting.parameters,
@@ -215,7 +255,8 @@ void assign(Settings& settings, const Assignment& assignment) {
   settings.setting.parameters.push_back({name, reader.number(INT_MIN, INT_MAX)});
 }
 
-std::string format_settings(const Setting& setting, bool early_timeouts) {
+std::string format_settings(const Setting& setting, bool early_timeouts,
+                            std::span<const DeclaredFunction> functions) {
   std::string text = fmt::format("format = {}\n\n[noise]\n", kSettingsFormatVersion);
   if (!setting.noise.placements.empty())
     text += "placement = " + format_set(setting.noise.placements, kPlacementNames) + '\n';
@@ -227,7 +268,7 @@ std::string format_settings(const Setting& setting, bool early_timeouts) {
   if (!setting.parameters.empty()) text += "\n[parameters]\n";
   for (const Parameter& parameter : setting.parameters)
     text += fmt::format("{} = {}\n", parameter.name, parameter.value);
-  return text;
+  return text + format_functions(functions);
 }
 
 }  // namespace stressmin

@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "explore/planners/planner.hpp"
+#include "trace/watch.hpp"
 
-// Settings files, and the flags that say the same. docs/noise.md lists the keys.
+// Settings files, and the flags that say the same. docs/noise.md and docs/binaries.md list the
+// keys.
 
 namespace stressmin {
 
@@ -14,6 +16,7 @@ struct Settings {
   bool has_noise = false;
   bool early_timeouts = false;
   TuningOptions tuning;
+  Watch watch;
 };
 
 /// One key, such as "noise.write.strength", with its value or its list of values.
@@ -32,6 +35,7 @@ void assign(Settings& settings, const Assignment& assignment);
 /// The position of a name in a list, whatever its case and punctuation, or else the list's size.
 std::size_t find_name(std::span<const std::string_view> names, std::string_view name);
 
-std::string format_settings(const Setting& setting, bool early_timeouts);
+std::string format_settings(const Setting& setting, bool early_timeouts,
+                            std::span<const DeclaredFunction> functions = {});
 
 }  // namespace stressmin

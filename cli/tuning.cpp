@@ -47,6 +47,9 @@ void report(const Verdict& verdict, const Options& options, const Session& sessi
   std::string command = fmt::format("stressmin record {} --settings {}",
                                     shell_word(options.subject), shell_word(verdict.settings_path));
   if (options.test) command += " --test " + shell_word(*options.test);
+  if (options.settings.watch.memory) command += " --watch-memory";
+  for (const std::string& library : options.settings.watch.libraries)
+    command += " --watch-library=" + quoted_for_shell(library);
   if (!options.arguments.empty()) command += " --";
   for (const std::string& argument : options.arguments) command += ' ' + quoted_for_shell(argument);
   out << "\n  search: " << printable(command) << '\n';
@@ -55,7 +58,8 @@ void report(const Verdict& verdict, const Options& options, const Session& sessi
 }  // namespace
 
 Verdict tune_program(const Options& options, Console& console) {
-  Session session(options, console, find_program(options.subject, options.arguments));
+  Session session(options, console,
+                  find_program(options.subject, options.arguments, options.settings.watch));
   const std::vector<std::string> tests = session.chosen_tests();
   if (tests.size() > 1)
     throw Error(fmt::format("{} has several tests; choose one with --test: {}", options.subject,
@@ -80,7 +84,8 @@ Verdict tune_program(const Options& options, Console& console) {
   verdict.effort = session.effort();
   verdict.summary = summary;
   verdict.failures = std::move(failures);
-  verdict.settings = format_settings(summary.tuning->best, options.liberties.early_timeouts);
+  verdict.settings = format_settings(summary.tuning->best, options.liberties.early_timeouts,
+                                     options.settings.watch.functions);
   verdict.settings_path = path;
   write_file(path, verdict.settings);
   report(verdict, options, session, console);

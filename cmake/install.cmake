@@ -5,6 +5,7 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/stressmin")
 
 install(TARGETS stressmin stressmin_runtime stressmin_main EXPORT stressmin-targets)
 install(TARGETS stressmin-cc stressmin-cxx)
+install(TARGETS stressmin_rewriter DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(DIRECTORY include/stressmin TYPE INCLUDE)
 install(FILES cmake/gcc.specs DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(FILES LICENSE TYPE DOC)

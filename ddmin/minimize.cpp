@@ -53,8 +53,9 @@ void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   }
 }
 
-std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& original, bool stopped,
+std::vector<std::string> notes_on(const Reducer& reducer, const Trace& trace, bool stopped,
                                   bool schedule_dependent) {
+  const RunSize original = size_of(trace.run);
   std::vector<std::string> notes;
   const RunSize size = size_of(reducer.best().failing);
   if (stopped) {
@@ -79,7 +80,8 @@ std::vector<std::string> notes_on(const Reducer& reducer, const RunSize& origina
         "Check that what is left is still a fair test.");
   }
   const bool spins = reducer.best().failing.failure->kind == FailureKind::livelock;
-  if (original.calls == 0 && size.events > kEventsOfAShortTest && !spins) {
+  if (original.calls == 0 && size.events > kEventsOfAShortTest && !spins &&
+      !trace.program.needs_preload) {
     notes.emplace_back(
         "No call could be removed, because the test marks none. Wrap each operation of a thread's "
         "loop in STRESS_CALL(\"name\") { ... }.");
@@ -134,7 +136,7 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
                       .milestones = reducer.milestones(),
-                      .notes = notes_on(reducer, size_of(trace.run), stopped, schedule_dependent)};
+                      .notes = notes_on(reducer, trace, stopped, schedule_dependent)};
   if (options.algorithm == Algorithm::full && reduction.schedule_dependent && !stopped &&
       !is_race) {
     reduction.cause = isolate_cause(executor, best, reducer.limits());

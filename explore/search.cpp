@@ -75,6 +75,13 @@ class Search {
       options_.on_warning(
           "some runs are too large for the race detector, which checked only their first part");
     }
+    if (sighting.kind == Sighting::Kind::hazard && options_.limits.races_fail_test &&
+        !options_.wants_suspicions &&
+        static_cast<Hazard::Kind>(sighting.a) == Hazard::Kind::race_of_moves) {
+      options_.on_warning(
+          "some loads and stores race unless they are atomic, which machine code does not show; "
+          "--suspicions lists them");
+    }
     if (executor_.interrupted()) return;
     if (sighting.kind == Sighting::Kind::excused && sighting.b != 0 &&
         fatal_methods_.insert(sighting.key).second)

@@ -8,6 +8,8 @@ stressmin_module(driver STATIC
           driver/server_process.cpp
   USES stressmin_protocol stressmin_symbols fmt::fmt)
 stressmin_embed(stressmin_driver gdb.py)
+file(RELATIVE_PATH runtime "${stressmin_bin}" "${stressmin_lib}/libstressmin.so.0")
+target_compile_definitions(stressmin_driver PRIVATE STRESSMIN_RUNTIME_FROM_COMMAND="${runtime}")
 
 # The test program's side, which with the engine and the interposers is libstressmin.so.
 stressmin_module(worker OBJECT
@@ -20,6 +22,7 @@ target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRA
 
 add_library(stressmin_runtime SHARED)
 add_library(stressmin::runtime ALIAS stressmin_runtime)
+add_dependencies(stressmin_runtime stressmin_rewriter)
 target_link_libraries(stressmin_runtime PRIVATE stressmin_worker stressmin_interpose stressmin_monitor)
 target_include_directories(stressmin_runtime SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
@@ -43,4 +46,6 @@ target_link_libraries(stressmin_main PUBLIC stressmin_runtime)
 target_link_options(stressmin_main INTERFACE ${STRESSMIN_GTEST_FLAGS}
   "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>>:-no-pie>")
 set_target_properties(stressmin_main PROPERTIES
-  POSITION_INDEPENDENT_CODE ON EXPORT_NAME main ARCHIVE_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")
+  POSITION_INDEPENDENT_CODE ON EXPORT_NAME main
+                      UNITY_BUILD OFF # the linker must be able to take either file alone
+ ARCHIVE_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")

@@ -1,5 +1,6 @@
 """gdb's side of `stressmin replay --gdb`. The program's side is worker/debugging.cpp."""
 
+import shlex
 from typing import NamedTuple
 
 import gdb
@@ -7,6 +8,7 @@ import gdb
 # The words of stressmin_debugger, and of each thread's entry in it.
 EVENT, STOP_AT, ENDED, THREADS = range(4)
 REGISTERS = ["rip", "rsp", "rbx", "rbp", "r12", "r13", "r14", "r15"]
+SYSTEM_LIBRARIES = ("/libstressmin.so", "/libc.so", "/libstdc++.so")
 NEVER = 1 << 62
 
 
@@ -39,6 +41,16 @@ def select_users_frame() -> None:
                 gdb.execute("frame")
                 return
         frame = frame.older()
+    select_users_machine_code()
+
+
+def select_users_machine_code() -> None:
+    frame = gdb.newest_frame()
+    while frame is not None and any(name in (gdb.solib_name(frame.pc()) or "") for name in SYSTEM_LIBRARIES):
+        frame = frame.older()
+    if frame is not None:
+        frame.select()
+        gdb.execute("frame")
 
 
 class Replay(gdb.Breakpoint):
@@ -194,10 +206,18 @@ class Stressmin(gdb.Command):
     """Move through a stressmin replay. `continue` runs to the next critical event."""
 
 
+def pass_on(listing: str) -> None:
+    """Sets variables for the program alone. The shell that starts it must not get the runtime."""
+    with open(listing, encoding="utf-8") as file:
+        gdb.execute("set exec-wrapper env " + shlex.join(file.read().splitlines()))
+
+
 def begin(listing: str, critical: list[int]) -> None:
     # The test's threads are fibers, and the real ones that gdb would announce never run its code.
     for setting in ("print thread-events off", "print inferior-events off"):
         gdb.execute(f"set {setting}")
+    # Rewritten code traps with SIGILL. Any other ends the run, and gdb stops there.
+    gdb.execute("handle SIGILL nostop noprint pass", to_string=True)
     replay = Replay(listing, critical)
     Stressmin("stressmin", gdb.COMMAND_RUNNING, gdb.COMPLETE_NONE, True)
     for name, kind in [("threads", Threads), ("bt", Backtrace), ("event", RunToEvent), ("switch", RunToSwitch)]:

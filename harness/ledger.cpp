@@ -48,6 +48,14 @@ void serialize(auto& archive, Series& v) {
 
 void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.series); }
 
+void serialize(auto& archive, Survey::Rewritten& v) {
+  archive(v.name, v.instructions, v.trapped, v.left_alone, v.unlisted_bytes);
+}
+
+void serialize(auto& archive, Greeting& v) {
+  archive(v.survey.watched, v.survey.unwatched, v.survey.functions, v.problem);
+}
+
 void serialize(auto& archive, Outcome& v) {
   archive(v.ending, v.problem, v.calls_overlapped, v.presumed_livelock, v.run.failure, v.steps,
           v.signature);
@@ -77,15 +85,15 @@ class LogReader final : public std::streambuf {
 };
 
 template <class Message>
-void write(Ledger& ledger, const Message& message) {
-  LogWriter buffer(ledger.message);
+void write(ByteLog& log, const Message& message) {
+  LogWriter buffer(log);
   std::ostream stream(&buffer);
   cereal::PortableBinaryOutputArchive{stream}(message);
 }
 
 template <class Message>
-Message read(const Ledger& ledger) {
-  LogReader buffer(ledger.message);
+Message read(const ByteLog& log) {
+  LogReader buffer(log);
   std::istream stream(&buffer);
   Message message;
   cereal::PortableBinaryInputArchive{stream}(message);
@@ -94,11 +102,18 @@ Message read(const Ledger& ledger) {
 
 }  // namespace
 
-void write_request(Ledger& ledger, const Request& request) { write(ledger, request); }
-Request read_request(const Ledger& ledger) { return read<Request>(ledger); }
-void write_outcome(Ledger& ledger, const Outcome& outcome) { write(ledger, outcome); }
-Outcome read_outcome(const Ledger& ledger) { return read<Outcome>(ledger); }
+void write_request(Ledger& ledger, const Request& request) { write(ledger.message, request); }
+Request read_request(const Ledger& ledger) { return read<Request>(ledger.message); }
+void write_outcome(Ledger& ledger, const Outcome& outcome) { write(ledger.message, outcome); }
+Outcome read_outcome(const Ledger& ledger) { return read<Outcome>(ledger.message); }
+void write_watch(Ledger& ledger, const Watch& watch) { write(ledger.notes, watch); }
+Watch read_watch(const Ledger& ledger) { return read<Watch>(ledger.notes); }
+void write_greeting(Ledger& ledger, const Greeting& greeting) { write(ledger.message, greeting); }
+Greeting read_greeting(const Ledger& ledger) { return read<Greeting>(ledger.message); }
 
-std::uint64_t protocol_version() { return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)); }
+std::uint64_t protocol_version() {
+  constexpr std::uint64_t kRevision = 2;  // of the messages
+  return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)) + kRevision;
+}
 
 }  // namespace stressmin

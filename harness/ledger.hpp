@@ -13,6 +13,7 @@
 #include "generate/referee.hpp"
 #include "monitor/vitals.hpp"
 #include "trace/executor.hpp"
+#include "trace/watch.hpp"
 
 // How a driver and a test program talk.
 //
@@ -83,7 +84,7 @@ struct Ledger {
   std::size_t steps;  // one more than the events, while `last_step` is not among them
 
   ByteLog message;  // the request, and then the outcome of a recorded run
-  ByteLog notes;    // all that a recorder is told, apart from the events
+  ByteLog notes;    // the watch, and then all that a recorder is told but the events
   Log<Event, kMaxEvents> events;
   Log<Sighting, kMostSightings> sightings;
 };
@@ -114,6 +115,19 @@ struct Request {
 
 void write_request(Ledger& ledger, const Request& request);
 Request read_request(const Ledger& ledger);
+
+/// The driver leaves this for a server to find when it starts.
+void write_watch(Ledger& ledger, const Watch& watch);
+Watch read_watch(const Ledger& ledger);
+
+/// What the server answers with.
+struct Greeting {
+  Survey survey;
+  std::string problem;  // why it cannot watch what it was asked to
+};
+
+void write_greeting(Ledger& ledger, const Greeting& greeting);
+Greeting read_greeting(const Ledger& ledger);
 
 /// Of the outcome's run, only the failure is written.
 void write_outcome(Ledger& ledger, const Outcome& outcome);

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +12,7 @@
 
 #include "interpose/arena.hpp"
 #include "interpose/real.hpp"
+#include "monitor/cpu.hpp"
 
 // dlsym allocates, so these cannot be looked up like the other real functions.
 extern "C" {
@@ -153,9 +155,32 @@ STRESSMIN_EXPORT int posix_memalign(void** result, std::size_t alignment,
   return 0;
 }
 
+STRESSMIN_EXPORT void* mmap(void* wanted, std::size_t size, int protection, int flags,
+                            int descriptor, off_t offset) noexcept {
+  // An allocator may call this while dlsym is calling the allocator.
+  const long result =
+      cpu::system_call(SYS_mmap, {reinterpret_cast<long>(wanted), static_cast<long>(size),
+                                  protection, flags, descriptor, offset});
+  if (result < 0)
+    return reinterpret_cast<void*>(
+        static_cast<std::intptr_t>(with_errno(static_cast<int>(-result))));
+  if (this_thread != nullptr && (flags & MAP_ANONYMOUS) != 0) {
+    engine->unseen_memory().note_mapping(static_cast<std::uintptr_t>(result), size);
+  }
+  return reinterpret_cast<void*>(result);
+}
+
+STRESSMIN_EXPORT __attribute__((alias("mmap"))) void* mmap64(void* wanted, std::size_t size,
+                                                             int protection, int flags,
+                                                             int descriptor,
+                                                             off64_t offset) noexcept;
+
 // The kernel hands the addresses out again, to a thread that need not have met this one.
 STRESSMIN_EXPORT int munmap(void* address, std::size_t size) noexcept {
-  if (this_thread != nullptr) engine->renew_memory(address, size);
+  if (this_thread != nullptr) {
+    engine->renew_memory(address, size);
+    engine->unseen_memory().note_unmapping(reinterpret_cast<std::uintptr_t>(address), size);
+  }
   return REAL(munmap)(address, size);
 }
 

@@ -33,6 +33,10 @@ using Line = int;
 
 }  // namespace
 
+STRESSMIN_EXPORT void __tsan_init() {
+  if (this_thread != nullptr) engine->unseen_memory().note_instrumented_code();
+}
+
 STRESSMIN_EXPORT void __tsan_acquire(const void* object) { imply(EventKind::acquire, object); }
 STRESSMIN_EXPORT void __tsan_release(const void* object) { imply(EventKind::release, object); }
 
@@ -98,7 +102,6 @@ STRESSMIN_UNCHECKED_BETWEEN(AnnotateIgnoreWritesBegin, AnnotateIgnoreWritesEnd)
 #define STRESSMIN_IGNORED(name) \
   STRESSMIN_EXPORT long name() { return 0; }
 
-STRESSMIN_IGNORED(__tsan_init)
 STRESSMIN_IGNORED(__tsan_func_entry)
 STRESSMIN_IGNORED(__tsan_func_exit)
 STRESSMIN_IGNORED(__tsan_flush_memory)

@@ -11,6 +11,7 @@
 #include <exception>
 #include <typeinfo>
 
+#include "interpose/binary/watching.hpp"
 #include "interpose/real.hpp"
 #include "monitor/cpu.hpp"
 #include "monitor/thread_exit.hpp"
@@ -78,10 +79,12 @@ void after_exit_handlers(int status, void* /*argument*/) {
   const std::string message =
       "no hook was reached for " + std::to_string(limits.watchdog.count()) + " ms";
   if (limits.watchdog_fails_test) engine->fail({.kind = FailureKind::timeout, .message = message});
-  engine->give_up(Ending::watchdog,
-                  "the watchdog ended a run: " + message +
-                      ", as in a loop on a plain variable or a call that blocks; make the flag "
-                      "atomic, raise --watchdog, or use --fail-on timeout");
+  const char* advice =
+      engine->modules().all().front().foreign
+          ? "a spin loop, a long computation or a call that blocks; add --watch-memory"
+          : "a loop on a plain variable or a call that blocks; make the flag atomic";
+  engine->give_up(Ending::watchdog, "the watchdog ended a run: " + message + ", as in " + advice +
+                                        ", raise --watchdog, or use --fail-on timeout");
 }
 
 Failure describe_crash(int signal, const siginfo_t& info) {
@@ -110,6 +113,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
   }
   this_thread = nullptr;
   engine->keep_first_failure();
+  leave_trampoline(context);
   if (signal == kWatchdogSignal) on_watchdog();
   if (engine->modules().find(cpu::program_counter(context)) == kNone)
     cpu::return_to_caller(context);

@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "interpose/arena.hpp"
+#include "interpose/binary/watching.hpp"
 #include "interpose/endings.hpp"
 #include "interpose/primitives.hpp"
 #include "interpose/real.hpp"
@@ -28,7 +29,7 @@ void refuse(const char* function) {
 }
 
 int change_mask(int how, const sigset_t* mask, sigset_t* previous) {
-  if (this_thread == nullptr || mask == nullptr || how == SIG_UNBLOCK) {
+  if ((this_thread == nullptr && !has_traps()) || mask == nullptr || how == SIG_UNBLOCK) {
     return REAL(pthread_sigmask)(how, mask, previous);
   }
   sigset_t allowed = *mask;

@@ -2,7 +2,7 @@ stressmin_module(monitor OBJECT
   SOURCES address_space.cpp calls.cpp clock.cpp cpu_x86_64.cpp engine.cpp engine_endings.cpp
           engine_threads.cpp engine_watching.cpp fiber.cpp heap.cpp library.cpp mutex.cpp
           narrator.cpp places.cpp ready_set.cpp slots.cpp spin_watch.cpp spotter.cpp thread_exit.cpp
-          unwind.cpp
-  USES stressmin_symbols Boost::fiber Boost::context)
+          unseen_memory.cpp unwind.cpp
+  USES stressmin_modules Boost::fiber Boost::context)
 # Link-time optimization does not see the symbols that top-level assembly defines.
 set_source_files_properties(cpu_x86_64.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)

@@ -1,15 +1,20 @@
 #include "monitor/address_space.hpp"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <cstring>
+
+#include "monitor/cpu.hpp"
 
 namespace stressmin {
 
 bool map_fixed(std::uintptr_t address, std::size_t size) {
-  void* wanted = reinterpret_cast<void*>(address);
-  return ::mmap(wanted, size, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) == wanted;
+  const auto wanted = static_cast<long>(address);
+  return cpu::system_call(
+             SYS_mmap,
+             {wanted, static_cast<long>(size), PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0}) == wanted;
 }
 
 void GrowingMapping::clear(std::size_t size) const {

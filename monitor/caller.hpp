@@ -15,6 +15,10 @@ class Caller {
     return Caller(static_cast<const std::uintptr_t*>(__builtin_frame_address(0)) + 1);
   }
 
+  static Caller at(std::uintptr_t slot) {
+    return Caller(reinterpret_cast<const std::uintptr_t*>(slot));
+  }
+
   explicit operator bool() const { return slot_ != nullptr; }
   [[nodiscard]] std::uintptr_t slot() const { return reinterpret_cast<std::uintptr_t>(slot_); }
   [[nodiscard]] std::uintptr_t return_address() const { return slot_ == nullptr ? 0 : *slot_; }

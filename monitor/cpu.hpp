@@ -28,6 +28,7 @@ std::uint64_t peek(std::uintptr_t address, std::size_t size);
 bool recover_from_peek(void* signal_context);
 
 std::uintptr_t program_counter(const void* signal_context);
+void set_program_counter(void* signal_context, std::uintptr_t value);
 
 /// After a call through a bad pointer, puts the context back at the call.
 void return_to_caller(void* signal_context);

@@ -114,6 +114,10 @@ std::uintptr_t program_counter(const void* signal_context) {
       static_cast<const ucontext_t*>(signal_context)->uc_mcontext.gregs[REG_RIP]);
 }
 
+void set_program_counter(void* signal_context, std::uintptr_t value) {
+  register_of(signal_context, REG_RIP) = static_cast<greg_t>(value);
+}
+
 void return_to_caller(void* signal_context) {
   greg_t& sp = register_of(signal_context, REG_RSP);
   register_of(signal_context, REG_RIP) =

@@ -95,7 +95,7 @@ void Engine::emit_memory(Thread& self, std::uint64_t value, std::size_t extent, 
   }
 }
 
-void Engine::emit_access(Thread& self, std::size_t size, bool futile) {
+void Engine::emit_access(Thread& self, std::size_t size, bool futile, MemoryOrder order) {
   if (self.indivisible != 0) return;
   const bool is_word = size <= sizeof(std::uint64_t) && (size & (size - 1)) == 0;
   settle(self, 0, is_word ? size : 0, 0);
@@ -107,7 +107,7 @@ void Engine::emit_access(Thread& self, std::size_t size, bool futile) {
     }
   }
   if (watcher_ != nullptr) [[unlikely]] {
-    watch(self, 0, futile ? 0 : size, MemoryOrder::relaxed, 0);
+    watch(self, 0, futile ? 0 : size, order, 0);
   }
 }
 
@@ -310,7 +310,8 @@ void Engine::decide_while_blocked(Thread& self) {
 }
 
 Thread* Engine::look_for_stall(Thread& self) {
-  const SpinWatch::Verdict verdict = spin_.examine(self, {live_, clock_.sleepers(), ready_});
+  const SpinWatch::Verdict verdict =
+      spin_.examine(self, {live_, clock_.sleepers(), ready_, unseen_memory_});
   if (verdict.livelock) {
     outcome_.presumed_livelock = verdict.presumed;
     if (self.silent) announce(self);

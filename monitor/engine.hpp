@@ -83,8 +83,9 @@ class Engine final : public Threads {
                    MemoryOrder order = MemoryOrder::seq_cst, std::uint8_t flags = 0);
 
   /// `emit` for a plain read or write, which the test makes after the hook returns. A write that
-  /// is `futile` changes nothing, and so races with nothing.
-  void emit_access(Thread& self, std::size_t size, bool futile = false);
+  /// is `futile` changes nothing, and so races with nothing. Action::order explains `order`.
+  void emit_access(Thread& self, std::size_t size, bool futile = false,
+                   MemoryOrder order = MemoryOrder::relaxed);
 
   /// Tells the watcher of an ordering that is no step of its own.
   void imply(const Thread& self, EventKind kind, const void* object) {
@@ -138,6 +139,9 @@ class Engine final : public Threads {
   /// thread has always finished.
   [[nodiscard]] Thread* find(pthread_t handle) const;
 
+  /// The thread whose stack or thread-locals hold the address, or null.
+  [[nodiscard]] Thread* owner_of(std::uintptr_t address) const;
+
   /// Returns false if the deadline came first.
   bool join(Thread& self, pthread_t handle, Caller caller, Instant deadline = kNever);
   void detach(pthread_t handle);
@@ -171,6 +175,7 @@ class Engine final : public Threads {
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
   LoadedModules& modules() { return modules_; }
   Heap& heap() { return heap_; }
+  UnseenMemory& unseen_memory() { return unseen_memory_; }
   SpinWatch& spin_watch() { return spin_; }
   void set_idle_handler(IdleHandler handler) { on_idle_ = handler; }
 
@@ -244,6 +249,7 @@ class Engine final : public Threads {
   Thread* current_ = nullptr;
   bool current_can_continue_ = false;
   Heap heap_;
+  UnseenMemory unseen_memory_{modules_, heap_, slots_};
   ReadySet ready_;
   Clock clock_;
   SpinWatch spin_;

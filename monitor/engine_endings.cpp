@@ -66,12 +66,20 @@ Failure Engine::describe_hang(FailureKind kind) {
       failure.waiters.back().operation = EventKind::wait;
       failure.waiters.back().address = reinterpret_cast<std::uintptr_t>(queue->address);
     }
+    if (const Contest& contest = thread->contest; contest.gate != nullptr) {
+      failure.waiters.back() = {thread->index, EventKind::lock, contest.address, contest.place,
+                                contest.gate->holder()};
+    }
     const std::uint32_t slot = Slots::slot_with_stack_at(failure.waiters.back().address);
     if (narrator_ && slot < occupants_.size() && occupants_[slot] != nullptr) {
       narrator_->add_frame(*occupants_[slot], failure.waiters.back().address);
     }
   }
   std::ranges::sort(failure.waiters, {}, &Waiter::thread);
+  // To spin for each other's locks is how a deadlock looks with spin locks.
+  for (const Waiter* waiter : wait_cycle(failure)) {
+    if (threads_[waiter->thread]->contest.gate != nullptr) failure.kind = FailureKind::deadlock;
+  }
   return failure;
 }
 

@@ -40,6 +40,7 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audi
   occupants_.clear();
   free_slots_.clear();
   heap_.reset(plan.scenario.seed);
+  unseen_memory_.begin_run();
   ready_.clear();
   clock_.reset();
   spin_.reset(plan.limits.stall);
@@ -86,6 +87,13 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
 Thread* Engine::find(pthread_t handle) const {
   const std::uint32_t slot = slots_.slot_of(handle);
   return slot < occupants_.size() ? occupants_[slot] : nullptr;
+}
+
+Thread* Engine::owner_of(std::uintptr_t address) const {
+  std::uint32_t slot = Slots::slot_with_stack_at(address);
+  if (slot == kNone) slot = slots_.slot_with_storage_at(address);
+  return slot < occupants_.size() && occupants_[slot] != &removed_thread_ ? occupants_[slot]
+                                                                          : nullptr;
 }
 
 bool Engine::join(Thread& self, pthread_t handle, Caller caller, Instant deadline) {

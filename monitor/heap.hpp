@@ -31,6 +31,7 @@ class Heap {
 
   void reset(std::uint64_t seed);
 
+  [[nodiscard]] std::size_t used() const { return used_; }
   [[nodiscard]] bool reuses_at_once() const { return reuses_at_once_; }
 
   /// Null if there is no room.

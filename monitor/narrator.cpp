@@ -11,6 +11,7 @@ void Narrator::open(const Thread& thread, std::uint8_t flags) {
             .place = thread.place,
             .kind = thread.operation.kind,
             .flags = flags};
+  if (thread.concealed != 0) event_.flags |= kInternal;
   const EventKind kind = event_.kind;
   if (kind == EventKind::spawn || kind == EventKind::join || kind == EventKind::notify) {
     event_.value = kNone;

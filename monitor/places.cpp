@@ -60,7 +60,7 @@ std::optional<Places::FrameExtent> Places::frame_around(Caller caller, Stack sta
   for (std::uint32_t depth = 0; stack.contains(slot) && slot < address; ++depth) {
     at = find(at, word_at(slot));
     if (at == kNone || nodes_[at].varies || nodes_[at].frame_size == 0) break;
-    const std::uintptr_t low = slot + sizeof slot;
+    const std::uintptr_t low = slot + sizeof slot + nodes_[at].gap;
     slot += nodes_[at].frame_size;
     if (address < slot) return FrameExtent{depth, low, slot + sizeof slot};
   }
@@ -111,7 +111,9 @@ Places::Found Places::learn(Caller caller) {
       if (node.place.index == kNone) node.place = announce(frames.first(depth + 1));
       return node.place;
     }
-    const auto size = static_cast<std::uint32_t>(frames[depth + 1].slot - frames[depth].slot);
+    const std::uintptr_t slot = depth == 0 ? caller.slot() : frames[depth].slot;
+    const auto size = static_cast<std::uint32_t>(frames[depth + 1].slot - slot);
+    node.gap = static_cast<std::uint32_t>(frames[depth].slot - slot);
     node.varies |= node.frame_size != 0 && node.frame_size != size;
     node.frame_size = size;
   }

@@ -51,6 +51,7 @@ class Places {
     std::uintptr_t return_address = 0;
     std::uint32_t parent = kNone;
     std::uint32_t frame_size = 0;  // 0 where the place ends
+    std::uint32_t gap = 0;         // what a probe has put between the return address and the frame
     bool varies = false;           // the frame is realigned or has an alloca
     Found place;
   };

@@ -115,6 +115,11 @@ std::uint32_t Slots::slot_with_stack_at(std::uintptr_t address) {
   return slot < kMaxLiveThreads ? static_cast<std::uint32_t>(slot) : kNone;
 }
 
+std::uint32_t Slots::slot_with_storage_at(std::uintptr_t address) const {
+  const std::uintptr_t offset = address - kThreadStorageBase;
+  return offset < slots_.size() * stride_ ? static_cast<std::uint32_t>(offset / stride_) : kNone;
+}
+
 Stack Slots::room_for_stack(std::uint32_t slot) {
   return {kStacksBase + slot * kStackStride, kStacksBase + (slot + 1) * kStackStride};
 }

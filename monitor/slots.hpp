@@ -50,6 +50,8 @@ class Slots {
   /// The slot whose stack holds an address, or kNone.
   [[nodiscard]] static std::uint32_t slot_with_stack_at(std::uintptr_t address);
 
+  [[nodiscard]] std::uint32_t slot_with_storage_at(std::uintptr_t address) const;
+
   /// The addresses that a slot's stack can have.
   [[nodiscard]] static Stack room_for_stack(std::uint32_t slot);
 

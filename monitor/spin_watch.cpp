@@ -31,6 +31,10 @@ std::uint64_t hash_of_step(const Thread& thread) {
   return (stable(thread.operation.address) << 20 | place) * kGoldenRatio;
 }
 
+std::uint64_t state_of(const Thread& thread) {
+  return hash_thread_state(thread.caller, thread.stack) + thread.spin.scratch_registers;
+}
+
 }  // namespace
 
 bool SpinWatch::is_in_loop(const Thread& thread) {
@@ -100,7 +104,7 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
 SpinWatch::Verdict SpinWatch::examine(Thread& running, const Scene& scene) {
   if (!examining_) {
     examining_ = true;
-    next_scan_ = next_proof_ = yields_ = rounds_completed_ = 0;
+    next_scan_ = next_proof_ = yields_ = rounds_completed_ = memories_seen_ = 0;
     age_at_stall_ = scene.ready.age();
     ++round_;
   }
@@ -126,7 +130,7 @@ bool SpinWatch::try_to_prove(Thread& thread) {
   // The anchor is the loop's shallowest point: above it, the runtime's own frames leave no litter.
   if (anchor.round != round_ || thread.caller.slot() > anchor.slot) {
     anchor = {round_, thread.caller.slot(), thread.caller.return_address(), thread.operation.kind,
-              hash_thread_state(thread.caller, thread.stack)};
+              state_of(thread)};
     spin.took_input = false;
     return false;
   }
@@ -134,7 +138,7 @@ bool SpinWatch::try_to_prove(Thread& thread) {
       thread.caller.return_address() != anchor.return_address) {
     return false;
   }
-  const std::uint64_t state = hash_thread_state(thread.caller, thread.stack);
+  const std::uint64_t state = state_of(thread);
   if (std::exchange(anchor.state, state) == state && !spin.took_input) {
     spin.proven_round = round_;
     return true;
@@ -154,6 +158,12 @@ SpinWatch::Verdict SpinWatch::conclude(const Thread& running, const Scene& scene
       })) {
     return {};
   }
+  if (scene.memory.exists() && !has_seen_memory_before(scene) && rounds_completed_ > 0) {
+    // Threads that poll under one mutex take a few rounds to come by a state again.
+    if (memories_seen_ > memories_.size() / 2) next_proof_ = 2 * stalled_;
+    ++round_;
+    return {};
+  }
   // A later round shows that no thread was about to react to another's last write.
   if (rounds_completed_ + 1 >= kRoundsBeforeJump) {
     const auto due = std::find_if(scene.sleepers.rbegin(), scene.sleepers.rend(), unproven);
@@ -165,6 +175,17 @@ SpinWatch::Verdict SpinWatch::conclude(const Thread& running, const Scene& scene
   if (rounds_completed_ >= kRoundsBeforeLivelock) next_proof_ = kStallBeforeLivelock;
   ++round_;
   return {};
+}
+
+bool SpinWatch::has_seen_memory_before(const Scene& scene) {
+  std::uint64_t hash = scene.memory.hash_of_shared();
+  for (const Thread* thread : scene.live)
+    hash += scene.memory.hash_of_locals(*thread, thread->spin.proven_round != round_);
+  const auto known =
+      std::span(memories_).first(std::min<std::size_t>(memories_seen_, memories_.size()));
+  if (std::ranges::count(known, hash) > 0) return true;
+  memories_[memories_seen_++ % memories_.size()] = hash;
+  return false;
 }
 
 /// A thread behind a mutex that a spinner keeps taking and releasing will get its turn.

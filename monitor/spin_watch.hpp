@@ -4,6 +4,7 @@
 #include <span>
 
 #include "monitor/ready_set.hpp"
+#include "monitor/unseen_memory.hpp"
 
 namespace stressmin {
 
@@ -15,7 +16,8 @@ namespace stressmin {
 ///
 /// The dear level runs only in a stall. A thread is *proven* to run in a circle when it comes back
 /// to the same place with the same registers and the same stack. Only when every thread that can
-/// run is proven, in several rounds, may time jump or a livelock be reported.
+/// run is proven, in several rounds, may time jump or a livelock be reported. Where code without
+/// hooks may be at work, all memory must have come back to an earlier state too.
 class SpinWatch {
  public:
   struct Verdict {
@@ -29,6 +31,7 @@ class SpinWatch {
     std::span<Thread* const> live;
     std::span<Thread* const> sleepers;
     const ReadySet& ready;
+    const UnseenMemory& memory;
   };
 
   void reset(std::uint64_t stall_limit);
@@ -84,6 +87,7 @@ class SpinWatch {
   static bool is_in_loop(const Thread& thread);
   bool try_to_prove(Thread& thread);
   Verdict conclude(const Thread& running, const Scene& scene);
+  bool has_seen_memory_before(const Scene& scene);
   [[nodiscard]] bool can_run(const Thread& thread) const;
   [[nodiscard]] bool has_yielded_too_long(const Scene& scene) const;
 
@@ -97,6 +101,8 @@ class SpinWatch {
   std::uint64_t next_proof_ = 0;
   std::uint64_t round_ = 0;
   std::uint32_t rounds_completed_ = 0;
+  std::array<std::uint64_t, 32> memories_{};  // hashes, from the rounds of this stall
+  std::uint32_t memories_seen_ = 0;
 };
 
 }  // namespace stressmin

@@ -78,6 +78,23 @@ struct SpinState {
   } anchor;
   bool took_input = false;  // from the clock or a random source, since the anchor
   std::uint64_t proven_round = 0;
+  /// At a call of a declared function, a hash of the registers that a call need not keep. An
+  /// optimizer that knows the function may have a loop's counter in one.
+  std::uint64_t scratch_registers = 0;
+};
+
+/// One of the program's own locks, which a thread is trying to take by the program's own means.
+struct Contest {
+  const Gate* gate = nullptr;
+  std::uintptr_t address = 0;
+  PlaceIndex place = kNone;
+};
+
+/// The last few places in its own stack that rewritten code has read, and how often it did again.
+struct PrivateReads {
+  std::array<std::uintptr_t, 4> addresses{};
+  std::uint32_t next = 0;
+  std::uint32_t repeats = 0;
 };
 
 struct Destructor {
@@ -102,6 +119,7 @@ struct Thread {
   std::uint32_t indivisible = 0;       // how many operations of the monitor library it is in
   std::uint32_t quiet = 0;             // how many STRESS_QUIET blocks it is in
   std::uint32_t unchecked = 0;         // how often the program has asked that races be ignored
+  std::uint32_t concealed = 0;         // how many of the program's own primitives it is in
   const void* quiet_object = nullptr;  // with the next two: its last atomic or lock in such a block
   std::uint64_t quiet_value = 0;
   std::uint32_t quiet_repeats = 0;
@@ -109,6 +127,8 @@ struct Thread {
   WaitState wait;
   CallState call;
   SpinState spin;
+  Contest contest;
+  PrivateReads private_reads;
 
   void* (*routine)(void*) = nullptr;
   void* argument = nullptr;

@@ -11,6 +11,7 @@ enum class Notice : std::uint8_t {
   alarm,
   outside_io,
   foreign_allocator,
+  escape,         // the process ended, but not through the runtime
   lasting_state,  // it changed what cannot be put back, so the process is good for no further run
 };
 

@@ -34,7 +34,8 @@ class Places {
     Json& added =
         list.emplace_back(Json{{"line", frames.front().line}, {"lines", quote(frames.front())}});
     for (const SourceLine& frame : frames)
-      added["frames"].push_back(location_of(run, frame) + "  " + frame.function);
+      added["frames"].push_back(location_of(run, frame) + "  " + frame.function +
+                                (frame.instruction.empty() ? "" : "  " + frame.instruction));
     return entry->second;
   }
 

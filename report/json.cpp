@@ -77,6 +77,9 @@ void add_trace(Json& object, const Trace& trace) {
   object["failure"] = {{"kind", name_of(run.failure->kind)},
                        {"message", run.failure->message},
                        {"location", run.failure->location}};
+  if (const std::string_view instruction = instruction_of(run, run.failure->place);
+      !instruction.empty())
+    object["failure"]["instruction"] = instruction;
   add_size(object, size_of(run));
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
@@ -113,6 +116,21 @@ Json object_for(const Tuning& tuning) {
   for (const Tuning::Generation& each : tuning.generations)
     object["generations"].push_back(
         {{"best", each.best}, {"mean", each.mean}, {"failures", each.failures}});
+  return object;
+}
+
+Json object_for(const Survey& survey) {
+  Json object = {{"preloaded", survey.is_preloaded},
+                 {"functions", survey.functions},
+                 {"watched", Json::array()},
+                 {"unwatched", survey.unwatched}};
+  for (const Survey::Rewritten& module : survey.watched) {
+    object["watched"].push_back({{"module", module.name},
+                                 {"instructions", module.instructions},
+                                 {"trapped", module.trapped},
+                                 {"left_alone", module.left_alone},
+                                 {"unlisted_bytes", module.unlisted_bytes}});
+  }
   return object;
 }
 
@@ -157,6 +175,7 @@ Json object_for(const Verdict& verdict, const Effort& effort) {
   if (!verdict.settings_path.empty()) object["settings"] = verdict.settings_path;
   if (verdict.occurrences) object["occurrences"] = *verdict.occurrences;
   if (verdict.clustering) add_clustering(object, *verdict.clustering);
+  if (verdict.survey) object["observed"] = object_for(*verdict.survey);
   if (verdict.summary) add_summary(object, *verdict.summary);
   for (const Verdict& failure : verdict.failures)
     object["failures"].push_back(object_for(failure, failure.effort));

@@ -20,6 +20,7 @@ struct Verdict {
   std::string path;            // of the trace
   std::optional<std::uint64_t> candidates;
   std::optional<Summary> summary;            // of the search, if there was one
+  std::optional<Survey> survey;              // of a binary
   std::vector<Verdict> failures;             // with --keep-going: all of them, the first included
   std::optional<std::uint64_t> occurrences;  // of one of those
   std::optional<Clustering> clustering;

@@ -38,7 +38,7 @@ class Contention {
       const Event& event = run.events[i];
       if (event.kind == EventKind::spawn && event.value != kNone) spawned_at[event.value] = i;
       if (accesses_memory(event.kind) && has_user_frame(run, event))
-        uses_[key_of(i)].add_user(event.thread);
+        uses_[key_of(i)].add_user(event.thread, i);
     }
     for (std::size_t i = 0; i < run.events.size(); ++i) {
       const Event& event = run.events[i];
@@ -46,7 +46,9 @@ class Contention {
         continue;
       Use& use = uses_[key_of(i)];
       const ThreadIndex rival = use.eldest == event.thread ? use.second : use.eldest;
-      use.contended |= rival != kNone && spawned_at[rival] <= i;
+      if (rival == kNone || spawned_at[rival] > i) continue;
+      // What one thread prepares for another that it then starts is no more contended than a local.
+      use.contended |= use.has_more_users || use.last_of_eldest > spawned_at[use.second];
     }
   }
 
@@ -61,9 +63,15 @@ class Contention {
     ThreadIndex second = kNone;
     bool contended = false;
 
-    void add_user(ThreadIndex thread) {
+    bool has_more_users = false;
+    std::size_t last_of_eldest = 0;
+
+    void add_user(ThreadIndex thread, std::size_t event) {
+      if (thread <= eldest) last_of_eldest = event;
       if (thread < eldest) std::swap(thread, eldest);
-      if (thread != eldest) second = std::min(second, thread);
+      if (thread == eldest) return;
+      has_more_users |= second != kNone && thread != second;
+      second = std::min(second, thread);
     }
   };
 
@@ -203,6 +211,7 @@ class Teller {
     const bool is_fatal = index + 1 == run_.events.size() && run_.failure &&
                           run_.failure->kind == FailureKind::memory;
     if (is_marked(index) || is_fatal || event.kind == EventKind::spawn) return true;
+    if ((event.flags & (kInternal | kDeclared)) == kInternal) return false;
     if (!company_[index] || !has_user_frame(run_, event)) return false;
     if (accesses_memory(event.kind)) return contention_.at(index);
     if (event.kind == EventKind::free) {
@@ -228,7 +237,8 @@ class Teller {
       thread.depth = 1;
     } else if (event.kind == EventKind::call_end || event.kind == EventKind::label_end) {
       if (event.kind == EventKind::call_end && !folded) add_answer(event);
-      thread.depth = event.kind == EventKind::call_end ? 0 : std::max(thread.depth, 2U) - 1;
+      const std::uint32_t floor = event.call == kNone ? 0 : 1;
+      thread.depth = event.kind == EventKind::call_end ? 0 : std::max(thread.depth, floor + 1) - 1;
     } else if (event.kind == EventKind::label_begin) {
       if (!folded)
         add({Row::Kind::call, event.thread, thread.depth, false, "", detail_of(run_, index), "",
@@ -236,8 +246,8 @@ class Teller {
       ++thread.depth;
     } else if (!folded && is_worth_a_row(index) && (is_marked(index) || !repeats(event))) {
       add({Row::Kind::event, event.thread, thread.depth, is_marked(index),
-           std::string(name_of(event.kind)), detail_of(run_, index), location_of(run_, event.place),
-           index});
+           std::string(name_of(event.kind)), detail_of(run_, index),
+           describe_place(run_, event.place), index});
     }
   }
 
@@ -325,8 +335,10 @@ class Teller {
   void add_ending(const Failure& failure) {
     const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location,
                              PlaceIndex place) {
-      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text), location,
-           kNone, place});
+      const bool is_code =
+          !instruction_of(run_, place).empty() && location == location_of(run_, place);
+      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text),
+           is_code ? describe_place(run_, place) : location, kNone, place});
     };
     for (const Waiter& waiter : failure.waiters) {
       if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;
@@ -377,7 +389,7 @@ Story tell(const Trace& trace) {
                         .marked = true,
                         .verb = std::string(name_of(missing.kind)),
                         .text = object_of(cause.passing, cause.missing) + " (not reached)",
-                        .location = location_of(cause.passing, missing.place)});
+                        .location = describe_place(cause.passing, missing.place)});
   return story;
 }
 

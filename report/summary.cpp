@@ -1,6 +1,6 @@
 #include "report/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +24,7 @@ constexpr auto kPhrases = std::to_array<Phrases>({
     {"AtomRace", "two threads were about to make these accesses at once"},
     {"happens-before",
      "nothing orders these accesses, unless a library built without stressmin does"},
+    {"happens-before", "nothing orders these accesses, which is right only if they are atomic"},
     {"Eraser", "no one lock guards all accesses"},
     {"AVIO", "another thread's access falls between two that may be meant as one"},
     {"GoodLock", "these locks are taken in orders that may deadlock"},
@@ -120,6 +121,32 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
                           ? describe(*summary.exhaustion)
                           : "This is no proof: a schedule that was not tried may still fail."),
               style);
+}
+
+void write_survey(std::ostream& out, const Survey& survey, const TextStyle& style) {
+  std::string seen = survey.is_preloaded
+                         ? "threads, locks, waits and the heap, through the preloaded runtime"
+                         : "the instrumented code";
+  if (survey.functions > 0) seen += "; " + counted(survey.functions, "declared function");
+  std::vector<std::string> unseen;
+  for (const Survey::Rewritten& module : survey.watched) {
+    seen += fmt::format("; the memory accesses of {} in {}",
+                        counted(module.instructions, "instruction"), module.name);
+    if (module.left_alone > 0)
+      unseen.push_back(fmt::format("{} in {} that cannot be handled",
+                                   counted(module.left_alone, "instruction"), module.name));
+    if (module.unlisted_bytes > 0)
+      unseen.push_back(fmt::format("{} of code in {} that have no unwind table",
+                                   counted(module.unlisted_bytes, "byte"), module.name));
+  }
+  if (!survey.unwatched.empty()) {
+    unseen.push_back(
+        fmt::format("memory accesses and atomics in {} (see --watch-memory and --watch-library)",
+                    fmt::join(survey.unwatched, ", ")));
+  }
+  unseen.emplace_back("accesses inside the C and C++ run-time libraries");
+  write_prose(out, "  Observed: " + seen + '.', style);
+  write_prose(out, fmt::format("  Not observed: {}.", fmt::join(unseen, "; ")), style);
 }
 
 void write_hazards(std::ostream& out, const Summary& summary, const TextStyle& style,

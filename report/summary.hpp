@@ -14,6 +14,9 @@ std::string_view detector_of(Hazard::Kind kind);
 /// What a search that found no failure has tried, and what that does and does not show.
 void write_what_was_tried(std::ostream& out, const Summary& summary, const TextStyle& style);
 
+/// What was and was not seen of a binary.
+void write_survey(std::ostream& out, const Survey& survey, const TextStyle& style);
+
 /// The races and suspicions with their stacks, or if `briefly`, the first few in a line each.
 void write_hazards(std::ostream& out, const Summary& summary, const TextStyle& style, bool briefly);
 

@@ -167,7 +167,7 @@ void write_events(std::ostream& out, const Run& run) {
         "{}\t{}\t{}\t{}\t{}\t{}\n", i + 1, event.thread,
         event.call == kNone ? "-" : std::to_string(run.calls[event.call].id.iteration + 1),
         name_of(event.kind), printable(detail_of(run, i)),
-        printable(location_of(run, event.place)));
+        printable(describe_place(run, event.place)));
   }
 }
 

@@ -83,6 +83,11 @@ std::string describe(const Failure& failure) {
                      failure.message);
 }
 
+std::string describe_place(const Run& run, PlaceIndex place) {
+  const std::string_view instruction = instruction_of(run, place);
+  return location_of(run, place).append(instruction.empty() ? "" : ": ").append(instruction);
+}
+
 std::string object_of(const Run& run, std::size_t event) {
   if (!has_object(run.events[event].kind)) return {};
   const ObjectName* object = object_at(run, run.events[event].address, event);
@@ -104,6 +109,7 @@ std::string detail_of(const Run& run, std::size_t index) {
     case EventKind::receive:
     case EventKind::send: return fmt::format("fd {}", event.address);
     case EventKind::notify:
+      if ((event.flags & kDeclared) != 0) break;
       add(event.value == kNone ? "(wakes nobody)" : "(wakes " + name_if_any(event.value) + ")");
       break;
     case EventKind::notify_all:

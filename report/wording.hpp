@@ -29,6 +29,9 @@ std::string title_of(const Program& program);
 /// "check failed at bank.cpp:31: total == expected (400 vs 800)"
 std::string describe(const Failure& failure);
 
+/// "account.hpp:27", or in a binary "bank+0x12ab: add [rdi], eax"
+std::string describe_place(const Run& run, PlaceIndex place);
+
 /// The name of the event's object, or nothing if it has none.
 std::string object_of(const Run& run, std::size_t event);
 

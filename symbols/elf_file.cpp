@@ -34,10 +34,11 @@ ElfFile::ElfFile(const std::string& path)
   if (elf_ && elf_kind(elf_.get()) != ELF_K_ELF) elf_.reset();
 }
 
+bool ElfFile::is_64_bit() const { return gelf_getclass(handle()) == ELFCLASS64; }
+
 bool ElfFile::is_x86_64() const {
   GElf_Ehdr header;
-  return gelf_getehdr(handle(), &header) != nullptr && header.e_machine == EM_X86_64 &&
-         gelf_getclass(handle()) == ELFCLASS64;
+  return gelf_getehdr(handle(), &header) != nullptr && header.e_machine == EM_X86_64 && is_64_bit();
 }
 
 bool ElfFile::is_dynamically_linked() const {
@@ -58,6 +59,60 @@ std::vector<std::string> ElfFile::needed_libraries() const {
     }
   });
   return libraries;
+}
+
+std::vector<ElfFile::Import> ElfFile::imports() const {
+  std::vector<Import> found;
+  for_each_entry(handle(), SHT_RELA, [&](const GElf_Shdr& header, Elf_Data* data, int index) {
+    GElf_Rela relocation;
+    if (gelf_getrela(data, index, &relocation) == nullptr) return;
+    const auto type = GELF_R_TYPE(relocation.r_info);
+    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) return;
+    Elf_Scn* table = elf_getscn(handle(), header.sh_link);
+    GElf_Shdr table_header;
+    GElf_Sym symbol;
+    if (gelf_getshdr(table, &table_header) == nullptr ||
+        gelf_getsym(elf_getdata(table, nullptr), static_cast<int>(GELF_R_SYM(relocation.r_info)),
+                    &symbol) == nullptr) {
+      return;
+    }
+    if (const char* name = elf_strptr(handle(), table_header.sh_link, symbol.st_name)) {
+      found.push_back({name, relocation.r_offset, symbol.st_value != 0});
+    }
+  });
+  return found;
+}
+
+bool ElfFile::imports(std::string_view name) const {
+  return std::ranges::count(imports(), name, &Import::name) > 0;
+}
+
+ElfFile::Section ElfFile::section(std::string_view name) const {
+  std::size_t names = 0;
+  if (!valid() || elf_getshdrstrndx(handle(), &names) != 0) return {};
+  for (Elf_Scn* each = nullptr; (each = elf_nextscn(handle(), each)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(each, &header) == nullptr) continue;
+    const char* own_name = elf_strptr(handle(), names, header.sh_name);
+    if (own_name == nullptr || own_name != name) continue;
+    const std::span<const std::uint8_t> rest = bytes_at(header.sh_addr);
+    return {header.sh_addr, rest.first(std::min(rest.size(), header.sh_size))};
+  }
+  return {};
+}
+
+std::span<const std::uint8_t> ElfFile::bytes_at(std::uint64_t address) const {
+  std::size_t size = 0;
+  const auto* file = reinterpret_cast<const std::uint8_t*>(elf_rawfile(handle(), &size));
+  GElf_Phdr segment;
+  for (int i = 0; file != nullptr && gelf_getphdr(handle(), i, &segment) != nullptr; ++i) {
+    const std::uint64_t offset = address - segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && offset < segment.p_filesz && segment.p_offset <= size &&
+        segment.p_filesz <= size - segment.p_offset) {
+      return {file + segment.p_offset + offset, segment.p_filesz - offset};
+    }
+  }
+  return {};
 }
 
 std::string ElfFile::build_id() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,18 @@ class ElfFile {
     std::uint64_t size = 0;
   };
 
+  /// A word that the loader fills with the address of something from another module.
+  struct Import {
+    std::string name;
+    std::uint64_t slot = 0;
+    bool is_shared = false;  // other modules reach the function through this slot too
+  };
+
+  struct Section {
+    std::uint64_t address = 0;
+    std::span<const std::uint8_t> bytes;
+  };
+
   /// A file that cannot be read, or is not ELF, gives an object that is not valid and knows
   /// nothing.
   explicit ElfFile(const std::string& path);
@@ -27,9 +40,19 @@ class ElfFile {
   [[nodiscard]] bool valid() const { return elf_ != nullptr; }
   [[nodiscard]] Elf* handle() const { return elf_.get(); }
 
+  [[nodiscard]] bool is_64_bit() const;
   [[nodiscard]] bool is_x86_64() const;
   [[nodiscard]] bool is_dynamically_linked() const;
   [[nodiscard]] std::vector<std::string> needed_libraries() const;
+
+  [[nodiscard]] std::vector<Import> imports() const;
+  [[nodiscard]] bool imports(std::string_view name) const;
+
+  /// Empty if there is none of that name.
+  [[nodiscard]] Section section(std::string_view name) const;
+
+  /// What the file holds from an address to the end of its segment.
+  [[nodiscard]] std::span<const std::uint8_t> bytes_at(std::uint64_t address) const;
 
   /// The linker's build id in hexadecimal, or nothing.
   [[nodiscard]] std::string build_id() const;

@@ -94,6 +94,16 @@ bool LoadedModules::in_c_library(std::uintptr_t address) const {
   });
 }
 
+void LoadedModules::adopt_new_as_system() {
+  const std::size_t known = modules_.size();
+  refresh();
+  loads_ = count_loads();
+  for (Module& module : std::span(modules_).subspan(known)) {
+    module.system = true;
+    module.foreign = false;
+  }
+}
+
 bool LoadedModules::changed() const { return count_loads() != loads_; }
 
 void LoadedModules::refresh() {

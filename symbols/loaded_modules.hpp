@@ -27,6 +27,11 @@ class LoadedModules {
   /// the engine cannot see, so no switch may happen while they call out.
   [[nodiscard]] bool in_c_library(std::uintptr_t address) const;
 
+  /// Takes the libraries that were loaded since the last call for the runtime's own.
+  void adopt_new_as_system();
+  /// The module's code has been rewritten, so its memory accesses are seen.
+  void note_watched(std::uint32_t index) { modules_[index].foreign = false; }
+
   /// Whether a library was loaded since this object was made.
   [[nodiscard]] bool changed() const;
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "symbols/debug_info.hpp"
+#include "symbols/disassembler.hpp"
 
 namespace stressmin {
 namespace {
@@ -27,35 +28,45 @@ bool is_standard_symbol(std::string_view name) {
          std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
+/// An optimizer puts the user's whole lambda into this function of std::thread's.
+bool is_thread_body(std::string_view name) { return name.starts_with("_ZNSt6thread11_State_impl"); }
+
 }  // namespace
 
 struct Symbolizer::File {
-  explicit File(const std::string& path) : elf(path), debug(elf) {}
+  File(const std::string& path, bool is_binary) : elf(path), debug(elf) {
+    if (is_binary) disassembler.emplace(elf);
+  }
 
   const std::vector<SourceLine>& user_lines(std::uint64_t pc) {
     const auto [entry, is_new] = lines.try_emplace(pc);
     if (!is_new) return entry->second;
     const std::vector<SourceLine> all = debug.lines_at(pc);
     for (SourceLine line : all) {
+      line.code.offset = pc;
       line.file = std::filesystem::path(line.file).lexically_normal();
       if (!is_standard_header(line.file)) entry->second.push_back(std::move(line));
     }
     if (!all.empty()) return entry->second;
     const ElfFile::Symbol* symbol = elf.symbol_at(pc);
-    if (symbol == nullptr) {
-      entry->second.emplace_back();
-    } else if (!is_standard_symbol(symbol->name)) {
-      entry->second.push_back({.function = demangle(symbol->name)});
-    }
+    if (symbol != nullptr && is_standard_symbol(symbol->name) &&
+        !(disassembler && is_thread_body(symbol->name)))
+      return entry->second;
+    const Disassembler::Line code =
+        (disassembler ? disassembler->line_at(pc) : std::nullopt).value_or(Disassembler::Line{pc});
+    entry->second.push_back({.function = symbol == nullptr ? "" : demangle(symbol->name),
+                             .code = {.offset = code.address},
+                             .instruction = code.text});
     return entry->second;
   }
 
   ElfFile elf;
   DebugInfo debug;
+  std::optional<Disassembler> disassembler;
   std::map<std::uint64_t, std::vector<SourceLine>> lines;
 };
 
-Symbolizer::Symbolizer() = default;
+Symbolizer::Symbolizer(bool is_binary) : is_binary_(is_binary) {}
 Symbolizer::~Symbolizer() = default;
 
 void Symbolizer::resolve(Run& run, PlaceIndex place) {
@@ -64,7 +75,7 @@ void Symbolizer::resolve(Run& run, PlaceIndex place) {
   for (const CodeAddress& code : found.stack) {
     if (run.modules[code.module].system) continue;
     for (SourceLine line : file_of(run.modules[code.module]).user_lines(code.offset)) {
-      line.code = code;
+      line.code.module = code.module;
       found.source.push_back(std::move(line));
     }
   }
@@ -77,7 +88,7 @@ std::optional<std::string> Symbolizer::global_name(const Run& run, std::uint64_t
   File& file = file_of(*module);
   const std::uint64_t in_file = address - module->bias;
   const ElfFile::Symbol* symbol = file.elf.symbol_at(in_file);
-  if (symbol == nullptr) return std::nullopt;
+  if (symbol == nullptr) return offset_in(*module, in_file);
   if (auto name = file.debug.global_name(symbol->address, in_file)) return name;
   const std::uint64_t offset = in_file - symbol->address;
   return demangle(symbol->name) + (offset == 0 ? "" : '+' + std::to_string(offset));
@@ -95,7 +106,7 @@ std::optional<std::string> Symbolizer::local_name(const Run& run, const Region& 
 
 Symbolizer::File& Symbolizer::file_of(const Module& module) {
   std::unique_ptr<File>& file = files_[module.path];
-  if (!file) file = std::make_unique<File>(module.path);
+  if (!file) file = std::make_unique<File>(module.path, is_binary_);
   return *file;
 }
 

@@ -14,7 +14,8 @@ namespace stressmin {
 /// modules' files, so it works after the process has gone, and remembers what it has read.
 class Symbolizer {
  public:
-  Symbolizer();
+  /// For a binary, code without debug information is given its instruction.
+  explicit Symbolizer(bool is_binary);
   ~Symbolizer();
 
   /// Fills Place::source, leaving out the frames of the standard library and of stressmin.
@@ -31,6 +32,7 @@ class Symbolizer {
 
   File& file_of(const Module& module);
 
+  bool is_binary_;
   std::map<std::string, std::unique_ptr<File>> files_;
 };
 

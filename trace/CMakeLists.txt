@@ -1,3 +1,6 @@
 stressmin_module(trace STATIC
-  SOURCES event.cpp failure.cpp file.cpp noise.cpp plan.cpp run.cpp scenario.cpp storage.cpp trace.cpp
-  USES cereal::cereal ${STRESSMIN_ZSTD})
+  SOURCES event.cpp failure.cpp noise.cpp plan.cpp run.cpp scenario.cpp storage.cpp trace.cpp
+  USES cereal::cereal)
+
+# Apart, so that the runtime does not load zstd.
+stressmin_module(trace_file STATIC SOURCES file.cpp packing.cpp USES stressmin_trace ${STRESSMIN_ZSTD})

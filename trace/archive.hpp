@@ -10,6 +10,7 @@
 #include <cereal/types/vector.hpp>
 
 #include "trace/plan.hpp"
+#include "trace/watch.hpp"
 
 namespace stressmin {
 
@@ -19,6 +20,8 @@ void serialize(auto& archive, Pick& v) { archive(v.id, v.value, v.bound); }
 void serialize(auto& archive, CallRange& v) { archive(v.thread, v.begin, v.end); }
 void serialize(auto& archive, Script& v) { archive(v.thread, v.prefix, v.calls); }
 void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
+void serialize(auto& archive, DeclaredFunction& v) { archive(v.name, v.role, v.argument); }
+void serialize(auto& archive, Watch& v) { archive(v.memory, v.libraries, v.functions); }
 void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.place); }
 
 void serialize(auto& archive, ThreadRecord& v) {

@@ -65,10 +65,12 @@ struct Event {
 };
 
 enum EventFlag : std::uint8_t {
-  kPreempts = 1,  // the thread before this event could have gone on
-  kFailed = 2,    // a try_lock or compare-exchange that changed nothing
-  kSpurious = 4,  // a wake-up or failure that the scheduler injected
-  kShared = 8,    // a try_lock for reading
+  kPreempts = 1,   // the thread before this event could have gone on
+  kFailed = 2,     // a try_lock or compare-exchange that changed nothing
+  kSpurious = 4,   // a wake-up or failure that the scheduler injected
+  kShared = 8,     // a try_lock for reading
+  kDeclared = 16,  // it stands for a call of one of the program's own primitives
+  kInternal = 32,  // it is part of how such a primitive works
 };
 
 std::string_view name_of(EventKind kind);

@@ -2,52 +2,54 @@
 
 #include "trace/file.hpp"
 
-#include <zstd.h>
-
 #include <algorithm>
-#include <memory>
-#include <sstream>
+#include <ostream>
+#include <tuple>
 
-#include "trace/archive.hpp"
 #include "trace/error.hpp"
 #include "trace/storage.hpp"
+#include "trace/wary_archive.hpp"
 
 namespace stressmin {
 namespace {
 
 using Output = cereal::PortableBinaryOutputArchive;
 
-/// A reader that knows how many bytes there are, so that a false length allocates nothing.
-class Input : public cereal::PortableBinaryInputArchive {
- public:
-  explicit Input(std::istream& stream) : PortableBinaryInputArchive(stream), stream_(stream) {}
+std::uint64_t version_of(const Output& /*archive*/) { return kTraceFormatVersion; }
+std::uint64_t version_of(const WaryArchive& archive) { return archive.version; }
 
-  [[nodiscard]] std::uint64_t remaining() const {
-    return static_cast<std::uint64_t>(std::max<std::streamsize>(stream_.rdbuf()->in_avail(), 0));
-  }
-
- private:
-  std::istream& stream_;
-};
-
-}  // namespace
-}  // namespace stressmin
-
-namespace cereal {
-
-/// Every length in the file passes through here; no element takes less than a byte.
-void epilogue(PortableBinaryInputArchive& archive, const SizeTag<size_type&>& tag) {
-  if (tag.size > static_cast<stressmin::Input&>(archive).remaining()) {
-    throw Exception("a length exceeds the file");
-  }
+/// Events go field by field, since like values side by side compress far better.
+void for_each_column(auto visit) {
+  std::apply([&](auto... fields) { (visit(fields), ...); },
+             std::tuple(&Event::thread, &Event::call, &Event::place, &Event::kind, &Event::size,
+                        &Event::flags, &Event::address, &Event::value));
 }
 
-}  // namespace cereal
+void serialize_events(Output& archive, const std::vector<Event>& events) {
+  archive(cereal::make_size_tag(static_cast<cereal::size_type>(events.size())));
+  for_each_column([&](auto field) {
+    for (const Event& event : events) archive(event.*field);
+  });
+}
 
-namespace stressmin {
+void serialize_events(WaryArchive& archive, std::vector<Event>& events) {
+  constexpr std::uint64_t kStoredSize = 31;
+  const std::uint64_t count = archive.read_length();
+  if (count > kMaxEvents + 1) throw Unpacker::Damaged();
+  if (count * kStoredSize > archive.source.room()) throw Unpacker::TooLarge();
+  events.resize(archive.skims ? 1 : count);
+  for_each_column([&](auto field) {
+    for (std::size_t i = 0; i < count; ++i) archive(events[archive.skims ? 0 : i].*field);
+  });
+}
+
+}  // namespace
 
 void serialize(auto& archive, CodeAddress& v) { archive(v.module, v.offset); }
-void serialize(auto& archive, SourceLine& v) { archive(v.function, v.file, v.line, v.code); }
+void serialize(auto& archive, SourceLine& v) {
+  archive(v.function, v.file, v.line, v.code);
+  if (version_of(archive) >= 2) archive(v.instruction);
+}
 void serialize(auto& archive, Place& v) { archive(v.site, v.stack, v.source); }
 void serialize(auto& archive, Module& v) { archive(v.path, v.system); }
 void serialize(auto& archive, ObjectName& v) { archive(v.address, v.since, v.name, v.origin); }
@@ -59,26 +61,13 @@ void serialize(auto& archive, Call& v) { archive(v.id, v.thread, v.team, v.role,
 
 void serialize(auto& archive, Run& v) {
   archive(v.threads, v.calls, v.picks);
-  // Events go field by field, since like values side by side compress far better.
-  cereal::size_type count = v.events.size();
-  archive(cereal::make_size_tag(count));
-  v.events.resize(count);
-  const auto column = [&](auto Event::*field) {
-    for (Event& event : v.events) archive(event.*field);
-  };
-  column(&Event::thread);
-  column(&Event::call);
-  column(&Event::place);
-  column(&Event::kind);
-  column(&Event::size);
-  column(&Event::flags);
-  column(&Event::address);
-  column(&Event::value);
+  serialize_events(archive, v.events);
   archive(v.labels, v.modules, v.places, v.objects, v.origins, v.failure, v.output);
 }
 
 void serialize(auto& archive, Program& v) {
   archive(v.path, v.arguments, v.directory, v.build_id, v.test);
+  if (version_of(archive) >= 2) archive(v.watch);
 }
 
 void serialize(auto& archive, Reduction& v) {
@@ -107,36 +96,13 @@ std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t 
   return number;
 }
 
-std::string compress(std::string_view bytes) {
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  const std::size_t size =
-      ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
-  if (ZSTD_isError(size) != 0) {
-    throw Error(std::string("cannot compress the trace: ") + ZSTD_getErrorName(size));
-  }
-  packed.resize(size);
-  return packed;
-}
-
-/// Streams, so that memory follows the real content and not what the frame header claims.
-std::optional<std::string> decompress(std::string_view packed) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                     ZSTD_freeDCtx);
-  std::string bytes;
-  std::string chunk(ZSTD_DStreamOutSize(), '\0');
-  ZSTD_inBuffer in{packed.data(), packed.size(), 0};
-  for (;;) {
-    ZSTD_outBuffer out{chunk.data(), chunk.size(), 0};
-    const std::size_t wanted = ZSTD_decompressStream(context.get(), &out, &in);
-    if (ZSTD_isError(wanted) != 0) return std::nullopt;
-    bytes.append(chunk, 0, out.pos);
-    if (wanted == 0) return bytes;
-    if (in.pos == in.size && out.pos < out.size) return std::nullopt;
-  }
-}
-
 bool is_consistent(const Trace& trace) {
   if (!is_consistent(trace.run) || !trace.run.failure || trace.run.threads.empty()) return false;
+  for (const DeclaredFunction& function : trace.program.watch.functions) {
+    if (function.role > DeclaredFunction::Role::show ||
+        function.argument > DeclaredFunction::kMostArguments)
+      return false;
+  }
   if (!trace.reduction || !trace.reduction->cause) return true;
   const Cause& cause = *trace.reduction->cause;
   const std::size_t steps = cause.events.size() + (cause.missing == kNone ? 0 : 1);
@@ -145,20 +111,37 @@ bool is_consistent(const Trace& trace) {
          std::ranges::max(cause.events) < trace.run.events.size();
 }
 
-std::optional<Trace> parse(std::string_view packed) {
-  std::optional<std::string> bytes = decompress(packed);
-  if (!bytes) return std::nullopt;
-  std::istringstream stream(std::move(*bytes));
+Trace read_body(std::string_view packed, std::uint64_t version, std::uint64_t limit,
+                bool skims = false) {
+  Unpacker source(packed, limit);
   Trace trace;
+  WaryArchive(source, version, skims)(trace);
+  if (!source.at_end()) throw Unpacker::Damaged();
+  return trace;
+}
+
+Trace read_body(std::string_view packed, std::uint64_t version) {
   try {
-    Input archive(stream);
-    archive(trace);
-  } catch (const cereal::Exception&) {
+    return read_body(packed, version, expansion_limit(packed.size()));
+  } catch (const Unpacker::TooLarge&) {
+    if (version > 1) throw;
+  }
+  // Format 1 had no padding, so a long spin can be a small file. Only a whole one gets the memory.
+  read_body(packed, version, UINT64_MAX, true);
+  return read_body(packed, version, UINT64_MAX);
+}
+
+std::optional<Trace> parse(std::string_view packed, std::uint64_t version) {
+  try {
+    Trace trace = read_body(packed, version);
+    if (!is_consistent(trace)) return std::nullopt;
+    trace.limits.races_fail_test = trace.run.failure->kind == FailureKind::race;
+    return trace;
+  } catch (const Unpacker::Damaged&) {
+    return std::nullopt;
+  } catch (const Unpacker::TooLarge&) {
     return std::nullopt;
   }
-  if (!is_consistent(trace)) return std::nullopt;
-  trace.limits.races_fail_test = trace.run.failure->kind == FailureKind::race;
-  return trace;
 }
 
 void check_magic(std::string_view bytes, const std::string& name) {
@@ -171,9 +154,10 @@ void check_magic(std::string_view bytes, const std::string& name) {
 }  // namespace
 
 std::string encode_trace(const Trace& trace) {
-  std::ostringstream stream;
+  Packer packer;
+  std::ostream stream(&packer);
   Output(stream, Output::Options::LittleEndian())(trace);
-  const std::string packed = compress(stream.view());
+  const std::string packed = std::move(packer).finish();
   std::string bytes(kMagic);
   append_number(bytes, kTraceFormatVersion, 4);
   append_number(bytes, packed.size(), 8);
@@ -198,7 +182,7 @@ Trace decode_trace(std::string_view bytes, const std::string& name) {
   if (!intact && packed.size() < length) throw Error(truncated);
   if (!intact) throw Error(damaged + " (its checksum does not match); copy or record it again");
   std::optional<Trace> trace;
-  if (version != 0 && packed.size() == length) trace = parse(packed);
+  if (version != 0 && packed.size() == length) trace = parse(packed, version);
   if (!trace) throw Error(damaged + " (its content makes no sense); copy or record it again");
   return std::move(*trace);
 }

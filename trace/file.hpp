@@ -7,7 +7,7 @@
 
 namespace stressmin {
 
-inline constexpr std::uint32_t kTraceFormatVersion = 1;
+inline constexpr std::uint32_t kTraceFormatVersion = 2;
 
 std::string encode_trace(const Trace& trace);
 

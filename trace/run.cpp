@@ -57,6 +57,16 @@ bool is_consistent(const Run& run, const Failure& failure) {
          (!failure.testimony || is_consistent(run, *failure.testimony));
 }
 
+/// The innermost frame with a line, unless that has called into a watched binary.
+const SourceLine* chief_frame(const Run& run, PlaceIndex place) {
+  if (place == kNone || run.places[place].source.empty()) return nullptr;
+  const std::vector<SourceLine>& frames = run.places[place].source;
+  const auto found = std::ranges::find_if(frames, [](const SourceLine& source) {
+    return !source.file.empty() || !source.instruction.empty();
+  });
+  return found == frames.end() ? &frames.front() : &*found;
+}
+
 }  // namespace
 
 RunSize size_of(const Run& run) {
@@ -123,26 +133,34 @@ std::string location_of(const Run& run, const SourceLine& source) {
   if (!source.file.empty()) {
     return std::string(file_name(source.file)) + ':' + std::to_string(source.line);
   }
+  return offset_in(run.modules[source.code.module], source.code.offset);
+}
+
+std::string offset_in(const Module& module, std::uint64_t offset) {
+  return std::string(file_name(module.path)).append("+").append(in_hexadecimal(offset));
+}
+
+std::string in_hexadecimal(std::uint64_t number) {
   std::array<char, 16> digits{};
-  char* end = std::to_chars(digits.begin(), digits.end(), source.code.offset, 16).ptr;
-  return std::string(file_name(run.modules[source.code.module].path))
-      .append("+0x")
-      .append(digits.begin(), end);
+  char* end = std::to_chars(digits.begin(), digits.end(), number, 16).ptr;
+  return std::string("0x").append(digits.begin(), end);
 }
 
 std::string location_of(const Run& run, PlaceIndex place) {
-  if (place == kNone) return {};
-  const Place& found = run.places[place];
-  const auto with_line = std::ranges::find_if(
-      found.source, [](const SourceLine& source) { return !source.file.empty(); });
-  if (with_line != found.source.end()) return location_of(run, *with_line);
-  return found.source.empty() ? "" : location_of(run, found.source.front());
+  const SourceLine* source = chief_frame(run, place);
+  return source == nullptr ? "" : location_of(run, *source);
+}
+
+std::string_view instruction_of(const Run& run, PlaceIndex place) {
+  const SourceLine* source = chief_frame(run, place);
+  return source == nullptr ? std::string_view() : source->instruction;
 }
 
 std::string describe(const Run& run, const SourceLine& source) {
-  return location_of(run, source)
-      .append(source.function.empty() ? "" : " in ")
-      .append(source.function);
+  std::string text = location_of(run, source);
+  if (!source.function.empty()) text.append(" in ").append(source.function);
+  if (!source.instruction.empty()) text.append(": ").append(source.instruction);
+  return text;
 }
 
 const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event) {

@@ -72,6 +72,7 @@ struct SourceLine {
   std::string file;  // empty without debug information
   std::uint32_t line = 0;
   CodeAddress code;
+  std::string instruction;  // where a binary has no debug information
 };
 
 /// Where an event happened.
@@ -153,7 +154,14 @@ std::vector<std::uint32_t> twins_of(const Run& a, const Run& b);
 std::string location_of(const Run& run, PlaceIndex place);
 std::string location_of(const Run& run, const SourceLine& source);
 
-/// "account.hpp:27 in Account::transfer"
+/// "bank+0x12ab"
+std::string offset_in(const Module& module, std::uint64_t offset);
+std::string in_hexadecimal(std::uint64_t number);
+
+/// The instruction at a place's location, or nothing if it is a line of source.
+std::string_view instruction_of(const Run& run, PlaceIndex place);
+
+/// "account.hpp:27 in Account::transfer", or "bank+0x12ab: add dword ptr [rdi], 3"
 std::string describe(const Run& run, const SourceLine& source);
 
 const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event);

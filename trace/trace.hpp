@@ -6,16 +6,22 @@
 #include <vector>
 
 #include "trace/plan.hpp"
+#include "trace/watch.hpp"
 
 namespace stressmin {
 
 /// How to start a test. The environment is left out on purpose: it holds secrets.
 struct Program {
+  /// Whether it is tested as machine code, wholly or in part.
+  [[nodiscard]] bool is_binary() const { return needs_preload || !watch.empty(); }
+
   std::string path;
   std::vector<std::string> arguments;
   std::string directory;
   std::string build_id;
   std::string test;  // empty for a program with its own main
+  Watch watch;
+  bool needs_preload = false;  // it does not link the runtime; not stored
 };
 
 /// The ordering that turns the closest passing run into the failing one.

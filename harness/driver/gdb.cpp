@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "harness/driver/launch.hpp"
-#include "interpose/control.hpp"
 
 namespace stressmin {
 namespace {
@@ -26,19 +25,20 @@ std::string hand_over(std::string_view text) {
 
 void become_gdb(const Trace& trace, const std::string& events, const std::string& failure,
                 const std::vector<std::string>& gdb_arguments) {
-  const SharedLedger shared;
+  const SharedLedger shared(trace.program.watch);
   const Plan plan{
       trace.scenario, {.strategy = Strategy::exact, .guide = guide_of(trace.run)}, trace.limits};
   write_request(shared.ledger(), {.test = trace.program.test, .series = {.plan = plan}});
   const std::vector<std::uint32_t> critical = critical_events(trace);
 
+  const std::vector<std::string> variables = variables_for(trace.program, shared.descriptor(), -1);
   std::vector<std::string> command = {
       "gdb",
       "-q",
       "-ex",
-      fmt::format("set environment {} {}", kControlVariable, control_for(shared.descriptor(), -1)),
-      "-ex",
       fmt::format("python exec(open('{}').read())", hand_over(kScript)),
+      "-ex",
+      fmt::format("python pass_on('{}')", hand_over(fmt::to_string(fmt::join(variables, "\n")))),
       "-ex",
       fmt::format("python begin('{}', [{}])", hand_over(failure + '\n' + events),
                   fmt::join(critical, ", "))};

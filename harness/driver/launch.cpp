@@ -6,10 +6,31 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
+
+#include "interpose/control.hpp"
 
 namespace stressmin {
 
-SharedLedger::SharedLedger() : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
+namespace {
+
+/// The loader splits its list at spaces and colons, so such a directory goes by a descriptor.
+std::string preloadable_runtime() {
+  const std::filesystem::path path = runtime_path();
+  if (path.native().find_first_of(" :$") == std::string::npos) return path;
+  const Descriptor directory(::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
+  return fmt::format("/proc/self/fd/{}/{}", bequeath(directory.number()), path.filename().native());
+}
+
+}  // namespace
+
+std::string runtime_path() {
+  return (std::filesystem::read_symlink("/proc/self/exe").parent_path() /
+          STRESSMIN_RUNTIME_FROM_COMMAND)
+      .lexically_normal();
+}
+
+SharedLedger::SharedLedger(const Watch& watch) : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
   void* mapping = memory_ && ::ftruncate(memory_.number(), sizeof(Ledger)) == 0
                       ? ::mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
                                MAP_SHARED | MAP_NORESERVE, memory_.number(), 0)
@@ -17,6 +38,7 @@ SharedLedger::SharedLedger() : memory_(::memfd_create("stressmin", MFD_CLOEXEC))
   if (mapping == MAP_FAILED)
     throw_system_error("cannot reserve memory for recording (see `ulimit -v` and -f)");
   ledger_ = static_cast<Ledger*>(mapping);
+  write_watch(*ledger_, watch);
 }
 
 SharedLedger::~SharedLedger() { ::munmap(ledger_, sizeof(Ledger)); }
@@ -27,10 +49,19 @@ int bequeath(int descriptor) {
   return ::fcntl(descriptor, F_DUPFD, kFirstPrivateDescriptor);
 }
 
-std::string control_for(int ledger, int socket) {
-  const bool bind_now_is_ours = std::getenv("LD_BIND_NOW") == nullptr;
-  return fmt::format("{} {} {:d}", bequeath(ledger), socket < 0 ? -1 : bequeath(socket),
-                     bind_now_is_ours);
+std::vector<std::string> variables_for(const Program& program, int ledger, int socket) {
+  const bool adds_bind_now = std::getenv("LD_BIND_NOW") == nullptr;
+  std::vector<std::string> variables = {
+      fmt::format("{}={} {} {:d} {:d}", kControlVariable, bequeath(ledger),
+                  socket < 0 ? -1 : bequeath(socket), adds_bind_now, program.needs_preload)};
+  if (adds_bind_now)
+    variables.emplace_back("LD_BIND_NOW=1");  // or each run looks functions up again
+  if (program.needs_preload) {
+    const char* users = std::getenv("LD_PRELOAD");
+    variables.push_back(fmt::format("LD_PRELOAD={}{}{}", preloadable_runtime(),
+                                    users == nullptr ? "" : ":", users == nullptr ? "" : users));
+  }
+  return variables;
 }
 
 }  // namespace stressmin

@@ -4,15 +4,19 @@
 
 #include "harness/ledger.hpp"
 #include "trace/storage.hpp"
+#include "trace/trace.hpp"
 
 // What a driver hands to a program that it starts.
 
 namespace stressmin {
 
-/// An empty ledger, in memory that a child process can map too.
+/// Of the runtime library that was installed with this command.
+std::string runtime_path();
+
+/// A new ledger, in memory that a child process can map too.
 class SharedLedger {
  public:
-  SharedLedger();
+  explicit SharedLedger(const Watch& watch);
   SharedLedger(const SharedLedger&) = delete;
   SharedLedger& operator=(const SharedLedger&) = delete;
   ~SharedLedger();
@@ -28,8 +32,8 @@ class SharedLedger {
 /// A copy of the descriptor that survives `exec`.
 int bequeath(int descriptor);
 
-/// The value of kControlVariable. To be called just before `exec`. Without a socket (-1), the
-/// program runs the ledger's request once, in its own process.
-std::string control_for(int ledger, int socket);
+/// What to add to the environment, as NAME=VALUE. To be called just before `exec`. Without a socket
+/// (-1), the program runs the ledger's request once, in its own process.
+std::vector<std::string> variables_for(const Program& program, int ledger, int socket);
 
 }  // namespace stressmin

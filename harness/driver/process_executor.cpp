@@ -70,6 +70,9 @@ std::vector<std::string> ProcessExecutor::warnings() const {
   };
   add(Notice::child_process,
       "the test starts another process (fork, system or the like), which is not controlled");
+  add(Notice::escape,
+      "the test leaves stressmin's control, by exec or a raw exit; if it starts the real program, "
+      "name that one instead");
   add(Notice::alarm, "the test calls alarm; signals are not controlled, and that one never comes");
   add(Notice::outside_io,
       "the test waits for a descriptor that it did not make with pipe, socketpair or eventfd; what "
@@ -84,6 +87,12 @@ std::vector<std::string> ProcessExecutor::warnings() const {
         "over 32 MiB of globals), so each run has a process of its own, which is slower");
   }
   return lines;
+}
+
+Survey ProcessExecutor::survey() const {
+  Survey survey = servers_.front()->survey();
+  survey.is_preloaded = program_.needs_preload;
+  return survey;
 }
 
 bool ProcessExecutor::take_saw_threads() {

@@ -27,6 +27,8 @@ class ProcessExecutor final : public Executor {
   /// What the runs so far did that stressmin does not control, one line each.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
+  [[nodiscard]] Survey survey() const;
+
   /// Whether any run since the last call had a second thread.
   bool take_saw_threads();
 
@@ -50,7 +52,7 @@ class ProcessExecutor final : public Executor {
   bool isolated_ = false;
   std::uint64_t runs_ = 0;
   std::vector<std::unique_ptr<ServerProcess>> servers_;
-  Symbolizer symbolizer_;
+  Symbolizer symbolizer_{program_.is_binary()};
 };
 
 }  // namespace stressmin

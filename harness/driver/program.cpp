@@ -1,5 +1,6 @@
 #include "harness/driver/program.hpp"
 
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "harness/driver/launch.hpp"
 #include "symbols/elf_file.hpp"
 #include "trace/error.hpp"
 
@@ -44,35 +46,54 @@ void check_controllable(const std::string& name, ElfFile& file) {
   if (!file.valid()) {
     throw Error(name + " is not an ELF executable; name the test program itself, not a script");
   }
+  if (!file.is_64_bit())
+    throw Error(name + " is a 32-bit program; stressmin runs only x86-64 ones");
   if (!file.is_x86_64()) throw Error(name + " is not an x86-64 program; stressmin runs only those");
   if (!file.is_dynamically_linked()) {
     throw Error(name +
-                " is statically linked, so stressmin cannot take over its threads; link it "
-                "with stressmin-c++ and without -static");
+                " is statically linked, or is a library, so stressmin cannot take over its "
+                "threads; link a program without -static");
   }
   if (has_sanitizer_runtime(file)) {
     throw Error(name +
                 " is linked with a sanitizer's runtime, which cannot share a process with "
                 "stressmin; build it with stressmin-c++ and without -fsanitize");
   }
-  if (std::ranges::none_of(file.needed_libraries(), [](std::string_view library) {
-        return library.starts_with("libstressmin.so");
-      })) {
-    throw Error(name + " has no stressmin runtime; build it with stressmin-c++ or stressmin-cc");
+}
+
+/// The loader preloads nothing into a program that gains privileges.
+void check_preloadable(const std::string& name, const fs::path& path, const ElfFile& file) {
+  const fs::perms mode = fs::status(path).permissions();
+  if ((mode & (fs::perms::set_uid | fs::perms::set_gid)) != fs::perms::none ||
+      ::getxattr(path.c_str(), "security.capability", nullptr, 0) > 0) {
+    throw Error(name +
+                " is setuid or setgid, or has capabilities, so stressmin cannot be loaded into it; "
+                "test a plain copy of it");
   }
+  if (!file.section(".dynsym").bytes.empty() && !file.imports("__libc_start_main")) {
+    throw Error(name + " does not start through glibc, so stressmin cannot take over its threads");
+  }
+  if (::access(runtime_path().c_str(), R_OK) != 0)
+    throw_system_error("cannot preload " + runtime_path());
 }
 
 }  // namespace
 
-Program find_program(const std::string& name, std::vector<std::string> arguments) {
+Program find_program(const std::string& name, std::vector<std::string> arguments, Watch watch) {
   const fs::path path = locate(name);
   if (::access(path.c_str(), X_OK) != 0) throw_system_error("cannot run " + name);
   ElfFile file(path);
   check_controllable(name, file);
+  const bool needs_preload = std::ranges::none_of(
+      file.needed_libraries(),
+      [](std::string_view library) { return library.starts_with("libstressmin.so"); });
+  if (needs_preload) check_preloadable(name, path, file);
   return {.path = fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename(),
           .arguments = std::move(arguments),
           .directory = fs::current_path(),
-          .build_id = file.build_id()};
+          .build_id = file.build_id(),
+          .watch = std::move(watch),
+          .needs_preload = needs_preload};
 }
 
 }  // namespace stressmin

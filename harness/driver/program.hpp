@@ -9,6 +9,6 @@ namespace stressmin {
 
 /// Finds a program as a shell would, or else in the current directory, and checks that stressmin
 /// can control it. Throws an Error that says why not.
-Program find_program(const std::string& name, std::vector<std::string> arguments);
+Program find_program(const std::string& name, std::vector<std::string> arguments, Watch watch = {});
 
 }  // namespace stressmin

@@ -38,12 +38,11 @@ struct Inheritance {
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != driver) ::_exit(2);
-  const std::string control = control_for(given.ledger, given.socket);
+  std::vector<std::string> variables = variables_for(program, given.ledger, given.socket);
+  for (std::string& variable : variables) ::putenv(variable.data());
   ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
   ::dup2(given.output, STDOUT_FILENO);
   ::dup2(given.output, STDERR_FILENO);
-  ::setenv(kControlVariable, control.c_str(), 1);
-  ::setenv("LD_BIND_NOW", "1", 0);  // or every run would look each function up again
   // This only steadies the addresses of shared libraries, so it does not matter if it is refused.
   if (std::getenv("STRESSMIN_KEEP_ASLR") == nullptr) ::personality(ADDR_NO_RANDOMIZE);
   // A trace that was moved to another machine runs where the user is.
@@ -62,7 +61,7 @@ std::string last_line(std::string_view text) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(const Program& program) : path_(program.path) {
+ServerProcess::ServerProcess(const Program& program) : path_(program.path), memory_(program.watch) {
   std::array<int, 2> sockets{-1, -1};
   std::array<int, 2> pipe{-1, -1};
   const bool connected =
@@ -142,6 +141,9 @@ void ServerProcess::await_greeting() {
     throw Error(path_ +
                 " uses the runtime of another stressmin version; build it again with this one");
   }
+  Greeting greeting = read_greeting(ledger());
+  if (!greeting.problem.empty()) throw Error(greeting.problem);
+  survey_ = std::move(greeting.survey);
 }
 
 void ServerProcess::drain_output() {

@@ -22,6 +22,8 @@ class ServerProcess {
 
   [[nodiscard]] Ledger& ledger() const { return memory_.ledger(); }
 
+  [[nodiscard]] const Survey& survey() const { return survey_; }
+
   void submit(const Request& request);
   [[nodiscard]] bool is_busy() const { return busy_; }
 
@@ -44,6 +46,7 @@ class ServerProcess {
 
   std::string path_;
   SharedLedger memory_;
+  Survey survey_;
   Descriptor socket_;
   Descriptor output_pipe_;
   pid_t pid_ = 0;

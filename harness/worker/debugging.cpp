@@ -51,8 +51,10 @@ class Debugging final : public Observer {
   void on_pending(ThreadIndex thread, std::uintptr_t slot) override {
     threads_[thread] = {};
     if (slot == 0) return;
+    std::array<StackFrame, 1> frame;
+    unwind(Caller::at(slot), frame);
     // One byte back is inside the call, and so on the right line.
-    threads_[thread] = {*reinterpret_cast<std::uintptr_t*>(slot) - 1, slot + sizeof slot,
+    threads_[thread] = {*reinterpret_cast<std::uintptr_t*>(slot) - 1, frame[0].slot + sizeof slot,
                         registers_at(slot)};
   }
 

@@ -20,10 +20,12 @@
 #include "harness/worker/registry.hpp"
 #include "harness/worker/trial.hpp"
 #include "harness/worker/worker.hpp"
+#include "interpose/binary/watching.hpp"
 #include "interpose/endings.hpp"
 #include "interpose/real.hpp"
 #include "interpose/threads.hpp"
 #include "monitor/thread_exit.hpp"
+#include "trace/error.hpp"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] const char stressmin_supplies_main;
 
@@ -54,6 +56,7 @@ struct Control {
   int ledger = -1;
   int socket = -1;  // none under a debugger
   int added_bind_now = 0;
+  int added_preload = 0;
 };
 
 int main_then_exit(int argc, char** argv, char** environment) {
@@ -77,12 +80,17 @@ void* start_program(void* /*argument*/) {
 Control take_control(const char* text) {
   Control control;
   char* rest = nullptr;
-  for (int* field : {&control.ledger, &control.socket, &control.added_bind_now}) {
+  for (int* field :
+       {&control.ledger, &control.socket, &control.added_bind_now, &control.added_preload}) {
     *field = static_cast<int>(std::strtol(rest == nullptr ? text : rest, &rest, 10));
   }
   // Programs that the test starts are not controlled.
   ::unsetenv(kControlVariable);
   if (control.added_bind_now != 0) ::unsetenv("LD_BIND_NOW");
+  if (control.added_preload != 0) {
+    const char* users = std::strchr(std::getenv("LD_PRELOAD"), ':');
+    users == nullptr ? ::unsetenv("LD_PRELOAD") : ::setenv("LD_PRELOAD", users + 1, 1);
+  }
   return control;
 }
 
@@ -129,6 +137,7 @@ bool has_own_allocator(const LoadedModules& modules) {
 
 /// The outcome of a worker that never reached the end of its run.
 Outcome outcome_of_death(int status) {
+  if (WIFEXITED(status)) engine->vitals().raise(Notice::escape);
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
     return {.ending = Ending::watchdog,
@@ -188,6 +197,19 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
   account_for_run(ledger, request, outcome);
 }
 
+/// Makes the engine, and rewrites the code that is to be watched.
+Greeting set_up(Ledger& ledger, Slots& slots) {
+  const Watch watch = read_watch(ledger);
+  try {
+    load_watched_libraries(watch);
+    engine = new Engine(ledger.vitals, slots);
+    catch_endings();
+    return {start_watching(watch)};
+  } catch (const Error& error) {
+    return {.problem = error.what()};
+  }
+}
+
 [[noreturn]] void serve(const Control& control) {
   Ledger& ledger = map_ledger(control.ledger);
   ledger.runtime_version = protocol_version();
@@ -199,14 +221,15 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
   warm_up();
   Slots& slots = process_slots();
   if (!slots.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
-  engine = new Engine(ledger.vitals, slots);
-  if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
-  catch_endings();
+  const Greeting greeting = set_up(ledger, slots);
+  if (greeting.problem.empty() && has_own_allocator(engine->modules()))
+    ledger.vitals.raise(Notice::foreign_allocator);
   remember_early_tests();
   if (control.socket < 0) {
     slots.adopt_process();
     run_for_debugger(ledger, start_program);
   }
+  write_greeting(ledger, greeting);
   Trial trial(ledger);
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {

@@ -12,6 +12,7 @@
 #include "harness/worker/registry.hpp"
 #include "harness/worker/snapshot.hpp"
 #include "harness/worker/trial.hpp"
+#include "interpose/binary/declared.hpp"
 #include "interpose/primitives.hpp"
 #include "monitor/engine.hpp"
 
@@ -39,6 +40,7 @@ bool ended_cleanly(const Outcome& outcome) {
 
 void prepare_run(const Request& request) {
   select_test(request);
+  reset_declared();
   reset_descriptors();
   reset_stream_locks();
 }

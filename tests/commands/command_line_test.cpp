@@ -103,8 +103,7 @@ class Uncontrolled : public Sandbox {
 
 TEST_F(Uncontrolled, ProgramsAreRefusedWithTheReason) {
   write("plain.c", "int main(void) { return 0; }\n");
-  for (const auto& [flags, cause] : {std::pair("", "has no stressmin runtime"),
-                                     {"-static", "statically linked"},
+  for (const auto& [flags, cause] : {std::pair("-static", "statically linked"),
                                      {"-fsanitize=address", "sanitizer's runtime"},
                                      {"-fsanitize=thread", "sanitizer's runtime"}}) {
     EXPECT_TRUE(refuses(shell(std::string("gcc plain.c ") + flags + " && stressmin record ./a.out"),

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "trace/run.hpp"
+#include "trace/watch.hpp"
+
+namespace stressmin {
+
+/// Puts probes into the code of this process. It lives in a library of its own, with Zydis and
+/// libelf, so that only a watched program pays for loading those, and for forking with them.
+class Rewriter {
+ public:
+  /// What the runtime lends it.
+  struct Host {
+    std::uintptr_t probe_function;
+    void* (*allocate)(std::size_t);
+    void (*release)(void*);
+  };
+
+  struct Result {
+    std::vector<Survey::Rewritten> watched;
+    /// What the watched modules can only read: their code, constants and imports.
+    std::vector<std::pair<std::uintptr_t, std::uintptr_t>> constants;
+    bool uses_wide_registers = false;  // more than the general and the SSE ones
+  };
+
+  /// Watches the memory accesses of the `chosen` modules, and the functions wherever they are.
+  /// Throws an Error that says why it cannot.
+  virtual Result rewrite(std::span<const Module> modules, std::span<const std::uint32_t> chosen,
+                         std::span<const DeclaredFunction> functions) = 0;
+
+  /// Makes sure of a probe at this return address, which may be in any module.
+  virtual void watch_return_to(std::uintptr_t address) = 0;
+
+  /// Where to go on after the trap at `address`, or 0 if that is none of the rewriter's.
+  [[nodiscard]] virtual std::uintptr_t trampoline_for(std::uintptr_t address) const = 0;
+
+  /// The instruction that the one at `address` is a copy of, or else `address`.
+  [[nodiscard]] virtual std::uintptr_t original_of(std::uintptr_t address) const = 0;
+
+ protected:
+  ~Rewriter() = default;
+};
+
+extern "C" [[gnu::visibility("default")]] Rewriter* stressmin_make_rewriter(
+    const Rewriter::Host& host);
+
+}  // namespace stressmin

@@ -1,0 +1,173 @@
+#include "interpose/binary/watching.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+#include "interpose/binary/declared.hpp"
+#include "interpose/binary/probes.hpp"
+#include "interpose/binary/rewriter.hpp"
+#include "interpose/real.hpp"
+#include "monitor/cpu.hpp"
+#include "trace/error.hpp"
+
+namespace stressmin {
+namespace {
+
+constinit Rewriter* rewriter = nullptr;
+
+/// What becomes of a SIGILL that is no trap.
+constinit struct sigaction other_handler {};
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  return ::realpath(path.c_str(), buffer.data()) == nullptr ? path : buffer.data();
+}
+
+/// "libfoo.so.1" also answers to "libfoo.so", "libfoo", "foo" and its path.
+bool answers_to(const Module& library, const std::string& name) {
+  if (name.find('/') != std::string::npos) return real_path(name) == real_path(library.path);
+  const auto fits = [&](std::string_view file) {
+    return file.starts_with(name) && (file.size() == name.size() || file[name.size()] == '.');
+  };
+  const std::string_view file = file_name(library.path);
+  return fits(file) || (file.starts_with("lib") && fits(file.substr(3))) ||
+         file_name(real_path(library.path)) == name;
+}
+
+std::uint32_t find_library(std::span<const Module> modules, const std::string& name) {
+  const auto found = std::find_if(modules.begin() + 1, modules.end(),
+                                  [&](const Module& module) { return answers_to(module, name); });
+  return found == modules.end() ? kNone : static_cast<std::uint32_t>(found - modules.begin());
+}
+
+std::vector<std::uint32_t> choose_modules(const Watch& watch, std::span<const Module> modules) {
+  std::vector<std::uint32_t> chosen(watch.memory ? 1 : 0);
+  for (const std::string& name : watch.libraries) {
+    const std::uint32_t index = find_library(modules, name);
+    if (index == kNone) {
+      std::string others;
+      for (const Module& module : modules.subspan(1)) {
+        if (!module.system)
+          others.append(others.empty() ? "; choose from " : ", ").append(file_name(module.path));
+      }
+      throw Error("--watch-library: the program has no library '" + name + "'" +
+                  others.append("; for one that it loads with dlopen, give the path"));
+    }
+    if (modules[index].system && !file_name(modules[index].path).starts_with("libatomic.")) {
+      throw Error("--watch-library: stressmin itself runs on " +
+                  std::string(file_name(modules[index].path)) +
+                  ", so that cannot be watched; leave it out");
+    }
+    chosen.push_back(index);
+  }
+  return chosen;
+}
+
+Rewriter* load_rewriter() {
+  const std::string runtime = real_path(engine->modules().runtime().path);
+  const std::string path = runtime.substr(0, runtime.rfind('/') + 1) + STRESSMIN_REWRITER;
+  void* library = ::dlopen(path.c_str(), RTLD_NOW);
+  if (library == nullptr) throw Error(std::string(::dlerror()) + "; install stressmin again");
+  engine->modules().adopt_new_as_system();
+  const auto make = reinterpret_cast<decltype(&stressmin_make_rewriter)>(
+      ::dlsym(library, "stressmin_make_rewriter"));
+  return make({probe_function(), [](std::size_t size) { return operator new(size); },
+               [](void* block) { operator delete(block); }});
+}
+
+void on_trap(int signal, siginfo_t* info, void* context) {
+  if (const std::uintptr_t trampoline =
+          info->si_code > 0 ? rewriter->trampoline_for(cpu::program_counter(context)) : 0) {
+    return cpu::set_program_counter(context, trampoline);
+  }
+  if (other_handler.sa_handler != SIG_DFL && other_handler.sa_handler != SIG_IGN)
+    return other_handler.sa_sigaction(signal, info, context);
+  REAL(sigaction)(signal, &other_handler, nullptr);
+  static_cast<void>(std::raise(signal));
+}
+
+void catch_traps() {
+  struct sigaction action {};
+  action.sa_sigaction = on_trap;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  REAL(sigaction)(SIGILL, &action, &other_handler);
+}
+
+}  // namespace
+
+void load_watched_libraries(const Watch& watch) {
+  for (const std::string& name : watch.libraries) {
+    if (find_library(LoadedModules().all(), name) == kNone &&
+        ::dlopen(name.c_str(), RTLD_NOW) == nullptr && name.find('/') != std::string::npos) {
+      throw Error("--watch-library: " + std::string(::dlerror()));
+    }
+  }
+}
+
+Survey start_watching(const Watch& watch) {
+  LoadedModules& modules = engine->modules();
+  Survey survey{.functions = watch.functions.size()};
+  if (!watch.empty()) {
+    const std::vector<std::uint32_t> chosen = choose_modules(watch, modules.all());
+    rewriter = load_rewriter();
+    catch_traps();
+    declare_functions(watch.functions);
+    Rewriter::Result result = rewriter->rewrite(modules.all(), chosen, watch.functions);
+    for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
+    // A return site may be in any code at all.
+    if (result.uses_wide_registers || !watch.functions.empty()) save_wide_registers_too();
+    for (const std::uint32_t index : chosen) modules.note_watched(index);
+    engine->unseen_memory().note_rewritten_code();
+    survey.watched = std::move(result.watched);
+  }
+  for (const Module& module : modules.all()) {
+    if (module.foreign) survey.unwatched.emplace_back(file_name(module.path));
+  }
+  return survey;
+}
+
+bool has_traps() { return rewriter != nullptr; }
+
+void watch_return_to(std::uintptr_t address) {
+  const Unwatched unwatched;
+  try {
+    rewriter->watch_return_to(address);
+  } catch (const Error& error) {
+    engine->give_up(Ending::unsupported, error.what());
+  }
+}
+
+void leave_trampoline(void* signal_context) {
+  if (rewriter != nullptr)
+    cpu::set_program_counter(signal_context,
+                             rewriter->original_of(cpu::program_counter(signal_context)));
+}
+
+// A program's own handler of SIGILL comes after the traps.
+
+STRESSMIN_EXPORT int sigaction(int number, const struct sigaction* action,
+                               struct sigaction* previous) noexcept {
+  if (!has_traps() || action == nullptr) return REAL(sigaction)(number, action, previous);
+  struct sigaction allowed = *action;
+  ::sigdelset(&allowed.sa_mask, SIGILL);
+  if (number != SIGILL) return REAL(sigaction)(number, &allowed, previous);
+  if (previous != nullptr) *previous = other_handler;
+  other_handler = allowed;
+  return 0;
+}
+
+#define STRESSMIN_SIGNAL_FUNCTION(name)                                           \
+  STRESSMIN_EXPORT sighandler_t name(int number, sighandler_t handler) noexcept { \
+    if (!has_traps() || number != SIGILL) return REAL(name)(number, handler);     \
+    return std::exchange(other_handler.sa_handler, handler);                      \
+  }
+
+STRESSMIN_SIGNAL_FUNCTION(signal)
+STRESSMIN_SIGNAL_FUNCTION(bsd_signal)
+STRESSMIN_SIGNAL_FUNCTION(sysv_signal)
+STRESSMIN_SIGNAL_FUNCTION(__sysv_signal)  // which is `signal` in strict C
+
+}  // namespace stressmin
