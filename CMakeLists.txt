@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 option(STRESSMIN_WERROR "Treat warnings as errors" OFF)
+option(STRESSMIN_SANITIZE "Build the unit tests and the fuzzers with ASan and UBSan; needs Clang" OFF)
 option(STRESSMIN_UNITY "Compile each module as one file, which makes a clean build much faster" ON)
 
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS fiber context)
@@ -45,6 +46,12 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${STRESSMIN_WERROR}>:-Werror>)
+
+if(STRESSMIN_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+                      -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # stressmin_module(NAME TYPE SOURCES ... USES ...): the target stressmin_NAME.
 function(stressmin_module name type)

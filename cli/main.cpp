@@ -34,6 +34,7 @@ int main(int argc, char** argv) {
   fill_standard_descriptors();
   static_cast<void>(
       std::signal(SIGCHLD, SIG_DFL));  // a parent that ignores it would hide exit statuses
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // so that it is an error like a full disk
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {
     const std::optional<stressmin::Options> options = stressmin::parse_options(words);

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "trace/archive.hpp"
+#include "trace/error.hpp"
 
 namespace stressmin {
 
@@ -88,7 +89,13 @@ template <class Message>
 void write(ByteLog& log, const Message& message) {
   LogWriter buffer(log);
   std::ostream stream(&buffer);
-  cereal::PortableBinaryOutputArchive{stream}(message);
+  try {
+    cereal::PortableBinaryOutputArchive{stream}(message);
+  } catch (const cereal::Exception&) {
+    throw Error(
+        "a run is too long for the memory that is shared with it; make it shorter, or raise "
+        "`ulimit -v` and -f");
+  }
 }
 
 template <class Message>

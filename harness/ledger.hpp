@@ -25,12 +25,21 @@
 
 namespace stressmin {
 
-/// An array that only grows. Its pages take up memory once they are written.
-template <class T, std::size_t Capacity>
+/// An array that only grows, in the memory behind its ledger. Its pages take up memory once they
+/// are written.
+template <class T>
 struct Log {
   std::size_t size;
+  std::size_t capacity;
+  std::ptrdiff_t distance;  // to its items, which is the same wherever the memory is mapped
   bool overflowed;
-  alignas(T) std::array<std::byte, Capacity * sizeof(T)> storage;
+
+  /// Returns where the next one can begin.
+  std::byte* settle_at(std::byte* storage, std::size_t bytes) {
+    distance = storage - reinterpret_cast<std::byte*>(this);
+    capacity = bytes / sizeof(T);
+    return storage + bytes;
+  }
 
   void clear() {
     size = 0;
@@ -38,28 +47,27 @@ struct Log {
   }
 
   void append(std::span<const T> items) {
-    if (overflowed || items.size() > Capacity - size) {
+    if (overflowed || items.size() > capacity - size) [[unlikely]] {
       overflowed = true;
       return;
     }
-    std::memcpy(&storage[size * sizeof(T)], items.data(), items.size_bytes());
+    std::memcpy(data() + size, items.data(), items.size_bytes());
     size += items.size();
   }
 
-  [[nodiscard]] std::span<const T> items() const {
-    return {reinterpret_cast<const T*>(storage.data()), std::min(size, Capacity)};
+  [[nodiscard]] T* data() const {
+    return reinterpret_cast<T*>(reinterpret_cast<std::intptr_t>(this) + distance);
   }
+  [[nodiscard]] std::span<const T> items() const { return {data(), std::min(size, capacity)}; }
 };
 
-using ByteLog = Log<char, std::size_t{1} << 30>;
+using ByteLog = Log<char>;
 
 inline std::string_view text_of(const ByteLog& log) {
   return {log.items().data(), log.items().size()};
 }
 
-inline constexpr std::size_t kMostSightings = 1 << 23;
-
-/// Lives in zeroed shared memory and is never constructed.
+/// Lives at the start of zeroed shared memory, and is never constructed.
 struct Ledger {
   /// First, so that a driver and a runtime of different releases notice.
   std::uint64_t runtime_version;
@@ -85,8 +93,8 @@ struct Ledger {
 
   ByteLog message;  // the request, and then the outcome of a recorded run
   ByteLog notes;    // the watch, and then all that a recorder is told but the events
-  Log<Event, kMaxEvents> events;
-  Log<Sighting, kMostSightings> sightings;
+  Log<Event> events;
+  Log<Sighting> sightings;
 };
 
 /// Writes the sightings of the run in progress into the ledger.

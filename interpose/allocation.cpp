@@ -39,7 +39,8 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
   // A request that no machine would grant fails as it does for real.
   if (block == nullptr && size < Heap::kCapacity) {
     engine->give_up(Ending::limit,
-                    "the test's heap is full (it holds up to 16 GiB); allocate less");
+                    "the test's heap is full (it holds up to 16 GiB, or what `ulimit -v` leaves); "
+                    "allocate less");
   }
   if (block != nullptr) engine->note_allocation(self, block, size, caller);
   if (Narrator* narrator = engine->narrator(); narrator != nullptr && block != nullptr) {

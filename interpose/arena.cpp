@@ -1,5 +1,7 @@
 #include "interpose/arena.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,7 +9,7 @@
 #include <new>
 #include <utility>
 
-#include "monitor/address_space.hpp"
+#include "monitor/engine.hpp"
 
 namespace stressmin::arena {
 namespace {
@@ -66,8 +68,12 @@ std::size_t size_of(const void* block) { return std::size_t{1} << header_of(bloc
 
 void* operator new(std::size_t size) {
   void* block = stressmin::arena::active ? stressmin::arena::allocate(size) : std::malloc(size);
-  if (block == nullptr) throw std::bad_alloc();
-  return block;
+  if (block != nullptr) return block;
+  // In a run, an exception would pass for the test's own.
+  if (!stressmin::arena::active || stressmin::engine == nullptr) throw std::bad_alloc();
+  stressmin::engine->vitals().raise(stressmin::Notice::out_of_memory);
+  stressmin::this_thread = nullptr;
+  ::_exit(2);
 }
 
 void operator delete(void* block) noexcept {

@@ -9,7 +9,8 @@ namespace stressmin {
 /// The variable through which a driver tells a program that it is controlled.
 inline constexpr const char* kControlVariable = "STRESSMIN_CONTROL";
 
-/// What the driver sends to a worker that has stopped reaching hooks. Nothing on Linux uses it.
+/// What the driver sends to a worker that has stopped reaching hooks, and what a server gets when
+/// its driver dies. Nothing on Linux uses it.
 inline constexpr int kWatchdogSignal = SIGSTKFLT;
 
 }  // namespace stressmin

@@ -138,11 +138,22 @@ STRESSMIN_EXPORT int dup2(int from, int to) noexcept {
 
 STRESSMIN_EXPORT int close(int descriptor) {
   if (this_thread == nullptr) return REAL(close)(descriptor);
+  if (descriptor >= 0 && descriptor <= STDERR_FILENO) engine->vitals().raise(Notice::lasting_state);
   const auto act = [&] {
     set_channel(descriptor, Channel::unknown);
     return REAL(close)(descriptor);
   };
   return send_whole(descriptor, MSG_DONTWAIT, Caller::here(), act);
+}
+
+STRESSMIN_EXPORT int chdir(const char* path) noexcept {
+  if (this_thread != nullptr) engine->vitals().raise(Notice::lasting_state);
+  return REAL(chdir)(path);
+}
+
+STRESSMIN_EXPORT int fchdir(int directory) noexcept {
+  if (this_thread != nullptr) engine->vitals().raise(Notice::lasting_state);
+  return REAL(fchdir)(directory);
 }
 
 STRESSMIN_EXPORT ssize_t read(int descriptor, void* buffer, std::size_t size) {

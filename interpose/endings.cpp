@@ -106,6 +106,7 @@ Failure describe_crash(int signal, const siginfo_t& info) {
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (cpu::recover_from_peek(context)) return;
   if (engine == nullptr || !engine->is_running()) {
+    if (signal == kWatchdogSignal && ::getpid() == ::getpgrp()) end_process_group();
     if (signal == kWatchdogSignal) return;
     release_endings();
     static_cast<void>(std::raise(signal));
@@ -138,6 +139,11 @@ void catch_exit() { ::on_exit(after_exit_handlers, nullptr); }
 
 void release_endings() {
   for (const int signal : kCaughtSignals) static_cast<void>(std::signal(signal, SIG_DFL));
+}
+
+void end_process_group() {
+  if (::getpid() == ::getpgrp()) ::kill(0, SIGKILL);
+  ::_exit(2);
 }
 
 void unmask_endings(sigset_t& mask) {

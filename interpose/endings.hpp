@@ -13,6 +13,9 @@ void catch_exit();
 /// Undoes `catch_endings`, in a child of the test's.
 void release_endings();
 
+/// For a server whose driver is gone: ends it, its worker, and all that the test has started.
+[[noreturn]] void end_process_group();
+
 /// Takes the signals that stressmin must receive out of a mask.
 void unmask_endings(sigset_t& mask);
 

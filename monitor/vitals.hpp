@@ -11,6 +11,7 @@ enum class Notice : std::uint8_t {
   alarm,
   outside_io,
   foreign_allocator,
+  out_of_memory,  // the runtime itself, which then ends the process
   escape,         // the process ended, but not through the runtime
   lasting_state,  // it changed what cannot be put back, so the process is good for no further run
 };
@@ -23,6 +24,11 @@ struct Vitals {
   std::uint32_t notices = 0;
 
   void raise(Notice notice) { notices |= 1U << static_cast<unsigned>(notice); }
+  bool take(Notice notice) {
+    const bool had = has(notice);
+    notices &= ~(1U << static_cast<unsigned>(notice));
+    return had;
+  }
   [[nodiscard]] bool has(Notice notice) const {
     return (notices >> static_cast<unsigned>(notice) & 1) != 0;
   }

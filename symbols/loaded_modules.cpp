@@ -47,10 +47,19 @@ bool needs_runtime(const dl_phdr_info& info) {
   });
 }
 
+/// The driver may be in another directory.
+std::string absolute_path_of(const dl_phdr_info& info) {
+  const std::string_view name = info.dlpi_name;
+  if (name.empty()) return executable_path();
+  std::array<char, PATH_MAX> directory{};
+  const bool is_relative = !name.starts_with('/') && name.find('/') != std::string_view::npos;
+  return is_relative && ::getcwd(directory.data(), directory.size()) != nullptr
+             ? std::string(directory.data()).append("/").append(name)
+             : std::string(name);
+}
+
 Module describe(const dl_phdr_info& info) {
-  Module module{.path = *info.dlpi_name == '\0' ? executable_path() : info.dlpi_name,
-                .bias = info.dlpi_addr,
-                .begin = UINT64_MAX};
+  Module module{.path = absolute_path_of(info), .bias = info.dlpi_addr, .begin = UINT64_MAX};
   for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
     module.begin = std::min(module.begin, module.bias + segment.p_vaddr);

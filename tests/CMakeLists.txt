@@ -10,13 +10,14 @@ target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than 
 
 add_executable(paper_examples fixtures/paper_examples.cpp)
 target_link_libraries(paper_examples PRIVATE stressmin::main)
-foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp tricky_checks.cpp tunable.cpp
-                uncontrolled.c)
+foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp random_programs.cpp tricky_checks.cpp tunable.cpp
+                uncontrolled.c unruly.cpp)
   cmake_path(GET fixture STEM name)
   add_executable(${name} fixtures/${fixture})
   target_compile_options(${name} PRIVATE -UNDEBUG -O1)
   stressmin_instrument(${name})
 endforeach()
+target_include_directories(random_programs PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(gtest_suite PRIVATE GTest::gtest_main)
 
 # Programs that know nothing of stressmin.
@@ -38,10 +39,21 @@ target_compile_options(uses_counter PRIVATE -UNDEBUG -g)
 stressmin_instrument(uses_counter)
 target_link_libraries(uses_counter PRIVATE counter)
 
+add_library(readers STATIC fuzz/readers.cpp)
+target_link_libraries(readers PUBLIC stressmin_generate stressmin_report stressmin_settings stressmin_trace_file)
+target_compile_options(readers PRIVATE -O0)
+foreach(reader trace settings)
+  if(STRESSMIN_SANITIZE)
+    add_executable(fuzz_${reader} fuzz/fuzzer.cpp)
+    target_compile_definitions(fuzz_${reader} PRIVATE STRESSMIN_READER=try_as_${reader})
+    target_link_libraries(fuzz_${reader} PRIVATE readers -fsanitize=fuzzer)
+  endif()
+endforeach()
+
 foreach(suite unit commands)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
-  target_link_libraries(${suite}_tests PRIVATE sandbox stressmin_analysis stressmin_ddmin stressmin_driver
-                        stressmin_generate stressmin_settings stressmin_trace_file)
+  target_link_libraries(${suite}_tests PRIVATE sandbox readers stressmin_analysis stressmin_ddmin)
   gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()
+target_link_libraries(commands_tests PRIVATE stressmin_driver)

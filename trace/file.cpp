@@ -157,12 +157,15 @@ std::string encode_trace(const Trace& trace) {
   Packer packer;
   std::ostream stream(&packer);
   Output(stream, Output::Options::LittleEndian())(trace);
-  const std::string packed = std::move(packer).finish();
+  return with_header(std::move(packer).finish(), kTraceFormatVersion);
+}
+
+std::string with_header(std::string_view packed, std::uint32_t version) {
   std::string bytes(kMagic);
-  append_number(bytes, kTraceFormatVersion, 4);
+  append_number(bytes, version, 4);
   append_number(bytes, packed.size(), 8);
   append_number(bytes, hash_text(packed), 8);
-  return bytes + packed;
+  return bytes.append(packed);
 }
 
 Trace decode_trace(std::string_view bytes, const std::string& name) {

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <random>
 #include <utility>
 
 #include "trace/error.hpp"
@@ -85,13 +86,20 @@ void write_file(const std::string& path, std::string_view bytes) {
     if (!file || !write_all(file, bytes)) throw_system_error("cannot write " + path);
     return;
   }
-  const std::string draft = directory_of(path) + "/.stressmin." + std::to_string(::getpid());
-  ::unlink(draft.c_str());
-  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  // The file has no name until it is whole, so not even SIGKILL leaves half of one behind.
+  const std::string directory = directory_of(path);
+  const std::string draft = directory + "/.stressmin." + std::to_string(std::random_device()());
+  Descriptor file(::open(directory.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  const bool is_nameless = static_cast<bool>(file);
+  if (!is_nameless)
+    file = Descriptor(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const std::string handle = "/proc/self/fd/" + std::to_string(file.number());
   if (!file || !write_all(file, bytes) || ::fsync(file.number()) != 0 ||
+      (is_nameless &&
+       ::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
       std::rename(draft.c_str(), path.c_str()) != 0) {
     const int cause = errno;
-    ::unlink(draft.c_str());
+    if (file) ::unlink(draft.c_str());
     errno = cause;
     throw_system_error("cannot write " + path);
   }

@@ -25,7 +25,7 @@ std::string hand_over(std::string_view text) {
 
 void become_gdb(const Trace& trace, const std::string& events, const std::string& failure,
                 const std::vector<std::string>& gdb_arguments) {
-  const SharedLedger shared(trace.program.watch);
+  const SharedLedger shared(trace.program.watch, 1);
   const Plan plan{
       trace.scenario, {.strategy = Strategy::exact, .guide = guide_of(trace.run)}, trace.limits};
   write_request(shared.ledger(), {.test = trace.program.test, .series = {.plan = plan}});

@@ -3,16 +3,35 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
 #include "interpose/control.hpp"
+#include "monitor/address_space.hpp"
 
 namespace stressmin {
 
 namespace {
+
+/// The sightings have one part of a ledger, and the other logs four each.
+constexpr std::size_t kParts = 13;
+constexpr std::size_t kLargestPart = 256 * kMebibyte;
+static_assert(4 * kLargestPart >= kMaxEvents * sizeof(Event));
+
+/// Under a limit, all ledgers together leave three quarters of the address space to the test.
+std::size_t size_of_a_part(std::uint32_t jobs) {
+  rlimit addresses{};
+  rlimit files{};
+  ::getrlimit(RLIMIT_AS, &addresses);
+  ::getrlimit(RLIMIT_FSIZE, &files);
+  const std::size_t part =
+      std::min<std::size_t>(addresses.rlim_cur / 4 / jobs, files.rlim_cur) / (kParts + 1);
+  return std::clamp(part - part % kPageSize, 16 * kPageSize, kLargestPart);
+}
 
 /// The loader splits its list at spaces and colons, so such a directory goes by a descriptor.
 std::string preloadable_runtime() {
@@ -30,18 +49,26 @@ std::string runtime_path() {
       .lexically_normal();
 }
 
-SharedLedger::SharedLedger(const Watch& watch) : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
-  void* mapping = memory_ && ::ftruncate(memory_.number(), sizeof(Ledger)) == 0
-                      ? ::mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
-                               MAP_SHARED | MAP_NORESERVE, memory_.number(), 0)
+SharedLedger::SharedLedger(const Watch& watch, std::uint32_t jobs)
+    : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
+  const std::size_t part = size_of_a_part(jobs);
+  const std::size_t header = round_up(sizeof(Ledger), kPageSize);
+  size_ = header + kParts * part;
+  void* mapping = memory_ && ::ftruncate(memory_.number(), static_cast<off_t>(size_)) == 0
+                      ? ::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+                               memory_.number(), 0)
                       : MAP_FAILED;
   if (mapping == MAP_FAILED)
     throw_system_error("cannot reserve memory for recording (see `ulimit -v` and -f)");
   ledger_ = static_cast<Ledger*>(mapping);
+  std::byte* next = ledger_->message.settle_at(static_cast<std::byte*>(mapping) + header, 4 * part);
+  next = ledger_->notes.settle_at(next, 4 * part);
+  next = ledger_->events.settle_at(next, 4 * part);
+  ledger_->sightings.settle_at(next, part);
   write_watch(*ledger_, watch);
 }
 
-SharedLedger::~SharedLedger() { ::munmap(ledger_, sizeof(Ledger)); }
+SharedLedger::~SharedLedger() { ::munmap(ledger_, size_); }
 
 int bequeath(int descriptor) {
   // High, so that the test's own descriptors get the numbers that they would get without stressmin.

@@ -16,7 +16,7 @@ std::string runtime_path();
 /// A new ledger, in memory that a child process can map too.
 class SharedLedger {
  public:
-  explicit SharedLedger(const Watch& watch);
+  SharedLedger(const Watch& watch, std::uint32_t jobs);
   SharedLedger(const SharedLedger&) = delete;
   SharedLedger& operator=(const SharedLedger&) = delete;
   ~SharedLedger();
@@ -26,6 +26,7 @@ class SharedLedger {
 
  private:
   Descriptor memory_;
+  std::size_t size_ = 0;
   Ledger* ledger_ = nullptr;
 };
 

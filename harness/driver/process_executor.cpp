@@ -83,7 +83,8 @@ std::vector<std::string> ProcessExecutor::warnings() const {
       "is not seen");
   if (servers_.front()->ledger().has_tests) {
     add(Notice::lasting_state,
-        "a run leaves state that cannot be put back (descriptors, processes, loaded libraries or "
+        "a run leaves state that cannot be put back (descriptors, processes, a directory, loaded "
+        "libraries or "
         "over 32 MiB of globals), so each run has a process of its own, which is slower");
   }
   return lines;
@@ -163,7 +164,8 @@ bool ProcessExecutor::isolate_runs() {
 bool ProcessExecutor::interrupted() const { return interrupt_requested != 0; }
 
 ServerProcess& ProcessExecutor::server(std::size_t index) {
-  while (servers_.size() <= index) servers_.push_back(std::make_unique<ServerProcess>(program_));
+  while (servers_.size() <= index)
+    servers_.push_back(std::make_unique<ServerProcess>(program_, jobs_));
   return *servers_[index];
 }
 
@@ -179,10 +181,11 @@ bool ProcessExecutor::any_noticed(Notice notice) const {
 Outcome ProcessExecutor::collect(ServerProcess& from) {
   if (from.ledger().runs_done != 1)
     throw Error("a worker process died before its run began; run the command again");
-  if (from.ledger().notes.overflowed) {
-    return {
-        .ending = Ending::limit,
-        .problem = "a run makes too many calls, picks and allocations to record; make it shorter"};
+  if (from.ledger().notes.overflowed || from.ledger().events.overflowed) {
+    return {.ending = Ending::limit,
+            .problem =
+                "a run has too many events, calls and allocations to record; make it shorter, or "
+                "raise `ulimit -v` and -f if they are set"};
   }
   runs_ += from.ledger().runs_aside;
   Outcome outcome = read_outcome(from.ledger());

@@ -38,6 +38,10 @@ struct Inheritance {
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != driver) ::_exit(2);
+  static_cast<void>(std::signal(SIGXFSZ, SIG_DFL));
+  // When memory runs out, the kernel is to end the test, and leave the driver to say so.
+  write_all(Descriptor(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)), "1000");
+
   std::vector<std::string> variables = variables_for(program, given.ledger, given.socket);
   for (std::string& variable : variables) ::putenv(variable.data());
   ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
@@ -61,7 +65,8 @@ std::string last_line(std::string_view text) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(const Program& program) : path_(program.path), memory_(program.watch) {
+ServerProcess::ServerProcess(const Program& program, std::uint32_t jobs)
+    : path_(program.path), memory_(program.watch, jobs) {
   std::array<int, 2> sockets{-1, -1};
   std::array<int, 2> pipe{-1, -1};
   const bool connected =

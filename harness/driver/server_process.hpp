@@ -15,7 +15,8 @@ namespace stressmin {
 /// whatever they started.
 class ServerProcess {
  public:
-  explicit ServerProcess(const Program& program);
+  /// It is one of at most `jobs`.
+  ServerProcess(const Program& program, std::uint32_t jobs);
   ServerProcess(const ServerProcess&) = delete;
   ServerProcess& operator=(const ServerProcess&) = delete;
   ~ServerProcess();

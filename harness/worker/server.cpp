@@ -96,8 +96,9 @@ Control take_control(const char* text) {
 
 Ledger& map_ledger(int descriptor) {
   void* wanted = reinterpret_cast<void*>(kLedgerBase);
-  if (::mmap(wanted, sizeof(Ledger), PROT_READ | PROT_WRITE,
-             MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE, descriptor, 0) != wanted) {
+  const auto size = static_cast<std::size_t>(::lseek(descriptor, 0, SEEK_END));
+  if (::mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
+             descriptor, 0) != wanted) {
     die("cannot map the memory shared with the driver");
   }
   ::close(descriptor);
@@ -137,6 +138,12 @@ bool has_own_allocator(const LoadedModules& modules) {
 
 /// The outcome of a worker that never reached the end of its run.
 Outcome outcome_of_death(int status) {
+  if (engine->vitals().take(Notice::out_of_memory)) {
+    return {.ending = Ending::limit,
+            .problem =
+                "stressmin ran out of memory during a run; make the test shorter, or raise `ulimit "
+                "-v`"};
+  }
   if (WIFEXITED(status)) engine->vitals().raise(Notice::escape);
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
@@ -158,10 +165,12 @@ Outcome outcome_of_death(int status) {
 int in_worker(Ledger& ledger, Slots& slots, int socket, bool is_muted, const auto& job) {
   // Threads that a worker had to make room for are ready-made for all later ones.
   static_cast<void>(slots.prepare(ledger.vitals.slots_needed));
+  static const pid_t server = ::getpid();
   const pid_t worker = ::_Fork();  // which, unlike fork, runs no handlers of the program's
   if (worker < 0) die("cannot start a worker process");
   if (worker == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != server) ::_exit(2);
     ::close(socket);
     if (is_muted) {
       ::dup2(STDIN_FILENO, STDOUT_FILENO);  // which is /dev/null
@@ -229,6 +238,7 @@ Greeting set_up(Ledger& ledger, Slots& slots) {
     slots.adopt_process();
     run_for_debugger(ledger, start_program);
   }
+  ::prctl(PR_SET_PDEATHSIG, kWatchdogSignal);  // to take along all that the test has started
   write_greeting(ledger, greeting);
   Trial trial(ledger);
   for (char byte = 0;
@@ -238,7 +248,7 @@ Greeting set_up(Ledger& ledger, Slots& slots) {
       run_worker(ledger, request, slots, control.socket, trial);
     } while (has_runs_left(ledger, request));
   }
-  ::_exit(0);
+  end_process_group();
 }
 
 /// Runs before the constructors of the libraries that were built with stressmin.

@@ -1,0 +1,209 @@
+// What must hold for any program, tried on random small ones. The oracle is a model of its own.
+
+#include <set>
+
+#include "ddmin/minimize.hpp"
+#include "explore/search.hpp"
+#include "harness/driver/process_executor.hpp"
+#include "harness/driver/program.hpp"
+#include "tests/fixtures/random_program.hpp"
+#include "tests/sandbox.hpp"
+
+namespace stressmin::testing {
+namespace {
+
+namespace model = random_program;
+using model::Family;
+
+/// Goes through every interleaving of a program's single reads, writes, locks and unlocks.
+class BruteForce {
+ public:
+  explicit BruteForce(const model::Program& program) {
+    for (const std::vector<model::Call>& calls : program) {
+      code_.emplace_back();
+      for (const model::Call call : calls) compile(call);
+    }
+    visit(
+        {.next = std::vector<std::size_t>(code_.size()), .loaded = std::vector<int>(code_.size())});
+  }
+
+  [[nodiscard]] bool can_fail(FailureKind kind) const {
+    return kind == FailureKind::deadlock ? deadlocks
+                                         : std::ranges::any_of(results, [&](const Cells& cells) {
+                                             return cells[0] + cells[1] != additions_;
+                                           });
+  }
+
+  using Cells = std::array<int, model::kCells>;
+  std::set<Cells> results;
+  bool deadlocks = false;
+
+ private:
+  enum class Do : std::uint8_t { lock, unlock, load, store };
+
+  struct State {
+    std::vector<std::size_t> next;
+    std::vector<int> loaded;
+    Cells cells{};
+    std::array<bool, model::kCells> held{};
+
+    auto operator<=>(const State&) const = default;
+  };
+
+  void compile(model::Call call) {
+    using enum model::Call::Kind;
+    if (call.kind == atomic_add) return;
+    std::vector<int> locks;
+    if (call.kind == locked_add) locks = {call.cell};
+    if (call.kind == crossed_add) locks = {call.cell, 1 - call.cell};
+    for (const int lock : locks) code_.back().emplace_back(Do::lock, lock);
+    code_.back().emplace_back(Do::load, call.kind == copy ? 1 - call.cell : call.cell);
+    code_.back().emplace_back(Do::store, call.cell);
+    for (; !locks.empty(); locks.pop_back()) code_.back().emplace_back(Do::unlock, locks.back());
+    ++additions_;
+  }
+
+  void visit(const State& state) {
+    if (!seen_.insert(state).second) return;
+    bool is_over = true;
+    bool is_stuck = true;
+    for (std::size_t thread = 0; thread < code_.size(); ++thread) {
+      if (state.next[thread] == code_[thread].size()) continue;
+      is_over = false;
+      const auto [action, cell] = code_[thread][state.next[thread]];
+      if (action == Do::lock && state.held[cell]) continue;
+      is_stuck = false;
+      State after = state;
+      ++after.next[thread];
+      if (action == Do::lock || action == Do::unlock) after.held[cell] = action == Do::lock;
+      if (action == Do::load) after.loaded[thread] = state.cells[cell];
+      if (action == Do::store) after.cells[cell] = state.loaded[thread] + 1;
+      visit(after);
+    }
+    if (is_over) results.insert(state.cells);
+    deadlocks |= is_stuck && !is_over;
+  }
+
+  std::vector<std::vector<std::pair<Do, int>>> code_;
+  std::set<State> seen_;
+  int additions_ = 0;
+};
+
+class RandomPrograms : public ::testing::Test {
+ protected:
+  std::vector<Finding> find(const std::string& test, int seed, SearchOptions options,
+                            Summary* summary = nullptr) {
+    std::vector<Finding> findings;
+    executor_.select_test(test);
+    options.settings.setting.parameters = {{"seed", seed}};
+    options.on_finding = [&](Finding finding) { findings.push_back(std::move(finding)); };
+    options.on_warning = [](const std::string& warning) { ADD_FAILURE() << warning; };
+    const Summary result = search(executor_, options);
+    if (summary != nullptr) *summary = result;
+    return findings;
+  }
+
+  /// The calls of the program that a scenario has left.
+  static model::Program rest_of(const model::Program& program, const Scenario& scenario) {
+    model::Program rest;
+    for (std::uint32_t thread = 0; thread < program.size(); ++thread) {
+      const ThreadKey key = child_of(ThreadKey::main, thread);
+      if (scenario.removes(key)) continue;
+      rest.emplace_back();
+      for (std::uint32_t call = 0; call < program[thread].size(); ++call) {
+        if (!scenario.removes(CallId{key, call})) rest.back().push_back(program[thread][call]);
+      }
+    }
+    return rest;
+  }
+
+  static void expect_minimal(const model::Program& program, FailureKind kind) {
+    EXPECT_TRUE(BruteForce(program).can_fail(kind));
+    for (std::size_t thread = 0; thread < program.size(); ++thread) {
+      EXPECT_FALSE(program[thread].empty());
+      for (std::size_t call = 0; call < program[thread].size(); ++call) {
+        model::Program smaller = program;
+        smaller[thread].erase(smaller[thread].begin() + static_cast<std::ptrdiff_t>(call));
+        EXPECT_FALSE(BruteForce(smaller).can_fail(kind));
+      }
+    }
+  }
+
+  ProcessExecutor executor_{find_program(build_path("tests/random_programs"), {}), 1};
+};
+
+TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
+  executor_.select_test("faulty");
+  std::set<Ending> endings;
+  for (int seed = 0; seed < 100; ++seed) {
+    for (const Strategy strategy :
+         {Strategy::random, Strategy::pct, Strategy::pos, Strategy::urw, Strategy::noise}) {
+      const Scenario scenario{.seed = static_cast<std::uint64_t>(seed),
+                              .parameters = {{"seed", seed}}};
+      const Outcome recorded =
+          executor_.run({scenario, {.strategy = strategy, .seed = scenario.seed}});
+      const Outcome replayed =
+          executor_.run({scenario, {.strategy = Strategy::exact, .guide = guide_of(recorded.run)}});
+      ASSERT_EQ(replayed.ending, recorded.ending) << seed;
+      ASSERT_TRUE(replayed.run.events == recorded.run.events) << seed;
+      endings.insert(recorded.ending);
+    }
+  }
+  EXPECT_EQ(endings, (std::set{Ending::passed, Ending::failed}));
+}
+
+TEST_F(RandomPrograms, ReduceToAMinimalTestThatFailsTheSameWayAndCanPass) {
+  std::multiset<FailureKind> kinds;
+  for (int seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    for (const Finding& found : find("faulty", seed, {.runs = 500})) {
+      const Trace reduced =
+          minimize(executor_, {executor_.program(), 1, found.scenario, found.limits, found.run}, {})
+              .trace;
+      EXPECT_TRUE(same_failure(*found.run.failure, *reduced.run.failure));
+      EXPECT_EQ(executor_.run({reduced.scenario, {.strategy = Strategy::serial}}).ending,
+                Ending::passed);
+      expect_minimal(rest_of(model::generate(Family::faulty, seed), reduced.scenario),
+                     reduced.run.failure->kind);
+      kinds.insert(reduced.run.failure->kind);
+    }
+  }
+  EXPECT_GE(kinds.count(FailureKind::assertion), 5U);
+  EXPECT_GE(kinds.count(FailureKind::deadlock), 5U);
+}
+
+TEST_F(RandomPrograms, HaveUnderDfsJustTheOutcomesOfABruteForceEnumeration) {
+  for (int seed = 0; seed < 20; ++seed) {
+    const BruteForce oracle(model::generate(Family::tiny, seed));
+    std::set<std::string> expected;
+    for (const BruteForce::Cells& cells : oracle.results)
+      expected.insert("status " + std::to_string(model::status_of(cells)));
+    if (oracle.deadlocks) expected.insert("deadlock");
+
+    // No more preemptions than three can matter to so few accesses.
+    Summary summary;
+    std::set<std::string> reached;
+    for (const Finding& found :
+         find("tiny", seed,
+              {.settings = {.strategy = "dfs", .preemptions = 3}, .keeps_going = true}, &summary)) {
+      reached.insert(found.run.failure->kind == FailureKind::deadlock ? "deadlock"
+                                                                      : found.run.failure->variety);
+    }
+    EXPECT_TRUE(summary.exhaustion && summary.exhaustion->is_finished);
+    EXPECT_EQ(reached, expected) << seed;
+  }
+}
+
+TEST_F(RandomPrograms, ThatAreRaceFreeByConstructionRaiseNoRace) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Summary summary;
+    EXPECT_TRUE(
+        find("race_free", seed, {.runs = 100, .limits = {.races_fail_test = true}}, &summary)
+            .empty())
+        << seed;
+    EXPECT_EQ(summary.checked_runs, 100U);
+  }
+}
+
+}  // namespace
+}  // namespace stressmin::testing

@@ -1,0 +1,67 @@
+#include "tests/fuzz/readers.hpp"
+
+#include <sstream>
+
+#include "cli/settings.hpp"
+#include "generate/clusters.hpp"
+#include "report/clusters.hpp"
+#include "report/html.hpp"
+#include "report/json.hpp"
+#include "report/perfetto.hpp"
+#include "trace/error.hpp"
+#include "trace/file.hpp"
+#include "trace/packing.hpp"
+
+namespace stressmin::testing {
+namespace {
+
+void report_in_every_way(const Trace& trace) {
+  std::ostringstream out;
+  write_text(out, trace, "t.bin", {.width = 80});
+  write_events(out, trace.run);
+  write_html(out, trace, "t.bin");
+  write_perfetto(out, trace);
+  const Verdict verdict{.trace = trace};
+  to_json({&verdict, 1}, {});
+  Clusterer clusterer;
+  clusterer.add(trace, "t.bin");
+  write_clusters(out, clusterer.result(1), {});
+  guide_of(trace.run);
+}
+
+bool try_as_file(std::string_view bytes) {
+  std::optional<Trace> trace;
+  try {
+    trace = decode_trace(bytes, "t.bin");
+  } catch (const Error&) {
+    return false;
+  }
+  report_in_every_way(*trace);
+  decode_trace(encode_trace(*trace), "t.bin");
+  return true;
+}
+
+}  // namespace
+
+bool try_as_trace(std::string_view bytes) {
+  if (bytes.empty() || try_as_file(bytes)) return !bytes.empty();
+  const std::uint32_t version = 1 + static_cast<std::uint32_t>(bytes.front() & 1);
+  const std::string_view body = bytes.substr(1);
+  try_as_file(with_header(body, version));
+  Packer packer;
+  packer.sputn(body.data(), static_cast<std::streamsize>(body.size()));
+  return try_as_file(with_header(std::move(packer).finish(), version));
+}
+
+bool try_as_settings(std::string_view bytes) {
+  Settings settings;
+  try {
+    for (const Assignment& each : parse_settings(bytes, "s.toml")) assign(settings, each);
+  } catch (const Error&) {
+    return false;
+  }
+  format_settings(settings.setting, settings.early_timeouts, settings.watch.functions);
+  return true;
+}
+
+}  // namespace stressmin::testing
