@@ -34,7 +34,7 @@ void HappensBefore::acquire_for(const Deed& deed) {
       if (!deed.failed()) acquire_into(thread.now, objects_[deed.object]);
       return;
     case EventKind::read:
-      if (deed.may_be_atomic()) acquire_into(thread.now, objects_[deed.object]);
+      if (deed.order == MemoryOrder::acquire) acquire_into(thread.now, objects_[deed.object]);
       return;
     case EventKind::atomic_load:
     case EventKind::atomic_update:

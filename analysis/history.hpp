@@ -24,11 +24,12 @@ struct Deed : Action {
     return size != 0 && kind >= EventKind::atomic_load && kind <= EventKind::atomic_update;
   }
   [[nodiscard]] bool may_be_atomic() const {
-    return is_atomic() || (is_plain_access(kind) && order >= MemoryOrder::acquire &&
+    return is_atomic() || (is_plain_access(kind) && order >= MemoryOrder::consume &&
                            order <= MemoryOrder::acq_rel);
   }
-  [[nodiscard]] bool writes_back() const {
-    return kind == EventKind::write && order == MemoryOrder::acq_rel;
+  [[nodiscard]] bool updates() const {
+    return (kind == EventKind::write && order == MemoryOrder::acq_rel) ||
+           (kind == EventKind::atomic_update && !failed());
   }
   [[nodiscard]] bool only_reads() const {
     return kind == EventKind::read || kind == EventKind::atomic_load || failed();

@@ -102,8 +102,8 @@ class RaceDetector final : public Analysis {
     if (first.is_foreign || second.is_foreign) kind = Hazard::Kind::doubtful_race;
     if (witnessed) kind = Hazard::Kind::witnessed_race;
     // Two threads that each write back what they read can lose an update, atomics or not.
-    if (first.may_be_atomic() && second.may_be_atomic() &&
-        !(first.writes_back() && second.writes_back()))
+    const bool loses_update = first.updates() && second.updates() && first.size == second.size;
+    if (first.may_be_atomic() && second.may_be_atomic() && !loses_update)
       kind = Hazard::Kind::race_of_moves;
     findings_.report(kind, std::array{first.time, second.time});
     findings_.suggest(first, second);

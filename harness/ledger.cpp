@@ -54,7 +54,7 @@ void serialize(auto& archive, Survey::Rewritten& v) {
 }
 
 void serialize(auto& archive, Greeting& v) {
-  archive(v.survey.watched, v.survey.unwatched, v.survey.functions, v.problem);
+  archive(v.survey.watched, v.survey.awaited, v.survey.unwatched, v.survey.functions, v.problem);
 }
 
 void serialize(auto& archive, Outcome& v) {

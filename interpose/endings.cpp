@@ -5,6 +5,7 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -80,8 +81,9 @@ void after_exit_handlers(int status, void* /*argument*/) {
       "no hook was reached for " + std::to_string(limits.watchdog.count()) + " ms";
   if (limits.watchdog_fails_test) engine->fail({.kind = FailureKind::timeout, .message = message});
   const char* advice =
-      engine->modules().all().front().foreign
-          ? "a spin loop, a long computation or a call that blocks; add --watch-memory"
+      std::ranges::any_of(engine->modules().all(), &Module::foreign)
+          ? "a spin loop, a long computation or a call that blocks; make a flag atomic, watch a "
+            "binary with --watch-memory or --watch-library"
           : "a loop on a plain variable or a call that blocks; make the flag atomic";
   engine->give_up(Ending::watchdog, "the watchdog ended a run: " + message + ", as in " + advice +
                                         ", raise --watchdog, or use --fail-on timeout");

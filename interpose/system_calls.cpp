@@ -61,28 +61,6 @@ long futex_wake(Thread& self, const std::uint32_t* word, int count, std::uint32_
   return woken;
 }
 
-long futex(Thread& self, const Arguments& arguments, Caller caller) {
-  const auto* word = reinterpret_cast<const std::uint32_t*>(arguments[0]);
-  const auto operation = static_cast<int>(arguments[1]);
-  const auto value = static_cast<std::uint32_t>(arguments[2]);
-  const auto* time = reinterpret_cast<const timespec*>(arguments[3]);
-  const auto mask = static_cast<std::uint32_t>(arguments[5]);
-  const clockid_t clock =
-      (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-  switch (operation & FUTEX_CMD_MASK) {
-    case FUTEX_WAIT:
-      return futex_wait(self, word, value, time == nullptr ? kNever : deadline_after(*time),
-                        FUTEX_BITSET_MATCH_ANY, caller);
-    case FUTEX_WAIT_BITSET:
-      return futex_wait(self, word, value, time == nullptr ? kNever : deadline_at(clock, *time),
-                        mask, caller);
-    case FUTEX_WAKE:
-      return futex_wake(self, word, static_cast<int>(value), FUTEX_BITSET_MATCH_ANY, caller);
-    case FUTEX_WAKE_BITSET: return futex_wake(self, word, static_cast<int>(value), mask, caller);
-    default: unsupported("uses futex operation " + std::to_string(operation & FUTEX_CMD_MASK));
-  }
-}
-
 long dispatch(Thread& self, long number, const Arguments& arguments, Caller caller) {
   switch (number) {
     case SYS_futex: return futex(self, arguments, caller);
@@ -106,6 +84,28 @@ long dispatch(Thread& self, long number, const Arguments& arguments, Caller call
 }
 
 }  // namespace
+
+long futex(Thread& self, const Arguments& arguments, Caller caller) {
+  const auto* word = reinterpret_cast<const std::uint32_t*>(arguments[0]);
+  const auto operation = static_cast<int>(arguments[1]);
+  const auto value = static_cast<std::uint32_t>(arguments[2]);
+  const auto* time = reinterpret_cast<const timespec*>(arguments[3]);
+  const auto mask = static_cast<std::uint32_t>(arguments[5]);
+  const clockid_t clock =
+      (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+  switch (operation & FUTEX_CMD_MASK) {
+    case FUTEX_WAIT:
+      return futex_wait(self, word, value, time == nullptr ? kNever : deadline_after(*time),
+                        FUTEX_BITSET_MATCH_ANY, caller);
+    case FUTEX_WAIT_BITSET:
+      return futex_wait(self, word, value, time == nullptr ? kNever : deadline_at(clock, *time),
+                        mask, caller);
+    case FUTEX_WAKE:
+      return futex_wake(self, word, static_cast<int>(value), FUTEX_BITSET_MATCH_ANY, caller);
+    case FUTEX_WAKE_BITSET: return futex_wake(self, word, static_cast<int>(value), mask, caller);
+    default: unsupported("uses futex operation " + std::to_string(operation & FUTEX_CMD_MASK));
+  }
+}
 
 STRESSMIN_EXPORT long syscall(long number, ...) noexcept {
   Arguments arguments{};

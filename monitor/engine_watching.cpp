@@ -29,7 +29,10 @@ void Engine::watch(Thread& self, std::uint64_t value, std::size_t extent, Memory
     const Places::Found place =
         narrator_ ? narrator_->places().locate(self.caller, self.stack) : spotter_.locate(self);
     action.site = place.site;
-    action.is_foreign = place.is_foreign;
+    // libstdc++ counts the users of some blocks itself, such as the message of an exception.
+    action.is_foreign =
+        place.is_foreign || (operation.kind == EventKind::free &&
+                             modules_.in_system_library(self.caller.return_address()));
     if (narrator_) {
       action.place = place.index;
       action.event = narrator_->events();

@@ -11,9 +11,11 @@ enum class Notice : std::uint8_t {
   alarm,
   outside_io,
   foreign_allocator,
-  out_of_memory,  // the runtime itself, which then ends the process
-  escape,         // the process ended, but not through the runtime
-  lasting_state,  // it changed what cannot be put back, so the process is good for no further run
+  out_of_memory,    // the runtime itself, which then ends the process
+  awaited_library,  // has been opened, and is watched
+  other_library,    // has been opened, and is not
+  escape,           // the process ended, but not through the runtime
+  lasting_state,    // it changed what cannot be put back, so the process is good for no further run
 };
 
 /// What the engine publishes while it runs, for another process to read.

@@ -123,6 +123,7 @@ Json object_for(const Survey& survey) {
   Json object = {{"preloaded", survey.is_preloaded},
                  {"functions", survey.functions},
                  {"watched", Json::array()},
+                 {"awaited", survey.awaited},
                  {"unwatched", survey.unwatched}};
   for (const Survey::Rewritten& module : survey.watched) {
     object["watched"].push_back({{"module", module.name},

@@ -139,11 +139,15 @@ void write_survey(std::ostream& out, const Survey& survey, const TextStyle& styl
       unseen.push_back(fmt::format("{} of code in {} that have no unwind table",
                                    counted(module.unlisted_bytes, "byte"), module.name));
   }
+  for (const std::string& library : survey.awaited)
+    seen += fmt::format("; the memory accesses in {}, once it is opened", library);
   if (!survey.unwatched.empty()) {
     unseen.push_back(
         fmt::format("memory accesses and atomics in {} (see --watch-memory and --watch-library)",
                     fmt::join(survey.unwatched, ", ")));
   }
+  if (!survey.watched.empty() || !survey.awaited.empty())
+    unseen.emplace_back("what a thread of watched code does to its own stack and thread-locals");
   unseen.emplace_back("accesses inside the C and C++ run-time libraries");
   write_prose(out, "  Observed: " + seen + '.', style);
   write_prose(out, fmt::format("  Not observed: {}.", fmt::join(unseen, "; ")), style);

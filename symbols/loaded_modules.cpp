@@ -103,6 +103,18 @@ bool LoadedModules::in_c_library(std::uintptr_t address) const {
   });
 }
 
+bool LoadedModules::in_system_library(std::uintptr_t address) const {
+  const std::uint32_t index = find_known(address);
+  return index != kNone && modules_[index].system;
+}
+
+std::uint32_t LoadedModules::take_in(const Module& module) {
+  refresh();
+  const std::uint32_t index = find_known(module.begin);
+  modules_[index] = module;
+  return index;
+}
+
 void LoadedModules::adopt_new_as_system() {
   const std::size_t known = modules_.size();
   refresh();

@@ -27,6 +27,11 @@ class LoadedModules {
   /// the engine cannot see, so no switch may happen while they call out.
   [[nodiscard]] bool in_c_library(std::uintptr_t address) const;
 
+  [[nodiscard]] bool in_system_library(std::uintptr_t address) const;
+
+  void refresh();
+  /// The index of a module that has just been loaded, perhaps where a closed one was.
+  std::uint32_t take_in(const Module& module);
   /// Takes the libraries that were loaded since the last call for the runtime's own.
   void adopt_new_as_system();
   /// The module's code has been rewritten, so its memory accesses are seen.
@@ -36,7 +41,6 @@ class LoadedModules {
   [[nodiscard]] bool changed() const;
 
  private:
-  void refresh();
   [[nodiscard]] std::uint32_t find_known(std::uintptr_t address) const;
 
   std::vector<Module> modules_;

@@ -22,7 +22,7 @@ target_link_libraries(gtest_suite PRIVATE GTest::gtest_main)
 
 # Programs that know nothing of stressmin.
 find_package(Threads REQUIRED)
-foreach(fixture bugs.cpp instructions.c primitives.c)
+foreach(fixture bugs.cpp host.c instructions.c primitives.c)
   cmake_path(GET fixture STEM name)
   add_executable(plain_${name} fixtures/plain/${fixture})
   target_compile_options(plain_${name} PRIVATE -UNDEBUG -O2 -g0)

@@ -28,9 +28,8 @@ struct Action {
   PlaceIndex place = kNone;  // this and the next are known in recorded runs
   std::uint32_t event = 0;   // how many events came before it
   EventKind kind = EventKind::start;
-  /// A read that acquires, or a write that releases, is a move in machine code. That is what plain
-  /// accesses and atomic ones both compile to. A write that does both stores a value which was
-  /// computed from the one before.
+  /// A plain access in machine code may be an atomic one. Then a load acquires and a store
+  /// releases, and an update without a lock is a read that consumes and a write that does both.
   MemoryOrder order = MemoryOrder::seq_cst;
   std::uint8_t flags = 0;  // EventFlag bits
   Standing standing = Standing::step;

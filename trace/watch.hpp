@@ -51,6 +51,7 @@ struct Survey {
 
   bool is_preloaded = false;
   std::vector<Rewritten> watched;
+  std::vector<std::string> awaited;    // libraries that are watched when dlopen brings them in
   std::vector<std::string> unwatched;  // without the C and C++ run-time libraries
   std::uint64_t functions = 0;         // declared ones
 };

@@ -81,6 +81,14 @@ std::vector<std::string> ProcessExecutor::warnings() const {
       "the program has a malloc of its own, so heap addresses are not controlled and use after "
       "free "
       "is not seen");
+  const Survey& survey = servers_.front()->survey();
+  if (!survey.awaited.empty() && !any_noticed(Notice::awaited_library))
+    lines.push_back("--watch-library: the program never opened " + survey.awaited.front());
+  for (const Survey::Rewritten& module : survey.watched) {
+    if (module.instructions == 0 && module.unlisted_bytes > 0)
+      lines.push_back(module.name +
+                      " was built without unwind tables, so none of its code is watched");
+  }
   if (servers_.front()->ledger().has_tests) {
     add(Notice::lasting_state,
         "a run leaves state that cannot be put back (descriptors, processes, a directory, loaded "
@@ -92,6 +100,8 @@ std::vector<std::string> ProcessExecutor::warnings() const {
 
 Survey ProcessExecutor::survey() const {
   Survey survey = servers_.front()->survey();
+  if (any_noticed(Notice::other_library))
+    survey.unwatched.emplace_back("libraries opened with dlopen");
   survey.is_preloaded = program_.needs_preload;
   return survey;
 }
@@ -193,6 +203,7 @@ Outcome ProcessExecutor::collect(ServerProcess& from) {
   read_recording(from.ledger(), run);
   run.output = from.take_output();
   if (!is_consistent(run)) {
+    if (!outcome.problem.empty()) return {outcome.ending, outcome.problem};  // killed in mid-event
     return {.ending = Ending::unsupported,
             .problem =
                 "the test overwrote stressmin's own memory; look for a wild write with "

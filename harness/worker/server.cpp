@@ -20,6 +20,7 @@
 #include "harness/worker/registry.hpp"
 #include "harness/worker/trial.hpp"
 #include "harness/worker/worker.hpp"
+#include "interpose/binary/declared.hpp"
 #include "interpose/binary/watching.hpp"
 #include "interpose/endings.hpp"
 #include "interpose/real.hpp"
@@ -65,6 +66,7 @@ int main_then_exit(int argc, char** argv, char** environment) {
 }
 
 void* start_program(void* /*argument*/) {
+  reset_declared(*this_thread);
   start_early_threads(*this_thread);
   REAL(__libc_start_main)
   (main_then_exit, startup.argc, startup.argv, startup.init, startup.fini, startup.loader_fini,
@@ -206,14 +208,9 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
   account_for_run(ledger, request, outcome);
 }
 
-/// Makes the engine, and rewrites the code that is to be watched.
-Greeting set_up(Ledger& ledger, Slots& slots) {
-  const Watch watch = read_watch(ledger);
+Greeting rewrite_watched_code(const Ledger& ledger) {
   try {
-    load_watched_libraries(watch);
-    engine = new Engine(ledger.vitals, slots);
-    catch_endings();
-    return {start_watching(watch)};
+    return {start_watching(read_watch(ledger))};
   } catch (const Error& error) {
     return {.problem = error.what()};
   }
@@ -230,9 +227,10 @@ Greeting set_up(Ledger& ledger, Slots& slots) {
   warm_up();
   Slots& slots = process_slots();
   if (!slots.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
-  const Greeting greeting = set_up(ledger, slots);
-  if (greeting.problem.empty() && has_own_allocator(engine->modules()))
-    ledger.vitals.raise(Notice::foreign_allocator);
+  engine = new Engine(ledger.vitals, slots);
+  if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
+  catch_endings();
+  const Greeting greeting = rewrite_watched_code(ledger);
   remember_early_tests();
   if (control.socket < 0) {
     slots.adopt_process();

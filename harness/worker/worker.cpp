@@ -12,7 +12,7 @@
 #include "harness/worker/registry.hpp"
 #include "harness/worker/snapshot.hpp"
 #include "harness/worker/trial.hpp"
-#include "interpose/binary/declared.hpp"
+#include "interpose/binary/watching.hpp"
 #include "interpose/primitives.hpp"
 #include "monitor/engine.hpp"
 
@@ -40,7 +40,6 @@ bool ended_cleanly(const Outcome& outcome) {
 
 void prepare_run(const Request& request) {
   select_test(request);
-  reset_declared();
   reset_descriptors();
   reset_stream_locks();
 }
@@ -106,6 +105,8 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
         engine->run(series.plan, *make_scheduler(series.plan, logbook), audience, start_program);
     if (ended_cleanly(outcome)) analyst.end_run();
     renewer.note(outcome);
+    if (ledger.runs_done == 0 && has_opened_unwatched_library())
+      ledger.vitals.raise(Notice::other_library);
     // The last words of a test that failed. The lock may belong to a thread that will never run
     // again.
     if (!is_series) ::fflush_unlocked(stdout);

@@ -6,7 +6,8 @@
 // The function really runs, and stays the authority on what it means. A lock also has a stand-in,
 // so that a thread waits for it as for a mutex, without spinning. But the compiler may have inlined
 // some of the releases, so no thread waits for a stand-in for long, and one that has been wrong is
-// not waited for again.
+// not waited for again. Nor is any in half of all runs, or a lock that is broken would never show
+// it.
 
 #include "interpose/binary/declared.hpp"
 
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "interpose/binary/watching.hpp"
+#include "monitor/calls.hpp"
 #include "monitor/engine.hpp"
 
 namespace stressmin {
@@ -35,7 +37,7 @@ struct Activation {
   const void* object = nullptr;
   std::uintptr_t slot = 0;  // of its return address
   std::uintptr_t return_address = 0;
-  bool has_timed_out = false;
+  bool is_contested = false;
 };
 
 struct StandIn {
@@ -48,6 +50,7 @@ struct Declarations {
   std::vector<DeclaredFunction> functions;
   std::vector<std::vector<Activation>> stacks;  // by thread
   std::unordered_map<const void*, StandIn> locks;
+  bool tests_locks = false;  // in this run
 };
 
 constinit Declarations* declarations = nullptr;
@@ -78,14 +81,21 @@ void take(Thread& self, StandIn& lock) {
   engine->emit(self, 0, 0, kDeclared);
 }
 
+bool wait_for(Thread& self, const StandIn& lock, const void* object, Caller caller) {
+  if (!declarations->tests_locks)
+    return engine->await(self, EventKind::lock, object, caller, lock.gate,
+                         engine->clock().after(kPatienceForALock));
+  engine->step(self, EventKind::lock, object, caller);
+  return lock.gate.is_open();
+}
+
 /// Returns false if the stand-in did not come free.
 bool begin_acquire(Thread& self, const void* object, Caller caller) {
   StandIn& lock = declarations->locks[object];
   if (!lock.is_trusted || (!lock.gate.is_open() && lock.gate.holder() == self.index)) {
     engine->step(self, EventKind::lock, object, caller);
-  } else if (!engine->await(self, EventKind::lock, object, caller, lock.gate,
-                            engine->clock().after(kPatienceForALock))) {
-    engine->emit(self, 0, 0, kInternal);
+  } else if (!wait_for(self, lock, object, caller)) {
+    engine->emit(self, 0, 0, kInternal | kFailed);
     self.contest = {&lock.gate, reinterpret_cast<std::uintptr_t>(object), self.place};
     return false;
   }
@@ -94,7 +104,7 @@ bool begin_acquire(Thread& self, const void* object, Caller caller) {
 }
 
 void end_acquire(Thread& self, const Activation& activation, Caller caller) {
-  if (activation.has_timed_out) {
+  if (activation.is_contested) {
     self.contest = {};
     engine->step(self, EventKind::lock, activation.object, caller);
     StandIn& lock = declarations->locks[activation.object];
@@ -122,7 +132,7 @@ void begin(Thread& self, Activation& activation, MachineState& state) {
   const Caller caller = Caller::at(activation.slot);
   switch (activation.function->role) {
     case Role::acquire:
-      activation.has_timed_out = !begin_acquire(self, activation.object, caller);
+      activation.is_contested = !begin_acquire(self, activation.object, caller);
       break;
     case Role::release: begin_release(self, activation.object, caller); break;
     case Role::wait: declared_step(self, EventKind::wait, activation.object, caller); break;
@@ -175,10 +185,13 @@ void declare_functions(std::span<const DeclaredFunction> functions) {
   declarations = new Declarations{{functions.begin(), functions.end()}};
 }
 
-void reset_declared() {
+void reset_declared(Thread& main) {
   if (declarations == nullptr) return;
   for (std::vector<Activation>& stack : declarations->stacks) stack.clear();
   declarations->locks.clear();
+  declarations->tests_locks =
+      std::ranges::count(declarations->functions, Role::acquire, &DeclaredFunction::role) > 0 &&
+      draw_pick(main, 2) == 1;
 }
 
 void enter_declared(Thread& self, MachineState& state, std::size_t number) {

@@ -10,8 +10,8 @@ namespace stressmin {
 
 void declare_functions(std::span<const DeclaredFunction> functions);
 
-/// Forgets the previous run of this process.
-void reset_declared();
+/// To be called on the main thread at the start of each run.
+void reset_declared(Thread& main);
 
 /// The thread is at the first instruction of the function with this index.
 void enter_declared(Thread& self, MachineState& state, std::size_t number);

@@ -14,7 +14,20 @@
 namespace stressmin {
 
 /// The general registers, in the processor's numbering.
-enum class Register : std::uint8_t { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, none = 16 };
+enum class Register : std::uint8_t {
+  rax,
+  rcx,
+  rdx,
+  rbx,
+  rsp,
+  rbp,
+  rsi,
+  rdi,
+  r8,
+  r9,
+  r10,
+  none = 16
+};
 
 inline constexpr std::size_t kRedZone = 128;
 
@@ -34,7 +47,9 @@ struct Probe {
     load_string,  // lods
     compare_strings,
     scan_string,
-    entry,  // of the declared function with the index `displacement`
+    system_call,   // `size` is the length of the instruction
+    entry,         // of the declared function with the index `displacement`
+    loader_entry,  // of dlopen or dlclose
     return_site,
   };
   enum class Repeat : std::uint8_t { once, while_equal, while_unequal };  // `rep` is the second
@@ -52,6 +67,9 @@ struct Probe {
   Repeat repeat = Repeat::once;
   bool only_in_primitives = false;  // the rest of its module is not watched
 };
+
+/// From the return address of a probe's call to the code that follows.
+inline constexpr std::size_t kJumpOverProbe = 2 + sizeof(Probe);
 
 struct MachineState {
   std::uint64_t& operator[](Register name) { return registers[static_cast<std::size_t>(name)]; }

@@ -3,12 +3,16 @@
 
 #include "interpose/binary/probes.hpp"
 
+#include <sys/syscall.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <vector>
 
 #include "interpose/binary/declared.hpp"
+#include "interpose/binary/watching.hpp"
+#include "interpose/primitives.hpp"
 #include "monitor/cpu.hpp"
 #include "monitor/engine.hpp"
 
@@ -33,18 +37,18 @@ class ProbedInstruction {
   void write(MemoryOrder order) { access(EventKind::write, operand(), probe_.size, order); }
 
   /// The instruction will read and write at once. Putting back what was there at the read makes it
-  /// work on that old value, just as if another core had written in between.
+  /// work on that old value, just as if another core had written in between. Clang compiles an
+  /// atomic's `store(load() + 1)` to this too.
   void modify() {
     const std::uintptr_t address = operand();
-    if (!access(EventKind::read, address, probe_.size)) {
-      self_.private_reads = {};
+    if (!access(EventKind::read, address, probe_.size, MemoryOrder::consume)) {
       return;
     }
     auto* memory = reinterpret_cast<std::byte*>(address);
     std::array<std::byte, 2 * kWordSize> old;
     std::memcpy(old.data(), memory, probe_.size);
     ++state_.return_address;  // so that the write has a place of its own
-    access(EventKind::write, address, probe_.size);
+    access(EventKind::write, address, probe_.size, MemoryOrder::acq_rel);
     std::memcpy(memory, old.data(), probe_.size);
   }
 
@@ -71,6 +75,18 @@ class ProbedInstruction {
         end += probe_.lane_size;
       access(kind, address + first, end - first);
     }
+  }
+
+  /// Only a futex is taken over. The instruction is then skipped.
+  void system_call() {
+    if (state_[Register::rax] != SYS_futex) return;
+    std::array<long, 6> arguments{};
+    constexpr std::array kRegisters = {Register::rdi, Register::rsi, Register::rdx,
+                                       Register::r10, Register::r8,  Register::r9};
+    std::ranges::transform(kRegisters, arguments.begin(),
+                           [&](Register name) { return static_cast<long>(state_[name]); });
+    state_[Register::rax] = static_cast<std::uint64_t>(futex(self_, arguments, caller()));
+    state_.resume_at += kJumpOverProbe + probe_.size;
   }
 
   void touch_string(EventKind kind, Register pointer, std::uint64_t count) {
@@ -205,7 +221,12 @@ extern "C" [[gnu::used]] void stressmin_on_probe(MachineState& state, const void
   using enum Probe::Kind;
   if (probe.kind == entry)
     return enter_declared(*self, state, static_cast<std::size_t>(probe.displacement));
-  if (probe.kind == return_site) return return_from_declared(*self, state);
+  if (probe.kind == loader_entry)
+    return watch_return_to(Caller::at(state[Register::rsp]).return_address());
+  if (probe.kind == return_site) {
+    catch_up_with_loader();
+    return return_from_declared(*self, state);
+  }
 
   ProbedInstruction instruction(*self, state, probe);
   if (probe.only_in_primitives && self->concealed == 0) return;
@@ -219,6 +240,7 @@ extern "C" [[gnu::used]] void stressmin_on_probe(MachineState& state, const void
     case after_compare_exchange: return instruction.end_atomic(!state.zero_flag());
     case masked_read: return instruction.masked(EventKind::read, wide);
     case masked_write: return instruction.masked(EventKind::write, wide);
+    case system_call: return instruction.system_call();
     case copy_string: return instruction.copy_string();
     case fill_string:
       return instruction.touch_string(EventKind::write, Register::rdi, instruction.repeats());

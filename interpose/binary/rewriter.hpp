@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "interpose/binary/probe.hpp"
 #include "trace/run.hpp"
 #include "trace/watch.hpp"
 
@@ -31,8 +32,10 @@ class Rewriter {
   virtual Result rewrite(std::span<const Module> modules, std::span<const std::uint32_t> chosen,
                          std::span<const DeclaredFunction> functions) = 0;
 
-  /// Makes sure of a probe at this return address, which may be in any module.
-  virtual void watch_return_to(std::uintptr_t address) = 0;
+  /// Makes sure of one probe, before an instruction that may be in any module.
+  virtual void add_probe(std::uintptr_t address, Probe::Kind kind) = 0;
+
+  [[nodiscard]] virtual bool calls_dlopen(const Module& module) const = 0;
 
   /// Where to go on after the trap at `address`, or 0 if that is none of the rewriter's.
   [[nodiscard]] virtual std::uintptr_t trampoline_for(std::uintptr_t address) const = 0;

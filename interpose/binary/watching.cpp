@@ -16,7 +16,14 @@
 namespace stressmin {
 namespace {
 
+struct AwaitedLibrary {
+  std::string name;
+  bool is_open = false;
+};
+
 constinit Rewriter* rewriter = nullptr;
+constinit std::vector<AwaitedLibrary>* awaited = nullptr;
+constinit std::size_t modules_at_start = 0;
 
 /// What becomes of a SIGILL that is no trap.
 constinit struct sigaction other_handler {};
@@ -43,27 +50,56 @@ std::uint32_t find_library(std::span<const Module> modules, const std::string& n
   return found == modules.end() ? kNone : static_cast<std::uint32_t>(found - modules.begin());
 }
 
+[[noreturn]] void refuse_missing(const std::string& name, std::span<const Module> modules) {
+  std::string others;
+  for (const Module& module : modules.subspan(1)) {
+    if (!module.system)
+      others.append(others.empty() ? "; choose from " : ", ").append(file_name(module.path));
+  }
+  throw Error("--watch-library: the program has no library '" + name + "'" + others);
+}
+
+/// Those that are not loaded yet become awaited.
 std::vector<std::uint32_t> choose_modules(const Watch& watch, std::span<const Module> modules) {
+  const auto opens_libraries = [](const Module& module) {
+    return !module.system && rewriter->calls_dlopen(module);
+  };
   std::vector<std::uint32_t> chosen(watch.memory ? 1 : 0);
   for (const std::string& name : watch.libraries) {
     const std::uint32_t index = find_library(modules, name);
     if (index == kNone) {
-      std::string others;
-      for (const Module& module : modules.subspan(1)) {
-        if (!module.system)
-          others.append(others.empty() ? "; choose from " : ", ").append(file_name(module.path));
-      }
-      throw Error("--watch-library: the program has no library '" + name + "'" +
-                  others.append("; for one that it loads with dlopen, give the path"));
-    }
-    if (modules[index].system && !file_name(modules[index].path).starts_with("libatomic.")) {
+      if (std::ranges::none_of(modules, opens_libraries)) refuse_missing(name, modules);
+      awaited->push_back({name});
+    } else if (modules[index].system && !file_name(modules[index].path).starts_with("libatomic.")) {
       throw Error("--watch-library: stressmin itself runs on " +
                   std::string(file_name(modules[index].path)) +
                   ", so that cannot be watched; leave it out");
+    } else {
+      chosen.push_back(index);
     }
-    chosen.push_back(index);
   }
   return chosen;
+}
+
+std::vector<Survey::Rewritten> rewrite(std::span<const std::uint32_t> chosen,
+                                       std::span<const DeclaredFunction> functions) {
+  Rewriter::Result result = rewriter->rewrite(engine->modules().all(), chosen, functions);
+  for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
+  // A return site may be in any code at all.
+  if (result.uses_wide_registers || !functions.empty() || !awaited->empty())
+    save_wide_registers_too();
+  for (const std::uint32_t index : chosen) engine->modules().note_watched(index);
+  return std::move(result.watched);
+}
+
+/// For work in the middle of a run.
+void unless_it_fails(auto work) {
+  const Unwatched unwatched;
+  try {
+    work();
+  } catch (const Error& error) {
+    engine->give_up(Ending::unsupported, error.what());
+  }
 }
 
 Rewriter* load_rewriter() {
@@ -98,46 +134,55 @@ void catch_traps() {
 
 }  // namespace
 
-void load_watched_libraries(const Watch& watch) {
-  for (const std::string& name : watch.libraries) {
-    if (find_library(LoadedModules().all(), name) == kNone &&
-        ::dlopen(name.c_str(), RTLD_NOW) == nullptr && name.find('/') != std::string::npos) {
-      throw Error("--watch-library: " + std::string(::dlerror()));
-    }
-  }
-}
-
 Survey start_watching(const Watch& watch) {
-  LoadedModules& modules = engine->modules();
   Survey survey{.functions = watch.functions.size()};
   if (!watch.empty()) {
-    const std::vector<std::uint32_t> chosen = choose_modules(watch, modules.all());
     rewriter = load_rewriter();
+    awaited = new std::vector<AwaitedLibrary>;
     catch_traps();
     declare_functions(watch.functions);
-    Rewriter::Result result = rewriter->rewrite(modules.all(), chosen, watch.functions);
-    for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
-    // A return site may be in any code at all.
-    if (result.uses_wide_registers || !watch.functions.empty()) save_wide_registers_too();
-    for (const std::uint32_t index : chosen) modules.note_watched(index);
+    survey.watched = rewrite(choose_modules(watch, engine->modules().all()), watch.functions);
     engine->unseen_memory().note_rewritten_code();
-    survey.watched = std::move(result.watched);
+    for (const AwaitedLibrary& library : *awaited) survey.awaited.push_back(library.name);
   }
-  for (const Module& module : modules.all()) {
+  // An interposer would hide the caller from dlopen, which searches that one's own paths.
+  if (!survey.awaited.empty()) {
+    for (const char* function : {"dlopen", "dlclose"})
+      rewriter->add_probe(reinterpret_cast<std::uintptr_t>(find_next_definition(function)),
+                          Probe::Kind::loader_entry);
+  }
+  for (const Module& module : engine->modules().all()) {
     if (module.foreign) survey.unwatched.emplace_back(file_name(module.path));
   }
+  modules_at_start = engine->modules().all().size();
   return survey;
+}
+
+void catch_up_with_loader() {
+  if (awaited->empty() || !engine->modules().changed()) return;
+  unless_it_fails([] {
+    const LoadedModules now;
+    for (AwaitedLibrary& library : *awaited) {
+      const std::uint32_t index = find_library(now.all(), library.name);
+      if (std::exchange(library.is_open, index != kNone) || index == kNone) continue;
+      rewrite(std::array{engine->modules().take_in(now.all()[index])}, {});
+      engine->vitals().raise(Notice::awaited_library);
+    }
+  });
+}
+
+bool has_opened_unwatched_library() {
+  if (!engine->modules().changed()) return false;
+  if (awaited == nullptr || awaited->empty()) return true;
+  engine->modules().refresh();
+  return std::ranges::any_of(std::span(engine->modules().all()).subspan(modules_at_start),
+                             &Module::foreign);
 }
 
 bool has_traps() { return rewriter != nullptr; }
 
 void watch_return_to(std::uintptr_t address) {
-  const Unwatched unwatched;
-  try {
-    rewriter->watch_return_to(address);
-  } catch (const Error& error) {
-    engine->give_up(Ending::unsupported, error.what());
-  }
+  unless_it_fails([&] { rewriter->add_probe(address, Probe::Kind::return_site); });
 }
 
 void leave_trampoline(void* signal_context) {

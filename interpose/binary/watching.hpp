@@ -6,12 +6,14 @@
 
 namespace stressmin {
 
-/// Loads those of the libraries that the program would load only later. Must come before the engine
-/// is made. This and the next throw an Error that says what the user has to change.
-void load_watched_libraries(const Watch& watch);
-
-/// Rewrites this process's code, and says what will be seen of it.
+/// Rewrites this process's code, and says what will be seen of it. Throws an Error that says what
+/// the user has to change.
 Survey start_watching(const Watch& watch);
+
+/// Rewrites the libraries that are to be watched and have just been opened.
+void catch_up_with_loader();
+
+bool has_opened_unwatched_library();
 
 /// Whether some instructions are reached through SIGILL, which must then never be blocked.
 bool has_traps();

@@ -27,8 +27,13 @@ Register general_register(ZydisRegister name) {
              : Register::none;
 }
 
-std::uint16_t bit_of(ZydisRegister name) {
-  return static_cast<std::uint16_t>(1U << static_cast<unsigned>(general_register(name)));
+std::uint32_t bit_of(ZydisRegister name) {
+  constexpr unsigned kEach = 16;
+  const auto general = static_cast<unsigned>(general_register(name));
+  if (general < kEach) return 1U << general;
+  return name >= ZYDIS_REGISTER_XMM0 && name <= ZYDIS_REGISTER_XMM15
+             ? 1U << (kEach + name - ZYDIS_REGISTER_XMM0)
+             : 0;
 }
 
 void describe_flow(Instruction& result, const ZydisDecodedInstruction& info, Operands operands) {
@@ -83,8 +88,8 @@ void describe_operands(Instruction& result, const ZydisDecodedInstruction& info,
   result.uses_wide_registers |= info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
                                 is_any_of(info.meta.category, ZYDIS_CATEGORY_KMASK);
   // `xor eax, eax` depends on nothing.
-  if (info.mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == operands[1].type &&
-      result.registers_read == result.registers_written)
+  if (is_any_of(info.mnemonic, ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_PXOR, ZYDIS_MNEMONIC_XORPS) &&
+      operands[0].type == operands[1].type && result.registers_read == result.registers_written)
     result.registers_read = 0;
 }
 
@@ -138,7 +143,12 @@ bool is_beyond_probes(const ZydisDecodedInstruction& info, const ZydisDecodedOpe
 
 void describe_memory(Instruction& result, const ZydisDecodedInstruction& info, Operands operands) {
   using enum Instruction::Memory;
-  if (info.mnemonic == ZYDIS_MNEMONIC_SYSCALL) result.memory = unknown;
+  if (info.mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
+    result.memory = any;
+    result.access.kind = Kind::system_call;
+    result.access.size = info.length;
+    return;
+  }
   const auto found = std::ranges::find_if(operands, [](const ZydisDecodedOperand& operand) {
     const bool pushes_or_pops = operand.visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
                                 is_any_of(operand.mem.base, ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RBP);
@@ -176,10 +186,6 @@ void describe_memory(Instruction& result, const ZydisDecodedInstruction& info, O
 }
 
 }  // namespace
-
-bool Instruction::writes_memory() const {
-  return memory != Memory::untouched && !is_any_of(access.kind, Kind::read, Kind::masked_read);
-}
 
 std::optional<Instruction> decode(std::uintptr_t address, std::uintptr_t limit) {
   ZydisDecoder decoder;

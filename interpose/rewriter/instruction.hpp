@@ -20,13 +20,14 @@ struct Instruction {
 
   [[nodiscard]] std::uintptr_t address() const { return access.instruction; }
   [[nodiscard]] std::uintptr_t end() const { return address() + length; }
-  [[nodiscard]] bool writes_memory() const;
 
   Probe access;
-  std::uintptr_t target = 0;         // of a direct branch, jump or call
-  std::uintptr_t mentioned = 0;      // what it may be using as an address
-  std::uint16_t registers_read = 0;  // one bit each, without those that only make an address
-  std::uint16_t registers_written = 0;
+  std::uintptr_t target = 0;     // of a direct branch, jump or call
+  std::uintptr_t mentioned = 0;  // what it may be using as an address
+  // One bit for each general register and then each SSE one, without those that only make an
+  // address.
+  std::uint32_t registers_read = 0;
+  std::uint32_t registers_written = 0;
   std::uint8_t length = 0;
   std::uint8_t relative_at = 0;  // the position of its displacement from the next instruction
   std::uint8_t modrm_at = 0;

@@ -43,7 +43,7 @@ class Patcher::Assembler {
   /// `pointer` is where the address of the probe function is kept.
   void probe(const Probe& probe, std::uintptr_t pointer,
              std::uint8_t condition = Instruction::kAlways) {
-    constexpr std::uint8_t kSize = 5 + 6 + 2 + sizeof probe;
+    constexpr std::uint8_t kSize = 5 + 6 + kJumpOverProbe;
     // A conditional move that moves nothing has used no value.
     if (condition != Instruction::kAlways)
       add({static_cast<std::uint8_t>(0x70 | (condition ^ 1)), kSize});

@@ -27,12 +27,12 @@ class ValueFlow {
  public:
   /// Returns whether the instruction stores what was computed from a load of the same place.
   bool writes_back(const Instruction& instruction, bool is_shared) {
-    constexpr std::uint16_t kLostInACall = 0b0000'1111'1100'0111;
+    constexpr std::uint32_t kLostInACall = 0xffff'0fc7;
     std::optional<std::int64_t> source;
     for (unsigned left = instruction.registers_read; left != 0 && !source; left &= left - 1)
       source = sources_.at(std::countr_zero(left));
     const bool is_store = is_shared && instruction.access.kind == Probe::Kind::write;
-    if (is_shared && !source && instruction.access.kind == Probe::Kind::read)
+    if (is_shared && instruction.access.kind == Probe::Kind::read)
       source = instruction.access.displacement;
 
     const bool is_call = instruction.flow == Instruction::Flow::call;
@@ -46,25 +46,40 @@ class ValueFlow {
   }
 
  private:
-  std::array<std::optional<std::int64_t>, 16> sources_;
+  std::array<std::optional<std::int64_t>, 32> sources_;
 };
 
-/// A short loop that does nothing but read its own frame can only be waiting for another thread to
-/// write there. Without a probe it would never let that thread run.
-void expose_waiting_loops(std::span<const Instruction> code, std::vector<Memory>& memory) {
-  for (std::size_t last = 0; last < code.size(); ++last) {
-    for (std::size_t first = last; last - first < kLongestWaitingLoop; --first) {
-      const Instruction& each = code[first];
-      if (memory[first] == Memory::any || each.writes_memory() ||
-          each.flow == Instruction::Flow::call)
-        break;
-      if (each.address() == code[last].target) {
-        for (std::size_t i = first; i <= last; ++i) {
-          if (memory[i] == Memory::frame && code[i].access.index == Register::none)
-            memory[i] = Memory::any;
-        }
-      }
-      if (each.address() <= code[last].target || first == 0 || code[last].target == 0) break;
+/// A loop with no call, no shared access and no variable that it carries from turn to turn can only
+/// be waiting for another thread to write into its frame. Without a probe, that thread would never
+/// run.
+void expose_if_waiting(std::span<const Instruction> loop, std::span<Memory> memory) {
+  std::vector<std::size_t> inputs;
+  std::vector<std::int64_t> temporaries;
+  for (std::size_t i = 0; i < loop.size(); ++i) {
+    const Probe& access = loop[i].access;
+    if (memory[i] == Memory::any || loop[i].flow == Instruction::Flow::call) return;
+    if (memory[i] != Memory::frame) continue;
+    const auto is_here = [&](std::size_t input) {
+      return loop[input].access.displacement == access.displacement;
+    };
+    if (access.index != Register::none) return;
+    if (access.kind == Probe::Kind::write && std::ranges::none_of(inputs, is_here)) {
+      temporaries.push_back(access.displacement);
+    } else if (access.kind != Probe::Kind::read) {
+      return;
+    } else if (std::ranges::count(temporaries, access.displacement) == 0) {
+      inputs.push_back(i);
+    }
+  }
+  for (const std::size_t input : inputs) memory[input] = Memory::any;
+}
+
+void expose_waiting_loops(std::span<const Instruction> code, std::span<Memory> memory) {
+  for (std::size_t end = 1; end <= code.size(); ++end) {
+    for (std::size_t size = 1;
+         size <= std::min(end, kLongestWaitingLoop) && code[end - 1].target != 0; ++size) {
+      if (code[end - size].address() == code[end - 1].target)
+        expose_if_waiting(code.subspan(end - size, size), memory.subspan(end - size, size));
     }
   }
 }

@@ -45,16 +45,20 @@ class CodeRewriter final : public Rewriter {
     if (const auto missing = std::ranges::find(found, false); missing != found.end()) {
       throw Error("the program and its libraries have no function '" +
                   functions[static_cast<std::size_t>(missing - found.begin())].name +
-                  "'; if it was stripped or inlined, name one that is left, or give its offset, as "
-                  "in 0x11a0 or libfoo.so+0x11a0");
+                  "'; name one that was not inlined, or if it is stripped, the offset of its first "
+                  "instruction, as in 0x11a0 or libfoo.so+0x11a0");
     }
     return result;
   }
 
-  void watch_return_to(std::uintptr_t address) override {
-    if (!return_sites_.insert(address).second) return;
-    patcher_.add_probe({.instruction = address, .kind = Probe::Kind::return_site});
+  void add_probe(std::uintptr_t address, Probe::Kind kind) override {
+    if (!probed_.insert(address).second) return;
+    patcher_.add_probe({.instruction = address, .kind = kind});
     patcher_.seal();
+  }
+
+  [[nodiscard]] bool calls_dlopen(const Module& module) const override {
+    return ElfFile(module.path).imports("dlopen");
   }
 
   [[nodiscard]] std::uintptr_t trampoline_for(std::uintptr_t address) const override {
@@ -71,14 +75,14 @@ class CodeRewriter final : public Rewriter {
                   " has no unwind table (.eh_frame), so its functions cannot be found; test it "
                   "without watching its memory");
     }
-    Survey::Rewritten tally = rewriter.apply(patcher_, return_sites_);
+    Survey::Rewritten tally = rewriter.apply(patcher_, probed_);
     if (watches_memory) result.watched.push_back(std::move(tally));
     result.constants.emplace_back(module.begin, rewriter.code().end_of_constants());
     result.uses_wide_registers |= rewriter.uses_wide_registers();
   }
 
   Patcher patcher_{host.probe_function};
-  std::set<std::uintptr_t> return_sites_;
+  std::set<std::uintptr_t> probed_;
 };
 
 }  // namespace

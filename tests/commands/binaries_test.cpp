@@ -69,7 +69,7 @@ TEST_F(Binary, SummarySaysWhatWasNotObserved) {
   EXPECT_EQ(watched.text("/observed/unwatched"), "[]");
   EXPECT_EQ(watched.number("/observed/watched/0/left_alone"), 1) << "the gather";
   EXPECT_GE(watched.number("/observed/watched/0/trapped"), 1);
-  EXPECT_TRUE(refuses(record("plain_bugs", "--watchdog 100ms", "flags"), "add --watch-memory"));
+  EXPECT_TRUE(refuses(record("plain_bugs", "--watchdog 100ms", "flags"), "with --watch-memory"));
 }
 
 TEST_F(Binary, InstructionsReportWhatTheyTouch) {
@@ -156,6 +156,48 @@ TEST_F(Binary, PrebuiltLibraryIsWatchedInsideAnInstrumentedTest) {
   EXPECT_TRUE(
       refuses(record("uses_counter", "--watch-library other", ""), "choose from libcounter.so"));
   EXPECT_TRUE(refuses(record("uses_counter", "--watch-library libc", ""), "cannot be watched"));
+}
+
+TEST_F(Binary, LibraryIsWatchedEachTimeThatItIsOpened) {
+  const std::string library = R"( "$TESTS/libcounter.so")";
+  EXPECT_TRUE(
+      contains(record("plain_host", "--runs 20", library).text("/observed/unwatched"), "dlopen"));
+  expect_two_threads(record("plain_host", "--watch-library counter --runs 200", library),
+                     "assertion");
+  EXPECT_TRUE(contains(record("plain_host", "--watch-library other --runs 1", library).err,
+                       "never opened other"));
+}
+
+TEST_F(Binary, OpenMpWorksWithItsLibraryWatched) {
+  write("sum.c", R"(int total;
+      int main(void) {
+      #pragma omp parallel for num_threads(3)
+        for (int i = 0; i < 3; ++i) {
+      #pragma omp critical
+          total += 2;
+        }
+        return total != 6;
+      })");
+  expect_clean(
+      shell("gcc -O2 -fopenmp sum.c && OMP_WAIT_POLICY=passive stressmin record ./a.out "
+            "--watch-memory --watch-library gomp --runs 100 --json"));
+}
+
+TEST_F(Binary, UnoptimizedAndClangCodeRaiseNoAlarm) {
+  environment_["SOURCE"] = source_path("tests/fixtures/plain/locks.c");
+  for (const std::string compiler : {"gcc -O0", "clang -O2"}) {
+    expect_clean(shell(
+        compiler +
+        R"( -pthread "$SOURCE" && stressmin record ./a.out --watch-memory --runs 200 --json)"));
+  }
+}
+
+TEST_F(Binary, DeclaringABrokenLockDoesNotHideIt) {
+  const Result result =
+      record("plain_primitives",
+             "--watch-memory --set functions.acquire=take_badly,functions.release=give --runs 2000",
+             "broken");
+  EXPECT_EQ(result.text("/failure/kind"), "assertion") << result;
 }
 
 TEST_F(Binary, DeclaredSpinLocksDeadlockAndGuard) {

@@ -36,7 +36,7 @@ class Unruly : public Sandbox {
 
 TEST_F(Unruly, TestsWithoutEndMeetALimitUnderACapOnMemory) {
   for (const auto& [test, cause] : {std::pair("spawns", "thread"),
-                                    {"spawns_and_joins", "1,000,000 threads"},
+                                    {"spawns_and_joins", "`ulimit -v`"},
                                     {"loops", "shorter"},
                                     {"allocates", "heap is full"},
                                     {"prints", "watchdog"}}) {
@@ -111,8 +111,8 @@ TEST_F(Unruly, FullDiskKeepsTheEarlierTrace) {
   write("trace.bin", "earlier");
   // The limit comes once the driver has its shared memory, which counts as a file too.
   const Result result = script(
-      R"sh(stressmin record ./unruly --test leaves_a_child --jobs 1 --time 60 --coverage-tasks trace.bin --runs 1000 &
-      await '[[ -n $(ours) ]]'; prlimit --pid $! --fsize=4; wait $!)sh");
+      R"sh(stressmin record ./unruly --test leaves_a_child --jobs 1 --time 60 --coverage-html trace.bin --runs 300 &
+      await '[[ -n $(ours) ]]'; prlimit --pid $! --fsize=500; wait $!)sh");
   EXPECT_EQ(result.status, 2) << result;
   EXPECT_EQ(read("trace.bin"), "earlier");
   EXPECT_TRUE(refuses(record("is_large", "-o /dev/full"), "No space left"));

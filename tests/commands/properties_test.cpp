@@ -154,7 +154,7 @@ TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
 
 TEST_F(RandomPrograms, ReduceToAMinimalTestThatFailsTheSameWayAndCanPass) {
   std::multiset<FailureKind> kinds;
-  for (int seed = 0; seed < 30; ++seed) {
+  for (int seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
     for (const Finding& found : find("faulty", seed, {.runs = 500})) {
       const Trace reduced =
