@@ -13,7 +13,8 @@ class Census final : public Analysis {
   void begin_run() override { steps_.clear(); }
 
   void on_deed(const Deed& deed) override {
-    if (deed.standing == Action::Standing::step) ++steps_[pair_key(deed.thread, deed.spot)];
+    if (deed.standing == Action::Standing::step && deed.kind != EventKind::call_end)
+      ++steps_[pair_key(deed.thread, deed.spot)];
   }
 
   void end_run() override {

@@ -75,7 +75,9 @@ class Sharing final : public Analysis {
     if (!noted_.insert(
             mix(pair_key(earlier.spot, later.spot), pair_key(before_earlier, before_later))))
       return;
-    for (const Spot spot : {earlier.spot, later.spot}) findings_.tell(Sighting::Kind::shared, spot);
+    const bool is_guarded = before_earlier != earlier.spot && before_later != later.spot;
+    for (const Spot spot : {earlier.spot, later.spot})
+      findings_.tell(Sighting::Kind::shared, spot, Spot{is_guarded ? 1U : 0U});
     // A quiet block has no spots, and no thread can be held in one.
     if (earlier.spot == Spot::none || later.spot == Spot::none) return;
     if (before_earlier != Spot::none)

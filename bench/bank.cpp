@@ -104,7 +104,7 @@ static void run_once(int threads, int calls) {
 
 STRESS_TEST(small) { run_once(3, 3); }
 STRESS_TEST(large) { run_once(100, 100); }
-STRESS_TEST(narrow) { run_once(10, 1000); }
-STRESS_TEST(wide) { run_once(1000, 10); }
+STRESS_TEST(narrow) { run_once(10, 100); }
+STRESS_TEST(wide) { run_once(1000, 100); }
 
 #endif

@@ -31,7 +31,7 @@ def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as directory:
         program = Path(directory) / "bank"
-        subprocess.run(["strip", build.root / "bench" / "bench_bank_plain", "-o", program], check=True)
+        subprocess.run(["strip", build.bench("bank_plain"), "-o", program], check=True)
         rounds = [
             (
                 seconds_under_helgrind(program),

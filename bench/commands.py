@@ -61,6 +61,9 @@ class Build:
     def example(self, name: str) -> Path:
         return self.root / "examples" / name
 
-    def plain_runs_per_second(self, threads: int, calls: int, seconds: float) -> float:
-        command = [str(self.root / "bench" / "bench_bank_plain"), str(threads), str(calls), str(seconds)]
-        return float(subprocess.check_output(command))
+    def bench(self, name: str) -> Path:
+        return self.root / "bench" / f"bench_{name}"
+
+    @property
+    def compiler(self) -> Path:
+        return self.root / "bin" / "stressmin-c++"

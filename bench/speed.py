@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 """Prints stressmin's speed as ratios, each of two things that are measured side by side on one core."""
 
+import json
 import os
 import statistics
 import subprocess
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from commands import SOURCE, Build, Cost, parser_with_build, smallest_failures
@@ -12,23 +15,103 @@ from commands import SOURCE, Build, Cost, parser_with_build, smallest_failures
 ROUNDS = 5
 SECONDS = 2
 
+# A search watches its first runs closely, so long runs need its whole default time to show their pace.
+SECONDS_FOR_LONG_RUNS = 10
 
-def print_run_rates(build: Build) -> float:
+
+def side_by_side(*measures: Callable[[], float]) -> list[float]:
+    """The median of each, from alternating rounds."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [statistics.median(column) for column in zip(*rounds)]
+
+
+def seconds_per_run(build: Build, test: str, *options: str, seconds: int = SECONDS) -> float:
+    result = build.stressmin("record", build.bench("bank"), "--test", test, "--time", seconds, *options)
+    return float(result["seconds"] / result["runs"])
+
+
+def seconds_per_event(build: Build, test: str) -> float:
+    result = build.stressmin("record", build.bench("bank"), "--test", test, "--time", SECONDS_FOR_LONG_RUNS)
+    return float(result["seconds"] / result["search"]["steps"])
+
+
+def seconds_per_plain_run(program: Path, size: int) -> float:
+    return 1 / float(subprocess.check_output([program, str(size), str(size), str(SECONDS)]))
+
+
+def seconds_of(*command: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True)
+    return time.perf_counter() - start
+
+
+def print_small_runs(build: Build) -> None:
+    def own_main() -> float:
+        result = build.measure("record", build.bench("bank_main"), "--time", SECONDS, arguments=(3, 3))[0]
+        return float(result["seconds"] / result["runs"])
+
+    plain, auto, random, forked, bare = side_by_side(
+        lambda: seconds_per_plain_run(build.bench("bank_plain"), 3),
+        lambda: seconds_per_run(build, "small"),
+        lambda: seconds_per_run(build, "small", "--strategy", "random"),
+        own_main,
+        lambda: 1 / float(subprocess.check_output([build.bench("fork")])),
+    )
+    for name, ours in [("auto", auto), ("random", random)]:
+        print(f"3 x 3, {name}: {plain / ours:.1f} times the runs of std::thread ({ours * 1e6:.1f} us against {plain * 1e6:.0f})")
+    print(f"3 x 3 with its own main: {forked / bare:.1f} times a bare fork ({forked * 1e6:.0f} us against {bare * 1e6:.0f})")
+
+
+def print_large_runs(build: Build, directory: Path) -> float:
     """Returns the seconds that one 100 x 100 run takes on plain threads."""
-    for test, size in [("small", 3), ("large", 100)]:
-        plain: list[float] = []
-        ours: dict[str, list[float]] = {"auto": [], "random": []}
-        for _ in range(ROUNDS):
-            plain.append(build.plain_runs_per_second(size, size, SECONDS))
-            for strategy, rates in ours.items():
-                program = build.root / "bench" / "bench_bank"
-                result = build.stressmin("record", program, "--test", test, "--strategy", strategy, "--time", SECONDS)
-                rates.append(result["runs"] / result["seconds"])
-        b = statistics.median(plain)
-        for strategy, rates in ours.items():
-            a = statistics.median(rates)
-            print(f"correct bank, {size} x {size}, {strategy}: {a:,.0f} runs/s against {b:,.0f} on std::thread: {a / b:.1f} times")
-    return 1 / b
+    sanitized = directory / "bank_tsan"
+    source = SOURCE / "bench" / "bank.cpp"
+    subprocess.run(["c++", "-std=c++20", "-O2", "-fsanitize=thread", "-DPLAIN_THREADS", source, "-o", sanitized], check=True)
+    recording = [str(build.bench("recording")), str(build.bench("bank")), "large", str(SECONDS)]
+    plain, tsan, searched, recorded = side_by_side(
+        lambda: seconds_per_plain_run(build.bench("bank_plain"), 100),
+        lambda: seconds_per_plain_run(sanitized, 100),
+        lambda: seconds_per_run(build, "large"),
+        lambda: float(json.loads(subprocess.check_output(recording))["seconds"]),
+    )
+    for name, ours in [("a run of a search", searched), ("a recorded run in a fresh process", recorded)]:
+        print(
+            f"100 x 100, {name}: {plain / ours:.2f} times as fast as std::thread, and {tsan / ours:.0f} times as fast "
+            f"as ThreadSanitizer ({ours * 1e3:.1f} ms against {plain * 1e3:.1f} and {tsan * 1e3:.0f})"
+        )
+    return plain
+
+
+def print_cost_of_threads(build: Build) -> None:
+    few, many = side_by_side(lambda: seconds_per_event(build, "narrow"), lambda: seconds_per_event(build, "wide"))
+    print(f"an event with 1,000 threads, against 10: {many / few:.2f} times the time ({many * 1e9:.0f} ns against {few * 1e9:.0f})")
+
+
+def print_sizes(build: Build, directory: Path) -> None:
+    trace = directory / "t.bin"
+    sizes = []
+    for seed in range(1, 11):
+        events = build.stressmin("record", build.example("account"), "--seed", seed, "-o", trace)["events"]
+        sizes.append(trace.stat().st_size / events)
+    print(f"trace file: {statistics.mean(sizes):.2f} bytes for each event (from {min(sizes):.2f} to {max(sizes):.2f})")
+    result, cost = build.measure("record", build_account(build, directory, 100, 10_000), "-o", trace)
+    print(f"memory of record: {cost.peak_kib * 1024 / result['events']:.0f} bytes for each of {result['events']:,} events")
+
+
+def print_compile_time(build: Build, directory: Path) -> None:
+    test, headers = directory / "test.cpp", directory / "headers.cpp"
+    test.write_text("#include <stressmin/stressmin.hpp>\nSTRESS_TEST(one) { stressmin::stress(2, 2, [] {}); }\n")
+    headers.write_text("#include <thread>\n#include <mutex>\n#include <functional>\n")
+    flags = ["-std=c++20", "-c", "-o", os.devnull]
+    ours, theirs = side_by_side(lambda: seconds_of(build.compiler, test, *flags), lambda: seconds_of("c++", headers, *flags))
+    print(f"compiling a one-line test: {ours / theirs:.2f} times the three headers ({ours:.2f} s against {theirs:.2f})")
+
+
+def build_account(build: Build, directory: Path, threads: int, calls: int) -> Path:
+    program = directory / "account"
+    source = SOURCE / "examples" / "account.cpp"
+    subprocess.run([build.compiler, "-O2", f"-DTHREADS={threads}", f"-DCALLS={calls}", source, "-o", program], check=True)
+    return program
 
 
 def cost_of(build: Build, program: Path, directory: Path) -> Cost:
@@ -49,11 +132,7 @@ def print_reduction_time(build: Build, directory: Path, plain_seconds: float) ->
 def print_scaling(build: Build, directory: Path) -> None:
     base = cost_of(build, build.example("account"), directory)
     for threads, calls in [(1000, 100), (100, 1000)]:
-        program = directory / "account"
-        compiler = build.root / "bin" / "stressmin-c++"
-        source = SOURCE / "examples" / "account.cpp"
-        subprocess.run([compiler, "-O2", f"-DTHREADS={threads}", f"-DCALLS={calls}", source, "-o", program], check=True)
-        cost = cost_of(build, program, directory)
+        cost = cost_of(build, build_account(build, directory, threads, calls), directory)
         print(
             f"account at {threads} x {calls}, against 100 x 100: {cost.seconds / base.seconds:.1f} times the time, "
             f"{cost.peak_kib / base.peak_kib:.1f} times the memory ({cost.seconds:.2f} s, {cost.peak_kib // 1024} MiB)"
@@ -63,10 +142,15 @@ def print_scaling(build: Build, directory: Path) -> None:
 def main() -> None:
     build = Build(parser_with_build(__doc__).parse_args().build)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    plain_seconds = print_run_rates(build)
-    with tempfile.TemporaryDirectory() as directory:
-        print_reduction_time(build, Path(directory), plain_seconds)
-        print_scaling(build, Path(directory))
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        print_small_runs(build)
+        plain_seconds = print_large_runs(build, directory)
+        print_cost_of_threads(build)
+        print_sizes(build, directory)
+        print_compile_time(build, directory)
+        print_reduction_time(build, directory, plain_seconds)
+        print_scaling(build, directory)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,9 @@ constexpr std::uint64_t kDearnessOfCoverage = 32;
 constexpr std::uint64_t kLongestWatchPeriod = 128;
 constexpr std::uint64_t kWatchedRunsPerCheck = 4;
 
+/// A long run teaches as much as many short ones: it counts once for this many steps.
+constexpr std::uint64_t kStepsWorthARun = 10'000;
+
 /// The period grows by at most one for this many steps, and by one for each run at most.
 constexpr std::uint64_t kStepsPerPeriod = 50'000;
 constexpr std::uint64_t kRunsPerPeriod = 64;
@@ -52,6 +55,7 @@ Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
       1 + std::max(summary_.runs / kRunsPerPeriod, summary_.steps / kStepsPerPeriod);
   watch_period_ =
       std::exchange(found_new_pair_, false) ? (watch_period_ + 1) / 2 : 2 * watch_period_;
+  watch_period_ = std::max(watch_period_, steps_per_run() / kStepsWorthARun);
   watch_period_ = std::min({watch_period_, longest_period, kLongestWatchPeriod});
   knowledge_.teach(batch_.plan.schedule.lore);
   planner_->begin_batch(batch_.plan.schedule);
@@ -149,7 +153,11 @@ std::uint64_t Campaign::steps_per_run() const {
 }
 
 Scrutiny Campaign::scrutiny_for(std::uint64_t position) {
-  if (position == 0) return Scrutiny::profile;
+  if (position == 0 && (batch_.first == 0 || batch_.first - last_profile_ >=
+                                                 std::max(watch_period_, last_profile_ / 2))) {
+    last_profile_ = batch_.first;
+    return Scrutiny::profile;
+  }
   // At random, since a fixed stride could fall in step with a planner's own.
   if (scale(scramble(batch_.first + position), static_cast<std::uint32_t>(watch_period_)) != 0)
     return Scrutiny::none;

@@ -51,6 +51,7 @@ class Campaign {
   Summary summary_;
   std::uint64_t watch_period_ = 1;
   std::uint64_t watched_ = 0;
+  std::uint64_t last_profile_ = 0;  // the number of that run
   bool found_new_pair_ = true;
 };
 

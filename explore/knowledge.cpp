@@ -15,17 +15,27 @@ std::uint64_t key_of(auto a, auto b) {
 
 }  // namespace
 
+void Knowledge::Sifter::open(Spot spot) {
+  if (!closed.contains(Sieve::bit_of(spot))) sieve.set(spot, true);
+}
+
+void Knowledge::Sifter::close(Spot spot) {
+  closed.insert(Sieve::bit_of(spot));
+  sieve.set(spot, false);
+}
+
 Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
   Novelty novelty;
   std::vector<Tally> profile;
   for (const auto& [kind, a, b, key, run] : of_one_run) {
     switch (kind) {
       case Sighting::Kind::touched:
-        if (!shared_bits_.contains(Sieve::bit_of(Spot{a}))) sieve_.set(Spot{a}, true);
+        fine_.open(Spot{a});
+        coarse_.open(Spot{a});
         break;
       case Sighting::Kind::shared:
-        shared_bits_.insert(Sieve::bit_of(Spot{a}));
-        sieve_.set(Spot{a}, false);
+        fine_.close(Spot{a});
+        if (b == 0) coarse_.close(Spot{a});
         break;
       case Sighting::Kind::conflict:
         if (!known_leads_.insert(key_of(a, b)).second) break;
@@ -59,11 +69,11 @@ Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
 }
 
 void Knowledge::teach(Lore& lore) const {
-  lore = {.sieve = sieve_};
+  lore = {.sieve = fine_.sieve, .coarse_sieve = coarse_.sieve};
   for (const Tally& tally : profile_) {
-    if (sieve_.lets_through(tally.spot)) continue;
+    if (fine_.sieve.lets_through(tally.spot)) continue;
     lore.profile.push_back(tally);
-    lore.choices += tally.steps;
+    if (!coarse_.sieve.lets_through(tally.spot)) lore.choices += tally.steps;
   }
 }
 

@@ -44,8 +44,17 @@ class Knowledge {
   [[nodiscard]] std::uint32_t threads() const { return threads_; }
 
  private:
-  Sieve sieve_;
-  std::unordered_set<std::uint32_t> shared_bits_;
+  /// A sieve, and the bits that it may never let through again.
+  struct Sifter {
+    void open(Spot spot);
+    void close(Spot spot);
+
+    Sieve sieve;
+    std::unordered_set<std::uint32_t> closed;
+  };
+
+  Sifter fine_;
+  Sifter coarse_;
   std::vector<Tally> profile_;
   std::uint32_t threads_ = 1;
   std::vector<Sighting> methods_;

@@ -1,8 +1,11 @@
 #include "harness/ledger.hpp"
 
+#include <sys/mman.h>
+
 #include <istream>
 #include <ostream>
 
+#include "monitor/address_space.hpp"
 #include "trace/archive.hpp"
 #include "trace/error.hpp"
 
@@ -15,6 +18,11 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
   archive(count);
   items.resize(count);
   archive(cereal::binary_data(reinterpret_cast<char*>(items.data()), count * sizeof(T)));
+}
+
+void serialize(auto& archive, Scenario& v) {
+  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.parameters);
+  serialize_in_bulk(archive, v.picks);
 }
 
 void serialize(auto& archive, Noise& v) {
@@ -30,6 +38,7 @@ void serialize(auto& archive, Schedule& v) {
           v.length, v.synchronizations, v.lore.choices, v.sifts);
   serialize_in_bulk(archive, v.guide.steps);
   serialize_in_bulk(archive, v.lore.sieve.words);
+  serialize_in_bulk(archive, v.lore.coarse_sieve.words);
   serialize_in_bulk(archive, v.lore.profile);
   serialize_in_bulk(archive, v.lore.contended);
   serialize_in_bulk(archive, v.lore.approaches);
@@ -117,6 +126,15 @@ void write_watch(Ledger& ledger, const Watch& watch) { write(ledger.notes, watch
 Watch read_watch(const Ledger& ledger) { return read<Watch>(ledger.notes); }
 void write_greeting(Ledger& ledger, const Greeting& greeting) { write(ledger.message, greeting); }
 Greeting read_greeting(const Ledger& ledger) { return read<Greeting>(ledger.message); }
+
+void populate_pages(std::byte* begin, std::size_t size) {
+  constexpr int kPopulateForWriting = 23;  // from Linux 5.14 on; an older one just refuses
+  if (size >= 2 * kPageSize) ::madvise(begin, size - size % kPageSize, kPopulateForWriting);
+}
+
+void release_pages(std::byte* begin, std::size_t size) {
+  ::madvise(begin, size - size % kPageSize, MADV_REMOVE);
+}
 
 std::uint64_t protocol_version() {
   constexpr std::uint64_t kRevision = 2;  // of the messages

@@ -25,11 +25,19 @@
 
 namespace stressmin {
 
+/// So many bytes of a log stay in memory, so that short runs pay for their pages only once.
+inline constexpr std::size_t kKeptOfALog = 4 << 20;
+
+/// These take only whole pages.
+void populate_pages(std::byte* begin, std::size_t size);
+void release_pages(std::byte* begin, std::size_t size);
+
 /// An array that only grows, in the memory behind its ledger. Its pages take up memory once they
 /// are written.
 template <class T>
 struct Log {
   std::size_t size;
+  std::size_t last_size;
   std::size_t capacity;
   std::ptrdiff_t distance;  // to its items, which is the same wherever the memory is mapped
   bool overflowed;
@@ -41,7 +49,14 @@ struct Log {
     return storage + bytes;
   }
 
+  /// Maps, in one go, as much as was used last time. A new process would fault for each page.
+  void prepare() const {
+    populate_pages(reinterpret_cast<std::byte*>(data()),
+                   std::min(last_size * sizeof(T), kKeptOfALog));
+  }
+
   void clear() {
+    last_size = size;
     size = 0;
     overflowed = false;
   }
@@ -53,6 +68,13 @@ struct Log {
     }
     std::memcpy(data() + size, items.data(), items.size_bytes());
     size += items.size();
+  }
+
+  /// Gives the memory of a long log's first `count` items back to the system. They are then zero.
+  void release(std::size_t count) const {
+    if (count * sizeof(T) > kKeptOfALog)
+      release_pages(reinterpret_cast<std::byte*>(data()) + kKeptOfALog,
+                    count * sizeof(T) - kKeptOfALog);
   }
 
   [[nodiscard]] T* data() const {

@@ -1,5 +1,6 @@
 #include "harness/recorder.hpp"
 
+#include <algorithm>
 #include <type_traits>
 
 namespace stressmin {
@@ -103,7 +104,10 @@ void add_call_text(Run& run, NoteReader& reader) {
 
 }  // namespace
 
-Recorder::Recorder(Ledger& ledger) : ledger_(ledger) {}
+Recorder::Recorder(Ledger& ledger) : ledger_(ledger) {
+  ledger.events.prepare();
+  ledger.notes.prepare();
+}
 
 void Recorder::on_thread(const ThreadRecord& thread) { put(ledger_.notes, Note::thread, thread); }
 void Recorder::on_call(const Call& call) { put_record(ledger_.notes, Note::call, call); }
@@ -126,7 +130,17 @@ void Recorder::on_place(Site site, std::span<const CodeAddress> stack) {
 }
 
 void read_recording(const Ledger& ledger, Run& run) {
-  run.events.assign(ledger.events.items().begin(), ledger.events.items().end());
+  // In pieces, so that a long run is not in memory twice.
+  constexpr std::size_t kPiece = 1 << 18;
+  run.events.reserve(ledger.events.items().size() + 1);
+  for (std::span<const Event> left = ledger.events.items(); !left.empty();
+       ledger.events.release(run.events.size())) {
+    const std::span<const Event> piece = left.first(std::min(left.size(), kPiece));
+    run.events.insert(run.events.end(), piece.begin(), piece.end());
+    left = left.subspan(piece.size());
+  }
+  run.calls.reserve(static_cast<std::size_t>(
+      std::ranges::count(run.events, EventKind::call_begin, &Event::kind)));
   if (ledger.steps > run.events.size()) run.events.push_back(ledger.last_step);
   for (NoteReader reader(text_of(ledger.notes)); !reader.at_end();) {
     switch (reader.get<Note>()) {
@@ -144,6 +158,7 @@ void read_recording(const Ledger& ledger, Run& run) {
         break;
     }
   }
+  ledger.notes.release(ledger.notes.items().size());
 }
 
 }  // namespace stressmin

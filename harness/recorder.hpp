@@ -30,7 +30,7 @@ class Recorder final : public Observer {
   Ledger& ledger_;
 };
 
-/// Adds to `run` what a Recorder wrote.
+/// Adds to `run` what a Recorder wrote. That can be done only once.
 void read_recording(const Ledger& ledger, Run& run);
 
 }  // namespace stressmin

@@ -9,11 +9,18 @@
 namespace stressmin {
 namespace {
 
-void step_for_access(Thread& self, EventKind kind, const void* address, std::size_t size,
-                     Caller caller) {
+[[gnu::noinline, gnu::flatten]] void step_in_full(Thread& self, EventKind kind, const void* address,
+                                                  std::size_t size, Caller caller) {
   engine->step_unless_alone(self, kind, address, caller);
   engine->check_memory(address, size);
   engine->emit_access(self, size);
+}
+
+[[gnu::always_inline]] inline void step_for_access(Thread& self, EventKind kind,
+                                                   const void* address, std::size_t size,
+                                                   Caller caller) {
+  if (!engine->try_plain_access(self, kind, address, size, caller))
+    step_in_full(self, kind, address, size, caller);
 }
 
 [[gnu::always_inline]] inline void on_read(const void* address, std::size_t size) {

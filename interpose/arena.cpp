@@ -1,5 +1,6 @@
 #include "interpose/arena.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,7 +24,7 @@ struct alignas(std::max_align_t) Header {
 };
 
 constinit bool active = false;
-constinit GrowingMapping memory{kArenaBase};
+constinit GrowingMapping memory{kArenaBase, true};
 constinit std::size_t used = 0;
 constinit std::array<void*, 64> free_blocks{};
 
@@ -57,6 +58,11 @@ void* allocate(std::size_t size, std::size_t alignment) {
 
 void release(void* block) {
   Header& header = header_of(block);
+  // A growing table leaves blocks behind that would otherwise take as much memory as it does.
+  if (size_of(block) >= 8 * kMebibyte) {
+    const std::uintptr_t begin = round_up(reinterpret_cast<std::uintptr_t>(block), kPageSize);
+    ::madvise(reinterpret_cast<void*>(begin), size_of(block) - kPageSize, MADV_DONTNEED);
+  }
   header.next_free = std::exchange(free_blocks[header.order], block);
 }
 

@@ -31,6 +31,8 @@ void GrowingMapping::clear(std::size_t size) const {
 bool GrowingMapping::grow(std::size_t size) {
   const std::size_t wanted = round_up(size, 2 * kMebibyte);
   if (!map_fixed(base_ + mapped_, wanted - mapped_)) return false;
+  if (is_dense_ && mapped_ != 0)
+    ::madvise(reinterpret_cast<void*>(base_ + mapped_), wanted - mapped_, MADV_HUGEPAGE);
   mapped_ = wanted;
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 // Programs hash and compare addresses, so addresses are inputs of a run. Everything that a test
 // can point to therefore sits at a fixed address, in a zone that Linux never hands out by itself.
@@ -26,13 +27,27 @@ constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 
+/// memcpy for a few kilobytes that are in the cache. For so many, glibc would use `rep movsb`,
+/// which takes twice as long.
+inline void copy_cached(void* to, const std::byte* from, std::size_t size) {
+  constexpr std::size_t kPiece = 2048;
+  for (std::size_t done = 0; done < size; done += kPiece) {
+    std::size_t piece = size - done < kPiece ? size - done : kPiece;
+    asm("" : "+r"(piece));  // or the compiler, knowing it to be small, would use that itself
+    std::memcpy(static_cast<std::byte*>(to) + done, from + done, piece);
+  }
+}
+
 /// Maps zeroed memory at exactly this place. Returns false if the system has none to give.
 bool map_fixed(std::uintptr_t address, std::size_t size);
 
 /// Memory at a fixed address that is mapped as it is needed.
 class GrowingMapping {
  public:
-  explicit constexpr GrowingMapping(std::uintptr_t base) : base_(base) {}
+  /// One that is `dense` will be written from end to end, so large pages save it most of its
+  /// faults.
+  explicit constexpr GrowingMapping(std::uintptr_t base, bool is_dense = false)
+      : base_(base), is_dense_(is_dense) {}
 
   /// Makes sure that the first `size` bytes are mapped.
   [[nodiscard]] bool reach(std::size_t size) { return size <= mapped_ || grow(size); }
@@ -44,6 +59,7 @@ class GrowingMapping {
   bool grow(std::size_t size);
 
   std::uintptr_t base_;
+  bool is_dense_;
   std::size_t mapped_ = 0;
 };
 

@@ -20,14 +20,14 @@ std::uint64_t seeded_bits(const PickId& id) {
   return mix(engine->plan().scenario.seed ^ static_cast<std::uint64_t>(id.call.thread), position);
 }
 
-std::uint32_t record(const Pick& pick) {
-  if (Narrator* narrator = engine->narrator()) narrator->observer().on_pick(pick);
+std::uint32_t record(Pick pick) {
+  if (Narrator* narrator = engine->narrator()) narrator->observer().on_pick(Pick(pick));
   return pick.value;
 }
 
 }  // namespace
 
-void begin_call(Thread& self, const Call& call, Caller caller) {
+[[gnu::flatten]] void begin_call(Thread& self, const Call& call, Caller caller) {
   self.call.tag = tag_of(call.id);
   engine->step(self, EventKind::call_begin, nullptr, caller);
   self.call.id = call.id;
@@ -43,15 +43,16 @@ void begin_call(Thread& self, const Call& call, Caller caller) {
   if (self.call.is_stress_body) engine->spin_watch().start_afresh(self);
 }
 
-void end_call(Thread& self, Caller caller) {
+[[gnu::flatten]] void end_call(Thread& self, Caller caller) {
   engine->step(self, EventKind::call_end, nullptr, caller);
   engine->emit(self);
   self.call = {.next_iteration = self.call.next_iteration};
 }
 
-std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
+[[gnu::flatten]] std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
+  const Plan& plan = engine->plan();
   const PickId id = next_draw(self);
-  const Pick* listed = engine->plan().scenario.pick_for(id);
+  const Pick* listed = plan.scenario.picks.empty() ? nullptr : plan.scenario.pick_for(PickId(id));
   const std::uint64_t bits = seeded_bits(id);
   std::uint32_t value = 0;
   if (listed != nullptr) {
@@ -62,7 +63,7 @@ std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
     value = engine->scheduler().choose_pick(scale(bits, bound), bound);
   }
   // Half of the picks mutate. Half of those take a small value, so that keys meet in a wide range.
-  if (engine->plan().mutates_picks && bits % 2 == 0) {
+  if (plan.mutates_picks && bits % 2 == 0) {
     value = scale(bits, bits % 4 == 0 ? bound : std::min(bound, 3U));
   }
   self.call.picks = self.call.picks * kGoldenRatio + value + 1;

@@ -53,7 +53,7 @@ class Clock {
  private:
   static constexpr Instant kStep{10};
 
-  void hurry(bool everyone_spins);
+  [[gnu::noinline]] void hurry(bool everyone_spins);
 
   Instant now_{};
   std::vector<Thread*> sleepers_;

@@ -9,13 +9,6 @@
 namespace stressmin {
 namespace {
 
-/// An overflow is seen at a hook, this far above the guard, because how much stack the runtime
-/// itself needs depends on the scheduler and must not move the failure.
-constexpr std::uintptr_t kStackReserve = 64 * 1024;
-
-/// Steps that are no events cost a few nanoseconds, so this is several seconds of them.
-constexpr std::uint64_t kMostSilentSteps = 1'000'000'000;
-
 /// A quiet block that tries the same thing this often is waiting for a thread that was preempted.
 constexpr std::uint32_t kQuietPatience = 10'000;
 
@@ -111,8 +104,8 @@ void Engine::emit_access(Thread& self, std::size_t size, bool futile, MemoryOrde
   }
 }
 
-inline void Engine::settle(Thread& self, std::uint64_t value, std::size_t size,
-                           std::uint8_t flags) {
+[[gnu::always_inline]] inline void Engine::settle(Thread& self, std::uint64_t value,
+                                                  std::size_t size, std::uint8_t flags) {
   if (!self.silent || self.quiet == 0) {
     spin_.note(self, value);
   } else if (self.operation.kind == EventKind::atomic_update &&
@@ -202,10 +195,8 @@ ThreadIndex Engine::other(std::uint64_t bits) const {
 }
 
 std::span<ThreadIndex> Engine::all_enabled() const {
-  enabled_.clear();
-  if (current_can_continue_) enabled_.push_back(current_->index);
-  ready_.list(enabled_);
-  return enabled_;
+  enabled_.front() = current_->index;
+  return {enabled_.data(), ready_.list(enabled_.data() + (current_can_continue_ ? 1 : 0))};
 }
 
 bool Engine::has_deadline(ThreadIndex thread) const {
@@ -221,15 +212,16 @@ ThreadIndex Engine::next_deadline() const {
   return !sleepers.empty() && has_deadline(sleepers.back()->index) ? sleepers.back()->index : kNone;
 }
 
-inline void Engine::begin(Thread& self, EventKind kind, const void* object, Caller caller) {
+[[gnu::always_inline]] inline void Engine::begin(Thread& self, EventKind kind, const void* object,
+                                                 Caller caller) {
   if (narrator_) narrator_->close();
   self.yielded = self.operation.kind == EventKind::yield;
   self.operation = {kind, self.call.tag, Site::any, Spot::none,
                     reinterpret_cast<std::uintptr_t>(object)};
   self.caller = caller;
-  vitals_.pulse.store(vitals_.pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  if (caller.slot() - self.stack.low < kStackReserve) [[unlikely]] {
-    fail({.kind = FailureKind::crash, .variety = "stack overflow", .message = "stack overflow"});
+  vitals_.beat();
+  if (is_near_overflow(self, caller)) [[unlikely]] {
+    report_stack_overflow();
   }
 }
 
@@ -242,26 +234,35 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   return ++self.quiet_repeats < kQuietPatience;
 }
 
-inline void Engine::pass_silently(Thread& self) {
+[[gnu::always_inline]] inline void Engine::pass_silently(Thread& self) {
   self.silent = true;
   if (++silent_steps_ > kMostSilentSteps) [[unlikely]] {
     report_too_many_events();
   }
 }
 
-inline void Engine::announce(Thread& self) {
+[[gnu::always_inline]] inline void Engine::announce(Thread& self) {
   self.silent = false;
-  if (is_plain_access(self.operation.kind) ? spots_accesses_ : spots_everything_) {
+  // Where an unlock falls follows from where the lock did, so no strategy asks for its place.
+  if (is_plain_access(self.operation.kind)
+          ? spots_accesses_
+          : spots_everything_ && self.operation.kind != EventKind::unlock) {
     self.operation.spot = spotter_.spot_of(self);
   }
-  if (!narrator_) return;
+  if (narrator_) [[unlikely]] {
+    narrate_pending(self);
+  }
+}
+
+void Engine::narrate_pending(Thread& self) {
   const Places::Found place = narrator_->places().locate(self.caller, self.stack);
   self.place = place.index;
   self.operation.site = place.site;
   narrator_->observer().on_pending(self.index, self.caller.slot());
 }
 
-inline void Engine::decide(Thread& self, const Gate* gate, Instant deadline) {
+[[gnu::always_inline]] inline void Engine::decide(Thread& self, const Gate* gate,
+                                                  Instant deadline) {
   current_can_continue_ = true;
   clock_.tick(spin_.everyone_spins());
   if (clock_.overdue() != nullptr) [[unlikely]] {
@@ -293,7 +294,7 @@ void Engine::consult(Thread& self, const Gate* gate, Instant deadline) {
 void Engine::decide_while_blocked(Thread& self) {
   current_can_continue_ = false;
   clock_.tick(spin_.everyone_spins());
-  expire_deadlines();
+  if (clock_.overdue() != nullptr) expire_deadlines();
   if (ready_.empty() && on_idle_ != nullptr) {
     on_idle_(clock_.sleepers().empty() ? kNever
                                        : clock_.sleepers().back()->wait.deadline - clock_.now());
@@ -335,7 +336,7 @@ void Engine::expire_deadlines() {
   }
 }
 
-void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {
+[[gnu::flatten]] void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {
   if (expects_blocking_ && ready_.empty()) count_idle_jump();
   if (choice == kNone) give_up(Ending::diverged, {});
   Thread& next = *threads_[choice];
@@ -355,12 +356,17 @@ void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {
   if (narrator_) narrator_->enter_step();
 }
 
-inline void Engine::open_event(Thread& thread, std::uint8_t flags) {
+[[gnu::always_inline]] inline void Engine::open_event(Thread& thread, std::uint8_t flags) {
   if (events_left_-- == 0) [[unlikely]] {
     report_too_many_events();
   }
   if (thread.operation.kind == EventKind::call_begin) thread.call.number = ++calls_begun_;
-  if (!narrator_) return;
+  if (narrator_) [[unlikely]] {
+    narrate_opening(thread, flags);
+  }
+}
+
+void Engine::narrate_opening(Thread& thread, std::uint8_t flags) {
   narrator_->open(thread, flags);
   const std::uint32_t slot = Slots::slot_with_stack_at(thread.operation.address);
   if (slot != thread.slot && slot < occupants_.size() && occupants_[slot] != nullptr) {

@@ -67,6 +67,34 @@ class Engine final : public Threads {
   /// A step that is no event while the thread is the only one alive.
   void step_unless_alone(Thread& self, EventKind kind, const void* object, Caller caller);
 
+  /// A whole plain read or write, for the commonest case: nobody looks on, the scheduler has
+  /// nothing to choose and nothing is amiss. Otherwise it returns false, and the general way must
+  /// be taken.
+  [[gnu::always_inline]] bool try_plain_access(Thread& self, EventKind kind, const void* address,
+                                               std::size_t size, Caller caller) {
+    if (has_audience_ || self.indivisible != 0 || is_near_overflow(self, caller) ||
+        !heap_.is_usable(address, size))
+      return false;
+    if (self.quiet != 0) {
+      if (silent_steps_ == kMostSilentSteps) return false;
+      ++silent_steps_;
+    } else {
+      if (!SpinWatch::overlooks(self) || self.operation.kind == EventKind::yield || is_alone() ||
+          !clock_.sleepers().empty() || spin_.is_suspicious() || events_left_ == 0)
+        return false;
+      const std::optional<Spot> spot = spots_accesses_ ? spotter_.spot_nearby(caller) : Spot::none;
+      if (!spot || !(scheduler_->passes_over({.kind = kind, .spot = *spot}) ||
+                     scheduler_->take_granted_step()))
+        return false;
+      clock_.tick(false);
+      --events_left_;
+      spin_.note(self, 0);
+    }
+    self.operation.kind = kind;
+    vitals_.beat();
+    return true;
+  }
+
   /// A step that is enabled only while the gate is open. Returns false if the deadline came first.
   bool await(Thread& self, EventKind kind, const void* object, Caller caller, const Gate& gate,
              Instant deadline = kNever);
@@ -152,15 +180,15 @@ class Engine final : public Threads {
   [[noreturn]] void pass();
 
   /// Without a place of its own, the failure is placed at the running thread's stack.
-  [[noreturn]] void fail(Failure failure);
-  [[noreturn]] void misuse(const char* message);
+  [[noreturn, gnu::noinline]] void fail(Failure failure);
+  [[noreturn, gnu::noinline]] void misuse(const char* message);
 
   /// While this is on, calls that block for ever are common, and a hang is presumed far sooner.
   void expect_blocking(bool expects);
 
   /// Ends the run if `fail` has been called already and was itself interrupted.
   void keep_first_failure();
-  [[noreturn]] void give_up(Ending ending, std::string problem);
+  [[noreturn, gnu::noinline]] void give_up(Ending ending, std::string problem);
 
   // The state of the run
 
@@ -174,6 +202,7 @@ class Engine final : public Threads {
   [[nodiscard]] Watcher* watcher() const { return watcher_; }
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
   LoadedModules& modules() { return modules_; }
+  Spotter& spotter() { return spotter_; }
   Heap& heap() { return heap_; }
   UnseenMemory& unseen_memory() { return unseen_memory_; }
   SpinWatch& spin_watch() { return spin_; }
@@ -187,27 +216,39 @@ class Engine final : public Threads {
   [[nodiscard]] ThreadIndex blocker(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
   [[nodiscard]] std::span<ThreadIndex> all_enabled() const override;
+  [[nodiscard]] std::uint64_t openings() const override { return ready_.openings(); }
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
   [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex next_deadline() const override;
 
  private:
+  /// Steps that are no events cost a few nanoseconds, so this is several seconds of them.
+  static constexpr std::uint64_t kMostSilentSteps = 1'000'000'000;
+
+  /// An overflow is seen at a hook, well above the guard, because how much stack the runtime itself
+  /// needs depends on the scheduler and must not move the failure.
+  static bool is_near_overflow(const Thread& self, Caller caller) {
+    return caller.slot() - self.stack.low < 64 * 1024;
+  }
+
   void begin(Thread& self, EventKind kind, const void* object, Caller caller);
-  bool stays_quiet(Thread& self, EventKind kind, const void* object);
+  [[gnu::noinline]] bool stays_quiet(Thread& self, EventKind kind, const void* object);
   void pass_silently(Thread& self);
   void announce(Thread& self);
+  [[gnu::noinline]] void narrate_pending(Thread& self);
+  [[gnu::noinline]] void narrate_opening(Thread& thread, std::uint8_t flags);
   void settle(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void decide(Thread& self, const Gate* gate, Instant deadline);
-  void consult(Thread& self, const Gate* gate, Instant deadline);
-  void decide_while_blocked(Thread& self);
-  Thread* look_for_stall(Thread& self);
-  void expire_deadlines();
-  void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
+  [[gnu::noinline]] void consult(Thread& self, const Gate* gate, Instant deadline);
+  [[gnu::noinline]] void decide_while_blocked(Thread& self);
+  [[gnu::noinline]] Thread* look_for_stall(Thread& self);
+  [[gnu::noinline]] void expire_deadlines();
+  [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
   void open_event(Thread& thread, std::uint8_t flags);
 
   // engine_watching.cpp
-  void watch(Thread& self, std::uint64_t value, std::size_t extent, MemoryOrder order,
-             std::uint8_t flags);
+  [[gnu::noinline]] void watch(Thread& self, std::uint64_t value, std::size_t extent,
+                               MemoryOrder order, std::uint8_t flags);
   void watch_implied(const Thread& self, EventKind kind, const void* object);
   void watch_allocation(const Thread& self, std::uintptr_t block, std::size_t size, Caller caller);
   std::uint64_t signature_of(const Failure& failure);
@@ -216,11 +257,12 @@ class Engine final : public Threads {
   std::uint32_t take_slot();
   void free_slot(std::uint32_t slot);
 
-  [[noreturn]] void report_bad_access(const void* address, std::size_t size);
+  [[noreturn, gnu::noinline]] void report_bad_access(const void* address, std::size_t size);
   Failure describe_hang(FailureKind kind);
   [[noreturn]] void report_hang(FailureKind kind);
-  void count_idle_jump();
-  [[noreturn]] void report_too_many_events();
+  [[gnu::noinline]] void count_idle_jump();
+  [[noreturn, gnu::noinline]] void report_too_many_events();
+  [[noreturn, gnu::noinline]] void report_stack_overflow();
   [[noreturn]] void end(Ending ending);
 
   Vitals& vitals_;
@@ -234,6 +276,7 @@ class Engine final : public Threads {
   Scheduler* scheduler_ = nullptr;
   std::optional<Narrator> narrator_;
   Watcher* watcher_ = nullptr;
+  bool has_audience_ = false;  // either of those two
   bool wants_signature_ = false;
   bool spots_accesses_ = false;
   bool spots_everything_ = false;
@@ -260,7 +303,7 @@ class Engine final : public Threads {
   std::uint64_t idle_jumps_ = 0;
   std::uint64_t calls_at_last_jump_ = 0;
   std::vector<ThreadIndex> choices_;
-  mutable std::vector<ThreadIndex> enabled_;
+  mutable std::vector<ThreadIndex> enabled_;  // with room for every thread
 };
 
 /// The engine of this process. Null unless a driver controls the process.

@@ -43,6 +43,10 @@ void Engine::report_bad_access(const void* address, std::size_t size) {
   fail(heap_.describe_bad_access(address, size));
 }
 
+void Engine::report_stack_overflow() {
+  fail({.kind = FailureKind::crash, .variety = "stack overflow", .message = "stack overflow"});
+}
+
 void Engine::report_hang(FailureKind kind) {
   outcome_.run.failure = describe_hang(kind);
   if (wants_signature_) outcome_.signature = signature_of(*outcome_.run.failure);

@@ -30,6 +30,7 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audi
   scheduler_ = &scheduler;
   if (audience.observer != nullptr) narrator_.emplace(*audience.observer, modules_);
   watcher_ = audience.watcher;
+  has_audience_ = narrator_ || watcher_ != nullptr;
   wants_signature_ = audience.wants_signature;
   spots_everything_ = watcher_ != nullptr || wants_signature_ || scheduler.wants_spots();
   spots_accesses_ = spots_everything_ || scheduler.sifts();
@@ -142,17 +143,21 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
     give_up(Ending::limit, "no stack of " + std::to_string(request.stack_size) +
                                " bytes could be mapped; ask for at most 255 MiB");
   }
-  if (thread_count_ == threads_.size()) threads_.push_back(std::make_unique<Thread>());
+  if (thread_count_ == threads_.size()) {
+    threads_.push_back(std::make_unique<Thread>());
+    enabled_.emplace_back();
+  }
   Thread& thread = *threads_[thread_count_];
-  thread = {.index = thread_count_++,
-            .key = record.key,
-            .slot = slot,
-            .live_position = static_cast<std::uint32_t>(live_.size()),
-            .stack = stack,
-            .fiber = Fiber(stack, slots_.handle_of(slot), thread_main, &thread),
-            .routine = request.routine,
-            .argument = request.argument,
-            .detached = request.detached};
+  std::destroy_at(&thread);
+  new (&thread) Thread{.index = thread_count_++,
+                       .key = record.key,
+                       .slot = slot,
+                       .live_position = static_cast<std::uint32_t>(live_.size()),
+                       .stack = stack,
+                       .fiber = Fiber(stack, slots_.handle_of(slot), thread_main, &thread),
+                       .routine = request.routine,
+                       .argument = request.argument,
+                       .detached = request.detached};
   thread.alive.close(thread.index);
   live_.push_back(&thread);
   occupants_[slot] = &thread;
@@ -166,6 +171,7 @@ std::uint32_t Engine::take_slot() {
   if (!free_slots_.empty()) {
     const std::uint32_t slot = free_slots_.back();
     free_slots_.pop_back();
+    slots_.renew_reserve(slot);
     if (watcher_ != nullptr) {
       for (const Stack memory : {Slots::room_for_stack(slot), slots_.storage_of(slot)}) {
         watcher_->on_fresh_memory(memory.low, memory.high - memory.low);

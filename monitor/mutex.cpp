@@ -26,13 +26,15 @@ int seal_of(const pthread_mutex_t& mutex) {
       1);
 }
 
-void check_usable(const pthread_mutex_t& mutex) {
+[[noreturn, gnu::noinline]] void refuse_robust_mutex() {
+  engine->give_up(Ending::unsupported,
+                  "robust mutexes are not supported; use an ordinary one in the test");
+}
+
+[[gnu::always_inline]] inline void check_usable(const pthread_mutex_t& mutex) {
   engine->check_memory(&mutex);
   if (mutex.__data.__kind == kDestroyed) engine->misuse("use of a mutex that was destroyed");
-  if ((mutex.__data.__kind & kRobust) != 0) {
-    engine->give_up(Ending::unsupported,
-                    "robust mutexes are not supported; use an ordinary one in the test");
-  }
+  if ((mutex.__data.__kind & kRobust) != 0) refuse_robust_mutex();
 }
 
 void take(const Thread& self, pthread_mutex_t& mutex) {
@@ -57,7 +59,8 @@ int check_holder(const Thread& self, const pthread_mutex_t& mutex, const char* m
 
 }  // namespace
 
-int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller, Instant deadline) {
+[[gnu::flatten]] int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller,
+                                Instant deadline) {
   engine->check_memory(&mutex);
   if (holds_mutex(self, mutex) && mutex_type(mutex) != PTHREAD_MUTEX_NORMAL) {
     engine->step(self, EventKind::lock, &mutex, caller);
@@ -88,7 +91,7 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   return result;
 }
 
-int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+[[gnu::flatten]] int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   engine->step(self, EventKind::unlock, &mutex, caller);
   const int error = check_holder(self, mutex, "unlock of a mutex that this thread does not hold");
   if (error == 0 && mutex.__data.__count > 0) {

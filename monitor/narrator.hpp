@@ -49,7 +49,7 @@ class Narrator {
     std::uintptr_t high = 0;
   };
 
-  void deliver();
+  [[gnu::noinline]] void deliver();
 
   Observer& observer_;
   Places places_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "monitor/thread.hpp"
 
@@ -29,11 +30,15 @@ Places::Places(LoadedModules& modules, Observer& observer)
 Places::Found Places::locate(Caller caller, Stack stack) {
   if (!caller) return {};
   std::uintptr_t slot = caller.slot();
-  for (std::uint32_t at = find(kNone, word_at(slot)); at != kNone; at = find(at, word_at(slot))) {
-    const Node& node = nodes_[at];
+  for (std::uint32_t at = find(kNone, word_at(slot)); at != kNone;) {
+    Node& node = nodes_[at];
     if (node.frame_size == 0) return node.place;
     slot += node.frame_size;
     if (node.varies || (stack.contains(caller.slot()) && !stack.contains(slot))) break;
+    // A function is mostly called from where it was last time.
+    if (node.last_child == kNone || nodes_[node.last_child].return_address != word_at(slot))
+      node.last_child = find(at, word_at(slot));
+    at = node.last_child;
   }
   return learn(caller);
 }
@@ -65,6 +70,14 @@ std::optional<Places::FrameExtent> Places::frame_around(Caller caller, Stack sta
     if (address < slot) return FrameExtent{depth, low, slot + sizeof slot};
   }
   return std::nullopt;
+}
+
+void Places::take_lessons(std::span<const char> lessons) {
+  nodes_.resize(lessons.size() / sizeof(Node));
+  std::ranges::copy(lessons.first(nodes_.size() * sizeof(Node)),
+                    reinterpret_cast<char*>(nodes_.data()));
+  table_.assign(std::max(table_.size(), std::bit_ceil(2 * nodes_.size())), kNone);
+  for (std::uint32_t node = 0; node < nodes_.size(); ++node) enter_in_table(node);
 }
 
 std::uint32_t Places::find(std::uint32_t parent, std::uintptr_t return_address) const {

@@ -46,10 +46,17 @@ class Places {
   [[nodiscard]] std::optional<FrameExtent> frame_around(Caller caller, Stack stack,
                                                         std::uintptr_t address) const;
 
+  /// What it has learned, for a copy of this object in another process with the same modules.
+  [[nodiscard]] std::span<const char> lessons() const {
+    return {reinterpret_cast<const char*>(nodes_.data()), nodes_.size() * sizeof(Node)};
+  }
+  void take_lessons(std::span<const char> lessons);
+
  private:
   struct Node {
     std::uintptr_t return_address = 0;
     std::uint32_t parent = kNone;
+    std::uint32_t last_child = kNone;
     std::uint32_t frame_size = 0;  // 0 where the place ends
     std::uint32_t gap = 0;         // what a probe has put between the return address and the frame
     bool varies = false;           // the frame is realigned or has an alloca
@@ -59,7 +66,7 @@ class Places {
   [[nodiscard]] std::uint32_t find(std::uint32_t parent, std::uintptr_t return_address) const;
   std::uint32_t find_or_add(std::uint32_t parent, std::uintptr_t return_address);
   void enter_in_table(std::uint32_t node);
-  Found learn(Caller caller);
+  [[gnu::noinline]] Found learn(Caller caller);
   Found announce(std::span<const StackFrame> frames);
 
   LoadedModules& modules_;

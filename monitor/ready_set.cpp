@@ -20,9 +20,13 @@ void ReadySet::clear() {
   age_ = 0;
 }
 
-void ReadySet::add_free(Thread& thread) { append(free_, thread); }
+void ReadySet::add_free(Thread& thread) {
+  ++additions_;
+  append(free_, thread);
+}
 
 void ReadySet::add_at_gate(Thread& thread, const Gate& gate) {
+  ++additions_;
   WaitQueue& queue = join(thread, &gate);
   queue.gate = &gate;
   set_open(queue, gate.is_open());
@@ -51,11 +55,12 @@ Thread* ReadySet::choose(std::uint64_t bits) const {
   return waiters[scale(std::rotl(bits, 32), static_cast<std::uint32_t>(waiters.size()))];
 }
 
-void ReadySet::list(std::vector<ThreadIndex>& threads) const {
-  for (const Thread* thread : free_) threads.push_back(thread->index);
+ThreadIndex* ReadySet::list(ThreadIndex* threads) const {
+  for (const Thread* thread : free_) *threads++ = thread->index;
   for (const WaitQueue* queue : open_) {
-    for (const Thread* thread : queue->threads) threads.push_back(thread->index);
+    for (const Thread* thread : queue->threads) *threads++ = thread->index;
   }
+  return threads;
 }
 
 WaitQueue& ReadySet::join(Thread& thread, const void* address) {

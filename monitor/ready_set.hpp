@@ -53,8 +53,11 @@ class ReadySet {
   /// Each free thread and each open gate is equally likely. Null if there are none.
   [[nodiscard]] Thread* choose(std::uint64_t bits) const;
 
-  /// Appends all the enabled threads.
-  void list(std::vector<ThreadIndex>& threads) const;
+  /// Writes all the enabled threads, and returns the end of them.
+  ThreadIndex* list(ThreadIndex* threads) const;
+
+  /// Grows whenever a thread may have become enabled.
+  [[nodiscard]] std::uint64_t openings() const { return age_ + additions_; }
 
   /// Grows whenever a gate with waiters opens or closes.
   [[nodiscard]] std::uint64_t age() const { return age_; }
@@ -76,6 +79,7 @@ class ReadySet {
   std::vector<std::unique_ptr<WaitQueue>> queues_;
   std::vector<WaitQueue*> spare_;
   std::uint64_t age_ = 0;
+  std::uint64_t additions_ = 0;
 };
 
 }  // namespace stressmin

@@ -95,13 +95,19 @@ Stack Slots::renew(std::uint32_t slot, std::size_t stack_size) {
     if (size > kLargestStack || !map_fixed(top - size, size - found.stack_size)) return {};
     found.stack_size = size;
   }
-  std::memcpy(reinterpret_cast<void*>(found.image_at), found.image.data(), found.image.size());
+  copy_cached(reinterpret_cast<void*>(found.image_at + found.reserve), &found.image[found.reserve],
+              found.image.size() - found.reserve);
   std::memcpy(found.table_at, found.table.data(), found.table.size());
   // With one id for all, whatever glibc does to "the thread" it does to this process, and its
   // recursive internal locks never block one fiber on another.
   tid_of(handle_of(slot)) = tid_;
   // Stacks that all began at the same offset in their page would fight over the same cache sets.
   return {top - size, top - slot % 8 * 320};
+}
+
+void Slots::renew_reserve(std::uint32_t slot) {
+  std::memcpy(reinterpret_cast<void*>(slots_[slot].image_at), slots_[slot].image.data(),
+              slots_[slot].reserve);
 }
 
 std::uint32_t Slots::slot_of(pthread_t handle) const {
@@ -147,9 +153,15 @@ bool Slots::add_slot() {
 
   if (index == 0) first_handle_ = handle;
   const std::span<std::byte> table = cpu::module_storage_table(handle);
+  std::uintptr_t lowest = handle;
+  for (const std::uintptr_t word : std::span(reinterpret_cast<const std::uintptr_t*>(table.data()),
+                                             table.size() / sizeof handle)) {
+    if (word >= reinterpret_cast<std::uintptr_t>(frame)) lowest = std::min(lowest, word);
+  }
   slots_.push_back(
       {.image_at = reinterpret_cast<std::uintptr_t>(frame),
        .image = {static_cast<std::byte*>(frame), reinterpret_cast<std::byte*>(block + stride_)},
+       .reserve = lowest - reinterpret_cast<std::uintptr_t>(frame),
        .table_at = table.data(),
        .table = {table.begin(), table.end()},
        .stack_size = default_stack_size_});

@@ -39,6 +39,10 @@ class Slots {
   /// empty if that much cannot be mapped.
   Stack renew(std::uint32_t slot, std::size_t stack_size);
 
+  /// The same for the thread-locals of libraries that are loaded later. Only a run that has loaded
+  /// one can have used those, and it is the last of its process.
+  void renew_reserve(std::uint32_t slot);
+
   /// On x86-64 this is also the thread pointer.
   [[nodiscard]] pthread_t handle_of(std::uint32_t slot) const {
     return first_handle_ + slot * stride_;
@@ -62,6 +66,7 @@ class Slots {
   struct Slot {
     std::uintptr_t image_at = 0;
     std::vector<std::byte> image;
+    std::size_t reserve = 0;  // the bytes at the start of the image that no module uses yet
     std::byte* table_at = nullptr;
     std::vector<std::byte> table;
     std::size_t stack_size = 0;

@@ -46,6 +46,10 @@ class SpinWatch {
     return spinning(thread) && is_in_loop(thread);
   }
 
+  /// Whether its next step counts as progress, whatever it is.
+  [[nodiscard]] static bool overlooks(const Thread& thread) {
+    return thread.spin.unwatched_steps > 1;
+  }
   [[nodiscard]] std::uint64_t stalled() const { return stalled_; }
   [[nodiscard]] bool everyone_spins() const { return everyone_spins_; }
 
@@ -66,7 +70,7 @@ class SpinWatch {
 
   /// The thread has done its pending operation, with this result.
   void note(Thread& thread, std::uint64_t value) {
-    if (thread.spin.unwatched_steps <= 1) return watch(thread, value);
+    if (!overlooks(thread)) return watch(thread, value);
     --thread.spin.unwatched_steps;
     progress(thread);
   }
@@ -83,7 +87,7 @@ class SpinWatch {
   /// Steps between two passes over all threads.
   static constexpr std::uint64_t kScanInterval = 64;
 
-  void watch(Thread& thread, std::uint64_t value);
+  [[gnu::noinline]] void watch(Thread& thread, std::uint64_t value);
   static bool is_in_loop(const Thread& thread);
   bool try_to_prove(Thread& thread);
   Verdict conclude(const Thread& running, const Scene& scene);

@@ -17,16 +17,24 @@ class Spotter {
     if (!is_plain_access(thread.operation.kind)) {
       return Spot{static_cast<std::uint32_t>(locate(thread).site)};
     }
-    const std::uintptr_t code = thread.caller.return_address();
-    if (code - begin_ >= size_) [[unlikely]] {
-      if (!turn_to_module_at(code)) return Spot::none;
+    if (!spot_nearby(thread.caller)) [[unlikely]] {
+      turn_to_module_at(thread.caller.return_address());
     }
-    return Spot{static_cast<std::uint32_t>(code - begin_) + salt_};
+    return spot_nearby(thread.caller).value_or(Spot::none);
+  }
+
+  /// Of a plain access, if that is in the module that was met last.
+  [[nodiscard, gnu::always_inline]] std::optional<Spot> spot_nearby(Caller caller) const {
+    const std::uintptr_t offset = caller.return_address() - begin_;
+    return offset < size_ ? std::optional(Spot{static_cast<std::uint32_t>(offset) + salt_})
+                          : std::nullopt;
   }
 
   Places::Found locate(const Thread& thread) { return places_.locate(thread.caller, thread.stack); }
 
   Site site_of(Caller caller, Stack stack) { return places_.locate(caller, stack).site; }
+
+  Places& places() { return places_; }
 
   /// The running thread's whole stack.
   Site capture() { return places_.capture().site; }
@@ -36,7 +44,7 @@ class Spotter {
     void on_event(const Event& /*event*/) override {}
   };
 
-  bool turn_to_module_at(std::uintptr_t code);
+  [[gnu::noinline]] void turn_to_module_at(std::uintptr_t code);
 
   LoadedModules& modules_;
   Nobody nobody_;

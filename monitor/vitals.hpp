@@ -25,6 +25,7 @@ struct Vitals {
   std::uint32_t slots_needed = 0;
   std::uint32_t notices = 0;
 
+  void beat() { pulse.store(pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
   void raise(Notice notice) { notices |= 1U << static_cast<unsigned>(notice); }
   bool take(Notice notice) {
     const bool had = has(notice);

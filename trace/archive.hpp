@@ -32,11 +32,6 @@ void serialize(auto& archive, Liberties& v) {
   archive(v.spurious_wakeups, v.spurious_cas_failures, v.early_timeouts);
 }
 
-void serialize(auto& archive, Scenario& v) {
-  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.picks,
-          v.parameters);
-}
-
 void serialize(auto& archive, Limits& v) {
   archive(v.events, v.stall, v.watchdog, v.watchdog_fails_test);
 }

@@ -3,8 +3,8 @@
 #include "trace/file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ostream>
-#include <tuple>
 
 #include "trace/error.hpp"
 #include "trace/storage.hpp"
@@ -18,29 +18,73 @@ using Output = cereal::PortableBinaryOutputArchive;
 std::uint64_t version_of(const Output& /*archive*/) { return kTraceFormatVersion; }
 std::uint64_t version_of(const WaryArchive& archive) { return archive.version; }
 
-/// Events go field by field, since like values side by side compress far better.
-void for_each_column(auto visit) {
-  std::apply([&](auto... fields) { (visit(fields), ...); },
-             std::tuple(&Event::thread, &Event::call, &Event::place, &Event::kind, &Event::size,
-                        &Event::flags, &Event::address, &Event::value));
+/// Long tables go field by field, since like values side by side compress far better. Each of the
+/// `columns` is called with the archive and each row in turn.
+template <class Row>
+void serialize_columns(Output& archive, std::vector<Row>& rows, auto... columns) {
+  archive(cereal::make_size_tag(static_cast<cereal::size_type>(rows.size())));
+  (std::ranges::for_each(rows, [&](Row& row) { columns(archive, row); }), ...);
 }
 
-void serialize_events(Output& archive, const std::vector<Event>& events) {
-  archive(cereal::make_size_tag(static_cast<cereal::size_type>(events.size())));
-  for_each_column([&](auto field) {
-    for (const Event& event : events) archive(event.*field);
-  });
-}
-
-void serialize_events(WaryArchive& archive, std::vector<Event>& events) {
-  constexpr std::uint64_t kStoredSize = 31;
+template <class Row>
+void serialize_columns(WaryArchive& archive, std::vector<Row>& rows, auto... columns) {
   const std::uint64_t count = archive.read_length();
-  if (count > kMaxEvents + 1) throw Unpacker::Damaged();
-  if (count * kStoredSize > archive.source.room()) throw Unpacker::TooLarge();
-  events.resize(archive.skims ? 1 : count);
-  for_each_column([&](auto field) {
-    for (std::size_t i = 0; i < count; ++i) archive(events[archive.skims ? 0 : i].*field);
-  });
+  if (count > kMaxEvents + 1 && std::is_same_v<Row, Event>) throw Unpacker::Damaged();
+  if (count > archive.source.room() / (sizeof(Row) / 4)) throw Unpacker::TooLarge();
+  rows.resize(archive.skims ? 1 : count);
+  const auto read = [&](auto& column) {
+    for (std::size_t i = 0; i < count; ++i) column(archive, rows[archive.skims ? 0 : i]);
+  };
+  (read(columns), ...);
+}
+
+template <auto... Path>
+constexpr auto kField = [](auto& archive, auto& row) { archive((row.*....*Path)); };
+
+/// Stores an event's call as what is nearly always so: none, its thread's last, or the next new
+/// one.
+class CallColumn {
+ public:
+  void operator()(auto& archive, Event& event) {
+    if (version_of(archive) == 1) return static_cast<void>(archive(event.call));
+    CallIndex& last = last_of_thread_[event.thread % last_of_thread_.size()];
+    const std::array<CallIndex, 3> usual = {kNone, last, next_};
+    auto choice = static_cast<std::uint8_t>(std::ranges::find(usual, event.call) - usual.begin());
+    archive(choice);
+    if (choice < usual.size()) {
+      event.call = usual[choice];
+    } else {
+      archive(event.call);
+    }
+    if (event.call == next_) ++next_;
+    last = event.call;
+  }
+
+ private:
+  std::vector<CallIndex> last_of_thread_ = std::vector<CallIndex>(kMaxLiveThreads);
+  CallIndex next_ = 0;
+};
+
+void serialize_events(auto& archive, std::vector<Event>& events) {
+  serialize_columns(archive, events, kField<&Event::thread>, CallColumn(), kField<&Event::place>,
+                    kField<&Event::kind>, kField<&Event::size>, kField<&Event::flags>,
+                    kField<&Event::address>, kField<&Event::value>);
+}
+
+void serialize_picks(auto& archive, std::vector<Pick>& picks) {
+  if (version_of(archive) == 1) return static_cast<void>(archive(picks));
+  serialize_columns(archive, picks, kField<&Pick::id, &PickId::call, &CallId::thread>,
+                    kField<&Pick::id, &PickId::call, &CallId::iteration>,
+                    kField<&Pick::id, &PickId::inside_call>, kField<&Pick::id, &PickId::draw>,
+                    kField<&Pick::value>, kField<&Pick::bound>);
+}
+
+void serialize_calls(auto& archive, std::vector<Call>& calls) {
+  if (version_of(archive) == 1) return static_cast<void>(archive(calls));
+  serialize_columns(archive, calls, kField<&Call::id, &CallId::thread>,
+                    kField<&Call::id, &CallId::iteration>, kField<&Call::thread>,
+                    kField<&Call::team>, kField<&Call::role>, kField<&Call::phase>,
+                    kField<&Call::text>);
 }
 
 }  // namespace
@@ -60,7 +104,9 @@ void serialize(auto& archive, Cause& v) { archive(v.events, v.missing, v.passing
 void serialize(auto& archive, Call& v) { archive(v.id, v.thread, v.team, v.role, v.phase, v.text); }
 
 void serialize(auto& archive, Run& v) {
-  archive(v.threads, v.calls, v.picks);
+  archive(v.threads);
+  serialize_calls(archive, v.calls);
+  serialize_picks(archive, v.picks);
   serialize_events(archive, v.events);
   archive(v.labels, v.modules, v.places, v.objects, v.origins, v.failure, v.output);
 }
@@ -75,7 +121,11 @@ void serialize(auto& archive, Reduction& v) {
 }
 
 void serialize(auto& archive, Trace& v) {
-  archive(v.program, v.seed, v.scenario, v.limits, v.run, v.reduction);
+  Scenario& test = v.scenario;
+  archive(v.program, v.seed, test.seed, test.liberties, test.removed_threads, test.removed_calls,
+          test.scripts);
+  serialize_picks(archive, test.picks);
+  archive(test.parameters, v.limits, v.run, v.reduction);
 }
 
 namespace {

@@ -12,7 +12,7 @@ namespace stressmin {
 /// thread had a conflicting use for. Spots that share a bit share a verdict.
 class Sieve {
  public:
-  [[nodiscard]] bool lets_through(Spot spot) const {
+  [[nodiscard, gnu::always_inline]] bool lets_through(Spot spot) const {
     const std::uint32_t bit = bit_of(spot);
     return !words.empty() && (words[bit / 64] >> bit % 64 & 1) != 0;
   }
@@ -57,8 +57,9 @@ struct Lore {
   }
 
   Sieve sieve;
+  Sieve coarse_sieve;  // which also lets through what has only ever conflicted under a common lock
   std::vector<Tally> profile;  // of one run, without what the sieve lets through; sorted by thread
-  std::uint32_t choices = 0;   // the sum of the profile
+  std::uint32_t choices = 0;   // the sum of the profile, without what the coarse sieve lets through
   /// For noise, both sorted: the steps that have conflicted, and where to wait so as to put one
   /// off.
   std::vector<Spot> contended;

@@ -39,6 +39,9 @@ class Threads {
   /// Every enabled thread, in no order. The list is good until the next call.
   [[nodiscard]] virtual std::span<ThreadIndex> all_enabled() const = 0;
 
+  /// Grows whenever a thread other than the running one may have become enabled.
+  [[nodiscard]] virtual std::uint64_t openings() const = 0;
+
   /// Whether the thread is blocked until a deadline. Choosing it moves the clock there.
   [[nodiscard]] virtual bool has_deadline(ThreadIndex thread) const = 0;
 
@@ -92,12 +95,20 @@ class Scheduler {
 
   /// From now on `next` is not asked before the plain accesses that the sieve lets through.
   void sift_with(const Sieve& sieve) { sieve_ = &sieve; }
+  /// Nor before the end of a call, which changes nothing. But it is asked at the `watched` spots.
+  void sift_coarsely(const Sieve& sieve, std::span<const Mark> watched) {
+    sieve_ = &sieve;
+    is_coarse_ = true;
+    for (const Mark mark : watched) exempt_ |= hash_bit(Spot{mark.a}) | hash_bit(Spot{mark.b});
+  }
   [[nodiscard]] bool sifts() const { return sieve_ != nullptr; }
 
   /// Whether the running thread may take this step with no choice spent on it.
-  bool passes_over(const Operation& operation) {
+  [[gnu::always_inline]] bool passes_over(const Operation& operation) {
     if (sieve_ == nullptr) return false;
-    if (is_plain_access(operation.kind) && sieve_->lets_through(operation.spot)) {
+    if (is_plain_access(operation.kind)
+            ? sieve_->lets_through(operation.spot) && (exempt_ & hash_bit(operation.spot)) == 0
+            : is_coarse_ && operation.kind == EventKind::call_end) {
       const bool passes = ++passed_over_ < kLongestPrivateStretch;
       sifted_steps_ += passes ? 1 : 0;
       return passes;
@@ -123,7 +134,11 @@ class Scheduler {
   /// A loop that seems private may be waiting for a write that has no hook.
   static constexpr std::uint32_t kLongestPrivateStretch = 4096;
 
+  static std::uint64_t hash_bit(Spot spot) { return std::uint64_t{1} << Sieve::bit_of(spot) % 64; }
+
   const Sieve* sieve_ = nullptr;
+  bool is_coarse_ = false;
+  std::uint64_t exempt_ = 0;
   std::uint32_t passed_over_ = 0;
 };
 

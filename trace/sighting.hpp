@@ -12,7 +12,7 @@ namespace stressmin {
 struct Sighting {
   enum class Kind : std::uint8_t {
     touched,     // a: the spot of a plain access
-    shared,      // a: a spot that conflicted with another thread
+    shared,      // a: a spot that conflicted with another thread; b: 1 if under a common lock
     conflict,    // an Ordering, of `a` and `b`, that would put off the step at the spot `key`
     suspicion,   // an Ordering that would make a suspicion real
     reads_from,  // the step at `b` saw what another thread did at `a`, or with no `a`, did not

@@ -31,7 +31,7 @@ constexpr auto kMembers = std::to_array<Member>({
 /// this many runs, the bugs that are left are deep ones, and those fall to even sampling.
 constexpr std::size_t kEarlyRunsPerLead = 200;
 
-/// With more threads than this, the members whose choices cost more get less in proportion.
+/// With more threads than this, the members whose choices cost more get less and less.
 constexpr double kFewThreads = 32;
 
 /// What a member found a hundred watched runs ago counts about a third.
@@ -60,8 +60,7 @@ class Portfolio final : public Planner {
     total_ = 0;
     for (Arm& arm : arms_) {
       arm.weight *= (1 / shares + arm.yield() / yields);
-      if (arm.member.passes_over_all_threads)
-        arm.weight *= std::min(1.0, kFewThreads / knowledge_.threads());
+      if (arm.member.passes_over_all_threads) arm.weight *= affordable_share();
       total_ += arm.weight;
     }
   }
@@ -96,14 +95,27 @@ class Portfolio final : public Planner {
     double watched = 0;
     double weight = 0;
     double credit = 0;
+    bool has_had_a_turn = false;
 
     /// When nothing is new any more, this is the same for all.
     [[nodiscard]] double yield() const { return (found + 1) / (watched + 2); }
   };
 
+  /// Nothing at first, since with a thousand threads one such run takes as long as a hundred
+  /// others.
+  [[nodiscard]] double affordable_share() const {
+    const double ratio = drafted_ == 0 ? 0 : std::min(1.0, kFewThreads / knowledge_.threads());
+    return ratio * ratio;
+  }
+
   /// A weighted round robin, which unlike a lottery leaves no member waiting for long.
   Arm& next_arm() {
-    if (drafted_++ < arms_.size()) return arms_[drafted_ - 1];
+    ++drafted_;
+    for (Arm& arm : arms_) {
+      if (arm.has_had_a_turn || arm.weight < total_ / 100) continue;
+      arm.has_had_a_turn = true;
+      return arm;
+    }
     for (Arm& arm : arms_) arm.credit += arm.weight;
     Arm& richest = *std::ranges::max_element(arms_, {}, &Arm::credit);
     richest.credit -= total_;

@@ -33,7 +33,10 @@ class Unheld final : public Threads {
  public:
   void look_at(const Threads& all) { all_ = &all; }
   void add_thread() { held_.push_back(0); }
-  void set_held(ThreadIndex thread, bool held) { held_[thread] = held ? 1 : 0; }
+  void set_held(ThreadIndex thread, bool held) {
+    held_[thread] = held ? 1 : 0;
+    ++changes_;
+  }
 
   [[nodiscard]] bool enabled(ThreadIndex thread) const override {
     return held_[thread] == 0 && all_->enabled(thread);
@@ -56,6 +59,8 @@ class Unheld final : public Threads {
     return free.empty() ? kNone : free[scale(bits, static_cast<std::uint32_t>(free.size()))];
   }
 
+  [[nodiscard]] std::uint64_t openings() const override { return all_->openings() + changes_; }
+
   [[nodiscard]] std::uint32_t count() const override { return all_->count(); }
   [[nodiscard]] bool finished(ThreadIndex t) const override { return all_->finished(t); }
   [[nodiscard]] const Operation& pending(ThreadIndex t) const override { return all_->pending(t); }
@@ -72,6 +77,7 @@ class Unheld final : public Threads {
  private:
   const Threads* all_ = nullptr;
   std::vector<std::uint8_t> held_;
+  std::uint64_t changes_ = 0;
 };
 
 class HoldingScheduler final : public Scheduler {

@@ -26,6 +26,7 @@ class PctScheduler final : public FairScheduler {
     const std::uint32_t choices = plan.schedule.lore.choices;
     for (std::uint32_t& step : changes_)
       step = random_.below(choices == 0 ? kGuessedChoices : choices);
+    ranking_.reserve(kUsualThreads);
     std::ranges::sort(changes_, std::greater());
   }
 
@@ -49,14 +50,20 @@ class PctScheduler final : public FairScheduler {
       if (!threads.finished(point.thread)) move_to_bottom(point.thread);
     }
     ++steps_;
-    return std::find_if(ranking_.rbegin(), ranking_.rend(),
-                        [&](const Ranked& entry) { return threads.enabled(entry.thread); })
-        ->thread;
+    // With many threads blocked, most of the time would go into finding that nothing has changed.
+    const std::uint64_t openings = threads.openings();
+    if (std::exchange(openings_, openings) == openings && highest_ == point.thread &&
+        point.can_continue)
+      return highest_;
+    return highest_ = std::find_if(ranking_.rbegin(), ranking_.rend(), [&](const Ranked& entry) {
+                        return threads.enabled(entry.thread);
+                      })->thread;
   }
 
   void demote(ThreadIndex thread) override { move_to_bottom(thread); }
 
   void move_to_bottom(ThreadIndex thread) {
+    highest_ = kNone;
     const auto entry = find(thread);
     entry->priority = 0;
     std::rotate(ranking_.begin(), entry, entry + 1);
@@ -70,6 +77,8 @@ class PctScheduler final : public FairScheduler {
   std::vector<std::uint32_t> changes_;  // the steps, the next one last
   std::vector<Ranked> ranking_;         // the highest last
   std::uint32_t steps_ = 0;
+  ThreadIndex highest_ = kNone;  // of the enabled threads, as of `openings_`
+  std::uint64_t openings_ = 0;
 };
 
 }  // namespace

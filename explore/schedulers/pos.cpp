@@ -19,7 +19,9 @@ bool only_reads(const Operation& operation) {
 
 class PosScheduler final : public FairScheduler {
  public:
-  using FairScheduler::FairScheduler;
+  explicit PosScheduler(const Plan& plan) : FairScheduler(plan) {
+    priorities_.reserve(kUsualThreads);
+  }
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override {
     priorities_.push_back(random_.bits());

@@ -28,7 +28,13 @@ std::unique_ptr<Scheduler> make_unsifted(const Plan& plan, Logbook& logbook) {
 
 std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, Logbook& logbook) {
   std::unique_ptr<Scheduler> scheduler = make_unsifted(plan, logbook);
-  if (plan.schedule.sifts) scheduler->sift_with(plan.schedule.lore.sieve);
+  const Schedule& schedule = plan.schedule;
+  // An exhaustive search numbers its choices, and promises to make every one that can matter.
+  if (schedule.sifts && schedule.strategy == Strategy::path) {
+    scheduler->sift_with(schedule.lore.sieve);
+  } else if (schedule.sifts) {
+    scheduler->sift_coarsely(schedule.lore.coarse_sieve, schedule.marks);
+  }
   return scheduler;
 }
 

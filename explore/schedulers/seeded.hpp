@@ -26,6 +26,9 @@ class SeededScheduler : public Scheduler {
                : kNone;
   }
 
+  /// Room for so many spares a small run from growing its tables thread by thread.
+  static constexpr std::size_t kUsualThreads = 8;
+
   Random random_;
 
  private:

@@ -16,7 +16,12 @@ namespace {
 
 class UrwScheduler final : public FairScheduler {
  public:
-  explicit UrwScheduler(const Plan& plan) : FairScheduler(plan), selection_(plan.schedule.marks) {
+  explicit UrwScheduler(const Plan& plan)
+      : FairScheduler(plan),
+        selection_(plan.schedule.marks),
+        sieve_(plan.schedule.lore.coarse_sieve) {
+    walkers_.reserve(kUsualThreads);
+    actors_.reserve(kUsualThreads);
     for (const Tally& tally : plan.schedule.lore.profile) {
       if (!counts(tally.spot)) continue;
       if (walkers_.empty() || walkers_.back().key != tally.thread)
@@ -56,10 +61,10 @@ class UrwScheduler final : public FairScheduler {
   static constexpr std::size_t kNobody = SIZE_MAX;
 
   [[nodiscard]] bool counts(Spot spot) const {
-    return spot != Spot::none &&
-           (selection_.empty() || std::ranges::any_of(selection_, [&](Mark mark) {
-              return Spot{mark.a} == spot || Spot{mark.b} == spot;
-            }));
+    if (spot == Spot::none) return false;
+    if (selection_.empty()) return !sieve_.lets_through(spot);
+    return std::ranges::any_of(
+        selection_, [&](Mark mark) { return Spot{mark.a} == spot || Spot{mark.b} == spot; });
   }
 
   ThreadIndex choose(const Point& point, const Threads& threads) override {
@@ -111,6 +116,7 @@ class UrwScheduler final : public FairScheduler {
   void demote(ThreadIndex /*thread*/) override { intended_ = kNobody; }
 
   std::span<const Mark> selection_;
+  const Sieve& sieve_;
   std::vector<Walker> walkers_;  // those of the profile by key, and then any others
   std::size_t expected_ = 0;
   std::vector<Actor> actors_;  // by thread

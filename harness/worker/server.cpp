@@ -7,6 +7,7 @@
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,6 +26,7 @@
 #include "interpose/endings.hpp"
 #include "interpose/real.hpp"
 #include "interpose/threads.hpp"
+#include "monitor/cpu.hpp"
 #include "monitor/thread_exit.hpp"
 #include "trace/error.hpp"
 
@@ -171,12 +173,13 @@ int in_worker(Ledger& ledger, Slots& slots, int socket, bool is_muted, const aut
   const pid_t worker = ::_Fork();  // which, unlike fork, runs no handlers of the program's
   if (worker < 0) die("cannot start a worker process");
   if (worker == 0) {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (::getppid() != server) ::_exit(2);
-    ::close(socket);
+    // Each function of libc would cost a new process a page fault, which is dearer than the call.
+    cpu::system_call(SYS_prctl, {PR_SET_PDEATHSIG, SIGKILL});
+    if (cpu::system_call(SYS_getppid) != server) ::_exit(2);
+    cpu::system_call(SYS_close, {socket});
     if (is_muted) {
-      ::dup2(STDIN_FILENO, STDOUT_FILENO);  // which is /dev/null
-      ::dup2(STDIN_FILENO, STDERR_FILENO);
+      cpu::system_call(SYS_dup2, {STDIN_FILENO, STDOUT_FILENO});  // which is /dev/null
+      cpu::system_call(SYS_dup2, {STDIN_FILENO, STDERR_FILENO});
     }
     slots.adopt_process();
     job();
@@ -193,6 +196,10 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
   const bool is_series = request.task == Request::Task::series;
   const int status =
       in_worker(ledger, slots, socket, is_series, [&] { work(ledger, request, start_program); });
+  if (is_series && ledger.notes.size > 0) {
+    engine->spotter().places().take_lessons(ledger.notes.items());
+    ledger.notes.clear();
+  }
   if (!ledger.in_run) return;
   Outcome outcome =
       std::exchange(ledger.awaits_trial, false) ? read_outcome(ledger) : outcome_of_death(status);
@@ -242,6 +249,7 @@ Greeting rewrite_watched_code(const Ledger& ledger) {
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
     Request request = read_request(ledger);
+    ledger.message.release(ledger.message.size);
     do {
       run_worker(ledger, request, slots, control.socket, trial);
     } while (has_runs_left(ledger, request));

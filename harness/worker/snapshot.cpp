@@ -60,7 +60,7 @@ bool Snapshot::restore() {
     find_written_pages();
     faults_ = count_faults();
   }
-  for (const Stretch& stretch : written_) std::memcpy(stretch.at, stretch.copy, stretch.size);
+  for (const Stretch& stretch : written_) copy_cached(stretch.at, stretch.copy, stretch.size);
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "harness/worker/worker.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -14,6 +15,7 @@
 #include "harness/worker/trial.hpp"
 #include "interpose/binary/watching.hpp"
 #include "interpose/primitives.hpp"
+#include "monitor/cpu.hpp"
 #include "monitor/engine.hpp"
 
 namespace stressmin {
@@ -94,6 +96,8 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
   Renewer renewer(ledger,
                   request.reuses_process && ledger.next_run + 1 < series.first + series.count);
   Trial trial(ledger);
+  const std::size_t known_stacks = engine->spotter().places().lessons().size();
+  bool is_intact = true;
   do {
     if (is_series) series.select(ledger.next_run);
     prepare_run(request);
@@ -103,7 +107,8 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
                             series.goal == Series::Goal::problem};
     Outcome outcome =
         engine->run(series.plan, *make_scheduler(series.plan, logbook), audience, start_program);
-    if (ended_cleanly(outcome)) analyst.end_run();
+    is_intact = ended_cleanly(outcome);
+    if (is_intact) analyst.end_run();
     renewer.note(outcome);
     if (ledger.runs_done == 0 && has_opened_unwatched_library())
       ledger.vitals.raise(Notice::other_library);
@@ -124,7 +129,12 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
     }
     account_for_run(ledger, request, outcome);
   } while (has_runs_left(ledger, request) && renewer.renew());
-  ::_exit(0);
+  // Unwinding is dear, so the server hands what it has shown on to later workers.
+  const std::span<const char> stacks = engine->spotter().places().lessons();
+  if (is_series && is_intact && stacks.size() > known_stacks && !engine->modules().changed())
+    ledger.notes.append(stacks);
+  cpu::system_call(SYS_exit_group);
+  __builtin_unreachable();
 }
 
 void work_for_trial(Ledger& ledger, const Request& request, const Plan& plan,
