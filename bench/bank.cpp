@@ -104,6 +104,7 @@ static void run_once(int threads, int calls) {
 
 STRESS_TEST(small) { run_once(3, 3); }
 STRESS_TEST(large) { run_once(100, 100); }
+STRESS_TEST(longest) { run_once(100, 22500); }  // 20 million events
 STRESS_TEST(narrow) { run_once(10, 100); }
 STRESS_TEST(wide) { run_once(1000, 100); }
 

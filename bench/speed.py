@@ -94,8 +94,10 @@ def print_sizes(build: Build, directory: Path) -> None:
         events = build.stressmin("record", build.example("account"), "--seed", seed, "-o", trace)["events"]
         sizes.append(trace.stat().st_size / events)
     print(f"trace file: {statistics.mean(sizes):.2f} bytes for each event (from {min(sizes):.2f} to {max(sizes):.2f})")
+    worker = json.loads(subprocess.check_output([build.bench("recording"), build.bench("bank"), "longest", "0"]))
+    print(f"memory of the recording process: {worker['worker_kib'] * 1024 / worker['events']:.0f} bytes for each of {worker['events']:,} events")
     result, cost = build.measure("record", build_account(build, directory, 100, 10_000), "-o", trace)
-    print(f"memory of record: {cost.peak_kib * 1024 / result['events']:.0f} bytes for each of {result['events']:,} events")
+    print(f"memory of a whole `record`: {cost.peak_kib * 1024 / result['events']:.0f} bytes for each of {result['events']:,} events")
 
 
 def print_compile_time(build: Build, directory: Path) -> None:

@@ -1,5 +1,6 @@
 stressmin_module(interpose OBJECT
-  SOURCES accesses.cpp allocation.cpp annotations.cpp arena.cpp atomics.cpp binary/declared.cpp binary/probe_x86_64.cpp binary/probes.cpp binary/watching.cpp
+  SOURCES accesses.cpp allocation.cpp annotations.cpp arena.cpp atomics.cpp binary/declared.cpp binary/probe_x86_64.cpp binary/probes.cpp binary/traps.cpp
+          binary/watching.cpp
           c11_threads.cpp
           descriptors.cpp endings.cpp entropy.cpp exceptions.cpp machine.cpp mutexes.cpp once.cpp
           polling.cpp processes.cpp readiness.cpp real.cpp rwlocks.cpp semaphores.cpp

@@ -12,7 +12,7 @@
 #include <exception>
 #include <typeinfo>
 
-#include "interpose/binary/watching.hpp"
+#include "interpose/binary/traps.hpp"
 #include "interpose/real.hpp"
 #include "monitor/cpu.hpp"
 #include "monitor/thread_exit.hpp"

@@ -10,7 +10,7 @@
 #include <cstdlib>
 
 #include "interpose/arena.hpp"
-#include "interpose/binary/watching.hpp"
+#include "interpose/binary/traps.hpp"
 #include "interpose/endings.hpp"
 #include "interpose/primitives.hpp"
 #include "interpose/real.hpp"

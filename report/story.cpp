@@ -4,19 +4,13 @@
 
 #include <algorithm>
 #include <deque>
-#include <unordered_map>
 
+#include "report/contention.hpp"
+#include "report/folding.hpp"
 #include "report/wording.hpp"
-#include "trace/generated.hpp"
 
 namespace stressmin {
 namespace {
-
-bool has_user_frame(const Run& run, const Event& event) {
-  // The class under a generated test may itself be one of the standard library's.
-  if (event.call != kNone && run.calls[event.call].team == generated::kTeam) return true;
-  return event.place != kNone && !run.places[event.place].source.empty();
-}
 
 /// For each event, whether another thread had been spawned and not yet been joined.
 std::vector<bool> find_company(const Run& run) {
@@ -27,126 +21,6 @@ std::vector<bool> find_company(const Run& run) {
     others += event.kind == EventKind::spawn ? 1 : event.kind == EventKind::join ? -1 : 0;
   }
   return company;
-}
-
-/// The objects that one thread changes while another that uses them exists.
-class Contention {
- public:
-  explicit Contention(const Run& run) : run_(run) {
-    std::vector<std::size_t> spawned_at(run.threads.size());
-    for (std::size_t i = 0; i < run.events.size(); ++i) {
-      const Event& event = run.events[i];
-      if (event.kind == EventKind::spawn && event.value != kNone) spawned_at[event.value] = i;
-      if (accesses_memory(event.kind) && has_user_frame(run, event))
-        uses_[key_of(i)].add_user(event.thread, i);
-    }
-    for (std::size_t i = 0; i < run.events.size(); ++i) {
-      const Event& event = run.events[i];
-      if (!accesses_memory(event.kind) || !modifies_object(event) || !has_user_frame(run, event))
-        continue;
-      Use& use = uses_[key_of(i)];
-      const ThreadIndex rival = use.eldest == event.thread ? use.second : use.eldest;
-      if (rival == kNone || spawned_at[rival] > i) continue;
-      // What one thread prepares for another that it then starts is no more contended than a local.
-      use.contended |= use.has_more_users || use.last_of_eldest > spawned_at[use.second];
-    }
-  }
-
-  [[nodiscard]] bool at(std::size_t event) const {
-    const auto found = uses_.find(key_of(event));
-    return found != uses_.end() && found->second.contended;
-  }
-
- private:
-  struct Use {
-    ThreadIndex eldest = kNone;
-    ThreadIndex second = kNone;
-    bool contended = false;
-
-    bool has_more_users = false;
-    std::size_t last_of_eldest = 0;
-
-    void add_user(ThreadIndex thread, std::size_t event) {
-      if (thread <= eldest) last_of_eldest = event;
-      if (thread < eldest) std::swap(thread, eldest);
-      if (thread == eldest) return;
-      has_more_users |= second != kNone && thread != second;
-      second = std::min(second, thread);
-    }
-  };
-
-  /// An address that is allocated again is another object.
-  [[nodiscard]] std::uint64_t key_of(std::size_t event) const {
-    const std::uint64_t address = run_.events[event].address;
-    const ObjectName* object = object_at(run_, address, event);
-    return object == nullptr || object->origin == kNone ? address : mix(address, object->since);
-  }
-
-  const Run& run_;
-  std::unordered_map<std::uint64_t, Use> uses_;
-};
-
-std::string_view name_of_call(std::string_view text) {
-  return text.substr(0, text.find_first_of("(#"));
-}
-
-/// Three or more calls in a row by the same name become "99 × book".
-std::vector<Row> fold_calls(std::vector<Row> rows) {
-  constexpr std::ptrdiff_t kFewestFolded = 3;
-  std::vector<Row> folded;
-  for (auto first = rows.begin(); first != rows.end();) {
-    const auto last = std::find_if(first, rows.end(), [&](const Row& row) {
-      return row.kind != Row::Kind::call || row.thread != first->thread || row.event != kNone ||
-             name_of_call(row.text) != name_of_call(first->text);
-    });
-    const bool alike =
-        std::all_of(first, last, [&](const Row& row) { return row.text == first->text; });
-    // A few calls with different arguments are worth reading one by one.
-    if (last - first < (alike ? kFewestFolded : 3 * kFewestFolded)) {
-      folded.push_back(std::move(*first++));
-      continue;
-    }
-    std::string_view name =
-        alike && !first->text.ends_with("()") ? first->text : name_of_call(first->text);
-    if (name.ends_with(' ')) name.remove_suffix(1);
-    folded.push_back(
-        {.kind = Row::Kind::call,
-         .thread = first->thread,
-         .text = fmt::format("{} × {}", grouped(static_cast<std::uint64_t>(last - first)), name)});
-    first = last;
-  }
-  return folded;
-}
-
-/// One line of source often makes many accesses inside the standard library. More than a few of a
-/// kind become one row.
-std::vector<Row> fold_lines(const Run& run, std::vector<Row> rows) {
-  constexpr std::ptrdiff_t kFewestFolded = 4;
-  const auto noun_of = [&](const Row& row) -> std::string_view {
-    if (row.kind != Row::Kind::event || row.marked) return {};
-    const EventKind kind = run.events[row.event].kind;
-    if (kind == EventKind::spawn) return "spawns";
-    return is_plain_access(kind) ? "reads and writes" : "";
-  };
-  std::vector<Row> folded;
-  for (auto first = rows.begin(); first != rows.end();) {
-    const std::string_view noun = noun_of(*first);
-    const auto last = std::find_if(first, rows.end(), [&](const Row& row) {
-      return noun.empty() || noun_of(row) != noun || row.thread != first->thread ||
-             row.location != first->location;
-    });
-    if (last - first < kFewestFolded) {
-      folded.push_back(std::move(*first++));
-      continue;
-    }
-    folded.push_back({.kind = Row::Kind::remark,
-                      .thread = first->thread,
-                      .depth = first->depth,
-                      .text = fmt::format("{} {}", last - first, noun),
-                      .location = first->location});
-    first = last;
-  }
-  return folded;
 }
 
 class Teller {

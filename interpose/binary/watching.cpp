@@ -9,8 +9,8 @@
 #include "interpose/binary/declared.hpp"
 #include "interpose/binary/probes.hpp"
 #include "interpose/binary/rewriter.hpp"
+#include "interpose/binary/traps.hpp"
 #include "interpose/real.hpp"
-#include "monitor/cpu.hpp"
 #include "trace/error.hpp"
 
 namespace stressmin {
@@ -24,9 +24,6 @@ struct AwaitedLibrary {
 constinit Rewriter* rewriter = nullptr;
 constinit std::vector<AwaitedLibrary>* awaited = nullptr;
 constinit std::size_t modules_at_start = 0;
-
-/// What becomes of a SIGILL that is no trap.
-constinit struct sigaction other_handler {};
 
 std::string real_path(const std::string& path) {
   std::array<char, PATH_MAX> buffer{};
@@ -114,24 +111,6 @@ Rewriter* load_rewriter() {
                [](void* block) { operator delete(block); }});
 }
 
-void on_trap(int signal, siginfo_t* info, void* context) {
-  if (const std::uintptr_t trampoline =
-          info->si_code > 0 ? rewriter->trampoline_for(cpu::program_counter(context)) : 0) {
-    return cpu::set_program_counter(context, trampoline);
-  }
-  if (other_handler.sa_handler != SIG_DFL && other_handler.sa_handler != SIG_IGN)
-    return other_handler.sa_sigaction(signal, info, context);
-  REAL(sigaction)(signal, &other_handler, nullptr);
-  static_cast<void>(std::raise(signal));
-}
-
-void catch_traps() {
-  struct sigaction action {};
-  action.sa_sigaction = on_trap;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  REAL(sigaction)(SIGILL, &action, &other_handler);
-}
-
 }  // namespace
 
 Survey start_watching(const Watch& watch) {
@@ -139,7 +118,7 @@ Survey start_watching(const Watch& watch) {
   if (!watch.empty()) {
     rewriter = load_rewriter();
     awaited = new std::vector<AwaitedLibrary>;
-    catch_traps();
+    catch_traps(*rewriter);
     declare_functions(watch.functions);
     survey.watched = rewrite(choose_modules(watch, engine->modules().all()), watch.functions);
     engine->unseen_memory().note_rewritten_code();
@@ -179,40 +158,8 @@ bool has_opened_unwatched_library() {
                              &Module::foreign);
 }
 
-bool has_traps() { return rewriter != nullptr; }
-
 void watch_return_to(std::uintptr_t address) {
   unless_it_fails([&] { rewriter->add_probe(address, Probe::Kind::return_site); });
 }
-
-void leave_trampoline(void* signal_context) {
-  if (rewriter != nullptr)
-    cpu::set_program_counter(signal_context,
-                             rewriter->original_of(cpu::program_counter(signal_context)));
-}
-
-// A program's own handler of SIGILL comes after the traps.
-
-STRESSMIN_EXPORT int sigaction(int number, const struct sigaction* action,
-                               struct sigaction* previous) noexcept {
-  if (!has_traps() || action == nullptr) return REAL(sigaction)(number, action, previous);
-  struct sigaction allowed = *action;
-  ::sigdelset(&allowed.sa_mask, SIGILL);
-  if (number != SIGILL) return REAL(sigaction)(number, &allowed, previous);
-  if (previous != nullptr) *previous = other_handler;
-  other_handler = allowed;
-  return 0;
-}
-
-#define STRESSMIN_SIGNAL_FUNCTION(name)                                           \
-  STRESSMIN_EXPORT sighandler_t name(int number, sighandler_t handler) noexcept { \
-    if (!has_traps() || number != SIGILL) return REAL(name)(number, handler);     \
-    return std::exchange(other_handler.sa_handler, handler);                      \
-  }
-
-STRESSMIN_SIGNAL_FUNCTION(signal)
-STRESSMIN_SIGNAL_FUNCTION(bsd_signal)
-STRESSMIN_SIGNAL_FUNCTION(sysv_signal)
-STRESSMIN_SIGNAL_FUNCTION(__sysv_signal)  // which is `signal` in strict C
 
 }  // namespace stressmin

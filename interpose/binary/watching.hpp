@@ -1,7 +1,5 @@
 #pragma once
 
-#include <csignal>
-
 #include "trace/watch.hpp"
 
 namespace stressmin {
@@ -15,12 +13,7 @@ void catch_up_with_loader();
 
 bool has_opened_unwatched_library();
 
-/// Whether some instructions are reached through SIGILL, which must then never be blocked.
-bool has_traps();
-
+/// Makes sure of a probe at this return address.
 void watch_return_to(std::uintptr_t address);
-
-/// For a signal handler: if the signal came in a moved instruction, puts the context at its place.
-void leave_trampoline(void* signal_context);
 
 }  // namespace stressmin

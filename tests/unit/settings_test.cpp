@@ -95,5 +95,24 @@ TEST(Breeding, KeepsTheElitesAndClimbs) {
   EXPECT_LE(best, 800);
 }
 
+TEST(SettingsFile, DeclaresFunctionsAndKeepsThemWhenWritten) {
+  const auto functions_in = [](const std::string& text) {
+    Settings settings;
+    for (const Assignment& each : parse_settings(text, "s.toml")) assign(settings, each);
+    return settings.watch.functions;
+  };
+  using enum DeclaredFunction::Role;
+  const std::vector<DeclaredFunction> functions =
+      functions_in(read_file(testing::source_path("tests/samples/format1_functions.toml")));
+  EXPECT_TRUE((functions == std::vector<DeclaredFunction>{{"take", acquire, 2},
+                                                          {"enter", acquire, 1},
+                                                          {"give", release, 1},
+                                                          {"await", wait, 1},
+                                                          {"post", signal, 1},
+                                                          {"deposit", show, 2}}));
+  EXPECT_TRUE(functions_in(format_settings({}, false, functions)) == functions);
+  EXPECT_EQ(functions_in("functions.show = 'Table::row2'").front().name, "Table::row2");
+}
+
 }  // namespace
 }  // namespace stressmin

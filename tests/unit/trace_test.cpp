@@ -1,3 +1,4 @@
+#include "tests/fuzz/readers.hpp"
 #include "tests/sandbox.hpp"
 #include "trace/error.hpp"
 #include "trace/file.hpp"
@@ -61,6 +62,57 @@ TEST(TraceFile, IsDamagedIfAnIndexPointsNowhereDespiteItsChecksum) {
   Trace trace = decode_trace(sample(), "t.bin");
   trace.run.events.back().thread = 3;
   EXPECT_TRUE(contains(complaint_about(encode_trace(trace)), "damaged"));
+}
+
+Trace other_sample(const std::string& name) {
+  return load_trace(testing::source_path("tests/samples/" + name));
+}
+
+TEST(TraceFile, OfFormat1KeepsEverythingInFormat2) {
+  for (const char* name :
+       {"format1_account.bin", "format1_generated.bin", "format1_long_loop.bin"}) {
+    const Trace old = other_sample(name);
+    const Trace again = decode_trace(encode_trace(old), name);
+    EXPECT_TRUE(again.run.events == old.run.events) << name;
+    EXPECT_TRUE(again.run.picks == old.run.picks && again.scenario.picks == old.scenario.picks);
+    EXPECT_TRUE(std::ranges::equal(again.run.calls, old.run.calls, {}, &Call::text, &Call::text));
+    EXPECT_EQ(fingerprint_of(again.run), fingerprint_of(old.run));
+  }
+  EXPECT_EQ(other_sample("format1_long_loop.bin").run.events.size(), 200'005U);
+  EXPECT_FALSE(other_sample("format1_generated.bin").run.failure->testimony->orders.empty());
+}
+
+TEST(TraceFile, OfFormat2OpensWhole) {
+  const Trace trace = other_sample("format2_binary.bin");
+  EXPECT_TRUE(trace.program.watch.memory);
+  EXPECT_EQ(trace.program.watch.functions.front(),
+            (DeclaredFunction{"take", DeclaredFunction::Role::acquire, 2}));
+  EXPECT_EQ(instruction_of(trace.run, trace.run.failure->place), "call take");
+  const Trace account = other_sample("format2_account.bin");
+  EXPECT_EQ(fingerprint_of(account.run), fingerprint_of(other_sample("format1_account.bin").run));
+  EXPECT_TRUE(account.scenario.picks == other_sample("format1_account.bin").scenario.picks);
+}
+
+TEST(TraceFile, ThatIsSmallMayNotExpandWithoutBound) {
+  constexpr std::size_t kHeaderSize = 36;
+  const std::string padded = encode_trace(other_sample("format1_long_loop.bin"));
+  const std::string bare =
+      padded.substr(kHeaderSize, padded.rfind("\x50\x2a\x4d\x18") - kHeaderSize);
+  ASSERT_LT(bare.size(), padded.size() / 4);
+  EXPECT_TRUE(contains(complaint_about(with_header(bare, 2)), "damaged"));
+}
+
+TEST(Readers, SurviveAllThatTheFuzzersHaveFound) {
+  std::size_t tried = 0;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(testing::source_path("tests/fuzz/found"))) {
+    const bool is_trace = entry.path().filename().string().starts_with("trace");
+    EXPECT_NO_THROW(
+        (is_trace ? testing::try_as_trace : testing::try_as_settings)(read_file(entry.path())))
+        << entry.path();
+    ++tried;
+  }
+  EXPECT_GT(tried, 0U);
 }
 
 // Stored traces hold these values, so they may never change.

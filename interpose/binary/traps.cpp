@@ -1,0 +1,70 @@
+#include "interpose/binary/traps.hpp"
+
+#include <csignal>
+
+#include "interpose/binary/rewriter.hpp"
+#include "interpose/real.hpp"
+#include "monitor/cpu.hpp"
+
+namespace stressmin {
+namespace {
+
+constinit const Rewriter* trapper = nullptr;
+
+/// What becomes of a SIGILL that is no trap.
+constinit struct sigaction other_handler {};
+
+void on_trap(int signal, siginfo_t* info, void* context) {
+  if (const std::uintptr_t trampoline =
+          info->si_code > 0 ? trapper->trampoline_for(cpu::program_counter(context)) : 0) {
+    return cpu::set_program_counter(context, trampoline);
+  }
+  if (other_handler.sa_handler != SIG_DFL && other_handler.sa_handler != SIG_IGN)
+    return other_handler.sa_sigaction(signal, info, context);
+  REAL(sigaction)(signal, &other_handler, nullptr);
+  static_cast<void>(std::raise(signal));
+}
+
+}  // namespace
+
+void catch_traps(const Rewriter& rewriter) {
+  trapper = &rewriter;
+  struct sigaction action {};
+  action.sa_sigaction = on_trap;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  REAL(sigaction)(SIGILL, &action, &other_handler);
+}
+
+bool has_traps() { return trapper != nullptr; }
+
+void leave_trampoline(void* signal_context) {
+  if (trapper != nullptr)
+    cpu::set_program_counter(signal_context,
+                             trapper->original_of(cpu::program_counter(signal_context)));
+}
+
+// A program's own handler of SIGILL comes after the traps.
+
+STRESSMIN_EXPORT int sigaction(int number, const struct sigaction* action,
+                               struct sigaction* previous) noexcept {
+  if (!has_traps() || action == nullptr) return REAL(sigaction)(number, action, previous);
+  struct sigaction allowed = *action;
+  ::sigdelset(&allowed.sa_mask, SIGILL);
+  if (number != SIGILL) return REAL(sigaction)(number, &allowed, previous);
+  if (previous != nullptr) *previous = other_handler;
+  other_handler = allowed;
+  return 0;
+}
+
+#define STRESSMIN_SIGNAL_FUNCTION(name)                                           \
+  STRESSMIN_EXPORT sighandler_t name(int number, sighandler_t handler) noexcept { \
+    if (!has_traps() || number != SIGILL) return REAL(name)(number, handler);     \
+    return std::exchange(other_handler.sa_handler, handler);                      \
+  }
+
+STRESSMIN_SIGNAL_FUNCTION(signal)
+STRESSMIN_SIGNAL_FUNCTION(bsd_signal)
+STRESSMIN_SIGNAL_FUNCTION(sysv_signal)
+STRESSMIN_SIGNAL_FUNCTION(__sysv_signal)  // which is `signal` in strict C
+
+}  // namespace stressmin
