@@ -1,5 +1,7 @@
 // One-time initialization: pthread_once, and the guards of function-local statics.
 
+#include <cxxabi.h>
+
 #include "interpose/primitives.hpp"
 #include "interpose/real.hpp"
 
@@ -66,7 +68,7 @@ STRESSMIN_EXPORT int pthread_once(pthread_once_t* control, void (*routine)()) {
   return 0;
 }
 
-STRESSMIN_EXPORT int __cxa_guard_acquire(long long* real) {
+STRESSMIN_EXPORT int __cxa_guard_acquire(abi::__guard* real) {
   if (this_thread == nullptr) return REAL(__cxa_guard_acquire)(real);
   auto& guard = *reinterpret_cast<Guard*>(real);
   if (guard.done == 0) return enter(*this_thread, guard.state, Caller::here()) ? 1 : 0;
@@ -74,7 +76,7 @@ STRESSMIN_EXPORT int __cxa_guard_acquire(long long* real) {
   return 0;
 }
 
-STRESSMIN_EXPORT void __cxa_guard_release(long long* real) noexcept {
+STRESSMIN_EXPORT void __cxa_guard_release(abi::__guard* real) noexcept {
   if (this_thread == nullptr) return REAL(__cxa_guard_release)(real);
   auto& guard = *reinterpret_cast<Guard*>(real);
   leave(*this_thread, guard.state, kDone, Caller::here());
@@ -82,7 +84,7 @@ STRESSMIN_EXPORT void __cxa_guard_release(long long* real) noexcept {
   guard.done = 1;
 }
 
-STRESSMIN_EXPORT void __cxa_guard_abort(long long* real) noexcept {
+STRESSMIN_EXPORT void __cxa_guard_abort(abi::__guard* real) noexcept {
   if (this_thread == nullptr) return REAL(__cxa_guard_abort)(real);
   leave(*this_thread, reinterpret_cast<Guard*>(real)->state, kUntouched, Caller::here());
 }

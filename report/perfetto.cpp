@@ -10,7 +10,8 @@ namespace stressmin {
 namespace {
 
 std::string as_json(const std::string& text) {
-  return nlohmann::ordered_json(text).dump(-1, ' ', true, nlohmann::ordered_json::error_handler_t::replace);
+  return nlohmann::ordered_json(text).dump(-1, ' ', true,
+                                           nlohmann::ordered_json::error_handler_t::replace);
 }
 
 /// `more` is further members, each with a comma before it.

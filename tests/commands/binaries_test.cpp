@@ -269,11 +269,13 @@ TEST_F(Binary, DebianToolsGiveTheRightOutputUnderEachSchedule) {
                          {"zstd", "seq 250000", "-T4 -1 -B524288 -c in"},
                          {"pigz", "seq 30000", "-p4 -b32 -1 -n -c in"},
                          {"sort", "yes $'b\\na' | head -140000", "--parallel=4 in"}}) {
+    environment_["TOOL"] = name;
+    environment_["INPUT"] = input;
+    environment_["ARGUMENTS"] = arguments;
     const Result result =
-        shell("export LC_ALL=C; " + input + " >in; " + name + ' ' + arguments + " >once\n" +
-              "for _ in {1..100}; do cat once; done >expected; rm -f results\n" +
-              "LD_PRELOAD=\"$TESTS/libkeeps_output.so\" stressmin record " + name +
-              " --runs 100 --jobs 1 --json -- " + arguments + " && cmp results expected >&2");
+        shell(R"(export LC_ALL=C; eval "$INPUT" >in; $TOOL $ARGUMENTS >once; rm -f results
+        LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --runs 100 --jobs 1 --json -- $ARGUMENTS &&
+          cat $(yes once | head -100) | cmp - results >&2)");
     expect_clean(result);
     EXPECT_EQ(result.err, "") << name;
     EXPECT_GT(result.number("/search/behaviours"), 1) << name;
