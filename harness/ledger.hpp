@@ -114,7 +114,8 @@ struct Ledger {
   std::size_t steps;  // one more than the events, while `last_step` is not among them
 
   ByteLog message;  // the request, and then the outcome of a recorded run
-  ByteLog notes;    // the watch, and then all that a recorder is told but the events
+  ByteLog
+      notes;  // the watch; all that a recorder is told but the events; or a series' known stacks
   Log<Event> events;
   Log<Sighting> sightings;
 };

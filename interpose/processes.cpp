@@ -102,6 +102,16 @@ STRESSMIN_EXPORT int sigprocmask(int how, const sigset_t* mask, sigset_t* previo
   return with_errno(change_mask(how, mask, previous));
 }
 
+/// All threads of a run share one real stack for signals, which must outlive each of them.
+STRESSMIN_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
+  if (this_thread == nullptr) return REAL(sigaltstack)(stack, previous);
+  [[gnu::tls_model("initial-exec")]] static thread_local constinit stack_t asked_for{
+      .ss_flags = SS_DISABLE};
+  const stack_t old = std::exchange(asked_for, stack == nullptr ? asked_for : *stack);
+  if (previous != nullptr) *previous = old;
+  return 0;
+}
+
 STRESSMIN_EXPORT int sigwait(const sigset_t* set, int* signal) {
   refuse("sigwait");
   return REAL(sigwait)(set, signal);

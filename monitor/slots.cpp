@@ -130,7 +130,7 @@ Stack Slots::room_for_stack(std::uint32_t slot) {
   return {kStacksBase + slot * kStackStride, kStacksBase + (slot + 1) * kStackStride};
 }
 
-Stack Slots::storage_of(std::uint32_t slot) const {
+AddressRange Slots::storage_of(std::uint32_t slot) const {
   return {slots_[slot].image_at, handle_of(slot)};
 }
 

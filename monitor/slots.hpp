@@ -8,12 +8,14 @@
 
 namespace stressmin {
 
-struct Stack {
+struct AddressRange {
   std::uintptr_t low = 0;
   std::uintptr_t high = 0;
 
   [[nodiscard]] bool contains(std::uintptr_t address) const { return address - low < high - low; }
 };
+
+using Stack = AddressRange;
 
 /// The stack and the thread-local storage for each thread that can be alive at once.
 ///
@@ -60,7 +62,7 @@ class Slots {
   [[nodiscard]] static Stack room_for_stack(std::uint32_t slot);
 
   /// The addresses of a slot's thread-locals.
-  [[nodiscard]] Stack storage_of(std::uint32_t slot) const;
+  [[nodiscard]] AddressRange storage_of(std::uint32_t slot) const;
 
  private:
   struct Slot {

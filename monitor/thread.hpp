@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -90,8 +91,13 @@ struct Contest {
   PlaceIndex place = kNone;
 };
 
-/// The last few places in its own stack that rewritten code has read, and how often it did again.
-struct PrivateReads {
+/// The last few addresses that rewritten code has loaded from.
+struct RecentLoads {
+  [[nodiscard]] bool has(std::uintptr_t address) const {
+    return std::ranges::count(addresses, address) > 0;
+  }
+  void add(std::uintptr_t address) { addresses[next++ % addresses.size()] = address; }
+
   std::array<std::uintptr_t, 4> addresses{};
   std::uint32_t next = 0;
   std::uint32_t repeats = 0;
@@ -128,7 +134,8 @@ struct Thread {
   CallState call;
   SpinState spin;
   Contest contest;
-  PrivateReads private_reads;
+  RecentLoads private_loads;
+  RecentLoads shared_loads;
 
   void* (*routine)(void*) = nullptr;
   void* argument = nullptr;

@@ -21,7 +21,7 @@ std::uint64_t hash_words(std::uintptr_t low, std::uintptr_t high) {
 }
 
 /// Leaves out the pages that have never been touched, which may not even be readable.
-std::uint64_t hash_resident(Stack range) {
+std::uint64_t hash_resident(AddressRange range) {
   std::array<unsigned char, 256> resident{};
   constexpr std::size_t kStride = resident.size() * kPageSize;
   std::uint64_t hash = 0;
@@ -39,7 +39,7 @@ std::uint64_t hash_resident(Stack range) {
   return hash;
 }
 
-std::uint64_t hash_range(Stack range) {
+std::uint64_t hash_range(AddressRange range) {
   return range.high - range.low < kMebibyte ? hash_words(range.low, range.high)
                                             : hash_resident(range);
 }
@@ -52,7 +52,7 @@ bool UnseenMemory::exists() const {
 }
 
 void UnseenMemory::note_unmapping(std::uintptr_t address, std::size_t size) {
-  std::erase_if(mappings_, [&](Stack mapping) {
+  std::erase_if(mappings_, [&](AddressRange mapping) {
     return mapping.low >= address && mapping.high <= address + size;
   });
 }
@@ -81,7 +81,7 @@ std::uint64_t UnseenMemory::hash_of_shared() const {
       },
       &globals);
   std::uint64_t hash = globals.hash + hash_range({kHeapBase, kHeapBase + heap_.used()});
-  for (const Stack mapping : mappings_) hash += hash_resident(mapping);
+  for (const AddressRange mapping : mappings_) hash += hash_resident(mapping);
   return hash;
 }
 

@@ -36,7 +36,7 @@ class UnseenMemory {
   const LoadedModules& modules_;
   const Heap& heap_;
   const Slots& slots_;
-  std::vector<Stack> mappings_;
+  std::vector<AddressRange> mappings_;
   bool has_instrumented_code_ = false;
   bool has_rewritten_code_ = false;
 };

@@ -177,8 +177,9 @@ Trace read_body(std::string_view packed, std::uint64_t version) {
     if (version > 1) throw;
   }
   // Format 1 had no padding, so a long spin can be a small file. Only a whole one gets the memory.
-  read_body(packed, version, UINT64_MAX, true);
-  return read_body(packed, version, UINT64_MAX);
+  constexpr std::uint64_t kLargestOfFormat1 = std::uint64_t{6} << 30;  // two runs at every limit
+  read_body(packed, version, kLargestOfFormat1, true);
+  return read_body(packed, version, kLargestOfFormat1);
 }
 
 std::optional<Trace> parse(std::string_view packed, std::uint64_t version) {

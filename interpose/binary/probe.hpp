@@ -35,7 +35,7 @@ struct Probe {
   enum class Kind : std::uint8_t {
     read,
     write,
-    write_back,  // of a value that was computed from the one before
+    write_back,  // of a value that may have been computed from the one before
     modify,      // a read and a write, with no lock
     atomic,
     after_atomic,
@@ -77,7 +77,7 @@ struct MachineState {
   [[nodiscard]] bool goes_backwards() const { return (flags >> 10 & 1) != 0; }
 
   std::uintptr_t return_address;  // for unwinders: one past the start of the instruction
-  std::uint64_t unused;
+  std::uint64_t padding;          // zero, since the proof of a livelock hashes it too
   std::array<std::array<std::byte, 16>, 16> vectors;  // their low halves
   std::array<std::uint64_t, 16> registers;
   std::uint64_t flags;

@@ -25,7 +25,7 @@ constexpr std::size_t kWordSize = sizeof(std::uint64_t);
 /// waiting for another thread to.
 constexpr std::uint32_t kRepeatsOfAWait = 32;
 
-constinit std::vector<Stack>* constants = nullptr;
+constinit std::vector<AddressRange>* constants = nullptr;
 
 /// The accesses of one instruction.
 class ProbedInstruction {
@@ -33,8 +33,18 @@ class ProbedInstruction {
   ProbedInstruction(Thread& self, MachineState& state, const Probe& probe)
       : self_(self), state_(state), probe_(probe) {}
 
-  void read() { access(EventKind::read, operand(), probe_.size, MemoryOrder::acquire); }
-  void write(MemoryOrder order) { access(EventKind::write, operand(), probe_.size, order); }
+  void read() {
+    if (access(EventKind::read, operand(), probe_.size, MemoryOrder::acquire) &&
+        !self_.shared_loads.has(operand()))
+      self_.shared_loads.add(operand());
+  }
+
+  /// The rewriter cannot tell `*a = *a + 1` from `*a = *b + 1`.
+  void write(bool may_write_back) {
+    const bool writes_back = may_write_back && self_.shared_loads.has(operand());
+    access(EventKind::write, operand(), probe_.size,
+           writes_back ? MemoryOrder::acq_rel : MemoryOrder::release);
+  }
 
   /// The instruction will read and write at once. Putting back what was there at the read makes it
   /// work on that old value, just as if another core had written in between. Clang compiles an
@@ -175,14 +185,15 @@ class ProbedInstruction {
 
   bool is_private(EventKind kind, std::uintptr_t address, MemoryOrder order) {
     if (engine->owner_of(address) != &self_) {
-      return kind == EventKind::read &&
-             std::ranges::any_of(*constants, [&](Stack range) { return range.contains(address); });
+      return kind == EventKind::read && std::ranges::any_of(*constants, [&](AddressRange range) {
+               return range.contains(address);
+             });
     }
-    PrivateReads& reads = self_.private_reads;
+    RecentLoads& reads = self_.private_loads;
     if (order != MemoryOrder::acquire) {
       reads = {};
-    } else if (std::ranges::count(reads.addresses, address) == 0) {
-      reads.addresses[reads.next++ % reads.addresses.size()] = address;
+    } else if (!reads.has(address)) {
+      reads.add(address);
       reads.repeats = 0;
     } else if (reads.repeats < kRepeatsOfAWait) {
       ++reads.repeats;
@@ -208,7 +219,8 @@ class ProbedInstruction {
 }  // namespace
 
 void ignore_constants(std::uintptr_t begin, std::uintptr_t end) {
-  if (constants == nullptr) constants = new std::vector<Stack>;
+  if (constants == nullptr) constants = new std::vector<AddressRange>;
+  std::erase_if(*constants, [&](AddressRange known) { return known.low == begin; });
   constants->push_back({begin, end});
 }
 
@@ -232,8 +244,8 @@ extern "C" [[gnu::used]] void stressmin_on_probe(MachineState& state, const void
   if (probe.only_in_primitives && self->concealed == 0) return;
   switch (probe.kind) {
     case read: return instruction.read();
-    case write: return instruction.write(MemoryOrder::release);
-    case write_back: return instruction.write(MemoryOrder::acq_rel);
+    case write: return instruction.write(false);
+    case write_back: return instruction.write(true);
     case modify: return instruction.modify();
     case atomic: return instruction.begin_atomic();
     case after_atomic: return instruction.end_atomic(false);

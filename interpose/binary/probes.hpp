@@ -17,7 +17,7 @@ void save_wide_registers_too();
 bool is_lane_set(const MachineState& state, const std::byte* wide, unsigned vector,
                  std::size_t last_byte);
 
-/// Reads of these addresses are no events.
+/// Reads of these addresses are no events. A range replaces an earlier one with the same start.
 void ignore_constants(std::uintptr_t begin, std::uintptr_t end);
 
 }  // namespace stressmin

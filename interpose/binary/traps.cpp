@@ -19,8 +19,12 @@ void on_trap(int signal, siginfo_t* info, void* context) {
           info->si_code > 0 ? trapper->trampoline_for(cpu::program_counter(context)) : 0) {
     return cpu::set_program_counter(context, trampoline);
   }
-  if (other_handler.sa_handler != SIG_DFL && other_handler.sa_handler != SIG_IGN)
-    return other_handler.sa_sigaction(signal, info, context);
+  if (other_handler.sa_handler != SIG_DFL && other_handler.sa_handler != SIG_IGN) {
+    const auto handler = other_handler.sa_sigaction;
+    if ((static_cast<unsigned>(other_handler.sa_flags) & SA_RESETHAND) != 0)
+      other_handler.sa_handler = SIG_DFL;
+    return handler(signal, info, context);
+  }
   REAL(sigaction)(signal, &other_handler, nullptr);
   static_cast<void>(std::raise(signal));
 }
@@ -47,10 +51,11 @@ void leave_trampoline(void* signal_context) {
 
 STRESSMIN_EXPORT int sigaction(int number, const struct sigaction* action,
                                struct sigaction* previous) noexcept {
-  if (!has_traps() || action == nullptr) return REAL(sigaction)(number, action, previous);
-  struct sigaction allowed = *action;
+  if (!has_traps()) return REAL(sigaction)(number, action, previous);
+  struct sigaction allowed = action == nullptr ? other_handler : *action;
   ::sigdelset(&allowed.sa_mask, SIGILL);
-  if (number != SIGILL) return REAL(sigaction)(number, &allowed, previous);
+  if (number != SIGILL)
+    return REAL(sigaction)(number, action == nullptr ? nullptr : &allowed, previous);
   if (previous != nullptr) *previous = other_handler;
   other_handler = allowed;
   return 0;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <cstdlib>
 
@@ -18,7 +19,7 @@ namespace {
 
 struct AwaitedLibrary {
   std::string name;
-  bool is_open = false;
+  std::uintptr_t begin = 0;  // while it is open
 };
 
 constinit Rewriter* rewriter = nullptr;
@@ -93,7 +94,9 @@ std::vector<Survey::Rewritten> rewrite(std::span<const std::uint32_t> chosen,
 void unless_it_fails(auto work) {
   const Unwatched unwatched;
   try {
+    const int error = errno;
     work();
+    errno = error;
   } catch (const Error& error) {
     engine->give_up(Ending::unsupported, error.what());
   }
@@ -143,7 +146,11 @@ void catch_up_with_loader() {
     const LoadedModules now;
     for (AwaitedLibrary& library : *awaited) {
       const std::uint32_t index = find_library(now.all(), library.name);
-      if (std::exchange(library.is_open, index != kNone) || index == kNone) continue;
+      const std::uintptr_t before =
+          std::exchange(library.begin, index == kNone ? 0 : now.all()[index].begin);
+      if (before == library.begin) continue;
+      ignore_constants(before, before);
+      if (index == kNone) continue;
       rewrite(std::array{engine->modules().take_in(now.all()[index])}, {});
       engine->vitals().raise(Notice::awaited_library);
     }

@@ -36,7 +36,7 @@ ModuleCode::Function decode_function(std::uintptr_t begin, std::uintptr_t end,
 
 }  // namespace
 
-ModuleCode::ModuleCode(const Module& module, const ElfFile& file) {
+ModuleCode::ModuleCode(const Module& module, ElfFile& file) {
   const std::vector<FunctionExtent> extents = read_unwind_table(file);
   const ElfFile::Section text = file.section(".text");
   unlisted_bytes_ = text.bytes.size();
@@ -58,6 +58,7 @@ ModuleCode::ModuleCode(const Module& module, const ElfFile& file) {
     for (std::size_t at = first; at + sizeof(void*) <= bytes.size(); at += sizeof(void*))
       note_entrance(word_in<std::uintptr_t>(bytes, at));
   }
+  for (const ElfFile::Symbol& symbol : file.symbols()) note_entrance(module.bias + symbol.address);
   for (Function& function : functions_) follow_references(function);
   std::ranges::sort(entrances_);
 }
@@ -118,7 +119,8 @@ void ModuleCode::follow_table(std::uintptr_t table) {
 }
 
 bool ModuleCode::note_entrance(std::uintptr_t address) {
-  if (function_at(address) == nullptr) return false;
+  if (is_empty() || address < functions_.front().begin || address > functions_.back().end)
+    return false;
   entrances_.push_back(address);
   return true;
 }

@@ -12,8 +12,8 @@ namespace stressmin {
 /// The decoded functions of one loaded module, and where control can enter them.
 ///
 /// A jump that replaces several instructions breaks any other way into the middle of them. So
-/// whatever might be such a way counts as one: a branch, a return, a landing pad, any word of data
-/// that points into the code, and any entry of what could be a table of a `switch`.
+/// whatever might be such a way counts as one: a branch, a return, a landing pad, a symbol, any
+/// word of data that points into the code, and any entry of what could be a table of a `switch`.
 class ModuleCode {
  public:
   struct Function {
@@ -23,7 +23,7 @@ class ModuleCode {
     bool is_opaque = false;  // it may hold data, or jump to addresses that it computes
   };
 
-  ModuleCode(const Module& module, const ElfFile& file);
+  ModuleCode(const Module& module, ElfFile& file);
 
   [[nodiscard]] std::span<Function> functions() { return functions_; }
   [[nodiscard]] bool is_empty() const { return functions_.empty(); }
@@ -39,7 +39,8 @@ class ModuleCode {
   void read_segments(const Module& module, const ElfFile& file);
   void follow_references(Function& function);
   void follow_table(std::uintptr_t table);
-  /// Returns whether the address is in a function.
+  /// Returns whether the address is in the code, or at its very end, where a case that cannot
+  /// happen may point.
   bool note_entrance(std::uintptr_t address);
 
   std::vector<Function> functions_;

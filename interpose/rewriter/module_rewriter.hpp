@@ -12,7 +12,7 @@ namespace stressmin {
 /// Gathers the probes for one module, and then puts them all in.
 class ModuleRewriter {
  public:
-  ModuleRewriter(const Module& module, const ElfFile& file)
+  ModuleRewriter(const Module& module, ElfFile& file)
       : module_(module), file_(file), code_(module, file) {}
 
   [[nodiscard]] const ModuleCode& code() const { return code_; }

@@ -24,6 +24,8 @@ class CodeRewriter final : public Rewriter {
       const Module& module = modules[index];
       const bool is_chosen = std::ranges::count(chosen, index) > 0;
       if (!is_chosen && (module.system || functions.empty())) continue;
+      probed_.erase(probed_.lower_bound(module.begin),
+                    probed_.lower_bound(module.end));  // it may be new there
       ElfFile file(module.path);
       const bool has_hooks = file.imports("__tsan_init");
       const bool watches_memory = is_chosen && !has_hooks;

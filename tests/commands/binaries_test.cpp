@@ -124,6 +124,7 @@ TEST_F(Binary, MovesThatMayBeAtomicAreNoRace) {
             "race");
   expect_clean(
       record("plain_bugs", "--watch-memory --fail-on race --runs 200", "write_back fixed"));
+  expect_clean(record("plain_bugs", "--watch-memory --fail-on race --runs 200", "copies"));
 }
 
 TEST_F(Binary, LoopThatCountsUnseenIsNoLivelock) {
@@ -133,6 +134,10 @@ TEST_F(Binary, LoopThatCountsUnseenIsNoLivelock) {
 
 TEST_F(Binary, RewritingKeepsControlFlowAndThePlaceOfACrash) {
   expect_clean(record("plain_bugs", "--watch-memory --runs 20", "control_flow"));
+  expect_clean(record("plain_bugs", "--watch-memory --runs 2", "signal_stack fixed"));
+  EXPECT_EQ(
+      record("plain_bugs", "--watch-memory --runs 2", "signal_stack").text("/failure/instruction"),
+      "ud2");
   const Result plain = record("plain_bugs", "--runs 100", "null_pointer");
   EXPECT_EQ(plain.text("/failure/instruction"), "inc [rdi]");
   EXPECT_EQ(record("plain_bugs", "--watch-memory --runs 100", "null_pointer").text("/failure"),

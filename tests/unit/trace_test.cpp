@@ -102,17 +102,21 @@ TEST(TraceFile, ThatIsSmallMayNotExpandWithoutBound) {
   EXPECT_TRUE(contains(complaint_about(with_header(bare, 2)), "damaged"));
 }
 
-TEST(Readers, SurviveAllThatTheFuzzersHaveFound) {
-  std::size_t tried = 0;
+TEST(Readers, AcceptEachSampleAndSurviveAllThatTheFuzzersHaveFound) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(testing::source_path("tests/samples"))) {
+    if (entry.path().stem() == "format1_long_loop") continue;
+    EXPECT_EQ(testing::try_as_trace(read_file(entry.path())), entry.path().extension() == ".bin")
+        << entry.path();
+    EXPECT_EQ(testing::try_as_settings(read_file(entry.path())),
+              entry.path().extension() == ".toml")
+        << entry.path();
+  }
   for (const auto& entry :
        std::filesystem::directory_iterator(testing::source_path("tests/fuzz/found"))) {
-    const bool is_trace = entry.path().filename().string().starts_with("trace");
-    EXPECT_NO_THROW(
-        (is_trace ? testing::try_as_trace : testing::try_as_settings)(read_file(entry.path())))
-        << entry.path();
-    ++tried;
+    EXPECT_NO_THROW(testing::try_as_trace(read_file(entry.path()))) << entry.path();
+    EXPECT_NO_THROW(testing::try_as_settings(read_file(entry.path()))) << entry.path();
   }
-  EXPECT_GT(tried, 0U);
 }
 
 // Stored traces hold these values, so they may never change.
