@@ -11,6 +11,11 @@
 namespace stressmin {
 
 Packer::Packer() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx), pending_(ZSTD_CStreamInSize()) {
+  // The default level leaves far more, for a saving that is small beside recording the run.
+  constexpr int kLevel = 9;
+  constexpr int kWindow = 21;
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, kLevel);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_windowLog, kWindow);
   setp(pending_.data(), pending_.data() + pending_.size());
 }
 
