@@ -68,7 +68,7 @@ class Patcher::Assembler {
     const std::size_t start = bytes_.size();
     const auto* original = reinterpret_cast<const std::uint8_t*>(instruction.address());
     bytes_.insert(bytes_.end(), original, original + instruction.length);
-    if (is_call) bytes_[start + instruction.modrm_at] ^= (2 ^ 4) << 3;  // from call to jmp
+    if (is_call) bytes_[start + instruction.modrm_at] += (4 - 2) << 3;  // from call, /2, to jmp, /4
     if (instruction.relative_at == 0) return;
     const std::int32_t offset = displacement(here(), instruction.mentioned);
     std::memcpy(&bytes_[start + instruction.relative_at], &offset, sizeof offset);
