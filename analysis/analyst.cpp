@@ -44,7 +44,8 @@ Watcher* Analyst::begin_run(const Plan& plan) {
     all_[i]->begin_run();
     active_.push_back(all_[i].get());
   }
-  history_.clear();
+  history_.clear(wants_stacks_ && (plan.checks_every_run() || measures_coverage(plan)));
+  has_overflowed_ = false;
   findings_.begin_run(plan);
   return this;
 }
@@ -62,6 +63,7 @@ void Analyst::on_origin(const Origin& origin) {
 const Failure* Analyst::on_action(const Action& action) {
   if (history_.is_full()) [[unlikely]] {
     findings_.tell(Sighting::Kind::overflow, Spot::none);
+    has_overflowed_ = true;
     return nullptr;
   }
   const Deed& deed = history_.add(action);

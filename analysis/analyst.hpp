@@ -19,6 +19,7 @@ class Analyst final : public Watcher {
 
   [[nodiscard]] bool wants_stacks() const override { return wants_stacks_; }
   [[nodiscard]] bool wants_origins() const override { return !findings_.gauges().metrics.empty(); }
+  [[nodiscard]] bool is_full() const override { return has_overflowed_; }
   void on_origin(const Origin& origin) override;
   void on_thread(ThreadIndex thread, ThreadKey key) override;
   const Failure* on_action(const Action& action) override;
@@ -32,6 +33,7 @@ class Analyst final : public Watcher {
   std::vector<std::unique_ptr<Analysis>> all_;  // each is made when it is first needed
   std::vector<Analysis*> active_;
   bool wants_stacks_ = false;
+  bool has_overflowed_ = false;
 };
 
 }  // namespace stressmin

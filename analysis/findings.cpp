@@ -14,6 +14,7 @@ std::string verb_for(const Deed& deed) {
 void Findings::begin_run(const Plan& plan) {
   ++run_;
   races_fail_test_ = plan.limits.races_fail_test;
+  is_exhaustive_ = plan.schedule.strategy == Strategy::path;
   has_witnessed_race_ = false;
   gauges_ = plan.gauges;
   races_.clear();

@@ -22,6 +22,9 @@ class Findings {
 
   [[nodiscard]] const Gauges& gauges() const { return gauges_; }
 
+  /// Whether the run is part of an exhaustive search, which must hear of every conflict.
+  [[nodiscard]] bool is_exhaustive() const { return is_exhaustive_; }
+
   /// Every race of the run so far, if its coverage depends on them.
   [[nodiscard]] std::span<const std::array<Time, 2>> races() const { return races_; }
 
@@ -46,6 +49,7 @@ class Findings {
   NumberMap last_run_;  // in which each thing was found
   std::uint32_t run_ = 0;
   bool races_fail_test_ = false;
+  bool is_exhaustive_ = false;
   bool has_witnessed_race_ = false;
   Gauges gauges_;
   std::vector<std::array<Time, 2>> races_;

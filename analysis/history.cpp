@@ -2,7 +2,8 @@
 
 namespace stressmin {
 
-void History::clear() {
+void History::clear(bool is_long_lived) {
+  most_deeds_ = is_long_lived ? 1 << 22 : 1 << 20;
   deeds_.assign(1, {});
   thread_count_ = 0;
   objects_.clear();

@@ -57,14 +57,15 @@ class History {
  public:
   static constexpr std::uint64_t kWordSize = 8;
 
-  void clear();
+  /// One that is `long_lived` has room for more of the run.
+  void clear(bool is_long_lived = false);
   void add_thread(ThreadKey key);
   const Deed& add(const Action& action);
   void forget(std::uint64_t address, std::uint64_t size) { objects_.forget(address, size); }
 
   /// Watching a run takes about 100 bytes for each action and object, so it has to end somewhere.
   [[nodiscard]] bool is_full() const {
-    return deeds_.size() >= kMostDeeds || objects_.count() >= kMostObjects;
+    return deeds_.size() >= most_deeds_ || objects_.count() >= kMostObjects;
   }
 
   const Deed& operator[](Time time) const { return deeds_[time]; }
@@ -101,7 +102,6 @@ class History {
   }
 
  private:
-  static constexpr std::size_t kMostDeeds = 1 << 22;
   static constexpr std::size_t kMostObjects = 1 << 21;
 
   struct Life {
@@ -113,6 +113,7 @@ class History {
     std::vector<Time> locks;
   };
 
+  std::size_t most_deeds_ = 0;
   std::vector<Deed> deeds_;
   std::vector<Life> threads_;  // kept from run to run
   std::uint32_t thread_count_ = 0;

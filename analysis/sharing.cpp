@@ -8,7 +8,7 @@
 namespace stressmin {
 namespace {
 
-/// Of a long copy, the start says enough.
+/// Of a long copy, the start says enough to a strategy that samples.
 constexpr std::uint64_t kMostWords = 32;
 
 class Sharing final : public Analysis {
@@ -17,6 +17,7 @@ class Sharing final : public Analysis {
 
   void begin_run() override {
     words_.clear();
+    forgotten_.assign(1, {});
     behaviour_ = 0;
   }
 
@@ -26,7 +27,9 @@ class Sharing final : public Analysis {
         deed.standing == Action::Standing::alone || deed.standing == Action::Standing::implied) {
       return;
     }
-    history_.for_each_word(deed, kMostWords, [&](ObjectIndex word) { visit(deed, words_[word]); });
+    history_.for_each_word(deed, findings_.is_exhaustive() ? UINT64_MAX : kMostWords,
+                           [&](ObjectIndex word) { visit(deed, words_[word]); });
+    if (history_.is_full()) findings_.tell(Sighting::Kind::overflow, Spot::none);
   }
 
   void end_run() override {
@@ -34,13 +37,21 @@ class Sharing final : public Analysis {
   }
 
  private:
-  /// The latest deed at each of the last few spots.
-  using Word = std::array<Time, 8>;
+  struct Word {
+    std::array<Time, 8> latest;  // the latest deed at each of the last few spots
+    std::uint32_t forgotten;     // the head of a list of those that made room
+    ThreadIndex forgotten_user;  // the thread of all of those, or kNone
+  };
+
+  struct Forgotten {
+    Time time = 0;
+    std::uint32_t next = 0;
+  };
 
   void visit(const Deed& deed, Word& word) {
     Time* own = nullptr;
     const Deed* source = &history_[0];
-    for (Time& time : word) {
+    for (Time& time : word.latest) {
       if (time == 0) break;
       const Deed& earlier = history_[time];
       if (earlier.spot == deed.spot && earlier.address == deed.address) own = &time;
@@ -48,12 +59,14 @@ class Sharing final : public Analysis {
       if (!earlier.only_reads() && time > source->time) source = &earlier;
       if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
     }
+    if (word.forgotten != 0 && word.forgotten_user != deed.thread) recall(deed, word);
     const bool is_known = own != nullptr;
     // The oldest makes room, but never the write that later reads will see.
     if (!is_known)
-      own = std::ranges::min_element(word, {}, [&](Time time) {
+      own = std::ranges::min_element(word.latest, {}, [&](Time time) {
         return time != 0 && time == source->time ? deed.time : time;
       });
+    if (!is_known && *own != 0 && findings_.is_exhaustive()) forget(*own, word);
     *own = deed.time;
     if (deed.spot == Spot::none) return;
     if (!is_known && is_plain_access(deed.kind)) findings_.tell(Sighting::Kind::touched, deed.spot);
@@ -61,6 +74,20 @@ class Sharing final : public Analysis {
     const Spot writer = source->time != 0 && are_rivals(*source, deed) ? source->spot : Spot::none;
     if (findings_.tell(Sighting::Kind::reads_from, writer, deed.spot)) {
       behaviour_ += scramble(pair_key(writer, deed.spot));
+    }
+  }
+
+  void forget(Time time, Word& word) {
+    const ThreadIndex thread = history_[time].thread;
+    word.forgotten_user = word.forgotten == 0 || word.forgotten_user == thread ? thread : kNone;
+    forgotten_.push_back({time, word.forgotten});
+    word.forgotten = static_cast<std::uint32_t>(forgotten_.size() - 1);
+  }
+
+  void recall(const Deed& deed, const Word& word) {
+    for (std::uint32_t at = word.forgotten; at != 0; at = forgotten_[at].next) {
+      const Deed& earlier = history_[forgotten_[at].time];
+      if (earlier.overlaps(deed) && are_rivals(earlier, deed)) note_conflict(earlier, deed);
     }
   }
 
@@ -87,6 +114,7 @@ class Sharing final : public Analysis {
   }
 
   PerObject<Word> words_;
+  std::vector<Forgotten> forgotten_;
   NumberMap noted_;  // kept from run to run
   std::uint64_t behaviour_ = 0;
 };

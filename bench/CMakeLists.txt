@@ -22,6 +22,16 @@ file(GLOB hard_bugs CONFIGURE_DEPENDS hard_bugs/*.cpp)
 add_executable(bench_hard_bugs ${hard_bugs})
 stressmin_instrument(bench_hard_bugs)
 
+foreach(test clock fixed_total producers random_mix rounds stop_flag)
+  foreach(target bench_${test} bench_${test}_fixed)
+    add_executable(${target} unmarked/${test}.cpp)
+    target_compile_options(${target} PRIVATE -UNDEBUG)
+    stressmin_instrument(${target})
+  endforeach()
+  target_compile_definitions(bench_${test}_fixed PRIVATE FIXED)
+  set_target_properties(bench_${test}_fixed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
+
 add_executable(bench_harmless harmless.cpp)
 stressmin_instrument(bench_harmless)
 

@@ -16,6 +16,7 @@
 #include "report/clusters.hpp"
 #include "report/html.hpp"
 #include "report/perfetto.hpp"
+#include "report/summary.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
 #include "trace/error.hpp"
@@ -51,13 +52,13 @@ Verdict minimize_file(const Options& options, Console& console) {
   session.begin(verdict.test);
   verdict.trace->program.needs_preload = program.needs_preload;
   if (session.is_rebuilt_since(*verdict.trace)) {
-    verdict.trace = session.retest(*verdict.trace);
+    const Trace old = std::exchange(verdict.trace, session.retest(*verdict.trace)).value();
     if (!verdict.trace)
       throw Error("the program was rebuilt and no longer fails on " + options.subject +
                   "; record a new trace");
-    console.warn(
-        "the program was rebuilt since the trace was recorded; it still fails, and that failure is "
-        "minimized");
+    console.warn(fmt::format(
+        "the program was rebuilt since the trace was recorded; it {}, and that failure is minimized",
+        describe_retest(old, verdict.trace)));
   }
   shrink(session, verdict, output);
   write_text(console.text(), *verdict.trace, output, console.style(), verdict.effort);
@@ -69,10 +70,10 @@ Verdict replay_file(const Options& options, Console& console) {
   Session session(options, console, program_for(*verdict.trace, options));
   session.begin(verdict.test);
   if (session.is_rebuilt_since(*verdict.trace)) {
-    verdict.trace = session.retest(*verdict.trace);
+    const Trace old = std::exchange(verdict.trace, session.retest(*verdict.trace)).value();
     console.text() << printable(fmt::format(
                           "{}: the rebuilt program {} along or near the trace ({})",
-                          session.title(), verdict.trace ? "still fails" : "no longer fails",
+                          session.title(), describe_retest(old, verdict.trace),
                           describe(session.effort())))
                    << '\n';
   } else {
@@ -107,6 +108,8 @@ Verdict replay_file(const Options& options, Console& console) {
 Verdict show_file(const Options& options, Console& console) {
   Verdict verdict = verdict_on_file(options);
   if (options.output) check_output(*options.output, options.subject);
+  if (!verdict.trace->run.is_whole() && options.format != Format::text)
+    console.warn(describe_kept_part(verdict.trace->run));
   std::ostringstream file;
   std::ostream& out = options.output ? file : console.text();
   switch (options.format) {
@@ -150,13 +153,21 @@ int execute(const Options& options) {
     case Command::tune: verdicts.push_back(tune_program(options, console)); break;
     default: verdicts = search_program(options, console);
   }
+  // A failure of one test is an answer, whatever has become of another.
+  const auto unfinished = std::ranges::find_if(verdicts, [](const Verdict& v) { return v.summary && v.summary->unfinished; });
+  const bool has_failed = std::ranges::any_of(verdicts, [](const Verdict& v) { return v.trace.has_value(); });
+  if (unfinished != verdicts.end()) {
+    const std::string problem = describe_unfinished(*unfinished->summary, unfinished->test);
+    if (!has_failed) {
+      console.finish_with_error(problem, verdicts);
+      return 2;
+    }
+    console.warn(problem);
+  }
   console.finish(verdicts);
   const bool judges = options.command != Command::minimize && options.command != Command::show &&
                       options.command != Command::tune;
-  return judges &&
-                 std::ranges::any_of(verdicts, [](const Verdict& v) { return v.trace.has_value(); })
-             ? 1
-             : 0;
+  return judges && has_failed ? 1 : 0;
 }
 
 }  // namespace stressmin

@@ -74,6 +74,11 @@ void Console::finish(const Clustering& clustering) {
   finish_with(json_ ? to_json(clustering) : "");
 }
 
+void Console::finish_with_error(const std::string& problem, std::span<const Verdict> verdicts) {
+  finish_with(json_ ? error_to_json(problem, verdicts, warnings_) : "");
+  std::cerr << "stressmin: " << printable(problem) << '\n';
+}
+
 void Console::finish_with(const std::string& json) {
   clear_progress();
   std::cout << json;

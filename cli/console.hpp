@@ -34,6 +34,9 @@ class Console {
   void finish(std::span<const Verdict> verdicts);
   void finish(const Clustering& clustering);
 
+  /// For a search that has no answer, but may have seen races.
+  void finish_with_error(const std::string& problem, std::span<const Verdict> verdicts);
+
  private:
   void finish_with(const std::string& json);
   void clear_progress();

@@ -256,6 +256,13 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
   }
   if (command == Command::minimize || command == Command::run || command == Command::test_program)
     add_reduction_options(add, options);
+  if (command == Command::run || command == Command::test_program) {
+    add.text("--minimize-time", "TIME",
+             "Stop minimizing each failure after this long (default: after a fixed amount of work)",
+             [&](const std::string& word) {
+               options.minimize_time = parse_duration("--minimize-time", word);
+             });
+  }
   if (command == Command::minimize || command == Command::replay) {
     add.text("--program", "PATH", "The program, if it has moved or was rebuilt",
              [&](const std::string& path) { options.program = path; });

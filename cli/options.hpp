@@ -38,6 +38,7 @@ struct Options {
   std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> runs;
   std::optional<std::chrono::nanoseconds> time;
+  std::optional<std::chrono::nanoseconds> minimize_time;
   std::uint32_t jobs = 1;
   Liberties liberties;
   Limits limits;

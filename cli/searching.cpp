@@ -16,6 +16,7 @@
 #include "report/wording.hpp"
 #include "trace/error.hpp"
 #include "trace/file.hpp"
+#include "trace/sameness.hpp"
 #include "trace/storage.hpp"
 
 namespace stressmin {
@@ -140,7 +141,9 @@ class Searcher {
           (saved->limits.races_fail_test && !options_.limits.races_fail_test))
         return std::nullopt;
       if (session_.is_rebuilt_since(*saved)) {
-        saved = session_.retest(*saved);
+        const Trace old = std::exchange(saved, session_.retest(*saved)).value();
+        // Another failure is for the search to find, and to save in its usual way.
+        if (saved && !fails_alike_after_rebuild(old.run, saved->run)) return std::nullopt;
       } else {
         session_.replay(*saved);
       }
@@ -176,12 +179,14 @@ class Searcher {
     std::ostream& out = console_.text();
     if (!verdict.trace || options_.keeps_going) {
       const std::string result =
-          verdict.trace ? counted(verdict.failures.size(), "distinct failure") : "no failure found";
+          verdict.trace                 ? counted(verdict.failures.size(), "distinct failure")
+          : verdict.summary->unfinished ? "no result"
+                                        : "no failure found";
       out << (verdict.trace ? "\n" : "")
           << printable(fmt::format("{}: {} ({}, seed {})", session_.title(), result,
                                    describe(verdict.effort), session_.seed()))
           << '\n';
-      write_what_was_tried(out, *verdict.summary, console_.style());
+      if (!verdict.summary->unfinished) write_what_was_tried(out, *verdict.summary, console_.style());
     }
     if (verdict.survey)
       write_survey(verdict.trace && !options_.keeps_going ? out << '\n' : out, *verdict.survey,

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "explore/retest.hpp"
+#include "ddmin/retest.hpp"
 #include "generate/generator.hpp"
 #include "replay/divergence.hpp"
 #include "report/wording.hpp"
+#include "symbols/elf_file.hpp"
 #include "trace/error.hpp"
 
 namespace stressmin {
@@ -15,6 +16,9 @@ namespace stressmin {
 using std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kDefaultSearchTime{10};
+
+/// In a search that only --runs limits, a single run may take so long.
+constexpr std::chrono::seconds kLongestRun{60};
 
 std::vector<std::string> Session::chosen_tests() {
   if (options_.check) return {*options_.check};
@@ -55,8 +59,22 @@ bool Session::runs_same_test_as(const Trace& trace) const {
          file_name(program.path) == file_name(trace.program.path);
 }
 
-bool Session::is_rebuilt_since(const Trace& trace) const {
-  return executor_.program().build_id != trace.program.build_id;
+bool Session::is_rebuilt_since(const Trace& trace) {
+  if (executor_.program().build_id != trace.program.build_id) return true;
+  const auto is_library = [&](const Module& module) {
+    return !module.build_id.empty() && &module != trace.run.modules.data();
+  };
+  if (std::ranges::none_of(trace.run.modules, is_library)) return false;
+  // Only the loader knows which file it takes for a library now.
+  Plan start{trace.scenario, {.strategy = Strategy::exact}, trace.limits};
+  start.limits.events = 0;
+  const std::vector<Module> loaded = executor_.probe(start).run.modules;
+  return std::ranges::any_of(trace.run.modules, [&](const Module& module) {
+    if (!is_library(module)) return false;
+    const auto now = std::ranges::find(loaded, file_name(module.path),
+                                       [](const Module& each) { return file_name(each.path); });
+    return ElfFile(now == loaded.end() ? module.path : now->path).build_id() != module.build_id;
+  });
 }
 
 Summary Session::search(const std::function<void(Trace)>& on_failure) {
@@ -100,7 +118,9 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
         failures == 0 ? "" : ", " + counted(failures, "failure")));
   };
   search.on_warning = [&](const std::string& warning) { console_.warn(warning); };
+  if (search.deadline == Deadline::max()) executor_.set_longest_run(kLongestRun);
   Summary summary = stressmin::search(executor_, search);
+  executor_.set_longest_run(std::nullopt);
   pass_on_warnings();
   const bool saw_threads = executor_.take_saw_threads();
   if (options_.shape && !summary.generation && failures == 0)
@@ -115,6 +135,10 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
                 ": every generated test fails even when its calls are made one by one, so nothing "
                 "was tested; see the warning");
   }
+  if (summary.runs == 0 && !summary.unfinished) {
+    console_.warn(fmt::format("{}: shard {}/{} has none of the runs, so it has tested nothing", title(),
+                              options_.shard.index + 1, options_.shard.count));
+  }
   if (!saw_threads && summary.runs > 0) {
     console_.warn(title() + ": no second thread ever ran, so there was nothing to schedule");
   }
@@ -127,19 +151,24 @@ Minimized Session::minimize(const Trace& trace) {
   if (options_.command == Command::minimize) {
     minimize.candidates = options_.runs.value_or(UINT64_MAX);
     if (options_.time) minimize.deadline = start_ + *options_.time;
+  } else if (options_.minimize_time) {
+    minimize.deadline = steady_clock::now() + *options_.minimize_time;
   }
   minimize.on_progress = [&](std::string_view pass, const RunSize& best) {
     console_.show_progress(
         fmt::format("minimizing ({}): {}; {}", pass, describe(best), describe(effort())));
   };
   Minimized minimized = stressmin::minimize(executor_, trace, minimize);
-  minimized.trace.program = executor_.program();  // which may have moved
+  stamp(minimized.trace);
   return minimized;
 }
 
 void Session::replay(Trace& trace) {
-  trace.run = replay_exactly(executor_, trace.scenario, trace.limits, trace.run);
-  trace.program = executor_.program();
+  const std::uint64_t fingerprint = fingerprint_of(trace.run);
+  trace.run = replay_exactly(executor_, trace.scenario, trace.limits, trace.run, windows_of(trace.run));
+  // A trace of an older format may have been followed only as a guide.
+  if (trace.reduction && fingerprint_of(trace.run) != fingerprint) trace.reduction->cause.reset();
+  stamp(trace);
   executor_.annotate(trace.run);
   pass_on_warnings();
 }
@@ -153,8 +182,9 @@ std::optional<Trace> Session::retest(const Trace& trace) {
 
 std::vector<Declaration> Session::find_open_parameters() {
   const std::vector<Parameter>& given = options_.settings.setting.parameters;
-  const Run run =
-      executor_.run({{.parameters = given}, {.strategy = Strategy::serial}, options_.limits}).run;
+  Plan plan{{.parameters = given}, {.strategy = Strategy::serial}, options_.limits};
+  plan.limits.events = 64 * kMostEventsKept;
+  const Run run = executor_.probe(std::move(plan)).run;
   for (const Parameter& parameter : given) {
     if (std::ranges::count(run.declarations, parameter.name, &Declaration::name) == 0)
       console_.warn(title() + " has not asked for the parameter " + parameter.name);
@@ -173,8 +203,17 @@ std::vector<Declaration> Session::find_open_parameters() {
 Trace Session::trace_of(Finding finding, std::uint64_t seed) {
   // Only a race is worth failing on again. Any other failure got there without one.
   finding.limits.races_fail_test = finding.run.failure->kind == FailureKind::race;
-  return {executor_.program(), seed, std::move(finding.scenario), finding.limits,
-          std::move(finding.run)};
+  Trace trace{{}, seed, std::move(finding.scenario), finding.limits, std::move(finding.run)};
+  stamp(trace);
+  return trace;
+}
+
+/// Notes which program the trace is of, which may have moved, and which build of each library.
+void Session::stamp(Trace& trace) const {
+  trace.program = executor_.program();
+  for (Module& module : trace.run.modules) {
+    if (!module.system) module.build_id = ElfFile(module.path).build_id();
+  }
 }
 
 void Session::pass_on_warnings() {

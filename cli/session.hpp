@@ -28,11 +28,18 @@ class Session {
   [[nodiscard]] std::uint64_t seed() const { return options_.seed.value_or(1); }
   [[nodiscard]] bool interrupted() const { return executor_.interrupted(); }
 
+  void warn(const std::string& warning) { console_.warn(warning); }
+
+  /// False where the user has asked for a weaker algorithm, whose result is then the one wanted.
+  [[nodiscard]] bool keeps_better_traces() const { return options_.algorithm == Algorithm::full; }
+
   /// Nothing for a program that is instrumented and has nothing watched.
   [[nodiscard]] std::optional<Survey> survey() const;
 
   [[nodiscard]] bool runs_same_test_as(const Trace& trace) const;
-  [[nodiscard]] bool is_rebuilt_since(const Trace& trace) const;
+
+  /// Whether the program, or a library of it that is not the system's, has another build id.
+  bool is_rebuilt_since(const Trace& trace);
 
   /// `on_failure` hears of each distinct failure as soon as it is confirmed.
   Summary search(const std::function<void(Trace)>& on_failure);
@@ -47,6 +54,7 @@ class Session {
   std::vector<Declaration> find_open_parameters();
 
   Trace trace_of(Finding finding, std::uint64_t seed);
+  void stamp(Trace& trace) const;
   void pass_on_warnings();
 
   const Options& options_;

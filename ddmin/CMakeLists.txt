@@ -1,4 +1,4 @@
 stressmin_module(ddmin STATIC
-  SOURCES bisect.cpp cause.cpp edits.cpp judge.cpp minimize.cpp moves.cpp picks.cpp
-          preemptions.cpp reducer.cpp removal.cpp specimen.cpp
-  USES stressmin_replay)
+  SOURCES baseline.cpp bisect.cpp cause.cpp edits.cpp judge.cpp minimize.cpp moves.cpp picks.cpp
+          preemptions.cpp reducer.cpp removal.cpp retest.cpp specimen.cpp suspects.cpp windows.cpp
+  USES stressmin_explore)

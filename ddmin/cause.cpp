@@ -2,6 +2,9 @@
 // that is no longer true. The window's edges are found by sliding the preemption earlier and later
 // until the run passes. The event in the middle is one of the others' that conflicts with an edge.
 //
+// In a long run, each slide may cost a whole run. There only the later edge is found that way, by
+// moving the choice of the preemption, and the earlier one is the last step that the others disturb.
+//
 // A failure without a window is a plain matter of order. There the passing run is made to follow
 // the failing one for as long as it still passes, and the first conflict that the two runs then
 // settle differently is named.
@@ -9,6 +12,9 @@
 #include "ddmin/cause.hpp"
 
 #include <algorithm>
+#include <unordered_map>
+
+#include "replay/divergence.hpp"
 
 namespace stressmin {
 namespace {
@@ -20,19 +26,86 @@ constexpr std::size_t kMostSlides = 64;
 constexpr std::size_t kMostCompared = 2000;
 constexpr std::size_t kMostWindows = 4;
 
+/// A longer run is not guided by its events.
+constexpr std::uint64_t kLongestToGuide = 1 << 16;
+
+/// How many steps before and after its preemption a thread of such a run is looked at.
+constexpr std::uint32_t kStepsAroundAWindow = 256;
+
 bool is_lock_traffic(const Event& event) {
   return event.kind == EventKind::lock || event.kind == EventKind::lock_shared ||
          event.kind == EventKind::unlock || event.kind == EventKind::reenter;
 }
 
+/// The kept events around an interruption.
+struct Surroundings {
+  Indices before;  // the interrupted thread's last steps
+  Indices after;   // its first ones when it goes on
+  Indices others;  // those in between that conflict with any of these
+};
+
+Surroundings surroundings_of(const Run& run, const Interruption& interruption) {
+  Surroundings around;
+  const std::uint32_t taken_over = event_numbered(run, interruption.taken_over_at);
+  if (taken_over == kNone || !interrupts(run, taken_over)) return around;
+  const ThreadIndex thread = run.events[taken_over - 1].thread;
+  const auto is_own = [&](std::uint32_t index, std::uint64_t number) {
+    return index < run.events.size() && run.events[index].thread == thread && number_of(run, index) == number;
+  };
+  for (std::uint32_t back = 1; back <= kStepsAroundAWindow && is_own(taken_over - back, interruption.taken_over_at - back); ++back)
+    around.before.insert(around.before.begin(), taken_over - back);
+  const std::uint32_t resumed = event_numbered(run, interruption.resumed_at);
+  for (std::uint32_t on = 0; resumed != kNone && on < kStepsAroundAWindow && is_own(resumed + on, interruption.resumed_at + on); ++on)
+    around.after.push_back(resumed + on);
+  std::unordered_map<std::uint64_t, std::uint32_t> hits;  // by address
+  for (const Indices* own : {&around.before, &around.after}) {
+    for (const std::uint32_t index : *own) hits[run.events[index].address];
+  }
+  // A thread that never went on has shown nothing of what it would have touched.
+  const std::size_t end = std::min<std::size_t>(resumed, run.events.size());
+  constexpr std::uint32_t kMostHits = 16;
+  for (std::uint32_t index = taken_over; index < end; ++index) {
+    const auto hit = hits.find(run.events[index].address);
+    const bool is_last = resumed == kNone && end - index <= kMostCompared;
+    if (has_object(run.events[index].kind) && (is_last || (hit != hits.end() && hit->second++ < kMostHits)))
+      around.others.push_back(index);
+  }
+  return around;
+}
+
+/// Records a long run again if its windows do not show what has disturbed an interrupted thread.
+void record_disturbances(Executor& executor, Specimen& specimen, const Limits& limits) {
+  const Run& run = specimen.failing;
+  Windows windows = windows_of(run);
+  windows.since = kUnlimited;
+  for (const Interruption& interruption : std::span(run.interruptions).first(std::min(run.interruptions.size(), kMostWindows))) {
+    const Surroundings around = surroundings_of(run, interruption);
+    const auto changes_data = [&](std::uint32_t index) {
+      return accesses_memory(run.events[index].kind) && modifies_object(run.events[index]);
+    };
+    if (around.after.empty() || (run.failure->thread == kMainThread && std::ranges::any_of(around.others, changes_data)))
+      continue;
+    windows.since = std::min(windows.since, interruption.taken_over_at);
+    for (const std::uint32_t index : around.before) {
+      const Event& event = run.events[index];
+      if (accesses_memory(event.kind) && std::ranges::count(windows.addresses, event.address) == 0)
+        windows.addresses.push_back(event.address);
+    }
+  }
+  if (windows.addresses.empty()) return;
+  if (std::optional<Run> again = try_to_replay(executor, specimen.scenario, limits, run, std::move(windows)))
+    specimen.failing = std::move(*again);
+}
+
 class Isolator {
  public:
-  Isolator(Executor& executor, const Specimen& specimen, const Limits& limits)
+  Isolator(Executor& executor, const Judge& judge, const Specimen& specimen, const Limits& limits)
       : executor_(executor),
+        judge_(judge),
         specimen_(specimen),
         failing_(specimen.failing),
         limits_(limits),
-        whole_(guide_of(failing_)) {}
+        whole_(failing_.is_whole() ? guide_of(failing_) : Guide()) {}
 
   /// `taken_over_at` is the event that takes over from the preempted thread.
   std::optional<Cause> find_window(std::uint32_t taken_over_at) {
@@ -56,6 +129,45 @@ class Isolator {
     Cause cause{.events = {first, middle, last}, .missing = last == kNone ? closing->event : kNone};
     std::erase(cause.events, kNone);
     cause.passing = std::move(closing->passing);
+    return cause;
+  }
+
+  /// For a long run. `choice` is the one that makes the interruption.
+  std::optional<Cause> find_long_window(const Interruption& interruption, std::size_t choice) {
+    const Surroundings around = surroundings_of(failing_, interruption);
+    if (around.before.empty()) return std::nullopt;
+    Indices offsets;  // how many further steps the thread may be given
+    for (std::uint32_t offset = 0; offset < kStepsAroundAWindow; ++offset) {
+      if (offset >= around.after.size() || meets(failing_, failing_.events[around.after[offset]]))
+        offsets.push_back(offset + 1);
+    }
+    std::optional<Run> passing;
+    std::size_t failing = 0;  // the offsets before this one are known to fail
+    std::size_t passes = offsets.size();
+    while (failing < passes) {
+      const std::size_t tried = passing ? (failing + passes) / 2 : std::min(2 * failing, passes - 1);
+      std::optional<Run> run = slide_choice(choice, offsets[tried], interruption);
+      if (!run) {
+        failing = tried + 1;
+        continue;
+      }
+      passes = tried;
+      passing = std::move(run);
+    }
+    if (!passing) return std::nullopt;
+    const std::uint32_t offset = offsets[passes] - 1;
+    const std::uint32_t edge = event_numbered(*passing, interruption.taken_over_at + offset);
+    const ThreadIndex thread = failing_.events[around.before.back()].thread;
+    if (edge == kNone || passing->events[edge].thread != thread) return std::nullopt;
+    const bool is_reached = offset < around.after.size() &&
+                            site_of(failing_, failing_.events[around.after[offset]]) == site_of(*passing, passing->events[edge]);
+    const std::uint32_t last = is_reached ? first_conflict_under(around.after[offset], around.others) : kNone;
+    const auto [first, middle] = choose_pair(around.before.front(), around.before.back() + 1, around.others,
+                                             is_reached ? failing_.events[last] : passing->events[edge]);
+    if (middle == kNone) return std::nullopt;
+    Cause cause{.events = {first, middle, last}, .missing = is_reached ? kNone : edge};
+    std::erase(cause.events, kNone);
+    cause.passing = std::move(*passing);
     return cause;
   }
 
@@ -94,13 +206,24 @@ class Isolator {
   };
 
   Outcome run_along(Guide guide) {
-    return executor_.run(
-        {specimen_.scenario, {.strategy = Strategy::guided, .guide = std::move(guide)}, limits_});
+    Plan plan{specimen_.scenario, {.strategy = Strategy::guided, .guide = std::move(guide)}, limits_};
+    plan.windows.spans = {{0, kept_of_a_passing_run(failing_)}};
+    return executor_.run(plan);
+  }
+
+  std::optional<Run> slide_choice(std::size_t choice, std::uint32_t steps, const Interruption& interruption) {
+    Plan plan{specimen_.scenario, exact_schedule(failing_), limits_};
+    plan.schedule.choices[choice].position += steps;
+    const std::uint64_t at = interruption.taken_over_at;
+    constexpr std::uint64_t kShown = 8 * kStepsAroundAWindow;
+    plan.windows.spans = {{at - std::min(at, kShown), at + kShown}};
+    Outcome outcome = executor_.run(plan);
+    return judge_.passes(outcome) ? std::optional(std::move(outcome.run)) : std::nullopt;
   }
 
   std::optional<Run> passing_run(Guide guide) {
     Outcome outcome = run_along(std::move(guide));
-    if (outcome.ending != Ending::passed) return std::nullopt;
+    if (!judge_.passes(outcome)) return std::nullopt;
     return std::move(outcome.run);
   }
 
@@ -131,9 +254,18 @@ class Isolator {
                                [&](const Event& other) { return conflict(event, other); });
   }
 
+  /// Whether the event, of another run, is the step at which the thread is part of a deadlock.
+  [[nodiscard]] bool is_in_cycle(ThreadIndex thread, const Run& run, const Event& event) const {
+    return std::ranges::any_of(wait_cycle(*failing_.failure), [&](const Waiter* waiter) {
+      return waiter->thread == thread && waiter->address == event.address &&
+             waiter->place != kNone && failing_.places[waiter->place].site == site_of(run, event);
+    });
+  }
+
   std::optional<Edge> slide_later(ThreadIndex thread, std::uint32_t at) {
     // What the thread would have done next is not in the failing run, so it is left to run on.
-    const Run onward = run_along(first_steps(at)).run;
+    Outcome uninterrupted = run_along(first_steps(at));
+    const Run& onward = uninterrupted.run;
     const Guide onward_steps = guide_of(onward);
     std::size_t slides = 0;
     for (std::uint32_t end = at;
@@ -154,6 +286,10 @@ class Isolator {
       }
       std::optional<Run> run = passing_run(std::move(guide));
       if (run && end < run->events.size()) return Edge{std::move(*run), end};
+      // In a loop, the threads only meet again one turn later. But with this lock taken, they
+      // could not have met here.
+      if (is_in_cycle(thread, onward, onward.events[end]) && judge_.passes(uninterrupted))
+        return Edge{std::move(uninterrupted.run), end};
     }
     return std::nullopt;
   }
@@ -226,6 +362,7 @@ class Isolator {
   }
 
   Executor& executor_;
+  const Judge& judge_;
   const Specimen& specimen_;
   const Run& failing_;
   const Limits& limits_;
@@ -234,23 +371,38 @@ class Isolator {
 
 }  // namespace
 
-std::optional<Cause> isolate_cause(Executor& executor, const Specimen& specimen,
+std::optional<Cause> isolate_cause(Executor& executor, const Judge& judge, Specimen& specimen,
                                    const Limits& limits) {
-  Isolator isolator(executor, specimen, limits);
-  const std::vector<Event>& events = specimen.failing.events;
+  if (!specimen.failing.is_whole()) record_disturbances(executor, specimen, limits);
+  const Run& run = specimen.failing;
+  Isolator isolator(executor, judge, specimen, limits);
   std::optional<Cause> best;
   const auto steps_of = [](const Cause& cause) {
     return cause.events.size() + (cause.missing == kNone ? 0 : 1);
   };
-  std::size_t windows = 0;
-  for (std::uint32_t i = 1; i < events.size() && windows < kMostWindows && !executor.interrupted();
-       ++i) {
-    if ((events[i].flags & kPreempts) == 0) continue;
-    ++windows;
-    std::optional<Cause> cause = isolator.find_window(i);
+  const auto offer = [&](std::optional<Cause> cause) {
     if (cause && (!best || steps_of(*cause) > steps_of(*best))) best = std::move(cause);
+  };
+  std::size_t windows = 0;
+  if (run.totals.events > kLongestToGuide) {
+    for (std::size_t choice = 0; choice < run.choices.size() && windows < std::min(run.interruptions.size(), kMostWindows); ++choice) {
+      if (run.choices[choice].kind == Choice::Kind::preemption)
+        offer(isolator.find_long_window(run.interruptions[windows++], choice));
+    }
+  } else {
+    // Preemptions come first, since most yields are only those of a waiting loop.
+    for (const bool preempts : {true, false}) {
+      for (std::uint32_t i = 1; i < run.events.size() && windows < kMostWindows; ++i) {
+        if (!interrupts(run, i) || ((run.events[i].flags & kPreempts) != 0) != preempts) continue;
+        ++windows;
+        offer(isolator.find_window(i));
+      }
+      if (best) break;
+    }
   }
-  return best ? best : isolator.find_order();
+  if (!best && run.totals.events <= kShortRun) best = isolator.find_order();
+  // A run that was stopped may have been taken for one that fails.
+  return executor.is_out_of_time() ? std::nullopt : best;
 }
 
 }  // namespace stressmin

@@ -99,6 +99,7 @@ Candidate apply(const Specimen& specimen, const Edit& edit) {
   if (!moves.empty()) write_scripts(scenario, specimen.calls(), moves);
   if (!edit.calls.empty()) scenario.remove(edit.calls);
   if (!edit.threads.empty()) scenario.remove(edit.threads);
+  if (!specimen.failing.is_whole()) return {std::move(scenario), {}, specimen.failing.choices};
   Guide guide = retain(specimen.failing, scenario, moves);
   for (const Script& script : scenario.scripts) {
     const auto gains = [&](const Edit::Move& move) {

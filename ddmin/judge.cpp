@@ -1,6 +1,9 @@
 #include "ddmin/judge.hpp"
 
 #include <algorithm>
+#include <unordered_set>
+
+#include "trace/sameness.hpp"
 
 namespace stressmin {
 namespace {
@@ -16,6 +19,7 @@ bool is_race(const Specimen& specimen) {
 
 /// The order in which threads started, and in which calls began or ended.
 Schedule recorded_order(const Run& run, EventKind edge) {
+  if (!run.is_whole()) return {.strategy = Strategy::exact};
   Schedule schedule{.strategy = Strategy::serial, .guide = {.threads = run.threads}};
   for (const Event& event : run.events) {
     if (event.kind != edge && event.kind != EventKind::start) continue;
@@ -25,9 +29,38 @@ Schedule recorded_order(const Run& run, EventKind edge) {
   return schedule;
 }
 
+/// Whether `large` has the preemptions of `small`, at the same places and in the same order.
+bool has_preemptions_of(const Run& large, const Run& small) {
+  auto next = large.choices.begin();
+  for (const Choice& choice : small.choices) {
+    if (choice.kind != Choice::Kind::preemption) continue;
+    next = std::find_if(next, large.choices.end(), [&](const Choice& other) {
+      return other.thread == choice.thread && other.site == choice.site;
+    });
+    if (next++ == large.choices.end()) return false;
+  }
+  return true;
+}
+
+/// Whether one of these threads changes something that a thread which stays then uses.
+bool prepares_for_others(const Run& run, std::span<const ThreadKey> threads) {
+  std::unordered_set<std::uint64_t> changed;
+  for (const Event& event : run.events) {
+    if (!accesses_memory(event.kind)) continue;
+    if (std::ranges::binary_search(threads, run.threads[event.thread].key)) {
+      if (modifies_object(event)) changed.insert(event.address);
+    } else if (changed.contains(event.address) &&
+               (event.thread != kMainThread || run.failure->thread == kMainThread)) {
+      return true;
+    }
+  }
+  return !run.is_whole();
+}
+
 }  // namespace
 
-Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : executor_(executor) {
+Judge::Judge(Executor& executor, Specimen& original, const Baseline& baseline, const Limits& limits)
+    : executor_(executor), pacing_(baseline.pacing), is_long_(baseline.is_long()) {
   if (is_race(original)) {
     schedule_dependent_ = find_passing_run(original, limits, kEffortForOriginal).has_value();
     run_past_races(original, limits);
@@ -38,7 +71,12 @@ Judge::Judge(Executor& executor, Specimen& original, const Limits& limits) : exe
     schedule_dependent_ = !original.passing.events.empty();
     return;
   }
-  Survey survey = survey_serial_orders(original, limits, kEffortForOriginal);
+  Survey survey{.fails_serially = baseline.ending == Ending::failed};
+  if (baseline.steps <= kShortRun) {
+    survey = survey_serial_orders(original, limits, kEffortForOriginal);
+  } else if (passes({.ending = baseline.ending})) {
+    survey.passing = baseline.run;
+  }
   passes_serially_ = !survey.fails_serially;
   if (!survey.passing) survey.passing = find_passing_run(original, limits, kEffortForAPassingRun);
   schedule_dependent_ = survey.passing.has_value();
@@ -60,52 +98,69 @@ bool Judge::admits(Specimen& specimen, const Limits& limits) {
   return survey.passing.has_value();
 }
 
+bool Judge::lifts(const Specimen& specimen, std::span<const ThreadKey> unpromised,
+                  const Limits& limits) {
+  Plan plan{specimen.scenario, schedule_along(specimen.failing), limits};
+  std::erase_if(plan.scenario.removed_threads,
+                [&](ThreadKey thread) { return std::ranges::binary_search(unpromised, thread); });
+  // Where the original can fail serially, no rule but this sees that a thread was needed.
+  const bool must_be_idle = !passes_serially_ && !is_race(specimen);
+  const Outcome whole = must_be_idle ? executor_.run(plan) : executor_.probe(std::move(plan));
+  return whole.ending == Ending::failed && fails_alike(specimen.failing, whole.run) &&
+         has_preemptions_of(whole.run, specimen.failing) &&
+         !(must_be_idle && prepares_for_others(whole.run, unpromised));
+}
+
+Plan Judge::plan_for(const Specimen& specimen, Schedule schedule, const Limits& limits) const {
+  Plan plan{specimen.scenario, std::move(schedule), limits};
+  plan.scenario.pacing = pacing_;
+  plan.windows.spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}};
+  return plan;
+}
+
 void Judge::run_past_races(Specimen& specimen, Limits limits) {
   limits.races_fail_test = false;
-  specimen.passing = executor_.run({specimen.scenario, {.strategy = Strategy::serial}, limits}).run;
+  specimen.passing = executor_.run(plan_for(specimen, {.strategy = Strategy::serial}, limits)).run;
 }
 
 Judge::Survey Judge::survey_serial_orders(const Specimen& specimen, const Limits& limits,
                                           std::uint64_t effort) {
-  const auto is_serial_failure = [](const Outcome& outcome) {
-    return outcome.ending != Ending::passed && !outcome.calls_overlapped;
-  };
-  Series series{
-      .plan = {specimen.scenario, recorded_order(specimen.failing, EventKind::call_begin), limits},
-      .goal = Series::Goal::serial_trouble};
+  Series series{.plan = plan_for(specimen, recorded_order(specimen.failing, EventKind::call_begin), limits),
+                .goal = Series::Goal::serial_trouble};
   Outcome outcome = executor_.run(series.plan);
-  Survey survey{.fails_serially = is_serial_failure(outcome)};
-  const std::uint64_t events = outcome.run.events.size();
-  if (outcome.ending == Ending::passed) survey.passing = std::move(outcome.run);
-  if (!survey.fails_serially && !specimen.failing.calls.empty()) {
+  Survey survey{.fails_serially = !passes(outcome) && !outcome.calls_overlapped};
+  const std::uint64_t events = outcome.steps;
+  if (passes(outcome)) survey.passing = std::move(outcome.run);
+  if (!survey.fails_serially && !specimen.failing.calls.empty() && specimen.failing.is_whole()) {
     series.plan.schedule = recorded_order(specimen.failing, EventKind::call_end);
-    survey.fails_serially = executor_.run_series(series, Deadline::max()).reached.has_value();
+    survey.fails_serially = executor_.run_series(series).reached.has_value();
   }
-  if (survey.fails_serially) return survey;
+  if (survey.fails_serially || events > kMostEventsKept) return survey;
   // Even a large test gets a few orders of each variant, and a small one nearly all that it has.
   constexpr std::uint64_t kFewestOrders = 4;
   constexpr std::uint64_t kOrdersOfASmallTest = 24;
   series.plan.schedule = {.strategy = Strategy::serial};
   series.count = std::max(executor_.affordable_runs(events, effort),
                           events < 5000 ? kOrdersOfASmallTest : kFewestOrders);
-  survey.fails_serially = executor_.run_series(series, Deadline::max()).reached.has_value();
+  survey.fails_serially = executor_.run_series(series).reached.has_value();
   return survey;
 }
 
 std::optional<Run> Judge::find_passing_run(const Specimen& specimen, const Limits& limits,
                                            std::uint64_t effort) {
-  constexpr std::uint64_t kFewestRuns = 8;
+  const std::uint64_t events = specimen.failing.totals.events;
+  const std::uint64_t fewest = events > kMostEventsKept ? 2 : 8;
+  const bool is_original = effort > 1;
   for (const Strategy strategy : {Strategy::serial, Strategy::random}) {
-    Series series{
-        .plan = {specimen.scenario, {.strategy = strategy}, limits},
-        .goal = Series::Goal::pass,
-        .count = std::max(executor_.affordable_runs(specimen.failing.events.size(), effort),
-                          kFewestRuns)};
-    const SeriesResult result = executor_.run_series(series, Deadline::max());
+    Series series{.plan = plan_for(specimen, {.strategy = strategy}, limits),
+                  .goal = is_long_ ? Series::Goal::pass_so_far : Series::Goal::pass,
+                  .count = std::max(executor_.affordable_runs(events, effort), fewest)};
+    const SeriesResult result = executor_.run_series(series);
+    schedules_tried_ += is_original ? result.runs : 0;
     if (!result.reached) continue;
     series.select(*result.reached);
     Outcome outcome = executor_.run(series.plan);
-    if (outcome.ending == Ending::passed) return std::move(outcome.run);
+    if (passes(outcome)) return std::move(outcome.run);
   }
   return std::nullopt;
 }

@@ -20,13 +20,14 @@ struct MinimizeOptions {
   std::uint32_t lookahead = kDefaultLookahead;
   std::uint64_t seed = 1;
   std::uint64_t candidates = UINT64_MAX;  // the most to try
-  Deadline deadline = Deadline::max();
+  Deadline deadline = Deadline::max();    // without one, a fixed amount of work is the limit
   std::function<void(std::string_view pass, const RunSize& best)> on_progress;
 };
 
 struct Minimized {
   Trace trace;
   std::uint64_t candidates = 0;
+  bool was_stopped = true;  // before the passes had nothing more to give
 };
 
 /// The simplest trace found that fails for the same reason. When the time is up or the user

@@ -10,6 +10,7 @@ namespace stressmin {
 // removal.cpp
 void remove_threads(Reducer& reducer);
 void remove_calls(Reducer& reducer);
+void remove_late_calls(Reducer& reducer);
 void remove_call_pairs(Reducer& reducer);
 void remove_thread_pairs(Reducer& reducer);
 void remove_at_random(Reducer& reducer, std::uint64_t candidates, std::uint64_t seed);
@@ -25,7 +26,11 @@ void redraw_picks(Reducer& reducer);
 
 // preemptions.cpp
 void remove_preemptions(Reducer& reducer);
+void remove_choices(Reducer& reducer);
 void search_fewer_preemptions(Reducer& reducer);
+
+// windows.cpp
+void build_windows(Reducer& reducer);
 
 /// The edits that each give all of one thread's calls to another thread or to the prefix.
 std::vector<Edit> thread_merges(const Specimen& specimen);

@@ -13,7 +13,7 @@ struct Turn {
   std::size_t begin = 0;
   std::size_t end = 0;
   std::size_t next = SIZE_MAX;  // the same thread's next turn
-  bool preempted = false;
+  bool preempted = false;  // or left at a yield
 };
 
 std::vector<Turn> turns_of(const Run& run) {
@@ -22,7 +22,7 @@ std::vector<Turn> turns_of(const Run& run) {
   for (std::size_t i = 0; i < run.events.size(); ++i) {
     const Event& event = run.events[i];
     if (i == 0 || event.thread != run.events[i - 1].thread) {
-      if (i > 0) turns.back().preempted = (event.flags & kPreempts) != 0;
+      if (i > 0) turns.back().preempted = interrupts(run, i);
       const std::size_t previous = std::exchange(latest[event.thread], turns.size());
       if (previous != SIZE_MAX) turns[previous].next = turns.size();
       turns.push_back({.begin = i});
@@ -90,6 +90,38 @@ void remove_by_joining(Reducer& reducer, Join join) {
 void remove_preemptions(Reducer& reducer) {
   remove_by_joining(reducer, Join::early);
   remove_by_joining(reducer, Join::late);
+}
+
+/// For runs that are too long to be guided by their events. A check at the end of a test often needs
+/// only the first few choices.
+void remove_choices(Reducer& reducer) {
+  constexpr std::size_t kMostChoicesOneByOne = 256;
+  if (!reducer.is_dear() || reducer.best().failing.choices.size() < 2) return;
+  const std::vector<Choice> all = reducer.best().failing.choices;
+  const auto with = [&](std::vector<Choice> choices) {
+    return Candidate{reducer.best().scenario, {}, std::move(choices)};
+  };
+  if (all.size() > kMostChoicesOneByOne) {
+    std::vector<std::ptrdiff_t> counts;
+    for (std::size_t count = 16; count < all.size(); count *= 8) counts.push_back(static_cast<std::ptrdiff_t>(count));
+    if (reducer.try_first(counts.size(), [&](std::size_t i) { return with({all.begin(), all.begin() + counts[i]}); }))
+      return;
+  }
+  std::vector<bool> removed(all.size());
+  reducer.remove_items(
+      all.size(),
+      [&](const Items& items) {
+        std::vector<bool> gone = removed;
+        for (const std::size_t item : items) gone[item] = true;
+        std::vector<Choice> left;
+        for (std::size_t i = 0; i < all.size(); ++i) {
+          if (!gone[i]) left.push_back(all[i]);
+        }
+        return with(std::move(left));
+      },
+      [&](const Items& items) {
+        for (const std::size_t item : items) removed[item] = true;
+      });
 }
 
 /// Joining turns keeps the order of the rest. The fewest preemptions may need quite another.

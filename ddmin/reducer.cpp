@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "replay/divergence.hpp"
+#include "trace/sameness.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -15,8 +18,19 @@ constexpr std::uint32_t kLongLookahead = 1000;
 /// How many failing runs of one series are looked at.
 constexpr std::uint32_t kLooksPerSeries = 4;
 
+/// Without a time limit, minimizing ends after this much work, and that of so many whole runs. The
+/// first is about a minute, for the many candidates of a test with calls.
+constexpr std::uint64_t kWorkWithCalls = 6'000'000'000;
+constexpr std::uint64_t kWorkWithoutCalls = 600'000'000;
+constexpr std::uint64_t kWholeRunsOfWork = 12;
+
+constexpr std::uint64_t kEventsOfADearRun = 1 << 15;
+
 std::uint64_t hash_of(const Candidate& candidate) {
   std::uint64_t hash = hash_of(candidate.scenario);
+  if (candidate.choices) {
+    for (const Choice& choice : *candidate.choices) hash = mix(hash + choice.value, choice.position);
+  }
   for (const Step& step : candidate.guide.steps) {
     hash = mix(hash, std::uint64_t{step.thread} << 8 | static_cast<std::uint64_t>(step.kind));
   }
@@ -30,13 +44,63 @@ Reducer::Reducer(Executor& executor, Specimen original, const Limits& limits,
     : executor_(executor),
       options_(options),
       best_(std::move(original)),
-      original_failure_(*best_.failing.failure),
+      original_{.modules = best_.failing.modules,
+                .places = best_.failing.places,
+                .failure = best_.failing.failure,
+                .output = best_.failing.output},
       limits_(limits),
-      judge_(executor, best_, limits),
+      baseline_(find_baseline(executor_, best_, limits)),
+      judge_(executor_, best_, baseline_,
+             limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps)),
+      most_work_((best_.has_calls() ? kWorkWithCalls : kWorkWithoutCalls) +
+                 kWholeRunsOfWork * baseline_.steps + executor_.work()),
       complexity_(best_.complexity()) {
-  // A candidate that never ends must not cost more than a few that do.
-  const std::uint64_t longest = std::max(best_.failing.events.size(), best_.passing.events.size());
-  limits_.events = std::min(limits.events, 10 * longest + 3 * limits.stall);
+  limits_ = limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps);
+  baseline_.run = {};
+  note_threads(best_.failing);
+  note_threads(best_.passing);
+}
+
+/// A candidate that never ends must not cost more than a few that do.
+Limits Reducer::limits_for(std::uint64_t steps) const {
+  Limits limits = limits_;
+  const bool stalls = original_.failure->is_presumed || !baseline_.is_long();
+  limits.events = steps + std::min(9 * steps, steps / 2 + kMostEventsKept) +
+                  (stalls ? 3 * std::min<std::uint64_t>(limits.stall, steps + Limits().stall) : kShortRun / 4);
+  return limits;
+}
+
+void Reducer::note_threads(const Run& run) {
+  if (run.threads.size() > kMaxLiveThreads) return;
+  for (const ThreadRecord& thread : run.threads) {
+    if (thread.role == kNone) unpromised_.insert(thread.key);
+  }
+}
+
+bool Reducer::is_dear() const {
+  const Run& run = best_.failing;
+  return !run.is_whole() || (!best_.has_calls() && run.totals.events > kEventsOfADearRun);
+}
+
+void Reducer::record_windows(bool for_a_report) {
+  const Run& run = best_.failing;
+  if (run.is_whole() || has_all_windows_ || (!for_a_report && run.gaps.back().before < run.events.size()))
+    return;
+  has_all_windows_ = true;
+  if (std::optional<Run> again = try_to_replay(executor_, best_.scenario, limits_, run,
+                                               windows_for(run.totals.events, run.interruptions)))
+    best_.failing = std::move(*again);
+}
+
+Windows Reducer::windows() const {
+  return best_.failing.is_whole() && !baseline_.is_long() ? Windows() : Windows{.spans = {{0, std::max<std::uint64_t>(kEventsOfADearRun, best_.failing.is_whole() ? 2 * best_.failing.events.size() : 0)}}};
+}
+
+Plan Reducer::whole_plan(Schedule schedule) const {
+  Plan plan{best_.scenario, std::move(schedule), limits_for(baseline_.steps)};
+  plan.scenario.pacing = baseline_.pacing;
+  plan.windows = windows();
+  return plan;
 }
 
 void Reducer::begin_pass(std::string_view name) {
@@ -45,8 +109,8 @@ void Reducer::begin_pass(std::string_view name) {
 }
 
 bool Reducer::must_stop() const {
-  return candidates_ >= options_.candidates || executor_.interrupted() ||
-         std::chrono::steady_clock::now() >= options_.deadline;
+  return candidates_ >= options_.candidates || executor_.is_out_of_time() ||
+         (options_.deadline == Deadline::max() && work() >= most_work_);
 }
 
 std::optional<std::size_t> Reducer::try_first(std::size_t count,
@@ -67,11 +131,14 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
       plans.push_back(plan_for(std::move(candidate), hash));
     }
     std::vector<Outcome> outcomes = executor_.run_all(plans);
-    for (std::size_t i = 0;
-         i < offers.size() && !is_hopeless() && candidates_ < options_.candidates; ++i) {
-      if (!tried_.insert(mix(offers[i].hash, thorough_ ? 1 : 0)).second) continue;
+    for (const Outcome& outcome : outcomes) executor_.refund(outcome);
+    for (std::size_t i = 0; i < offers.size() && !is_hopeless() && !must_stop(); ++i) {
+      if (wrong_tests_.contains(hash_of(plans[i].scenario)) ||
+          !tried_.insert(mix(offers[i].hash, thorough_ ? 1 : 0)).second)
+        continue;
       ++candidates_;
-      const Verdict verdict = consider(plans[i].scenario, std::move(outcomes[i]));
+      executor_.charge(outcomes[i]);
+      const Verdict verdict = consider(plans[i], std::move(outcomes[i]));
       wrong_in_a_row_ = verdict == Verdict::wrong_test ? wrong_in_a_row_ + 1 : 0;
       found_rigid_ |= is_hopeless();
       if (verdict == Verdict::taken ||
@@ -99,18 +166,20 @@ void Reducer::remove_items(std::size_t count, const std::function<Candidate(cons
 
 bool Reducer::try_series(Series series) {
   const Schedule& schedule = series.plan.schedule;
-  const std::uint64_t kind =
-      mix(static_cast<std::uint64_t>(schedule.strategy), schedule.preemptions);
+  std::uint64_t kind = mix(static_cast<std::uint64_t>(schedule.strategy), schedule.preemptions);
+  if (schedule.strategy == Strategy::window) kind = mix(kind + series.first, series.seed);
   const std::uint64_t hash = mix(hash_of(series.plan.scenario), mix(kind, series.count));
   if (!tried_.insert(hash).second) return false;
   series.seed = mix(hash, options_.seed);
+  series.goal = Series::Goal::failure;
   for (std::uint32_t looks = 0; looks < kLooksPerSeries && series.count > 0 && !must_stop();
        ++looks) {
-    const std::optional<std::uint64_t> run =
-        executor_.run_series(series, options_.deadline).reached;
+    const SeriesResult result = executor_.run_series(series);
+    const std::optional<std::uint64_t> run = result.reached;
     if (!run) break;
     series.select(*run);
-    const Verdict verdict = consider(series.plan.scenario, executor_.run(series.plan));
+    series.plan.windows = windows_for(result.steps_of_reached);
+    const Verdict verdict = consider(series.plan, executor_.run(series.plan));
     if (verdict == Verdict::taken) return true;
     if (verdict == Verdict::wrong_test && !series.vary_scenario) break;
     series.count -= *run + 1 - series.first;
@@ -121,12 +190,13 @@ bool Reducer::try_series(Series series) {
 
 Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
                               std::uint64_t effort) const {
-  const Run& model =
-      best_.failing.events.size() > best_.passing.events.size() ? best_.failing : best_.passing;
+  const bool fails_later = best_.failing.events.size() > best_.passing.events.size();
+  const Run& model = fails_later || !best_.passing.is_whole() ? best_.failing : best_.passing;
   // Where each run needs a process, a bounded search is allowed to take longer.
   if (!executor_.reuses_processes() && effort > 1) effort *= 10;
+  scenario.pacing = baseline_.pacing;
   return {.plan = {std::move(scenario), sparse_schedule(model, preemptions), limits_},
-          .count = executor_.affordable_runs(model.events.size(), effort)};
+          .count = executor_.affordable_runs(std::max(model.totals.events, best_.passing.totals.events), effort)};
 }
 
 bool Reducer::is_hopeless() const {
@@ -141,35 +211,67 @@ Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
                 .guide = std::move(candidate.guide),
                 .lookahead = options_.lookahead};
   }
-  return {std::move(candidate.scenario), std::move(schedule), limits_};
+  if (candidate.choices) schedule = {.strategy = Strategy::exact, .choices = std::move(*candidate.choices)};
+  Plan plan{std::move(candidate.scenario), std::move(schedule), limits_};
+  plan.scenario.pacing = baseline_.pacing;
+  plan.windows = windows();
+  return plan;
 }
 
-Reducer::Verdict Reducer::consider(Scenario scenario, Outcome outcome) {
-  if (options_.on_progress) options_.on_progress(pass_, size_of(best_.failing));
-  if (outcome.ending != Ending::failed || !same_failure(original_failure_, *outcome.run.failure)) {
-    return Verdict::missed;
-  }
-  const std::uint64_t offered = hash_of(scenario);
-  scenario.keep_picks_of(outcome.run);
-  Specimen specimen{std::move(scenario), std::move(outcome.run)};
-  // With no passing run yet, nothing counts as unreached, so this can only flatter it.
-  if (specimen.complexity() >= complexity_) return Verdict::not_simpler;
-  if (hash_of(specimen.scenario) == hash_of(best_.scenario)) {
+Reducer::Verdict Reducer::judge(Specimen& specimen, std::uint64_t offered) {
+  const bool is_same_test = hash_of(specimen.scenario) == hash_of(best_.scenario);
+  std::vector<ThreadKey> unpromised;
+  std::ranges::set_intersection(specimen.scenario.removed_threads, unpromised_,
+                                std::back_inserter(unpromised));
+  const bool removes_threads = specimen.scenario.removed_threads != best_.scenario.removed_threads;
+  // With no passing schedule to go by, nothing shows that such a test is still a fair one.
+  const bool is_unfounded = removes_threads && !best_.has_calls() && !judge_.schedule_dependent() &&
+                            original_.failure->kind != FailureKind::race;
+  if (is_same_test || (!removes_threads && !best_.has_calls() && specimen.scenario.picks.empty())) {
     specimen.passing = best_.passing;
-  } else if (!judge_.admits(specimen, limits_)) {
+  } else if (is_unfounded || !judge_.admits(specimen, limits_)) {
     met_wrong_tests_ = true;
     wrong_tests_.insert(offered);
     return Verdict::wrong_test;
   }
+  const bool lifts = unpromised.empty() || specimen.failing.failure->testimony ||
+                     judge_.lifts(specimen, unpromised, limits_for(baseline_.steps));
+  // A run that was stopped has shown nothing.
+  return lifts && !executor_.is_out_of_time() ? Verdict::taken : Verdict::missed;
+}
+
+Reducer::Verdict Reducer::consider(const Plan& plan, Outcome outcome) {
+  if (options_.on_progress) options_.on_progress(pass_, size_of(best_.failing));
+  if (outcome.ending != Ending::failed || !fails_alike(original_, outcome.run) ||
+      (plan.mutates_picks && !outcome.run.is_whole()))
+    return Verdict::missed;
+  Specimen specimen{plan.scenario, std::move(outcome.run)};
+  specimen.scenario.keep_picks_of(specimen.failing);
+  // A loop that has outlasted so long a turn is a wait in the later candidates too.
+  for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
+  if (!specimen.failing.is_whole() && specimen.failing.totals.events <= kMostEventsKept) {
+    std::optional<Run> whole = try_to_replay(executor_, specimen.scenario, limits_, specimen.failing, {});
+    if (!whole) return Verdict::missed;
+    specimen.failing = std::move(*whole);
+  }
+  // With no passing run yet, nothing counts as unreached, so this can only flatter it.
+  if (specimen.complexity() >= complexity_) return Verdict::not_simpler;
+  if (const Verdict verdict = judge(specimen, hash_of(plan.scenario)); verdict != Verdict::taken)
+    return verdict;
   const Complexity complexity = specimen.complexity();
   if (complexity >= complexity_) return Verdict::not_simpler;
   best_ = std::move(specimen);
+  has_all_windows_ = false;
+  note_threads(best_.failing);
+  note_threads(best_.passing);
+  if (baseline_.is_long()) limits_ = limits_for(best_.failing.totals.events);
   complexity_ = complexity;
   milestones_.push_back({pass_, candidates_, size_of(best_.failing)});
   return Verdict::taken;
 }
 
 bool Reducer::search_near(Plan plan) {
+  if (is_dear()) return false;
   // A small test has few candidates, so each may cost more.
   const std::uint64_t effort =
       std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
@@ -178,7 +280,7 @@ bool Reducer::search_near(Plan plan) {
   Series sparse = sparse_series(plan.scenario, preemptions + 1, effort);
   // A removal may have cut a long stretch out of a call, such as a spin or a resize.
   plan.schedule.lookahead = std::max(plan.schedule.lookahead, kLongLookahead);
-  if (consider(plan.scenario, executor_.run(plan)) == Verdict::taken) return true;
+  if (consider(plan, executor_.run(plan)) == Verdict::taken) return true;
   // A run that is not recorded knows no sites, and the recorded one after it must decide alike.
   for (Step& step : plan.schedule.guide.steps) step.site = Site::any;
   plan.schedule.lookahead = options_.lookahead;

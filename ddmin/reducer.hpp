@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_set>
 
 #include "ddmin/bisect.hpp"
 #include "ddmin/edits.hpp"
 #include "ddmin/judge.hpp"
+#include "ddmin/meter.hpp"
 #include "ddmin/minimize.hpp"
 
 namespace stressmin {
@@ -34,14 +36,22 @@ class Reducer {
   [[nodiscard]] const Complexity& complexity() const { return complexity_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const Judge& judge() const { return judge_; }
-  [[nodiscard]] Executor& executor() const { return executor_; }
+  [[nodiscard]] const Baseline& baseline() const { return baseline_; }
+  [[nodiscard]] std::uint64_t work() const { return executor_.work(); }
+
+  /// Whether a candidate costs so much that only the likeliest are tried.
+  [[nodiscard]] bool is_dear() const;
+
+  /// Replays a long best run if it lacks the events at its end, or `for_a_report`, those around its
+  /// interruptions.
+  void record_windows(bool for_a_report = false);
   [[nodiscard]] std::uint64_t candidates() const { return candidates_; }
   [[nodiscard]] const std::vector<Milestone>& milestones() const { return milestones_; }
 
   void begin_pass(std::string_view name);
   void set_thorough(bool thorough) { thorough_ = thorough; }
 
-  /// The time or the candidates are used up, or the user has interrupted.
+  /// The time, the work or the candidates are used up, or the user has interrupted.
   [[nodiscard]] bool must_stop() const;
 
   /// Whether a pass has been cut short because every removal made the test wrong.
@@ -65,6 +75,10 @@ class Reducer {
   /// Looks for a simpler failing run among the series' runs. Returns whether it took one.
   bool try_series(Series series);
 
+  /// A plan for the best test under the baseline's pacing, which follows a run as far as the whole
+  /// test may need.
+  [[nodiscard]] Plan whole_plan(Schedule schedule) const;
+
   /// Schedules with few preemptions for a scenario, as many as `effort` buys.
   [[nodiscard]] Series sparse_series(Scenario scenario, std::uint32_t preemptions,
                                      std::uint64_t effort) const;
@@ -74,19 +88,27 @@ class Reducer {
 
   [[nodiscard]] bool is_hopeless() const;
   [[nodiscard]] Plan plan_for(Candidate candidate, std::uint64_t hash) const;
-  Verdict consider(Scenario scenario, Outcome outcome);
+  Verdict consider(const Plan& plan, Outcome outcome);
+  Verdict judge(Specimen& specimen, std::uint64_t offered);
   bool search_near(Plan plan);
+  [[nodiscard]] Windows windows() const;
+  [[nodiscard]] Limits limits_for(std::uint64_t steps) const;
+  void note_threads(const Run& run);
 
-  Executor& executor_;
+  Meter executor_;
   const MinimizeOptions& options_;
   Specimen best_;
-  Failure original_failure_;
+  Run original_;  // without its events
   Limits limits_;
+  Baseline baseline_;
   Judge judge_;
+  std::uint64_t most_work_;
+  std::set<ThreadKey> unpromised_;  // the threads that are not of a `stress`
   Complexity complexity_;
 
   std::string pass_;
   bool thorough_ = false;
+  bool has_all_windows_ = true;
   std::uint64_t candidates_ = 0;
   std::vector<Milestone> milestones_;
   std::unordered_set<std::uint64_t> tried_;        // candidates and series, by hash

@@ -29,6 +29,7 @@ PlacedCall placed(const Run& run, const Call& call) {
 
 std::vector<ThreadRecord> Specimen::threads() const {
   std::vector<ThreadRecord> all(failing.threads.begin() + 1, failing.threads.end());
+  if (!has_calls()) return all;
   for (const ThreadRecord* thread :
        missing_from(failing.threads, passing.threads, &ThreadRecord::key)) {
     all.push_back(*thread);
@@ -62,14 +63,23 @@ Complexity Specimen::complexity() const {
   Complexity result{
       .threads = size.threads,
       .calls = size.calls,
-      .unreached = missing_from(failing.threads, passing.threads, &ThreadRecord::key).size() +
+      .unreached = !failing.is_whole() ? 0 : threads().size() - size.threads +
                    missing_from(failing.calls, passing.calls, &Call::id).size(),
       .preemptions = size.preemptions,
+      .switches = failing.totals.switches,
       .events = size.events};
+  result.concurrent_calls = size.calls;
+  if (!failing.is_whole()) return result;
   for (const Call& call : failing.calls)
-    result.concurrent_calls += call.phase == Phase::concurrent ? 1 : 0;
+    result.concurrent_calls -= call.phase == Phase::concurrent ? 0 : 1;
   for (const Pick& pick : failing.picks) result.picks += pick.bound == 0 ? 0 : pick.value;
   return result;
+}
+
+std::uint64_t kept_of_a_passing_run(const Run& failing) {
+  // All of the calls that a failing run never gets to can be removed only if they are known.
+  if (failing.totals.calls > 0) return kMostEventsKept;
+  return std::min(kMostEventsKept, 2 * failing.events.size() + (1 << 14));
 }
 
 }  // namespace stressmin

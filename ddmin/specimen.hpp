@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Complexity {
   std::uint64_t concurrent_calls = 0;
   std::uint64_t preemptions = 0;
   std::uint64_t picks = 0;  // their sum
+  std::uint64_t switches = 0;
   std::uint64_t events = 0;
 
   auto operator<=>(const Complexity&) const = default;
@@ -39,7 +41,11 @@ struct Specimen {
   Run failing;
   Run passing;
 
-  /// Those of both runs, so also what a run that crashes never gets to. Without the main thread.
+  /// Whether the test marks calls, and so promises that they can be left out.
+  [[nodiscard]] bool has_calls() const { return failing.totals.calls + passing.totals.calls > 0; }
+
+  /// Without the main thread. Where the test has calls, they are those of both runs, so also what a
+  /// run that crashes never gets to.
   [[nodiscard]] std::vector<ThreadRecord> threads() const;
 
   /// Likewise, in the order in which they took effect.
@@ -48,10 +54,14 @@ struct Specimen {
   [[nodiscard]] Complexity complexity() const;
 };
 
-/// A changed test, and the guide that is to lead it to the same failure.
+/// How many events are worth keeping of a run that is to be compared with this one.
+std::uint64_t kept_of_a_passing_run(const Run& failing);
+
+/// A changed test, and the guide or the choices that are to lead it to the same failure.
 struct Candidate {
   Scenario scenario;
   Guide guide;
+  std::optional<std::vector<Choice>> choices;
 };
 
 }  // namespace stressmin

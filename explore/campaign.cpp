@@ -58,6 +58,7 @@ Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
   watch_period_ = std::max(watch_period_, steps_per_run() / kStepsWorthARun);
   watch_period_ = std::min({watch_period_, longest_period, kLongestWatchPeriod});
   knowledge_.teach(batch_.plan.schedule.lore);
+  batch_.plan.scenario.pacing.waits = knowledge_.waits();
   planner_->begin_batch(batch_.plan.schedule);
 
   Draft draft;
@@ -72,14 +73,19 @@ Series& Campaign::next_batch(std::uint64_t most, bool reuses_processes) {
     draft.scenario.reset();
     draft.setting.reset();
     if (!planner_->draft(draft)) break;
-    add(draft);
+    add(draft, authors_.size() + 1 == most);
   }
   batch_.count = authors_.size();
   return batch_;
 }
 
-void Campaign::add(const Draft& draft) {
+void Campaign::add(const Draft& draft, bool is_last) {
   Recipe& recipe = batch_.recipes.emplace_back(draft.recipe);
+  // An exhaustive search makes every run whole, and so does one that compares their fitness.
+  if (recipe.strategy != Strategy::path && !settings_.tuning)
+    lengths_.assign(recipe, batch_.first + authors_.size(), is_last);
+  // Noise puts threads to sleep for longer than a shorter turn would let it.
+  if (recipe.strategy == Strategy::noise) recipe.turn = Pacing::kLongTurn;
   recipe.first_mark = static_cast<std::uint32_t>(batch_.marks.size());
   recipe.mark_count = static_cast<std::uint32_t>(draft.marks.size());
   batch_.marks.insert(batch_.marks.end(), draft.marks.begin(), draft.marks.end());
@@ -96,11 +102,13 @@ void Campaign::add(const Draft& draft) {
   Scenario& scenario = batch_.scenarios.emplace_back(*draft.scenario);
   scenario.liberties = batch_.plan.scenario.liberties;
   scenario.parameters = batch_.plan.scenario.parameters;
+  scenario.pacing = batch_.plan.scenario.pacing;
 }
 
 void Campaign::learn(std::uint64_t first, const SeriesResult& result) {
   for (std::uint64_t run = first; run < first + result.runs; ++run) count(run);
   summary_.steps += result.steps;
+  lengths_.learn(std::span(batch_.recipes).subspan(first - batch_.first), first, result);
   summary_.witnessed_runs += static_cast<std::uint64_t>(
       std::ranges::count(result.sightings, Sighting::Kind::witnessed, &Sighting::kind));
   for (auto begin = result.sightings.begin(); begin != result.sightings.end();) {
@@ -132,6 +140,7 @@ void Campaign::count(std::uint64_t run) {
 
 Summary Campaign::summary() const {
   Summary summary = summary_;
+  summary.cut_runs = lengths_.cut_runs();
   summary.behaviours = knowledge_.behaviours();
   planner_->add_to(summary);
   return summary;
@@ -144,6 +153,7 @@ std::uint64_t Campaign::batch_size(bool reuses_processes) const {
   const std::uint64_t largest = batch_.plan.gauges.metrics.empty()
                                     ? std::max(affordable, kRunsOfALongBatch)
                                     : affordable / kDearnessOfCoverage;
+  if (steps_per_run() > kStepsPerBatch / 8) return kSmallestBatch;
   return std::clamp(summary_.runs / 3, kSmallestBatch,
                     std::clamp(largest, kSmallestBatch, kLargestBatch));
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "explore/lengths.hpp"
 #include "explore/planners/planner.hpp"
 #include "trace/executor.hpp"
 
@@ -34,15 +35,21 @@ class Campaign {
 
   [[nodiscard]] Summary summary() const;
 
+  /// Whether a run of the batch that was stopped after so many steps seems never to end.
+  [[nodiscard]] bool seems_endless(std::uint64_t run, std::uint64_t steps) const {
+    return lengths_.is_out_of_proportion(batch_.recipes[run - batch_.first], steps);
+  }
+
  private:
   [[nodiscard]] std::uint64_t batch_size(bool reuses_processes) const;
   [[nodiscard]] std::uint64_t steps_per_run() const;
-  void add(const Draft& draft);
+  void add(const Draft& draft, bool is_last);
   Scrutiny scrutiny_for(std::uint64_t position);
 
   PlannerSettings settings_;
   PlannerMaker* generator_;  // until it has taken over
   Knowledge knowledge_;
+  RunLengths lengths_;
   std::unique_ptr<Planner> planner_;
   Series batch_;
   std::vector<std::string_view> authors_;

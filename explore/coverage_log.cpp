@@ -76,8 +76,9 @@ void CoverageLog::describe_places(Executor& executor, Coverage& coverage) const 
   };
   std::map<std::tuple<std::string, std::uint32_t, bool>, Standing> lines;
   std::map<Site, bool> unseen = is_contended_;
-  for (const Plan& plan : witnesses_) {
+  for (Plan plan : witnesses_) {
     if (executor.interrupted()) break;
+    plan.limits.events = std::min(plan.limits.events, kMostEventsKept);
     Run run = executor.run(plan).run;
     executor.annotate(run);
     for (const Event& event : run.events) {

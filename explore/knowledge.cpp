@@ -1,6 +1,7 @@
 #include "explore/knowledge.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 namespace stressmin {
@@ -55,6 +56,10 @@ Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
       case Sighting::Kind::tally: profile.push_back({ThreadKey{key}, Spot{a}, b}); break;
       case Sighting::Kind::method:
         if (a == methods_.size()) methods_.push_back({kind, a, b, key});
+        break;
+      case Sighting::Kind::wait:
+        if (const auto poll = std::bit_cast<Poll>(key); std::ranges::count(waits_, poll.site, &Poll::site) == 0)
+          waits_.push_back(poll);
         break;
       default: break;
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "trace/lore.hpp"
+#include "trace/pacing.hpp"
 #include "trace/sighting.hpp"
 
 namespace stressmin {
@@ -37,6 +38,9 @@ class Knowledge {
   /// Whether the lead would make some read see what it has never seen.
   [[nodiscard]] bool promises_new_pair(const Lead& lead) const;
 
+  /// The waiting loops that the runs of an exhaustive search have met.
+  [[nodiscard]] const std::vector<Poll>& waits() const { return waits_; }
+
   /// Of the class under test, if the test is a `linearizable`.
   [[nodiscard]] const std::vector<Sighting>& methods() const { return methods_; }
 
@@ -58,6 +62,7 @@ class Knowledge {
   std::vector<Tally> profile_;
   std::uint32_t threads_ = 1;
   std::vector<Sighting> methods_;
+  std::vector<Poll> waits_;
   std::vector<Lead> leads_;
   std::vector<Mark> suspicions_;
   std::unordered_set<std::uint64_t> known_leads_;

@@ -14,8 +14,13 @@
 namespace stressmin {
 namespace {
 
-/// A presumed livelock stands only if the run is still stuck after this many steps of yielding.
-constexpr std::uint64_t kLongStall = 10'000'000;
+using namespace std::chrono_literals;
+
+/// However short the time is, a short test gets its first runs.
+constexpr auto kLeastTime = 200ms;
+
+/// What has been found is described even when the time is up, for this long.
+constexpr auto kTimeToDescribe = 5s;
 
 class Search {
  public:
@@ -36,16 +41,23 @@ class Search {
     const Shard shard = options_.settings.shard;
     std::uint64_t left =
         options_.runs / shard.count + (shard.index < options_.runs % shard.count ? 1 : 0);
+    const ScopedDeadline limited(
+        executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kLeastTime));
     for (;;) {
       Series& batch = campaign_.next_batch(left, executor_.reuses_processes());
       if (batch.count == 0 || !run_batch(batch)) break;
+      executor_.set_deadline(options_.deadline);
       left -= batch.count;
       if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
     Summary summary = campaign_.summary();
     summary.found_by = found_by_;
     summary.occurrences = occurrences_;
+    if (failures_.empty() && (seems_endless_ || summary.runs == summary.cut_runs))
+      summary.unfinished = std::move(stopped_);
+    executor_.set_deadline(std::chrono::steady_clock::now() + kTimeToDescribe);
     hazards_.describe(executor_, summary);
+    executor_.set_deadline(Deadline::max());
     if (!options_.gauges.metrics.empty() && !summary.tuning)
       summary.coverage = coverage_.describe(executor_, summary.runs);
     return summary;
@@ -55,22 +67,28 @@ class Search {
   /// Returns whether the search goes on.
   bool run_batch(Series& batch) {
     for (std::uint64_t first = batch.first, end = first + batch.count; first < end;) {
-      const SeriesResult result = executor_.run_series(batch.part(first, end), options_.deadline);
+      Series part = batch.part(first, end);
+      SeriesResult result = executor_.run_series(part);
       campaign_.learn(first, result);
       hazards_.note(batch, result.sightings);
       if (!options_.settings.tuning) coverage_.note(batch, result.sightings);
-      for (const Sighting& sighting : result.sightings) look_at(batch, sighting);
+      for (const Sighting& sighting : result.sightings) look_at(batch, part, sighting);
       if (options_.on_progress) options_.on_progress(campaign_.summary());
-      if (!result.reached) return result.complete;
+      if (!result.reached) {
+        seems_endless_ = result.stopped && campaign_.seems_endless(result.number_of_stopped,
+                                                                   result.stopped->totals.events);
+        if (!result.complete) stopped_ = std::move(result.stopped).value_or(Run());
+        return result.complete;
+      }
       first = *result.reached;
-      if (!examine(batch, first)) continue;
+      if (!examine(batch, part, first, result.steps_of_reached)) continue;
       campaign_.count(first++);
       if (!options_.keeps_going) return false;
     }
     return true;
   }
 
-  void look_at(Series& batch, const Sighting& sighting) {
+  void look_at(Series& batch, Series& part, const Sighting& sighting) {
     if (sighting.kind == Sighting::Kind::overflow && options_.limits.races_fail_test) {
       options_.on_warning(
           "some runs are too large for the race detector, which checked only their first part");
@@ -97,7 +115,7 @@ class Search {
     if (const auto known = signatures_.find(sighting.key); known != signatures_.end()) {
       ++occurrences_[known->second];
     } else if (const std::optional<std::size_t> failure =
-                   examine(batch, sighting.run, sighting.a != 0)) {
+                   examine(batch, part, sighting.run, 0, sighting.a != 0)) {
       signatures_.emplace(sighting.key, *failure);
     }
   }
@@ -107,6 +125,7 @@ class Search {
     batch.select(number);
     Plan plan = batch.plan;
     plan.skips_trial = true;
+    const ScopedDeadline unstoppable(executor_, std::nullopt);
     Run run = executor_.run(plan).run;
     if (!run.failure) return;
     executor_.annotate(run);
@@ -119,21 +138,25 @@ class Search {
 
   /// Records a run that did not pass, and returns which of the distinct failures it is. Or else it
   /// was no failure after all, and the search has been changed so that this does not happen again.
-  std::optional<std::size_t> examine(Series& batch, std::uint64_t run, bool is_new = false) {
-    batch.select(run);
-    Plan plan = batch.plan;
+  /// `part` is the batch as it was when the run was made, and `steps` is 0 if it is not known.
+  std::optional<std::size_t> examine(Series& batch, Series& part, std::uint64_t run,
+                                     std::uint64_t steps, bool is_new = false) {
+    part.select(run);
+    Plan plan = part.plan;
     plan.scrutiny = Scrutiny::check;
-    Outcome outcome = executor_.run(plan);
-    if (outcome.ending == Ending::passed) {
+    plan.windows = windows_for(steps);
+    // The run has ended before, so this one must not go on much longer.
+    if (steps != 0) plan.limits.events = std::min(plan.limits.events, 2 * steps + kShortRun);
+    Outcome outcome = [&] {
+      const ScopedDeadline unstoppable(executor_, std::nullopt);
+      return executor_.run(plan);
+    }();
+    if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) {
       distrust_shared_processes();
       return std::nullopt;
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
-    if (outcome.presumed_livelock && plan.limits.stall < kLongStall &&
-        ends_with_more_patience(batch.part(run, run + 1))) {
-      batch.plan.limits.stall = kLongStall;
-      return std::nullopt;
-    }
+    if (is_refuted(batch, plan, outcome)) return std::nullopt;
     const Failure& failure = *outcome.run.failure;
     const auto same = std::ranges::find_if(failures_, [&](const Failure& known) {
       return !is_new && (same_failure(known, failure) || same_failure(failure, known));
@@ -146,9 +169,9 @@ class Search {
     occurrences_.push_back(1);
     if (failures_.empty()) found_by_ = campaign_.strategy_of(run);
     failures_.push_back(failure);
-    Finding finding = confirm(executor_, plan, std::move(outcome.run));
-    hazards_.add(finding.run);
-    options_.on_finding(std::move(finding));
+    executor_.annotate(outcome.run);
+    hazards_.add(outcome.run);
+    options_.on_finding(confirm(executor_, plan, std::move(outcome.run)));
     return index;
   }
 
@@ -161,10 +184,16 @@ class Search {
         "other; from here on each run has a process of its own, one at a time");
   }
 
-  bool ends_with_more_patience(Series series) {
-    series.goal = Series::Goal::pass;
-    series.plan.limits.stall = kLongStall;
-    return executor_.run_series(series, Deadline::max()).reached.has_value();
+  /// If the failure is owed to the search's own haste, the later runs are made with less.
+  bool is_refuted(Series& batch, const Plan& plan, const Outcome& outcome) {
+    const ScopedDeadline extended(
+        executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kTimeToDescribe));
+    const std::optional<Plan> passing = refute(executor_, plan, outcome);
+    if (!passing) return false;
+    batch.plan.limits.stall = std::max(batch.plan.limits.stall, passing->limits.stall);
+    if (passing->scenario.pacing.pace != plan.scenario.pacing.pace)
+      batch.least_pace = std::max(batch.least_pace, passing->scenario.pacing.pace);
+    return true;
   }
 
   Executor& executor_;
@@ -178,17 +207,11 @@ class Search {
   std::unordered_set<std::uint64_t> fatal_methods_;
   bool has_seen_stuck_lock_ = false;
   std::string_view found_by_;
+  std::optional<Run> stopped_;  // when the time ran out
+  bool seems_endless_ = false;
 };
 
 }  // namespace
-
-Finding confirm(Executor& executor, const Plan& plan, Run run) {
-  Finding finding{plan.scenario, plan.limits, std::move(run)};
-  finding.scenario.keep_picks_of(finding.run);
-  executor.annotate(finding.run);
-  replay_exactly(executor, finding.scenario, finding.limits, finding.run);
-  return finding;
-}
 
 Summary search(Executor& executor, const SearchOptions& options) {
   return Search(executor, options).run();

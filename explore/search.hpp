@@ -5,16 +5,11 @@
 #include <functional>
 #include <optional>
 
+#include "explore/confirmation.hpp"
 #include "explore/planners/planner.hpp"
 #include "trace/executor.hpp"
 
 namespace stressmin {
-
-struct Finding {
-  Scenario scenario;
-  Limits limits;
-  Run run;
-};
 
 struct SearchOptions {
   PlannerSettings settings;
@@ -32,9 +27,6 @@ struct SearchOptions {
   std::function<void(const Summary&)> on_progress;
   std::function<void(const std::string&)> on_warning;
 };
-
-/// Makes a finding of a failing run of `plan`. Throws an Error unless it replays.
-Finding confirm(Executor& executor, const Plan& plan, Run run);
 
 /// Looks for a failing run. The result depends on the seed and not on how the executor shares the
 /// runs out: the lowest failing run wins. A failure counts only once a fresh process has repeated

@@ -53,6 +53,10 @@ class Generator final : public Planner {
     if (sampler_) sampler_->begin_batch(schedule);
     sieve_ = schedule.lore.sieve;
     sieve_was_wrong_ = false;
+    // A loop that is left sooner gives the later choices other numbers.
+    if (std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size()) {
+      for (Test& test : tests_) test.start_over();
+    }
     schedule.preemptions = tally_.preemptions.value_or(0);
     std::erase_if(tests_, [&](const Test& test) { return close_if_done(test); });
     waiting_branches_ = 0;
@@ -246,6 +250,7 @@ class Generator final : public Planner {
   std::unordered_set<std::uint64_t> contents_;
   Generation tally_;
   std::size_t composed_ = 0;
+  std::size_t waits_ = 0;
   std::uint64_t runs_ = 0;  // without the probes
   std::uint64_t deep_runs_ = 0;
   std::uint64_t probe_runs_ = 0;

@@ -61,9 +61,12 @@ class Replay(gdb.Breakpoint):
         gdb.events.new_objfile.connect(self.arm)
         with open(listing, encoding="utf-8") as file:
             self.failure, _, *rows = file.read().splitlines()
+        # A long run has only some of its events. Positions count those, and users see their numbers.
         self.events = []
+        self.numbers: list[int] = []
         for row in rows:
-            _, thread, _, kind, detail, place = row.split("\t")
+            number, thread, _, kind, detail, place = row.split("\t")
+            self.numbers.append(int(number))
             self.events.append(Event(int(thread), " ".join(filter(None, [kind, detail, place and "at " + place]))))
         self.critical = [index + 1 for index in critical]
         self.wanted: int | None = None
@@ -100,7 +103,7 @@ class Replay(gdb.Breakpoint):
         else:
             mark = ", critical" if number in self.critical else ""
             thread, text = self.events[number - 1]
-            print(f"Before event {number} of {len(self.events)}{mark}: {name_of(thread)}: {text}")
+            print(f"Before event {self.numbers[number - 1]} of {self.numbers[-1]}{mark}: {name_of(thread)}: {text}")
         select_users_frame()
 
     def run_to(self, number: int) -> None:
@@ -146,7 +149,7 @@ class Threads(Subcommand):
         replay = self.replay
         upcoming: dict[int, str] = {}
         for number in range(len(replay.events), replay.position() - 1 + read(word(ENDED)), -1):
-            upcoming[replay.events[number - 1].thread] = f"event {number}: {replay.events[number - 1].text}"
+            upcoming[replay.events[number - 1].thread] = f"event {replay.numbers[number - 1]}: {replay.events[number - 1].text}"
         for thread in replay.live_threads():
             mark = "*" if thread == replay.running_thread() else " "
             print(f"{mark} {name_of(thread):12} {upcoming.get(thread, 'makes no further event')}")
@@ -187,8 +190,11 @@ class RunToEvent(Subcommand):
     """Run to just before an event, from the start if it has passed: stressmin event N."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        count = len(self.replay.events)
-        self.replay.run_to(self.number(argument, range(1, count + 1), f"an event, from 1 to {count}"))
+        numbers = self.replay.numbers
+        number = self.number(argument, range(1, numbers[-1] + 1), f"an event, from 1 to {numbers[-1]}")
+        if number not in numbers:
+            raise gdb.GdbError(f"The trace does not hold event {number}; `show --format events` lists those it has.")
+        self.replay.run_to(numbers.index(number) + 1)
 
 
 class RunToSwitch(Subcommand):

@@ -21,7 +21,8 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 }
 
 void serialize(auto& archive, Scenario& v) {
-  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.parameters);
+  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
+          v.pacing);
   serialize_in_bulk(archive, v.picks);
 }
 
@@ -43,15 +44,18 @@ void serialize(auto& archive, Schedule& v) {
   serialize_in_bulk(archive, v.lore.contended);
   serialize_in_bulk(archive, v.lore.approaches);
   serialize_in_bulk(archive, v.marks);
+  serialize_in_bulk(archive, v.choices);
 }
 
 void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny,
-          v.gauges, v.skips_trial);
+          v.gauges, v.skips_trial, v.windows.addresses, v.windows.since);
+  serialize_in_bulk(archive, v.windows.spans);
 }
 
 void serialize(auto& archive, Series& v) {
-  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios, v.settings);
+  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios, v.settings,
+          v.least_pace);
   serialize_in_bulk(archive, v.recipes);
   serialize_in_bulk(archive, v.marks);
 }
@@ -67,8 +71,9 @@ void serialize(auto& archive, Greeting& v) {
 }
 
 void serialize(auto& archive, Outcome& v) {
-  archive(v.ending, v.problem, v.calls_overlapped, v.presumed_livelock, v.run.failure, v.steps,
-          v.signature);
+  archive(v.ending, v.problem, v.calls_overlapped, v.was_hurried, v.waits, v.run.failure,
+          v.run.interruptions, v.steps, v.signature);
+  if (v.run.failure) archive(v.run.failure->is_presumed);
 }
 
 namespace {
@@ -137,7 +142,7 @@ void release_pages(std::byte* begin, std::size_t size) {
 }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 2;  // of the messages
+  constexpr std::uint64_t kRevision = 3;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)) + kRevision;
 }
 

@@ -103,7 +103,8 @@ struct Ledger {
   std::uint64_t runs_aside;  // the serial runs that judging generated tests has taken
   std::uint64_t steps_done;  // by the runs before `next_run`
   bool in_run;
-  bool reached;  // by run `next_run`
+  bool reached;      // by run `next_run`
+  bool was_stopped;  // that run, whose outcome is then in `message`
 
   bool awaits_trial;  // the run's outcome is in `message`, for the server to judge
   Transcript transcript;
@@ -117,6 +118,7 @@ struct Ledger {
   ByteLog
       notes;  // the watch; all that a recorder is told but the events; or a series' known stacks
   Log<Event> events;
+  Log<Choice> choices;
   Log<Sighting> sightings;
 };
 
@@ -160,7 +162,7 @@ struct Greeting {
 void write_greeting(Ledger& ledger, const Greeting& greeting);
 Greeting read_greeting(const Ledger& ledger);
 
-/// Of the outcome's run, only the failure is written.
+/// Of the outcome's run, only the failure and the interruptions are written.
 void write_outcome(Ledger& ledger, const Outcome& outcome);
 Outcome read_outcome(const Ledger& ledger);
 

@@ -17,7 +17,8 @@ enum class Note : std::uint8_t {
   place,
   region,
   declaration,
-  hazard
+  hazard,
+  gap
 };
 
 // One list of fields for both directions.
@@ -104,9 +105,14 @@ void add_call_text(Run& run, NoteReader& reader) {
 
 }  // namespace
 
-Recorder::Recorder(Ledger& ledger) : ledger_(ledger) {
-  ledger.events.prepare();
-  ledger.notes.prepare();
+void Recorder::prepare() const {
+  ledger_.events.prepare();
+  ledger_.choices.prepare();
+  ledger_.notes.prepare();
+}
+
+void Recorder::on_gap(std::uint64_t events) {
+  put(ledger_.notes, Note::gap, Gap{static_cast<std::uint32_t>(ledger_.events.size), events});
 }
 
 void Recorder::on_thread(const ThreadRecord& thread) { put(ledger_.notes, Note::thread, thread); }
@@ -153,12 +159,21 @@ void read_recording(const Ledger& ledger, Run& run) {
       case Note::region: reader.get_record(run.regions); break;
       case Note::declaration: reader.get_record(run.declarations); break;
       case Note::hazard: reader.get_record(run.hazards); break;
+      case Note::gap: reader.get(run.gaps.emplace_back()); break;
       case Note::place:
         run.places.push_back({reader.get<Site>(), reader.get<std::vector<CodeAddress>>()});
         break;
     }
   }
   ledger.notes.release(ledger.notes.items().size());
+  run.choices.assign(ledger.choices.items().begin(), ledger.choices.items().end());
+  ledger.choices.release(run.choices.size());
+  // The totals lag behind if the worker has died.
+  run.totals = ledger.vitals.totals;
+  const std::uint64_t accounted_for = number_of(run, run.events.size());
+  if (accounted_for < run.totals.events)
+    run.gaps.push_back({static_cast<std::uint32_t>(run.events.size()), run.totals.events - accounted_for});
+  if (run.is_whole()) run.totals = count_events(run);
 }
 
 }  // namespace stressmin

@@ -8,13 +8,18 @@ namespace stressmin {
 /// Writes a run into the ledger as it happens.
 class Recorder final : public Observer {
  public:
-  explicit Recorder(Ledger& ledger);
+  explicit Recorder(Ledger& ledger) : ledger_(ledger) {}
+
+  /// Makes the writing cheaper, for a run that is certain to be recorded.
+  void prepare() const;
 
   void on_event(const Event& event) override { ledger_.events.append({&event, 1}); }
   void on_step(const Event& event) override {
     ledger_.last_step = event;
     ++ledger_.steps;
   }
+  void on_gap(std::uint64_t events) override;
+  void on_choice(const Choice& choice) override { ledger_.choices.append({&choice, 1}); }
   void on_thread(const ThreadRecord& thread) override;
   void on_call(const Call& call) override;
   void on_call_text(CallIndex call, std::string_view text) override;

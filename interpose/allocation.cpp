@@ -37,7 +37,8 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
   const Heap::Origin origin = origin_of(self, caller);
   void* block = engine->heap().allocate(size, alignment, zeroed, origin);
   // A request that no machine would grant fails as it does for real.
-  if (block == nullptr && size < Heap::kCapacity) {
+  constexpr std::size_t kBeyondAnyMachine = 1024 * kGibibyte;
+  if (block == nullptr && size < kBeyondAnyMachine) {
     engine->give_up(Ending::limit,
                     "the test's heap is full (it holds up to 16 GiB, or what `ulimit -v` leaves); "
                     "allocate less");

@@ -33,9 +33,7 @@ using Line = int;
 
 }  // namespace
 
-STRESSMIN_EXPORT void __tsan_init() {
-  if (this_thread != nullptr) engine->unseen_memory().note_instrumented_code();
-}
+STRESSMIN_EXPORT void __tsan_init() {}
 
 STRESSMIN_EXPORT void __tsan_acquire(const void* object) { imply(EventKind::acquire, object); }
 STRESSMIN_EXPORT void __tsan_release(const void* object) { imply(EventKind::release, object); }

@@ -70,7 +70,7 @@ std::size_t size_of(const void* block) { return std::size_t{1} << header_of(bloc
 
 }  // namespace stressmin::arena
 
-// The linker script keeps these two inside the runtime library. The test has its own.
+// The linker script keeps these inside the runtime library. The test has its own.
 
 void* operator new(std::size_t size) {
   void* block = stressmin::arena::active ? stressmin::arena::allocate(size) : std::malloc(size);
@@ -80,6 +80,10 @@ void* operator new(std::size_t size) {
   stressmin::engine->vitals().raise(stressmin::Notice::out_of_memory);
   stressmin::this_thread = nullptr;
   ::_exit(2);
+}
+
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return stressmin::arena::active ? stressmin::arena::allocate(size) : std::malloc(size);
 }
 
 void operator delete(void* block) noexcept {

@@ -46,10 +46,10 @@ void begin(Thread& self, EventKind kind, const volatile T* address, Caller calle
 
 template <class T>
 void emit(Thread& self, T value, int order, std::uint8_t flags = 0) {
-  // Of 16 bytes, the second half is usually a version count, and shows that something changed.
-  constexpr int kShift = sizeof(T) == sizeof(Word128) ? 64 : 0;
-  engine->emit_memory(self, static_cast<Word64>(value >> kShift), sizeof(T), order_of(order),
-                      flags);
+  // Of 16 bytes, the value only has to show that something has changed.
+  auto shown = static_cast<Word64>(value);
+  if constexpr (sizeof(T) == sizeof(Word128)) shown = mix(shown, static_cast<Word64>(value >> 64));
+  engine->emit_memory(self, shown, sizeof(T), order_of(order), flags);
 }
 
 template <class T>

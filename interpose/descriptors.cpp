@@ -45,7 +45,10 @@ auto transfer(EventKind kind, int descriptor, int flags, Caller caller, auto act
                .events = kind == EventKind::send ? short{POLLOUT} : short{POLLIN}};
   await_descriptors(self, {&entry, 1}, blocks(descriptor, flags) ? kNever : Instant(), caller);
   const auto result = act();
-  if (result > 0) engine->spin_watch().progress(self);
+  if (result > 0) {
+    engine->spin_watch().progress(self);
+    self.spin.took_input = true;
+  }
   wake_ready_waiters();
   return result;
 }

@@ -28,12 +28,14 @@ constinit PlaceIndex exit_place = kNone;
 
 [[noreturn]] void end_with_status(int status) {
   status &= 0xff;
+  const PlaceIndex place = std::exchange(exit_place, kNone);
+  engine->step_to_exit(*this_thread);
   if (status == 0) engine->pass();
   const std::string text = "status " + std::to_string(status);
   engine->fail({.kind = FailureKind::exit,
                 .variety = text,
                 .message = "exited with " + text,
-                .place = std::exchange(exit_place, kNone)});
+                .place = place});
 }
 
 /// Registered before anything of the test's, so it runs last.
@@ -117,6 +119,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
   this_thread = nullptr;
   engine->keep_first_failure();
   leave_trampoline(context);
+  if (signal == kWatchdogSignal && engine->vitals().must_stop) engine->stop();
   if (signal == kWatchdogSignal) on_watchdog();
   if (engine->modules().find(cpu::program_counter(context)) == kNone)
     cpu::return_to_caller(context);

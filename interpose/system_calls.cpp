@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdarg>
@@ -50,12 +51,17 @@ long futex_wake(Thread& self, const std::uint32_t* word, int count, std::uint32_
     return woken == kNone ? 0 : 1;
   }
   engine->step(self, EventKind::notify_all, word, caller);
-  long woken = 0;
-  for (std::size_t i = engine->waiters(word).size(); i-- > 0 && woken < count;) {
-    Thread& waiter = *engine->waiters(word)[i];
-    if ((waiter.wait.futex_mask & mask) == 0) continue;
-    engine->wake(waiter);
-    ++woken;
+  const auto matching = std::ranges::count_if(engine->waiters(word), [&](const Thread* waiter) {
+    return (waiter->wait.futex_mask & mask) != 0;
+  });
+  const long woken = std::min<long>(matching, count);
+  if (matching > count) {
+    for (long i = 0; i < count; ++i) engine->wake_one(self, word, mask);
+  } else {
+    for (std::size_t i = engine->waiters(word).size(); i-- > 0;) {
+      Thread& waiter = *engine->waiters(word)[i];
+      if ((waiter.wait.futex_mask & mask) != 0) engine->wake(waiter);
+    }
   }
   engine->emit(self, static_cast<std::uint64_t>(woken));
   return woken;

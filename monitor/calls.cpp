@@ -21,7 +21,7 @@ std::uint64_t seeded_bits(const PickId& id) {
 }
 
 std::uint32_t record(Pick pick) {
-  if (Narrator* narrator = engine->narrator()) narrator->observer().on_pick(Pick(pick));
+  if (Narrator* narrator = engine->narrator()) narrator->add_pick(pick);
   return pick.value;
 }
 
@@ -60,7 +60,7 @@ std::uint32_t record(Pick pick) {
   } else if (self.call.has_own_seed) {
     value = scale(mix(static_cast<std::uint64_t>(id.call.thread), id.draw), bound);
   } else {
-    value = engine->scheduler().choose_pick(scale(bits, bound), bound);
+    value = engine->choose_pick(scale(bits, bound), bound);
   }
   // Half of the picks mutate. Half of those take a small value, so that keys meet in a wide range.
   if (plan.mutates_picks && bits % 2 == 0) {

@@ -2,59 +2,97 @@
 
 #include <algorithm>
 
-#include "monitor/spin_watch.hpp"
+#include "trace/pacing.hpp"
 
 namespace stressmin {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// A step on a machine as slow as one under Valgrind, which correct tests survive.
-constexpr Instant kSlowStep = 1us;
-constexpr std::uint64_t kStepsBeforeHurry = 100'000;
-
 constexpr Instant kReading = 100ns;
-/// A test that has looked this often is waiting for the time to pass.
-constexpr std::uint64_t kReadingsBeforeHurry = 1'000;
-constexpr Instant kHurriedReading = 100us;
-constexpr std::uint64_t kStallBeforeLeaps = 20'000;
-constexpr Instant kLongestLeap = 1min;  // so that kMaxEvents leaps do not overflow
+
+/// A test that has looked at the clock less often only measures how long something takes.
+constexpr std::uint64_t kReadingsOfAWatcher = 16;
+
+/// A timed wait is mostly a guard that is not meant to run out, so the clock hurries it less.
+constexpr std::uint64_t kPatienceWithATimeout = 16;
+
+/// Threads get at least so many rounds during any one sleep.
+constexpr std::int64_t kRoundsOfASleep = 8;
+
+/// The longest that a step takes at the quick pace, where no deadline bounds the leaps. A test that
+/// only stamps its work with the time would otherwise see years go by.
+constexpr Instant kSlowestStep = 100us;
+constexpr Instant kLongestLeap = 1min;
+
+/// A phase of a test that has been awaited for so long is over when a thread is spawned.
+constexpr Instant kShortestPhase = 250ms;
 
 constexpr Instant kTimerSlack = 50us;
 constexpr Instant kLifetime = 24h * 365 * 50;
 
 }  // namespace
 
-void Clock::reset() {
-  now_ = stall_began_ = {};
+void Clock::reset(std::uint64_t pace) {
   sleepers_.clear();
-  steps_with_sleepers_ = readings_ = 0;
+  std::vector<Thread*> room = std::move(sleepers_);
+  *this = {};
+  sleepers_ = std::move(room);
+  pace_ = std::max<std::uint64_t>(pace, 1);
 }
 
 Instant Clock::after(std::chrono::nanoseconds duration) const {
   return duration >= kLifetime || now_ >= 2 * kLifetime ? kNever : now_ + std::max(duration, 0ns);
 }
 
-void Clock::hurry(bool everyone_spins) {
-  const bool only_a_sleep = sleepers_.back()->wait.queue == nullptr;
-  if (everyone_spins || (++steps_with_sleepers_ > kStepsBeforeHurry && only_a_sleep)) {
-    now_ += kSlowStep;
-  }
+Instant Clock::read() {
+  ++readings_;
+  was_seen_to_hurry_ |= has_leapt_;
+  return now_ += step_ == 0ns ? 1ns : kReading;
 }
 
-void Clock::tick_for_reading(const SpinWatch& spin) {
-  now_ += ++readings_ > kReadingsBeforeHurry && sleepers_.empty() ? kHurriedReading : kReading;
-  if (spin.stalled() < kStallBeforeLeaps || !spin.everyone_spins()) {
-    stall_began_ = now_;
-    return;
-  }
-  // All do nothing but watch the clock. Leap by a fraction of the wait so far, which overshoots
-  // their deadline by no more than that fraction, but never past a thread that has work to do.
-  Instant leap = std::min((now_ - stall_began_) / 256, kLongestLeap);
+bool Clock::is_watched() const {
+  return readings_ >= kReadingsOfAWatcher && readings_ > readings_before_round_;
+}
+
+void Clock::end_round(std::uint64_t steps, bool everyone_spins) {
+  const std::uint64_t length = steps - steps_before_round_;
+  // A test may look at the clock less often than rounds end.
+  if (!is_awaited() && readings_ >= kReadingsOfAWatcher && length < Pacing::kLongTurn) return;
+  steps_before_round_ = steps;
+  if (!is_awaited() || pace_ >= Pacing::kRealPace) return;
+  const bool has_only_timeouts =
+      !is_watched() && std::ranges::all_of(sleepers_, [](const Thread* thread) {
+        return thread->wait.queue != nullptr;
+      });
+  const auto pace = static_cast<double>(pace_ * (has_only_timeouts ? kPatienceWithATimeout : 1));
+  const double growth = std::min(static_cast<double>(length) / pace, 1.0);
+  const Instant real = kStep * static_cast<std::int64_t>(length);
+  const Instant leap = std::clamp(std::chrono::duration_cast<Instant>(awaited_ * growth) - real, 0ns,
+                                  longest_leap(length, everyone_spins));
+  readings_before_round_ = readings_;
+  awaited_ += real + leap;
+  now_ += leap;
+  has_leapt_ |= leap > 0ns;
+}
+
+Instant Clock::longest_leap(std::uint64_t steps, bool everyone_spins) const {
+  Instant longest = 0ns;
   for (const Thread* sleeper : sleepers_) {
-    if (!SpinWatch::spinning(*sleeper)) leap = std::min(leap, sleeper->wait.deadline - now_);
+    longest = std::max(longest, std::min(sleeper->wait.deadline - now_,
+                                         sleeper->wait.length / kRoundsOfASleep));
   }
-  now_ += std::max(leap, 0ns);
+  if (is_watched()) {
+    const double slowness = static_cast<double>(steps * Pacing::kQuickPace) / static_cast<double>(pace_);
+    longest = everyone_spins
+                  ? kLongestLeap
+                  : std::max(longest, std::chrono::duration_cast<Instant>(kSlowestStep * slowness));
+  }
+  return std::min(longest, kLongestLeap);
+}
+
+void Clock::note_spawn() {
+  if (awaited_ >= kShortestPhase) awaited_ = 0ns;
 }
 
 void Clock::jump_to(Instant deadline) { now_ = std::max(now_, deadline + kTimerSlack); }
@@ -62,13 +100,24 @@ void Clock::jump_to(Instant deadline) { now_ = std::max(now_, deadline + kTimerS
 void Clock::arm(Thread& thread, Instant deadline) {
   thread.wait.deadline = deadline;
   if (deadline == kNever) return;
+  thread.wait.length = deadline - now_;
   const auto later = [&](const Thread* other) { return other->wait.deadline > deadline; };
   sleepers_.insert(std::ranges::partition_point(sleepers_, later), &thread);
+  next_deadline_ = sleepers_.back()->wait.deadline;
 }
 
-void Clock::disarm(Thread& thread) {
-  if (std::exchange(thread.wait.deadline, kNever) == kNever) return;
+void Clock::remove_sleeper(Thread& thread) {
+  thread.wait.deadline = kNever;
   sleepers_.erase(std::find(sleepers_.rbegin(), sleepers_.rend(), &thread).base() - 1);
+  next_deadline_ = sleepers_.empty() ? kNever : sleepers_.back()->wait.deadline;
+}
+
+Thread* Clock::take_overdue() {
+  if (!has_overdue()) return nullptr;
+  Thread* thread = sleepers_.back();
+  remove_sleeper(*thread);
+  was_seen_to_hurry_ |= has_leapt_;
+  return thread;
 }
 
 }  // namespace stressmin

@@ -8,17 +8,18 @@
 
 namespace stressmin {
 
-class SpinWatch;
-
 /// Virtual time, and the threads that wait for it.
 ///
 /// Two goals conflict. A timeout must not fire on a thread that is simply busy, so time passes
-/// about as fast as on a real machine. Yet a test that sleeps for a second while others loop must
-/// not take a hundred million steps, so time hurries where nothing can be lost by it. It depends on
-/// the events alone, never on the scheduler, so that a replay sees the same times.
+/// about as fast as on a real machine. Yet a test that works for ten seconds must not take a
+/// billion steps in every run. So while busy threads keep others waiting for the time, or watch the
+/// clock themselves, it leaps ever further, at the run's pace. A search trusts a failure that may
+/// come of such a leap only after it has tried other paces.
+///
+/// Time depends on the events alone, never on the scheduler, so a replay sees the same times.
 class Clock {
  public:
-  void reset();
+  void reset(std::uint64_t pace);
 
   [[nodiscard]] Instant now() const { return now_; }
 
@@ -26,40 +27,63 @@ class Clock {
   [[nodiscard]] Instant after(std::chrono::nanoseconds duration) const;
 
   /// The time that one step takes.
-  void tick(bool everyone_spins) {
-    now_ += kStep;
-    if (!sleepers_.empty()) hurry(everyone_spins);
-  }
+  void tick() { now_ += step_; }
+
+  /// Takes the time that a look at the clock takes, and returns what that shows.
+  Instant read();
 
   void advance(std::chrono::nanoseconds duration) { now_ += duration; }
 
-  /// The time that a look at the clock takes.
-  void tick_for_reading(const SpinWatch& spin);
+  /// Time all but stands still while a thread waits for the processor longer than it really would.
+  void set_held(bool is_held) { step_ = is_held ? Instant() : kStep; }
+
+  /// Whether a thread sleeps, or has kept looking at the clock.
+  [[nodiscard]] bool is_awaited() const { return !sleepers_.empty() || is_watched(); }
+
+  /// Every thread that can run has had its turn, and the run has made so many steps in all.
+  void end_round(std::uint64_t steps, bool everyone_spins);
+
+  /// A new thread may begin a new phase of the test, which should have its share of steps too.
+  void note_spawn();
+
+  /// Whether the test has seen the time after a leap.
+  [[nodiscard]] bool was_seen_to_hurry() const { return was_seen_to_hurry_; }
 
   /// Moves on to a deadline and, like Linux's timer slack, a little past it.
   void jump_to(Instant deadline);
 
   void arm(Thread& thread, Instant deadline);
-  void disarm(Thread& thread);
+  void disarm(Thread& thread) {
+    if (thread.wait.deadline != kNever) remove_sleeper(thread);
+  }
 
   /// The threads with a deadline, the nearest last.
   [[nodiscard]] std::span<Thread* const> sleepers() const { return sleepers_; }
 
-  [[nodiscard]] Thread* overdue() const {
-    return !sleepers_.empty() && sleepers_.back()->wait.deadline <= now_ ? sleepers_.back()
-                                                                         : nullptr;
-  }
+  [[nodiscard]] bool has_overdue() const { return now_ >= next_deadline_; }
+
+  /// Disarms a thread whose deadline has come and returns it, or returns null.
+  Thread* take_overdue();
 
  private:
   static constexpr Instant kStep{10};
 
-  [[gnu::noinline]] void hurry(bool everyone_spins);
+  [[nodiscard]] bool is_watched() const;
+  [[nodiscard]] Instant longest_leap(std::uint64_t steps, bool everyone_spins) const;
+  void remove_sleeper(Thread& thread);
 
   Instant now_{};
+  Instant step_ = kStep;
+  Instant next_deadline_ = kNever;
   std::vector<Thread*> sleepers_;
-  std::uint64_t steps_with_sleepers_ = 0;
+
+  std::uint64_t pace_ = 0;
+  Instant awaited_{};  // how long busy threads have kept the test waiting for the time
+  std::uint64_t steps_before_round_ = 0;
   std::uint64_t readings_ = 0;
-  Instant stall_began_{};
+  std::uint64_t readings_before_round_ = 0;
+  bool has_leapt_ = false;
+  bool was_seen_to_hurry_ = false;
 };
 
 }  // namespace stressmin

@@ -31,10 +31,16 @@ void Engine::step(Thread& self, EventKind kind, const void* object, Caller calle
 }
 
 void Engine::step_unless_alone(Thread& self, EventKind kind, const void* object, Caller caller) {
-  if (!is_alone() || self.indivisible != 0) return step(self, kind, object, caller);
-  begin(self, kind, object, caller);
-  pass_silently(self);
-  if (spin_.is_suspicious() && self.quiet == 0) look_for_stall(self);
+  if (!is_alone() || self.indivisible != 0) {
+    step(self, kind, object, caller);
+  } else {
+    begin(self, kind, object, caller);
+    pass_silently(self);
+    if ((spin_.is_suspicious() || self.examiners != 0) && self.quiet == 0) examine_loops(self);
+  }
+  if (kind == EventKind::atomic_update && self.examiners != 0) [[unlikely]] {
+    self.spin.overwritten = cpu::peek(self.operation.address / 8 * 8, 8);
+  }
 }
 
 bool Engine::await(Thread& self, EventKind kind, const void* object, Caller caller,
@@ -62,6 +68,7 @@ bool Engine::sleep(Thread& self, EventKind kind, const void* object, Caller call
                    const void* queue, Instant deadline) {
   begin(self, kind, object, caller);
   announce(self);
+  self.wait.passed_over = 0;
   if (queue != nullptr) ready_.add_asleep(self, queue);
   clock_.arm(self, deadline);
   decide_while_blocked(self);
@@ -92,7 +99,7 @@ void Engine::emit_access(Thread& self, std::size_t size, bool futile, MemoryOrde
   if (self.indivisible != 0) return;
   const bool is_word = size <= sizeof(std::uint64_t) && (size & (size - 1)) == 0;
   settle(self, 0, is_word ? size : 0, 0);
-  if (narrator_ && !self.silent && is_word) {
+  if (narrates_ && !self.silent && is_word) {
     if (self.operation.kind == EventKind::write) {
       narrator_->read_value_later();
     } else {
@@ -108,11 +115,14 @@ void Engine::emit_access(Thread& self, std::size_t size, bool futile, MemoryOrde
                                                   std::size_t size, std::uint8_t flags) {
   if (!self.silent || self.quiet == 0) {
     spin_.note(self, value);
+    if (self.examiners != 0) [[unlikely]] {
+      examine_step(self, value, size, flags);
+    }
   } else if (self.operation.kind == EventKind::atomic_update &&
              std::exchange(self.quiet_value, value) != value) {
     self.quiet_repeats = 0;
   }
-  if (!narrator_ || self.silent) return;
+  if (!narrates_ || self.silent) return;
   Event& event = narrator_->event();
   event.value = value;
   event.size = static_cast<std::uint8_t>(size);
@@ -139,30 +149,50 @@ std::size_t Engine::wake_all(const void* queue) {
 }
 
 ThreadIndex Engine::wake_one(const Thread& self, const void* queue, std::uint32_t mask) {
-  choices_.clear();
-  for (const Thread* waiter : waiters(queue)) {
-    if (mask == UINT32_MAX || (waiter->wait.futex_mask & mask) != 0) {
-      choices_.push_back(waiter->index);
-    }
+  candidates_.clear();
+  for (Thread* waiter : waiters(queue)) {
+    if (mask != UINT32_MAX && (waiter->wait.futex_mask & mask) == 0) continue;
+    candidates_.push_back(waiter);
+    if (waiter->turn.left_at < candidates_.front()->turn.left_at)
+      std::swap(candidates_.front(), candidates_.back());
   }
-  if (choices_.empty()) return kNone;
-  const ThreadIndex chosen =
-      self.silent || self.indivisible != 0 ? choices_.front() : scheduler_->choose_waiter(choices_);
-  wake(*threads_[chosen]);
-  return chosen;
+  if (candidates_.empty()) return kNone;
+  Thread* chosen = self.silent || self.indivisible != 0 ? candidates_.front()
+                                                        : fairness_.impose_waiter(candidates_);
+  if (chosen == nullptr) {
+    choices_.clear();
+    for (const Thread* waiter : candidates_) choices_.push_back(waiter->index);
+    chosen = threads_[scheduler_->choose_waiter(choices_, *this)];
+    // One step may wake several, so no choice among several can be left to the default.
+    if (narrator_ && (chosen != candidates_.front() ||
+                      (self.operation.kind == EventKind::notify_all && choices_.size() > 1)))
+      record_choice(self, Choice::Kind::waiter, static_cast<std::uint64_t>(chosen->key));
+  }
+  wake(*chosen);
+  return chosen->index;
 }
 
 bool Engine::is_spurious(const Thread& self, bool Liberties::*liberty) {
-  return plan_->scenario.liberties.*liberty && !self.silent && self.indivisible == 0 &&
-         scheduler_->choose_spurious();
+  const bool is_spurious = plan_->scenario.liberties.*liberty && !self.silent &&
+                           self.indivisible == 0 && scheduler_->choose_spurious(*this);
+  if (is_spurious && narrator_) record_choice(self, Choice::Kind::spurious, 0);
+  return is_spurious;
+}
+
+std::uint32_t Engine::choose_pick(std::uint32_t seeded, std::uint32_t bound) {
+  const std::uint32_t value = scheduler_->choose_pick(seeded, bound);
+  // Elsewhere the scenario comes to list the pick.
+  if (value != seeded && narrator_ && !narrates_) {
+    give_up(Ending::limit, "a run is too long for an exhaustive search; use another --strategy");
+  }
+  return value;
 }
 
 Instant Engine::read_clock(Thread& self, Caller caller) {
   step_unless_alone(self, EventKind::clock, nullptr, caller);
   self.spin.took_input = true;
-  clock_.tick_for_reading(spin_);
   emit(self);
-  return clock_.now();
+  return clock_.read();
 }
 
 bool Engine::enabled(ThreadIndex thread) const {
@@ -174,7 +204,14 @@ bool Engine::finished(ThreadIndex thread) const { return threads_[thread]->finis
 
 const Operation& Engine::pending(ThreadIndex thread) const { return threads_[thread]->operation; }
 
-bool Engine::spinning(ThreadIndex thread) const { return SpinWatch::spinning(*threads_[thread]); }
+std::uint64_t Engine::steps_of(ThreadIndex thread) const {
+  const Thread* found = threads_[thread];
+  return found->turn.steps + (found == current_ ? totals_.events - fairness_.turn_began() : 0);
+}
+
+bool Engine::spinning(ThreadIndex thread) const {
+  return SpinWatch::spinning(*threads_[thread]) || LoopProver::circles(*threads_[thread]);
+}
 
 ThreadIndex Engine::blocker(ThreadIndex thread) const {
   const Thread& blocked = *threads_[thread];
@@ -192,6 +229,11 @@ ThreadIndex Engine::blocker(ThreadIndex thread) const {
 ThreadIndex Engine::other(std::uint64_t bits) const {
   const Thread* chosen = ready_.choose(bits);
   return chosen == nullptr ? kNone : chosen->index;
+}
+
+ThreadIndex Engine::next_in_line() const {
+  const Thread* next = ready_.longest_waiting(scramble(totals_.events));
+  return next == nullptr ? kNone : next->index;
 }
 
 std::span<ThreadIndex> Engine::all_enabled() const {
@@ -214,7 +256,7 @@ ThreadIndex Engine::next_deadline() const {
 
 [[gnu::always_inline]] inline void Engine::begin(Thread& self, EventKind kind, const void* object,
                                                  Caller caller) {
-  if (narrator_) narrator_->close();
+  if (narrates_) narrator_->close();
   self.yielded = self.operation.kind == EventKind::yield;
   self.operation = {kind, self.call.tag, Site::any, Spot::none,
                     reinterpret_cast<std::uintptr_t>(object)};
@@ -236,8 +278,8 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
 
 [[gnu::always_inline]] inline void Engine::pass_silently(Thread& self) {
   self.silent = true;
-  if (++silent_steps_ > kMostSilentSteps) [[unlikely]] {
-    report_too_many_events();
+  if (++silent_steps_ > next_silent_review_) [[unlikely]] {
+    review_silence(self);
   }
 }
 
@@ -249,26 +291,22 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
           : spots_everything_ && self.operation.kind != EventKind::unlock) {
     self.operation.spot = spotter_.spot_of(self);
   }
-  if (narrator_) [[unlikely]] {
+  if (narrates_) [[unlikely]] {
     narrate_pending(self);
+  } else if (scheduler_->wants_sites()) [[unlikely]] {
+    self.operation.site = spotter_.locate(self).site;
   }
-}
-
-void Engine::narrate_pending(Thread& self) {
-  const Places::Found place = narrator_->places().locate(self.caller, self.stack);
-  self.place = place.index;
-  self.operation.site = place.site;
-  narrator_->observer().on_pending(self.index, self.caller.slot());
 }
 
 [[gnu::always_inline]] inline void Engine::decide(Thread& self, const Gate* gate,
                                                   Instant deadline) {
   current_can_continue_ = true;
-  clock_.tick(spin_.everyone_spins());
-  if (clock_.overdue() != nullptr) [[unlikely]] {
+  clock_.tick();
+  if (clock_.has_overdue()) [[unlikely]] {
     expire_deadlines();
   }
-  if (!SpinWatch::spinning(self) && !self.yielded && !spin_.is_suspicious() &&
+  if (totals_.events < next_stop_ && !SpinWatch::spinning(self) && !self.yielded &&
+      self.examiners == 0 && !spin_.is_suspicious() && !learner_.may_be_poll(self) &&
       (scheduler_->passes_over(self.operation) || scheduler_->take_granted_step())) {
     return open_event(self, 0);
   }
@@ -276,11 +314,14 @@ void Engine::narrate_pending(Thread& self) {
 }
 
 void Engine::consult(Thread& self, const Gate* gate, Instant deadline) {
-  const Thread* due = spin_.is_suspicious() ? look_for_stall(self) : nullptr;
-  const bool spins = SpinWatch::goes_on_spinning(self);
-  const ThreadIndex choice = due != nullptr
-                                 ? scheduler_->next_when_idle(due->index, *this)
-                                 : scheduler_->next({self.index, true, spins, self.yielded}, *this);
+  if (totals_.events >= next_stop_) reach_stop(self);
+  const bool is_in_doubt =
+      self.examiners != 0 || spin_.is_suspicious() || learner_.may_be_poll(self);
+  const Standing standing = is_in_doubt ? examine_loops(self) : Standing();
+  const Point point{self.index, true,
+                    SpinWatch::goes_on_spinning(self) || LoopProver::circles(self), self.yielded,
+                    standing.waits};
+  const ThreadIndex choice = choose(self, point, standing.due);
   if (choice == self.index) return open_event(self, 0);
   if (gate == nullptr) {
     ready_.add_free(self);
@@ -288,42 +329,51 @@ void Engine::consult(Thread& self, const Gate* gate, Instant deadline) {
     ready_.add_at_gate(self, *gate);
     clock_.arm(self, deadline);
   }
-  hand_over(self, choice, spins ? 0 : kPreempts);
+  const bool is_free = standing.is_fact || standing.due != nullptr || self.yielded;
+  hand_over(self, choice, is_free ? 0 : kPreempts);
 }
 
 void Engine::decide_while_blocked(Thread& self) {
   current_can_continue_ = false;
-  clock_.tick(spin_.everyone_spins());
-  if (clock_.overdue() != nullptr) expire_deadlines();
+  clock_.tick();
+  if (totals_.events >= next_stop_) reach_stop(self);
+  if (clock_.has_overdue()) expire_deadlines();
   if (ready_.empty() && on_idle_ != nullptr) {
     on_idle_(clock_.sleepers().empty() ? kNever
                                        : clock_.sleepers().back()->wait.deadline - clock_.now());
   }
-  const Thread* due = spin_.is_suspicious() ? look_for_stall(self) : nullptr;
+  Thread* due = self.examiners != 0 || spin_.is_suspicious() ? examine_loops(self).due : nullptr;
   if (due == nullptr && ready_.empty()) {
     if (clock_.sleepers().empty()) report_hang(FailureKind::deadlock);
     due = clock_.sleepers().back();
   }
-  hand_over(self,
-            due != nullptr ? scheduler_->next_when_idle(due->index, *this)
-                           : scheduler_->next({.thread = self.index, .can_continue = false}, *this),
-            0);
+  hand_over(self, choose(self, {.thread = self.index, .can_continue = false}, due), 0);
 }
 
-Thread* Engine::look_for_stall(Thread& self) {
-  const SpinWatch::Verdict verdict =
-      spin_.examine(self, {live_, clock_.sleepers(), ready_, unseen_memory_});
-  if (verdict.livelock) {
-    outcome_.presumed_livelock = verdict.presumed;
-    if (self.silent) announce(self);
-    report_hang(FailureKind::livelock);
+[[gnu::always_inline]] inline ThreadIndex Engine::choose(Thread& self, const Point& point,
+                                                         Thread* due) {
+  if (due == nullptr && fairness_.is_active()) [[unlikely]] {
+    due = fairness_.impose(self, point, totals_.events);
+    // A thread that is left only for fairness may be in the middle of anything.
+    outcome_.calls_overlapped |= due != nullptr && due != &self && !point.gives_way();
+    if (narrator_ && due != nullptr && due != &self) record_imposition(self, point, *due);
   }
-  return verdict.due;
+  if (due != nullptr) [[unlikely]] {
+    scheduler_->revoke_granted_steps();
+    return scheduler_->accept(due->index, *this) ? due->index : kNone;
+  }
+  if (point.can_continue && !point.spinning && !point.yielded && !point.waiting &&
+      (scheduler_->passes_over(self.operation) || scheduler_->take_granted_step()))
+    return self.index;
+  const ThreadIndex choice = scheduler_->next(point, *this);
+  if (narrator_) [[unlikely]] {
+    record_decision(self, point, choice);
+  }
+  return choice;
 }
 
 void Engine::expire_deadlines() {
-  while (Thread* thread = clock_.overdue()) {
-    clock_.disarm(*thread);
+  while (Thread* thread = clock_.take_overdue()) {
     if (ReadySet::is_enabled(*thread)) {
       // Its gate is open, and a lock that can be had never times out. Look again later.
       clock_.arm(*thread, clock_.after(std::chrono::milliseconds(1)));
@@ -348,31 +398,31 @@ void Engine::expire_deadlines() {
   }
   ready_.remove(next);
   clock_.disarm(next);
-  outcome_.calls_overlapped |= next.call.depth != 0 && next.call.number != calls_begun_;
+  outcome_.calls_overlapped |= next.call.depth != 0 && next.call.number != totals_.calls;
+  prover_.note_leaving(self);
+  if (&next == &self) return open_event(next, flags);
+
+  if (narrator_) narrate_switch(self, next, flags != 0 || self.yielded);
+  fairness_.note_switch(self, flags == 0, totals_.events, clock_.now());
+  learner_.note_resuming(next);
+  ++totals_.switches;
+  totals_.preemptions += flags != 0 ? 1 : 0;
+  totals_.digest += static_cast<std::uint64_t>(next.key);
   open_event(next, flags);
-  if (&next == &self) return;
   current_ = &next;
   next.fiber.resume();
-  if (narrator_) narrator_->enter_step();
+  if (narrator_) narrate_resuming(self);
 }
 
 [[gnu::always_inline]] inline void Engine::open_event(Thread& thread, std::uint8_t flags) {
-  if (events_left_-- == 0) [[unlikely]] {
-    report_too_many_events();
-  }
-  if (thread.operation.kind == EventKind::call_begin) thread.call.number = ++calls_begun_;
-  if (narrator_) [[unlikely]] {
+  const EventKind kind = thread.operation.kind;
+  if (narrates_) [[unlikely]] {
     narrate_opening(thread, flags);
   }
-}
-
-void Engine::narrate_opening(Thread& thread, std::uint8_t flags) {
-  narrator_->open(thread, flags);
-  const std::uint32_t slot = Slots::slot_with_stack_at(thread.operation.address);
-  if (slot != thread.slot && slot < occupants_.size() && occupants_[slot] != nullptr) {
-    narrator_->add_frame(*occupants_[slot], thread.operation.address);
-  }
-  if (&thread == current_) narrator_->enter_step();
+  // The places of other operations may lie in system libraries, whose updates a trace outlives.
+  count_event(is_plain_access(kind) ? thread.caller.return_address() % kPageSize
+                                    : static_cast<std::uint64_t>(kind));
+  if (kind == EventKind::call_begin) thread.call.number = ++totals_.calls;
 }
 
 }  // namespace stressmin

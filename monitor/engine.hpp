@@ -6,13 +6,16 @@
 #include <vector>
 
 #include "monitor/clock.hpp"
+#include "monitor/fairness.hpp"
 #include "monitor/heap.hpp"
+#include "monitor/loop_prover.hpp"
 #include "monitor/narrator.hpp"
 #include "monitor/ready_set.hpp"
 #include "monitor/slots.hpp"
 #include "monitor/spin_watch.hpp"
 #include "monitor/spotter.hpp"
 #include "monitor/vitals.hpp"
+#include "monitor/wait_learner.hpp"
 #include "trace/action.hpp"
 #include "trace/executor.hpp"
 
@@ -32,6 +35,8 @@ struct Audience {
   Observer* observer = nullptr;
   Watcher* watcher = nullptr;
   bool wants_signature = false;
+  /// Is told where the threads are, if the time runs out in a run that has no observer.
+  Observer* late_observer = nullptr;
 };
 
 /// Runs all the threads of a test as fibers on one thread of the operating system.
@@ -39,7 +44,7 @@ struct Audience {
 /// Every operation has the same three parts. The thread announces it with `step` or `await`, which
 /// is a scheduling point. When that returns, the thread has been chosen and does the operation with
 /// nobody in between. Then it gives the result to `emit`. So each decision of the scheduler makes
-/// exactly one event, and the list of events is all that a replay needs.
+/// exactly one event, and the decisions that leave the default are all that a replay needs.
 ///
 /// There is no scheduler fiber. The running thread asks the scheduler and resumes the chosen thread
 /// directly, and staying on the same thread costs no switch. A thread waits in one of two ways: at
@@ -76,19 +81,23 @@ class Engine final : public Threads {
         !heap_.is_usable(address, size))
       return false;
     if (self.quiet != 0) {
-      if (silent_steps_ == kMostSilentSteps) return false;
+      if (silent_steps_ >= next_silent_review_) return false;
       ++silent_steps_;
+    } else if (!SpinWatch::overlooks(self) || self.operation.kind == EventKind::yield) {
+      return false;
+    } else if (is_alone()) {
+      if (silent_steps_ >= next_silent_review_) return false;
+      ++silent_steps_;
+      spin_.overlook(self);
     } else {
-      if (!SpinWatch::overlooks(self) || self.operation.kind == EventKind::yield || is_alone() ||
-          !clock_.sleepers().empty() || spin_.is_suspicious() || events_left_ == 0)
-        return false;
+      if (totals_.events >= next_plain_stop_ || clock_.has_overdue()) return false;
       const std::optional<Spot> spot = spots_accesses_ ? spotter_.spot_nearby(caller) : Spot::none;
       if (!spot || !(scheduler_->passes_over({.kind = kind, .spot = *spot}) ||
                      scheduler_->take_granted_step()))
         return false;
-      clock_.tick(false);
-      --events_left_;
-      spin_.note(self, 0);
+      clock_.tick();
+      count_event(caller.return_address() % kPageSize);
+      spin_.overlook(self);
     }
     self.operation.kind = kind;
     vitals_.beat();
@@ -149,6 +158,9 @@ class Engine final : public Threads {
   /// Whether the step in progress wakes or fails spuriously, if the user allows it to.
   bool is_spurious(const Thread& self, bool Liberties::*liberty);
 
+  /// The value of a pick that the scenario does not list. `seeded` is what its seed gives.
+  std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound);
+
   /// Ends the run if the address is in the heap but not in a live block.
   void check_memory(const void* address, std::size_t size = 1) {
     if (!heap_.is_usable(address, size)) [[unlikely]] {
@@ -177,6 +189,9 @@ class Engine final : public Threads {
 
   // Endings (engine_endings.cpp)
 
+  /// The process is about to end, and until it has, other threads may still run.
+  void step_to_exit(Thread& self);
+
   [[noreturn]] void pass();
 
   /// Without a place of its own, the failure is placed at the running thread's stack.
@@ -190,6 +205,9 @@ class Engine final : public Threads {
   void keep_first_failure();
   [[noreturn, gnu::noinline]] void give_up(Ending ending, std::string problem);
 
+  /// Ends the run because the time is up, with the place of each thread.
+  [[noreturn, gnu::noinline]] void stop();
+
   // The state of the run
 
   [[nodiscard]] bool is_running() const { return current_ != nullptr; }
@@ -200,7 +218,7 @@ class Engine final : public Threads {
   [[nodiscard]] Vitals& vitals() const { return vitals_; }
   Narrator* narrator() { return narrator_ ? &*narrator_ : nullptr; }
   [[nodiscard]] Watcher* watcher() const { return watcher_; }
-  [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
+  [[nodiscard]] bool has_overruled_scheduler() const { return fairness_.has_intervened(); }
   LoadedModules& modules() { return modules_; }
   Spotter& spotter() { return spotter_; }
   Heap& heap() { return heap_; }
@@ -212,9 +230,13 @@ class Engine final : public Threads {
   [[nodiscard]] bool enabled(ThreadIndex thread) const override;
   [[nodiscard]] bool finished(ThreadIndex thread) const override;
   [[nodiscard]] const Operation& pending(ThreadIndex thread) const override;
+  [[nodiscard]] ThreadIndex running() const override { return current_->index; }
+  [[nodiscard]] std::uint64_t steps_of(ThreadIndex thread) const override;
+  [[nodiscard]] std::uint64_t steps() const override { return totals_.events; }
   [[nodiscard]] bool spinning(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex blocker(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
+  [[nodiscard]] ThreadIndex next_in_line() const override;
   [[nodiscard]] std::span<ThreadIndex> all_enabled() const override;
   [[nodiscard]] std::uint64_t openings() const override { return ready_.openings(); }
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
@@ -222,9 +244,6 @@ class Engine final : public Threads {
   [[nodiscard]] ThreadIndex next_deadline() const override;
 
  private:
-  /// Steps that are no events cost a few nanoseconds, so this is several seconds of them.
-  static constexpr std::uint64_t kMostSilentSteps = 1'000'000'000;
-
   /// An overflow is seen at a hook, well above the guard, because how much stack the runtime itself
   /// needs depends on the scheduler and must not move the failure.
   static bool is_near_overflow(const Thread& self, Caller caller) {
@@ -235,16 +254,47 @@ class Engine final : public Threads {
   [[gnu::noinline]] bool stays_quiet(Thread& self, EventKind kind, const void* object);
   void pass_silently(Thread& self);
   void announce(Thread& self);
-  [[gnu::noinline]] void narrate_pending(Thread& self);
-  [[gnu::noinline]] void narrate_opening(Thread& thread, std::uint8_t flags);
   void settle(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void decide(Thread& self, const Gate* gate, Instant deadline);
   [[gnu::noinline]] void consult(Thread& self, const Gate* gate, Instant deadline);
   [[gnu::noinline]] void decide_while_blocked(Thread& self);
-  [[gnu::noinline]] Thread* look_for_stall(Thread& self);
+  ThreadIndex choose(Thread& self, const Point& point, Thread* due);
   [[gnu::noinline]] void expire_deadlines();
   [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
   void open_event(Thread& thread, std::uint8_t flags);
+  void count_event(std::uint64_t mark) {
+    ++totals_.events;
+    totals_.digest = totals_.digest * kGoldenRatio + mark;
+  }
+
+  // engine_loops.cpp
+  /// What is known of the running thread's loop at a scheduling point.
+  struct Standing {
+    Thread* due = nullptr;  // the thread that has to take the next step
+    bool waits = false;
+    bool is_fact = false;  // that it waits, so that leaving it is no preemption
+  };
+  [[gnu::noinline]] Standing examine_loops(Thread& self);
+  [[gnu::noinline]] void examine_step(Thread& self, std::uint64_t value, std::size_t size,
+                                      std::uint8_t flags);
+  [[gnu::noinline]] void reach_stop(Thread& self);
+  [[gnu::noinline]] void review_silence(Thread& self);
+  void review(Thread& self);
+  void try_proof_if_due(Thread& self);
+  void plan_next_stop();
+  void adopt(Scheduler& scheduler);
+
+  // engine_recording.cpp
+  [[gnu::noinline]] void narrate_pending(Thread& self);
+  [[gnu::noinline]] void narrate_opening(Thread& thread, std::uint8_t flags);
+  [[gnu::noinline]] void narrate_switch(Thread& self, Thread& next, bool is_interruption);
+  [[gnu::noinline]] void narrate_resuming(Thread& self);
+  [[gnu::noinline]] void record_choice(const Thread& self, Choice::Kind kind, std::uint64_t value);
+  [[gnu::noinline]] void record_decision(Thread& self, const Point& point, ThreadIndex choice);
+  [[gnu::noinline]] void record_imposition(Thread& self, const Point& point, const Thread& due);
+  void follow_windows(Thread& self);
+  void locate_all_threads();
+  void update_audience();
 
   // engine_watching.cpp
   [[gnu::noinline]] void watch(Thread& self, std::uint64_t value, std::size_t extent,
@@ -254,14 +304,14 @@ class Engine final : public Threads {
   std::uint64_t signature_of(const Failure& failure);
 
   Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
+  Thread& take_storage();
   std::uint32_t take_slot();
   void free_slot(std::uint32_t slot);
 
   [[noreturn, gnu::noinline]] void report_bad_access(const void* address, std::size_t size);
   Failure describe_hang(FailureKind kind);
-  [[noreturn]] void report_hang(FailureKind kind);
+  [[noreturn]] void report_hang(FailureKind kind, bool is_presumed = false);
   [[gnu::noinline]] void count_idle_jump();
-  [[noreturn, gnu::noinline]] void report_too_many_events();
   [[noreturn, gnu::noinline]] void report_stack_overflow();
   [[noreturn]] void end(Ending ending);
 
@@ -274,15 +324,21 @@ class Engine final : public Threads {
 
   const Plan* plan_ = nullptr;
   Scheduler* scheduler_ = nullptr;
+  std::unique_ptr<Scheduler> sequel_;
+  Observer* late_observer_ = nullptr;
   std::optional<Narrator> narrator_;
   Watcher* watcher_ = nullptr;
-  bool has_audience_ = false;  // either of those two
+  bool narrates_ = false;      // the narrator is on
+  bool has_audience_ = false;  // that, or a watcher
   bool wants_signature_ = false;
   bool spots_accesses_ = false;
   bool spots_everything_ = false;
   Outcome outcome_;
 
-  std::vector<std::unique_ptr<Thread>> threads_;  // kept from run to run
+  std::vector<std::unique_ptr<Thread>> storage_;  // kept from run to run
+  std::size_t stored_ = 0;                        // how many of those this run has used
+  std::vector<Thread*> retired_;                  // finished, and joined or detached
+  std::vector<Thread*> threads_;  // by index; a retired one may have become `removed_thread_`
   std::uint32_t thread_count_ = 0;
   std::vector<Thread*> live_;
   std::vector<Thread*> occupants_;  // by slot
@@ -296,12 +352,22 @@ class Engine final : public Threads {
   ReadySet ready_;
   Clock clock_;
   SpinWatch spin_;
-  std::uint64_t events_left_ = 0;
-  std::uint64_t silent_steps_ = 0;
-  std::uint64_t calls_begun_ = 0;
+  LoopProver prover_{spotter_, unseen_memory_, ready_};
+  WaitLearner learner_{spotter_};
+  Fairness fairness_{spotter_};
+  Totals totals_;
+  std::uint64_t silent_steps_ = 0;  // those that are no events
+  std::uint64_t next_review_ = 0;
+  std::uint64_t next_silent_review_ = 0;
+  std::uint64_t next_proof_ = 0;  // by all steps, silent or not
+  std::uint64_t next_stop_ = 0;   // the event at which the general way must be taken
+  std::uint64_t next_plain_stop_ = 0;
+  bool has_asked_for_sequel_ = false;
+  bool is_locating_ = false;  // threads are resumed only to say where they are
   bool expects_blocking_ = false;
   std::uint64_t idle_jumps_ = 0;
   std::uint64_t calls_at_last_jump_ = 0;
+  std::vector<Thread*> candidates_;  // of a notify
   std::vector<ThreadIndex> choices_;
   mutable std::vector<ThreadIndex> enabled_;  // with room for every thread
 };

@@ -25,6 +25,13 @@ void Engine::keep_first_failure() {
   if (outcome_.run.failure) end(Ending::failed);
 }
 
+void Engine::step_to_exit(Thread& self) {
+  if (is_alone()) return;
+  self.quiet = 0;
+  step(self, EventKind::exit, nullptr, {});
+  emit(self);
+}
+
 void Engine::misuse(const char* message) {
   fail({.kind = FailureKind::misuse, .variety = message, .message = message});
 }
@@ -47,8 +54,10 @@ void Engine::report_stack_overflow() {
   fail({.kind = FailureKind::crash, .variety = "stack overflow", .message = "stack overflow"});
 }
 
-void Engine::report_hang(FailureKind kind) {
+void Engine::report_hang(FailureKind kind, bool is_presumed) {
+  if (narrator_ && !narrates_) narrate_pending(*current_);
   outcome_.run.failure = describe_hang(kind);
+  outcome_.run.failure->is_presumed = is_presumed;
   if (wants_signature_) outcome_.signature = signature_of(*outcome_.run.failure);
   end(Ending::failed);
 }
@@ -56,7 +65,7 @@ void Engine::report_hang(FailureKind kind) {
 Failure Engine::describe_hang(FailureKind kind) {
   Failure failure{.kind = kind};
   for (const Thread* thread : live_) {
-    const bool spins = kind == FailureKind::livelock && SpinWatch::spinning(*thread) &&
+    const bool spins = kind == FailureKind::livelock && spinning(thread->index) &&
                        thread->operation.kind != EventKind::join;
     failure.waiters.push_back({.thread = thread->index,
                                .operation = thread->operation.kind,
@@ -94,36 +103,31 @@ void Engine::expect_blocking(bool expects) {
 }
 
 void Engine::count_idle_jump() {
-  if (std::exchange(calls_at_last_jump_, calls_begun_) != calls_begun_) idle_jumps_ = 0;
+  if (std::exchange(calls_at_last_jump_, totals_.calls) != totals_.calls) idle_jumps_ = 0;
   if (++idle_jumps_ <= plan_->limits.idle_jumps()) return;
+  if (narrator_ && !narrates_) narrate_pending(*current_);
   Failure stuck = describe_hang(FailureKind::deadlock);
   std::erase_if(stuck.waiters, [&](const Waiter& waiter) {
     return waiter.thread != kMainThread && threads_[waiter.thread]->call.depth == 0;
   });
-  outcome_.presumed_livelock = true;
+  stuck.is_presumed = true;
   outcome_.run.failure = std::move(stuck);
   if (wants_signature_) outcome_.signature = signature_of(*outcome_.run.failure);
   end(Ending::failed);
 }
 
-void Engine::report_too_many_events() {
-  const std::string what =
-      "one run took more than " + std::to_string(plan_->limits.events) + " steps, ";
-  // One busy thread, such as a heartbeat, hides a hang of the others. Whether it would ever have
-  // woken them cannot be known, but they can be named.
-  Failure stuck = describe_hang(FailureKind::deadlock);
-  std::erase_if(stuck.waiters, [&](const Waiter& waiter) {
-    return waiter.operation != EventKind::wait || waiter.thread == current_->index ||
-           has_deadline(waiter.thread);
-  });
-  if (stuck.waiters.empty())
-    give_up(Ending::limit, what + "so the test is too long or never ends; make it shorter");
-  outcome_.problem =
-      what + "and " + thread_name(stuck.waiters.front().thread) + " was still waiting here while " +
-      thread_name(current_->index) +
-      " kept busy; if that is a hang, leave the busy thread out of the test to have it reported";
-  outcome_.run.failure = std::move(stuck);
-  end(Ending::limit);
+void Engine::stop() {
+  this_thread = nullptr;
+  if (!narrator_ && late_observer_ == nullptr) end(Ending::stopped);
+  locate_all_threads();
+  Failure scene = describe_hang(FailureKind::deadlock);
+  for (Waiter& waiter : scene.waiters) {
+    // Here it stands for a thread that is not blocked.
+    waiter.spinning = waiter.thread == current_->index || enabled(waiter.thread) ||
+                      has_deadline(waiter.thread);
+  }
+  outcome_.run.failure = std::move(scene);
+  end(Ending::stopped);
 }
 
 void Engine::end(Ending ending) {

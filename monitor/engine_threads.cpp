@@ -9,7 +9,8 @@
 namespace stressmin {
 namespace {
 
-constexpr std::uint32_t kMostThreadsInARun = 1'000'000;
+/// From so many threads on, a new one takes the memory of one that is gone.
+constexpr std::size_t kThreadsBeforeReuse = 1024;
 
 void thread_main(void* argument) {
   Thread& self = *static_cast<Thread*>(argument);
@@ -27,27 +28,32 @@ void thread_main(void* argument) {
 Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audience,
                     void* (*main)(void*)) {
   plan_ = &plan;
-  scheduler_ = &scheduler;
-  if (audience.observer != nullptr) narrator_.emplace(*audience.observer, modules_);
+  if (audience.observer != nullptr) narrator_.emplace(*audience.observer, modules_, plan.windows);
+  late_observer_ = audience.late_observer;
   watcher_ = audience.watcher;
-  has_audience_ = narrator_ || watcher_ != nullptr;
   wants_signature_ = audience.wants_signature;
-  spots_everything_ = watcher_ != nullptr || wants_signature_ || scheduler.wants_spots();
-  spots_accesses_ = spots_everything_ || scheduler.sifts();
-  outcome_.calls_overlapped = outcome_.presumed_livelock = false;
+  adopt(scheduler);
+  outcome_.calls_overlapped = false;
   outcome_.run.failure.reset();
   thread_count_ = 0;
+  stored_ = 0;
+  threads_.clear();
+  retired_.clear();
   live_.clear();
   occupants_.clear();
   free_slots_.clear();
   heap_.reset(plan.scenario.seed);
   unseen_memory_.begin_run();
   ready_.clear();
-  clock_.reset();
+  clock_.reset(plan.scenario.pacing.pace);
   spin_.reset(plan.limits.stall);
-  events_left_ = plan.limits.events;
-  silent_steps_ = calls_begun_ = idle_jumps_ = calls_at_last_jump_ = 0;
-  expects_blocking_ = false;
+  prover_.reset();
+  learner_.reset(plan.scenario.pacing.waits);
+  fairness_.reset(plan.scenario.pacing.turn);
+  totals_ = vitals_.totals = {};
+  next_review_ = next_silent_review_ = next_proof_ = next_stop_ = next_plain_stop_ = 0;
+  silent_steps_ = idle_jumps_ = calls_at_last_jump_ = 0;
+  expects_blocking_ = has_asked_for_sequel_ = false;
   on_idle_ = nullptr;
 
   // The main thread's start is no event: nothing could come before it.
@@ -58,7 +64,11 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audi
   current_ = nullptr;
   narrator_.reset();
   watcher_ = nullptr;
-  outcome_.steps = plan.limits.events - events_left_;
+  sequel_.reset();
+  vitals_.totals = totals_;
+  outcome_.steps = totals_.events;
+  outcome_.was_hurried = clock_.was_seen_to_hurry();
+  outcome_.waits.assign(learner_.learned().begin(), learner_.learned().end());
   vitals_.most_threads = std::max(vitals_.most_threads, thread_count_);
   return std::move(outcome_);
 }
@@ -80,6 +90,7 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
   } else {
     Thread& child = add_thread(record, slot, request);
     ready_.add_free(child);
+    clock_.note_spawn();
     emit(self, child.index);
   }
   return slots_.handle_of(slot);
@@ -135,19 +146,16 @@ void Engine::finish(Thread& self) {
 
 Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
                            const SpawnRequest& request) {
-  if (thread_count_ == kMostThreadsInARun) {
-    give_up(Ending::limit, "the test starts more than 1,000,000 threads in one run; start fewer");
+  if (thread_count_ == kNone - 2) {
+    give_up(Ending::limit, "the test starts more than 4 billion threads in one run; start fewer");
   }
   const Stack stack = slots_.renew(slot, request.stack_size);
   if (stack.high == 0) {
     give_up(Ending::limit, "no stack of " + std::to_string(request.stack_size) +
                                " bytes could be mapped; ask for at most 255 MiB");
   }
-  if (thread_count_ == threads_.size()) {
-    threads_.push_back(std::make_unique<Thread>());
-    enabled_.emplace_back();
-  }
-  Thread& thread = *threads_[thread_count_];
+  Thread& thread = take_storage();
+  threads_.push_back(&thread);
   std::destroy_at(&thread);
   new (&thread) Thread{.index = thread_count_++,
                        .key = record.key,
@@ -155,6 +163,7 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
                        .live_position = static_cast<std::uint32_t>(live_.size()),
                        .stack = stack,
                        .fiber = Fiber(stack, slots_.handle_of(slot), thread_main, &thread),
+                       .turn = {.left_at = totals_.events, .left_when = clock_.now()},
                        .routine = request.routine,
                        .argument = request.argument,
                        .detached = request.detached};
@@ -163,8 +172,25 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
   occupants_[slot] = &thread;
   scheduler_->spawned(thread.index, thread.key);
   if (watcher_ != nullptr) watcher_->on_thread(thread.index, thread.key);
-  if (narrator_) narrator_->add_thread(thread, record, slots_.storage_of(slot));
+  if (narrator_) {
+    narrator_->observer().on_thread(record);
+    narrator_->add_memory_of(thread, slots_.storage_of(slot));
+  }
   return thread;
+}
+
+Thread& Engine::take_storage() {
+  if (stored_ >= kThreadsBeforeReuse && !retired_.empty()) {
+    Thread& thread = *retired_.back();
+    retired_.pop_back();
+    threads_[thread.index] = &removed_thread_;
+    return thread;
+  }
+  if (stored_ == storage_.size()) {
+    storage_.push_back(std::make_unique<Thread>());
+    enabled_.emplace_back();
+  }
+  return *storage_[stored_++];
 }
 
 std::uint32_t Engine::take_slot() {
@@ -199,6 +225,7 @@ std::uint32_t Engine::take_slot() {
 }
 
 void Engine::free_slot(std::uint32_t slot) {
+  if (occupants_[slot] != &removed_thread_) retired_.push_back(occupants_[slot]);
   occupants_[slot] = nullptr;
   free_slots_.push_back(slot);
 }

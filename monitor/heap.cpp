@@ -33,6 +33,7 @@ void Heap::reset(std::uint64_t seed) {
   }
   free_bytes_ = largest_freed_ = 0;
   reuses_at_once_ = seed % 2 == 0;
+  has_had_a_choice_ = false;
 }
 
 void* Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed, Origin origin) {
@@ -65,6 +66,22 @@ bool Heap::is_live_block(const void* block) const {
   return offset >= sizeof(Header) && offset < used_ && offset % kAlignment == 0 &&
          state_at(offset) == State::live && state_at(offset - 1) == State::header &&
          header_of(block).seal == Header::kSeal;
+}
+
+Region Heap::block_around(std::uintptr_t address) const {
+  const std::uintptr_t offset = address - kHeapBase;
+  if (offset >= used_ || state_at(offset) == State::header) return {};
+  const auto* before = static_cast<const State*>(
+      ::memrchr(&state_at(0), static_cast<int>(State::header), offset / kAlignment));
+  const std::uintptr_t begin =
+      kHeapBase + static_cast<std::uintptr_t>(before + 1 - &state_at(0)) * kAlignment;
+  const Header& header = header_of(reinterpret_cast<const void*>(begin));
+  if (header.seal != Header::kSeal) return {};
+  return {.kind = Region::Kind::heap,
+          .address = begin,
+          .size = header.size,
+          .thread = header.allocated.thread,
+          .place = header.allocated.place};
 }
 
 Failure Heap::describe_bad_access(const void* address, std::size_t size) const {
@@ -114,6 +131,7 @@ void Heap::mark(const void* address, std::size_t size, State state) {
 
 void* Heap::take_free_block(std::size_t size_class, std::size_t alignment) {
   FreeList& list = free_lists_[size_class];
+  has_had_a_choice_ |= list.taken < list.blocks.size();
   if (list.taken == list.blocks.size() || (!reuses_at_once_ && free_bytes_ < kQuarantine)) {
     return nullptr;
   }

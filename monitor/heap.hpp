@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "monitor/address_space.hpp"
-#include "trace/failure.hpp"
+#include "trace/run.hpp"
 
 namespace stressmin {
 
@@ -50,6 +50,12 @@ class Heap {
     return offset >= used_ ||
            (state_at(offset) == State::live && state_at(last_of(offset, size)) == State::live);
   }
+
+  /// The block, live or freed, that holds the address. Its size is 0 if there is none.
+  [[nodiscard]] Region block_around(std::uintptr_t address) const;
+
+  /// Whether an allocation of this run could have had a freed block.
+  [[nodiscard]] bool has_had_a_choice() const { return has_had_a_choice_; }
 
   [[nodiscard]] Failure describe_bad_access(const void* address, std::size_t size) const;
   [[nodiscard]] Failure describe_bad_free(const void* block) const;
@@ -96,6 +102,7 @@ class Heap {
   std::size_t free_bytes_ = 0;
   std::size_t largest_freed_ = 0;  // size class
   bool reuses_at_once_ = false;
+  bool has_had_a_choice_ = false;
 };
 
 }  // namespace stressmin

@@ -37,13 +37,15 @@ int seal_of(const pthread_mutex_t& mutex) {
   if ((mutex.__data.__kind & kRobust) != 0) refuse_robust_mutex();
 }
 
-void take(const Thread& self, pthread_mutex_t& mutex) {
+void take(Thread& self, pthread_mutex_t& mutex) {
+  ++self.mutexes;
   gate_of(mutex).close(self.index);
   mutex.__data.__owner = seal_of(mutex);
   engine->gate_changed(gate_of(mutex));
 }
 
-void give_back(pthread_mutex_t& mutex) {
+void give_back(Thread& self, pthread_mutex_t& mutex) {
+  --self.mutexes;
   gate_of(mutex).open();
   mutex.__data.__owner = 0;
   engine->gate_changed(gate_of(mutex));
@@ -97,7 +99,7 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   if (error == 0 && mutex.__data.__count > 0) {
     --mutex.__data.__count;
   } else if (error == 0) {
-    give_back(mutex);
+    give_back(self, mutex);
   }
   engine->emit(self, 0, 0, error == 0 ? 0 : kFailed);
   return error;
@@ -129,7 +131,7 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   }
   // __count holds the entries beyond the first. A waiter gives them all up, as in a monitor.
   const unsigned entries = std::exchange(mutex.__data.__count, 0);
-  give_back(mutex);
+  give_back(self, mutex);
   for (unsigned entry = 0; entry <= entries; ++entry)
     engine->imply(self, EventKind::unlock, &mutex);
   const bool spurious = engine->is_spurious(self, &Liberties::spurious_wakeups);

@@ -1,10 +1,16 @@
 #include "monitor/narrator.hpp"
 
 #include "monitor/cpu.hpp"
+#include "trace/generated.hpp"
 
 namespace stressmin {
 
-void Narrator::open(const Thread& thread, std::uint8_t flags) {
+void Narrator::open(Thread& thread, std::uint64_t number, std::uint8_t flags) {
+  if (number != next_number_) observer_.on_gap(number - next_number_);
+  next_number_ = number + 1;
+  const bool is_in_call = thread.call.tag != CallTag::outside && thread.call.depth != 0;
+  if (is_in_call && thread.call.index == kNone)
+    thread.call.index = add_call({.id = thread.call.id, .thread = thread.index});
   event_ = {.address = thread.operation.address,
             .thread = thread.index,
             .call = thread.call.index,
@@ -27,22 +33,39 @@ void Narrator::deliver() {
 }
 
 CallIndex Narrator::add_call(const Call& call) {
+  // The verdict on a generated test refers to all of its calls.
+  if (!is_on_ && call.team != generated::kTeam) return kNone;
   observer_.on_call(call);
   return calls_++;
 }
 
 std::uint32_t Narrator::add_label(std::string_view text) {
+  if (!is_on_) return kNone;
   observer_.on_label(text);
   return labels_++;
 }
 
 void Narrator::add_region(Region region) {
+  if (!is_on_ && region.kind != Region::Kind::named) return;
   region.since = events_;
   observer_.on_region(region);
+  if (region.kind == Region::Kind::heap && keeper_.reopens()) blocks_[region.address] = region;
 }
 
-void Narrator::add_thread(const Thread& thread, const ThreadRecord& record, Stack storage) {
-  observer_.on_thread(record);
+void Narrator::add_missed_block(const Heap& heap, std::uintptr_t address) {
+  if (!keeper_.reopens() || !Heap::owns(reinterpret_cast<const void*>(address))) return;
+  // The search for a block's beginning is short only from near it.
+  auto known = blocks_.upper_bound(address);
+  const bool is_known =
+      known != blocks_.begin() && address - (--known)->first < known->second.size;
+  const Region block = heap.block_around(is_known ? known->first : address);
+  if (block.size != 0 && !(is_known && block.size == known->second.size &&
+                           block.place == known->second.place &&
+                           block.thread == known->second.thread))
+    add_region(block);
+}
+
+void Narrator::add_memory_of(const Thread& thread, Stack storage) {
   for (const auto& [kind, extent] :
        {std::pair(Region::Kind::stack, thread.stack), {Region::Kind::thread_storage, storage}}) {
     add_region({.kind = kind,

@@ -1,20 +1,29 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <vector>
 
+#include "monitor/heap.hpp"
 #include "monitor/places.hpp"
 #include "monitor/thread.hpp"
+#include "monitor/window_keeper.hpp"
 #include "trace/observer.hpp"
 
 namespace stressmin {
 
 /// Tells an observer what the engine does. A run without an observer has no narrator, and pays for
-/// none of this.
+/// none of this. Outside the windows of a long run, it tells only of threads and choices.
 class Narrator {
  public:
-  Narrator(Observer& observer, LoadedModules& modules)
-      : observer_(observer), places_(modules, observer) {}
+  Narrator(Observer& observer, LoadedModules& modules, const Windows& windows)
+      : observer_(observer), places_(modules, observer), keeper_(windows) {}
+
+  WindowKeeper& keeper() { return keeper_; }
+
+  /// Whether the run is inside a window.
+  [[nodiscard]] bool is_on() const { return is_on_; }
+  void set_on(bool is_on) { is_on_ = is_on; }
 
   [[nodiscard]] Observer& observer() const { return observer_; }
   Places& places() { return places_; }
@@ -22,7 +31,7 @@ class Narrator {
 
   /// Starts the event of a thread that has just been chosen. It stays open until the next hook,
   /// because a compiler's hook comes before the write whose value is wanted.
-  void open(const Thread& thread, std::uint8_t flags);
+  void open(Thread& thread, std::uint64_t number, std::uint8_t flags);
   void enter_step() const {
     if (is_open_) observer_.on_step(event_);
   }
@@ -35,7 +44,13 @@ class Narrator {
   CallIndex add_call(const Call& call);
   std::uint32_t add_label(std::string_view text);
   void add_region(Region region);
-  void add_thread(const Thread& thread, const ThreadRecord& record, Stack storage);
+  void add_pick(const Pick& pick) const {
+    if (is_on_) observer_.on_pick(pick);
+  }
+  void add_memory_of(const Thread& thread, Stack storage);
+
+  /// Tells of the block around an address, if that was allocated outside the windows.
+  void add_missed_block(const Heap& heap, std::uintptr_t address);
 
   /// Notes which of `owner`'s frames holds an address that another thread is about to use, so that
   /// the variable can be named.
@@ -53,6 +68,10 @@ class Narrator {
 
   Observer& observer_;
   Places places_;
+  WindowKeeper keeper_;
+  bool is_on_ = true;
+  std::uint64_t next_number_ = 0;
+  std::map<std::uintptr_t, Region> blocks_;  // that have been told of, where windows may reopen
   Event event_;
   bool is_open_ = false;
   bool value_pending_ = false;

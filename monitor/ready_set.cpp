@@ -1,5 +1,6 @@
 #include "monitor/ready_set.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace stressmin {
@@ -53,6 +54,22 @@ Thread* ReadySet::choose(std::uint64_t bits) const {
   if (entry < free_.size()) return free_[entry];
   const std::vector<Thread*>& waiters = open_[entry - free_.size()]->threads;
   return waiters[scale(std::rotl(bits, 32), static_cast<std::uint32_t>(waiters.size()))];
+}
+
+Thread* ReadySet::longest_waiting(std::uint64_t bits) const {
+  constexpr std::size_t kMostCompared = 32;
+  Thread* best = nullptr;
+  const auto sample = [&](const auto& list, auto visit) {
+    const std::size_t first = list.size() > kMostCompared ? bits % list.size() : 0;
+    for (std::size_t i = 0; i < std::min(list.size(), kMostCompared); ++i)
+      visit(list[first + i < list.size() ? first + i : first + i - list.size()]);
+  };
+  const auto compare = [&](Thread* thread) {
+    if (best == nullptr || thread->turn.left_at < best->turn.left_at) best = thread;
+  };
+  sample(free_, compare);
+  sample(open_, [&](const WaitQueue* queue) { sample(queue->threads, compare); });
+  return best;
 }
 
 ThreadIndex* ReadySet::list(ThreadIndex* threads) const {

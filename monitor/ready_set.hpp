@@ -48,10 +48,20 @@ class ReadySet {
     return wait.queue != nullptr ? wait.queue->open_position != kNone : wait.position != kNone;
   }
 
+  /// A thread behind a mutex that others keep taking and releasing will get its turn too.
+  [[nodiscard]] static bool could_run_since(const Thread& thread, std::uint64_t age) {
+    return is_enabled(thread) ||
+           (thread.wait.queue != nullptr && thread.wait.queue->last_open > age);
+  }
+
   [[nodiscard]] bool empty() const { return free_.empty() && open_.empty(); }
 
   /// Each free thread and each open gate is equally likely. Null if there are none.
   [[nodiscard]] Thread* choose(std::uint64_t bits) const;
+
+  /// The one that has not run for longest, or null. Among very many, it looks at a sample, which
+  /// `bits` chooses.
+  [[nodiscard]] Thread* longest_waiting(std::uint64_t bits) const;
 
   /// Writes all the enabled threads, and returns the end of them.
   ThreadIndex* list(ThreadIndex* threads) const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "monitor/address_space.hpp"
-#include "monitor/unwind.hpp"
 
 namespace stressmin {
 namespace {
@@ -14,13 +13,18 @@ constexpr std::uint32_t kLongestLoop = 128;
 /// A thread that stays on its own stack for longer than this is computing.
 constexpr std::uint32_t kMostTemporaries = 1000;
 
-/// A proof is tried this early only if a deadline might be reached by it.
-constexpr std::uint64_t kStallBeforeLivelock = 2048;
-constexpr std::uint32_t kRoundsBeforeJump = 2;
-constexpr std::uint32_t kRoundsBeforeLivelock = 4;
+/// A thread that shows no sign of spinning in so many steps is overlooked for a while: the longer,
+/// the longer it has been calm.
+constexpr std::uint32_t kStepsOfASample = 2 * kLongestLoop;
+constexpr std::uint32_t kLongestOversight = 8192;
 
-/// The first turn of a loop may still differ from the next, by what it left in dead stack slots.
-constexpr std::uint32_t kMissesAllowed = 2;
+constexpr std::uint64_t kMostStepsPerYield = 2000;
+constexpr std::uint64_t kWarningOfALivelock = 4096;
+
+/// On a real machine, the shortest sleep takes as long as so many yields. That counts towards a
+/// limit only after kStallOfASleeper steps.
+constexpr std::uint64_t kWeightOfASleep = 50;
+constexpr std::uint64_t kStallOfASleeper = 10'000'000;
 
 /// Drops the bits that address randomization changes from what may be a pointer.
 std::uint64_t stable(std::uint64_t value) { return value >> 46 == 1 ? value % kPageSize : value; }
@@ -29,10 +33,6 @@ std::uint64_t hash_of_step(const Thread& thread) {
   const std::uint64_t place = (thread.caller.return_address() % kPageSize) << 8 |
                               static_cast<std::uint64_t>(thread.operation.kind);
   return (stable(thread.operation.address) << 20 | place) * kGoldenRatio;
-}
-
-std::uint64_t state_of(const Thread& thread) {
-  return hash_thread_state(thread.caller, thread.stack) + thread.spin.scratch_registers;
 }
 
 }  // namespace
@@ -63,8 +63,11 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
   const bool stands_alone = last_read == operation.address && spin.temporaries <= 1;
   if (is_plain_access(operation.kind) && !stands_alone &&
       thread.stack.contains(operation.address)) {
-    if (++spin.temporaries > kMostTemporaries) return progress(thread);
-    if (spinning(thread)) ++stalled_;
+    if (++spin.temporaries > kMostTemporaries) {
+      progress(thread);
+      return pace_watching(thread);
+    }
+    if (spinning(thread)) note_repeat(thread);
     return;
   }
   spin.temporaries = 0;
@@ -76,10 +79,7 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
     case EventKind::finish:
     case EventKind::arrive:
     case EventKind::free:
-    case EventKind::send: progress(thread); return;
-    case EventKind::yield:
-    case EventKind::sleep:
-    case EventKind::timeout: ++yields_; break;
+    case EventKind::send: progress(thread); return pace_watching(thread);
     default: break;
   }
 
@@ -88,10 +88,10 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
   std::uint64_t& word = spin.seen[hash >> 60];
   const std::uint64_t bit = std::uint64_t{1} << (hash >> 54) % 64;
   if ((word & bit) != 0) {
-    ++spin.repeats;
+    if (spin.repeats++ == 0) spin.loop = spin.next_proof = 0;
     spin.loop |= std::uint64_t{1} << (step >> 58);
-    ++stalled_;
-    return;
+    if (spinning(thread)) spin.calm_steps = spin.watched_steps = 0;
+    return note_repeat(thread);
   }
   if (++spin.distinct == kLongestLoop) {
     spin.seen = {};
@@ -99,106 +99,59 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
   }
   word |= bit;
   progress(thread);
+  pace_watching(thread);
 }
 
-SpinWatch::Verdict SpinWatch::examine(Thread& running, const Scene& scene) {
-  if (!examining_) {
-    examining_ = true;
-    next_scan_ = next_proof_ = yields_ = rounds_completed_ = memories_seen_ = 0;
-    age_at_stall_ = scene.ready.age();
-    ++round_;
+void SpinWatch::note_repeat(const Thread& thread) {
+  if (stalled_++ == 0) {
+    yields_ = sleeps_ = polls_ = next_scan_ = next_comparison_ = 0;
+    everyone_spins_ = false;
+    ready_age_.reset();
+    memory_.reset();
   }
-  const bool scans = stalled_ >= next_scan_;
-  if (scans) {
-    next_scan_ = stalled_ + std::max<std::uint64_t>(kScanInterval, scene.live.size());
-    everyone_spins_ = std::ranges::all_of(scene.live, [&](const Thread* thread) {
-      return spinning(*thread) || (thread != &running && !can_run(*thread));
-    });
-  }
-  if (!everyone_spins_) return {};
-  if (scans && has_yielded_too_long(scene)) return {.livelock = true, .presumed = true};
-  if (stalled_ < next_proof_ || (scene.sleepers.empty() && stalled_ < kStallBeforeLivelock)) {
-    return {};
-  }
-  return try_to_prove(running) || scans ? conclude(running, scene) : Verdict{};
+  const EventKind kind = thread.operation.kind;
+  const bool sleeps = kind == EventKind::sleep || kind == EventKind::timeout;
+  sleeps_ += sleeps ? 1 : 0;
+  yields_ += sleeps || kind == EventKind::yield ? 1 : 0;
+  const bool looks = has_object(kind) || kind == EventKind::receive || kind == EventKind::poll;
+  polls_ += looks && thread.spin.temporaries == 0 ? 1 : 0;
 }
 
-bool SpinWatch::try_to_prove(Thread& thread) {
+void SpinWatch::pace_watching(Thread& thread) {
   SpinState& spin = thread.spin;
-  SpinState::Anchor& anchor = spin.anchor;
-  if (spin.proven_round == round_ || !thread.caller) return false;
-  // The anchor is the loop's shallowest point: above it, the runtime's own frames leave no litter.
-  if (anchor.round != round_ || thread.caller.slot() > anchor.slot) {
-    anchor = {round_, thread.caller.slot(), thread.caller.return_address(), thread.operation.kind,
-              state_of(thread)};
-    spin.took_input = false;
-    return false;
-  }
-  if (thread.caller.slot() != anchor.slot || thread.operation.kind != anchor.kind ||
-      thread.caller.return_address() != anchor.return_address) {
-    return false;
-  }
-  const std::uint64_t state = state_of(thread);
-  if (std::exchange(anchor.state, state) == state && !spin.took_input) {
-    spin.proven_round = round_;
-    return true;
-  }
-  if (++anchor.misses > kMissesAllowed) {
-    next_proof_ = 2 * stalled_;
-    rounds_completed_ = 0;
-    ++round_;
-  }
-  return false;
+  if (++spin.watched_steps < kStepsOfASample || thread.examiners != 0) return;
+  spin.watched_steps = 0;
+  spin.unwatched_steps = spin.calm_steps;
+  spin.calm_steps = std::min(spin.calm_steps + spin.calm_steps / 2 + kStepsOfASample, kLongestOversight);
 }
 
-SpinWatch::Verdict SpinWatch::conclude(const Thread& running, const Scene& scene) {
-  const auto unproven = [&](const Thread* thread) { return thread->spin.proven_round != round_; };
-  if (std::ranges::any_of(scene.live, [&](const Thread* thread) {
-        return (thread == &running || can_run(*thread)) && unproven(thread);
-      })) {
-    return {};
+SpinWatch::Presumption SpinWatch::scan(const Thread& running, const Scene& scene) {
+  next_scan_ = stalled_ + std::max<std::uint64_t>(kScanInterval, scene.live.size());
+  if (!ready_age_) ready_age_ = scene.ready.age();
+  everyone_spins_ = std::ranges::all_of(scene.live, [&](const Thread* thread) {
+    return spinning(*thread) ||
+           (thread != &running && !ReadySet::could_run_since(*thread, *ready_age_));
+  });
+  const std::uint64_t weight =
+      stalled_ + (stalled_ >= kStallOfASleeper ? kWeightOfASleep * sleeps_ : 0);
+  if (!everyone_spins_ || weight < stall_limit_ / 2 || polls_ < yields_ / 2 ||
+      yields_ * kMostStepsPerYield < stalled_ ||
+      !std::ranges::all_of(scene.sleepers, [](const Thread* thread) { return spinning(*thread); }))
+    return Presumption::none;
+  if (!memory_) {
+    memory_ = scene.memory.hash_of_shared();
+    next_comparison_ = stalled_ + std::min(stall_limit_ / 2, kWarningOfALivelock);
   }
-  if (scene.memory.exists() && !has_seen_memory_before(scene) && rounds_completed_ > 0) {
-    // Threads that poll under one mutex take a few rounds to come by a state again.
-    if (memories_seen_ > memories_.size() / 2) next_proof_ = 2 * stalled_;
-    ++round_;
-    return {};
+  const bool is_due = weight >= stall_limit_ && stalled_ >= next_comparison_;
+  if (!is_due) {
+    const bool is_near = weight + kWeightOfASleep * kWarningOfALivelock >= stall_limit_ &&
+                         stalled_ + kWarningOfALivelock >= next_comparison_;
+    return is_near ? Presumption::near : Presumption::none;
   }
-  // A later round shows that no thread was about to react to another's last write.
-  if (rounds_completed_ + 1 >= kRoundsBeforeJump) {
-    const auto due = std::find_if(scene.sleepers.rbegin(), scene.sleepers.rend(), unproven);
-    if (due != scene.sleepers.rend()) return {.due = *due};
-  }
-  if (++rounds_completed_ >= kRoundsBeforeLivelock && stalled_ >= kStallBeforeLivelock) {
-    return {.livelock = true};
-  }
-  if (rounds_completed_ >= kRoundsBeforeLivelock) next_proof_ = kStallBeforeLivelock;
-  ++round_;
-  return {};
-}
-
-bool SpinWatch::has_seen_memory_before(const Scene& scene) {
-  std::uint64_t hash = scene.memory.hash_of_shared();
-  for (const Thread* thread : scene.live)
-    hash += scene.memory.hash_of_locals(*thread, thread->spin.proven_round != round_);
-  const auto known =
-      std::span(memories_).first(std::min<std::size_t>(memories_seen_, memories_.size()));
-  if (std::ranges::count(known, hash) > 0) return true;
-  memories_[memories_seen_++ % memories_.size()] = hash;
-  return false;
-}
-
-/// A thread behind a mutex that a spinner keeps taking and releasing will get its turn.
-bool SpinWatch::can_run(const Thread& thread) const {
-  return ReadySet::is_enabled(thread) ||
-         (thread.wait.queue != nullptr && thread.wait.queue->last_open > age_at_stall_);
-}
-
-bool SpinWatch::has_yielded_too_long(const Scene& scene) const {
-  constexpr std::uint64_t kMostStepsPerYield = 2000;
-  return stalled_ >= stall_limit_ && yields_ * kMostStepsPerYield >= stalled_ &&
-         std::ranges::all_of(scene.sleepers,
-                             [](const Thread* thread) { return spinning(*thread); });
+  const std::uint64_t memory = scene.memory.hash_of_shared();
+  if (std::exchange(memory_, memory) == memory) return Presumption::livelock;
+  next_comparison_ = stalled_ + stalled_ / 8;
+  return Presumption::none;
 }
 
 }  // namespace stressmin

@@ -4,11 +4,14 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "monitor/caller.hpp"
+#include "monitor/circle.hpp"
 #include "monitor/fiber.hpp"
+#include "monitor/polling_loop.hpp"
 #include "trace/scheduler.hpp"
 
 namespace stressmin {
@@ -43,6 +46,8 @@ struct WaitState {
   bool timed_out = false;
   const Gate* gate_after_wake = nullptr;  // the mutex of a condition wait
   std::uint32_t futex_mask = 0;
+  std::uint32_t passed_over = 0;  // how many notifies have gone to other waiters
+  Instant length{};               // of the wait, if it lasts to its deadline
   ThreadIndex awaited = kNone;  // while asleep: the thread that is to wake it, if that is known
 };
 
@@ -62,27 +67,33 @@ struct CallState {
 struct SpinState {
   std::array<std::uint64_t, 16> seen{};  // one bit for each recent step
   std::uint32_t unwatched_steps = 0;
+  std::uint32_t watched_steps = 0;  // since it was last overlooked
+  std::uint32_t calm_steps = 0;     // since it was last seen to spin
+  std::uint32_t next_proof = 0;     // the repeats at which a proof is worth another try
   std::uint32_t distinct = 0;
   std::uint32_t repeats = 0;
   std::uint64_t loop = 0;  // one bit for each step among the repeats, whatever its value
   std::uint64_t last_read = 0;
   std::uint32_t temporaries = 0;  // accesses in a row to its own stack
-
-  /// A moment that the thread must come back to exactly, to prove that it runs in a circle.
-  struct Anchor {
-    std::uint64_t round = 0;
-    std::uintptr_t slot = 0;
-    std::uintptr_t return_address = 0;
-    EventKind kind = EventKind::start;
-    std::uint64_t state = 0;
-    std::uint32_t misses = 0;
-  } anchor;
-  bool took_input = false;  // from the clock or a random source, since the anchor
-  std::uint64_t proven_round = 0;
+  bool took_input = false;        // from the clock, a descriptor or a random source
+  std::uint64_t overwritten = 0;  // while it is examined: the word that its atomic update has met
   /// At a call of a declared function, a hash of the registers that a call need not keep. An
   /// optimizer that knows the function may have a loop's counter in one.
   std::uint64_t scratch_registers = 0;
 };
+
+/// When a thread has had the processor, by the run's steps.
+struct TurnState {
+  std::uint64_t steps = 0;  // that it has begun, without those of the turn in progress
+  std::uint64_t left_at = 0;
+  Instant left_when{};
+  std::uint64_t served_at = 0;  // when it last gave way, or had had a fair number of steps
+  std::uint64_t steps_when_served = 0;
+  std::uint32_t interruption = kNone;  // the one that it has not been resumed from
+};
+
+/// Who has to see each of a thread's steps.
+enum Examiner : std::uint8_t { kLoopProver = 1, kPollFinder = 2, kWaitLearner = 4 };
 
 /// One of the program's own locks, which a thread is trying to take by the program's own means.
 struct Contest {
@@ -122,6 +133,8 @@ struct Thread {
   PlaceIndex place = kNone;
   bool silent = false;  // the operation in progress is not an event
   bool yielded = false;
+  std::uint8_t examiners = 0;          // Examiner bits
+  std::uint32_t mutexes = 0;           // how many it holds
   std::uint32_t indivisible = 0;       // how many operations of the monitor library it is in
   std::uint32_t quiet = 0;             // how many STRESS_QUIET blocks it is in
   std::uint32_t unchecked = 0;         // how often the program has asked that races be ignored
@@ -132,7 +145,10 @@ struct Thread {
 
   WaitState wait;
   CallState call;
+  TurnState turn;
   SpinState spin;
+  Circle circle;
+  std::unique_ptr<PollingLoop> polling;  // the last loop in which its turn ran out
   Contest contest;
   RecentLoads private_loads;
   RecentLoads shared_loads;
@@ -148,6 +164,13 @@ struct Thread {
   std::vector<const void*> read_locks;
 
   [[nodiscard]] bool finished() const { return alive.is_open(); }
+  [[nodiscard]] bool holds_locks() const { return mutexes != 0 || !read_locks.empty(); }
+
+  void examine_by(Examiner examiner) {
+    examiners |= examiner;
+    spin.unwatched_steps = 0;
+  }
+  void release_from(Examiner examiner) { examiners &= ~examiner; }
 };
 
 /// The thread of the test that is running this code. Null outside a controlled run and while the

@@ -2,19 +2,23 @@
 
 #include <link.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "monitor/cpu.hpp"
+#include "monitor/spin_watch.hpp"
 
 namespace stressmin {
 namespace {
 
 /// Zeroes add nothing, so it does not matter whether an untouched page is read.
-std::uint64_t hash_words(std::uintptr_t low, std::uintptr_t high) {
+std::uint64_t hash_words(std::uintptr_t low, std::uintptr_t high, bool is_readable = false) {
   std::uint64_t hash = 0;
   for (std::uintptr_t at = round_up(low, sizeof hash); at < high; at += sizeof hash) {
-    const std::uint64_t word = cpu::peek(at, sizeof hash);
+    const std::uint64_t word =
+        is_readable ? *reinterpret_cast<const std::uint64_t*>(at) : cpu::peek(at, sizeof hash);
     if (word != 0) hash += mix(word, at);
   }
   return hash;
@@ -39,17 +43,31 @@ std::uint64_t hash_resident(AddressRange range) {
   return hash;
 }
 
-std::uint64_t hash_range(AddressRange range) {
-  return range.high - range.low < kMebibyte ? hash_words(range.low, range.high)
+std::uint64_t hash_range(AddressRange range, bool is_readable = false) {
+  return range.high - range.low < kMebibyte ? hash_words(range.low, range.high, is_readable)
                                             : hash_resident(range);
 }
 
-}  // namespace
-
-bool UnseenMemory::exists() const {
-  return has_rewritten_code_ || !has_instrumented_code_ ||
-         std::ranges::any_of(modules_.all(), &Module::foreign);
+/// A loop may read a file whose lines are all alike, and so move on only in the kernel.
+std::uint64_t hash_file_positions() {
+  constexpr int kMostClosedInARow = 2;
+  std::uint64_t hash = 0;
+  for (int descriptor = STDERR_FILENO + 1, closed = 0; closed < kMostClosedInARow; ++descriptor) {
+    const long position = cpu::system_call(SYS_lseek, {descriptor, 0, SEEK_CUR});
+    closed = position == -EBADF ? closed + 1 : 0;
+    hash = mix(hash, static_cast<std::uint64_t>(position));
+  }
+  return hash;
 }
+
+/// The runtime itself changes the globals of the other system libraries, such as the unwinder's.
+bool holds_state_of_the_test(const Module& module) {
+  const std::string_view name = file_name(module.path);
+  return !module.system || name.starts_with("libc.so") || name.starts_with("libm.so") ||
+         name.starts_with("libstdc++.so") || name.starts_with("libc++.so");
+}
+
+}  // namespace
 
 void UnseenMemory::note_unmapping(std::uintptr_t address, std::size_t size) {
   std::erase_if(mappings_, [&](AddressRange mapping) {
@@ -68,12 +86,11 @@ std::uint64_t UnseenMemory::hash_of_shared() const {
         auto& [modules, hash] = *static_cast<Globals*>(context);
         for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
           const std::uintptr_t low = info->dlpi_addr + segment.p_vaddr;
-          // The runtime itself changes the globals of system libraries.
-          const auto is_system = [&](const Module& module) {
-            return module.system && low >= module.begin && low < module.end;
+          const auto is_left_out = [&](const Module& module) {
+            return low >= module.begin && low < module.end && !holds_state_of_the_test(module);
           };
           if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
-              std::ranges::none_of(modules.all(), is_system)) {
+              std::ranges::none_of(modules.all(), is_left_out)) {
             hash += hash_range({low, low + segment.p_memsz});
           }
         }
@@ -82,13 +99,18 @@ std::uint64_t UnseenMemory::hash_of_shared() const {
       &globals);
   std::uint64_t hash = globals.hash + hash_range({kHeapBase, kHeapBase + heap_.used()});
   for (const AddressRange mapping : mappings_) hash += hash_resident(mapping);
-  return hash;
+  return hash + hash_file_positions();
 }
 
-std::uint64_t UnseenMemory::hash_of_locals(const Thread& thread, bool with_stack) const {
-  const bool has_frames = with_stack && thread.stack.contains(thread.caller.slot());
-  return hash_range(slots_.storage_of(thread.slot)) +
-         (has_frames ? hash_range({thread.caller.slot(), thread.stack.high}) : 0);
+std::uint64_t UnseenMemory::hash_for(const Thread& running, std::span<Thread* const> live) const {
+  std::uint64_t hash = hash_of_shared() + hash_range(slots_.storage_of(running.slot), true);
+  for (const Thread* thread : live) {
+    // The test may keep a shared object on any stack, but a spinner's also has its temporaries.
+    if (thread != &running && !SpinWatch::spinning(*thread) &&
+        thread->stack.contains(thread->caller.slot()))
+      hash += hash_range({thread->caller.slot(), thread->stack.high}, true);
+  }
+  return hash;
 }
 
 }  // namespace stressmin

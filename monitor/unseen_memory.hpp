@@ -18,27 +18,25 @@ class UnseenMemory {
   UnseenMemory(const LoadedModules& modules, const Heap& heap, const Slots& slots)
       : modules_(modules), heap_(heap), slots_(slots) {}
 
-  void note_instrumented_code() { has_instrumented_code_ = true; }
-  void note_rewritten_code() { has_rewritten_code_ = true; }
-  [[nodiscard]] bool exists() const;
-
   void begin_run() { mappings_.clear(); }
   void note_mapping(std::uintptr_t address, std::size_t size) {
     mappings_.push_back({address, address + size});
   }
   void note_unmapping(std::uintptr_t address, std::size_t size);
 
-  /// Of the globals, the heap and the test's own mappings.
+  /// Of the globals, those of the C and C++ libraries included, the heap, the test's own mappings,
+  /// and the positions in open files.
   [[nodiscard]] std::uint64_t hash_of_shared() const;
-  [[nodiscard]] std::uint64_t hash_of_locals(const Thread& thread, bool with_stack) const;
+
+  /// The same, with the running thread's thread-locals and the stacks of the others that do not
+  /// spin.
+  [[nodiscard]] std::uint64_t hash_for(const Thread& running, std::span<Thread* const> live) const;
 
  private:
   const LoadedModules& modules_;
   const Heap& heap_;
   const Slots& slots_;
   std::vector<AddressRange> mappings_;
-  bool has_instrumented_code_ = false;
-  bool has_rewritten_code_ = false;
 };
 
 }  // namespace stressmin

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "trace/run.hpp"
+
 namespace stressmin {
 
 /// Something that a test did which stressmin lets happen but does not control.
@@ -24,6 +26,8 @@ struct Vitals {
   std::uint32_t most_threads = 0;        // in one run, with the main thread
   std::uint32_t slots_needed = 0;
   std::uint32_t notices = 0;
+  Totals totals;  // of the run in progress, as they were a thousand steps ago at most
+  std::atomic<bool> must_stop = false;  // set by the driver: end the run at once
 
   void beat() { pulse.store(pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
   void raise(Notice notice) { notices |= 1U << static_cast<unsigned>(notice); }

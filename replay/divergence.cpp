@@ -5,11 +5,21 @@
 namespace stressmin {
 namespace {
 
-bool same_event(const Run& a, const Run& b, std::size_t index) {
-  const Event& x = a.events[index];
-  const Event& y = b.events[index];
+bool same_event(const Run& a, const Event& x, const Run& b, const Event& y) {
   return a.threads[x.thread].key == b.threads[y.thread].key && x.kind == y.kind &&
          site_of(a, x) == site_of(b, y) && call_tag_of(a, x) == call_tag_of(b, y);
+}
+
+/// The first kept event of `expected` that `actual` has another one for, or has ended before.
+std::size_t first_difference(const Run& expected, const Run& actual) {
+  for (std::size_t index = 0; index < expected.events.size(); ++index) {
+    const std::uint64_t number = number_of(expected, index);
+    const std::uint32_t twin = event_numbered(actual, number);
+    if (twin == kNone ? number >= actual.totals.events
+                      : !same_event(expected, expected.events[index], actual, actual.events[twin]))
+      return index;
+  }
+  return expected.events.size();
 }
 
 std::string describe(const Run& run, const Event& event) {
@@ -25,35 +35,51 @@ std::string describe_end(const Run& run) {
          (location.empty() ? ")" : " at " + location + ")");
 }
 
+[[noreturn]] void report_divergence(const Run& expected, const Outcome& outcome) {
+  const Run& actual = outcome.run;
+  const std::size_t index = first_difference(expected, actual);
+  const bool expected_more = index < expected.events.size();
+  const std::uint64_t number = number_of(expected, index);
+  const std::uint32_t twin = event_numbered(actual, number);
+  const std::string found = twin != kNone                  ? describe(actual, actual.events[twin])
+                            : number < actual.totals.events ? "another event"
+                                                            : describe_end(actual);
+  const std::string wanted =
+      expected_more ? describe(expected, expected.events[index]) : describe_end(expected);
+  const std::string where = expected.is_whole() ? "at event " : "at or before event ";
+  throw Error("the replay diverged " + where + std::to_string(number + 1) +
+              (wanted == found && !expected.is_whole()
+                   ? ", among those that the trace does not hold"
+                   : ": expected " + wanted + ", but found " + found) +
+              std::string(kLikelyCauses));
+}
+
 }  // namespace
 
-Run replay_exactly(Executor& executor, const Scenario& scenario, const Limits& limits,
-                   const Run& expected) {
-  Outcome outcome =
-      executor.run({scenario, {.strategy = Strategy::exact, .guide = guide_of(expected)}, limits});
-  if (outcome.ending > Ending::diverged) throw Error(outcome.problem);
+std::optional<Run> try_to_replay(Executor& executor, const Scenario& scenario, const Limits& limits,
+                                 const Run& expected, Windows windows) {
+  Plan plan{scenario, exact_schedule(expected), limits};
+  plan.limits.events = expected.totals.events + (expected.lacks_choices ? 4 * kShortRun : 4096);
+  plan.windows = std::move(windows);
+  Outcome outcome = executor.run(plan);
+  if (outcome.ending == Ending::stopped) return std::nullopt;
+  if (outcome.ending > Ending::stopped) throw Error(outcome.problem);
   Run& actual = outcome.run;
-  std::size_t index = 0;
-  while (index < expected.events.size() && index < actual.events.size() &&
-         same_event(expected, actual, index)) {
-    ++index;
-  }
-  const bool expected_more = index < expected.events.size();
-  if (!expected_more && outcome.ending == Ending::failed &&
-      same_failure(*expected.failure, *actual.failure)) {
+  const bool has_same_steps =
+      first_difference(expected, actual) == expected.events.size() &&
+      (expected.is_whole() || actual.is_whole() || actual.totals == expected.totals);
+  if (outcome.ending == Ending::failed && same_failure(*expected.failure, *actual.failure) &&
+      (has_same_steps || expected.lacks_choices))
     return std::move(actual);
-  }
   executor.annotate(actual);
-  std::string found = expected_more ? "that it cannot happen" : "another event";
-  if (index < actual.events.size()) {
-    found = describe(actual, actual.events[index]);
-  } else if (outcome.ending != Ending::diverged) {
-    found = describe_end(actual);
-  }
-  throw Error(
-      "the replay diverged at event " + std::to_string(index + 1) + ": expected " +
-      (expected_more ? describe(expected, expected.events[index]) : describe_end(expected)) +
-      ", but found " + found + std::string(kLikelyCauses));
+  report_divergence(expected, outcome);
+}
+
+Run replay_exactly(Executor& executor, const Scenario& scenario, const Limits& limits,
+                   const Run& expected, Windows windows) {
+  std::optional<Run> run = try_to_replay(executor, scenario, limits, expected, std::move(windows));
+  if (!run) throw Error("interrupted in the middle of the replay");
+  return std::move(*run);
 }
 
 }  // namespace stressmin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "trace/executor.hpp"
@@ -10,9 +11,17 @@ inline constexpr std::string_view kLikelyCauses =
     "; the program depends on something that stressmin does not control (a file, the environment, "
     "another process, uninitialized memory, the address of a library or rdtsc), or it has changed";
 
-/// Runs the test again along `expected`, and returns the new run. Throws an Error that names the
-/// first differing event unless it has the same events and fails in the same way.
+/// Runs the test again with the choices of `expected`, and returns the new run with these windows,
+/// or nothing if it was stopped. Throws an Error that names the first difference unless it has the
+/// same events and fails in the same way.
+///
+/// A run from a trace of format 1 or 2 has no choices, and was made under other rules of time and
+/// fairness. Its events guide the new run, which only has to fail in the same way.
+std::optional<Run> try_to_replay(Executor& executor, const Scenario& scenario, const Limits& limits,
+                                 const Run& expected, Windows windows);
+
+/// The same, but it throws an Error if it is stopped too.
 Run replay_exactly(Executor& executor, const Scenario& scenario, const Limits& limits,
-                   const Run& expected);
+                   const Run& expected, Windows windows);
 
 }  // namespace stressmin

@@ -1,54 +1,102 @@
 #include "replay/exact.hpp"
 
-#include "replay/cast.hpp"
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 namespace stressmin {
 namespace {
 
 class ExactScheduler final : public Scheduler {
  public:
-  explicit ExactScheduler(const Guide& guide) : steps_(guide.steps), cast_(guide) {}
-
-  void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
-
-  ThreadIndex next(const Point& /*point*/, const Threads& threads) override {
-    return follow(threads);
+  explicit ExactScheduler(std::span<const Choice> choices) : choices_(choices), later_(choices.size()) {
+    for (auto index = static_cast<std::uint32_t>(choices.size()); index-- > 0;) {
+      later_[index] = std::exchange(parts_[choices[index].thread].next, index);
+      if (choices[index].kind != Choice::Kind::spurious) parts_[ThreadKey{choices[index].value}];
+    }
   }
 
-  ThreadIndex next_when_idle(ThreadIndex /*due*/, const Threads& threads) override {
-    return follow(threads);
+  void spawned(ThreadIndex thread, ThreadKey key) override {
+    const auto found = parts_.find(key);
+    if (found == parts_.end()) return;
+    found->second.thread = thread;
+    by_thread_.resize(thread + 1);
+    by_thread_[thread] = &found->second;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return cast_.waiter_for(steps_[taken_ - 1].woken, waiters);
+  ThreadIndex next(const Point& point, const Threads& threads) override {
+    ThreadIndex chosen = kNone;
+    while (const Choice* choice = take_due(threads, [](const Choice&) { return true; })) {
+      const ThreadIndex thread = choice->chooses_thread() ? thread_of(*choice) : kNone;
+      if (thread != kNone && (threads.enabled(thread) || (choice->kind == Choice::Kind::timeout &&
+                                                          threads.has_deadline(thread))))
+        chosen = thread;
+    }
+    if (chosen == kNone) chosen = default_choice(point, threads);
+    grant_steps(chosen, threads);
+    return chosen;
   }
 
-  bool choose_spurious() override { return steps_[taken_ - 1].spurious; }
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters, const Threads& threads) override {
+    const Choice* choice =
+        take_due(threads, [](const Choice& each) { return each.kind == Choice::Kind::waiter; });
+    const ThreadIndex thread = choice == nullptr ? kNone : thread_of(*choice);
+    return std::ranges::count(waiters, thread) > 0 ? thread : waiters.front();
+  }
+
+  bool choose_spurious(const Threads& threads) override {
+    return take_due(threads,
+                    [](const Choice& each) { return each.kind == Choice::Kind::spurious; }) != nullptr;
+  }
 
  private:
-  /// A step that can be taken is taken even if it differs, and the run ends at the next one. That
-  /// way the differing event is recorded, and the user can be shown both.
-  ThreadIndex follow(const Threads& threads) {
-    if (differed_ || taken_ == steps_.size()) return kNone;
-    const Step& step = steps_[taken_++];
-    const ThreadIndex thread = cast_.actor(step.thread);
-    if (thread == kNone) return kNone;
-    if (!threads.enabled(thread)) return threads.has_deadline(thread) ? thread : kNone;
-    const Operation& actual = threads.pending(thread);
-    differed_ = actual.kind != step.kind || actual.site != step.site || actual.call != step.call;
-    return thread;
+  /// A thread that the choices name.
+  struct Part {
+    ThreadIndex thread = kNone;  // until it is spawned
+    std::uint32_t next = kNone;  // its first choice that is still to come
+  };
+
+  [[nodiscard]] Part* part_of(ThreadIndex thread) const {
+    return thread < by_thread_.size() ? by_thread_[thread] : nullptr;
   }
 
-  std::span<const Step> steps_;
-  Cast cast_;
-  std::size_t taken_ = 0;
-  bool differed_ = false;
+  [[nodiscard]] ThreadIndex thread_of(const Choice& choice) const {
+    return parts_.at(ThreadKey{choice.value}).thread;
+  }
+
+  /// The running thread's next choice, if that belongs to its present position and is wanted.
+  const Choice* take_due(const Threads& threads, auto is_wanted) {
+    Part* part = part_of(threads.running());
+    if (part == nullptr) return nullptr;
+    const std::uint64_t position = threads.steps_of(threads.running());
+    while (part->next != kNone && choices_[part->next].position < position)
+      part->next = later_[part->next];
+    if (part->next == kNone) return nullptr;
+    const Choice& choice = choices_[part->next];
+    if (choice.position != position || !is_wanted(choice)) return nullptr;
+    part->next = later_[part->next];
+    return &choice;
+  }
+
+  void grant_steps(ThreadIndex thread, const Threads& threads) {
+    const Part* part = part_of(thread);
+    const std::uint64_t next =
+        part == nullptr || part->next == kNone ? kUnlimited : choices_[part->next].position;
+    const std::uint64_t position = threads.steps_of(thread) + 1;
+    granted_steps_ = static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(next - std::min(next, position), UINT32_MAX));
+  }
+
+  std::span<const Choice> choices_;
+  std::vector<std::uint32_t> later_;  // the same thread's next choice
+  std::unordered_map<ThreadKey, Part> parts_;
+  std::vector<Part*> by_thread_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_exact_scheduler(const Schedule& schedule) {
-  return std::make_unique<ExactScheduler>(schedule.guide);
+std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices) {
+  return std::make_unique<ExactScheduler>(choices);
 }
 
 }  // namespace stressmin

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "trace/plan.hpp"
 #include "trace/scheduler.hpp"
 
 namespace stressmin {
 
-/// Follows the schedule's guide step for step, and gives up at the first step that differs. The
-/// schedule must outlive the scheduler.
-std::unique_ptr<Scheduler> make_exact_scheduler(const Schedule& schedule);
+/// Makes these choices and leaves all else to the default, so with none it runs the test serially.
+/// A choice that cannot be made is passed over: whoever needs the very same run compares the two.
+std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices = {});
 
 }  // namespace stressmin

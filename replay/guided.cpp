@@ -7,8 +7,7 @@
 //
 // - If they match, the thread runs.
 // - If the operation matches one of that thread's next `lookahead` steps in the same call, the
-// steps
-//   before that one are skipped. The matching step keeps its place among other threads' steps.
+//   steps before that one are skipped. The matching step keeps its place among other threads' steps.
 // - Otherwise the operation is inserted: the thread runs, and the guide stays as it is.
 //
 // A lookahead that is too long skips steps that were still to come, and one that is too short runs
@@ -23,7 +22,6 @@
 #include "replay/guided.hpp"
 
 #include "replay/cast.hpp"
-#include "replay/patience.hpp"
 
 namespace stressmin {
 namespace {
@@ -49,34 +47,44 @@ class GuidedScheduler final : public Scheduler {
         lookahead_(plan.schedule.lookahead),
         early_timeouts_(plan.scenario.liberties.early_timeouts),
         cast_(guide_),
-        patience_(plan.schedule.seed),
+        random_(plan.schedule.seed),
         parts_(guide_.threads.size()),
         successors_(guide_.steps.size()),
         detours_(plan.schedule.preemptions) {
     for (auto index = static_cast<StepIndex>(guide_.steps.size()); index-- > 0;) {
       successors_[index] = std::exchange(parts_[guide_.steps[index].thread].head, index);
+      wants_sites_ |= guide_.steps[index].site != Site::any;
     }
   }
 
   void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
+    point_ = point;
     ThreadIndex thread = detour(point, threads);
     if (thread == kNone) thread = catch_up(threads);
     if (thread == kNone) thread = follow(threads);
-    if (thread == kNone) thread = patience_.next(point, threads);
-    return take_step(thread, threads);
+    if (thread == kNone) thread = default_choice(point, threads);
+    if (cursor_ == guide_.steps.size() && postponed_.empty() && detours_ == 0) {
+      granted_steps_ = UINT32_MAX;
+      wants_sites_ = false;
+    }
+    return take_step(lingers(point, thread) ? point.thread : thread, threads);
   }
 
-  ThreadIndex next_when_idle(ThreadIndex due, const Threads& threads) override {
-    return take_step(due, threads);
+  bool accept(ThreadIndex due, const Threads& threads) override {
+    take_step(due, threads);
+    return true;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
+                            const Threads& /*threads*/) override {
     return cast_.waiter_for(matched_ == nullptr ? kNone : matched_->woken, waiters);
   }
 
-  bool choose_spurious() override { return matched_ != nullptr && matched_->spurious; }
+  bool choose_spurious(const Threads& /*threads*/) override {
+    return matched_ != nullptr && matched_->spurious;
+  }
 
  private:
   /// How far one thread of the guide has come.
@@ -85,6 +93,19 @@ class GuidedScheduler final : public Scheduler {
     std::uint32_t insertions = 0;
     bool postponed = false;
   };
+
+  /// Where the guide has left a waiting thread, this run may need a few more laps to prove that it
+  /// waits. To leave it sooner would be a preemption that the guide does not have.
+  bool lingers(const Point& point, ThreadIndex chosen) {
+    if (chosen == point.thread) return false;
+    const ThreadIndex part = cast_.part(chosen);
+    const StepIndex head = part == kNone ? kNone : parts_[part].head;
+    const bool lingers = lookahead_ > 0 && detour_steps_ == 0 && point.spinning &&
+                         !point.gives_way() && (head == kNone || !guide_.steps[head].preempts) &&
+                         lingered_ < kMostInsertions;
+    lingered_ = lingers ? lingered_ + 1 : 0;
+    return lingers;
+  }
 
   /// The thread for the first step that is left and can be worked towards.
   ThreadIndex follow(const Threads& threads) {
@@ -142,12 +163,14 @@ class GuidedScheduler final : public Scheduler {
   [[nodiscard]] bool can_advance(ThreadIndex thread, const Threads& threads) const {
     if (!threads.enabled(thread)) return false;
     const ThreadIndex index = cast_.part(thread);
-    if (index == kNone) return !threads.spinning(thread);
+    const bool is_running = thread == point_.thread;
+    if (index == kNone) return is_running ? !point_.gives_way() : !threads.spinning(thread);
     const Part& part = parts_[index];
     if (part.head != kNone && matches(guide_.steps[part.head], threads.pending(thread)))
       return true;
-    return part.insertions < kMostInsertions &&
-           (!threads.spinning(thread) || part.insertions < kChancesOfASpinner);
+    if (part.insertions >= kMostInsertions) return false;
+    return is_running ? !point_.gives_way()
+                      : !threads.spinning(thread) || part.insertions < kChancesOfASpinner;
   }
 
   void look_ahead(ThreadIndex part, const Operation& actual) {
@@ -202,14 +225,13 @@ class GuidedScheduler final : public Scheduler {
       return detour_thread_;
     }
     detour_steps_ = 0;
-    Random& random = patience_.random();
     if (detours_ == 0 ||
-        random.below(static_cast<std::uint32_t>(guide_.steps.size())) >= detours_) {
+        random_.below(static_cast<std::uint32_t>(guide_.steps.size())) >= detours_) {
       return kNone;
     }
     detour_thread_ =
-        point.can_continue && random.one_in(3) ? point.thread : threads.other(random.bits());
-    if (detour_thread_ != kNone) detour_steps_ = random.below(1 + random.below(kLongestDetour));
+        point.can_continue && random_.one_in(3) ? point.thread : threads.other(random_.bits());
+    if (detour_thread_ != kNone) detour_steps_ = random_.below(1 + random_.below(kLongestDetour));
     return detour_thread_;
   }
 
@@ -221,7 +243,9 @@ class GuidedScheduler final : public Scheduler {
   std::uint32_t lookahead_;
   bool early_timeouts_;
   Cast cast_;
-  Patience patience_;
+  Random random_;
+  Point point_;
+  std::uint32_t lingered_ = 0;
   std::vector<Part> parts_;
   std::vector<StepIndex> successors_;  // the same thread's next step
   StepIndex cursor_ = 0;               // only postponed threads have steps left before it

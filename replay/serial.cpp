@@ -1,21 +1,20 @@
 #include "replay/serial.hpp"
 
 #include "replay/cast.hpp"
-#include "replay/patience.hpp"
+#include "replay/exact.hpp"
 
 namespace stressmin {
 namespace {
-
-constexpr std::uint32_t kLongestRescan = 500;
 
 class SerialScheduler final : public Scheduler {
  public:
   explicit SerialScheduler(const Schedule& schedule)
       : order_(schedule.guide.steps),
         cast_(schedule.guide),
-        patience_(schedule.seed),
+        random_(schedule.seed),
+        takes_turns_(schedule.variant == 0),
         // A test that is wrong for lack of a call shows it when one thread runs far ahead.
-        switch_odds_(schedule.variant % 2 == 0 ? 0 : 1 + patience_.random().below(3)),
+        switch_odds_(schedule.variant % 2 == 0 ? 0 : 1 + random_.below(3)),
         resumes_first_(schedule.variant % 8 != 5),
         sleeps_through_(schedule.variant % 4 == 3) {}
 
@@ -30,9 +29,12 @@ class SerialScheduler final : public Scheduler {
     return thread;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return waiters[patience_.random().below(static_cast<std::uint32_t>(waiters.size()))];
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
+                            const Threads& /*threads*/) override {
+    return random_.any_of(waiters);
   }
+
+  std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
 
  private:
   ThreadIndex choose(const Point& point, const Threads& threads) {
@@ -43,20 +45,16 @@ class SerialScheduler final : public Scheduler {
       return point.thread;
     }
     const bool is_between_calls = kind == EventKind::call_begin;
-    // A call that goes over the same data again only looks like a spin, and must stay whole.
-    spins_ = point.spinning ? spins_ + 1 : 0;
-    const bool spins =
-        point.spinning && (is_between_calls || point.yielded || spins_ > kLongestRescan);
-    const bool must_leave = patience_.must_leave({point.thread, point.can_continue, spins});
+    const bool must_leave = point.gives_way() || (is_between_calls && point.spinning);
     if (!must_leave && !is_between_calls) return point.thread;
-    spins_ = 0;
     if (const ThreadIndex woken = resume_call(point, threads); woken != kNone) return woken;
     if (const ThreadIndex wanted = next_in_order(point, must_leave, threads); wanted != kNone) {
       return wanted;
     }
-    const bool leaves =
-        must_leave || (switch_odds_ != 0 && patience_.random().one_in(switch_odds_ + 1));
-    return leaves ? patience_.leave(point, threads) : point.thread;
+    const bool leaves = must_leave || (switch_odds_ != 0 && random_.one_in(switch_odds_ + 1));
+    if (!leaves) return point.thread;
+    const ThreadIndex other = takes_turns_ ? threads.next_in_line() : threads.other(random_.bits());
+    return other == kNone ? point.thread : other;
   }
 
   /// A call that had to wait is closest to whole if it ends before any other begins.
@@ -86,11 +84,11 @@ class SerialScheduler final : public Scheduler {
 
   std::span<const Step> order_;
   Cast cast_;
-  Patience patience_;
+  Random random_;
+  bool takes_turns_;
   std::uint32_t switch_odds_;
   bool resumes_first_;
   bool sleeps_through_;
-  std::uint32_t spins_ = 0;
   std::vector<ThreadIndex> waiting_;  // blocked in a call
 };
 

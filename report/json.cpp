@@ -25,7 +25,7 @@ void add_size(Json& object, const RunSize& size) {
 void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["schedule_dependent"] = reduction.schedule_dependent;
   add_size(object["original"], reduction.original);
-  object["concurrent_calls"] = std::ranges::count(run.calls, Phase::concurrent, &Call::phase);
+  object["concurrent_calls"] = run.totals.calls - static_cast<std::uint64_t>(std::ranges::count_if(run.calls, [](const Call& call) { return call.phase != Phase::concurrent; }));
   if (reduction.cause) object["cause"] = explain(run, *reduction.cause);
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
 }
@@ -81,6 +81,7 @@ void add_trace(Json& object, const Trace& trace) {
       !instruction.empty())
     object["failure"]["instruction"] = instruction;
   add_size(object, size_of(run));
+  object["switches"] = run.totals.switches;
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
   if (run.failure->testimony) object["counterexample"] = counterexample_of(trace);
@@ -139,6 +140,7 @@ void add_summary(Json& object, const Summary& summary) {
   Json& search = object["search"] = {{"strategy", summary.strategy},
                                      {"runs", summary.runs},
                                      {"steps", summary.steps},
+                                     {"cut_runs", summary.cut_runs},
                                      {"checked_runs", summary.checked_runs},
                                      {"witnessed_runs", summary.witnessed_runs},
                                      {"behaviours", summary.behaviours}};
@@ -225,6 +227,12 @@ std::string to_json(const Clustering& clustering) {
   return line_of(object);
 }
 
-std::string error_to_json(const std::string& message) { return line_of({{"error", message}}); }
+std::string error_to_json(const std::string& message, std::span<const Verdict> verdicts,
+                          std::span<const std::string> warnings) {
+  Json object = {{"error", message}};
+  gather_lists(object, verdicts);
+  for (const std::string& warning : warnings) object["warnings"].push_back(warning);
+  return line_of(object);
+}
 
 }  // namespace stressmin

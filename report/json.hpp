@@ -34,6 +34,8 @@ std::string to_json(std::span<const Verdict> verdicts, std::span<const std::stri
 
 std::string to_json(const Clustering& clustering);
 
-std::string error_to_json(const std::string& message);
+/// With the races of the verdicts and the warnings, if there are any.
+std::string error_to_json(const std::string& message, std::span<const Verdict> verdicts = {},
+                          std::span<const std::string> warnings = {});
 
 }  // namespace stressmin

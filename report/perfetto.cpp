@@ -45,7 +45,7 @@ void write_perfetto(std::ostream& out, const Trace& trace) {
     } else {
       write_entry(out, 'X', std::string(name_of(event.kind)) + (detail.empty() ? "" : ' ' + detail),
                   event.thread, i,
-                  fmt::format(R"(,"dur":1,"args":{{"event":{},"place":{}}})", i + 1,
+                  fmt::format(R"(,"dur":1,"args":{{"event":{},"place":{}}})", number_of(run, i) + 1,
                               as_json(location_of(run, event.place))));
     }
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "report/contention.hpp"
 #include "report/folding.hpp"
@@ -17,7 +18,8 @@ std::vector<bool> find_company(const Run& run) {
   std::vector<bool> company;
   std::int64_t others = 0;
   for (const Event& event : run.events) {
-    company.push_back(others > 0);
+    // Spawns and joins may lie in a gap.
+    company.push_back(others > 0 || (!run.is_whole() && company.size() >= run.gaps.front().before));
     others += event.kind == EventKind::spawn ? 1 : event.kind == EventKind::join ? -1 : 0;
   }
   return company;
@@ -30,8 +32,7 @@ class Teller {
         marked_(marked),
         contention_(run),
         company_(find_company(run)),
-        unfolded_(run.calls.size(), true),
-        threads_(run.threads.size()) {
+        unfolded_(run.calls.size(), true) {
     std::vector<std::uint32_t> began_at(run.calls.size());
     std::uint32_t last_break = 0;
     for (std::uint32_t i = 0; i < run.events.size(); ++i) {
@@ -44,11 +45,16 @@ class Teller {
   }
 
   Story tell() && {
+    auto gap = run_.gaps.begin();
     for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
-      if ((run_.events[i].flags & kPreempts) != 0 && i > 0) add_preemption(run_.events[i - 1]);
+      if (gap != run_.gaps.end() && gap->before == i) {
+        add_gap(*gap++, run_.events[i].thread);
+      } else if ((run_.events[i].flags & kPreempts) != 0 && i > 0) {
+        add_preemption(run_.events[i - 1]);
+      }
       add_event(i);
     }
-    for (const ThreadState& thread : threads_) finish_loop(thread);
+    for (const auto& [index, thread] : threads_) finish_loop(thread);
     if (run_.failure && run_.failure->kind != FailureKind::nonlinearizable)
       add_ending(*run_.failure);
     // A thread that only starts the others is no part of the story.
@@ -196,6 +202,16 @@ class Teller {
     rows_.push_back(std::move(row));
   }
 
+  void add_gap(const Gap& gap, ThreadIndex next) {
+    for (auto& [index, thread] : threads_) {
+      finish_loop(thread);
+      thread.loop_steps = 0;
+    }
+    rows_.push_back({.kind = Row::Kind::remark,
+                     .thread = next,
+                     .text = fmt::format("... {} not kept", counted(gap.events, "event"))});
+  }
+
   void add_preemption(const Event& last) {
     ThreadState& thread = threads_[last.thread];
     if (!thread.said_something) return;
@@ -235,7 +251,7 @@ class Teller {
   Contention contention_;
   std::vector<bool> company_;
   std::vector<bool> unfolded_;
-  std::vector<ThreadState> threads_;
+  std::map<ThreadIndex, ThreadState> threads_;
   std::vector<Row> rows_;
   std::vector<Row> prefix_;
   std::vector<Row> observers_;

@@ -34,12 +34,13 @@ const Phrases& phrases_of(Hazard::Kind kind) { return kPhrases.at(static_cast<st
 
 std::string describe(const Exhaustion& covered) {
   const std::string spins = covered.has_cut_spins ? ", though waiting loops were cut short" : "";
+  const std::string_view scope = covered.is_of_a_shard ? " of this shard" : "";
   if (!covered.preemptions)
-    return "Every schedule has been run, with every value of every pick" + spins + '.';
+    return fmt::format("Every schedule{} has been run, with every value of every pick{}.", scope, spins);
   return fmt::format(
-      "Every schedule with at most {} has been run, with every value of every pick{}. That is no "
+      "Every schedule{} with at most {} has been run, with every value of every pick{}. That is no "
       "proof for more preemptions.",
-      counted(*covered.preemptions, "preemption"), spins);
+      scope, counted(*covered.preemptions, "preemption"), spins);
 }
 
 std::string describe(const Generation& generation) {
@@ -116,11 +117,41 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
                   summary.generation ? describe(*summary.generation) : "Tried " + tried + '.',
                   counted(summary.behaviours, "behaviour"), counted(summary.checked_runs, "run")),
       style);
+  if (summary.cut_runs > 0) {
+    write_prose(out,
+                fmt::format("  {} went to the end of the test, and {} cut short without a failure so far.",
+                            counted(summary.runs - summary.cut_runs, "run"),
+                            grouped(summary.cut_runs) + (summary.cut_runs == 1 ? " was" : " were")),
+                style);
+  }
   write_prose(out,
               "  " + (summary.exhaustion
                           ? describe(*summary.exhaustion)
                           : "This is no proof: a schedule that was not tried may still fail."),
               style);
+}
+
+std::string describe_unfinished(const Summary& summary, const std::string& test) {
+  constexpr std::size_t kMostNamed = 2;
+  const Run& run = *summary.unfinished;
+  std::string text = test.empty() ? "" : test + ": ";
+  text += summary.runs == summary.cut_runs
+              ? "no run came to its end in the time"
+              : "a run had not ended when the time ran out, though others end far sooner";
+  if (run.totals.events > 0) text += "; after " + counted(run.totals.events, "step");
+  std::vector<std::string> busy;
+  std::vector<std::string> blocked;
+  for (const Waiter& waiter : run.failure ? run.failure->waiters : std::vector<Waiter>()) {
+    if (waiter.location.empty() || (!waiter.spinning && waiter.operation == EventKind::join)) continue;
+    (waiter.spinning ? busy : blocked)
+        .push_back(fmt::format("{} was {} at {}", thread_name(waiter.thread),
+                               waiter.spinning ? "busy" : "still waiting here", waiter.location));
+  }
+  for (std::vector<std::string>* list : {&busy, &blocked}) {
+    list->resize(std::min(list->size(), kMostNamed));
+    if (!list->empty()) text += fmt::format(", {}", fmt::join(*list, ", "));
+  }
+  return text + "; the test never ends, or it needs a longer --time";
 }
 
 void write_survey(std::ostream& out, const Survey& survey, const TextStyle& style) {

@@ -20,4 +20,7 @@ void write_survey(std::ostream& out, const Survey& survey, const TextStyle& styl
 /// The races and suspicions with their stacks, or if `briefly`, the first few in a line each.
 void write_hazards(std::ostream& out, const Summary& summary, const TextStyle& style, bool briefly);
 
+/// Why a search with an unfinished run has no answer, and where that run's threads were.
+std::string describe_unfinished(const Summary& summary, const std::string& test);
+
 }  // namespace stressmin

@@ -17,34 +17,48 @@ namespace {
 
 constexpr std::size_t kMostRows = 60;
 constexpr std::size_t kRowsAroundAMark = 8;
+constexpr std::size_t kRowsInALoop = 2;
 constexpr std::size_t kMostOutputLines = 20;
 constexpr std::size_t kMostFrames = 8;
 
+/// "... 12 rows left out". Where events were not kept, the rows are not known, so it counts events.
+std::string describe_omission(const Run& run, std::span<const Row> rows, std::size_t begin,
+                              std::size_t end) {
+  if (run.is_whole()) return fmt::format("... {} left out", counted(end - begin, "row"));
+  const auto has_event = [](const Row& row) { return row.event != kNone; };
+  const std::span<const Row> before = rows.first(begin);
+  const auto last = std::find_if(before.rbegin(), before.rend(), has_event);
+  const auto next = std::ranges::find_if(rows.subspan(end), has_event);
+  const std::uint64_t from = last == before.rend() ? 0 : number_of(run, last->event) + 1;
+  const std::uint64_t to = next == rows.end() ? run.totals.events : number_of(run, next->event);
+  return fmt::format("... {} left out", counted(to - from, "event"));
+}
+
 /// Of a long story, the rows around the marks and at the end.
-std::vector<Row> abridge(std::vector<Row> rows) {
+std::vector<Row> abridge(const Run& run, const std::vector<Row>& rows) {
   if (rows.size() <= kMostRows) return rows;
   std::vector<bool> kept(rows.size());
   const auto keep = [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < std::min(end, rows.size()); ++i) kept[i] = true;
   };
+  // So many rows come of a loop, whose further turns say nothing new.
+  const std::size_t around = rows.size() > 16 * kMostRows ? kRowsInALoop : kRowsAroundAMark;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].marked) keep(i - std::min(i, kRowsAroundAMark), i + kRowsAroundAMark);
+    if (rows[i].marked) keep(i - std::min(i, around), i + std::max(around, kRowsInALoop + 1));
   }
-  keep(rows.size() - (std::ranges::count(kept, true) > 0 ? kRowsAroundAMark : kMostRows / 2),
-       rows.size());
+  const bool has_marks = std::ranges::count(kept, true) > 0;
+  const bool ends_in_loop = around == kRowsInALoop && rows.back().kind == Row::Kind::event;
+  keep(rows.size() - (!has_marks ? kMostRows / 2 : ends_in_loop ? 0 : kRowsAroundAMark), rows.size());
   std::vector<Row> abridged;
-  for (std::size_t i = 0, skipped = 0; i < rows.size(); ++i) {
-    if (!kept[i]) {
-      ++skipped;
-      continue;
+  for (std::size_t i = 0, first_skipped = 0; i <= rows.size(); ++i) {
+    if (i < rows.size() && !kept[i]) continue;
+    if (first_skipped < i) {
+      abridged.push_back({.kind = Row::Kind::remark,
+                          .thread = rows[i < rows.size() ? i : first_skipped - 1].thread,
+                          .text = describe_omission(run, rows, first_skipped, i)});
     }
-    if (skipped > 0) {
-      abridged.push_back(
-          {.kind = Row::Kind::remark,
-           .thread = rows[i].thread,
-           .text = fmt::format("... {} left out", counted(std::exchange(skipped, 0), "row"))});
-    }
-    abridged.push_back(std::move(rows[i]));
+    if (i < rows.size()) abridged.push_back(rows[i]);
+    first_skipped = i + 1;
   }
   return abridged;
 }
@@ -131,7 +145,7 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
   write_headline(out, trace, style, effort);
   Story story = tell(trace);
   write_calls(out, "first", story.prefix, style);
-  const std::vector<Row> rows = abridge(std::move(story.rows));
+  const std::vector<Row> rows = abridge(trace.run, story.rows);
   if (!rows.empty()) write_table(out << '\n', rows, style);
   write_calls(out, "then", story.observers, style);
   write_origins(out, trace.run, rows, style);
@@ -151,6 +165,8 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
     for (const std::string& line : write_as_test(trace))
       out << painted(printable(line), Tone::faint, style) << '\n';
   }
+  if (!trace.run.is_whole())
+    write_prose(out << '\n', "This is a long run: " + describe_kept_part(trace.run) + '.', style, Tone::faint);
   write_output(out, trace.run, style);
   const std::string word = printable(shell_word(path));
   out << '\n';
@@ -164,7 +180,7 @@ void write_events(std::ostream& out, const Run& run) {
   for (std::size_t i = 0; i < run.events.size(); ++i) {
     const Event& event = run.events[i];
     out << fmt::format(
-        "{}\t{}\t{}\t{}\t{}\t{}\n", i + 1, event.thread,
+        "{}\t{}\t{}\t{}\t{}\t{}\n", number_of(run, i) + 1, event.thread,
         event.call == kNone ? "-" : std::to_string(run.calls[event.call].id.iteration + 1),
         name_of(event.kind), printable(detail_of(run, i)),
         printable(describe_place(run, event.place)));

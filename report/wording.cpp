@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "trace/sameness.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -66,6 +68,16 @@ std::string describe_size(const Trace& trace) {
   return fmt::format("{}, {}, {} -> {}", counted(original.threads, "thread"),
                      counted(original.calls, "call"), counted(original.events, "event"),
                      describe(size));
+}
+
+std::string_view describe_retest(const Trace& old, const std::optional<Trace>& fresh) {
+  if (!fresh) return "no longer fails";
+  return fails_alike_after_rebuild(old.run, fresh->run) ? "still fails" : "fails in another way";
+}
+
+std::string describe_kept_part(const Run& run) {
+  return fmt::format("the trace holds only {} of the run's {} events; a replay makes all of them",
+                     grouped(run.events.size()), grouped(run.totals.events));
 }
 
 std::string title_of(const Program& program) {

@@ -24,6 +24,12 @@ std::string describe(const RunSize& size);
 std::string describe_size(const Trace& trace);
 
 /// The test's name, or the program's.
+/// "still fails", "no longer fails", or the like, of a rebuilt program's trace against the `old` one.
+std::string_view describe_retest(const Trace& old, const std::optional<Trace>& fresh);
+
+/// "the trace holds 32,768 of the run's 80,000,017 events"
+std::string describe_kept_part(const Run& run);
+
 std::string title_of(const Program& program);
 
 /// "check failed at bank.cpp:31: total == expected (400 vs 800)"

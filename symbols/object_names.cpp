@@ -154,6 +154,11 @@ void name_objects(Run& run, Symbolizer& symbolizer) {
   if (run.failure) {
     for (const Waiter& waiter : run.failure->waiters) namer.name(waiter.address);
   }
+  for (const Hazard& hazard : run.hazards) {
+    for (const Hazard::Party& party : hazard.parties) {
+      if (!run.is_whole()) namer.name(party.address);
+    }
+  }
   std::ranges::stable_sort(run.objects, {}, &ObjectName::address);
 }
 

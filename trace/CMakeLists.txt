@@ -1,5 +1,5 @@
 stressmin_module(trace STATIC
-  SOURCES event.cpp failure.cpp noise.cpp plan.cpp run.cpp scenario.cpp storage.cpp trace.cpp
+  SOURCES event.cpp failure.cpp noise.cpp plan.cpp run.cpp sameness.cpp scenario.cpp storage.cpp trace.cpp
   USES cereal::cereal)
 
 # Apart, so that the runtime does not load zstd.

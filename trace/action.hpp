@@ -60,6 +60,9 @@ class Watcher {
   [[nodiscard]] virtual bool wants_stacks() const = 0;
   [[nodiscard]] virtual bool wants_origins() const = 0;
 
+  /// Whether it has seen as much of the run as it has room for.
+  [[nodiscard]] virtual bool is_full() const = 0;
+
   virtual void on_thread(ThreadIndex thread, ThreadKey key) = 0;
   virtual void on_origin(const Origin& origin) = 0;
 

@@ -22,6 +22,9 @@ void serialize(auto& archive, Script& v) { archive(v.thread, v.prefix, v.calls);
 void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
 void serialize(auto& archive, DeclaredFunction& v) { archive(v.name, v.role, v.argument); }
 void serialize(auto& archive, Watch& v) { archive(v.memory, v.libraries, v.functions); }
+void serialize(auto& archive, Poll& v) { archive(v.site, v.instruction, v.lap, v.kind); }
+void serialize(auto& archive, Pacing& v) { archive(v.turn, v.pace, v.waits); }
+void serialize(auto& archive, Interruption& v) { archive(v.taken_over_at, v.resumed_at); }
 void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.place); }
 
 void serialize(auto& archive, ThreadRecord& v) {

@@ -51,6 +51,7 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"receive", Effect::none},
     {"send", Effect::none},
     {"poll", Effect::none},
+    {"exit", Effect::none},
 });
 static_assert(kTraits.size() == static_cast<std::size_t>(kLastEventKind) + 1);
 

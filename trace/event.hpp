@@ -46,9 +46,10 @@ enum class EventKind : std::uint8_t {
   receive,  // address: the descriptor
   send,
   poll,
+  exit,  // the end of the process, while other threads are alive
 };
 
-inline constexpr EventKind kLastEventKind = EventKind::poll;
+inline constexpr EventKind kLastEventKind = EventKind::exit;
 
 /// One step of one thread. Every event is preceded by exactly one decision of the scheduler.
 struct Event {
@@ -65,7 +66,7 @@ struct Event {
 };
 
 enum EventFlag : std::uint8_t {
-  kPreempts = 1,   // the thread before this event could have gone on
+  kPreempts = 1,   // nothing forced the thread before this event to give way
   kFailed = 2,     // a try_lock or compare-exchange that changed nothing
   kSpurious = 4,   // a wake-up or failure that the scheduler injected
   kShared = 8,     // a try_lock for reading

@@ -15,8 +15,10 @@ namespace stressmin {
 enum class Ending : std::uint8_t {
   passed,
   failed,
-  diverged,     // an exact replay left its trace
-  limit,        // too many events or threads, or too much memory
+  diverged,     // the scheduler had no use for the rest of the run
+  cut,          // it has taken as many steps as its plan allows
+  stopped,      // the time ran out, or the user interrupted
+  limit,        // too many threads, or too much memory
   watchdog,     // no hook was reached in time
   unsupported,  // the test did something that stressmin cannot control
 };
@@ -25,8 +27,10 @@ struct Outcome {
   Ending ending = Ending::passed;
   std::string problem;  // for the user, when the run neither passed nor failed
   bool calls_overlapped = false;
-  /// The verdict is a hang that rests on Limits::stall, not on a repeated state.
-  bool presumed_livelock = false;
+  /// The test has seen time pass faster than it would on a real machine.
+  bool was_hurried = false;
+  /// The polls of the loops that ended by another thread's doing, after a whole turn of waiting.
+  std::vector<Poll> waits;
   Run run;
   std::uint64_t steps = 0;
   /// Equal for failures that are the same. Failures that differ in it may still be the same.
@@ -39,6 +43,11 @@ struct SeriesResult {
   std::uint64_t runs = 0;                // that ended, without `reached` and those above it
   std::uint64_t steps = 0;               // of those runs
   std::vector<Sighting> sightings;       // of those runs, in their order; a repeat may be left out
+  std::uint64_t steps_of_reached = 0;
+  /// The longest of the runs that were stopped. It has no events, and the waiters of its failure
+  /// say where its threads were.
+  std::optional<Run> stopped;
+  std::uint64_t number_of_stopped = 0;
 };
 
 using Deadline = std::chrono::steady_clock::time_point;
@@ -55,7 +64,14 @@ class Executor {
   virtual std::vector<Outcome> run_all(std::span<const Plan> plans) = 0;
 
   /// Runs a series without recording.
-  virtual SeriesResult run_series(const Series& series, Deadline deadline) = 0;
+  virtual SeriesResult run_series(const Series& series) = 0;
+
+  /// From now on runs are stopped, in their middle if need be, at the deadline or when the user
+  /// interrupts. With no deadline, nothing stops them. Returns the one before.
+  virtual std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) = 0;
+
+  /// Whether a run would be stopped now.
+  [[nodiscard]] virtual bool is_out_of_time() const = 0;
 
   /// Gives every place its source lines and every object its name, as a report needs them.
   virtual void annotate(Run& /*run*/) {}
@@ -87,7 +103,28 @@ class Executor {
     return reuses_processes ? 200 : 8'000;
   }
 
+  /// For a run of which only the outcome matters. It keeps no events, and so is fast.
+  Outcome probe(Plan plan) {
+    plan.windows = {.spans = {}};
+    plan.scrutiny = Scrutiny::none;
+    return run(plan);
+  }
+
   Outcome run(const Plan& plan) { return std::move(run_all({&plan, 1}).front()); }
+};
+
+/// Sets an executor's deadline for as long as it lives.
+class ScopedDeadline {
+ public:
+  ScopedDeadline(Executor& executor, std::optional<Deadline> deadline)
+      : executor_(executor), outer_(executor.set_deadline(deadline)) {}
+  ScopedDeadline(const ScopedDeadline&) = delete;
+  ScopedDeadline& operator=(const ScopedDeadline&) = delete;
+  ~ScopedDeadline() { executor_.set_deadline(outer_); }
+
+ private:
+  Executor& executor_;
+  std::optional<Deadline> outer_;
 };
 
 }  // namespace stressmin

@@ -81,6 +81,8 @@ struct Failure {
   std::vector<Waiter> waiters;
   std::vector<Mention> mentions;  // for a race, the first access
   std::optional<Testimony> testimony;
+  /// It is a hang that rests on Limits::stall, and not on a state that has come back.
+  bool is_presumed = false;
 };
 
 /// The waiters that wait for each other in a ring, in the ring's order. Empty if there is none.

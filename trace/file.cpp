@@ -29,7 +29,8 @@ void serialize_columns(Output& archive, std::vector<Row>& rows, auto... columns)
 template <class Row>
 void serialize_columns(WaryArchive& archive, std::vector<Row>& rows, auto... columns) {
   const std::uint64_t count = archive.read_length();
-  if (count > kMaxEvents + 1 && std::is_same_v<Row, Event>) throw Unpacker::Damaged();
+  constexpr std::uint64_t kMostEventsOfFormat2 = 30'000'001;
+  if (count > kMostEventsOfFormat2 && std::is_same_v<Row, Event>) throw Unpacker::Damaged();
   if (count > archive.source.room() / (sizeof(Row) / 4)) throw Unpacker::TooLarge();
   rows.resize(archive.skims ? 1 : count);
   const auto read = [&](auto& column) {
@@ -87,15 +88,29 @@ void serialize_calls(auto& archive, std::vector<Call>& calls) {
                     kField<&Call::text>);
 }
 
+/// What format 3 has added to a run.
+void serialize_schedule(auto& archive, Run& run) {
+  Totals& totals = run.totals;
+  archive(run.gaps, totals.events, totals.calls, totals.preemptions, totals.switches, totals.digest,
+          run.lacks_choices, run.interruptions);
+  serialize_columns(archive, run.choices, kField<&Choice::thread>, kField<&Choice::position>,
+                    kField<&Choice::value>, kField<&Choice::site>, kField<&Choice::kind>);
+  if (run.failure) archive(run.failure->is_presumed);
+}
+
 }  // namespace
 
+void serialize(auto& archive, Gap& v) { archive(v.before, v.events); }
 void serialize(auto& archive, CodeAddress& v) { archive(v.module, v.offset); }
 void serialize(auto& archive, SourceLine& v) {
   archive(v.function, v.file, v.line, v.code);
   if (version_of(archive) >= 2) archive(v.instruction);
 }
 void serialize(auto& archive, Place& v) { archive(v.site, v.stack, v.source); }
-void serialize(auto& archive, Module& v) { archive(v.path, v.system); }
+void serialize(auto& archive, Module& v) {
+  archive(v.path, v.system);
+  if (version_of(archive) >= 3) archive(v.build_id);
+}
 void serialize(auto& archive, ObjectName& v) { archive(v.address, v.since, v.name, v.origin); }
 void serialize(auto& archive, RunSize& v) { archive(v.threads, v.calls, v.preemptions, v.events); }
 void serialize(auto& archive, Milestone& v) { archive(v.pass, v.candidates, v.size); }
@@ -109,6 +124,9 @@ void serialize(auto& archive, Run& v) {
   serialize_picks(archive, v.picks);
   serialize_events(archive, v.events);
   archive(v.labels, v.modules, v.places, v.objects, v.origins, v.failure, v.output);
+  if (version_of(archive) >= 3) return serialize_schedule(archive, v);
+  v.totals = count_events(v);
+  v.lacks_choices = true;
 }
 
 void serialize(auto& archive, Program& v) {
@@ -126,6 +144,8 @@ void serialize(auto& archive, Trace& v) {
           test.scripts);
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
+  if (version_of(archive) >= 3) return static_cast<void>(archive(test.pacing));
+  test.pacing.turn = Pacing::kEndlessTurn;  // its events alone say when threads are left
 }
 
 namespace {
@@ -186,6 +206,7 @@ std::optional<Trace> parse(std::string_view packed, std::uint64_t version) {
   try {
     Trace trace = read_body(packed, version);
     if (!is_consistent(trace)) return std::nullopt;
+    trace.limits.events = kUnlimited;
     trace.limits.races_fail_test = trace.run.failure->kind == FailureKind::race;
     return trace;
   } catch (const Unpacker::Damaged&) {

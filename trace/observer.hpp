@@ -18,6 +18,10 @@ class Observer {
 
   virtual void on_event(const Event& event) = 0;
 
+  /// So many events have gone by since the last one that was shown.
+  virtual void on_gap(std::uint64_t /*events*/) {}
+  virtual void on_choice(const Choice& /*choice*/) {}
+
   /// A thread has reached a scheduling point. Its return address is at `slot`, unless that is 0.
   virtual void on_pending(ThreadIndex /*thread*/, std::uintptr_t /*slot*/) {}
 

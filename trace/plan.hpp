@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "trace/coverage.hpp"
@@ -19,6 +21,7 @@ struct Step {
   ThreadIndex woken = kNone;  // for a notify
   EventKind kind = EventKind::start;
   bool spurious = false;
+  bool preempts = false;
 };
 
 /// A sequence of steps to follow: a whole trace, or the retained part of one.
@@ -35,13 +38,14 @@ enum class Strategy : std::uint8_t {
   sparse,  // preempt `preemptions` times, at random among the first `length` steps
   serial,  // run each call whole: in the order of the guide, then in one that the seed chooses
   guided,  // follow the guide as closely as the program allows, straying `preemptions` times
-  exact,   // follow the guide, or say where the program left it
+  exact,   // make the `choices`, and leave all else to the default
   pct,
   pos,
   noise,
   urw,      // uniformly over the steps at the spots in `marks`, or over all if there are none
   path,     // without preemption, except that choice `a` of each mark takes option `b`
   ordered,  // the calls whose tags are the `a` of the marks, one by one, and no others
+  window,   // serially, but for `preemptions` at the Site `a` of a mark, within `b` arrivals there
 };
 
 /// How closely a run is watched. Each level includes those before it.
@@ -67,20 +71,35 @@ struct Schedule {
   bool sifts = false;       // spend no choices on what the lore's sieve lets through
   std::vector<Mark> marks;  // Orderings, unless the strategy says otherwise
   Noise noise;
+  std::vector<Choice> choices;
 };
+
+Schedule exact_schedule(const Run& run);
+
+/// The schedule that leads a changed test or program along `run` best.
+Schedule schedule_along(const Run& run);
 
 /// Schedules with this many preemptions, for runs about as long as `model`.
 Schedule sparse_schedule(const Run& model, std::uint32_t preemptions);
 
-inline constexpr std::uint64_t kMaxEvents = 30'000'000;
+inline constexpr std::uint64_t kUnlimited = UINT64_MAX;
+
+/// A run of up to so many steps is short: its strategy makes all of its choices, and no search cuts
+/// it.
+inline constexpr std::uint64_t kShortRun = 1 << 18;
+
+/// A trace of up to so many events keeps all of them.
+inline constexpr std::uint64_t kMostEventsKept = 1 << 20;
+
 inline constexpr std::uint32_t kMaxLiveThreads = 8192;
 
 struct Limits {
   /// In a generated test: how often time may jump, with no call beginning or ending, before the
   /// calls count as blocked. A class may have a thread that ticks for ever.
-  [[nodiscard]] std::uint64_t idle_jumps() const { return stall / 1000; }
+  [[nodiscard]] std::uint64_t idle_jumps() const { return std::min<std::uint64_t>(stall / 1000, 10'000); }
 
-  std::uint64_t events = kMaxEvents;
+  /// The run is cut after so many steps.
+  std::uint64_t events = kUnlimited;
   /// How many steps threads may spend yielding or sleeping, with nothing changing, before the run
   /// counts as a livelock. The search checks such a verdict with a far higher figure.
   std::uint64_t stall = 100'000;
@@ -89,6 +108,27 @@ struct Limits {
   bool watchdog_fails_test = false;
   bool races_fail_test = false;
 };
+
+/// Which events a recorded run keeps. The others cost next to nothing.
+struct Windows {
+  /// The events with the numbers [begin, end).
+  struct Span {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+  };
+
+  std::vector<Span> spans = {{0, kMostEventsKept}};  // sorted by their beginnings
+  /// The first few changes to each of these are kept too, from the event `since` on.
+  std::vector<std::uint64_t> addresses;
+  std::uint64_t since = 0;
+};
+
+/// All events of a run of this length, or if it is too long for that, its beginning, its end, and
+/// what surrounds the interruptions.
+Windows windows_for(std::uint64_t events, std::span<const Interruption> interruptions = {});
+
+/// The windows that `run` has.
+Windows windows_of(const Run& run);
 
 /// All that a run depends on.
 struct Plan {
@@ -104,11 +144,15 @@ struct Plan {
   Gauges gauges;
   bool skips_trial = false;  // a generated test fails even where a serial order does too
   std::uint32_t chance = 0;  // changes entropy, clocks and addresses, but no picks
+  Windows windows;
 };
 
 /// How one run of a series differs from the others.
 struct Recipe {
   std::uint64_t seed = 0;
+  std::uint64_t cut = kUnlimited;  // as Limits::events
+  std::uint64_t turn = Pacing::kLongTurn;
+  std::uint64_t pace = Pacing::kQuickPace;
   std::uint32_t first_mark = 0;  // in Series::marks
   std::uint32_t mark_count = 0;
   std::uint32_t scenario = kNone;  // in Series::scenarios
@@ -116,6 +160,7 @@ struct Recipe {
   Strategy strategy = Strategy::random;
   Scrutiny scrutiny = Scrutiny::none;
   bool sifts = false;
+  bool swaps_heap_policy = false;
 };
 
 /// Many runs of one plan that differ only in their seeds, or as their recipes say, up to the first
@@ -123,9 +168,11 @@ struct Recipe {
 struct Series {
   enum class Goal : std::uint8_t {
     pass,
-    trouble,         // anything but a pass
+    pass_so_far,  // a pass or a cut
+    failure,
+    trouble,         // anything but a pass or a cut
     serial_trouble,  // the same, in a run where no two calls overlapped
-    problem,         // neither a pass nor a failure; failures come back as sightings
+    problem,         // trouble that is no failure; failures come back as sightings
   };
 
   Plan plan;
@@ -138,6 +185,7 @@ struct Series {
   std::vector<Mark> marks;
   std::vector<Scenario> scenarios;
   std::vector<Setting> settings;
+  std::uint64_t least_pace = 0;  // for the recipes
 
   /// Turns `plan` into the plan of run `number`.
   void select(std::uint64_t number);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "trace/generated.hpp"
 
@@ -70,15 +71,46 @@ const SourceLine* chief_frame(const Run& run, PlaceIndex place) {
 }  // namespace
 
 RunSize size_of(const Run& run) {
-  const auto preemptions = std::ranges::count_if(
-      run.events, [](const Event& event) { return (event.flags & kPreempts) != 0; });
   return {.threads = run.threads.empty() ? 0 : run.threads.size() - 1,
-          .calls = run.calls.size(),
-          .preemptions = static_cast<std::uint64_t>(preemptions),
-          .events = run.events.size()};
+          .calls = run.totals.calls,
+          .preemptions = run.totals.preemptions,
+          .events = run.totals.events};
+}
+
+Totals count_events(const Run& run) {
+  Totals totals{.events = run.events.size(), .calls = run.calls.size()};
+  ThreadIndex running = kMainThread;
+  for (const Event& event : run.events) {
+    totals.preemptions += (event.flags & kPreempts) != 0 ? 1 : 0;
+    totals.switches += std::exchange(running, event.thread) != event.thread ? 1 : 0;
+  }
+  return totals;
+}
+
+std::uint64_t number_of(const Run& run, std::size_t event) {
+  std::uint64_t number = event;
+  for (const Gap& gap : run.gaps) number += gap.before <= event ? gap.events : 0;
+  return number;
+}
+
+std::uint32_t event_numbered(const Run& run, std::uint64_t number) {
+  for (const Gap& gap : run.gaps) {
+    if (number < gap.before) break;
+    if (number - gap.before < gap.events) return kNone;
+    number -= gap.events;
+  }
+  return number < run.events.size() ? static_cast<std::uint32_t>(number) : kNone;
+}
+
+bool interrupts(const Run& run, std::size_t event) {
+  if (event == 0 || std::ranges::binary_search(run.gaps, event, {}, &Gap::before)) return false;
+  const Event& before = run.events[event - 1];
+  return (run.events[event].flags & kPreempts) != 0 ||
+         (before.kind == EventKind::yield && before.thread != run.events[event].thread);
 }
 
 std::uint64_t fingerprint_of(const Run& run) {
+  if (!run.is_whole()) return mix(run.totals.digest, run.totals.events);
   std::uint64_t hash = 0;
   for (const Event& event : run.events) {
     hash = mix(hash, static_cast<std::uint64_t>(run.threads[event.thread].key));
@@ -167,7 +199,11 @@ const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t e
   auto after = std::ranges::partition_point(run.objects, [&](const ObjectName& object) {
     return object.address < address || (object.address == address && object.since <= event);
   });
-  return after != run.objects.begin() && (--after)->address == address ? &*after : nullptr;
+  if (after != run.objects.begin() && std::prev(after)->address == address) return &*--after;
+  // What was touched only outside the windows has been named at the end of the run.
+  const bool is_named_later = after != run.objects.end() && after->address == address &&
+                              !run.is_whole() && after->since == run.events.size();
+  return is_named_later ? &*after : nullptr;
 }
 
 bool is_consistent(const Run& run) {
@@ -186,8 +222,12 @@ bool is_consistent(const Run& run) {
     return party.thread < run.threads.size() && party.kind <= kLastEventKind &&
            optional_index(party.place, run.places);
   };
+  const auto gap_fits = [&](const Gap& gap) { return gap.before <= run.events.size(); };
+  const auto choice_fits = [](const Choice& choice) { return choice.kind <= Choice::Kind::spurious; };
   using std::ranges::all_of;
-  return all_of(run.hazards,
+  return all_of(run.gaps, gap_fits) && std::ranges::is_sorted(run.gaps, {}, &Gap::before) &&
+         all_of(run.choices, choice_fits) &&
+         all_of(run.hazards,
                 [&](const Hazard& hazard) { return all_of(hazard.parties, party_fits); }) &&
          all_of(run.threads, thread_fits) && all_of(run.places, place_fits) &&
          all_of(run.regions, region_fits) &&
@@ -202,7 +242,9 @@ bool is_consistent(const Run& run) {
 }
 
 std::string describe_wait(const Run& run, const Waiter& waiter) {
-  if (waiter.spinning) return "spins for ever";
+  if (waiter.spinning) {
+    return run.failure && run.failure->is_presumed ? "spins with no end in sight" : "spins for ever";
+  }
   if (waiter.operation == EventKind::poll) return "waits for a descriptor";
   if (waiter.operation == EventKind::wake) return "sleeps for ever";
   const std::string holder = waiter.holder == kNone           ? ""

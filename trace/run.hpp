@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/choice.hpp"
 #include "trace/event.hpp"
 #include "trace/failure.hpp"
 #include "trace/sighting.hpp"
@@ -60,6 +61,7 @@ struct Module {
   std::uint64_t end = 0;
   bool system = false;   // the C or C++ run-time library, or stressmin's
   bool foreign = false;  // any other library that was built without stressmin; not stored
+  std::string build_id;  // filled in when a trace is made, except for system libraries
 };
 
 struct CodeAddress {
@@ -105,8 +107,43 @@ struct ObjectName {
   std::uint32_t origin = kNone;  // an index into Run::origins
 };
 
-/// Everything that was recorded about one execution of a test.
+/// What stands in Run::output for the beginning of a long output.
+inline constexpr std::string_view kLostOutput = "[...]";
+
+/// Events of a long run that were not kept.
+struct Gap {
+  std::uint32_t before = 0;  // an index into the kept events, or their number
+  std::uint64_t events = 0;
+
+  bool operator==(const Gap&) const = default;
+};
+
+/// What is counted of every step, whether or not its event is kept.
+struct Totals {
+  std::uint64_t events = 0;
+  std::uint64_t calls = 0;
+  std::uint64_t preemptions = 0;
+  std::uint64_t switches = 0;
+  std::uint64_t digest = 0;  // a running hash of the steps
+
+  bool operator==(const Totals&) const = default;
+};
+
+/// A time when a thread that could have gone on was left, by the numbers of events in the whole run.
+struct Interruption {
+  static constexpr std::uint64_t kNeverResumed = UINT64_MAX;
+  /// A run lists only its first so many.
+  static constexpr std::size_t kMostListed = 32;
+
+  std::uint64_t taken_over_at = 0;
+  std::uint64_t resumed_at = kNeverResumed;
+};
+
+/// Everything that was recorded about one execution of a test. Of a long one, only some windows of
+/// events are kept, with their calls and picks. Its choices are all that a replay needs.
 struct Run {
+  [[nodiscard]] bool is_whole() const { return gaps.empty(); }
+
   std::vector<ThreadRecord> threads;
   std::vector<Call> calls;
   std::vector<Pick> picks;
@@ -121,6 +158,11 @@ struct Run {
   std::string output;
   std::vector<Hazard> hazards;            // if the detectors were on; not stored
   std::vector<Declaration> declarations;  // not stored
+  std::vector<Gap> gaps;
+  Totals totals;
+  std::vector<Choice> choices;
+  bool lacks_choices = false;  // it comes from a trace of format 1 or 2
+  std::vector<Interruption> interruptions;
 };
 
 struct RunSize {
@@ -133,6 +175,18 @@ struct RunSize {
 };
 
 RunSize size_of(const Run& run);
+
+/// The totals of a run that has all of its events, without the digest.
+Totals count_events(const Run& run);
+
+/// The position in the whole run of one of the kept events, from 0.
+std::uint64_t number_of(const Run& run, std::size_t event);
+
+/// The index of the kept event with that position, or kNone.
+std::uint32_t event_numbered(const Run& run, std::uint64_t number);
+
+/// Whether the thread of the event before this one was preempted, or was left at a yield.
+bool interrupts(const Run& run, std::size_t event);
 
 /// A hash of the events, without addresses or values.
 std::uint64_t fingerprint_of(const Run& run);

@@ -9,12 +9,14 @@ bool Scenario::removes(ThreadKey thread) const {
   return std::ranges::binary_search(removed_threads, thread);
 }
 
-bool Scenario::removes(CallId call) const {
+bool Scenario::removes(CallId call) const { return next_kept(call) != call.iteration; }
+
+std::uint32_t Scenario::next_kept(CallId call) const {
   auto after = std::ranges::upper_bound(removed_calls, call, {}, [](const CallRange& range) {
     return CallId{range.thread, range.begin};
   });
-  return after != removed_calls.begin() && (--after)->thread == call.thread &&
-         call.iteration < after->end;
+  const bool has_range = after != removed_calls.begin() && (--after)->thread == call.thread;
+  return has_range ? std::max(call.iteration, after->end) : call.iteration;
 }
 
 const Script* Scenario::script_for(ThreadKey thread, bool prefix) const {
@@ -41,10 +43,20 @@ void Scenario::remove(std::span<const ThreadKey> threads) {
 }
 
 void Scenario::remove(std::span<const CallId> calls) {
-  std::vector<CallRange> ranges = std::move(removed_calls);
+  std::vector<CallRange> ranges;
+  ranges.reserve(calls.size());
   for (const CallId call : calls) {
     ranges.push_back({call.thread, call.iteration, call.iteration + 1});
   }
+  remove(std::move(ranges));
+}
+
+bool Scenario::is_reduced() const {
+  return !removed_threads.empty() || !removed_calls.empty() || !scripts.empty();
+}
+
+void Scenario::remove(std::vector<CallRange> ranges) {
+  ranges.insert(ranges.end(), removed_calls.begin(), removed_calls.end());
   std::ranges::sort(ranges);
   removed_calls.clear();
   for (const CallRange& range : ranges) {
@@ -63,6 +75,7 @@ void Scenario::remove(std::span<const CallId> calls) {
 
 void Scenario::keep_picks_of(const Run& run) {
   std::vector<Pick> drawn = run.picks;
+  if (run.totals.calls == 0) std::erase_if(drawn, [](const Pick& pick) { return pick.bound == 0; });
   std::ranges::sort(drawn, {}, &Pick::id);
   std::vector<Pick> merged;
   merged.reserve(drawn.size());

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "trace/pacing.hpp"
 #include "trace/run.hpp"
 
 namespace stressmin {
@@ -46,22 +47,31 @@ struct Scenario {
   std::vector<Script> scripts;
   std::vector<Pick> picks;  // sorted by id
   std::vector<Parameter> parameters;
+  Pacing pacing;
 
   [[nodiscard]] bool removes(ThreadKey thread) const;
   [[nodiscard]] bool removes(CallId call) const;
+  /// The first iteration from that of `call` on that is not removed.
+  [[nodiscard]] std::uint32_t next_kept(CallId call) const;
   [[nodiscard]] const Script* script_for(ThreadKey thread, bool prefix) const;
   [[nodiscard]] const Pick* pick_for(const PickId& id) const;
 
   void remove(std::span<const ThreadKey> threads);
   void remove(std::span<const CallId> calls);
+  void remove(std::vector<CallRange> ranges);
+
+  /// Whether any thread or call has been removed or moved.
+  [[nodiscard]] bool is_reduced() const;
 
   /// Fixes the picks to those that `run` drew. Listed picks that it did not reach stay.
+  /// In a test without calls, rand() keeps to its own sequence, which the test may rely on.
   void keep_picks_of(const Run& run);
 
  private:
   void forget_unreachable_picks();
 };
 
+/// The pacing is left out, since it does not make another test.
 std::uint64_t hash_of(const Scenario& scenario);
 
 }  // namespace stressmin

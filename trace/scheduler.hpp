@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "trace/event.hpp"
@@ -13,7 +14,7 @@ namespace stressmin {
 struct Operation {
   EventKind kind = EventKind::start;
   CallTag call = CallTag::outside;
-  Site site = Site::any;   // known only in recorded runs
+  Site site = Site::any;   // known in recorded runs, and to a scheduler that wants sites
   Spot spot = Spot::none;  // known to a scheduler that wants spots
   std::uint64_t address = 0;
 };
@@ -27,7 +28,15 @@ class Threads {
   [[nodiscard]] virtual bool finished(ThreadIndex thread) const = 0;
   [[nodiscard]] virtual const Operation& pending(ThreadIndex thread) const = 0;
 
-  /// Whether the thread has been repeating itself and changing nothing.
+  [[nodiscard]] virtual ThreadIndex running() const = 0;
+
+  /// How many steps the thread has begun.
+  [[nodiscard]] virtual std::uint64_t steps_of(ThreadIndex thread) const = 0;
+
+  /// How many steps the run has had.
+  [[nodiscard]] virtual std::uint64_t steps() const = 0;
+
+  /// A hint: the thread has been repeating itself and changing nothing. A finite loop may too.
   [[nodiscard]] virtual bool spinning(ThreadIndex thread) const = 0;
 
   /// The thread that holds what `thread` waits for, or kNone if anyone might wake it.
@@ -35,6 +44,9 @@ class Threads {
 
   /// An enabled thread chosen by `bits`, or kNone. Never the running thread while that can go on.
   [[nodiscard]] virtual ThreadIndex other(std::uint64_t bits) const = 0;
+
+  /// The enabled thread that has waited longest, or kNone. Never the running one either.
+  [[nodiscard]] virtual ThreadIndex next_in_line() const = 0;
 
   /// Every enabled thread, in no order. The list is good until the next call.
   [[nodiscard]] virtual std::span<ThreadIndex> all_enabled() const = 0;
@@ -56,13 +68,24 @@ class Threads {
 
 /// The running thread's state at a scheduling point.
 struct Point {
+  /// Whether the default schedule leaves the thread here. Only facts decide that.
+  [[nodiscard]] bool gives_way() const { return !can_continue || waiting || (yielded && spinning); }
+
   ThreadIndex thread = kMainThread;
   bool can_continue = true;
-  bool spinning = false;
-  bool yielded = false;  // its last event was a yield
+  bool spinning = false;  // the hint of Threads::spinning
+  bool yielded = false;   // its last event was a yield
+  bool waiting = false;   // it is in a loop that it cannot leave by itself
 };
 
-/// Makes every choice of a run.
+/// The thread that the default schedule takes next.
+inline ThreadIndex default_choice(const Point& point, const Threads& threads) {
+  const ThreadIndex other = point.gives_way() ? threads.next_in_line() : kNone;
+  return other == kNone ? point.thread : other;
+}
+
+/// Makes every choice of a run. It need not be fair: the engine overrules one that passes a thread
+/// over for too long.
 class Scheduler {
  public:
   Scheduler() = default;
@@ -73,25 +96,35 @@ class Scheduler {
   virtual void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) {}
 
   /// The thread that takes the next step: an enabled one, or one with a deadline. At least one
-  /// thread is enabled. kNone says that the run has left the trace that it had to follow.
+  /// thread is enabled. kNone ends the run.
   virtual ThreadIndex next(const Point& point, const Threads& threads) = 0;
 
-  /// Called in place of `next` when only the passing of time can change anything.
-  virtual ThreadIndex next_when_idle(ThreadIndex due, const Threads& /*threads*/) { return due; }
+  /// Called in place of `next` when there is no choice: it is the turn of a thread that was passed
+  /// over, or only the deadline of `due` can change anything. Returns whether the run goes on.
+  virtual bool accept(ThreadIndex /*due*/, const Threads& /*threads*/) { return true; }
 
-  /// Which of the waiters the current step wakes.
-  virtual ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) = 0;
+  /// Which of the waiters the current step wakes. The first is the one that has waited longest.
+  virtual ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters, const Threads& /*threads*/) {
+    return waiters.front();
+  }
 
   /// Whether the current step wakes or fails spuriously. Asked only where the user allows it.
-  virtual bool choose_spurious() { return false; }
+  virtual bool choose_spurious(const Threads& /*threads*/) { return false; }
 
   /// The value of a pick that the scenario does not list. `seeded` is what its seed gives.
   virtual std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t /*bound*/) {
     return seeded;
   }
 
+  /// The scheduler that is to take over when the run has turned out to be long, if any. Without
+  /// one, the choices of a run would grow with its length.
+  [[nodiscard]] virtual std::unique_ptr<Scheduler> sequel() { return nullptr; }
+
   /// Whether it looks at Operation::spot, which takes a few nanoseconds to work out.
   [[nodiscard]] virtual bool wants_spots() const { return false; }
+
+  /// Likewise for Operation::site, which takes some tens of them.
+  [[nodiscard]] bool wants_sites() const { return wants_sites_; }
 
   /// From now on `next` is not asked before the plain accesses that the sieve lets through.
   void sift_with(const Sieve& sieve) { sieve_ = &sieve; }
@@ -106,15 +139,12 @@ class Scheduler {
   /// Whether the running thread may take this step with no choice spent on it.
   [[gnu::always_inline]] bool passes_over(const Operation& operation) {
     if (sieve_ == nullptr) return false;
-    if (is_plain_access(operation.kind)
+    const bool passes =
+        is_plain_access(operation.kind)
             ? sieve_->lets_through(operation.spot) && (exempt_ & hash_bit(operation.spot)) == 0
-            : is_coarse_ && operation.kind == EventKind::call_end) {
-      const bool passes = ++passed_over_ < kLongestPrivateStretch;
-      sifted_steps_ += passes ? 1 : 0;
-      return passes;
-    }
-    passed_over_ = 0;
-    return false;
+            : is_coarse_ && operation.kind == EventKind::call_end;
+    sifted_steps_ += passes ? 1 : 0;
+    return passes;
   }
 
   /// Uses up one of the steps that the running thread may take without `next` being asked.
@@ -124,22 +154,22 @@ class Scheduler {
     return true;
   }
 
+  /// What was granted to one thread is not for the one that the engine has put in its place.
+  void revoke_granted_steps() { granted_steps_ = 0; }
+
  protected:
   /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is
-  /// still asked at each point where the thread is blocked, has yielded or has been spinning.
+  /// still asked at each point where the thread is blocked, has yielded, spins or waits.
   std::uint32_t granted_steps_ = 0;
   std::uint32_t sifted_steps_ = 0;  // in the run so far
+  bool wants_sites_ = false;
 
  private:
-  /// A loop that seems private may be waiting for a write that has no hook.
-  static constexpr std::uint32_t kLongestPrivateStretch = 4096;
-
   static std::uint64_t hash_bit(Spot spot) { return std::uint64_t{1} << Sieve::bit_of(spot) % 64; }
 
   const Sieve* sieve_ = nullptr;
   bool is_coarse_ = false;
   std::uint64_t exempt_ = 0;
-  std::uint32_t passed_over_ = 0;
 };
 
 }  // namespace stressmin

@@ -22,6 +22,11 @@ struct Sighting {
     overflow,    // the run was too large to be watched to its end
     branch,      // choice `a` had `b` other options, each of the Price `key`; b is 0 past the bound
     spin,        // a waiting loop was cut short
+    reuse,       // an allocation could have had a freed block
+    wait,        // a loop ended by another thread's doing. key: the bits of its Poll
+    cut,         // the run was ended early. key: its steps
+    hurried,     // the test has seen time pass faster than it would on a real machine
+    long_run,    // a run that is not short came to its end. key: its steps
     failure,     // key: the failure's signature; a: 1 if the test was generated
     witnessed,   // AtomRace has fired in this run
     task,        // of the Metric `a`, with the weight `b`; key: its identity

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "trace/coverage.hpp"
+#include "trace/run.hpp"
 #include "trace/sighting.hpp"
 #include "trace/tuning.hpp"
 
@@ -16,6 +17,7 @@ struct Exhaustion {
   std::optional<std::uint32_t> preemptions;  // up to so many, or with any number
   bool is_finished = false;                  // it has nothing left to try
   bool has_cut_spins = false;                // waiting loops were followed for only a few turns
+  bool is_of_a_shard = false;                // it has had only its own branches of the tree
 };
 
 /// What a search of generated tests has covered.
@@ -51,6 +53,7 @@ struct Summary {
   std::string strategy;
   std::uint64_t runs = 0;          // up to the failure, without those made to confirm and describe
   std::uint64_t steps = 0;         // of those runs
+  std::uint64_t cut_runs = 0;      // that were ended early, and counted as passing so far
   std::uint64_t checked_runs = 0;  // by the race detector
   std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
   std::uint64_t behaviours = 0;
@@ -61,6 +64,8 @@ struct Summary {
   std::optional<Coverage> coverage;
   std::optional<Tuning> tuning;
   std::vector<std::uint64_t> occurrences;  // of each distinct failure
+  /// Where the threads were in a run that the time ran out on, if that leaves the result open.
+  std::optional<Run> unfinished;
   std::vector<HazardReport> hazards;
   bool has_more_hazards = false;  // than were worth describing
 };

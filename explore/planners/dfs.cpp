@@ -8,7 +8,11 @@
 //
 // A round spends no choices on the spots that were private when it began. That loses nothing while
 // they stay private, since such a step commutes with every other. So each run is watched, and if
-// one of those spots meets a conflict, the round starts over.
+// one of those spots meets a conflict, the round starts over. So it does when a loop has turned out
+// to be a wait.
+//
+// The heap either reuses a freed block at once or keeps it aside. Where that makes a difference, a
+// round has a root for each.
 
 #include <algorithm>
 #include <utility>
@@ -21,15 +25,20 @@ namespace {
 /// A run reports up to one branch for each of its steps, and all of them wait on the stack.
 constexpr std::size_t kBranchesPerBatch = 1'000'000;
 
+/// A finite loop of up to so many steps is never taken for a wait.
+constexpr std::uint64_t kTurn = 1 << 22;
+
 class DfsPlanner final : public Planner {
  public:
   DfsPlanner(const Knowledge& knowledge, const PlannerSettings& settings)
       : Planner(knowledge, settings), settings_(settings) {}
 
   void begin_batch(Schedule& schedule) override {
-    if (!sieve_.is_part_of(schedule.lore.sieve) || (!may_sift_ && !sieve_.words.empty())) {
+    const bool has_new_waits = std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size();
+    if (has_new_waits || !sieve_.is_part_of(schedule.lore.sieve) ||
+        (!may_sift_ && !sieve_.words.empty())) {
       restart_round();
-    } else if (stack_.empty() && !batch_.empty()) {
+    } else if (stack_.empty() && !batch_.empty() && !needs_second_root()) {
       end_round();
     }
     if (needs_root_) sieve_ = may_sift_ ? schedule.lore.sieve : Sieve();
@@ -40,10 +49,12 @@ class DfsPlanner final : public Planner {
 
   bool draft(Draft& draft) override {
     if (batch_.size() * widest_ >= kBranchesPerBatch) return false;
-    std::optional<Path> path = std::exchange(needs_root_, false) ? Path() : take_from_stack();
+    std::optional<Path> path = next_path();
     if (!path) return false;
     draft.recipe.strategy = Strategy::path;
     draft.recipe.seed = settings_.seed;
+    draft.recipe.turn = kTurn;
+    draft.recipe.swaps_heap_policy = path->swaps_heap_policy;
     if (may_sift_) draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
     draft.marks = path->marks;
     batch_.push_back(std::make_shared<const Path>(std::move(*path)));
@@ -56,6 +67,7 @@ class DfsPlanner final : public Planner {
     for (const Sighting& sighting : lesson.sightings) {
       if (sighting.kind == Sighting::Kind::overflow) may_sift_ = false;
       has_spun_ |= sighting.kind == Sighting::Kind::spin;
+      heap_matters_ |= sighting.kind == Sighting::Kind::reuse;
       if (sighting.kind != Sighting::Kind::branch) continue;
       const bool is_pick = static_cast<Price>(sighting.key) == Price::pick;
       if (sighting.b == 0) {
@@ -75,6 +87,7 @@ class DfsPlanner final : public Planner {
   struct Path {
     std::vector<Mark> marks;
     std::uint32_t changed_picks = 0;
+    bool swaps_heap_policy = false;
   };
 
   /// A choice in a path's run, with the highest of its options that has not been taken.
@@ -83,6 +96,18 @@ class DfsPlanner final : public Planner {
     Mark mark;
     bool is_pick;
   };
+
+  [[nodiscard]] bool needs_second_root() const { return heap_matters_ && !has_second_root_; }
+
+  std::optional<Path> next_path() {
+    if (std::exchange(needs_root_, false)) {
+      has_second_root_ = false;
+      return Path();
+    }
+    if (!needs_second_root()) return take_from_stack();
+    has_second_root_ = true;
+    return Path{.swaps_heap_policy = true};
+  }
 
   std::optional<Path> take_from_stack() {
     while (!stack_.empty()) {
@@ -110,7 +135,8 @@ class DfsPlanner final : public Planner {
       exhaustion_ = {
           .preemptions = left_out_preemptions_ ? std::optional(preemptions_) : std::nullopt,
           .is_finished = !may_preempt_more,
-          .has_cut_spins = has_spun_};
+          .has_cut_spins = has_spun_,
+          .is_of_a_shard = settings_.shard.count > 1};
     }
     needs_root_ = may_preempt_more || left_out_picks_;
     if (may_preempt_more) ++preemptions_;
@@ -125,7 +151,10 @@ class DfsPlanner final : public Planner {
   std::vector<Branch> stack_;
   std::vector<std::shared_ptr<const Path>> batch_;
   std::size_t widest_ = 1;
+  std::size_t waits_ = 0;
   bool needs_root_ = true;
+  bool heap_matters_ = false;
+  bool has_second_root_ = false;
   std::uint32_t preemptions_ = 0;  // this and the next are the bounds of the round
   std::uint32_t changed_picks_ = 0;
   bool left_out_preemptions_ = false;

@@ -2,13 +2,13 @@
 // second. Any other scheduler makes the remaining choices, and does not see the held threads.
 //
 // The ordering may be impossible, so a hold is given up when nothing else can run, when the others
-// spin, or after a while. How it is done varies from run to run: with a hundred writers, all must
+// wait, or when the engine overrules it. How it is done varies from run to run: with a hundred writers, all must
 // be held or one of them closes the window, and in a loop it may be the tenth arrival that matters.
 
 #include <algorithm>
 #include <array>
 
-#include "explore/schedulers/schedulers.hpp"
+#include "explore/schedulers/seeded.hpp"
 
 namespace stressmin {
 namespace {
@@ -21,12 +21,6 @@ constexpr auto kPasses = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, UINT32_
 
 /// How long the thread that has passed goes on, and how long the one that was held then runs.
 constexpr auto kLongestLeads = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
-
-constexpr std::uint32_t kLeastPatience = 1'000;
-
-/// In a few runs, a hold outlasts a spin of some 10,000 turns and so reaches the slow path.
-constexpr std::uint32_t kRunsPerStubbornHold = 16;
-constexpr std::uint32_t kStepsOfAStubbornHold = 60'000;
 
 /// The threads, without those that are held.
 class Unheld final : public Threads {
@@ -55,12 +49,20 @@ class Unheld final : public Threads {
       if (thread == kNone || held_[thread] == 0) return thread;
     }
     std::span<ThreadIndex> free = all_enabled();
-    free = {free.begin(), std::remove(free.begin(), free.end(), running)};
+    free = {free.begin(), std::remove(free.begin(), free.end(), running())};
     return free.empty() ? kNone : free[scale(bits, static_cast<std::uint32_t>(free.size()))];
   }
 
   [[nodiscard]] std::uint64_t openings() const override { return all_->openings() + changes_; }
 
+  [[nodiscard]] ThreadIndex next_in_line() const override {
+    const ThreadIndex thread = all_->next_in_line();
+    return thread == kNone || held_[thread] == 0 ? thread : other(0);
+  }
+
+  [[nodiscard]] ThreadIndex running() const override { return all_->running(); }
+  [[nodiscard]] std::uint64_t steps_of(ThreadIndex t) const override { return all_->steps_of(t); }
+  [[nodiscard]] std::uint64_t steps() const override { return all_->steps(); }
   [[nodiscard]] std::uint32_t count() const override { return all_->count(); }
   [[nodiscard]] bool finished(ThreadIndex t) const override { return all_->finished(t); }
   [[nodiscard]] const Operation& pending(ThreadIndex t) const override { return all_->pending(t); }
@@ -72,8 +74,6 @@ class Unheld final : public Threads {
   }
   [[nodiscard]] ThreadIndex next_deadline() const override { return all_->next_deadline(); }
 
-  ThreadIndex running = kNone;  // while it can go on
-
  private:
   const Threads* all_ = nullptr;
   std::vector<std::uint8_t> held_;
@@ -82,11 +82,11 @@ class Unheld final : public Threads {
 
 class HoldingScheduler final : public Scheduler {
  public:
-  HoldingScheduler(std::unique_ptr<Scheduler> base, const Schedule& schedule)
+  HoldingScheduler(std::unique_ptr<Scheduler> base, const Plan& plan)
       : base_(std::move(base)),
-        random_(mix(schedule.seed, schedule.variant)),
-        patience_(kLeastPatience + 2 * schedule.lore.choices),
-        spins_to_outlast_(random_.one_in(kRunsPerStubbornHold) ? kStepsOfAStubbornHold : 0) {
+        random_(mix(plan.schedule.seed, plan.schedule.variant)),
+        spins_(plan) {
+    const Schedule& schedule = plan.schedule;
     rules_.reserve(schedule.marks.size());
     for (const Mark mark : schedule.marks) {
       rules_.push_back(
@@ -111,25 +111,29 @@ class HoldingScheduler final : public Scheduler {
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     unheld_.look_at(threads);
-    unheld_.running = point.can_continue ? point.thread : kNone;
     const bool is_held =
-        !point.spinning && hold_if_due(point.thread, threads.pending(point.thread));
-    if (!held_.empty()) run_out_of_patience(point);
-    const ThreadIndex thread = choose(
-        {point.thread, point.can_continue && !is_held, point.spinning, point.yielded}, threads);
+        !spins_.is_stuck(point) && hold_if_due(point.thread, threads.pending(point.thread));
+    if (!held_.empty() && spins_.is_stuck(point) && (point.waiting || random_.one_in(8)))
+      release_any_but(point.thread);
+    Point seen = point;
+    seen.can_continue &= !is_held;
+    const ThreadIndex thread = choose(seen, threads);
     if (!held_.empty()) note_passing(thread, threads);
     return thread;
   }
 
-  ThreadIndex next_when_idle(ThreadIndex due, const Threads& /*threads*/) override {
-    release_where([](const Held& /*any*/) { return true; });
-    return due;
+  bool accept(ThreadIndex due, const Threads& threads) override {
+    const bool is_idle = !threads.enabled(due);
+    release_where([&](const Held& held) { return is_idle || held.thread == due; });
+    base_->revoke_granted_steps();
+    return base_->accept(due, threads);
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return base_->choose_waiter(waiters);
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters, const Threads& threads) override {
+    return base_->choose_waiter(waiters, threads);
   }
-  bool choose_spurious() override { return base_->choose_spurious(); }
+  bool choose_spurious(const Threads& threads) override { return base_->choose_spurious(threads); }
+  std::unique_ptr<Scheduler> sequel() override { return base_->sequel(); }
 
  private:
   struct Rule {
@@ -170,25 +174,16 @@ class HoldingScheduler final : public Scheduler {
     return false;
   }
 
-  void run_out_of_patience(const Point& point) {
-    if (point.spinning && spins_to_outlast_ > 0) {
-      --spins_to_outlast_;
-    } else if (++waited_ > patience_ || (point.spinning && random_.one_in(8))) {
-      // The running thread keeps its hold, so that the caller's view of it stays true.
-      const ThreadIndex any = random_.any_of(held_).thread;
-      const bool all = waited_ > patience_;
-      release_where([&](const Held& held) {
-        return held.thread != point.thread && (all || held.thread == any);
-      });
-      if (all) waited_ = 0;
-    }
+  void release_any_but(ThreadIndex running) {
+    const ThreadIndex any = random_.any_of(held_).thread;
+    release_where([&](const Held& held) { return held.thread != running && held.thread == any; });
   }
 
   ThreadIndex choose(const Point& point, const Threads& threads) {
     for (Turn* turn : {&lead_, &favour_}) {
       if (turn->steps == 0) continue;
       const bool can_run = unheld_.enabled(turn->thread);
-      if (can_run && !(point.spinning && point.thread == turn->thread)) {
+      if (can_run && !(spins_.is_stuck(point) && point.thread == turn->thread)) {
         --turn->steps;
         return turn->thread;
       }
@@ -200,7 +195,7 @@ class HoldingScheduler final : public Scheduler {
       release_where([&](const Held& held) { return held.thread == thread; });
       return thread;
     }
-    const bool is_plain = point.can_continue && !point.spinning && !point.yielded;
+    const bool is_plain = !point.gives_way() && !point.spinning && !point.yielded;
     const ThreadIndex thread =
         is_plain && base_->take_granted_step() ? point.thread : base_->next(point, unheld_);
     // An early timeout can fall on a held thread.
@@ -238,17 +233,14 @@ class HoldingScheduler final : public Scheduler {
       unheld_.set_held(held.thread, false);
       return true;
     });
-    if (held_.empty()) waited_ = 0;
   }
 
   std::unique_ptr<Scheduler> base_;
   Random random_;
-  std::uint32_t patience_;
-  std::uint32_t spins_to_outlast_;
+  SpinPolicy spins_;
   std::vector<Rule> rules_;
   std::vector<Held> held_;
   Unheld unheld_;
-  std::uint32_t waited_ = 0;
   Turn lead_;
   Turn favour_;
 };
@@ -257,7 +249,7 @@ class HoldingScheduler final : public Scheduler {
 
 std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan) {
   if (plan.schedule.marks.empty()) return base;
-  return std::make_unique<HoldingScheduler>(std::move(base), plan.schedule);
+  return std::make_unique<HoldingScheduler>(std::move(base), plan);
 }
 
 }  // namespace stressmin

@@ -63,14 +63,13 @@ class NoiseScheduler final : public SeededScheduler {
     ++now_;
     const ThreadIndex thread = point.thread;
     std::uint32_t rounds = 1;
-    steps_in_a_row_ = std::exchange(last_, thread) == thread ? steps_in_a_row_ + 1 : 0;
     if (!point.can_continue) {
       note_deadline(thread, threads);
-    } else if (point.spinning && stubborn_steps_ > 0) {
+    } else if (point.spinning && !point.waiting && stubborn_steps_ > 0) {
       --stubborn_steps_;
       if (now_ < slice_end_) return thread;
-    } else if (point.spinning) {
-      if (!random_.one_in(4)) return thread;
+    } else if (point.spinning || point.waiting) {
+      if (!point.waiting && !random_.one_in(4)) return thread;
       now_ += kMeanSlice;
       if (halted_ != kNone && random_.one_in(4)) tasks_[halted_].asleep_until = 0;
     } else if (now_ < solo_end_) {
@@ -78,8 +77,7 @@ class NoiseScheduler final : public SeededScheduler {
     } else {
       const NoiseRule* rule = placer_.rule_for(thread, threads.pending(thread));
       rounds = rule == nullptr ? 0 : inject(thread, *rule, threads);
-      if (rounds == 0 && now_ < slice_end_ && !point.yielded && !has_kept_others_out())
-        return thread;
+      if (rounds == 0 && now_ < slice_end_ && !point.yielded) return thread;
       if (rounds == 0 && now_ >= slice_end_ && ++whole_slices_ > kSlicesBeforeHurry)
         now_ += kMeanSlice << std::min(whole_slices_ - kSlicesBeforeHurry, kGreatestHurry);
     }
@@ -97,10 +95,6 @@ class NoiseScheduler final : public SeededScheduler {
     std::uint64_t barrier = 0;        // the variable that it waits at
     std::uint32_t niceness = 0;       // how many rounds it sits out after each turn
   };
-
-  /// Noise may always strike while a polling thread holds its mutex, so that those who wait for
-  /// that are never there to be chosen. Now and then such a thread is left at some other step.
-  bool has_kept_others_out() { return steps_in_a_row_ > 2 * kMeanSlice && random_.one_in(8); }
 
   Seeding choose_seeding(SetOf<Seeding> seedings) {
     constexpr std::array kMixed = {Seeding::yield, Seeding::sleep, Seeding::wait,
@@ -223,8 +217,6 @@ class NoiseScheduler final : public SeededScheduler {
   std::uint64_t round_ = 0;
   std::uint64_t tickets_ = 0;
   ThreadIndex halted_ = kNone;
-  ThreadIndex last_ = kNone;
-  std::uint32_t steps_in_a_row_ = 0;
 };
 
 }  // namespace

@@ -50,12 +50,8 @@ class OrderedScheduler final : public Scheduler {
     return caller == kNone ? kNone : begin_call(caller);
   }
 
-  ThreadIndex next_when_idle(ThreadIndex due, const Threads& threads) override {
-    return ++sleeps_ < most_sleeps_ || !has_open_call(threads) ? due : kNone;
-  }
-
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return waiters.front();
+  bool accept(ThreadIndex /*due*/, const Threads& threads) override {
+    return ++sleeps_ < most_sleeps_ || !has_open_call(threads);
   }
 
  private:

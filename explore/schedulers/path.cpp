@@ -2,8 +2,9 @@
 // which never preempts, unless a mark names another. The options that lie beyond the last mark are
 // written to the logbook, and the planner makes further paths of them.
 //
-// A waiting loop would make the tree endless. So a spinner gets a short turn with no choices in it,
-// and no other until some thread has done something new.
+// A waiting loop would make the tree endless. So a thread that is known to wait is left, and gets no
+// further turn until some thread has done something new. Until that is known, the options in a loop
+// that looks like a spin are held back. They are written only if the loop then ends by itself.
 
 #include <algorithm>
 #include <utility>
@@ -14,11 +15,11 @@
 namespace stressmin {
 namespace {
 
-constexpr std::uint32_t kTurnOfASpinner = 32;
 constexpr std::uint32_t kMostChoicesOfAStep = 8;
 
-/// For waiting loops that write as they wait, and so do not count as spinning.
-constexpr std::uint32_t kLongestTurn = 20'000;
+/// To leave a thread at a yield is no preemption. But two threads could yield to each other for
+/// ever, so only its first so many yields are free here.
+constexpr std::uint32_t kFreeYields = 3;
 
 class PathScheduler final : public Scheduler {
  public:
@@ -29,7 +30,7 @@ class PathScheduler final : public Scheduler {
         early_timeouts_(plan.scenario.liberties.early_timeouts),
         is_generated_(generated::objects_of(plan.scenario) != nullptr) {}
 
-  void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { spent_at_.push_back(0); }
+  void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { tasks_.emplace_back(); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     // Numbered by its step, a choice keeps its number when the sieve changes.
@@ -39,31 +40,59 @@ class PathScheduler final : public Scheduler {
     return thread;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
+  bool accept(ThreadIndex due, const Threads& threads) override {
+    if (due != threads.running() && threads.enabled(threads.running())) cut_loop();
+    return true;
+  }
+
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
+                            const Threads& /*threads*/) override {
     return waiters[choose(waiters.size(), Price::nothing)];
   }
 
-  bool choose_spurious() override { return choose(2, Price::preemption) == 1; }
+  bool choose_spurious(const Threads& /*threads*/) override { return choose(2, Price::preemption) == 1; }
 
   std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound) override {
     return is_generated_ ? seeded : (seeded + choose(bound, Price::pick)) % bound;
   }
 
  private:
+  struct Task {
+    std::uint64_t spent_at = 0;  // `progress_` when it was last left waiting
+    std::uint32_t yields = 0;
+  };
+
   ThreadIndex choose_thread(const Point& point, const Threads& threads) {
-    if (std::exchange(last_, point.thread) != point.thread) turn_ = spins_ = 0;
-    if (!threads.spinning(point.thread)) ++progress_;
-    const bool waits = point.spinning || ++turn_ > kLongestTurn;
-    if (point.can_continue && !waits) {
-      return is_scaffolding(threads.pending(point.thread).kind) ? point.thread
-                                                                : go_on_or_preempt(point, threads);
+    Task& task = tasks_[point.thread];
+    if (!threads.spinning(point.thread) && !point.waiting) ++progress_;
+    if (point.waiting) cut_loop();
+    is_in_loop_ = point.spinning && !point.waiting;
+    if (!is_in_loop_) {
+      for (const Sighting& branch : held_back_) logbook_.write(branch);
+      held_back_.clear();
     }
-    if (point.can_continue) {
-      if (spins_++ == 0 && !std::exchange(has_spun_, true)) logbook_.write({Sighting::Kind::spin});
-      if (spins_ < kTurnOfASpinner) return point.thread;
+    if (!point.can_continue || point.waiting) {
+      if (point.waiting || threads.spinning(point.thread)) task.spent_at = progress_;
+      return leave(point, threads);
     }
-    if (threads.spinning(point.thread)) spent_at_[point.thread] = progress_;
-    return leave(point, threads);
+    if (point.yielded && ++task.yields <= kFreeYields) {
+      const std::span<const ThreadIndex> others = others_than(point, threads);
+      if (const std::uint32_t option = choose(1 + others.size(), Price::nothing); option != 0)
+        return others[option - 1];
+    } else if (point.yielded) {
+      tell_of_cut();
+    }
+    return is_scaffolding(threads.pending(point.thread).kind) ? point.thread
+                                                              : go_on_or_preempt(point, threads);
+  }
+
+  void cut_loop() {
+    held_back_.clear();
+    tell_of_cut();
+  }
+
+  void tell_of_cut() {
+    if (!std::exchange(has_cut_, true)) logbook_.write({Sighting::Kind::spin});
   }
 
   /// In a generated test, a preemption before one of these steps does no more than one elsewhere.
@@ -90,11 +119,10 @@ class PathScheduler final : public Scheduler {
       return sleeper;
     const std::span<ThreadIndex> others = others_than(point, threads);
     if (others.empty()) return running;
-    const ThreadIndex next_in_turn = others.front();
     const auto fresh = std::remove_if(others.begin(), others.end(), [&](ThreadIndex thread) {
-      return spent_at_[thread] == progress_;
+      return tasks_[thread].spent_at == progress_;
     });
-    if (fresh == others.begin()) return next_in_turn;
+    if (fresh == others.begin()) return threads.next_in_line();
     return others[choose(static_cast<std::size_t>(fresh - others.begin()), Price::nothing)];
   }
 
@@ -114,7 +142,8 @@ class PathScheduler final : public Scheduler {
       return 0;
     }
     const std::uint32_t choice = choices_++;
-    if (marks_.empty()) logbook_.write({Sighting::Kind::branch, choice, others, key});
+    if (const Sighting branch{Sighting::Kind::branch, choice, others, key}; marks_.empty())
+      is_in_loop_ ? held_back_.push_back(branch) : logbook_.write(branch);
     if (marks_.empty() || marks_.front().a > choice) return 0;
     const std::uint32_t option = std::min(marks_.front().b, others);
     marks_ = marks_.subspan(1);
@@ -129,14 +158,13 @@ class PathScheduler final : public Scheduler {
   bool is_generated_;
   EventKind last_step_ = EventKind::start;
   bool has_met_bound_ = false;
-  bool has_spun_ = false;
+  bool has_cut_ = false;
+  bool is_in_loop_ = false;
+  std::vector<Sighting> held_back_;
   std::uint32_t choices_ = 0;
   std::uint32_t steps_ = 0;
-  ThreadIndex last_ = kNone;
-  std::uint32_t turn_ = 0;
-  std::uint32_t spins_ = 0;
-  std::uint64_t progress_ = 1;           // grows with each step that is no part of a spin
-  std::vector<std::uint64_t> spent_at_;  // by thread: `progress_` when it was last left spinning
+  std::uint64_t progress_ = 1;  // grows with each step that is no part of a spin
+  std::vector<Task> tasks_;
 };
 
 }  // namespace

@@ -19,10 +19,10 @@ constexpr auto kChanges = std::to_array<std::uint32_t>({0, 1, 1, 1, 2, 2, 2, 3, 
 /// For the first runs, when nothing is known.
 constexpr std::uint32_t kGuessedChoices = 100;
 
-class PctScheduler final : public FairScheduler {
+class PctScheduler final : public RankingScheduler {
  public:
   explicit PctScheduler(const Plan& plan)
-      : FairScheduler(plan), changes_(random_.any_of(kChanges)) {
+      : RankingScheduler(plan), changes_(random_.any_of(kChanges)) {
     const std::uint32_t choices = plan.schedule.lore.choices;
     for (std::uint32_t& step : changes_)
       step = random_.below(choices == 0 ? kGuessedChoices : choices);

@@ -17,9 +17,9 @@ bool only_reads(const Operation& operation) {
   return operation.kind == EventKind::read || operation.kind == EventKind::atomic_load;
 }
 
-class PosScheduler final : public FairScheduler {
+class PosScheduler final : public RankingScheduler {
  public:
-  explicit PosScheduler(const Plan& plan) : FairScheduler(plan) {
+  explicit PosScheduler(const Plan& plan) : RankingScheduler(plan) {
     priorities_.reserve(kUsualThreads);
   }
 

@@ -19,11 +19,8 @@ constexpr auto kLongestTurns =
 /// The most steps that a thread goes on for once it is seen to spin.
 constexpr auto kLongestSpins = std::to_array<std::uint32_t>({2, 4, 16, 64});
 
-/// Libraries spin some 10,000 times before they sleep, and real bugs sit behind that. So in a few
-/// runs, a few spinners keep the processor for long enough to get there.
-constexpr std::uint32_t kRunsPerStubbornRun = 16;
+/// In a run that outlasts spins, so many spinners keep the processor for their whole turn.
 constexpr std::uint32_t kStubbornSpinners = 4;
-constexpr std::uint32_t kStubbornSteps = 60'000;
 
 class RandomScheduler final : public SeededScheduler {
  public:
@@ -31,7 +28,7 @@ class RandomScheduler final : public SeededScheduler {
       : SeededScheduler(plan),
         longest_turn_(random_.one_in(2) ? 0 : random_.any_of(kLongestTurns)),
         longest_spin_(random_.any_of(kLongestSpins)),
-        stubborn_spinners_(random_.one_in(kRunsPerStubbornRun) ? kStubbornSpinners : 0),
+        stubborn_spinners_(spins_.outlasts_spins() ? kStubbornSpinners : 0),
         // With a core for each thread, a yield returns at once.
         heeds_yields_(random_.one_in(2)) {
     begin_turn();
@@ -39,9 +36,10 @@ class RandomScheduler final : public SeededScheduler {
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     if (point.spinning != was_spinning_) [[unlikely]] {
-      adjust_for_spin(point.spinning);
+      adjust_for_spin(point);
     }
-    const bool gives_way = point.yielded && heeds_yields_ && !stubborn_ && random_.one_in(2);
+    const bool gives_way =
+        point.waiting || (point.yielded && heeds_yields_ && !stubborn_ && random_.one_in(2));
     if (point.can_continue && !gives_way && take_granted_step()) return point.thread;
     begin_turn();
     if (const ThreadIndex sleeper = early_timeout(threads, 4); sleeper != kNone) return sleeper;
@@ -56,17 +54,17 @@ class RandomScheduler final : public SeededScheduler {
     was_spinning_ = stubborn_ = false;
   }
 
-  void adjust_for_spin(bool spinning) {
-    was_spinning_ = spinning;
-    if (!spinning) {
+  void adjust_for_spin(const Point& point) {
+    was_spinning_ = point.spinning;
+    if (!point.spinning) {
       // The spin has run out, and the slow path that follows is what the patience was for.
       if (std::exchange(stubborn_, false))
         granted_steps_ = random_.below(random_.any_of(kLongestSpins));
     } else if (stubborn_spinners_ > 0 && random_.one_in(2)) {
       --stubborn_spinners_;
       stubborn_ = true;
-      granted_steps_ = kStubbornSteps;
-    } else {
+      granted_steps_ = Pacing::kLongTurn;
+    } else if (spins_.is_stuck(point)) {
       granted_steps_ = std::min(granted_steps_, random_.below(longest_spin_));
     }
   }

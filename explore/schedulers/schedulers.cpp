@@ -19,7 +19,8 @@ std::unique_ptr<Scheduler> make_unsifted(const Plan& plan, Logbook& logbook) {
     case Strategy::sparse: return make_sparse_scheduler(plan);
     case Strategy::serial: return make_serial_scheduler(plan.schedule);
     case Strategy::guided: return make_guided_scheduler(plan);
-    case Strategy::exact: return make_exact_scheduler(plan.schedule);
+    case Strategy::exact: return make_exact_scheduler(plan.schedule.choices);
+    case Strategy::window: return make_window_scheduler(plan);
   }
   return nullptr;
 }

@@ -19,6 +19,10 @@ std::unique_ptr<Scheduler> make_urw_scheduler(const Plan& plan);
 std::unique_ptr<Scheduler> make_path_scheduler(const Plan& plan, Logbook& logbook);
 std::unique_ptr<Scheduler> make_noise_scheduler(const Plan& plan);
 std::unique_ptr<Scheduler> make_ordered_scheduler(const Plan& plan);
+std::unique_ptr<Scheduler> make_window_scheduler(const Plan& plan);
+
+/// The sequel of the strategies that sample.
+std::unique_ptr<Scheduler> make_burst_scheduler(std::uint64_t seed);
 
 /// Lets `base` choose among the threads that the plan's orderings do not hold back.
 std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan);

@@ -1,22 +1,44 @@
 #pragma once
 
-#include <utility>
-
-#include "trace/plan.hpp"
-#include "trace/scheduler.hpp"
+#include "explore/schedulers/schedulers.hpp"
 
 namespace stressmin {
+
+/// Whether a scheduler that samples has reason to leave the running thread. The runs with a short
+/// turn take a hint for that. The others wait for a fact, so that no finite loop hides a schedule.
+class SpinPolicy {
+ public:
+  explicit SpinPolicy(const Plan& plan) : turn_(plan.scenario.pacing.turn) {}
+
+  [[nodiscard]] bool is_stuck(const Point& point) const {
+    return point.waiting || (point.spinning && (turn_ <= Pacing::kShortTurn ||
+                                                (point.yielded && !outlasts_spins())));
+  }
+
+  /// Libraries spin for a while before they sleep, and real bugs sit behind that.
+  [[nodiscard]] bool outlasts_spins() const { return turn_ >= Pacing::kLongTurn; }
+
+ private:
+  std::uint64_t turn_;
+};
 
 /// A scheduler that leaves waiters and spurious steps to chance.
 class SeededScheduler : public Scheduler {
  public:
   explicit SeededScheduler(const Plan& plan)
-      : random_(plan.schedule.seed), early_timeouts_(plan.scenario.liberties.early_timeouts) {}
+      : random_(plan.schedule.seed),
+        spins_(plan),
+        early_timeouts_(plan.scenario.liberties.early_timeouts) {}
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) final {
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
+                            const Threads& /*threads*/) final {
     return random_.any_of(waiters);
   }
-  bool choose_spurious() final { return random_.one_in(kStepsPerSpuriousStep); }
+  bool choose_spurious(const Threads& /*threads*/) final {
+    return random_.one_in(kStepsPerSpuriousStep);
+  }
+
+  std::unique_ptr<Scheduler> sequel() final { return make_burst_scheduler(random_.bits()); }
 
  protected:
   /// Where the user allows it, once in `odds` times, a thread whose time is not up yet. Else kNone.
@@ -30,6 +52,7 @@ class SeededScheduler : public Scheduler {
   static constexpr std::size_t kUsualThreads = 8;
 
   Random random_;
+  SpinPolicy spins_;
 
  private:
   static constexpr std::uint32_t kStepsPerSpuriousStep = 8;
@@ -37,33 +60,29 @@ class SeededScheduler : public Scheduler {
   bool early_timeouts_;
 };
 
-/// The papers' schedulers assume that every thread ends without help. This makes one fair: a thread
-/// that spins, yields or runs on and on is left, and `demote` is told.
-class FairScheduler : public SeededScheduler {
+/// The papers' schedulers rank threads, and assume that each ends without help. Here one that waits,
+/// yields or is overruled by the engine loses its rank.
+class RankingScheduler : public SeededScheduler {
  public:
   using SeededScheduler::SeededScheduler;
 
   ThreadIndex next(const Point& point, const Threads& threads) final {
     if (const ThreadIndex sleeper = early_timeout(threads, 16); sleeper != kNone) return sleeper;
-    turn_ = std::exchange(last_, point.thread) == point.thread ? turn_ + 1 : 0;
-    // At a random step, or one that polls under a mutex might be left holding it every time.
-    const bool waits = point.spinning || point.yielded || turn_ > kLongestTurn;
-    if (waits && point.can_continue && random_.one_in(2)) {
+    if (point.waiting || ((spins_.is_stuck(point) || point.yielded) && random_.one_in(2))) {
       demote(point.thread);
       if (const ThreadIndex other = threads.other(random_.bits()); other != kNone) return other;
     }
     return choose(point, threads);
   }
 
+  bool accept(ThreadIndex due, const Threads& threads) final {
+    if (due != threads.running() && threads.enabled(threads.running())) demote(threads.running());
+    return true;
+  }
+
  protected:
   virtual ThreadIndex choose(const Point& point, const Threads& threads) = 0;
   virtual void demote(ThreadIndex thread) = 0;
-
- private:
-  static constexpr std::uint32_t kLongestTurn = 5'000;
-
-  ThreadIndex last_ = kNone;
-  std::uint32_t turn_ = 0;
 };
 
 }  // namespace stressmin

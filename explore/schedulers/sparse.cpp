@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "explore/schedulers/schedulers.hpp"
-#include "replay/patience.hpp"
+#include "replay/exact.hpp"
 
 namespace stressmin {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 class SparseScheduler final : public Scheduler {
  public:
   explicit SparseScheduler(const Schedule& schedule)
-      : patience_(schedule.seed),
+      : random_(schedule.seed),
         preemptions_(schedule.preemptions),
         // Most plain accesses are to memory that no other thread sees, above all at -O0.
         only_synchronizations_(
@@ -21,7 +21,7 @@ class SparseScheduler final : public Scheduler {
             (schedule.variant % 4 == 1 && schedule.length > 4 * schedule.synchronizations)) {
     const std::uint32_t steps =
         only_synchronizations_ ? schedule.synchronizations : schedule.length;
-    for (std::uint32_t& step : preemptions_) step = patience_.random().below(steps);
+    for (std::uint32_t& step : preemptions_) step = random_.below(steps);
     std::ranges::sort(preemptions_, std::greater());
   }
 
@@ -29,20 +29,28 @@ class SparseScheduler final : public Scheduler {
     if (preemptions_.empty() ||
         (only_synchronizations_ && !is_synchronization(threads.pending(point.thread).kind)) ||
         steps_++ < preemptions_.back()) {
-      return patience_.next(point, threads);
+      return point.gives_way() ? leave(point, threads) : point.thread;
     }
     preemptions_.pop_back();
-    return patience_.leave(point, threads);
+    return leave(point, threads);
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters) override {
-    return waiters[patience_.random().below(static_cast<std::uint32_t>(waiters.size()))];
+  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
+                            const Threads& /*threads*/) override {
+    return random_.any_of(waiters);
   }
 
-  bool choose_spurious() override { return patience_.random().one_in(4); }
+  bool choose_spurious(const Threads& /*threads*/) override { return random_.one_in(4); }
+
+  std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
 
  private:
-  Patience patience_;
+  ThreadIndex leave(const Point& point, const Threads& threads) {
+    const ThreadIndex other = threads.other(random_.bits());
+    return other == kNone ? point.thread : other;
+  }
+
+  Random random_;
   std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
   bool only_synchronizations_;
   std::uint32_t steps_ = 0;

@@ -14,10 +14,10 @@
 namespace stressmin {
 namespace {
 
-class UrwScheduler final : public FairScheduler {
+class UrwScheduler final : public RankingScheduler {
  public:
   explicit UrwScheduler(const Plan& plan)
-      : FairScheduler(plan),
+      : RankingScheduler(plan),
         selection_(plan.schedule.marks),
         sieve_(plan.schedule.lore.coarse_sieve) {
     walkers_.reserve(kUsualThreads);

@@ -26,8 +26,8 @@ std::string hand_over(std::string_view text) {
 void become_gdb(const Trace& trace, const std::string& events, const std::string& failure,
                 const std::vector<std::string>& gdb_arguments) {
   const SharedLedger shared(trace.program.watch, 1);
-  const Plan plan{
-      trace.scenario, {.strategy = Strategy::exact, .guide = guide_of(trace.run)}, trace.limits};
+  Plan plan{trace.scenario, exact_schedule(trace.run), trace.limits};
+  plan.windows = windows_of(trace.run);
   write_request(shared.ledger(), {.test = trace.program.test, .series = {.plan = plan}});
   const std::vector<std::uint32_t> critical = critical_events(trace);
 

@@ -17,10 +17,10 @@ namespace stressmin {
 
 namespace {
 
-/// The sightings have one part of a ledger, and the other logs four each.
-constexpr std::size_t kParts = 13;
+/// The request has four parts of a ledger, and so have the notes and the events. The choices and the
+/// sightings have one each.
+constexpr std::size_t kParts = 14;
 constexpr std::size_t kLargestPart = 256 * kMebibyte;
-static_assert(4 * kLargestPart >= kMaxEvents * sizeof(Event));
 
 /// Under a limit, all ledgers together leave three quarters of the address space to the test.
 std::size_t size_of_a_part(std::uint32_t jobs) {
@@ -64,6 +64,7 @@ SharedLedger::SharedLedger(const Watch& watch, std::uint32_t jobs)
   std::byte* next = ledger_->message.settle_at(static_cast<std::byte*>(mapping) + header, 4 * part);
   next = ledger_->notes.settle_at(next, 4 * part);
   next = ledger_->events.settle_at(next, 4 * part);
+  next = ledger_->choices.settle_at(next, part);
   ledger_->sightings.settle_at(next, part);
   write_watch(*ledger_, watch);
 }

@@ -14,7 +14,18 @@ namespace {
 /// Fewer runs than this are not worth a process of their own, unless each needs one anyway.
 constexpr std::uint64_t kSmallestShare = 8;
 
-volatile std::sig_atomic_t interrupt_requested = 0;
+/// When the first interrupt came, or 0.
+std::atomic<std::chrono::steady_clock::rep> interrupted_at = 0;
+
+/// coreutils' `timeout` signals both the command and its group, and that is still one interrupt.
+void on_interrupt(int signal) {
+  using namespace std::chrono;
+  const steady_clock::duration now = steady_clock::now().time_since_epoch();
+  if (interrupted_at == 0) interrupted_at = now.count();
+  if (now - steady_clock::duration(interrupted_at) < 1s) return;
+  static_cast<void>(std::signal(signal, SIG_DFL));
+  static_cast<void>(std::raise(signal));
+}
 
 void add_share(SeriesResult& result, const Ledger& ledger, std::uint64_t first) {
   if (ledger.sightings.overflowed) {
@@ -22,11 +33,16 @@ void add_share(SeriesResult& result, const Ledger& ledger, std::uint64_t first) 
         "the test's runs have more choices than the search can keep track of; make the test "
         "shorter, or use another --strategy");
   }
-  if (ledger.reached) result.reached = ledger.next_run;
+  if (ledger.reached) {
+    result.reached = ledger.next_run;
+    result.steps_of_reached = ledger.vitals.totals.events;
+  }
   result.runs += ledger.next_run - first;
   result.steps += ledger.steps_done;
   for (const Sighting& sighting : ledger.sightings.items()) {
-    if (sighting.run >= first && sighting.run < ledger.next_run)
+    // The races of a run that never ends are races all the same.
+    const bool is_kept = ledger.was_stopped && sighting.kind == Sighting::Kind::hazard;
+    if (sighting.run >= first && (sighting.run < ledger.next_run || is_kept))
       result.sightings.push_back(sighting);
   }
 }
@@ -41,8 +57,8 @@ ProcessExecutor::ProcessExecutor(Program program, std::uint32_t jobs)
 
 void ProcessExecutor::stop_gently_on_interrupt() {
   struct sigaction action {};
-  action.sa_handler = [](int /*signal*/) { interrupt_requested = 1; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
 }
 
@@ -59,6 +75,10 @@ std::vector<std::string> ProcessExecutor::list_tests() {
   if (outcome.ending != Ending::passed) throw Error(outcome.problem);
   if (outcome.run.labels.empty()) {
     throw Error(program_.path + " has neither a main nor a STRESS_TEST; give it one");
+  }
+  for (const std::string& name : outcome.run.labels) {
+    if (std::ranges::count(outcome.run.labels, name) > 1)
+      throw Error(program_.path + " has more than one STRESS_TEST(" + name + "); rename one of them");
   }
   return std::move(outcome.run.labels);
 }
@@ -119,7 +139,7 @@ std::vector<Outcome> ProcessExecutor::run_all(std::span<const Plan> plans) {
     for (std::size_t i = 0; i < count; ++i) {
       server(i).submit({.test = program_.test, .series = {.plan = plans[i]}});
     }
-    while (any_busy()) ServerProcess::attend(servers_);
+    while (any_busy()) attend();
     for (std::size_t i = 0; i < count; ++i) outcomes.push_back(collect(server(i)));
     runs_ += count;
     plans = plans.subspan(count);
@@ -127,7 +147,7 @@ std::vector<Outcome> ProcessExecutor::run_all(std::span<const Plan> plans) {
   return outcomes;
 }
 
-SeriesResult ProcessExecutor::run_series(const Series& series, Deadline deadline) {
+SeriesResult ProcessExecutor::run_series(const Series& series) {
   const std::uint64_t shares =
       std::clamp<std::uint64_t>(series.count / (reuses_processes() ? kSmallestShare : 1), 1, jobs_);
   const auto start_of = [&](std::uint64_t share) {
@@ -137,25 +157,48 @@ SeriesResult ProcessExecutor::run_series(const Series& series, Deadline deadline
     server(share).submit({Request::Task::series, program_.test, reuses_processes(),
                           series.part(start_of(share), start_of(share + 1))});
   }
-  const auto out_of_time = [&] {
-    return interrupted() || std::chrono::steady_clock::now() >= deadline;
-  };
   while (any_busy()) {
-    ServerProcess::attend(servers_);
+    attend();
     // Runs above one that has reached the goal cannot win.
-    bool pointless = out_of_time();
-    for (const auto& each : servers_) {
-      if (pointless) each->ledger().stop = true;
-      pointless |= !each->is_busy() && each->ledger().reached;
+    bool is_pointless = false;
+    for (const auto& each : std::span(servers_).first(shares)) {
+      if (is_pointless) each->stop_run();
+      is_pointless |= !each->is_busy() && each->ledger().reached;
     }
   }
-  SeriesResult result{.complete = !out_of_time()};
+  SeriesResult result{.complete = !is_out_of_time()};
   for (std::uint64_t share = 0; share < shares; ++share) {
     const Ledger& ledger = server(share).ledger();
     runs_ += ledger.runs_done + ledger.runs_aside;
-    if (!result.reached) add_share(result, ledger, start_of(share));
+    if (result.reached) continue;
+    add_share(result, ledger, start_of(share));
+    if (ledger.was_stopped && (!result.stopped || ledger.vitals.totals.events > result.stopped->totals.events))
+    {
+      result.stopped = collect_stopped(ledger);
+      result.number_of_stopped = ledger.next_run;
+    }
   }
   return result;
+}
+
+bool ProcessExecutor::is_out_of_time() const {
+  return deadline_ && (interrupted() || has_run_too_long_ || std::chrono::steady_clock::now() >= *deadline_);
+}
+
+void ProcessExecutor::attend() {
+  ServerProcess::attend(servers_);
+  for (const auto& each : servers_)
+    has_run_too_long_ |= longest_run_ && each->is_busy() && each->time_in_run() > *longest_run_;
+  if (!is_out_of_time()) return;
+  for (const auto& each : servers_) each->stop_run();
+}
+
+Run ProcessExecutor::collect_stopped(const Ledger& ledger) {
+  Run run = read_outcome(ledger).run;
+  read_recording(ledger, run);
+  if (!is_consistent(run)) return {.totals = ledger.vitals.totals};
+  locate_failure(run, symbolizer_);
+  return run;
 }
 
 void ProcessExecutor::annotate(Run& run) { stressmin::annotate(run, symbolizer_); }
@@ -171,7 +214,7 @@ bool ProcessExecutor::isolate_runs() {
   return changes;
 }
 
-bool ProcessExecutor::interrupted() const { return interrupt_requested != 0; }
+bool ProcessExecutor::interrupted() const { return interrupted_at != 0; }
 
 ServerProcess& ProcessExecutor::server(std::size_t index) {
   while (servers_.size() <= index)
@@ -189,9 +232,13 @@ bool ProcessExecutor::any_noticed(Notice notice) const {
 }
 
 Outcome ProcessExecutor::collect(ServerProcess& from) {
+  if (from.ledger().was_stopped)
+    return {.ending = Ending::stopped, .problem = "the time ran out, or the command was interrupted, in the middle of a run",
+            .run = collect_stopped(from.ledger())};
   if (from.ledger().runs_done != 1)
     throw Error("a worker process died before its run began; run the command again");
-  if (from.ledger().notes.overflowed || from.ledger().events.overflowed) {
+  if (from.ledger().notes.overflowed || from.ledger().events.overflowed ||
+      from.ledger().choices.overflowed) {
     return {.ending = Ending::limit,
             .problem =
                 "a run has too many events, calls and allocations to record; make it shorter, or "

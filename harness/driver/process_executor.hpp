@@ -15,7 +15,7 @@ class ProcessExecutor final : public Executor {
  public:
   ProcessExecutor(Program program, std::uint32_t jobs);
 
-  /// From now on the first SIGINT or SIGTERM only asks executors to stop.
+  /// From now on SIGINT or SIGTERM only asks executors to stop, unless one came over a second ago.
   static void stop_gently_on_interrupt();
 
   [[nodiscard]] const Program& program() const { return program_; }
@@ -29,11 +29,21 @@ class ProcessExecutor final : public Executor {
 
   [[nodiscard]] Survey survey() const;
 
+  /// From now on the time is also up when a single run has taken so long.
+  void set_longest_run(std::optional<std::chrono::seconds> time) {
+    longest_run_ = time;
+    has_run_too_long_ = false;
+  }
+
   /// Whether any run since the last call had a second thread.
   bool take_saw_threads();
 
   std::vector<Outcome> run_all(std::span<const Plan> plans) override;
-  SeriesResult run_series(const Series& series, Deadline deadline) override;
+  SeriesResult run_series(const Series& series) override;
+  std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) override {
+    return std::exchange(deadline_, deadline);
+  }
+  [[nodiscard]] bool is_out_of_time() const override;
   void annotate(Run& run) override;
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
   [[nodiscard]] bool reuses_processes() const override;
@@ -45,11 +55,16 @@ class ProcessExecutor final : public Executor {
   ServerProcess& server(std::size_t index);
   [[nodiscard]] bool any_busy() const;
   [[nodiscard]] bool any_noticed(Notice notice) const;
+  void attend();
   Outcome collect(ServerProcess& from);
+  Run collect_stopped(const Ledger& ledger);
 
   Program program_;
   std::uint32_t jobs_;
   bool isolated_ = false;
+  std::optional<std::chrono::seconds> longest_run_;
+  bool has_run_too_long_ = false;
+  std::optional<Deadline> deadline_ = Deadline::max();
   std::uint64_t runs_ = 0;
   std::vector<std::unique_ptr<ServerProcess>> servers_;
   Symbolizer symbolizer_{program_.is_binary()};

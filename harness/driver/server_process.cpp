@@ -25,6 +25,7 @@ using std::chrono::steady_clock;
 constexpr std::size_t kOutputKept = 64 * 1024;
 constexpr int kPollMilliseconds = 20;
 constexpr auto kStartupPatience = 20s;
+constexpr auto kPatienceWhenStopping = 200ms;
 
 struct Inheritance {
   int ledger;
@@ -105,16 +106,28 @@ void ServerProcess::submit(const Request& request) {
   write_request(shared, request);
   shared.notes.clear();
   shared.events.clear();
+  shared.choices.clear();
+  shared.vitals.totals = {};
   shared.sightings.clear();
   shared.next_run = request.series.first;
   shared.runs_done = shared.runs_aside = shared.steps_done = shared.steps = 0;
-  shared.stop = shared.in_run = shared.reached = false;
+  shared.stop = shared.in_run = shared.reached = shared.was_stopped = false;
+  shared.vitals.must_stop = is_stopping_ = false;
   output_.clear();
   patience_ = request.series.plan.limits.watchdog;
-  last_change_ = steady_clock::now();
+  last_change_ = run_began_ = steady_clock::now();
   warned_ = false;
   busy_ = true;
   if (::send(socket_.number(), "", 1, MSG_NOSIGNAL) != 1) report_death();
+}
+
+void ServerProcess::stop_run() {
+  if (!busy_ || std::exchange(is_stopping_, true)) return;
+  ledger().stop = true;
+  ledger().vitals.must_stop = true;
+  // The engine looks at the flag every few microseconds, unless the test reaches no hook.
+  patience_ = std::min<std::chrono::milliseconds>(patience_, kPatienceWhenStopping);
+  last_change_ = steady_clock::now();
 }
 
 void ServerProcess::attend(std::span<const std::unique_ptr<ServerProcess>> servers) {
@@ -156,7 +169,7 @@ void ServerProcess::drain_output() {
   std::array<char, kOutputKept> buffer;
   const ssize_t count = ::read(output_pipe_.number(), buffer.data(), buffer.size());
   if (count > 0) output_.append(buffer.data(), static_cast<std::size_t>(count));
-  if (output_.size() > 2 * kOutputKept) output_.replace(0, output_.size() - kOutputKept, "[...]");
+  if (output_.size() > 2 * kOutputKept) output_.replace(0, output_.size() - kOutputKept, kLostOutput);
 }
 
 void ServerProcess::receive_answer() {
@@ -171,12 +184,15 @@ void ServerProcess::watch() {
   const pid_t worker = ledger().worker;
   // A long gap since the last look means that the driver itself was stopped, as by Ctrl-Z.
   const bool was_away = now - std::exchange(last_look_, now) > 1s;
-  if (pulse != std::exchange(last_pulse_, pulse) || worker <= 0 || was_away) {
+  if (std::exchange(last_run_, ledger().next_run) != ledger().next_run || was_away) run_began_ = now;
+  const bool is_alive = pulse != std::exchange(last_pulse_, pulse) && !is_stopping_;
+  if (is_alive || worker <= 0 || was_away) {
     last_change_ = now;
     warned_ = false;
   } else if (now - last_change_ > patience_ && ::getpgid(worker) == pid_) {
     // First the worker is asked to say where it is.
     ::kill(worker, std::exchange(warned_, true) ? SIGKILL : kWatchdogSignal);
+    if (is_stopping_) patience_ = 10 * kPatienceWhenStopping;
     last_change_ = now;
   }
 }

@@ -28,6 +28,11 @@ class ServerProcess {
   void submit(const Request& request);
   [[nodiscard]] bool is_busy() const { return busy_; }
 
+  [[nodiscard]] std::chrono::nanoseconds time_in_run() const { return last_look_ - run_began_; }
+
+  /// Ends the run in progress too, and not only the series.
+  void stop_run();
+
   /// Waits until one of the busy servers has news, or for a short while. Meanwhile it collects
   /// their output and acts as their watchdog.
   static void attend(std::span<const std::unique_ptr<ServerProcess>> servers);
@@ -59,7 +64,10 @@ class ServerProcess {
   std::uint64_t last_pulse_ = 0;
   Time last_change_;
   Time last_look_;
+  std::uint64_t last_run_ = 0;
+  Time run_began_;
   bool warned_ = false;
+  bool is_stopping_ = false;
 };
 
 }  // namespace stressmin

@@ -93,7 +93,11 @@ void invoke(Invoking call, void* object, void* other) {
   try {
     call.method.invoke(call.method.method, object, other);
   } catch (...) {
-    if (abi::__cxa_current_exception_type() == nullptr) throw;  // pthread_exit
+    if (abi::__cxa_current_exception_type() == nullptr) {
+      reject_argument(std::string("the method ") + call.method.name.text +
+                      " ends its own thread, so it has no result that could be judged; leave it "
+                      "out of the linearizable");
+    }
     write_exception(call.entry);
     const Unwatched unwatched;
     call.entry.is_allowed = call.method.is_allowed != nullptr && call.method.is_allowed();

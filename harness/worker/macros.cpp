@@ -46,14 +46,14 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
     if (engine->plan().scenario.removes(id)) return false;
   }
   // Before the scheduling point, while the arguments still have the values that the call will get.
-  const std::string text = narrator == nullptr ? "" : text_of_call(name, arguments);
+  const std::string text = narrator == nullptr || !narrator->is_on() ? "" : text_of_call(name, arguments);
   if (call.depth == 0) {
     begin_call(*self, {.id = id, .thread = self->index}, caller);
   } else {
     ++call.depth;
   }
   if (names_call) {
-    if (narrator != nullptr) narrator->observer().on_call_text(call.index, text);
+    if (call.index != kNone) narrator->observer().on_call_text(call.index, text);
     return true;
   }
   engine->step(*self, EventKind::label_begin, nullptr, caller);

@@ -148,6 +148,7 @@ Outcome outcome_of_death(int status) {
                 "stressmin ran out of memory during a run; make the test shorter, or raise `ulimit "
                 "-v`"};
   }
+  if (engine->vitals().must_stop) return {.ending = Ending::stopped};
   if (WIFEXITED(status)) engine->vitals().raise(Notice::escape);
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
@@ -196,7 +197,7 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
   const bool is_series = request.task == Request::Task::series;
   const int status =
       in_worker(ledger, slots, socket, is_series, [&] { work(ledger, request, start_program); });
-  if (is_series && ledger.notes.size > 0) {
+  if (is_series && ledger.notes.size > 0 && !ledger.was_stopped) {
     engine->spotter().places().take_lessons(ledger.notes.items());
     ledger.notes.clear();
   }
@@ -211,6 +212,8 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
                 [&] { work_for_trial(ledger, request, plan, start_program); });
       return ledger.serial_fate;
     });
+    // A serial run that was stopped has shown nothing.
+    if (ledger.vitals.must_stop) outcome = {.ending = Ending::stopped};
   }
   account_for_run(ledger, request, outcome);
 }

@@ -49,8 +49,9 @@ void* run_member(void* argument) {
     follow(*this_thread, *member.all, *script);
     return nullptr;
   }
-  for (std::uint32_t iteration = 0; std::cmp_less(iteration, member.team->calls); ++iteration) {
-    if (scenario.removes(CallId{member.key, iteration})) continue;
+  for (std::uint32_t iteration = 0;; ++iteration) {
+    if (!scenario.removed_calls.empty()) iteration = scenario.next_kept({member.key, iteration});
+    if (std::cmp_greater_equal(iteration, member.team->calls)) break;
     make_call(*this_thread, *member.all, member, iteration, false);
   }
   return nullptr;

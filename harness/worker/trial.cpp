@@ -125,6 +125,9 @@ Outcome Trial::hold(const Request& request, Outcome outcome, const Runner& runne
                                     std::uint32_t chance) -> const Performance& {
     return perform(plan, test, order, chance, runner);
   };
+  const Totals totals = ledger_.vitals.totals;
+  const auto restore_totals = [&](void* /*unused*/) { ledger_.vitals.totals = totals; };
+  const std::unique_ptr<void, decltype(restore_totals)> after_serial_runs(this, restore_totals);
   const Ruling ruling = run.calls.empty() ? Ruling() : judge(run, serially);
   if (request.task == Request::Task::series) {
     tell_generator(plan.schedule, run, ruling);
@@ -173,7 +176,8 @@ const Performance& Trial::perform(const Plan& plan, std::uint64_t test,
               .mutates_picks = plan.mutates_picks,
               .chance = chance};
   serial.limits.races_fail_test = false;
-  serial.limits.events = kMaxEvents;  // the reducer's own limit must not change a verdict
+  serial.limits.events = kUnlimited;  // the reducer's own limit must not change a verdict
+  serial.scenario.pacing = {.turn = Pacing::kEndlessTurn};  // the order says whose turn it is
   for (const CallTag call : order)
     serial.schedule.marks.push_back({static_cast<std::uint32_t>(call)});
   const Fate fate = runner(serial);

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstdio>
 #include <optional>
 
@@ -22,9 +23,11 @@ namespace stressmin {
 namespace {
 
 bool reaches(Series::Goal goal, const Outcome& outcome) {
-  const bool passed = outcome.ending == Ending::passed;
+  const bool passed = outcome.ending == Ending::passed || outcome.ending == Ending::cut;
   switch (goal) {
-    case Series::Goal::pass: return passed;
+    case Series::Goal::pass: return outcome.ending == Ending::passed;
+    case Series::Goal::pass_so_far: return passed;
+    case Series::Goal::failure: return outcome.ending == Ending::failed;
     case Series::Goal::trouble: return !passed;
     case Series::Goal::serial_trouble: return !passed && !outcome.calls_overlapped;
     case Series::Goal::problem: return !passed && outcome.ending != Ending::failed;
@@ -34,10 +37,23 @@ bool reaches(Series::Goal goal, const Outcome& outcome) {
 
 /// After a crash, the runtime's own memory may have been overwritten too.
 bool ended_cleanly(const Outcome& outcome) {
-  return outcome.ending == Ending::passed ||
+  return outcome.ending == Ending::passed || outcome.ending == Ending::cut ||
          (outcome.ending == Ending::failed && outcome.run.failure->kind != FailureKind::crash &&
           outcome.run.failure->kind != FailureKind::memory &&
           outcome.run.failure->kind != FailureKind::timeout);
+}
+
+void tell_of_run(Logbook& logbook, const Plan& plan, const Outcome& outcome) {
+  if (outcome.ending == Ending::cut || outcome.steps > kShortRun) {
+    logbook.write({.kind = outcome.ending == Ending::cut ? Sighting::Kind::cut : Sighting::Kind::long_run,
+                   .key = outcome.steps});
+  }
+  if (outcome.was_hurried) logbook.write({Sighting::Kind::hurried});
+  if (plan.schedule.strategy != Strategy::path) return;
+  if (engine->has_overruled_scheduler()) logbook.write({Sighting::Kind::spin});
+  if (engine->heap().has_had_a_choice()) logbook.write({Sighting::Kind::reuse});
+  for (const Poll& poll : outcome.waits)
+    logbook.write({.kind = Sighting::Kind::wait, .key = std::bit_cast<std::uint64_t>(poll)});
 }
 
 void prepare_run(const Request& request) {
@@ -88,9 +104,9 @@ class Renewer {
 void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
   Series& series = request.series;
   const bool is_series = request.task == Request::Task::series;
-  std::optional<Recorder> recorder;
-  if (!is_series) recorder.emplace(ledger);
-  Observer* observer = recorder ? &*recorder : nullptr;
+  Recorder recorder(ledger);
+  if (!is_series) recorder.prepare();
+  Observer* observer = is_series ? nullptr : &recorder;
   LedgerLogbook logbook(ledger);
   Analyst analyst(logbook, observer);
   Renewer renewer(ledger,
@@ -104,11 +120,12 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
     prepare_generated_test(ledger.transcript, &logbook);
     ledger.in_run = true;
     const Audience audience{observer, analyst.begin_run(series.plan),
-                            series.goal == Series::Goal::problem};
+                            series.goal == Series::Goal::problem, &recorder};
     Outcome outcome =
         engine->run(series.plan, *make_scheduler(series.plan, logbook), audience, start_program);
     is_intact = ended_cleanly(outcome);
     if (is_intact) analyst.end_run();
+    if (is_series) tell_of_run(logbook, series.plan, outcome);
     renewer.note(outcome);
     if (ledger.runs_done == 0 && has_opened_unwatched_library())
       ledger.vitals.raise(Notice::other_library);
@@ -123,6 +140,10 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
       outcome = trial.hold(request, outcome, [&](const Plan& plan) {
         if (!renewer.renew()) leave_trial_to_server(ledger, outcome);
         const Outcome serial = run_serially(ledger, request, plan, start_program);
+        if (serial.ending == Ending::stopped) {
+          account_for_run(ledger, request, serial);
+          ::_exit(0);
+        }
         renewer.note(serial);
         return fate_of(serial, ledger.serial_transcript);
       });
@@ -145,8 +166,10 @@ void work_for_trial(Ledger& ledger, const Request& request, const Plan& plan,
 }
 
 void account_for_run(Ledger& ledger, const Request& request, const Outcome& outcome) {
-  if (request.task != Request::Task::series) write_outcome(ledger, outcome);
+  ledger.was_stopped = outcome.ending == Ending::stopped;
+  if (request.task != Request::Task::series || ledger.was_stopped) write_outcome(ledger, outcome);
   ledger.in_run = false;
+  if (ledger.was_stopped) return;
   ++ledger.runs_done;
   ledger.reached = reaches(request.series.goal, outcome);
   if (!ledger.reached) {
@@ -165,7 +188,7 @@ void account_for_run(Ledger& ledger, const Request& request, const Outcome& outc
 }
 
 bool has_runs_left(const Ledger& ledger, const Request& request) {
-  return !ledger.reached && !ledger.stop &&
+  return !ledger.reached && !ledger.stop && !ledger.was_stopped &&
          ledger.next_run < request.series.first + request.series.count;
 }
 

@@ -70,11 +70,11 @@ class ProbedInstruction {
 
   void end_atomic(bool failed) {
     const std::uintptr_t address = self_.operation.address;
-    // Of 16 bytes, the second half is usually a version count, and shows that something changed.
-    const std::size_t size = std::min<std::size_t>(probe_.size, kWordSize);
+    // Of 16 bytes, the value only has to show that something has changed.
+    std::uint64_t value = cpu::peek(address, std::min<std::size_t>(probe_.size, kWordSize));
+    if (probe_.size > kWordSize) value = mix(value, cpu::peek(address + kWordSize, kWordSize));
     meet_owner(address, true, !failed);
-    engine->emit_memory(self_, cpu::peek(address + probe_.size - size, size), probe_.size,
-                        MemoryOrder::seq_cst, failed ? kFailed : 0);
+    engine->emit_memory(self_, value, probe_.size, MemoryOrder::seq_cst, failed ? kFailed : 0);
   }
 
   void masked(EventKind kind, const std::byte* wide) {

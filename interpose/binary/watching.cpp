@@ -124,7 +124,6 @@ Survey start_watching(const Watch& watch) {
     catch_traps(*rewriter);
     declare_functions(watch.functions);
     survey.watched = rewrite(choose_modules(watch, engine->modules().all()), watch.functions);
-    engine->unseen_memory().note_rewritten_code();
     for (const AwaitedLibrary& library : *awaited) survey.awaited.push_back(library.name);
   }
   // An interposer would hide the caller from dlopen, which searches that one's own paths.

@@ -143,7 +143,7 @@ TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
       const Outcome recorded =
           executor_.run({scenario, {.strategy = strategy, .seed = scenario.seed}});
       const Outcome replayed =
-          executor_.run({scenario, {.strategy = Strategy::exact, .guide = guide_of(recorded.run)}});
+          executor_.run({scenario, exact_schedule(recorded.run)});
       ASSERT_EQ(replayed.ending, recorded.ending) << seed;
       ASSERT_TRUE(replayed.run.events == recorded.run.events) << seed;
       endings.insert(recorded.ending);

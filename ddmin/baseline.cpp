@@ -1,0 +1,89 @@
+#include "ddmin/baseline.hpp"
+
+#include <algorithm>
+
+namespace stressmin {
+namespace {
+
+constexpr std::uint64_t kFirstCut = 1 << 21;
+
+/// No run is followed much further than this, which takes a few seconds, unless the failure is.
+constexpr std::uint64_t kLastCut = 1 << 28;
+
+/// A test that is longer than this is not run again only to put its waits to the test.
+constexpr std::uint64_t kLongestToRepeat = 1 << 26;
+
+class Surveyor {
+ public:
+  Surveyor(Executor& executor, const Specimen& specimen, const Limits& limits)
+      : executor_(executor),
+        failing_steps_(specimen.failing.totals.events),
+        plan_{specimen.scenario, {.strategy = Strategy::exact}, limits} {
+    plan_.windows = {.spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}}};
+  }
+
+  Baseline survey() {
+    const std::uint64_t first_cut = std::max(kFirstCut, 2 * failing_steps_);
+    Outcome patient = run(Pacing::kEndlessTurn, {}, first_cut);
+    if (patient.ending != Ending::cut) return accept(std::move(patient), {});
+
+    const std::uint64_t last_cut = std::max(kLastCut, 4 * failing_steps_);
+    Outcome fair = run(Pacing::kLongTurn, {}, last_cut);
+    const std::vector<Poll> waits = fair.waits;
+    if (fair.run.totals.preemptions == 0 || fair.ending == Ending::stopped)
+      return accept(std::move(fair), {});
+    if (!waits.empty() && fair.steps > kLongestToRepeat) return accept(std::move(fair), waits);
+
+    // A switch may have made that run fail early, and then its length says nothing.
+    const std::uint64_t cut = fair.ending == Ending::failed && fair.steps < first_cut
+                                  ? (waits.empty() ? last_cut : first_cut)
+                                  : std::min(2 * fair.steps, last_cut);
+    if (cut > first_cut) {
+      patient = run(Pacing::kEndlessTurn, {}, cut);
+      if (patient.ending != Ending::cut || (waits.empty() && fair.ending == Ending::cut))
+        return accept(std::move(patient), {});
+    }
+    if (!waits.empty()) {
+      patient = run(Pacing::kEndlessTurn, waits, first_cut + 2 * cut);
+      if (patient.ending != Ending::cut) return accept(std::move(patient), waits);
+    }
+    Baseline baseline = accept(std::move(fair), waits);
+    baseline.pacing.turn = Pacing::kLongTurn;
+    return baseline;
+  }
+
+ private:
+  Outcome run(std::uint64_t turn, std::vector<Poll> waits, std::uint64_t cut) {
+    plan_.scenario.pacing.turn = turn;
+    plan_.scenario.pacing.waits = std::move(waits);
+    plan_.limits.events = cut;
+    Outcome outcome = executor_.run(plan_);
+    // A timeout that the failing run never came to may fire in a longer one.
+    while (outcome.ending == Ending::failed && outcome.was_hurried &&
+           outcome.steps > 2 * failing_steps_ && outcome.steps < kLongestToRepeat) {
+      plan_.scenario.pacing.pace *= 16;
+      outcome = executor_.run(plan_);
+    }
+    return outcome;
+  }
+
+  [[nodiscard]] Baseline accept(Outcome outcome, std::vector<Poll> waits) const {
+    const std::uint64_t steps = std::max(outcome.steps, failing_steps_);
+    return {{std::max(Pacing::kLongTurn, 2 * steps), plan_.scenario.pacing.pace, std::move(waits)},
+            steps,
+            outcome.ending,
+            std::move(outcome.run)};
+  }
+
+  Executor& executor_;
+  std::uint64_t failing_steps_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Baseline find_baseline(Executor& executor, const Specimen& specimen, const Limits& limits) {
+  return Surveyor(executor, specimen, limits).survey();
+}
+
+}  // namespace stressmin

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ddmin/specimen.hpp"
+#include "trace/executor.hpp"
+
+namespace stressmin {
+
+/// What a test does when nothing preempts it.
+struct Baseline {
+  /// Under this pacing no thread is left unless it gives way, as far as the test allows that.
+  Pacing pacing;
+  /// Of a serial run, or as far as one was followed. Never less than those of the failing run.
+  std::uint64_t steps = 0;
+  Ending ending = Ending::passed;  // of that run
+  Run run;                         // with its first events
+
+  /// Whether runs are so long that one which has not failed for a good while counts as passing.
+  [[nodiscard]] bool is_long() const { return steps > kMostEventsKept; }
+};
+
+/// A serial run ends only if each loop that waits for another thread is known for what it is, and is
+/// serial only if no other loop is taken for one. So this first lets every thread run for as long as
+/// it likes. If that does not end, a run with finite turns shows which loops are waits.
+Baseline find_baseline(Executor& executor, const Specimen& specimen, const Limits& limits);
+
+}  // namespace stressmin

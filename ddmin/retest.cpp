@@ -1,0 +1,131 @@
+#include "ddmin/retest.hpp"
+
+#include <algorithm>
+
+#include "ddmin/judge.hpp"
+#include "trace/error.hpp"
+#include "trace/sameness.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Each kind of search gets a few hundredths of a second, or a few tenths where runs are dear.
+constexpr std::uint64_t kEffortOfARetest = 100;
+constexpr std::uint64_t kFewestRunsOfARetest = 4;
+
+class Retest {
+ public:
+  Retest(Executor& executor, const Trace& trace)
+      : executor_(executor), trace_(trace), plan_{.scenario = trace.scenario, .limits = trace.limits} {
+    // All code has moved, so the old waits are not known again, and a turn has to end them.
+    if (!plan_.scenario.pacing.waits.empty() || trace.run.lacks_choices)
+      plan_.scenario.pacing.turn = Pacing::kLongTurn;
+    plan_.scenario.pacing.waits.clear();
+  }
+
+  std::optional<Finding> run() {
+    const std::uint64_t events = trace_.run.totals.events;
+    plan_.limits.events = 3 * events + 16 * kShortRun;
+    std::optional<Finding> finding = search();
+    if (!finding || !plan_.scenario.is_reduced() || finding->run.failure->testimony) return finding;
+    if (is_fair_test(*finding)) return finding;
+
+    Scenario& scenario = plan_.scenario;
+    scenario.removed_threads.clear();
+    scenario.removed_calls.clear();
+    scenario.scripts.clear();
+    if (trace_.reduction) plan_.limits.events += 3 * trace_.reduction->original.events;
+    std::optional<Finding> whole = finding_of(schedule_along(finding->run));
+    if (whole && fails_alike(finding->run, whole->run) && fails_alike_after_rebuild(trace_.run, finding->run))
+      return finding;
+    return whole ? whole : search();
+  }
+
+ private:
+  std::optional<Finding> finding_of(Schedule schedule) {
+    Plan plan = plan_;
+    plan.schedule = std::move(schedule);
+    Outcome outcome = executor_.run(plan);
+    if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) return std::nullopt;
+    if (outcome.ending != Ending::failed) throw Error(outcome.problem);
+    const std::optional<Plan> passing = refute(executor_, plan, outcome);
+    if (!passing) return confirm(executor_, plan, std::move(outcome.run));
+    plan_.limits.stall = passing->limits.stall;
+    plan_.scenario.pacing.pace = passing->scenario.pacing.pace;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<Schedule> schedules_near_trace() const {
+    const Run& run = trace_.run;
+    if (!run.is_whole()) return {Schedule()};
+    Schedule guided = unplaced_guide();
+    guided.preemptions = 2;
+    const auto preemptions = std::clamp<std::uint64_t>(run.totals.preemptions + 1, 2, 4);
+    return {guided, sparse_schedule(run, static_cast<std::uint32_t>(preemptions)), Schedule()};
+  }
+
+  [[nodiscard]] Schedule unplaced_guide() const {
+    Schedule schedule = schedule_along(trace_.run);
+    for (Step& step : schedule.guide.steps) step.site = Site::any;
+    return schedule;
+  }
+
+  std::optional<Finding> search() {
+    if (std::optional<Finding> finding = finding_of(unplaced_guide())) return finding;
+    for (Schedule& schedule : schedules_near_trace()) {
+      Series series{.plan = plan_, .seed = trace_.seed};
+      series.plan.schedule = std::move(schedule);
+      const std::uint64_t events =
+          plan_.scenario.is_reduced() || !trace_.reduction
+              ? trace_.run.totals.events
+              : std::max(trace_.run.totals.events, trace_.reduction->original.events);
+      series.count = std::max(executor_.affordable_runs(events, kEffortOfARetest), kFewestRunsOfARetest);
+      if (std::optional<Finding> finding = search(std::move(series))) return finding;
+    }
+    return std::nullopt;
+  }
+
+  /// The old trace may have ended early in a test that is long once it passes. So the runs come in
+  /// ever larger parts, for as long as their steps are affordable.
+  std::optional<Finding> search(Series series) {
+    constexpr std::uint64_t kMostSteps = 20'000'000;
+    const std::uint64_t end = series.count;
+    for (std::uint64_t steps = 0; series.first < end && steps < kMostSteps; series.first += series.count) {
+      series.count = std::min(end - series.first, std::max(kFewestRunsOfARetest, series.first));
+      const SeriesResult result = executor_.run_series(series);
+      if (!result.complete) throw Error("interrupted before the search near the trace was done");
+      steps += result.steps;
+      if (!result.reached) continue;
+      series.select(*result.reached);
+      return finding_of(series.plan.schedule);
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the reduced test fails as it did, and for want of nothing that was removed.
+  bool is_fair_test(const Finding& finding) {
+    const Run& run = finding.run;
+    const bool has_lost_only_calls = std::all_of(
+        run.threads.begin() + 1, run.threads.end(), [](const ThreadRecord& thread) { return thread.role != kNone; }) ||
+        finding.scenario.removed_threads.empty();
+    if (run.totals.calls == 0 || !has_lost_only_calls || !fails_alike_after_rebuild(trace_.run, run))
+      return false;
+    if (run.failure->kind == FailureKind::race || (trace_.reduction && !trace_.reduction->schedule_dependent))
+      return true;
+    Specimen specimen{finding.scenario, run};
+    const Judge judge(executor_, specimen, {.pacing = finding.scenario.pacing}, plan_.limits);
+    return judge.schedule_dependent() && (judge.passes_serially() || trace_.run.totals.preemptions == 0);
+  }
+
+  Executor& executor_;
+  const Trace& trace_;
+  Plan plan_;
+};
+
+}  // namespace
+
+std::optional<Finding> retest(Executor& executor, const Trace& trace) {
+  return Retest(executor, trace).run();
+}
+
+}  // namespace stressmin

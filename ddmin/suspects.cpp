@@ -1,0 +1,161 @@
+#include "ddmin/suspects.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostSuspects = 24;
+constexpr std::uint32_t kFewestArrivals = 256;
+
+/// How many of a thread's accesses before and after a switch are compared.
+constexpr std::size_t kNearbyAccesses = 32;
+constexpr std::size_t kEventsAhead = 512;
+
+/// How many of a thread's last stops are suspected for being close to the failure.
+constexpr std::size_t kLastStops = 4;
+
+// What speaks for a place.
+constexpr double kSawAChange = 2;         // what the thread had read was changed while it stood there
+constexpr double kUsedItAgain = 6;        // and it went on to use that
+constexpr double kStopOfTheFailing = 12;  // it is the last stop of a thread that fails or hangs
+constexpr double kStopOfAnother = 4;
+
+bool can_open_a_window(EventKind kind) {
+  return kind > EventKind::label_end && kind != EventKind::reenter && kind != EventKind::wake &&
+         kind != EventKind::timeout;
+}
+
+class Suspicion {
+ public:
+  explicit Suspicion(const Run& run) : run_(run) {
+    for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
+    std::unordered_map<ThreadKey, std::size_t> later_choices;
+    for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
+      if (choice->kind != Choice::Kind::preemption) continue;
+      const std::size_t rank = ++later_choices[choice->thread];
+      suspect(choice->site, rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
+    }
+    if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
+    for (const Waiter& waiter : run.failure->waiters) {
+      if (!can_open_a_window(waiter.operation)) continue;
+      suspect_last_stops(waiter.thread);
+      if (waiter.place != kNone) suspect(run.places[waiter.place].site, kStopOfTheFailing + 1);
+    }
+  }
+
+  [[nodiscard]] std::vector<Mark> ranking() const {
+    std::vector<std::pair<double, Mark>> ranked;
+    for (const auto& [site, place] : places_) {
+      if (!place.is_suspected) continue;
+      const double share = place.stops == 0 ? 0 : place.shape / place.stops;
+      const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events / std::max<std::size_t>(run_.events.size(), 1);
+      ranked.emplace_back(place.closeness + (share + place.best_shape) / 2,
+                          Mark{static_cast<std::uint32_t>(site),
+                               static_cast<std::uint32_t>(std::clamp<std::uint64_t>(arrivals, kFewestArrivals, UINT32_MAX))});
+    }
+    std::ranges::sort(ranked, std::greater());
+    std::vector<Mark> marks;
+    for (const auto& [score, mark] : ranked) {
+      if (marks.size() < kMostSuspects) marks.push_back(mark);
+    }
+    return marks;
+  }
+
+ private:
+  struct Evidence {
+    bool is_suspected = false;
+    double closeness = 0;
+    double shape = 0;  // summed over the stops
+    double best_shape = 0;
+    std::uint32_t stops = 0;
+    std::uint32_t arrivals = 0;
+  };
+
+  struct Past {
+    std::deque<std::uint64_t> accessed;
+    std::deque<Site> stops;
+    std::size_t last_event = 0;
+    std::uint32_t locks = 0;
+  };
+
+  /// Whether the failure comes while the threads are at work, and not in a check after them.
+  [[nodiscard]] bool is_sudden() const {
+    return run_.failure->thread != kMainThread || !run_.failure->waiters.empty();
+  }
+
+  void suspect(Site site, double closeness) {
+    if (site == Site::any) return;
+    Evidence& place = places_[site];
+    place.is_suspected = true;
+    place.closeness = std::max(place.closeness, closeness);
+  }
+
+  void suspect_last_stops(ThreadIndex thread) {
+    double rank = 0;
+    const std::deque<Site>& stops = pasts_[thread].stops;
+    for (auto site = stops.rbegin(); site != stops.rend(); ++site) suspect(*site, kStopOfTheFailing / ++rank);
+  }
+
+  void visit(std::size_t index) {
+    const Event& event = run_.events[index];
+    Past& past = pasts_[event.thread];
+    const Site site = site_of(run_, event);
+    ++places_[site].arrivals;
+    if (index > 0 && run_.events[index - 1].thread != event.thread && can_open_a_window(event.kind))
+      note_stop(index, site, past);
+    past.last_event = index;
+    if (event.kind == EventKind::lock) ++past.locks;
+    if (event.kind == EventKind::unlock && past.locks > 0) --past.locks;
+    if (!accesses_memory(event.kind)) return;
+    if (modifies_object(event)) last_changes_[event.address] = index;
+    if (std::ranges::count(past.accessed, event.address) == 0) past.accessed.push_back(event.address);
+    if (past.accessed.size() > kNearbyAccesses) past.accessed.pop_front();
+  }
+
+  /// The thread goes on at this event, after others have run.
+  void note_stop(std::size_t index, Site site, Past& past) {
+    suspect(site, 0);
+    // Where it holds a lock, the others have mostly been kept from what it was using.
+    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(site);
+    if (past.stops.size() > kLastStops) past.stops.pop_front();
+    double shape = 0;
+    for (const std::uint64_t address : past.accessed) {
+      const auto change = last_changes_.find(address);
+      if (change == last_changes_.end() || change->second <= past.last_event) continue;
+      shape = std::max(shape, kSawAChange + weight_of_next_use(index, address));
+    }
+    Evidence& place = places_[site];
+    ++place.stops;
+    place.shape += shape;
+    place.best_shape = std::max(place.best_shape, shape);
+  }
+
+  /// To overwrite the change unseen is the strongest sign.
+  [[nodiscard]] double weight_of_next_use(std::size_t index, std::uint64_t address) const {
+    std::size_t shared = 0;
+    for (std::size_t at = index; at < std::min(index + kEventsAhead, run_.events.size()) && shared < kNearbyAccesses; ++at) {
+      const Event& event = run_.events[at];
+      if (event.thread != run_.events[index].thread || !accesses_memory(event.kind)) continue;
+      ++shared;
+      if (event.address != address) continue;
+      const bool overwrites = event.kind == EventKind::write || event.kind == EventKind::atomic_store;
+      return overwrites ? kUsedItAgain : kUsedItAgain / 3;
+    }
+    return 0;
+  }
+
+  const Run& run_;
+  std::map<Site, Evidence> places_;
+  std::unordered_map<ThreadIndex, Past> pasts_;
+  std::unordered_map<std::uint64_t, std::size_t> last_changes_;
+};
+
+}  // namespace
+
+std::vector<Mark> suspect_places(const Run& failing) { return Suspicion(failing).ranking(); }
+
+}  // namespace stressmin

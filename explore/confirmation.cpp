@@ -1,0 +1,88 @@
+#include "explore/confirmation.hpp"
+
+#include <algorithm>
+
+#include "replay/divergence.hpp"
+#include "trace/error.hpp"
+
+namespace stressmin {
+namespace {
+
+/// A presumed livelock stands only if the run is still stuck after this many steps of yielding,
+/// which take about a minute on a real machine.
+constexpr std::uint64_t kLongStall = 100'000'000;
+
+constexpr std::uint64_t kQuicker = 4;
+constexpr std::uint64_t kSlower = 16;
+
+std::optional<Plan> refute_presumption(Executor& executor, Plan plan) {
+  if (plan.limits.stall >= kLongStall) return std::nullopt;
+  plan.limits.stall = kLongStall;
+  plan.limits.events = kUnlimited;
+  const Ending ending = executor.probe(plan).ending;
+  if (ending == Ending::stopped) {
+    throw Error(
+        "the time ran out before stressmin could tell whether a thread that keeps yielding or "
+        "sleeping ever gets on; raise --time");
+  }
+  return ending == Ending::passed ? std::optional(plan) : std::nullopt;
+}
+
+Outcome run_at(Executor& executor, Plan plan, std::uint64_t pace) {
+  plan.scenario.pacing.pace = pace;
+  Outcome outcome = executor.probe(std::move(plan));
+  if (outcome.ending != Ending::stopped) return outcome;
+  throw Error(
+      "a run failed when the clock hurried, and the time ran out before stressmin could tell "
+      "whether it fails in real time too; raise --time");
+}
+
+/// A failure that the hurry causes comes under any schedule once the clock hurries even more, and
+/// goes away when it hurries less.
+std::optional<Plan> refute_hurry(Executor& executor, Plan plan, std::uint64_t steps) {
+  const std::uint64_t pace = plan.scenario.pacing.pace;
+  Plan control = plan;
+  control.limits.events = 4 * steps + 16 * kShortRun;
+  const auto passes_quicker = [&] {
+    return run_at(executor, control, pace / kQuicker).ending != Ending::failed;
+  };
+  const bool is_sensitive_to_timing = passes_quicker();
+  control.schedule = {.strategy = Strategy::exact};
+  control.scenario.pacing.turn = Pacing::kMediumTurn;
+  const bool needs_schedule = passes_quicker();
+  if (needs_schedule && is_sensitive_to_timing) return std::nullopt;
+
+  plan.limits.events = kUnlimited;
+  for (std::uint64_t slower = pace * kSlower;; slower *= kSlower) {
+    const Outcome outcome = run_at(executor, plan, slower);
+    if (outcome.ending != Ending::failed) {
+      plan.scenario.pacing.pace = kQuicker * slower;  // other schedules may take more steps
+      return plan;
+    }
+    if (needs_schedule || !outcome.was_hurried) return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome) {
+  if (outcome.run.failure->is_presumed) return refute_presumption(executor, plan);
+  return outcome.was_hurried ? refute_hurry(executor, plan, outcome.steps) : std::nullopt;
+}
+
+Finding confirm(Executor& executor, const Plan& plan, Run run) {
+  const ScopedDeadline unstoppable(executor, std::nullopt);
+  Finding finding{plan.scenario, plan.limits, std::move(run)};
+  finding.limits.events = kUnlimited;
+  finding.scenario.keep_picks_of(finding.run);
+  executor.annotate(finding.run);
+  Run again = replay_exactly(executor, finding.scenario, finding.limits, finding.run,
+                             windows_for(finding.run.totals.events, finding.run.interruptions));
+  if (finding.run.is_whole()) return finding;
+  // Only now was it known which windows matter.
+  executor.annotate(again);
+  finding.run = std::move(again);
+  return finding;
+}
+
+}  // namespace stressmin

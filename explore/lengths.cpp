@@ -1,0 +1,90 @@
+#include "explore/lengths.hpp"
+
+#include <algorithm>
+
+namespace stressmin {
+namespace {
+
+/// Until a run has ended, so many are cut before one is tried whole.
+constexpr std::uint64_t kFirstCutRuns = 7;
+
+/// The first whole run is cut too, after about a second, or it might take all of the time.
+constexpr std::uint64_t kFirstTry = 1 << 27;
+
+/// Cutting a test that is no longer than this saves too little.
+constexpr std::uint64_t kWorthCutting = 4 * kShortRun;
+
+/// How much slower the clock is in slow runs, in turn. With the last, ten seconds are some tens of
+/// millions of steps.
+constexpr auto kSlowdowns = std::to_array<std::uint64_t>({16, 512, 16, 16, 64, 16, 16, 64});
+
+constexpr auto kTurns = std::to_array<std::uint64_t>(
+    {Pacing::kShortTurn, Pacing::kShortTurn, Pacing::kMediumTurn, Pacing::kMediumTurn});
+constexpr std::uint32_t kRunsPerLongTurn = 16;
+
+}  // namespace
+
+RunLengths::Kind RunLengths::kind_of(const Recipe& recipe) {
+  if (recipe.pace != Pacing::kQuickPace) return kSlow;
+  return recipe.cut < kFirstTry ? kCut : kWhole;
+}
+
+std::uint64_t RunLengths::steps_of_next_slow_run() const {
+  return usual_steps() * kSlowdowns[slow_runs_ % kSlowdowns.size()] / 4;
+}
+
+RunLengths::Kind RunLengths::choose(std::uint64_t number, bool is_last) const {
+  if (!has_ended_) {
+    return is_last || (number >= kFirstCutRuns && planned_[kWhole] <= planned_[kCut]) ? kWhole : kCut;
+  }
+  // A slow run may cost as much as hundreds of others, so half of that has to be earned first.
+  if (is_hurried_ && (slow_runs_ == 0 || planned_[kSlow] + steps_of_next_slow_run() / 2 <= planned_[kWhole]))
+    return kSlow;
+  return usual_steps() > kWorthCutting && planned_[kCut] < planned_[kWhole] ? kCut : kWhole;
+}
+
+void RunLengths::assign(Recipe& recipe, std::uint64_t number, bool is_last) {
+  Random random(~recipe.seed);
+  recipe.turn = random.one_in(kRunsPerLongTurn) ? Pacing::kLongTurn : random.any_of(kTurns);
+  const Kind kind = choose(number, is_last);
+  std::uint64_t steps = has_ended_ ? usual_steps() + 1 : kFirstTry;
+  if (kind == kCut) {
+    steps = recipe.cut = kShortRun;
+  } else if (kind == kSlow) {
+    steps = steps_of_next_slow_run();
+    recipe.pace = kSlowdowns[slow_runs_++ % kSlowdowns.size()] * Pacing::kQuickPace;
+  } else if (!has_ended_ && whole_runs_ == 0 && !is_last) {
+    recipe.cut = kFirstTry;
+  }
+  planned_[kind] += steps;
+}
+
+void RunLengths::learn(std::span<const Recipe> recipes, std::uint64_t first,
+                       const SeriesResult& result) {
+  std::uint64_t cut = 0;
+  std::uint64_t other_runs = 0;
+  std::uint64_t other_steps = 0;
+  for (const Sighting& sighting : result.sightings) {
+    is_hurried_ |= sighting.kind == Sighting::Kind::hurried;
+    if (sighting.kind != Sighting::Kind::cut && sighting.kind != Sighting::Kind::long_run) continue;
+    const Kind kind = kind_of(recipes[sighting.run - first]);
+    cut += sighting.kind == Sighting::Kind::cut ? 1 : 0;
+    if (kind != kWhole) {
+      ++other_runs;
+      other_steps += sighting.key;
+    } else if (sighting.kind == Sighting::Kind::long_run) {
+      longest_ = std::max(longest_, sighting.key);
+    }
+  }
+  cut_runs_ += cut;
+  whole_runs_ += result.runs - other_runs;
+  whole_steps_ += result.steps - other_steps;
+  if (cut < result.runs && !std::exchange(has_ended_, true)) planned_ = {0, whole_steps_, 0};
+}
+
+bool RunLengths::is_out_of_proportion(const Recipe& recipe, std::uint64_t steps) const {
+  constexpr std::uint64_t kProportion = 64;
+  return kind_of(recipe) == kWhole && steps > kProportion * longest_;
+}
+
+}  // namespace stressmin

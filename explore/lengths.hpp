@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "trace/executor.hpp"
+
+namespace stressmin {
+
+/// Decides how long each run of a search may be, and how its time passes.
+///
+/// Most failures need little of a long test, but a check at its end needs all of it, and a test that
+/// works "for ten seconds" may need as many steps as a real machine would make. So there are three
+/// kinds of run, and each gets about the same number of steps: *cut* runs, whole runs, and whole
+/// runs with a slow clock. The first and the last are made only where they differ from the second.
+class RunLengths {
+ public:
+  /// Sets the cut, the turn and the pace of a run that samples. `is_last` says that the search will
+  /// make no further one.
+  void assign(Recipe& recipe, std::uint64_t number, bool is_last);
+
+  /// `recipes` are those of the runs from `first` on, and `result` is what came of them.
+  void learn(std::span<const Recipe> recipes, std::uint64_t first, const SeriesResult& result);
+
+  [[nodiscard]] std::uint64_t cut_runs() const { return cut_runs_; }
+
+  /// Whether a run that was stopped after so many steps was far longer than any that has ended.
+  [[nodiscard]] bool is_out_of_proportion(const Recipe& recipe, std::uint64_t steps) const;
+
+ private:
+  enum Kind : std::uint8_t { kCut, kWhole, kSlow };
+
+  static Kind kind_of(const Recipe& recipe);
+  [[nodiscard]] Kind choose(std::uint64_t number, bool is_last) const;
+  [[nodiscard]] std::uint64_t steps_of_next_slow_run() const;
+  [[nodiscard]] std::uint64_t usual_steps() const {
+    return whole_steps_ / std::max<std::uint64_t>(whole_runs_, 1);
+  }
+
+  std::array<std::uint64_t, 3> planned_{};  // steps, as estimated, by kind
+  std::uint64_t whole_runs_ = 0;            // those that were meant to be, with their steps
+  std::uint64_t whole_steps_ = 0;
+  std::uint64_t longest_ = kShortRun;  // of the runs that have ended at the quick pace
+  std::uint64_t cut_runs_ = 0;
+  std::uint64_t slow_runs_ = 0;
+  bool has_ended_ = false;
+  bool is_hurried_ = false;
+};
+
+}  // namespace stressmin

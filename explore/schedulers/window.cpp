@@ -1,0 +1,122 @@
+// Builds a simple schedule instead of simplifying a random one. The test runs serially until a thread
+// comes to a suspected place. That thread is held, others run, and then it goes on. The reducer uses
+// this where a run is too long for preemptions at random steps to meet the place.
+//
+// The first variants try each place once, at the first arrival there. Later ones draw the place, the
+// arrival, the thread that takes over, and for how long the held one stays out.
+
+#include <algorithm>
+#include <bit>
+
+#include "explore/schedulers/schedulers.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Of the steps between two preemptions, and of the free switches that a held thread sits out.
+constexpr std::uint32_t kLongestDelay = 1 << 12;
+
+/// So many of the first free switches may go out of turn, which changes who meets whom.
+constexpr std::uint32_t kShuffledSwitches = 32;
+
+class WindowScheduler final : public Scheduler {
+ public:
+  explicit WindowScheduler(const Schedule& schedule)
+      : random_(schedule.seed),
+        places_(schedule.marks),
+        tail_(schedule.length),
+        windows_left_(schedule.preemptions),
+        is_plain_(schedule.variant < places_.size()),
+        shuffles_left_(!is_plain_ && random_.one_in(2) ? kShuffledSwitches : 0) {
+    if (windows_left_ == 0) return;
+    aim_at(is_plain_ ? places_[schedule.variant] : draw_place());
+    if (is_plain_) delay_ = 0;
+  }
+
+  ThreadIndex next(const Point& point, const Threads& threads) override {
+    if (point.thread == held_) held_ = kNone;
+    if (windows_left_ > 0 && !point.gives_way() && is_due(point, threads))
+      return preempt(point, threads);
+    const ThreadIndex thread = point.gives_way() ? successor(point, threads) : point.thread;
+    if (thread == held_) held_ = kNone;
+    if (windows_left_ > 0) return thread;
+    granted_steps_ = tail_ == 0 ? UINT32_MAX : tail_;
+    if (held_ != kNone || tail_ == 0) return thread;
+    ends_at_ = std::min(ends_at_, threads.steps() + tail_);
+    return threads.steps() < ends_at_ ? thread : kNone;
+  }
+
+ private:
+  /// Small numbers are as likely as large ones.
+  std::uint32_t draw_up_to(std::uint32_t most) {
+    return random_.below(std::min(most, 1U << random_.below(std::bit_width(most))) + 1);
+  }
+
+  /// The places come in the order of suspicion.
+  Mark draw_place() {
+    const auto count = static_cast<std::uint32_t>(places_.size());
+    return places_[random_.below(1 + random_.below(count))];
+  }
+
+  void aim_at(Mark place) {
+    site_ = Site{place.a};
+    delay_ = draw_up_to(std::min(place.b, UINT32_MAX / 2));
+    wants_sites_ = true;
+  }
+
+  bool is_due(const Point& point, const Threads& threads) {
+    if (site_ != Site::any && threads.pending(point.thread).site != site_) return false;
+    if (threads.other(0) == kNone) return false;
+    return delay_ == 0 || delay_-- == 0;
+  }
+
+  ThreadIndex preempt(const Point& point, const Threads& threads) {
+    const bool goes_back = held_ != kNone && threads.enabled(held_) && random_.one_in(2);
+    const ThreadIndex thread = goes_back   ? held_
+                               : is_plain_ ? threads.next_in_line()
+                                           : threads.other(random_.bits());
+    held_ = point.thread;
+    switches_to_sit_out_ = is_plain_ || random_.one_in(2) ? 0 : draw_up_to(kLongestDelay);
+    site_ = Site::any;
+    delay_ = draw_up_to(kLongestDelay);
+    wants_sites_ = false;
+    if (--windows_left_ > 0 && random_.one_in(2)) aim_at(draw_place());
+    return thread;
+  }
+
+  ThreadIndex successor(const Point& point, const Threads& threads) {
+    if (held_ != kNone && threads.enabled(held_)) {
+      if (switches_to_sit_out_ == 0) return held_;
+      --switches_to_sit_out_;
+      constexpr int kDraws = 4;
+      for (int draw = 0; draw < kDraws; ++draw) {
+        if (const ThreadIndex other = threads.other(random_.bits()); other != held_) return other;
+      }
+      return point.can_continue ? point.thread : held_;
+    }
+    if (shuffles_left_ == 0) return default_choice(point, threads);
+    --shuffles_left_;
+    const ThreadIndex other = threads.other(random_.bits());
+    return other == kNone ? point.thread : other;
+  }
+
+  Random random_;
+  std::span<const Mark> places_;
+  std::uint32_t tail_;  // the run ends so many steps after its last window has closed, unless 0
+  std::uint32_t windows_left_;
+  bool is_plain_;
+  std::uint32_t shuffles_left_;
+  Site site_ = Site::any;    // of the next preemption
+  std::uint32_t delay_ = 0;  // the arrivals there that are still to pass
+  ThreadIndex held_ = kNone;
+  std::uint32_t switches_to_sit_out_ = 0;
+  std::uint64_t ends_at_ = kUnlimited;
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_window_scheduler(const Plan& plan) {
+  return std::make_unique<WindowScheduler>(plan.schedule);
+}
+
+}  // namespace stressmin

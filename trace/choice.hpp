@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "trace/identity.hpp"
+
+namespace stressmin {
+
+/// One place where a run leaves the default schedule.
+///
+/// By default a thread runs until it gives way, the thread that has waited longest comes next, a
+/// notify wakes the oldest waiter, and nothing is spurious. A run is a
+/// function of its scenario and its choices, so a stretch without preemptions costs no memory.
+///
+/// A choice is placed by its thread's own steps. It therefore stays where it is when other choices
+/// or other threads are removed.
+struct Choice {
+  /// Trace files store these numbers: add new kinds at the end.
+  enum class Kind : std::uint8_t {
+    preemption,  // value: the key of the thread that runs next
+    successor,   // likewise, where the switch is free; it may be the thread's own key
+    timeout,     // likewise, of a thread whose deadline is still to come
+    waiter,      // value: the key of the thread that is woken
+    spurious,
+  };
+
+  [[nodiscard]] bool chooses_thread() const { return kind <= Kind::timeout; }
+  bool operator==(const Choice&) const = default;
+
+  ThreadKey thread = ThreadKey::main;
+  std::uint64_t position = 0;  // how many steps the thread has begun
+  std::uint64_t value = 0;
+  Site site = Site::any;  // of the thread's pending operation
+  Kind kind = Kind::preemption;
+};
+
+}  // namespace stressmin

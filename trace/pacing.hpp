@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trace/event.hpp"
+
+namespace stressmin {
+
+/// The step at which a waiting loop looks whether it may end.
+struct Poll {
+  Site site = Site::any;
+  std::uint16_t instruction = 0;  // its offset in its page, which is far cheaper to compare
+  std::uint8_t lap = 0;           // the steps of one fruitless turn of the loop, or 0 if they vary
+  EventKind kind = EventKind::atomic_load;
+
+  bool operator==(const Poll&) const = default;
+};
+
+/// How long the engine lets a thread keep others out, and how fast it lets time pass. These belong
+/// to the scenario, since the same choices make the same run only under the same pacing.
+struct Pacing {
+  /// With a turn this short, schedulers also leave a thread that only looks as if it spins.
+  static constexpr std::uint64_t kShortTurn = 1 << 11;
+  static constexpr std::uint64_t kMediumTurn = 1 << 13;
+  /// Libraries spin some 10,000 times before they sleep, and a turn this long outlasts that.
+  static constexpr std::uint64_t kLongTurn = 1 << 17;
+  static constexpr std::uint64_t kEndlessTurn = std::uint64_t{1} << 62;
+
+  static constexpr std::uint64_t kQuickPace = 1 << 13;
+  static constexpr std::uint64_t kRealPace = std::uint64_t{1} << 32;
+
+  /// For how many steps a thread that could run may be passed over.
+  std::uint64_t turn = kLongTurn;
+
+  /// While busy threads keep others waiting for the time, that time about triples in so many steps.
+  /// At kRealPace and above the clock never hurries.
+  std::uint64_t pace = kQuickPace;
+
+  /// The polls of loops that earlier runs have shown to end only by another thread's doing.
+  std::vector<Poll> waits;
+};
+
+}  // namespace stressmin

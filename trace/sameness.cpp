@@ -1,0 +1,105 @@
+#include "trace/sameness.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <sstream>
+
+namespace stressmin {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+/// Counts, addresses and times differ from run to run, so each word with a digit becomes one sign.
+std::string without_numbers(const std::string& line) {
+  std::string masked;
+  std::istringstream words(line);
+  for (std::string word; words >> word; masked += ' ') {
+    const bool has_digit =
+        std::ranges::any_of(word, [](unsigned char c) { return std::isdigit(c) != 0; });
+    // The number in "test.c:12" says which check has failed.
+    const std::size_t colon = word.find(':');
+    const bool is_location = colon != std::string::npos && word.find('.') < colon;
+    masked += has_digit && !is_location ? "#" : word;
+  }
+  return masked;
+}
+
+Lines printed_lines(const Run& run) {
+  Lines lines;
+  std::istringstream output(run.output);
+  for (std::string line; std::getline(output, line);) {
+    if (std::string masked = without_numbers(line); !masked.empty())
+      lines.push_back(std::move(masked));
+  }
+  return lines;
+}
+
+/// A smaller test may print less, but it prints nothing new, and it has the original's last words.
+bool prints_alike(const Run& original, const Run& candidate) {
+  const Lines before = printed_lines(original);
+  const Lines after = printed_lines(candidate);
+  if (before.empty() || after.empty()) return before.empty() == after.empty();
+  const std::set<std::string> known(before.begin(), before.end());
+  const auto is_known = [&](const std::string& line) { return known.contains(line); };
+  const bool is_truncated = original.output.starts_with(kLostOutput);
+  return std::ranges::count(after, before.back()) > 0 &&
+         (is_truncated || std::ranges::all_of(after, is_known));
+}
+
+/// What `name` makes of each of the user's frames at the failure, innermost first. A recursion
+/// counts once, whatever its depth.
+Lines frames_of(const Run& run, auto name) {
+  Lines frames;
+  if (run.failure->place == kNone) return frames;
+  for (const SourceLine& source : run.places[run.failure->place].source) {
+    std::string text = name(source);
+    if (std::ranges::count(frames, text) == 0) frames.push_back(std::move(text));
+  }
+  return frames;
+}
+
+/// A call that was moved to the main thread has further frames below it.
+bool begin_alike(const Lines& a, const Lines& b) {
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  return in_a == a.end() || in_b == b.end();
+}
+
+/// Whether the program itself has decided to fail, perhaps in a helper that many checks share.
+bool is_check(const Failure& failure) {
+  return !failure.testimony &&
+         (failure.kind == FailureKind::assertion || failure.kind == FailureKind::exit ||
+          failure.kind == FailureKind::exception || failure.variety == "SIGABRT");
+}
+
+}  // namespace
+
+bool fails_alike(const Run& original, const Run& candidate) {
+  if (!same_failure(*original.failure, *candidate.failure)) return false;
+  if (!is_check(*original.failure)) return true;
+  const auto lines_of = [](const Run& run) {
+    return frames_of(run, [&](const SourceLine& source) { return location_of(run, source); });
+  };
+  return begin_alike(lines_of(original), lines_of(candidate)) &&
+         (original.failure->kind != FailureKind::exit || prints_alike(original, candidate));
+}
+
+bool fails_alike_after_rebuild(const Run& original, const Run& candidate) {
+  const Failure& before = *original.failure;
+  const Failure& after = *candidate.failure;
+  if (before.kind != after.kind) return false;
+  if (before.kind == FailureKind::race || !before.waiters.empty()) return true;
+  // The text of a check comes before the values that it has compared.
+  const auto check_of = [](const Failure& failure) {
+    return without_numbers(failure.message.substr(0, failure.message.find(" (")));
+  };
+  if (before.variety != after.variety ||
+      (before.kind == FailureKind::assertion && check_of(before) != check_of(after)))
+    return false;
+  const auto functions_of = [](const Run& run) {
+    return frames_of(run, [](const SourceLine& source) { return source.function; });
+  };
+  return begin_alike(functions_of(original), functions_of(candidate));
+}
+
+}  // namespace stressmin
