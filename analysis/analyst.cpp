@@ -44,7 +44,7 @@ Watcher* Analyst::begin_run(const Plan& plan) {
     all_[i]->begin_run();
     active_.push_back(all_[i].get());
   }
-  history_.clear(wants_stacks_ && (plan.checks_every_run() || measures_coverage(plan)));
+  history_.clear(plan.watched_steps());
   has_overflowed_ = false;
   findings_.begin_run(plan);
   return this;

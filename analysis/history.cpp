@@ -2,8 +2,8 @@
 
 namespace stressmin {
 
-void History::clear(bool is_long_lived) {
-  most_deeds_ = is_long_lived ? 1 << 22 : 1 << 20;
+void History::clear(std::size_t most_deeds) {
+  most_deeds_ = most_deeds;
   deeds_.assign(1, {});
   thread_count_ = 0;
   objects_.clear();

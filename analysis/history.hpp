@@ -57,8 +57,7 @@ class History {
  public:
   static constexpr std::uint64_t kWordSize = 8;
 
-  /// One that is `long_lived` has room for more of the run.
-  void clear(bool is_long_lived = false);
+  void clear(std::size_t most_deeds = SIZE_MAX);
   void add_thread(ThreadKey key);
   const Deed& add(const Action& action);
   void forget(std::uint64_t address, std::uint64_t size) { objects_.forget(address, size); }

@@ -56,9 +56,10 @@ Verdict minimize_file(const Options& options, Console& console) {
     if (!verdict.trace)
       throw Error("the program was rebuilt and no longer fails on " + options.subject +
                   "; record a new trace");
-    console.warn(fmt::format(
-        "the program was rebuilt since the trace was recorded; it {}, and that failure is minimized",
-        describe_retest(old, verdict.trace)));
+    console.warn(
+        fmt::format("the program was rebuilt since the trace was recorded; it {}, and that failure "
+                    "is minimized",
+                    describe_retest(old, verdict.trace)));
   }
   shrink(session, verdict, output);
   write_text(console.text(), *verdict.trace, output, console.style(), verdict.effort);
@@ -71,10 +72,10 @@ Verdict replay_file(const Options& options, Console& console) {
   session.begin(verdict.test);
   if (session.is_rebuilt_since(*verdict.trace)) {
     const Trace old = std::exchange(verdict.trace, session.retest(*verdict.trace)).value();
-    console.text() << printable(fmt::format(
-                          "{}: the rebuilt program {} along or near the trace ({})",
-                          session.title(), describe_retest(old, verdict.trace),
-                          describe(session.effort())))
+    console.text() << printable(
+                          fmt::format("{}: the rebuilt program {} along or near the trace ({})",
+                                      session.title(), describe_retest(old, verdict.trace),
+                                      describe(session.effort())))
                    << '\n';
   } else {
     session.replay(*verdict.trace);
@@ -154,8 +155,10 @@ int execute(const Options& options) {
     default: verdicts = search_program(options, console);
   }
   // A failure of one test is an answer, whatever has become of another.
-  const auto unfinished = std::ranges::find_if(verdicts, [](const Verdict& v) { return v.summary && v.summary->unfinished; });
-  const bool has_failed = std::ranges::any_of(verdicts, [](const Verdict& v) { return v.trace.has_value(); });
+  const auto unfinished = std::ranges::find_if(
+      verdicts, [](const Verdict& v) { return v.summary && v.summary->unfinished; });
+  const bool has_failed =
+      std::ranges::any_of(verdicts, [](const Verdict& v) { return v.trace.has_value(); });
   if (unfinished != verdicts.end()) {
     const std::string problem = describe_unfinished(*unfinished->summary, unfinished->test);
     if (!has_failed) {

@@ -178,15 +178,16 @@ class Searcher {
   void report_search(const Verdict& verdict) {
     std::ostream& out = console_.text();
     if (!verdict.trace || options_.keeps_going) {
-      const std::string result =
-          verdict.trace                 ? counted(verdict.failures.size(), "distinct failure")
-          : verdict.summary->unfinished ? "no result"
-                                        : "no failure found";
+      const std::string result = verdict.trace
+                                     ? counted(verdict.failures.size(), "distinct failure")
+                                 : verdict.summary->unfinished ? "no result"
+                                                               : "no failure found";
       out << (verdict.trace ? "\n" : "")
           << printable(fmt::format("{}: {} ({}, seed {})", session_.title(), result,
                                    describe(verdict.effort), session_.seed()))
           << '\n';
-      if (!verdict.summary->unfinished) write_what_was_tried(out, *verdict.summary, console_.style());
+      if (!verdict.summary->unfinished)
+        write_what_was_tried(out, *verdict.summary, console_.style());
     }
     if (verdict.survey)
       write_survey(verdict.trace && !options_.keeps_going ? out << '\n' : out, *verdict.survey,

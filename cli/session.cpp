@@ -136,8 +136,8 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
                 "was tested; see the warning");
   }
   if (summary.runs == 0 && !summary.unfinished) {
-    console_.warn(fmt::format("{}: shard {}/{} has none of the runs, so it has tested nothing", title(),
-                              options_.shard.index + 1, options_.shard.count));
+    console_.warn(fmt::format("{}: shard {}/{} has none of the runs, so it has tested nothing",
+                              title(), options_.shard.index + 1, options_.shard.count));
   }
   if (!saw_threads && summary.runs > 0) {
     console_.warn(title() + ": no second thread ever ran, so there was nothing to schedule");
@@ -165,7 +165,8 @@ Minimized Session::minimize(const Trace& trace) {
 
 void Session::replay(Trace& trace) {
   const std::uint64_t fingerprint = fingerprint_of(trace.run);
-  trace.run = replay_exactly(executor_, trace.scenario, trace.limits, trace.run, windows_of(trace.run));
+  trace.run =
+      replay_exactly(executor_, trace.scenario, trace.limits, trace.run, windows_of(trace.run));
   // A trace of an older format may have been followed only as a guide.
   if (trace.reduction && fingerprint_of(trace.run) != fingerprint) trace.reduction->cause.reset();
   stamp(trace);

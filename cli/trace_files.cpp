@@ -11,7 +11,8 @@ namespace {
 
 /// The trace at `path`, if it shows the same failure of the same test in fewer threads, calls or
 /// preemptions than `trace` does.
-std::optional<Trace> better_trace_at(const std::string& path, const Session& session, const Trace& trace) {
+std::optional<Trace> better_trace_at(const std::string& path, const Session& session,
+                                     const Trace& trace) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   const auto rank_of = [](const Trace& each) {
@@ -48,7 +49,9 @@ void shrink(Session& session, Verdict& verdict, const std::string& path) {
   verdict.effort = session.effort();
   verdict.path = path;
   verdict.candidates = minimized.candidates;
-  if (std::optional<Trace> saved = session.keeps_better_traces() ? better_trace_at(path, session, minimized.trace) : std::nullopt) {
+  if (std::optional<Trace> saved = session.keeps_better_traces()
+                                       ? better_trace_at(path, session, minimized.trace)
+                                       : std::nullopt) {
     const bool is_current = !session.is_rebuilt_since(*saved);
     if (is_current && fails_alike(saved->run, minimized.trace.run)) {
       session.warn(path + " holds a smaller trace of this failure, which is kept and shown");

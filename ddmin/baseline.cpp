@@ -19,7 +19,8 @@ class Surveyor {
       : executor_(executor),
         failing_steps_(specimen.failing.totals.events),
         plan_{specimen.scenario, {.strategy = Strategy::exact}, limits} {
-    plan_.windows = {.spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}}};
+    plan_.windows = {
+        .spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}}};
   }
 
   Baseline survey() {
@@ -35,8 +36,8 @@ class Surveyor {
     if (!waits.empty() && fair.steps > kLongestToRepeat) return accept(std::move(fair), waits);
 
     // A switch may have made that run fail early, and then its length says nothing.
-    const std::uint64_t cut = fair.ending == Ending::failed && fair.steps < first_cut
-                                  ? (waits.empty() ? last_cut : first_cut)
+    const std::uint64_t cut = fair.ending == Ending::failed && waits.empty()
+                                  ? last_cut
                                   : std::min(2 * fair.steps, last_cut);
     if (cut > first_cut) {
       patient = run(Pacing::kEndlessTurn, {}, cut);

@@ -18,9 +18,9 @@ struct Baseline {
   [[nodiscard]] bool is_long() const { return steps > kMostEventsKept; }
 };
 
-/// A serial run ends only if each loop that waits for another thread is known for what it is, and is
-/// serial only if no other loop is taken for one. So this first lets every thread run for as long as
-/// it likes. If that does not end, a run with finite turns shows which loops are waits.
+/// A serial run ends only if each loop that waits for another thread is known for what it is, and
+/// is serial only if no other loop is taken for one. So this first lets every thread run for as
+/// long as it likes. If that does not end, a run with finite turns shows which loops are waits.
 Baseline find_baseline(Executor& executor, const Specimen& specimen, const Limits& limits);
 
 }  // namespace stressmin

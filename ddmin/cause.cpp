@@ -3,7 +3,8 @@
 // until the run passes. The event in the middle is one of the others' that conflicts with an edge.
 //
 // In a long run, each slide may cost a whole run. There only the later edge is found that way, by
-// moving the choice of the preemption, and the earlier one is the last step that the others disturb.
+// moving the choice of the preemption, and the earlier one is the last step that the others
+// disturb.
 //
 // A failure without a window is a plain matter of order. There the passing run is made to follow
 // the failing one for as long as it still passes, and the first conflict that the two runs then
@@ -50,12 +51,17 @@ Surroundings surroundings_of(const Run& run, const Interruption& interruption) {
   if (taken_over == kNone || !interrupts(run, taken_over)) return around;
   const ThreadIndex thread = run.events[taken_over - 1].thread;
   const auto is_own = [&](std::uint32_t index, std::uint64_t number) {
-    return index < run.events.size() && run.events[index].thread == thread && number_of(run, index) == number;
+    return index < run.events.size() && run.events[index].thread == thread &&
+           number_of(run, index) == number;
   };
-  for (std::uint32_t back = 1; back <= kStepsAroundAWindow && is_own(taken_over - back, interruption.taken_over_at - back); ++back)
+  for (std::uint32_t back = 1;
+       back <= kStepsAroundAWindow && is_own(taken_over - back, interruption.taken_over_at - back);
+       ++back)
     around.before.insert(around.before.begin(), taken_over - back);
   const std::uint32_t resumed = event_numbered(run, interruption.resumed_at);
-  for (std::uint32_t on = 0; resumed != kNone && on < kStepsAroundAWindow && is_own(resumed + on, interruption.resumed_at + on); ++on)
+  for (std::uint32_t on = 0; resumed != kNone && on < kStepsAroundAWindow &&
+                             is_own(resumed + on, interruption.resumed_at + on);
+       ++on)
     around.after.push_back(resumed + on);
   std::unordered_map<std::uint64_t, std::uint32_t> hits;  // by address
   for (const Indices* own : {&around.before, &around.after}) {
@@ -67,7 +73,8 @@ Surroundings surroundings_of(const Run& run, const Interruption& interruption) {
   for (std::uint32_t index = taken_over; index < end; ++index) {
     const auto hit = hits.find(run.events[index].address);
     const bool is_last = resumed == kNone && end - index <= kMostCompared;
-    if (has_object(run.events[index].kind) && (is_last || (hit != hits.end() && hit->second++ < kMostHits)))
+    if (has_object(run.events[index].kind) &&
+        (is_last || (hit != hits.end() && hit->second++ < kMostHits)))
       around.others.push_back(index);
   }
   return around;
@@ -78,12 +85,14 @@ void record_disturbances(Executor& executor, Specimen& specimen, const Limits& l
   const Run& run = specimen.failing;
   Windows windows = windows_of(run);
   windows.since = kUnlimited;
-  for (const Interruption& interruption : std::span(run.interruptions).first(std::min(run.interruptions.size(), kMostWindows))) {
+  for (const Interruption& interruption :
+       std::span(run.interruptions).first(std::min(run.interruptions.size(), kMostWindows))) {
     const Surroundings around = surroundings_of(run, interruption);
     const auto changes_data = [&](std::uint32_t index) {
       return accesses_memory(run.events[index].kind) && modifies_object(run.events[index]);
     };
-    if (around.after.empty() || (run.failure->thread == kMainThread && std::ranges::any_of(around.others, changes_data)))
+    if (around.after.empty() ||
+        (run.failure->thread == kMainThread && std::ranges::any_of(around.others, changes_data)))
       continue;
     windows.since = std::min(windows.since, interruption.taken_over_at);
     for (const std::uint32_t index : around.before) {
@@ -93,7 +102,8 @@ void record_disturbances(Executor& executor, Specimen& specimen, const Limits& l
     }
   }
   if (windows.addresses.empty()) return;
-  if (std::optional<Run> again = try_to_replay(executor, specimen.scenario, limits, run, std::move(windows)))
+  if (std::optional<Run> again =
+          try_to_replay(executor, specimen.scenario, limits, run, std::move(windows)))
     specimen.failing = std::move(*again);
 }
 
@@ -145,7 +155,8 @@ class Isolator {
     std::size_t failing = 0;  // the offsets before this one are known to fail
     std::size_t passes = offsets.size();
     while (failing < passes) {
-      const std::size_t tried = passing ? (failing + passes) / 2 : std::min(2 * failing, passes - 1);
+      const std::size_t tried =
+          passing ? (failing + passes) / 2 : std::min(2 * failing, passes - 1);
       std::optional<Run> run = slide_choice(choice, offsets[tried], interruption);
       if (!run) {
         failing = tried + 1;
@@ -159,11 +170,14 @@ class Isolator {
     const std::uint32_t edge = event_numbered(*passing, interruption.taken_over_at + offset);
     const ThreadIndex thread = failing_.events[around.before.back()].thread;
     if (edge == kNone || passing->events[edge].thread != thread) return std::nullopt;
-    const bool is_reached = offset < around.after.size() &&
-                            site_of(failing_, failing_.events[around.after[offset]]) == site_of(*passing, passing->events[edge]);
-    const std::uint32_t last = is_reached ? first_conflict_under(around.after[offset], around.others) : kNone;
-    const auto [first, middle] = choose_pair(around.before.front(), around.before.back() + 1, around.others,
-                                             is_reached ? failing_.events[last] : passing->events[edge]);
+    const bool is_reached =
+        offset < around.after.size() && site_of(failing_, failing_.events[around.after[offset]]) ==
+                                            site_of(*passing, passing->events[edge]);
+    const std::uint32_t last =
+        is_reached ? first_conflict_under(around.after[offset], around.others) : kNone;
+    const auto [first, middle] =
+        choose_pair(around.before.front(), around.before.back() + 1, around.others,
+                    is_reached ? failing_.events[last] : passing->events[edge]);
     if (middle == kNone) return std::nullopt;
     Cause cause{.events = {first, middle, last}, .missing = is_reached ? kNone : edge};
     std::erase(cause.events, kNone);
@@ -206,12 +220,14 @@ class Isolator {
   };
 
   Outcome run_along(Guide guide) {
-    Plan plan{specimen_.scenario, {.strategy = Strategy::guided, .guide = std::move(guide)}, limits_};
+    Plan plan{
+        specimen_.scenario, {.strategy = Strategy::guided, .guide = std::move(guide)}, limits_};
     plan.windows.spans = {{0, kept_of_a_passing_run(failing_)}};
     return executor_.run(plan);
   }
 
-  std::optional<Run> slide_choice(std::size_t choice, std::uint32_t steps, const Interruption& interruption) {
+  std::optional<Run> slide_choice(std::size_t choice, std::uint32_t steps,
+                                  const Interruption& interruption) {
     Plan plan{specimen_.scenario, exact_schedule(failing_), limits_};
     plan.schedule.choices[choice].position += steps;
     const std::uint64_t at = interruption.taken_over_at;
@@ -385,7 +401,9 @@ std::optional<Cause> isolate_cause(Executor& executor, const Judge& judge, Speci
   };
   std::size_t windows = 0;
   if (run.totals.events > kLongestToGuide) {
-    for (std::size_t choice = 0; choice < run.choices.size() && windows < std::min(run.interruptions.size(), kMostWindows); ++choice) {
+    for (std::size_t choice = 0;
+         choice < run.choices.size() && windows < std::min(run.interruptions.size(), kMostWindows);
+         ++choice) {
       if (run.choices[choice].kind == Choice::Kind::preemption)
         offer(isolator.find_long_window(run.interruptions[windows++], choice));
     }

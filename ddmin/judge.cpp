@@ -1,6 +1,8 @@
 #include "ddmin/judge.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "trace/sameness.hpp"
@@ -38,6 +40,28 @@ bool has_preemptions_of(const Run& large, const Run& small) {
       return other.thread == choice.thread && other.site == choice.site;
     });
     if (next++ == large.choices.end()) return false;
+  }
+  return true;
+}
+
+/// Whether what the threads of `small` do to shared objects happens in the same order in `large`.
+bool has_ordering_of(const Run& large, const Run& small) {
+  if (!large.is_whole() || !small.is_whole()) return has_preemptions_of(large, small);
+  const auto identity = [](const Run& run, const Event& event) {
+    return std::tuple(run.threads[event.thread].key, site_of(run, event), event.kind);
+  };
+  std::unordered_map<std::uint64_t, ThreadIndex> users;  // or kNone, if an address has several
+  for (const Event& event : small.events) {
+    ThreadIndex& user = users.try_emplace(event.address, event.thread).first->second;
+    if (user != event.thread) user = kNone;
+  }
+  auto next = large.events.begin();
+  for (const Event& event : small.events) {
+    if (!has_object(event.kind) || users[event.address] != kNone) continue;
+    next = std::find_if(next, large.events.end(), [&](const Event& other) {
+      return identity(large, other) == identity(small, event);
+    });
+    if (next++ == large.events.end()) return false;
   }
   return true;
 }
@@ -103,18 +127,26 @@ bool Judge::lifts(const Specimen& specimen, std::span<const ThreadKey> unpromise
   Plan plan{specimen.scenario, schedule_along(specimen.failing), limits};
   std::erase_if(plan.scenario.removed_threads,
                 [&](ThreadKey thread) { return std::ranges::binary_search(unpromised, thread); });
+  // Their calls may be left out, like any others.
+  std::vector<CallRange> calls;
+  for (const ThreadKey thread : unpromised) {
+    if (specimen.has_calls()) calls.push_back({thread, 0, UINT32_MAX});
+  }
+  plan.scenario.remove(std::move(calls));
   // Where the original can fail serially, no rule but this sees that a thread was needed.
   const bool must_be_idle = !passes_serially_ && !is_race(specimen);
-  const Outcome whole = must_be_idle ? executor_.run(plan) : executor_.probe(std::move(plan));
+  const Outcome whole =
+      specimen.failing.is_whole() ? executor_.run(plan) : executor_.probe(std::move(plan));
   return whole.ending == Ending::failed && fails_alike(specimen.failing, whole.run) &&
-         has_preemptions_of(whole.run, specimen.failing) &&
+         has_ordering_of(whole.run, specimen.failing) &&
          !(must_be_idle && prepares_for_others(whole.run, unpromised));
 }
 
 Plan Judge::plan_for(const Specimen& specimen, Schedule schedule, const Limits& limits) const {
   Plan plan{specimen.scenario, std::move(schedule), limits};
   plan.scenario.pacing = pacing_;
-  plan.windows.spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}};
+  plan.windows.spans = {
+      {0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}};
   return plan;
 }
 
@@ -125,8 +157,9 @@ void Judge::run_past_races(Specimen& specimen, Limits limits) {
 
 Judge::Survey Judge::survey_serial_orders(const Specimen& specimen, const Limits& limits,
                                           std::uint64_t effort) {
-  Series series{.plan = plan_for(specimen, recorded_order(specimen.failing, EventKind::call_begin), limits),
-                .goal = Series::Goal::serial_trouble};
+  Series series{
+      .plan = plan_for(specimen, recorded_order(specimen.failing, EventKind::call_begin), limits),
+      .goal = Series::Goal::serial_trouble};
   Outcome outcome = executor_.run(series.plan);
   Survey survey{.fails_serially = !passes(outcome) && !outcome.calls_overlapped};
   const std::uint64_t events = outcome.steps;

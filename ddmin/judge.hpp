@@ -16,13 +16,13 @@ namespace stressmin {
 /// passing and a failing schedule on a correct queue. So if the original passes whenever its calls
 /// run whole, the test must *not have become wrong*: one failing serial order rejects it.
 ///
-/// Only `stress` promises that its threads can be left out. Any other may be the one that sets things
-/// up, so without it the failure must *lift*: the test with that thread, guided by the small run,
-/// must fail alike and through the same preemptions.
+/// Only `stress` promises that its threads can be left out. Any other may be the one that sets
+/// things up, so without it the failure must *lift*: the test with that thread, guided by the small
+/// run, must fail alike and through the same ordering.
 ///
 /// A data race is a fault in any test, and most are there under every schedule. So the first two
-/// rules do not apply to one. Nor do they to a generated test, whose every run is judged against its serial
-/// orders.
+/// rules do not apply to one. Nor do they to a generated test, whose every run is judged against
+/// its serial orders.
 class Judge {
  public:
   /// Finds out which rules apply, and gives `original` its passing run.
@@ -42,7 +42,8 @@ class Judge {
     return outcome.ending == Ending::passed || (is_long_ && outcome.ending == Ending::cut);
   }
 
-  /// Whether the failure of a test without the `unpromised` threads is also one of the test with them.
+  /// Whether the failure of a test without the `unpromised` threads is also one of the test with
+  /// them.
   bool lifts(const Specimen& specimen, std::span<const ThreadKey> unpromised, const Limits& limits);
 
   /// Returns whether a test that fails in the original way stands, and gives it its passing run.
@@ -56,7 +57,8 @@ class Judge {
 
   /// A race ends its run early, and only a whole run shows all that can be removed.
   void run_past_races(Specimen& specimen, Limits limits);
-  [[nodiscard]] Plan plan_for(const Specimen& specimen, Schedule schedule, const Limits& limits) const;
+  [[nodiscard]] Plan plan_for(const Specimen& specimen, Schedule schedule,
+                              const Limits& limits) const;
   Survey survey_serial_orders(const Specimen& specimen, const Limits& limits, std::uint64_t effort);
   std::optional<Run> find_passing_run(const Specimen& specimen, const Limits& limits,
                                       std::uint64_t effort);

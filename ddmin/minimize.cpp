@@ -91,17 +91,20 @@ std::vector<std::string> notes_on(const Reducer& reducer, const Trace& trace, bo
     return notes;
   }
   const std::uint64_t tried = reducer.judge().schedules_tried();
-  const std::string none_passed = "No passing schedule was found in " + std::to_string(tried) + " runs";
+  const std::string none_passed =
+      "No passing schedule was found in " + std::to_string(tried) + " runs";
   if (!reducer.judge().schedule_dependent() && tried > 0) {
     notes.push_back(
         !reducer.best().has_calls() ? none_passed + ", so only the schedule was simplified."
-        : schedule_dependent
-            ? none_passed + " of the full test, so it was reduced only by where it fails. Check that what is left is still a fair test."
-            : none_passed + ", so the test was reduced only by where it fails.");
+        : schedule_dependent        ? none_passed +
+                                   " of the full test, so it was reduced only by where it fails. "
+                                   "Check that what is left is still a fair test."
+                             : none_passed + ", so the test was reduced only by where it fails.");
   }
   if (reducer.baseline().ending == Ending::cut) {
-    notes.push_back("No passing run was followed to its end: one without preemptions had not failed after " +
-                    std::to_string(reducer.baseline().steps) + " steps.");
+    notes.push_back(
+        "No passing run was followed to its end: one without preemptions had not failed after " +
+        std::to_string(reducer.baseline().steps) + " steps.");
   }
   const bool spins = reducer.best().failing.failure->kind == FailureKind::livelock;
   if (original.calls == 0 && size.events > kEventsOfAShortTest && !spins &&
@@ -129,7 +132,8 @@ std::chrono::milliseconds watchdog_for_candidates(const Limits& limits,
 
 /// The result when the time has run out before any candidate could be tried.
 Trace unchanged(Trace trace) {
-  if (!trace.reduction) trace.reduction = {.original = size_of(trace.run), .schedule_dependent = false};
+  if (!trace.reduction)
+    trace.reduction = {.original = size_of(trace.run), .schedule_dependent = false};
   if (std::ranges::count(trace.reduction->notes, kStoppedEarly) == 0)
     trace.reduction->notes.emplace_back(kStoppedEarly);
   return trace;
@@ -140,8 +144,9 @@ Trace unchanged(Trace trace) {
 Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions& options) {
   const ScopedDeadline limited(executor, options.deadline);
   const auto start = std::chrono::steady_clock::now();
-  std::optional<Run> replayed = try_to_replay(executor, trace.scenario, trace.limits, trace.run,
-                                              windows_for(trace.run.totals.events, trace.run.interruptions));
+  std::optional<Run> replayed =
+      try_to_replay(executor, trace.scenario, trace.limits, trace.run,
+                    windows_for(trace.run.totals.events, trace.run.interruptions));
   if (!replayed) return {unchanged(trace)};
   Limits limits = trace.limits;
   limits.watchdog = watchdog_for_candidates(limits, std::chrono::steady_clock::now() - start);
@@ -164,11 +169,14 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   Specimen best = reducer.best();
   // At full size, a bug can be so likely that no schedule tried avoids it.
   const bool is_race = best.failing.failure->kind == FailureKind::race;
-  const bool is_settled = reducer.judge().schedule_dependent() ? !is_race && !best.failing.failure->testimony : !best.scenario.is_reduced();
+  const bool is_settled = reducer.judge().schedule_dependent()
+                              ? !is_race && !best.failing.failure->testimony
+                              : !best.scenario.is_reduced();
   const bool schedule_dependent =
       is_settled || executor.is_out_of_time()
           ? reducer.judge().schedule_dependent()
-          : Judge(executor, best, {.pacing = reducer.baseline().pacing}, reducer.limits()).schedule_dependent();
+          : Judge(executor, best, {.pacing = reducer.baseline().pacing}, reducer.limits())
+                .schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
                       .milestones = reducer.milestones(),
@@ -181,12 +189,14 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   if (best.failing.is_whole()) {
     // A long run has been replayed for its windows already.
     const ScopedDeadline unstoppable(executor, std::nullopt);
-    best.failing = replay_exactly(executor, best.scenario, trace.limits, best.failing, windows_of(best.failing));
+    best.failing = replay_exactly(executor, best.scenario, trace.limits, best.failing,
+                                  windows_of(best.failing));
   }
   executor.annotate(best.failing);
   return {{trace.program, trace.seed, best.scenario, trace.limits, std::move(best.failing),
            std::move(reduction)},
-          reducer.candidates(), stopped};
+          reducer.candidates(),
+          stopped};
 }
 
 }  // namespace stressmin

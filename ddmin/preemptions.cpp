@@ -13,7 +13,7 @@ struct Turn {
   std::size_t begin = 0;
   std::size_t end = 0;
   std::size_t next = SIZE_MAX;  // the same thread's next turn
-  bool preempted = false;  // or left at a yield
+  bool preempted = false;       // or left at a yield
 };
 
 std::vector<Turn> turns_of(const Run& run) {
@@ -92,19 +92,23 @@ void remove_preemptions(Reducer& reducer) {
   remove_by_joining(reducer, Join::late);
 }
 
-/// For runs that are too long to be guided by their events. A check at the end of a test often needs
-/// only the first few choices.
+/// For runs that are too long to be guided by their events. A check at the end of a test often
+/// needs only the first few choices.
 void remove_choices(Reducer& reducer) {
   constexpr std::size_t kMostChoicesOneByOne = 256;
-  if (!reducer.is_dear() || reducer.best().failing.choices.size() < 2) return;
   const std::vector<Choice> all = reducer.best().failing.choices;
+  if (!reducer.is_dear() || std::ranges::count(all, Choice::Kind::preemption, &Choice::kind) < 2)
+    return;
   const auto with = [&](std::vector<Choice> choices) {
     return Candidate{reducer.best().scenario, {}, std::move(choices)};
   };
   if (all.size() > kMostChoicesOneByOne) {
     std::vector<std::ptrdiff_t> counts;
-    for (std::size_t count = 16; count < all.size(); count *= 8) counts.push_back(static_cast<std::ptrdiff_t>(count));
-    if (reducer.try_first(counts.size(), [&](std::size_t i) { return with({all.begin(), all.begin() + counts[i]}); }))
+    for (std::size_t count = 16; count < all.size(); count *= 8)
+      counts.push_back(static_cast<std::ptrdiff_t>(count));
+    if (reducer.try_first(counts.size(), [&](std::size_t i) {
+          return with({all.begin(), all.begin() + counts[i]});
+        }))
       return;
   }
   std::vector<bool> removed(all.size());

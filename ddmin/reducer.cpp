@@ -29,7 +29,8 @@ constexpr std::uint64_t kEventsOfADearRun = 1 << 15;
 std::uint64_t hash_of(const Candidate& candidate) {
   std::uint64_t hash = hash_of(candidate.scenario);
   if (candidate.choices) {
-    for (const Choice& choice : *candidate.choices) hash = mix(hash + choice.value, choice.position);
+    for (const Choice& choice : *candidate.choices)
+      hash = mix(hash + choice.value, choice.position);
   }
   for (const Step& step : candidate.guide.steps) {
     hash = mix(hash, std::uint64_t{step.thread} << 8 | static_cast<std::uint64_t>(step.kind));
@@ -65,8 +66,9 @@ Reducer::Reducer(Executor& executor, Specimen original, const Limits& limits,
 Limits Reducer::limits_for(std::uint64_t steps) const {
   Limits limits = limits_;
   const bool stalls = original_.failure->is_presumed || !baseline_.is_long();
-  limits.events = steps + std::min(9 * steps, steps / 2 + kMostEventsKept) +
-                  (stalls ? 3 * std::min<std::uint64_t>(limits.stall, steps + Limits().stall) : kShortRun / 4);
+  limits.events =
+      steps + std::min(9 * steps, steps / 2 + kMostEventsKept) +
+      (stalls ? 3 * std::min<std::uint64_t>(limits.stall, steps + Limits().stall) : kShortRun / 4);
   return limits;
 }
 
@@ -84,7 +86,8 @@ bool Reducer::is_dear() const {
 
 void Reducer::record_windows(bool for_a_report) {
   const Run& run = best_.failing;
-  if (run.is_whole() || has_all_windows_ || (!for_a_report && run.gaps.back().before < run.events.size()))
+  if (run.is_whole() || has_all_windows_ ||
+      (!for_a_report && run.gaps.back().before < run.events.size()))
     return;
   has_all_windows_ = true;
   if (std::optional<Run> again = try_to_replay(executor_, best_.scenario, limits_, run,
@@ -93,7 +96,12 @@ void Reducer::record_windows(bool for_a_report) {
 }
 
 Windows Reducer::windows() const {
-  return best_.failing.is_whole() && !baseline_.is_long() ? Windows() : Windows{.spans = {{0, std::max<std::uint64_t>(kEventsOfADearRun, best_.failing.is_whole() ? 2 * best_.failing.events.size() : 0)}}};
+  return best_.failing.is_whole() && !baseline_.is_long()
+             ? Windows()
+             : Windows{.spans = {{0, std::max<std::uint64_t>(kEventsOfADearRun,
+                                                             best_.failing.is_whole()
+                                                                 ? 2 * best_.failing.events.size()
+                                                                 : 0)}}};
 }
 
 Plan Reducer::whole_plan(Schedule schedule) const {
@@ -196,7 +204,8 @@ Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
   if (!executor_.reuses_processes() && effort > 1) effort *= 10;
   scenario.pacing = baseline_.pacing;
   return {.plan = {std::move(scenario), sparse_schedule(model, preemptions), limits_},
-          .count = executor_.affordable_runs(std::max(model.totals.events, best_.passing.totals.events), effort)};
+          .count = executor_.affordable_runs(
+              std::max(model.totals.events, best_.passing.totals.events), effort)};
 }
 
 bool Reducer::is_hopeless() const {
@@ -211,7 +220,8 @@ Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
                 .guide = std::move(candidate.guide),
                 .lookahead = options_.lookahead};
   }
-  if (candidate.choices) schedule = {.strategy = Strategy::exact, .choices = std::move(*candidate.choices)};
+  if (candidate.choices)
+    schedule = {.strategy = Strategy::exact, .choices = std::move(*candidate.choices)};
   Plan plan{std::move(candidate.scenario), std::move(schedule), limits_};
   plan.scenario.pacing = baseline_.pacing;
   plan.windows = windows();
@@ -250,7 +260,8 @@ Reducer::Verdict Reducer::consider(const Plan& plan, Outcome outcome) {
   // A loop that has outlasted so long a turn is a wait in the later candidates too.
   for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
   if (!specimen.failing.is_whole() && specimen.failing.totals.events <= kMostEventsKept) {
-    std::optional<Run> whole = try_to_replay(executor_, specimen.scenario, limits_, specimen.failing, {});
+    std::optional<Run> whole =
+        try_to_replay(executor_, specimen.scenario, limits_, specimen.failing, {});
     if (!whole) return Verdict::missed;
     specimen.failing = std::move(*whole);
   }

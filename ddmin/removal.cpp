@@ -51,7 +51,8 @@ std::vector<T> random_part(std::vector<T> items, Random& random) {
 std::vector<ThreadKey> bystanders(const Run& run) {
   std::set<ThreadKey> involved;
   for (const Choice& choice : run.choices) {
-    if (choice.kind == Choice::Kind::preemption) involved.insert({choice.thread, ThreadKey{choice.value}});
+    if (choice.kind == Choice::Kind::preemption)
+      involved.insert({choice.thread, ThreadKey{choice.value}});
   }
   if (run.failure->thread != kNone) involved.insert(run.threads[run.failure->thread].key);
   for (const Waiter& waiter : run.failure->waiters) involved.insert(run.threads[waiter.thread].key);
@@ -103,7 +104,9 @@ void remove_late_calls(Reducer& reducer) {
   std::vector<ThreadKey> threads = {ThreadKey::main};
   for (const ThreadRecord& thread : best.threads()) threads.push_back(thread.key);
   std::vector<std::uint32_t> counts;
-  for (std::uint64_t count = 4; count < std::max(best.failing.totals.calls, best.passing.totals.calls) && count < UINT32_MAX; count *= 8)
+  for (std::uint64_t count = 4;
+       count < std::max(best.failing.totals.calls, best.passing.totals.calls) && count < UINT32_MAX;
+       count *= 8)
     counts.push_back(static_cast<std::uint32_t>(count));
   reducer.try_first(counts.size(), [&](std::size_t index) {
     Candidate candidate = apply(best, {});

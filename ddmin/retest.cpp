@@ -16,7 +16,9 @@ constexpr std::uint64_t kFewestRunsOfARetest = 4;
 class Retest {
  public:
   Retest(Executor& executor, const Trace& trace)
-      : executor_(executor), trace_(trace), plan_{.scenario = trace.scenario, .limits = trace.limits} {
+      : executor_(executor),
+        trace_(trace),
+        plan_{.scenario = trace.scenario, .limits = trace.limits} {
     // All code has moved, so the old waits are not known again, and a turn has to end them.
     if (!plan_.scenario.pacing.waits.empty() || trace.run.lacks_choices)
       plan_.scenario.pacing.turn = Pacing::kLongTurn;
@@ -36,7 +38,8 @@ class Retest {
     scenario.scripts.clear();
     if (trace_.reduction) plan_.limits.events += 3 * trace_.reduction->original.events;
     std::optional<Finding> whole = finding_of(schedule_along(finding->run));
-    if (whole && fails_alike(finding->run, whole->run) && fails_alike_after_rebuild(trace_.run, finding->run))
+    if (whole && fails_alike(finding->run, whole->run) &&
+        fails_alike_after_rebuild(trace_.run, finding->run))
       return finding;
     return whole ? whole : search();
   }
@@ -79,7 +82,8 @@ class Retest {
           plan_.scenario.is_reduced() || !trace_.reduction
               ? trace_.run.totals.events
               : std::max(trace_.run.totals.events, trace_.reduction->original.events);
-      series.count = std::max(executor_.affordable_runs(events, kEffortOfARetest), kFewestRunsOfARetest);
+      series.count =
+          std::max(executor_.affordable_runs(events, kEffortOfARetest), kFewestRunsOfARetest);
       if (std::optional<Finding> finding = search(std::move(series))) return finding;
     }
     return std::nullopt;
@@ -88,9 +92,10 @@ class Retest {
   /// The old trace may have ended early in a test that is long once it passes. So the runs come in
   /// ever larger parts, for as long as their steps are affordable.
   std::optional<Finding> search(Series series) {
-    constexpr std::uint64_t kMostSteps = 20'000'000;
+    constexpr std::uint64_t kMostSteps = 10'000'000;
     const std::uint64_t end = series.count;
-    for (std::uint64_t steps = 0; series.first < end && steps < kMostSteps; series.first += series.count) {
+    for (std::uint64_t steps = 0; series.first < end && steps < kMostSteps;
+         series.first += series.count) {
       series.count = std::min(end - series.first, std::max(kFewestRunsOfARetest, series.first));
       const SeriesResult result = executor_.run_series(series);
       if (!result.complete) throw Error("interrupted before the search near the trace was done");
@@ -105,16 +110,20 @@ class Retest {
   /// Whether the reduced test fails as it did, and for want of nothing that was removed.
   bool is_fair_test(const Finding& finding) {
     const Run& run = finding.run;
-    const bool has_lost_only_calls = std::all_of(
-        run.threads.begin() + 1, run.threads.end(), [](const ThreadRecord& thread) { return thread.role != kNone; }) ||
+    const bool has_lost_only_calls =
+        std::all_of(run.threads.begin() + 1, run.threads.end(),
+                    [](const ThreadRecord& thread) { return thread.role != kNone; }) ||
         finding.scenario.removed_threads.empty();
-    if (run.totals.calls == 0 || !has_lost_only_calls || !fails_alike_after_rebuild(trace_.run, run))
+    if (run.totals.calls == 0 || !has_lost_only_calls ||
+        !fails_alike_after_rebuild(trace_.run, run))
       return false;
-    if (run.failure->kind == FailureKind::race || (trace_.reduction && !trace_.reduction->schedule_dependent))
+    if (run.failure->kind == FailureKind::race ||
+        (trace_.reduction && !trace_.reduction->schedule_dependent))
       return true;
     Specimen specimen{finding.scenario, run};
     const Judge judge(executor_, specimen, {.pacing = finding.scenario.pacing}, plan_.limits);
-    return judge.schedule_dependent() && (judge.passes_serially() || trace_.run.totals.preemptions == 0);
+    return judge.schedule_dependent() &&
+           (judge.passes_serially() || trace_.run.totals.preemptions == 0);
   }
 
   Executor& executor_;

@@ -11,8 +11,9 @@ namespace stressmin {
 /// the trace as a guide, and then searches near it.
 ///
 /// A reduction was judged on the old program, and says nothing of the new one. So a failure of the
-/// reduced test counts only if the whole test has it too, or if it is the old failure in a test that
-/// has only lost marked calls and can still pass. Otherwise the whole test is searched instead.
+/// reduced test counts only if the whole test has it too, or if it is the old failure in a test
+/// that has only lost marked calls and can still pass. Otherwise the whole test is searched
+/// instead.
 std::optional<Finding> retest(Executor& executor, const Trace& trace);
 
 }  // namespace stressmin

@@ -63,8 +63,10 @@ Complexity Specimen::complexity() const {
   Complexity result{
       .threads = size.threads,
       .calls = size.calls,
-      .unreached = !failing.is_whole() ? 0 : threads().size() - size.threads +
-                   missing_from(failing.calls, passing.calls, &Call::id).size(),
+      .unreached = !failing.is_whole()
+                       ? 0
+                       : threads().size() - size.threads +
+                             missing_from(failing.calls, passing.calls, &Call::id).size(),
       .preemptions = size.preemptions,
       .switches = failing.totals.switches,
       .events = size.events};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <span>
 #include <unordered_map>
 
 namespace stressmin {
@@ -19,10 +20,15 @@ constexpr std::size_t kEventsAhead = 512;
 constexpr std::size_t kLastStops = 4;
 
 // What speaks for a place.
-constexpr double kSawAChange = 2;         // what the thread had read was changed while it stood there
-constexpr double kUsedItAgain = 6;        // and it went on to use that
+constexpr double kSawAChange = 2;   // what the thread had read was changed while it stood there
+constexpr double kUsedItAgain = 6;  // and it went on to use that
 constexpr double kStopOfTheFailing = 12;  // it is the last stop of a thread that fails or hangs
 constexpr double kStopOfAnother = 4;
+constexpr double kWasSeenHalfDone =
+    14;  // the failing thread has just read what it had just written
+
+/// A write is fresh for so many further accesses of its thread.
+constexpr std::size_t kAccessesWhileFresh = 4;
 
 bool can_open_a_window(EventKind kind) {
   return kind > EventKind::label_end && kind != EventKind::reenter && kind != EventKind::wake &&
@@ -32,12 +38,20 @@ bool can_open_a_window(EventKind kind) {
 class Suspicion {
  public:
   explicit Suspicion(const Run& run) : run_(run) {
+    for (const Event& event : run.events) {
+      ThreadIndex& user = users_.try_emplace(event.address, event.thread).first->second;
+      if (user != event.thread) user = kNone;
+    }
     for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
+    double rank = 0;
+    for (auto glimpse = glimpses_.rbegin(); glimpse != glimpses_.rend(); ++glimpse)
+      suspect(site_after(*glimpse), kWasSeenHalfDone / ++rank);
     std::unordered_map<ThreadKey, std::size_t> later_choices;
     for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
       if (choice->kind != Choice::Kind::preemption) continue;
       const std::size_t rank = ++later_choices[choice->thread];
-      suspect(choice->site, rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
+      suspect(choice->site,
+              rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
     }
     if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
     for (const Waiter& waiter : run.failure->waiters) {
@@ -52,10 +66,12 @@ class Suspicion {
     for (const auto& [site, place] : places_) {
       if (!place.is_suspected) continue;
       const double share = place.stops == 0 ? 0 : place.shape / place.stops;
-      const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events / std::max<std::size_t>(run_.events.size(), 1);
+      const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events /
+                                     std::max<std::size_t>(run_.events.size(), 1);
       ranked.emplace_back(place.closeness + (share + place.best_shape) / 2,
                           Mark{static_cast<std::uint32_t>(site),
-                               static_cast<std::uint32_t>(std::clamp<std::uint64_t>(arrivals, kFewestArrivals, UINT32_MAX))});
+                               static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+                                   arrivals, kFewestArrivals, UINT32_MAX))});
     }
     std::ranges::sort(ranked, std::greater());
     std::vector<Mark> marks;
@@ -79,6 +95,7 @@ class Suspicion {
     std::deque<std::uint64_t> accessed;
     std::deque<Site> stops;
     std::size_t last_event = 0;
+    std::deque<std::size_t> last_accesses;  // to shared memory
     std::uint32_t locks = 0;
   };
 
@@ -97,7 +114,8 @@ class Suspicion {
   void suspect_last_stops(ThreadIndex thread) {
     double rank = 0;
     const std::deque<Site>& stops = pasts_[thread].stops;
-    for (auto site = stops.rbegin(); site != stops.rend(); ++site) suspect(*site, kStopOfTheFailing / ++rank);
+    for (auto site = stops.rbegin(); site != stops.rend(); ++site)
+      suspect(*site, kStopOfTheFailing / ++rank);
   }
 
   void visit(std::size_t index) {
@@ -111,16 +129,47 @@ class Suspicion {
     if (event.kind == EventKind::lock) ++past.locks;
     if (event.kind == EventKind::unlock && past.locks > 0) --past.locks;
     if (!accesses_memory(event.kind)) return;
+    if (event.thread == run_.failure->thread) note_glimpse(event);
+    if (users_[event.address] == kNone) past.last_accesses.push_back(index);
+    if (past.last_accesses.size() > kAccessesWhileFresh) past.last_accesses.pop_front();
     if (modifies_object(event)) last_changes_[event.address] = index;
-    if (std::ranges::count(past.accessed, event.address) == 0) past.accessed.push_back(event.address);
+    if (std::ranges::count(past.accessed, event.address) == 0)
+      past.accessed.push_back(event.address);
     if (past.accessed.size() > kNearbyAccesses) past.accessed.pop_front();
+  }
+
+  /// Notes where another thread stands if the failing one is using a write that it has just made.
+  void note_glimpse(const Event& event) {
+    const auto change = last_changes_.find(event.address);
+    if (change == last_changes_.end() || run_.events[change->second].thread == event.thread) return;
+    const Past& writer = pasts_[run_.events[change->second].thread];
+    if (std::ranges::count(writer.last_accesses, change->second) == 0 || writer.locks > 0 ||
+        (!glimpses_.empty() && glimpses_.back() == writer.last_event))
+      return;
+    glimpses_.push_back(writer.last_event);
+    if (glimpses_.size() > 2 * kLastStops) glimpses_.pop_front();
+  }
+
+  /// Where the thread of an event stood after it.
+  [[nodiscard]] Site site_after(std::size_t index) const {
+    const ThreadIndex thread = run_.events[index].thread;
+    const auto next =
+        std::ranges::find(std::span(run_.events).subspan(index + 1), thread, &Event::thread);
+    if (std::to_address(next) != run_.events.data() + run_.events.size())
+      return can_open_a_window(next->kind) ? site_of(run_, *next) : Site::any;
+    const auto last = std::find_if(
+        run_.choices.rbegin(), run_.choices.rend(),
+        [&](const Choice& choice) { return choice.thread == run_.threads[thread].key; });
+    return last == run_.choices.rend() ? Site::any : last->site;
   }
 
   /// The thread goes on at this event, after others have run.
   void note_stop(std::size_t index, Site site, Past& past) {
     suspect(site, 0);
     // Where it holds a lock, the others have mostly been kept from what it was using.
-    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(site);
+    if ((past.locks == 0 || !run_.failure->waiters.empty()) &&
+        users_[run_.events[index].address] == kNone)
+      past.stops.push_back(site);
     if (past.stops.size() > kLastStops) past.stops.pop_front();
     double shape = 0;
     for (const std::uint64_t address : past.accessed) {
@@ -137,12 +186,15 @@ class Suspicion {
   /// To overwrite the change unseen is the strongest sign.
   [[nodiscard]] double weight_of_next_use(std::size_t index, std::uint64_t address) const {
     std::size_t shared = 0;
-    for (std::size_t at = index; at < std::min(index + kEventsAhead, run_.events.size()) && shared < kNearbyAccesses; ++at) {
+    for (std::size_t at = index;
+         at < std::min(index + kEventsAhead, run_.events.size()) && shared < kNearbyAccesses;
+         ++at) {
       const Event& event = run_.events[at];
       if (event.thread != run_.events[index].thread || !accesses_memory(event.kind)) continue;
       ++shared;
       if (event.address != address) continue;
-      const bool overwrites = event.kind == EventKind::write || event.kind == EventKind::atomic_store;
+      const bool overwrites =
+          event.kind == EventKind::write || event.kind == EventKind::atomic_store;
       return overwrites ? kUsedItAgain : kUsedItAgain / 3;
     }
     return 0;
@@ -150,6 +202,8 @@ class Suspicion {
 
   const Run& run_;
   std::map<Site, Evidence> places_;
+  std::unordered_map<std::uint64_t, ThreadIndex> users_;  // or kNone, if an address has several
+  std::deque<std::size_t> glimpses_;  // the last events of threads that the failing one saw at work
   std::unordered_map<ThreadIndex, Past> pasts_;
   std::unordered_map<std::uint64_t, std::size_t> last_changes_;
 };

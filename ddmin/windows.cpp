@@ -1,6 +1,6 @@
-// The pass that builds a simple schedule from nothing. Taking the preemptions out of a random run one
-// by one takes at least one candidate for each, and every removal changes all that follows. But most
-// failures need one thread held at one place, and the failing run shows where that may be.
+// The pass that builds a simple schedule from nothing. Taking the preemptions out of a random run
+// one by one takes at least one candidate for each, and every removal changes all that follows. But
+// most failures need one thread held at one place, and the failing run shows where that may be.
 
 #include <algorithm>
 #include <bit>
@@ -20,14 +20,41 @@ constexpr std::uint64_t kMostRunsOfASearch = 1024;
 
 constexpr std::uint64_t kShortestTail = 1 << 13;
 
-/// Runs the plan with ever more seeds, until a run is taken or the work is spent.
-bool search(Reducer& reducer, const Plan& plan, std::uint64_t seed, std::uint64_t work,
+/// Tries the plan's places with ever more seeds, until a run is taken or the work is spent. A run
+/// may cost a thousand times more at one place than at another, so the places share the work and
+/// not the runs. The likeliest gets most.
+bool search(Reducer& reducer, Plan plan, std::uint64_t seed, std::uint64_t work,
             std::uint64_t most_runs) {
+  struct Account {
+    Mark place;
+    std::uint64_t price;  // by which its work is multiplied
+    std::uint64_t work = 0;
+    std::uint64_t runs = 0;
+  };
+  std::vector<Mark>& marks = plan.schedule.marks;
+  std::vector<Account> accounts;
+  accounts.reserve(marks.size());
+  for (const Mark place : marks) accounts.push_back({place, 1 + 2 * accounts.size()});
+  marks.insert(marks.begin(), Mark());
   const std::uint64_t last_work = reducer.work() + work;
-  for (std::uint64_t first = 0; first < most_runs && reducer.work() < last_work && !reducer.must_stop();) {
-    const std::uint64_t count = std::max<std::uint64_t>(2, first / 4);
-    if (reducer.try_series({.plan = plan, .seed = seed, .first = first, .count = count})) return true;
-    first += count;
+  std::uint64_t entry_fee =
+      0;  // the work of the first series, which stands for that of any first one
+  for (std::uint64_t runs = 0;
+       runs < most_runs && reducer.work() < last_work && !reducer.must_stop();) {
+    Account& account = *std::ranges::min_element(
+        accounts, {}, [&](const Account& each) { return (each.work + entry_fee) * each.price; });
+    marks.front() = account.place;
+    const std::uint64_t count = std::max<std::uint64_t>(2, account.runs / 4);
+    const std::uint64_t before = reducer.work();
+    if (reducer.try_series({.plan = plan,
+                            .seed = mix(seed, account.place.a),
+                            .first = account.runs,
+                            .count = count}))
+      return true;
+    account.work += reducer.work() - before + 1;
+    account.runs += count;
+    runs += count;
+    if (entry_fee == 0) entry_fee = account.work;
   }
   return false;
 }
@@ -47,15 +74,24 @@ void build_windows(Reducer& reducer) {
 
   reducer.record_windows();
   Plan plan = reducer.whole_plan({.strategy = Strategy::window, .marks = suspect_places(failing)});
-  if (plan.schedule.marks.empty()) return;
+  // Any step at all is worth a try too, since the suspects may miss the place.
+  std::vector<Mark>& places = plan.schedule.marks;
+  const auto steps =
+      static_cast<std::uint32_t>(std::min<std::uint64_t>(failing.totals.events, UINT32_MAX));
+  places.insert(places.begin() + std::min<std::ptrdiff_t>(std::ssize(places), 2),
+                {static_cast<std::uint32_t>(Site::any), steps});
   // A failure that comes soon after its window needs no more of a long test than that.
   if (failing.totals.events < baseline.steps / 2)
-    plan.schedule.length = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(failing.totals.events, kShortestTail, UINT32_MAX));
-  // The same search would find nothing new, so each has other places or far fewer preemptions.
-  const std::uint64_t seed = mix(plan.schedule.marks.front().a, std::bit_width(preemptions) / 4);
+    plan.schedule.length = static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(failing.totals.events, kShortestTail, UINT32_MAX));
+  // The same search would find nothing new, so it is made again only with far fewer preemptions.
+  const std::uint64_t seed = std::bit_width(preemptions) / 4;
   const std::uint64_t work = kWorkOfASearch + kWholeRunsOfASearch * baseline.steps;
-  const std::uint64_t runs = std::clamp<std::uint64_t>(failing.totals.events / 4, 32, kMostRunsOfASearch);
-  for (std::uint32_t windows = 1; windows <= kMostBuiltWindows && (windows < preemptions || (has_many_yields && windows == 1)); ++windows) {
+  const std::uint64_t runs =
+      std::clamp<std::uint64_t>(failing.totals.events / 4, 32, kMostRunsOfASearch);
+  for (std::uint32_t windows = 1;
+       windows <= kMostBuiltWindows && (windows < preemptions || (has_many_yields && windows == 1));
+       ++windows) {
     plan.schedule.preemptions = windows;
     if (search(reducer, plan, seed, work / windows, runs)) return;
   }

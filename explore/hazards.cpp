@@ -65,10 +65,11 @@ void HazardList::add(const Run& run) {
 void HazardList::describe(Executor& executor, Summary& summary) {
   const auto is_described = [&](std::uint64_t identity) { return described_.contains(identity); };
   for (const Witness& witness : witnesses_) {
-    if (executor.is_out_of_time() || std::ranges::all_of(witness.identities, is_described)) continue;
+    if (executor.is_out_of_time() || std::ranges::all_of(witness.identities, is_described))
+      continue;
     // The detectors have seen no more of a run than this.
     Plan plan = witness.plan;
-    plan.limits.events = std::min(plan.limits.events, (plan.checks_every_run() ? 4 : 1) * kMostEventsKept);
+    plan.limits.events = std::min(plan.limits.events, plan.watched_steps());
     Run run = executor.run(plan).run;
     executor.annotate(run);
     add(run);

@@ -58,7 +58,8 @@ Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
         if (a == methods_.size()) methods_.push_back({kind, a, b, key});
         break;
       case Sighting::Kind::wait:
-        if (const auto poll = std::bit_cast<Poll>(key); std::ranges::count(waits_, poll.site, &Poll::site) == 0)
+        if (const auto poll = std::bit_cast<Poll>(key);
+            std::ranges::count(waits_, poll.site, &Poll::site) == 0)
           waits_.push_back(poll);
         break;
       default: break;

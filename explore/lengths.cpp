@@ -6,10 +6,7 @@ namespace stressmin {
 namespace {
 
 /// Until a run has ended, so many are cut before one is tried whole.
-constexpr std::uint64_t kFirstCutRuns = 7;
-
-/// The first whole run is cut too, after about a second, or it might take all of the time.
-constexpr std::uint64_t kFirstTry = 1 << 27;
+constexpr std::uint64_t kFirstCutRuns = 15;
 
 /// Cutting a test that is no longer than this saves too little.
 constexpr std::uint64_t kWorthCutting = 4 * kShortRun;
@@ -26,7 +23,7 @@ constexpr std::uint32_t kRunsPerLongTurn = 16;
 
 RunLengths::Kind RunLengths::kind_of(const Recipe& recipe) {
   if (recipe.pace != Pacing::kQuickPace) return kSlow;
-  return recipe.cut < kFirstTry ? kCut : kWhole;
+  return recipe.cut != kUnlimited ? kCut : kWhole;
 }
 
 std::uint64_t RunLengths::steps_of_next_slow_run() const {
@@ -34,11 +31,11 @@ std::uint64_t RunLengths::steps_of_next_slow_run() const {
 }
 
 RunLengths::Kind RunLengths::choose(std::uint64_t number, bool is_last) const {
-  if (!has_ended_) {
-    return is_last || (number >= kFirstCutRuns && planned_[kWhole] <= planned_[kCut]) ? kWhole : kCut;
-  }
+  if (!has_ended_)
+    return is_last || (number >= kFirstCutRuns && planned_[kWhole] == 0) ? kWhole : kCut;
   // A slow run may cost as much as hundreds of others, so half of that has to be earned first.
-  if (is_hurried_ && (slow_runs_ == 0 || planned_[kSlow] + steps_of_next_slow_run() / 2 <= planned_[kWhole]))
+  if (is_hurried_ &&
+      (slow_runs_ == 0 || planned_[kSlow] + steps_of_next_slow_run() / 2 <= planned_[kWhole]))
     return kSlow;
   return usual_steps() > kWorthCutting && planned_[kCut] < planned_[kWhole] ? kCut : kWhole;
 }
@@ -47,14 +44,12 @@ void RunLengths::assign(Recipe& recipe, std::uint64_t number, bool is_last) {
   Random random(~recipe.seed);
   recipe.turn = random.one_in(kRunsPerLongTurn) ? Pacing::kLongTurn : random.any_of(kTurns);
   const Kind kind = choose(number, is_last);
-  std::uint64_t steps = has_ended_ ? usual_steps() + 1 : kFirstTry;
+  std::uint64_t steps = usual_steps() + 1;
   if (kind == kCut) {
     steps = recipe.cut = kShortRun;
   } else if (kind == kSlow) {
     steps = steps_of_next_slow_run();
     recipe.pace = kSlowdowns[slow_runs_++ % kSlowdowns.size()] * Pacing::kQuickPace;
-  } else if (!has_ended_ && whole_runs_ == 0 && !is_last) {
-    recipe.cut = kFirstTry;
   }
   planned_[kind] += steps;
 }

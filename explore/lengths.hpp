@@ -10,10 +10,11 @@ namespace stressmin {
 
 /// Decides how long each run of a search may be, and how its time passes.
 ///
-/// Most failures need little of a long test, but a check at its end needs all of it, and a test that
-/// works "for ten seconds" may need as many steps as a real machine would make. So there are three
-/// kinds of run, and each gets about the same number of steps: *cut* runs, whole runs, and whole
-/// runs with a slow clock. The first and the last are made only where they differ from the second.
+/// Most failures need little of a long test, but a check at its end needs all of it, and a test
+/// that works "for ten seconds" may need as many steps as a real machine would make. So there are
+/// three kinds of run, and each gets about the same number of steps: *cut* runs, whole runs, and
+/// whole runs with a slow clock. The first and the last are made only where they differ from the
+/// second.
 class RunLengths {
  public:
   /// Sets the cut, the turn and the pace of a run that samples. `is_last` says that the search will

@@ -172,7 +172,8 @@ void read_recording(const Ledger& ledger, Run& run) {
   run.totals = ledger.vitals.totals;
   const std::uint64_t accounted_for = number_of(run, run.events.size());
   if (accounted_for < run.totals.events)
-    run.gaps.push_back({static_cast<std::uint32_t>(run.events.size()), run.totals.events - accounted_for});
+    run.gaps.push_back(
+        {static_cast<std::uint32_t>(run.events.size()), run.totals.events - accounted_for});
   if (run.is_whole()) run.totals = count_events(run);
 }
 

@@ -51,15 +51,19 @@ namespace {
 
 }  // namespace
 
-#define STRESSMIN_ACCESS_HOOKS(prefix, size)                                                  \
-  STRESSMIN_EXPORT void prefix##read##size(const void* address) { on_read(address, size); }   \
-  STRESSMIN_EXPORT void prefix##write##size(const void* address) { on_write(address, size); } \
-  STRESSMIN_EXPORT void prefix##volatile_read##size(const void* address) {                    \
-    on_read(address, size);                                                                   \
-  }                                                                                           \
-  STRESSMIN_EXPORT void prefix##volatile_write##size(const void* address) {                   \
-    on_write(address, size);                                                                  \
-  }                                                                                           \
+#define STRESSMIN_ACCESS_HOOKS(prefix, size)                                                \
+  STRESSMIN_EXPORT __attribute__((flatten)) void prefix##read##size(const void* address) {  \
+    on_read(address, size);                                                                 \
+  }                                                                                         \
+  STRESSMIN_EXPORT __attribute__((flatten)) void prefix##write##size(const void* address) { \
+    on_write(address, size);                                                                \
+  }                                                                                         \
+  STRESSMIN_EXPORT void prefix##volatile_read##size(const void* address) {                  \
+    on_read(address, size);                                                                 \
+  }                                                                                         \
+  STRESSMIN_EXPORT void prefix##volatile_write##size(const void* address) {                 \
+    on_write(address, size);                                                                \
+  }                                                                                         \
   STRESSMIN_EXPORT void prefix##read_write##size(const void* address) { on_write(address, size); }
 
 STRESSMIN_ACCESS_HOOKS(__tsan_, 1)

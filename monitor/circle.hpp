@@ -51,7 +51,7 @@ struct Circle {
 
   std::vector<std::uint64_t> lap;  // a hash of each step, with what it has read
   std::size_t position = 0;
-  std::uint64_t epoch = 0;    // with the next: the steps that have matched the lap in that epoch
+  std::uint64_t epoch = 0;  // with the next: the steps that have matched the lap in that epoch
   std::uint64_t matched = 0;
   std::uint64_t ready_age = 0;  // ReadySet::age() when those began
 };

@@ -68,8 +68,8 @@ void Clock::end_round(std::uint64_t steps, bool everyone_spins) {
   const auto pace = static_cast<double>(pace_ * (has_only_timeouts ? kPatienceWithATimeout : 1));
   const double growth = std::min(static_cast<double>(length) / pace, 1.0);
   const Instant real = kStep * static_cast<std::int64_t>(length);
-  const Instant leap = std::clamp(std::chrono::duration_cast<Instant>(awaited_ * growth) - real, 0ns,
-                                  longest_leap(length, everyone_spins));
+  const Instant leap = std::clamp(std::chrono::duration_cast<Instant>(awaited_ * growth) - real,
+                                  0ns, longest_leap(length, everyone_spins));
   readings_before_round_ = readings_;
   awaited_ += real + leap;
   now_ += leap;
@@ -79,11 +79,12 @@ void Clock::end_round(std::uint64_t steps, bool everyone_spins) {
 Instant Clock::longest_leap(std::uint64_t steps, bool everyone_spins) const {
   Instant longest = 0ns;
   for (const Thread* sleeper : sleepers_) {
-    longest = std::max(longest, std::min(sleeper->wait.deadline - now_,
-                                         sleeper->wait.length / kRoundsOfASleep));
+    longest = std::max(
+        longest, std::min(sleeper->wait.deadline - now_, sleeper->wait.length / kRoundsOfASleep));
   }
   if (is_watched()) {
-    const double slowness = static_cast<double>(steps * Pacing::kQuickPace) / static_cast<double>(pace_);
+    const double slowness =
+        static_cast<double>(steps * Pacing::kQuickPace) / static_cast<double>(pace_);
     longest = everyone_spins
                   ? kLongestLeap
                   : std::max(longest, std::chrono::duration_cast<Instant>(kSlowestStep * slowness));

@@ -123,8 +123,8 @@ void Engine::stop() {
   Failure scene = describe_hang(FailureKind::deadlock);
   for (Waiter& waiter : scene.waiters) {
     // Here it stands for a thread that is not blocked.
-    waiter.spinning = waiter.thread == current_->index || enabled(waiter.thread) ||
-                      has_deadline(waiter.thread);
+    waiter.spinning =
+        waiter.thread == current_->index || enabled(waiter.thread) || has_deadline(waiter.thread);
   }
   outcome_.run.failure = std::move(scene);
   end(Ending::stopped);

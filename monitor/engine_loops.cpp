@@ -1,5 +1,5 @@
-// What the engine does about loops and long runs: every thousand steps, and at each step of a thread
-// that may be waiting.
+// What the engine does about loops and long runs: every thousand steps, and at each step of a
+// thread that may be waiting.
 
 #include <algorithm>
 
@@ -46,8 +46,8 @@ Engine::Standing Engine::examine_loops(Thread& self) {
 
   LoopProver::Verdict verdict;
   if (prover_.is_settled(self) && (self.circle.position == 0 || !current_can_continue_))
-    verdict = prover_.conclude(self, {live_, clock_.sleepers(), totals_.events + silent_steps_,
-                                      spin_.stall_limit()});
+    verdict = prover_.conclude(
+        self, {live_, clock_.sleepers(), totals_.events + silent_steps_, spin_.stall_limit()});
   if (verdict.livelock || presumption == SpinWatch::Presumption::livelock) {
     if (self.silent) announce(self);
     report_hang(FailureKind::livelock, !verdict.livelock || verdict.is_presumed);
@@ -72,7 +72,9 @@ void Engine::examine_step(Thread& self, std::uint64_t value, std::size_t size, s
   std::uint64_t input = value;
   bool changes_memory = false;
   switch (operation.kind) {
-    case EventKind::read: input = cpu::peek(operation.address, std::max<std::size_t>(size, 1)); break;
+    case EventKind::read:
+      input = cpu::peek(operation.address, std::max<std::size_t>(size, 1));
+      break;
     case EventKind::write: changes_memory = !self.stack.contains(operation.address); break;
     case EventKind::atomic_update: {
       const std::uint64_t mask = size % 8 == 0 ? UINT64_MAX : (std::uint64_t{1} << 8 * size) - 1;
@@ -152,8 +154,8 @@ void Engine::try_proof_if_due(Thread& self) {
   if (steps < std::max(next_proof_, kFirstBlindProof) || self.circle.phase != Circle::Phase::idle)
     return;
   next_proof_ = steps + steps / 2;
-  LoopProver::attempt(self, std::min(kLeastAllowance + steps / kShareOfABlindProof, kLargestAllowance),
-                      false);
+  LoopProver::attempt(
+      self, std::min(kLeastAllowance + steps / kShareOfABlindProof, kLargestAllowance), false);
 }
 
 void Engine::adopt(Scheduler& scheduler) {

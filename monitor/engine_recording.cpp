@@ -53,7 +53,7 @@ void Engine::record_choice(const Thread& self, Choice::Kind kind, std::uint64_t 
 void Engine::record_decision(Thread& self, const Point& point, ThreadIndex choice) {
   if (choice == kNone || choice == default_choice(point, *this)) return;
   if (!narrates_) narrate_pending(self);
-  const Choice::Kind kind = !enabled(choice)   ? Choice::Kind::timeout
+  const Choice::Kind kind = !enabled(choice)    ? Choice::Kind::timeout
                             : point.gives_way() ? Choice::Kind::successor
                                                 : Choice::Kind::preemption;
   record_choice(self, kind, static_cast<std::uint64_t>(threads_[choice]->key));
@@ -62,7 +62,7 @@ void Engine::record_decision(Thread& self, const Point& point, ThreadIndex choic
 /// A replay has no need of this. It lets the reducer follow the beginning of the run with a longer
 /// turn.
 void Engine::record_imposition(Thread& self, const Point& point, const Thread& due) {
-  if (totals_.events < 4 * kMostEventsKept) record_decision(self, point, due.index);
+  if (totals_.events < 8 * kMostEventsKept) record_decision(self, point, due.index);
 }
 
 void Engine::follow_windows(Thread& self) {
@@ -72,7 +72,7 @@ void Engine::follow_windows(Thread& self) {
   update_audience();
   if (!keeps) return;
   narrate_pending(self);
-  for (const Thread* thread : live_) narrator_->add_memory_of(*thread, slots_.storage_of(thread->slot));
+  for (Thread* thread : live_) narrator_->add_memory_of(*thread, slots_.storage_of(thread->slot));
 }
 
 void Engine::locate_all_threads() {

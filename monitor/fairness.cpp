@@ -13,7 +13,7 @@ constexpr std::uint64_t kSlice = 256;
 
 constexpr std::uint64_t kTurnInAHurry = 512;
 constexpr std::uint64_t kLongestGrownTurn = 1 << 20;
-constexpr std::uint64_t kLongestLook = 1 << 15;
+constexpr std::uint64_t kLongestLook = 1 << 16;
 
 /// About the time for which a real scheduler lets a thread wait for a processor.
 constexpr Instant kLongestRealWait = std::chrono::milliseconds(1);
@@ -58,7 +58,8 @@ Fairness::Review Fairness::review(Thread& running, const Scene& scene) {
   std::uint64_t turn = state_.turn;
   if (scene.is_time_awaited && running.polling) turn = kTurnInAHurry;
   if (scene.step - state_.last_imposed >= turn &&
-      scene.step - oldest->turn.left_at >= turn + (running.polling ? 0 : kSlice * scene.live.size())) {
+      scene.step - oldest->turn.left_at >=
+          turn + (running.polling ? 0 : kSlice * scene.live.size())) {
     state_.overdue = oldest;
     prepare_to_leave(running, turn, scene.step);
   }
@@ -66,6 +67,7 @@ Fairness::Review Fairness::review(Thread& running, const Scene& scene) {
 }
 
 void Fairness::prepare_to_leave(Thread& running, std::uint64_t turn, std::uint64_t step) {
+  const std::uint64_t look = std::min(turn / 2, kLongestLook);
   if (step - state_.turn_began < turn / 2) {
     state_.stage = Stage::leaving;
     state_.stage_ends = step;
@@ -74,11 +76,14 @@ void Fairness::prepare_to_leave(Thread& running, std::uint64_t turn, std::uint64
     state_.stage = Stage::approaching;
     state_.stage_ends = step + scramble(step) % kSlice;
     if ((running.examiners & kWaitLearner) == 0) running.polling.reset();
-  } else if (running.polling) {
+  } else if (running.polling &&
+             (look < 2 * running.polling->look || (running.examiners & kWaitLearner) != 0)) {
     approach_or_leave(running, step);
   } else {
+    // A short look may have seen only an inner loop.
     state_.stage = Stage::looking;
-    state_.stage_ends = step + std::min(turn / 2, kLongestLook);
+    state_.look = look;
+    state_.stage_ends = step + look;
     finder_.begin(running);
   }
 }
@@ -100,6 +105,7 @@ Thread* Fairness::impose(Thread& running, const Point& point, std::uint64_t step
   if (state_.stage == Stage::looking) {
     if (step < state_.stage_ends) return &running;
     running.polling = finder_.finish(running);
+    if (running.polling) running.polling->look = state_.look;
     approach_or_leave(running, step);
   }
   if (state_.stage == Stage::approaching) {

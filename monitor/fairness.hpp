@@ -73,6 +73,7 @@ class Fairness {
     Stage stage = Stage::idle;
     Thread* overdue = nullptr;
     std::uint64_t stage_ends = 0;
+    std::uint64_t look = 0;  // the length of the last one
     std::uint64_t turn = 0;
     std::uint64_t turn_began = 0;
     std::uint64_t last_imposed = 0;

@@ -45,7 +45,7 @@ class Heap {
   [[nodiscard]] static std::size_t size_of(const void* block) { return header_of(block).size; }
 
   /// False for freed memory and for the gaps between blocks. Checks the first and the last byte.
-  [[nodiscard]] bool is_usable(const void* address, std::size_t size) const {
+  [[nodiscard, gnu::always_inline]] bool is_usable(const void* address, std::size_t size) const {
     const std::uintptr_t offset = offset_of(address);
     return offset >= used_ ||
            (state_at(offset) == State::live && state_at(last_of(offset, size)) == State::live);
@@ -77,7 +77,7 @@ class Heap {
     std::size_t taken = 0;
   };
 
-  static std::uintptr_t offset_of(const void* address) {
+  [[gnu::always_inline]] static std::uintptr_t offset_of(const void* address) {
     return reinterpret_cast<std::uintptr_t>(address) - kHeapBase;
   }
   static State& state_at(std::uintptr_t offset) {

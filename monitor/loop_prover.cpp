@@ -10,7 +10,8 @@ namespace {
 
 using CirclePhase = Circle::Phase;
 
-/// The first turns of a loop may still differ from the next, by what they leave in dead stack slots.
+/// The first turns of a loop may still differ from the next, by what they leave in dead stack
+/// slots.
 constexpr std::uint32_t kVisitsToSettle = 2;
 
 /// Reading a thread's registers takes as long as so many steps.
@@ -167,11 +168,13 @@ bool LoopProver::waits(const Thread& thread, std::uint64_t salt) const {
 LoopProver::Verdict LoopProver::conclude(const Thread& running, const Scene& scene) {
   bool is_anyone_busy = false;
   for (Thread* thread : scene.live) {
-    if (is_settled(*thread) || !ReadySet::could_run_since(*thread, running.circle.ready_age)) continue;
+    if (is_settled(*thread) || !ReadySet::could_run_since(*thread, running.circle.ready_age))
+      continue;
     is_anyone_busy = true;
     // A loop that gives no hint has been found by chance, and the others may be just like it.
     if (running.circle.follows_hint) break;
-    if (thread->circle.phase == CirclePhase::idle) attempt(*thread, running.circle.allowance, false);
+    if (thread->circle.phase == CirclePhase::idle)
+      attempt(*thread, running.circle.allowance, false);
   }
   if (is_anyone_busy) return {};
   const auto due = std::find_if(scene.sleepers.rbegin(), scene.sleepers.rend(),

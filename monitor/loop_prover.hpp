@@ -15,10 +15,10 @@ LoopPoint loop_point_of(const Thread& thread);
 /// Proves that a thread cannot leave its loop by itself.
 ///
 /// A thread runs in a *circle* if it comes back to one step with the same registers and the same
-/// stack, and with all memory as it was, that of the C and C++ libraries included. From then on each
-/// of its steps is compared with the lap that was proven, and the first that differs ends the
-/// circle. Other threads may have changed what it reads, so a circle is *settled* only after a whole
-/// lap in which no thread has done anything new. That stretch of time is an *epoch*.
+/// stack, and with all memory as it was, that of the C and C++ libraries included. From then on
+/// each of its steps is compared with the lap that was proven, and the first that differs ends the
+/// circle. Other threads may have changed what it reads, so a circle is *settled* only after a
+/// whole lap in which no thread has done anything new. That stretch of time is an *epoch*.
 ///
 /// A proof takes some tens of microseconds, so a loop is proven once in a run and is known by its
 /// place and its instructions afterwards. Only a livelock always has a proof of its own.

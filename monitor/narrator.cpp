@@ -56,16 +56,16 @@ void Narrator::add_missed_block(const Heap& heap, std::uintptr_t address) {
   if (!keeper_.reopens() || !Heap::owns(reinterpret_cast<const void*>(address))) return;
   // The search for a block's beginning is short only from near it.
   auto known = blocks_.upper_bound(address);
-  const bool is_known =
-      known != blocks_.begin() && address - (--known)->first < known->second.size;
+  const bool is_known = known != blocks_.begin() && address - (--known)->first < known->second.size;
   const Region block = heap.block_around(is_known ? known->first : address);
-  if (block.size != 0 && !(is_known && block.size == known->second.size &&
-                           block.place == known->second.place &&
-                           block.thread == known->second.thread))
+  if (block.size != 0 &&
+      !(is_known && block.size == known->second.size && block.place == known->second.place &&
+        block.thread == known->second.thread))
     add_region(block);
 }
 
-void Narrator::add_memory_of(const Thread& thread, Stack storage) {
+void Narrator::add_memory_of(Thread& thread, Stack storage) {
+  if (!is_on_ || std::exchange(thread.is_narrated, true)) return;
   for (const auto& [kind, extent] :
        {std::pair(Region::Kind::stack, thread.stack), {Region::Kind::thread_storage, storage}}) {
     add_region({.kind = kind,

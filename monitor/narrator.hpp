@@ -47,7 +47,7 @@ class Narrator {
   void add_pick(const Pick& pick) const {
     if (is_on_) observer_.on_pick(pick);
   }
-  void add_memory_of(const Thread& thread, Stack storage);
+  void add_memory_of(Thread& thread, Stack storage);
 
   /// Tells of the block around an address, if that was allocated outside the windows.
   void add_missed_block(const Heap& heap, std::uintptr_t address);

@@ -37,6 +37,7 @@ void PollFinder::begin(Thread& thread) {
   candidates_.assign(1 << kCandidateBits, {});
   written_.reset();
   code_.reset();
+  shallowest_ = 0;
   thread.examine_by(kPollFinder);
 }
 
@@ -44,14 +45,17 @@ void PollFinder::note(const Thread& thread, std::uint64_t step, std::uint64_t in
                       std::size_t size, bool changes_memory) {
   const LoopPoint point = loop_point_of(thread);
   code_.set(PollingLoop::bit_of(point.return_address));
+  shallowest_ = std::max(shallowest_, point.slot);
   if (changes_memory) return static_cast<void>(written_.set(bit_of(point.address)));
   const std::uint64_t rank = rank_of(thread, point);
   if (rank == 0 || !thread.caller) return;
   const std::uint64_t key = (point.return_address % kPageSize) << 12 | point.address % kPageSize;
-  Candidate& candidate = candidates_[(key + (point.slot << 24)) * kGoldenRatio >> (64 - kCandidateBits)];
+  Candidate& candidate =
+      candidates_[(key + (point.slot << 24)) * kGoldenRatio >> (64 - kCandidateBits)];
   if (candidate.point != point) {
     if (rank < candidate.rank || (rank == candidate.rank && candidate.passes > 1)) return;
-    const bool is_guarded = thread.mutexes + thread.read_locks.size() > (takes_a_lock(point.kind) ? 1 : 0);
+    const bool is_guarded =
+        thread.mutexes + thread.read_locks.size() > (takes_a_lock(point.kind) ? 1 : 0);
     candidate = {.point = point,
                  .read = {.address = point.address,
                           .value = input,
@@ -67,9 +71,10 @@ void PollFinder::note(const Thread& thread, std::uint64_t step, std::uint64_t in
   candidate.shortest_lap = std::min(candidate.shortest_lap, lap);
   candidate.longest_lap = std::max(candidate.longest_lap, lap);
   if (++candidate.passes != kPassesOfAPoll || candidate.has_changed) return;
-  candidate.read.poll = {.site = spotter_.locate(thread).site,
-                         .instruction = static_cast<std::uint16_t>(point.return_address % kPageSize),
-                         .kind = point.kind};
+  candidate.read.poll = {
+      .site = spotter_.locate(thread).site,
+      .instruction = static_cast<std::uint16_t>(point.return_address % kPageSize),
+      .kind = point.kind};
 }
 
 std::unique_ptr<PollingLoop> PollFinder::finish(Thread& thread) {
@@ -88,7 +93,8 @@ std::unique_ptr<PollingLoop> PollFinder::finish(Thread& thread) {
   if (head == candidates_.end()) return nullptr;
   auto loop = std::make_unique<PollingLoop>();
   for (Candidate& candidate : candidates_) {
-    if (candidate.shortest_lap == candidate.longest_lap && candidate.longest_lap <= kLongestTightLap)
+    if (candidate.shortest_lap == candidate.longest_lap &&
+        candidate.longest_lap <= kLongestTightLap)
       candidate.read.poll.lap = static_cast<std::uint8_t>(candidate.longest_lap);
     if (candidate.read.size != 0 && loop->read_count < loop->reads.size())
       loop->reads[loop->read_count++] = candidate.read;
@@ -97,6 +103,7 @@ std::unique_ptr<PollingLoop> PollFinder::finish(Thread& thread) {
   loop->poll = head->read.poll;
   loop->lap = head->longest_lap;
   loop->code = code_;
+  loop->shallowest = shallowest_;
   return loop;
 }
 

@@ -44,6 +44,7 @@ class PollFinder {
   std::vector<Candidate> candidates_;  // a hash table, in which the better of two rivals stays
   std::bitset<4096> written_;
   PollingLoop::Code code_;
+  std::uintptr_t shallowest_ = 0;
 };
 
 }  // namespace stressmin

@@ -20,16 +20,19 @@ struct PollingLoop {
     std::uint64_t value = 0;
     std::uint8_t size = 0;
     bool is_guarded = false;  // it is made under a lock
+    bool has_changed = false;
   };
 
   static std::size_t bit_of(std::uintptr_t return_address) { return return_address % 4096; }
 
-  LoopPoint head;  // where the thread is best left
-  Poll poll;       // the same step
-  std::uint64_t lap = 0;  // the most steps that were seen between two passes there
+  LoopPoint head;          // where the thread is best left
+  Poll poll;               // the same step
+  std::uint64_t lap = 0;   // the most steps that were seen between two passes there
+  std::uint64_t look = 0;  // for how many steps the thread was watched
   std::array<Read, 8> reads{};
   std::uint32_t read_count = 0;
-  Code code;  // its instructions
+  Code code;                      // its instructions
+  std::uintptr_t shallowest = 0;  // the highest slot among its steps
 
   /// The thread was left at the head, and has not run since.
   bool was_left = false;

@@ -122,7 +122,8 @@ void SpinWatch::pace_watching(Thread& thread) {
   if (++spin.watched_steps < kStepsOfASample || thread.examiners != 0) return;
   spin.watched_steps = 0;
   spin.unwatched_steps = spin.calm_steps;
-  spin.calm_steps = std::min(spin.calm_steps + spin.calm_steps / 2 + kStepsOfASample, kLongestOversight);
+  spin.calm_steps =
+      std::min(spin.calm_steps + spin.calm_steps / 2 + kStepsOfASample, kLongestOversight);
 }
 
 SpinWatch::Presumption SpinWatch::scan(const Thread& running, const Scene& scene) {

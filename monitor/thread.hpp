@@ -48,7 +48,7 @@ struct WaitState {
   std::uint32_t futex_mask = 0;
   std::uint32_t passed_over = 0;  // how many notifies have gone to other waiters
   Instant length{};               // of the wait, if it lasts to its deadline
-  ThreadIndex awaited = kNone;  // while asleep: the thread that is to wake it, if that is known
+  ThreadIndex awaited = kNone;    // while asleep: the thread that is to wake it, if that is known
 };
 
 struct CallState {
@@ -133,6 +133,7 @@ struct Thread {
   PlaceIndex place = kNone;
   bool silent = false;  // the operation in progress is not an event
   bool yielded = false;
+  bool is_narrated = false;            // the observer knows where its stack and thread-locals are
   std::uint8_t examiners = 0;          // Examiner bits
   std::uint32_t mutexes = 0;           // how many it holds
   std::uint32_t indivisible = 0;       // how many operations of the monitor library it is in

@@ -29,7 +29,9 @@ struct Vitals {
   Totals totals;  // of the run in progress, as they were a thousand steps ago at most
   std::atomic<bool> must_stop = false;  // set by the driver: end the run at once
 
-  void beat() { pulse.store(pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
+  [[gnu::always_inline]] void beat() {
+    pulse.store(pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
   void raise(Notice notice) { notices |= 1U << static_cast<unsigned>(notice); }
   bool take(Notice notice) {
     const bool had = has(notice);

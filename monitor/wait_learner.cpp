@@ -15,6 +15,15 @@ constexpr std::uint64_t kStepsInVain = 32;
 /// A loop has ended if its head has not come back within twice its lap and so many further steps.
 constexpr std::uint64_t kMarginOfALap = 32;
 
+/// The thread may soon be back in the same loop, for the next item or the next round. Work has rare
+/// branches too, so in a loop that does any, only some new steps show that it has ended.
+bool is_outside(const PollingLoop& loop, const LoopPoint& point) {
+  if (point.kind == EventKind::finish) return true;
+  if (loop.code.test(PollingLoop::bit_of(point.return_address))) return false;
+  return loop.poll.lap != 0 || point.slot > loop.shallowest || point.kind == EventKind::join ||
+         point.kind == EventKind::arrive;
+}
+
 }  // namespace
 
 void WaitLearner::reset(std::span<const Poll> known) {
@@ -38,11 +47,15 @@ void WaitLearner::note_resuming(Thread& thread) {
   PollingLoop* loop = thread.polling.get();
   if (loop == nullptr || !std::exchange(loop->was_left, false)) return;
   const std::span reads = std::span(loop->reads).first(loop->read_count);
-  const auto changed = std::ranges::find_if(reads, [](const PollingLoop::Read& read) {
-    return cpu::peek(read.address, read.size) != read.value;
-  });
-  if (changed == reads.end() && loop->head.kind != EventKind::clock) return;
-  loop->changed = changed == reads.end() || changed->is_guarded ? loop->poll : changed->poll;
+  const PollingLoop::Read* changed = nullptr;
+  for (PollingLoop::Read& read : reads) {
+    const std::uint64_t value = cpu::peek(read.address, read.size);
+    read.has_changed = value != read.value;
+    // Of several, the one that looks like a flag is the likeliest to end the loop.
+    if (read.has_changed && (changed == nullptr || (value | read.value) == 1)) changed = &read;
+  }
+  if (changed == nullptr && loop->head.kind != EventKind::clock) return;
+  loop->changed = changed == nullptr || changed->is_guarded ? loop->poll : changed->poll;
   loop->steps_since_change = 0;
   thread.examine_by(kWaitLearner);
 }
@@ -50,16 +63,18 @@ void WaitLearner::note_resuming(Thread& thread) {
 void WaitLearner::examine(Thread& thread) {
   PollingLoop& loop = *thread.polling;
   const LoopPoint point = loop_point_of(thread);
-  // A tight loop may come back to the same poll, for the next item, but by another way.
   const bool has_ended =
-      point.kind == EventKind::finish ||
-      ++loop.steps_since_change > 2 * loop.lap + kMarginOfALap ||
-      (loop.poll.lap != 0 && !loop.code.test(PollingLoop::bit_of(point.return_address)));
+      is_outside(loop, point) || ++loop.steps_since_change > 2 * loop.lap + kMarginOfALap;
   if (!has_ended && point != loop.head) return;
   thread.release_from(kWaitLearner);
-  if (!has_ended) return;
-  add(loop.changed);
-  thread.polling.reset();
+  if (has_ended) {
+    add(loop.changed);
+    return thread.polling.reset();
+  }
+  // The loop goes on, so it does not wait for what has changed.
+  const auto reads = std::span(loop.reads).first(loop.read_count);
+  loop.read_count -= static_cast<std::uint32_t>(
+      std::ranges::remove(reads, true, &PollingLoop::Read::has_changed).size());
 }
 
 WaitLearner::Knowledge WaitLearner::is_waiting(const Thread& thread, std::uint64_t step) {

@@ -27,7 +27,8 @@ class WindowKeeper {
 
   /// Whether events may be kept after others were not.
   [[nodiscard]] bool reopens() const {
-    return windows_.spans.size() > 1 || !windows_.addresses.empty();
+    return (!windows_.spans.empty() && windows_.spans.back().begin > 0) ||
+           !windows_.addresses.empty();
   }
 
  private:

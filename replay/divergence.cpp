@@ -41,7 +41,7 @@ std::string describe_end(const Run& run) {
   const bool expected_more = index < expected.events.size();
   const std::uint64_t number = number_of(expected, index);
   const std::uint32_t twin = event_numbered(actual, number);
-  const std::string found = twin != kNone                  ? describe(actual, actual.events[twin])
+  const std::string found = twin != kNone                   ? describe(actual, actual.events[twin])
                             : number < actual.totals.events ? "another event"
                                                             : describe_end(actual);
   const std::string wanted =

@@ -9,7 +9,8 @@ namespace {
 
 class ExactScheduler final : public Scheduler {
  public:
-  explicit ExactScheduler(std::span<const Choice> choices) : choices_(choices), later_(choices.size()) {
+  explicit ExactScheduler(std::span<const Choice> choices)
+      : choices_(choices), later_(choices.size()) {
     for (auto index = static_cast<std::uint32_t>(choices.size()); index-- > 0;) {
       later_[index] = std::exchange(parts_[choices[index].thread].next, index);
       if (choices[index].kind != Choice::Kind::spurious) parts_[ThreadKey{choices[index].value}];
@@ -45,8 +46,9 @@ class ExactScheduler final : public Scheduler {
   }
 
   bool choose_spurious(const Threads& threads) override {
-    return take_due(threads,
-                    [](const Choice& each) { return each.kind == Choice::Kind::spurious; }) != nullptr;
+    return take_due(threads, [](const Choice& each) {
+             return each.kind == Choice::Kind::spurious;
+           }) != nullptr;
   }
 
  private:

@@ -7,7 +7,8 @@
 //
 // - If they match, the thread runs.
 // - If the operation matches one of that thread's next `lookahead` steps in the same call, the
-//   steps before that one are skipped. The matching step keeps its place among other threads' steps.
+//   steps before that one are skipped. The matching step keeps its place among other threads'
+//   steps.
 // - Otherwise the operation is inserted: the thread runs, and the guide stays as it is.
 //
 // A lookahead that is too long skips steps that were still to come, and one that is too short runs

@@ -96,7 +96,8 @@ void write_html(std::ostream& out, const Trace& trace, const std::string& path) 
     data["orders"] = describe_serial_orders(trace.run);
     data["test"] = write_as_test(trace);
   }
-  if (!trace.run.is_whole()) data["notes"].push_back("This is a long run: " + describe_kept_part(trace.run) + '.');
+  if (!trace.run.is_whole())
+    data["notes"].push_back("This is a long run: " + describe_kept_part(trace.run) + '.');
   data["places"] = std::move(places.list);
 
   constexpr std::string_view kSlot = "{{data}}";

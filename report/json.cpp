@@ -25,7 +25,10 @@ void add_size(Json& object, const RunSize& size) {
 void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["schedule_dependent"] = reduction.schedule_dependent;
   add_size(object["original"], reduction.original);
-  object["concurrent_calls"] = run.totals.calls - static_cast<std::uint64_t>(std::ranges::count_if(run.calls, [](const Call& call) { return call.phase != Phase::concurrent; }));
+  object["concurrent_calls"] =
+      run.totals.calls -
+      static_cast<std::uint64_t>(std::ranges::count_if(
+          run.calls, [](const Call& call) { return call.phase != Phase::concurrent; }));
   if (reduction.cause) object["cause"] = explain(run, *reduction.cause);
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
 }

@@ -214,11 +214,14 @@ class Teller {
 
   void add_preemption(const Event& last) {
     ThreadState& thread = threads_[last.thread];
-    if (!thread.said_something) return;
+    // Among a few preemptions each one matters, even in the middle of a loop.
+    constexpr std::uint64_t kFewPreemptions = 3;
+    const bool matters = run_.totals.preemptions <= kFewPreemptions && thread.has_rows;
+    if (!thread.said_something && !matters) return;
     add({.kind = Row::Kind::remark,
          .thread = last.thread,
          .depth = thread.depth,
-         .text = "-- preempted --"});
+         .text = std::string(kPreempted)});
     thread.said_something = false;
   }
 
@@ -278,7 +281,7 @@ Story tell(const Trace& trace) {
                         .thread = thread,
                         .marked = true,
                         .verb = std::string(name_of(missing.kind)),
-                        .text = object_of(cause.passing, cause.missing) + " (not reached)",
+                        .text = object_of_missing(trace.run, cause) + " (not reached)",
                         .location = describe_place(cause.passing, missing.place)});
   return story;
 }

@@ -8,6 +8,8 @@
 
 namespace stressmin {
 
+inline constexpr std::string_view kPreempted = "-- preempted --";
+
 /// One line in one thread's column.
 struct Row {
   enum class Kind : std::uint8_t { call, event, remark, ending };

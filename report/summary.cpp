@@ -36,7 +36,8 @@ std::string describe(const Exhaustion& covered) {
   const std::string spins = covered.has_cut_spins ? ", though waiting loops were cut short" : "";
   const std::string_view scope = covered.is_of_a_shard ? " of this shard" : "";
   if (!covered.preemptions)
-    return fmt::format("Every schedule{} has been run, with every value of every pick{}.", scope, spins);
+    return fmt::format("Every schedule{} has been run, with every value of every pick{}.", scope,
+                       spins);
   return fmt::format(
       "Every schedule{} with at most {} has been run, with every value of every pick{}. That is no "
       "proof for more preemptions.",
@@ -118,11 +119,12 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
                   counted(summary.behaviours, "behaviour"), counted(summary.checked_runs, "run")),
       style);
   if (summary.cut_runs > 0) {
-    write_prose(out,
-                fmt::format("  {} went to the end of the test, and {} cut short without a failure so far.",
-                            counted(summary.runs - summary.cut_runs, "run"),
-                            grouped(summary.cut_runs) + (summary.cut_runs == 1 ? " was" : " were")),
-                style);
+    write_prose(
+        out,
+        fmt::format("  {} went to the end of the test, and {} cut short without a failure so far.",
+                    counted(summary.runs - summary.cut_runs, "run"),
+                    grouped(summary.cut_runs) + (summary.cut_runs == 1 ? " was" : " were")),
+        style);
   }
   write_prose(out,
               "  " + (summary.exhaustion
@@ -142,7 +144,8 @@ std::string describe_unfinished(const Summary& summary, const std::string& test)
   std::vector<std::string> busy;
   std::vector<std::string> blocked;
   for (const Waiter& waiter : run.failure ? run.failure->waiters : std::vector<Waiter>()) {
-    if (waiter.location.empty() || (!waiter.spinning && waiter.operation == EventKind::join)) continue;
+    if (waiter.location.empty() || (!waiter.spinning && waiter.operation == EventKind::join))
+      continue;
     (waiter.spinning ? busy : blocked)
         .push_back(fmt::format("{} was {} at {}", thread_name(waiter.thread),
                                waiter.spinning ? "busy" : "still waiting here", waiter.location));

@@ -45,10 +45,14 @@ std::vector<Row> abridge(const Run& run, const std::vector<Row>& rows) {
   const std::size_t around = rows.size() > 16 * kMostRows ? kRowsInALoop : kRowsAroundAMark;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].marked) keep(i - std::min(i, around), i + std::max(around, kRowsInALoop + 1));
+    if (rows[i].text == kPreempted && run.totals.preemptions <= kRowsInALoop + 1) keep(i, i + 1);
   }
   const bool has_marks = std::ranges::count(kept, true) > 0;
   const bool ends_in_loop = around == kRowsInALoop && rows.back().kind == Row::Kind::event;
-  keep(rows.size() - (!has_marks ? kMostRows / 2 : ends_in_loop ? 0 : kRowsAroundAMark), rows.size());
+  keep(rows.size() - (!has_marks     ? kMostRows / 2
+                      : ends_in_loop ? 0
+                                     : kRowsAroundAMark),
+       rows.size());
   std::vector<Row> abridged;
   for (std::size_t i = 0, first_skipped = 0; i <= rows.size(); ++i) {
     if (i < rows.size() && !kept[i]) continue;
@@ -166,7 +170,8 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
       out << painted(printable(line), Tone::faint, style) << '\n';
   }
   if (!trace.run.is_whole())
-    write_prose(out << '\n', "This is a long run: " + describe_kept_part(trace.run) + '.', style, Tone::faint);
+    write_prose(out << '\n', "This is a long run: " + describe_kept_part(trace.run) + '.', style,
+                Tone::faint);
   write_output(out, trace.run, style);
   const std::string word = printable(shell_word(path));
   out << '\n';

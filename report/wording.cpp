@@ -33,12 +33,12 @@ std::string name_if_any(std::uint64_t thread) {
 }
 
 /// "write of count (queue.hpp:12)"
-std::string mention(const Run& run, std::size_t index) {
+std::string mention(const Run& run, std::size_t index, const std::string& object) {
   const Event& event = run.events[index];
   std::string text(name_of(event.kind));
   if (has_object(event.kind)) {
     const bool is_signal = event.kind >= EventKind::wait && event.kind <= EventKind::notify_all;
-    text.append(is_signal ? " on " : " of ").append(object_of(run, index));
+    text.append(is_signal ? " on " : " of ").append(object);
   }
   const std::string location = location_of(run, event.place);
   return location.empty() ? text : fmt::format("{} ({})", text, location);
@@ -106,6 +106,15 @@ std::string object_of(const Run& run, std::size_t event) {
   return object != nullptr ? object->name : fmt::format("{:#x}", run.events[event].address);
 }
 
+std::string object_of_missing(const Run& run, const Cause& cause) {
+  // Runs with other windows have numbered their blocks differently.
+  const ObjectName* object =
+      run.is_whole()
+          ? nullptr
+          : object_at(run, cause.passing.events[cause.missing].address, run.events.size());
+  return object != nullptr ? object->name : object_of(cause.passing, cause.missing);
+}
+
 std::string detail_of(const Run& run, std::size_t index) {
   const Event& event = run.events[index];
   std::string text = object_of(run, index);
@@ -156,12 +165,13 @@ std::string with_answer(const Call& call, const Answer& answer) {
 std::string explain(const Run& run, const Cause& cause) {
   std::vector<std::string> steps;
   steps.reserve(cause.events.size() + 1);
-  for (const std::uint32_t event : cause.events) steps.push_back(mention(run, event));
+  for (const std::uint32_t event : cause.events)
+    steps.push_back(mention(run, event, object_of(run, event)));
   const std::string first = thread_name(run.events[cause.events.front()].thread);
   std::string second =
       thread_name(run.events[cause.events[cause.events.size() > 1 ? 1 : 0]].thread);
   if (cause.missing != kNone) {
-    steps.push_back(mention(cause.passing, cause.missing));
+    steps.push_back(mention(cause.passing, cause.missing, object_of_missing(run, cause)));
     if (cause.events.size() == 1) {
       const ThreadKey key = cause.passing.threads[cause.passing.events[cause.missing].thread].key;
       second = index_of(run, key) == kNone ? "another thread" : thread_name(index_of(run, key));

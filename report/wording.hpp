@@ -24,11 +24,15 @@ std::string describe(const RunSize& size);
 std::string describe_size(const Trace& trace);
 
 /// The test's name, or the program's.
-/// "still fails", "no longer fails", or the like, of a rebuilt program's trace against the `old` one.
+/// "still fails", "no longer fails", or the like, of a rebuilt program's trace against the `old`
+/// one.
 std::string_view describe_retest(const Trace& old, const std::optional<Trace>& fresh);
 
 /// "the trace holds 32,768 of the run's 80,000,017 events"
 std::string describe_kept_part(const Run& run);
+
+/// The object of the cause's step that the failing run has ended without.
+std::string object_of_missing(const Run& run, const Cause& cause);
 
 std::string title_of(const Program& program);
 

@@ -98,8 +98,8 @@ void Series::select(std::uint64_t number) {
 }
 
 Series Series::part(std::uint64_t begin, std::uint64_t end) const {
-  Series result{plan,          goal, seed,  begin,     end - begin,
-                vary_scenario, {},   marks, scenarios, settings, least_pace};
+  Series result{plan, goal,  seed,      begin,    end - begin, vary_scenario,
+                {},   marks, scenarios, settings, least_pace};
   if (!recipes.empty()) {
     const std::span own = std::span(recipes).subspan(begin - first, end - begin);
     result.recipes.assign(own.begin(), own.end());

@@ -89,14 +89,16 @@ inline constexpr std::uint64_t kUnlimited = UINT64_MAX;
 inline constexpr std::uint64_t kShortRun = 1 << 18;
 
 /// A trace of up to so many events keeps all of them.
-inline constexpr std::uint64_t kMostEventsKept = 1 << 20;
+inline constexpr std::uint64_t kMostEventsKept = 1 << 19;
 
 inline constexpr std::uint32_t kMaxLiveThreads = 8192;
 
 struct Limits {
   /// In a generated test: how often time may jump, with no call beginning or ending, before the
   /// calls count as blocked. A class may have a thread that ticks for ever.
-  [[nodiscard]] std::uint64_t idle_jumps() const { return std::min<std::uint64_t>(stall / 1000, 10'000); }
+  [[nodiscard]] std::uint64_t idle_jumps() const {
+    return std::min<std::uint64_t>(stall / 1000, 10'000);
+  }
 
   /// The run is cut after so many steps.
   std::uint64_t events = kUnlimited;
@@ -134,6 +136,11 @@ Windows windows_of(const Run& run);
 struct Plan {
   [[nodiscard]] bool checks_every_run() const {
     return limits.races_fail_test || gauges.needs_races();
+  }
+
+  /// How much of the run the analyses see. Each step takes about 100 bytes of memory.
+  [[nodiscard]] std::uint64_t watched_steps() const {
+    return checks_every_run() || !gauges.metrics.empty() ? 1 << 22 : 1 << 20;
   }
 
   Scenario scenario;

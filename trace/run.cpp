@@ -223,7 +223,9 @@ bool is_consistent(const Run& run) {
            optional_index(party.place, run.places);
   };
   const auto gap_fits = [&](const Gap& gap) { return gap.before <= run.events.size(); };
-  const auto choice_fits = [](const Choice& choice) { return choice.kind <= Choice::Kind::spurious; };
+  const auto choice_fits = [](const Choice& choice) {
+    return choice.kind <= Choice::Kind::spurious;
+  };
   using std::ranges::all_of;
   return all_of(run.gaps, gap_fits) && std::ranges::is_sorted(run.gaps, {}, &Gap::before) &&
          all_of(run.choices, choice_fits) &&
@@ -243,7 +245,8 @@ bool is_consistent(const Run& run) {
 
 std::string describe_wait(const Run& run, const Waiter& waiter) {
   if (waiter.spinning) {
-    return run.failure && run.failure->is_presumed ? "spins with no end in sight" : "spins for ever";
+    return run.failure && run.failure->is_presumed ? "spins with no end in sight"
+                                                   : "spins for ever";
   }
   if (waiter.operation == EventKind::poll) return "waits for a descriptor";
   if (waiter.operation == EventKind::wake) return "sleeps for ever";

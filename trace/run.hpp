@@ -129,7 +129,8 @@ struct Totals {
   bool operator==(const Totals&) const = default;
 };
 
-/// A time when a thread that could have gone on was left, by the numbers of events in the whole run.
+/// A time when a thread that could have gone on was left, by the numbers of events in the whole
+/// run.
 struct Interruption {
   static constexpr std::uint64_t kNeverResumed = UINT64_MAX;
   /// A run lists only its first so many.

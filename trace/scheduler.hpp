@@ -104,7 +104,8 @@ class Scheduler {
   virtual bool accept(ThreadIndex /*due*/, const Threads& /*threads*/) { return true; }
 
   /// Which of the waiters the current step wakes. The first is the one that has waited longest.
-  virtual ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters, const Threads& /*threads*/) {
+  virtual ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
+                                    const Threads& /*threads*/) {
     return waiters.front();
   }
 

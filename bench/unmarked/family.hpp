@@ -14,7 +14,9 @@ inline constexpr bool kFixed = false;
 
 inline constexpr int kThreads = 8;
 
-inline long calls_of(int argc, char** argv) { return argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000; }
+inline long calls_of(int argc, char** argv) {
+  return argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000;
+}
 
 /// Starts `body(0)` to `body(kThreads - 1)`. The threads are joined when the result is destroyed.
 [[nodiscard]] std::vector<std::jthread> start_threads(auto body) {

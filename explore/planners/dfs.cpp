@@ -34,7 +34,8 @@ class DfsPlanner final : public Planner {
       : Planner(knowledge, settings), settings_(settings) {}
 
   void begin_batch(Schedule& schedule) override {
-    const bool has_new_waits = std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size();
+    const bool has_new_waits =
+        std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size();
     if (has_new_waits || !sieve_.is_part_of(schedule.lore.sieve) ||
         (!may_sift_ && !sieve_.words.empty())) {
       restart_round();

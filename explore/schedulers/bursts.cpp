@@ -29,7 +29,8 @@ class BurstScheduler final : public Scheduler {
     }
     if (switches_left_ == 0) {
       const ThreadIndex thread = default_choice(point, threads);
-      granted_steps_ = static_cast<std::uint32_t>(std::min<std::uint64_t>(next_burst_ - step, UINT32_MAX));
+      granted_steps_ =
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(next_burst_ - step, UINT32_MAX));
       if (thread != point.thread) note_turn_of(thread, threads);
       return thread;
     }

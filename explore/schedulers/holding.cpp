@@ -2,8 +2,9 @@
 // second. Any other scheduler makes the remaining choices, and does not see the held threads.
 //
 // The ordering may be impossible, so a hold is given up when nothing else can run, when the others
-// wait, or when the engine overrules it. How it is done varies from run to run: with a hundred writers, all must
-// be held or one of them closes the window, and in a loop it may be the tenth arrival that matters.
+// wait, or when the engine overrules it. How it is done varies from run to run: with a hundred
+// writers, all must be held or one of them closes the window, and in a loop it may be the tenth
+// arrival that matters.
 
 #include <algorithm>
 #include <array>

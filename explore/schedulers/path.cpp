@@ -2,9 +2,9 @@
 // which never preempts, unless a mark names another. The options that lie beyond the last mark are
 // written to the logbook, and the planner makes further paths of them.
 //
-// A waiting loop would make the tree endless. So a thread that is known to wait is left, and gets no
-// further turn until some thread has done something new. Until that is known, the options in a loop
-// that looks like a spin are held back. They are written only if the loop then ends by itself.
+// A waiting loop would make the tree endless. So a thread that is known to wait is left, and gets
+// no further turn until some thread has done something new. Until that is known, the options in a
+// loop that looks like a spin are held back. They are written only if the loop then ends by itself.
 
 #include <algorithm>
 #include <utility>
@@ -50,7 +50,9 @@ class PathScheduler final : public Scheduler {
     return waiters[choose(waiters.size(), Price::nothing)];
   }
 
-  bool choose_spurious(const Threads& /*threads*/) override { return choose(2, Price::preemption) == 1; }
+  bool choose_spurious(const Threads& /*threads*/) override {
+    return choose(2, Price::preemption) == 1;
+  }
 
   std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound) override {
     return is_generated_ ? seeded : (seeded + choose(bound, Price::pick)) % bound;

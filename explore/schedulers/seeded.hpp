@@ -11,8 +11,8 @@ class SpinPolicy {
   explicit SpinPolicy(const Plan& plan) : turn_(plan.scenario.pacing.turn) {}
 
   [[nodiscard]] bool is_stuck(const Point& point) const {
-    return point.waiting || (point.spinning && (turn_ <= Pacing::kShortTurn ||
-                                                (point.yielded && !outlasts_spins())));
+    return point.waiting || (point.spinning &&
+                             (turn_ <= Pacing::kShortTurn || (point.yielded && !outlasts_spins())));
   }
 
   /// Libraries spin for a while before they sleep, and real bugs sit behind that.
@@ -60,8 +60,8 @@ class SeededScheduler : public Scheduler {
   bool early_timeouts_;
 };
 
-/// The papers' schedulers rank threads, and assume that each ends without help. Here one that waits,
-/// yields or is overruled by the engine loses its rank.
+/// The papers' schedulers rank threads, and assume that each ends without help. Here one that
+/// waits, yields or is overruled by the engine loses its rank.
 class RankingScheduler : public SeededScheduler {
  public:
   using SeededScheduler::SeededScheduler;

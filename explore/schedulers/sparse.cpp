@@ -14,6 +14,7 @@ class SparseScheduler final : public Scheduler {
  public:
   explicit SparseScheduler(const Schedule& schedule)
       : random_(schedule.seed),
+        odds_(2 * random_.below(4)),
         preemptions_(schedule.preemptions),
         // Most plain accesses are to memory that no other thread sees, above all at -O0.
         only_synchronizations_(
@@ -29,7 +30,7 @@ class SparseScheduler final : public Scheduler {
     if (preemptions_.empty() ||
         (only_synchronizations_ && !is_synchronization(threads.pending(point.thread).kind)) ||
         steps_++ < preemptions_.back()) {
-      return point.gives_way() ? leave(point, threads) : point.thread;
+      return point.gives_way() || takes_chance(point) ? leave(point, threads) : point.thread;
     }
     preemptions_.pop_back();
     return leave(point, threads);
@@ -45,12 +46,18 @@ class SparseScheduler final : public Scheduler {
   std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
 
  private:
+  /// A switch at a yield is free, and one in what looks like a spin may turn out to be.
+  bool takes_chance(const Point& point) {
+    return odds_ != 0 && (point.yielded || point.spinning) && random_.one_in(odds_);
+  }
+
   ThreadIndex leave(const Point& point, const Threads& threads) {
     const ThreadIndex other = threads.other(random_.bits());
     return other == kNone ? point.thread : other;
   }
 
   Random random_;
+  std::uint32_t odds_;
   std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
   bool only_synchronizations_;
   std::uint32_t steps_ = 0;

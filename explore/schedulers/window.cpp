@@ -1,9 +1,10 @@
-// Builds a simple schedule instead of simplifying a random one. The test runs serially until a thread
-// comes to a suspected place. That thread is held, others run, and then it goes on. The reducer uses
-// this where a run is too long for preemptions at random steps to meet the place.
+// Builds a simple schedule instead of simplifying a random one. The test runs serially until a
+// thread comes to a suspected place. That thread is held, others run, and then it goes on. The
+// reducer uses this where a run is too long for preemptions at random steps to meet the place.
 //
-// The first variants try each place once, at the first arrival there. Later ones draw the place, the
-// arrival, the thread that takes over, and for how long the held one stays out.
+// The first preemption is at the place of the first mark. Variant 0 is *plain*: it holds the first
+// thread to arrive there. The others draw the arrival, the thread that takes over, for how long the
+// held one stays out, and where any further preemptions are.
 
 #include <algorithm>
 #include <bit>
@@ -15,6 +16,13 @@ namespace {
 
 /// Of the steps between two preemptions, and of the free switches that a held thread sits out.
 constexpr std::uint32_t kLongestDelay = 1 << 12;
+constexpr std::uint32_t kWeightOfAWholeThread = kLongestDelay / 8;
+
+/// Most failures come this soon after their window.
+constexpr std::uint32_t kShortTail = 1 << 16;
+
+/// A run of a test that can fail early is given up if its windows come far later than this.
+constexpr std::uint64_t kLongestPrefix = 1 << 22;
 
 /// So many of the first free switches may go out of turn, which changes who meets whom.
 constexpr std::uint32_t kShuffledSwitches = 32;
@@ -26,11 +34,13 @@ class WindowScheduler final : public Scheduler {
         places_(schedule.marks),
         tail_(schedule.length),
         windows_left_(schedule.preemptions),
-        is_plain_(schedule.variant < places_.size()),
+        is_plain_(schedule.variant == 0),
         shuffles_left_(!is_plain_ && random_.one_in(2) ? kShuffledSwitches : 0) {
     if (windows_left_ == 0) return;
-    aim_at(is_plain_ ? places_[schedule.variant] : draw_place());
+    aim_at(places_.front());
     if (is_plain_) delay_ = 0;
+    if (!random_.one_in(4) && !is_plain_) tail_ = std::min(tail_, kShortTail);
+    if (schedule.length != 0) opens_by_ = 2 * std::uint64_t{schedule.length} + kLongestPrefix;
   }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
@@ -39,7 +49,7 @@ class WindowScheduler final : public Scheduler {
       return preempt(point, threads);
     const ThreadIndex thread = point.gives_way() ? successor(point, threads) : point.thread;
     if (thread == held_) held_ = kNone;
-    if (windows_left_ > 0) return thread;
+    if (windows_left_ > 0) return threads.steps() < opens_by_ ? thread : kNone;
     granted_steps_ = tail_ == 0 ? UINT32_MAX : tail_;
     if (held_ != kNone || tail_ == 0) return thread;
     ends_at_ = std::min(ends_at_, threads.steps() + tail_);
@@ -55,13 +65,16 @@ class WindowScheduler final : public Scheduler {
   /// The places come in the order of suspicion.
   Mark draw_place() {
     const auto count = static_cast<std::uint32_t>(places_.size());
-    return places_[random_.below(1 + random_.below(count))];
+    if (random_.one_in(4)) return places_[random_.below(count)];
+    std::uint32_t index = 0;
+    while (index + 1 < count && random_.one_in(3)) ++index;
+    return places_[index];
   }
 
   void aim_at(Mark place) {
     site_ = Site{place.a};
     delay_ = draw_up_to(std::min(place.b, UINT32_MAX / 2));
-    wants_sites_ = true;
+    wants_sites_ = site_ != Site::any;
   }
 
   bool is_due(const Point& point, const Threads& threads) {
@@ -86,8 +99,10 @@ class WindowScheduler final : public Scheduler {
 
   ThreadIndex successor(const Point& point, const Threads& threads) {
     if (held_ != kNone && threads.enabled(held_)) {
-      if (switches_to_sit_out_ == 0) return held_;
-      --switches_to_sit_out_;
+      // A thread that has ended may have had a very long turn.
+      const std::uint32_t weight = threads.finished(point.thread) ? kWeightOfAWholeThread : 1;
+      if (switches_to_sit_out_ < weight) return held_;
+      switches_to_sit_out_ -= weight;
       constexpr int kDraws = 4;
       for (int draw = 0; draw < kDraws; ++draw) {
         if (const ThreadIndex other = threads.other(random_.bits()); other != held_) return other;
@@ -110,6 +125,7 @@ class WindowScheduler final : public Scheduler {
   std::uint32_t delay_ = 0;  // the arrivals there that are still to pass
   ThreadIndex held_ = kNone;
   std::uint32_t switches_to_sit_out_ = 0;
+  std::uint64_t opens_by_ = kUnlimited;
   std::uint64_t ends_at_ = kUnlimited;
 };
 

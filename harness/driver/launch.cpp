@@ -17,8 +17,8 @@ namespace stressmin {
 
 namespace {
 
-/// The request has four parts of a ledger, and so have the notes and the events. The choices and the
-/// sightings have one each.
+/// The request has four parts of a ledger, and so have the notes and the events. The choices and
+/// the sightings have one each.
 constexpr std::size_t kParts = 14;
 constexpr std::size_t kLargestPart = 256 * kMebibyte;
 

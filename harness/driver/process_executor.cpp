@@ -78,7 +78,8 @@ std::vector<std::string> ProcessExecutor::list_tests() {
   }
   for (const std::string& name : outcome.run.labels) {
     if (std::ranges::count(outcome.run.labels, name) > 1)
-      throw Error(program_.path + " has more than one STRESS_TEST(" + name + "); rename one of them");
+      throw Error(program_.path + " has more than one STRESS_TEST(" + name +
+                  "); rename one of them");
   }
   return std::move(outcome.run.labels);
 }
@@ -172,8 +173,8 @@ SeriesResult ProcessExecutor::run_series(const Series& series) {
     runs_ += ledger.runs_done + ledger.runs_aside;
     if (result.reached) continue;
     add_share(result, ledger, start_of(share));
-    if (ledger.was_stopped && (!result.stopped || ledger.vitals.totals.events > result.stopped->totals.events))
-    {
+    if (ledger.was_stopped &&
+        (!result.stopped || ledger.vitals.totals.events > result.stopped->totals.events)) {
       result.stopped = collect_stopped(ledger);
       result.number_of_stopped = ledger.next_run;
     }
@@ -182,7 +183,8 @@ SeriesResult ProcessExecutor::run_series(const Series& series) {
 }
 
 bool ProcessExecutor::is_out_of_time() const {
-  return deadline_ && (interrupted() || has_run_too_long_ || std::chrono::steady_clock::now() >= *deadline_);
+  return deadline_ &&
+         (interrupted() || has_run_too_long_ || std::chrono::steady_clock::now() >= *deadline_);
 }
 
 void ProcessExecutor::attend() {
@@ -233,7 +235,8 @@ bool ProcessExecutor::any_noticed(Notice notice) const {
 
 Outcome ProcessExecutor::collect(ServerProcess& from) {
   if (from.ledger().was_stopped)
-    return {.ending = Ending::stopped, .problem = "the time ran out, or the command was interrupted, in the middle of a run",
+    return {.ending = Ending::stopped,
+            .problem = "the time ran out, or the command was interrupted, in the middle of a run",
             .run = collect_stopped(from.ledger())};
   if (from.ledger().runs_done != 1)
     throw Error("a worker process died before its run began; run the command again");

@@ -169,7 +169,8 @@ void ServerProcess::drain_output() {
   std::array<char, kOutputKept> buffer;
   const ssize_t count = ::read(output_pipe_.number(), buffer.data(), buffer.size());
   if (count > 0) output_.append(buffer.data(), static_cast<std::size_t>(count));
-  if (output_.size() > 2 * kOutputKept) output_.replace(0, output_.size() - kOutputKept, kLostOutput);
+  if (output_.size() > 2 * kOutputKept)
+    output_.replace(0, output_.size() - kOutputKept, kLostOutput);
 }
 
 void ServerProcess::receive_answer() {
@@ -184,7 +185,8 @@ void ServerProcess::watch() {
   const pid_t worker = ledger().worker;
   // A long gap since the last look means that the driver itself was stopped, as by Ctrl-Z.
   const bool was_away = now - std::exchange(last_look_, now) > 1s;
-  if (std::exchange(last_run_, ledger().next_run) != ledger().next_run || was_away) run_began_ = now;
+  if (std::exchange(last_run_, ledger().next_run) != ledger().next_run || was_away)
+    run_began_ = now;
   const bool is_alive = pulse != std::exchange(last_pulse_, pulse) && !is_stopping_;
   if (is_alive || worker <= 0 || was_away) {
     last_change_ = now;

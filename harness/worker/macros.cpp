@@ -46,7 +46,8 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
     if (engine->plan().scenario.removes(id)) return false;
   }
   // Before the scheduling point, while the arguments still have the values that the call will get.
-  const std::string text = narrator == nullptr || !narrator->is_on() ? "" : text_of_call(name, arguments);
+  const std::string text =
+      narrator == nullptr || !narrator->is_on() ? "" : text_of_call(name, arguments);
   if (call.depth == 0) {
     begin_call(*self, {.id = id, .thread = self->index}, caller);
   } else {

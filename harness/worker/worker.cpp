@@ -45,8 +45,9 @@ bool ended_cleanly(const Outcome& outcome) {
 
 void tell_of_run(Logbook& logbook, const Plan& plan, const Outcome& outcome) {
   if (outcome.ending == Ending::cut || outcome.steps > kShortRun) {
-    logbook.write({.kind = outcome.ending == Ending::cut ? Sighting::Kind::cut : Sighting::Kind::long_run,
-                   .key = outcome.steps});
+    logbook.write(
+        {.kind = outcome.ending == Ending::cut ? Sighting::Kind::cut : Sighting::Kind::long_run,
+         .key = outcome.steps});
   }
   if (outcome.was_hurried) logbook.write({Sighting::Kind::hurried});
   if (plan.schedule.strategy != Strategy::path) return;

@@ -142,8 +142,7 @@ TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
                               .parameters = {{"seed", seed}}};
       const Outcome recorded =
           executor_.run({scenario, {.strategy = strategy, .seed = scenario.seed}});
-      const Outcome replayed =
-          executor_.run({scenario, exact_schedule(recorded.run)});
+      const Outcome replayed = executor_.run({scenario, exact_schedule(recorded.run)});
       ASSERT_EQ(replayed.ending, recorded.ending) << seed;
       ASSERT_TRUE(replayed.run.events == recorded.run.events) << seed;
       endings.insert(recorded.ending);

@@ -45,7 +45,7 @@ bool try_as_file(std::string_view bytes) {
 
 bool try_as_trace(std::string_view bytes) {
   if (bytes.empty() || try_as_file(bytes)) return !bytes.empty();
-  const std::uint32_t version = 1 + static_cast<std::uint32_t>(bytes.front() & 1);
+  const std::uint32_t version = 1 + static_cast<unsigned char>(bytes.front()) % kTraceFormatVersion;
   const std::string_view body = bytes.substr(1);
   try_as_file(with_header(body, version));
   Packer packer;
