@@ -27,9 +27,6 @@ constexpr std::size_t kMostSlides = 64;
 constexpr std::size_t kMostCompared = 2000;
 constexpr std::size_t kMostWindows = 4;
 
-/// A longer run is not guided by its events.
-constexpr std::uint64_t kLongestToGuide = 1 << 16;
-
 /// How many steps before and after its preemption a thread of such a run is looked at.
 constexpr std::uint32_t kStepsAroundAWindow = 256;
 

@@ -14,6 +14,7 @@ struct Pass {
   enum Scope : std::uint8_t {
     any,
     long_or_unmarked,  // those from which few threads and calls can be removed at first
+    guidable,          // those whose runs are short enough to be followed event by event
     affordable,        // those whose runs are kept whole and cost little
     thorough,          // the same, with a search near each guide that misses
   };
@@ -31,7 +32,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"choices", remove_choices, Pass::any},
     {"threads", remove_threads, Pass::any},
     {"calls", remove_calls},
-    {"preemptions", remove_preemptions},
+    {"preemptions", remove_preemptions, Pass::guidable},
     {"merge threads", merge_threads},
     {"prefix", move_calls_to_prefix},
     {"observers", move_calls_to_observers},
@@ -55,6 +56,8 @@ constexpr auto kPassesOfThePaper = std::to_array<Pass>({
 
 bool applies(const Pass& pass, const Reducer& reducer) {
   if (pass.scope == Pass::long_or_unmarked) return reducer.is_dear() || !reducer.best().has_calls();
+  if (pass.scope == Pass::guidable && reducer.best().failing.totals.events <= kLongestToGuide)
+    return true;
   return pass.scope == Pass::any || !reducer.is_dear();
 }
 

@@ -24,7 +24,8 @@ constexpr std::uint64_t kWorkWithCalls = 6'000'000'000;
 constexpr std::uint64_t kWorkWithoutCalls = 600'000'000;
 constexpr std::uint64_t kWholeRunsOfWork = 12;
 
-constexpr std::uint64_t kEventsOfADearRun = 1 << 15;
+constexpr std::uint64_t kEventsOfADearRun = 1 << 12;
+constexpr std::uint64_t kFewestEventsKept = 1 << 15;
 
 std::uint64_t hash_of(const Candidate& candidate) {
   std::uint64_t hash = hash_of(candidate.scenario);
@@ -98,7 +99,7 @@ void Reducer::record_windows(bool for_a_report) {
 Windows Reducer::windows() const {
   return best_.failing.is_whole() && !baseline_.is_long()
              ? Windows()
-             : Windows{.spans = {{0, std::max<std::uint64_t>(kEventsOfADearRun,
+             : Windows{.spans = {{0, std::max<std::uint64_t>(kFewestEventsKept,
                                                              best_.failing.is_whole()
                                                                  ? 2 * best_.failing.events.size()
                                                                  : 0)}}};

@@ -54,6 +54,9 @@ struct Specimen {
   [[nodiscard]] Complexity complexity() const;
 };
 
+/// To guide a longer run by its events costs too much for a small gain.
+inline constexpr std::uint64_t kLongestToGuide = 1 << 16;
+
 /// How many events are worth keeping of a run that is to be compared with this one.
 std::uint64_t kept_of_a_passing_run(const Run& failing);
 

@@ -14,9 +14,9 @@ namespace {
 constexpr std::uint32_t kMostBuiltWindows = 3;
 
 /// What the search with one number of windows may cost: this much work, and so many whole runs.
-constexpr std::uint64_t kWorkOfASearch = 100'000'000;
+constexpr std::uint64_t kWorkOfASearch = 200'000'000;
 constexpr std::uint64_t kWholeRunsOfASearch = 5;
-constexpr std::uint64_t kMostRunsOfASearch = 1024;
+constexpr std::uint64_t kMostRunsOfASearch = 4096;
 
 constexpr std::uint64_t kShortestTail = 1 << 13;
 
@@ -88,7 +88,7 @@ void build_windows(Reducer& reducer) {
   const std::uint64_t seed = std::bit_width(preemptions) / 4;
   const std::uint64_t work = kWorkOfASearch + kWholeRunsOfASearch * baseline.steps;
   const std::uint64_t runs =
-      std::clamp<std::uint64_t>(failing.totals.events / 4, 32, kMostRunsOfASearch);
+      std::clamp<std::uint64_t>(failing.totals.events / 8, 32, kMostRunsOfASearch);
   for (std::uint32_t windows = 1;
        windows <= kMostBuiltWindows && (windows < preemptions || (has_many_yields && windows == 1));
        ++windows) {
@@ -98,7 +98,7 @@ void build_windows(Reducer& reducer) {
   if (!may_come_sooner || preemptions > kMostBuiltWindows || preemptions == 0) return;
   plan.schedule.preemptions = static_cast<std::uint32_t>(preemptions);
   plan.limits.events = failing.totals.events / 2;
-  search(reducer, plan, ~seed, kWorkOfASearch / 4, runs);
+  search(reducer, plan, ~seed, kWorkOfASearch / 8, runs);
 }
 
 }  // namespace stressmin

@@ -48,11 +48,12 @@ std::vector<Row> abridge(const Run& run, const std::vector<Row>& rows) {
     if (rows[i].text == kPreempted && run.totals.preemptions <= kRowsInALoop + 1) keep(i, i + 1);
   }
   const bool has_marks = std::ranges::count(kept, true) > 0;
-  const bool ends_in_loop = around == kRowsInALoop && rows.back().kind == Row::Kind::event;
-  keep(rows.size() - (!has_marks     ? kMostRows / 2
-                      : ends_in_loop ? 0
-                                     : kRowsAroundAMark),
-       rows.size());
+  std::size_t last_rows = has_marks ? kRowsAroundAMark : kMostRows / 2;
+  // The last turns of the loop say nothing of a check that comes after it.
+  if (has_marks && around == kRowsInALoop && run.failure->waiters.empty() &&
+      run.failure->thread == kMainThread)
+    last_rows = rows.back().kind == Row::Kind::ending ? 1 : 0;
+  keep(rows.size() - last_rows, rows.size());
   std::vector<Row> abridged;
   for (std::size_t i = 0, first_skipped = 0; i <= rows.size(); ++i) {
     if (i < rows.size() && !kept[i]) continue;

@@ -6,9 +6,14 @@
 
 #include <stressmin/stressmin.hpp>
 
-/// The tests FAMILY_SIZE and FAMILY_SIZE_fixed.
-#define HARD_BUG(family, size)                          \
-  STRESS_TEST(family##_##size) { family<false>(size); } \
+#ifndef FIXED
+#define FIXED 0
+#endif
+
+/// The tests FAMILY_SIZE and FAMILY_SIZE_fixed. With -DFIXED=1 both are fixed, so that a trace of
+/// the first can be replayed on its twin.
+#define HARD_BUG(family, size)                               \
+  STRESS_TEST(family##_##size) { family<FIXED != 0>(size); } \
   STRESS_TEST(family##_##size##_fixed) { family<true>(size); }
 
 /// Runs `many` on `count` threads, and `one` on a further thread that starts last.

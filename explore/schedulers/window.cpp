@@ -14,9 +14,12 @@
 namespace stressmin {
 namespace {
 
-/// Of the steps between two preemptions, and of the free switches that a held thread sits out.
-constexpr std::uint32_t kLongestDelay = 1 << 12;
-constexpr std::uint32_t kWeightOfAWholeThread = kLongestDelay / 8;
+/// Of the steps between two preemptions, and of those that a held thread sits out while others
+/// wait.
+constexpr std::uint32_t kLongestDelay = 1 << 14;
+
+/// While others end or block, it may sit out so many. That is all of a test of moderate length.
+constexpr std::uint32_t kLongestAbsence = 1 << 19;
 
 /// Most failures come this soon after their window.
 constexpr std::uint32_t kShortTail = 1 << 16;
@@ -89,7 +92,9 @@ class WindowScheduler final : public Scheduler {
                                : is_plain_ ? threads.next_in_line()
                                            : threads.other(random_.bits());
     held_ = point.thread;
-    switches_to_sit_out_ = is_plain_ || random_.one_in(2) ? 0 : draw_up_to(kLongestDelay);
+    held_at_ = threads.steps();
+    absence_ = is_plain_ || random_.one_in(3) ? 0 : draw_up_to(kLongestDelay);
+    outstays_others_ = !is_plain_ && random_.one_in(2);
     site_ = Site::any;
     delay_ = draw_up_to(kLongestDelay);
     wants_sites_ = false;
@@ -99,11 +104,9 @@ class WindowScheduler final : public Scheduler {
 
   ThreadIndex successor(const Point& point, const Threads& threads) {
     if (held_ != kNone && threads.enabled(held_)) {
-      // A thread that has ended may have had a very long turn.
-      const std::uint32_t weight = threads.finished(point.thread) ? kWeightOfAWholeThread : 1;
-      if (switches_to_sit_out_ < weight) return held_;
-      switches_to_sit_out_ -= weight;
-      constexpr int kDraws = 4;
+      const bool outstays = outstays_others_ && !point.can_continue;
+      if (threads.steps() - held_at_ >= (outstays ? kLongestAbsence : absence_)) return held_;
+      constexpr int kDraws = 8;
       for (int draw = 0; draw < kDraws; ++draw) {
         if (const ThreadIndex other = threads.other(random_.bits()); other != held_) return other;
       }
@@ -124,7 +127,9 @@ class WindowScheduler final : public Scheduler {
   Site site_ = Site::any;    // of the next preemption
   std::uint32_t delay_ = 0;  // the arrivals there that are still to pass
   ThreadIndex held_ = kNone;
-  std::uint32_t switches_to_sit_out_ = 0;
+  std::uint64_t held_at_ = 0;
+  std::uint32_t absence_ = 0;  // it goes on at the first free switch after so many steps
+  bool outstays_others_ = false;
   std::uint64_t opens_by_ = kUnlimited;
   std::uint64_t ends_at_ = kUnlimited;
 };

@@ -149,7 +149,7 @@ TEST_F(Uncontrolled, TooManyThreadsAreALimitAndNoFailure) {
 }
 
 TEST_F(Uncontrolled, HangBehindABusyThreadIsALimitThatNamesTheWaiter) {
-  const Result result = record("heartbeat", "--runs 1");
+  const Result result = record("heartbeat", "--time 1s");
   EXPECT_TRUE(refuses(result, "the main thread was still waiting here"));
   EXPECT_TRUE(contains(result.err, "uncontrolled.c:48"));
 }

@@ -36,12 +36,12 @@ class Unruly : public Sandbox {
 
 TEST_F(Unruly, TestsWithoutEndMeetALimitUnderACapOnMemory) {
   for (const auto& [test, cause] : {std::pair("spawns", "thread"),
-                                    {"spawns_and_joins", "`ulimit -v`"},
-                                    {"loops", "shorter"},
+                                    {"spawns_and_joins", "never ends"},
+                                    {"loops", "was busy at unruly.cpp"},
                                     {"allocates", "heap is full"},
                                     {"prints", "watchdog"}}) {
     EXPECT_TRUE(refuses(shell(std::string("ulimit -v 1500000 -t 60; stressmin record ./unruly "
-                                          "--jobs 1 --watchdog 300ms --test ") +
+                                          "--jobs 1 --time 3s --watchdog 300ms --test ") +
                               test),
                         cause))
         << test;

@@ -74,13 +74,17 @@ class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
     return comment(GetParam().source, key, otherwise);
   }
 
-  Result record(const std::string& runs) {
+  void build_as_asked(const std::string& source) {
     environment_["STRESSMIN_CC"] = GetParam().compiler;
     environment_["STRESSMIN_CXX"] = GetParam().compiler == "gcc" ? "g++" : "clang++";
     environment_["STRESSMIN_KEEP_ASLR"] = "1";
     Words flags = split(wanted("libraries") + " -" + GetParam().level);
     if (!wanted("standard").empty()) flags.push_back("-std=" + wanted("standard"));
-    build(GetParam().source, flags);
+    build(source, flags);
+  }
+
+  Result record(const std::string& runs) {
+    build_as_asked(GetParam().source);
     return run(
         split("stressmin record ./test --json --jobs 1 --runs " + runs + ' ' + wanted("options")));
   }
@@ -130,10 +134,19 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   expect_location(reduced);
   expect_replay("trace.min.bin", reduced);
 
+  // An exhaustive search may take long to get there, but it must not say that there is nothing.
+  const Result exhaustive =
+      run(split("stressmin record ./test --json --jobs 1 --strategy dfs --runs 300 -o dfs.bin " +
+                wanted("options")));
+  EXPECT_TRUE(exhaustive.status == 1 ||
+              (exhaustive.status == 0 && exhaustive.text("/search/covered/finished") != "true"))
+      << exhaustive;
+
   const fs::path source = GetParam().source;
-  EXPECT_TRUE(fs::exists(source_path("tests/programs/pass/" + source.stem().string() + "_fixed" +
-                                     source.extension().string())))
-      << "every fault needs a fixed twin";
+  build_as_asked("tests/programs/pass/" + source.stem().string() + "_fixed" +
+                 source.extension().string());
+  const Result fixed = run({"stressmin", "replay", "trace.min.bin", "--jobs", "1"});
+  EXPECT_TRUE(contains(fixed.out, "no longer fails")) << fixed;
 }
 
 INSTANTIATE_TEST_SUITE_P(, CorrectProgram, ::testing::ValuesIn(cases_in("tests/programs/pass")),

@@ -145,6 +145,11 @@ TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
       const Outcome replayed = executor_.run({scenario, exact_schedule(recorded.run)});
       ASSERT_EQ(replayed.ending, recorded.ending) << seed;
       ASSERT_TRUE(replayed.run.events == recorded.run.events) << seed;
+      // A trace of format 1 or 2 has only its events to go by.
+      stressmin::Run old = recorded.run;
+      old.choices.clear();
+      old.lacks_choices = true;
+      ASSERT_TRUE(executor_.run({scenario, exact_schedule(old)}).run.events == old.events) << seed;
       endings.insert(recorded.ending);
     }
   }

@@ -45,6 +45,9 @@ TEST_P(PaperSubject, ReachesItsExactMinimum) {
   EXPECT_TRUE(contains(reduced.text("/cause"), "The test fails when"));
   EXPECT_EQ(run({"stressmin", "replay", "trace.min.bin", "--json"}).text("/fingerprint"),
             reduced.text("/fingerprint"));
+  const Result fixed = run({"stressmin", "replay", "trace.min.bin", "--program",
+                            build_path("examples/" + subject.name + "_fixed")});
+  EXPECT_TRUE(contains(fixed.out, "no longer fails")) << fixed;
 }
 
 TEST_P(PaperSubject, PassesOnceFixed) {
@@ -58,6 +61,7 @@ INSTANTIATE_TEST_SUITE_P(, PaperSubject, ::testing::ValuesIn(subjects()),
 class Reduction : public Sandbox {
  protected:
   Result reduce_tricky(const std::string& test, const std::string& seed = "1") {
+    std::filesystem::remove(directory_ / "trace.min.bin");
     return run({"stressmin", "run", build_path("tests/tricky_checks"), "--test", test, "--seed",
                 seed, "--runs", "10000", "--json"});
   }
@@ -158,11 +162,11 @@ TEST_F(Reduction, StaysWithTheBugThatWasRecorded) {
   EXPECT_EQ(seen.size(), 2U);
 }
 
-TEST_F(Reduction, SaysWhenAFailureIsNoConcurrencyBug) {
+TEST_F(Reduction, SaysWhenNoScheduleHasPassed) {
   const Result result = reduce_tricky("never_passes");
   EXPECT_EQ(result.text("/schedule_dependent"), "false");
   EXPECT_EQ(result.number("/calls"), 3);
-  EXPECT_TRUE(contains(result.text("/notes"), "does not look like a concurrency bug"));
+  EXPECT_TRUE(contains(result.text("/notes"), "No passing schedule was found in"));
 }
 
 TEST_F(Reduction, GivesTheSameFilesWithAnyNumberOfJobs) {

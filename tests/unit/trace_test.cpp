@@ -68,7 +68,7 @@ Trace other_sample(const std::string& name) {
   return load_trace(testing::source_path("tests/samples/" + name));
 }
 
-TEST(TraceFile, OfFormat1KeepsEverythingInFormat2) {
+TEST(TraceFile, OfFormat1KeepsEverythingInTheCurrentFormat) {
   for (const char* name :
        {"format1_account.bin", "format1_generated.bin", "format1_long_loop.bin"}) {
     const Trace old = other_sample(name);
@@ -93,13 +93,24 @@ TEST(TraceFile, OfFormat2OpensWhole) {
   EXPECT_TRUE(account.scenario.picks == other_sample("format1_account.bin").scenario.picks);
 }
 
+TEST(TraceFile, OfFormat3OpensWithItsChoicesAndItsGaps) {
+  const Trace trace = other_sample("format3_long.bin");
+  EXPECT_FALSE(trace.run.is_whole());
+  EXPECT_EQ(number_of(trace.run, trace.run.events.size()), trace.run.totals.events);
+  EXPECT_EQ(trace.run.totals.preemptions, 1U);
+  EXPECT_EQ(trace.run.choices.front().kind, Choice::Kind::preemption);
+  const Trace again = decode_trace(encode_trace(trace), "t.bin");
+  EXPECT_TRUE(again.run.choices == trace.run.choices && again.run.gaps == trace.run.gaps);
+  EXPECT_EQ(other_sample("format3_stop_flag.bin").scenario.pacing.waits.size(), 1U);
+}
+
 TEST(TraceFile, ThatIsSmallMayNotExpandWithoutBound) {
   constexpr std::size_t kHeaderSize = 36;
   const std::string padded = encode_trace(other_sample("format1_long_loop.bin"));
   const std::string bare =
       padded.substr(kHeaderSize, padded.rfind("\x50\x2a\x4d\x18") - kHeaderSize);
   ASSERT_LT(bare.size(), padded.size() / 4);
-  EXPECT_TRUE(contains(complaint_about(with_header(bare, 2)), "damaged"));
+  EXPECT_TRUE(contains(complaint_about(with_header(bare, kTraceFormatVersion)), "damaged"));
 }
 
 TEST(Readers, AcceptEachSampleAndSurviveAllThatTheFuzzersHaveFound) {
