@@ -22,7 +22,7 @@ Cost record_for(const char* program, const char* test, double seconds) {
   ProcessExecutor executor(find_program(program, {}), 1);
   executor.select_test(test);
   const auto record = [&](std::uint64_t seed) {
-    return executor.run({.scenario = {.seed = seed}, .schedule = {.seed = seed}}).run.events.size();
+    return executor.run({.scenario = {.seed = seed}, .schedule = {.seed = seed}}).run.totals.events;
   };
   const std::size_t events = record(0);  // for which the server makes its threads
 

@@ -24,8 +24,7 @@ class Surveyor {
   }
 
   Baseline survey() {
-    const std::uint64_t first_cut = std::max(kFirstCut, 2 * failing_steps_);
-    Outcome patient = run(Pacing::kEndlessTurn, {}, first_cut);
+    Outcome patient = run(Pacing::kEndlessTurn, {}, first_cut());
     if (patient.ending != Ending::cut) return accept(std::move(patient), {});
 
     const std::uint64_t last_cut = std::max(kLastCut, 4 * failing_steps_);
@@ -39,13 +38,13 @@ class Surveyor {
     const std::uint64_t cut = fair.ending == Ending::failed && waits.empty()
                                   ? last_cut
                                   : std::min(2 * fair.steps, last_cut);
-    if (cut > first_cut) {
+    if (cut > first_cut()) {
       patient = run(Pacing::kEndlessTurn, {}, cut);
       if (patient.ending != Ending::cut || (waits.empty() && fair.ending == Ending::cut))
         return accept(std::move(patient), {});
     }
     if (!waits.empty()) {
-      patient = run(Pacing::kEndlessTurn, waits, first_cut + 2 * cut);
+      patient = run(Pacing::kEndlessTurn, waits, first_cut() + 2 * cut);
       if (patient.ending != Ending::cut) return accept(std::move(patient), waits);
     }
     Baseline baseline = accept(std::move(fair), waits);
@@ -54,6 +53,8 @@ class Surveyor {
   }
 
  private:
+  [[nodiscard]] std::uint64_t first_cut() const { return std::max(kFirstCut, 2 * failing_steps_); }
+
   Outcome run(std::uint64_t turn, std::vector<Poll> waits, std::uint64_t cut) {
     plan_.scenario.pacing.turn = turn;
     plan_.scenario.pacing.waits = std::move(waits);
@@ -71,7 +72,7 @@ class Surveyor {
   [[nodiscard]] Baseline accept(Outcome outcome, std::vector<Poll> waits) const {
     const std::uint64_t steps = std::max(outcome.steps, failing_steps_);
     return {{std::max(Pacing::kLongTurn, 2 * steps), plan_.scenario.pacing.pace, std::move(waits)},
-            steps,
+            outcome.ending == Ending::cut ? first_cut() : steps,
             outcome.ending,
             std::move(outcome.run)};
   }

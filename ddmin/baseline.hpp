@@ -9,10 +9,11 @@ namespace stressmin {
 struct Baseline {
   /// Under this pacing no thread is left unless it gives way, as far as the test allows that.
   Pacing pacing;
-  /// Of a serial run, or as far as one was followed. Never less than those of the failing run.
+  /// How many steps a run may need: those of a serial run, and never fewer than the failing run
+  /// has. If no serial run was seen to end, it is a bound that lies well past the failure.
   std::uint64_t steps = 0;
-  Ending ending = Ending::passed;  // of that run
-  Run run;                         // with its first events
+  Ending ending = Ending::passed;  // of the serial run
+  Run run;                         // that run, with its first events
 
   /// Whether runs are so long that one which has not failed for a good while counts as passing.
   [[nodiscard]] bool is_long() const { return steps > kMostEventsKept; }

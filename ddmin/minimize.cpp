@@ -107,7 +107,7 @@ std::vector<std::string> notes_on(const Reducer& reducer, const Trace& trace, bo
   if (reducer.baseline().ending == Ending::cut) {
     notes.push_back(
         "No passing run was followed to its end: one without preemptions had not failed after " +
-        std::to_string(reducer.baseline().steps) + " steps.");
+        std::to_string(reducer.baseline().run.totals.events) + " steps.");
   }
   const bool spins = reducer.best().failing.failure->kind == FailureKind::livelock;
   if (original.calls == 0 && size.events > kEventsOfAShortTest && !spins &&

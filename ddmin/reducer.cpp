@@ -58,7 +58,7 @@ Reducer::Reducer(Executor& executor, Specimen original, const Limits& limits,
                  kWholeRunsOfWork * baseline_.steps + executor_.work()),
       complexity_(best_.complexity()) {
   limits_ = limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps);
-  baseline_.run = {};
+  baseline_.run = {.totals = baseline_.run.totals};
   note_threads(best_.failing);
   note_threads(best_.passing);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ddmin/counterparts.hpp"
 #include "ddmin/judge.hpp"
 #include "trace/error.hpp"
 #include "trace/sameness.hpp"
@@ -12,23 +13,26 @@ namespace {
 /// Each kind of search gets a few hundredths of a second, or a few tenths where runs are dear.
 constexpr std::uint64_t kEffortOfARetest = 100;
 constexpr std::uint64_t kFewestRunsOfARetest = 4;
+constexpr std::uint64_t kStepsOfASearch = 10'000'000;
+
+constexpr std::uint64_t kMostWindowsOfARetest = 3;
+constexpr std::uint64_t kRunsAtEachPlace = 16;
 
 class Retest {
  public:
   Retest(Executor& executor, const Trace& trace)
       : executor_(executor),
         trace_(trace),
-        plan_{.scenario = trace.scenario, .limits = trace.limits} {
-    // All code has moved, so the old waits are not known again, and a turn has to end them.
-    if (!plan_.scenario.pacing.waits.empty() || trace.run.lacks_choices)
-      plan_.scenario.pacing.turn = Pacing::kLongTurn;
-    plan_.scenario.pacing.waits.clear();
-  }
+        plan_{.scenario = trace.scenario, .limits = trace.limits} {}
 
   std::optional<Finding> run() {
-    const std::uint64_t events = trace_.run.totals.events;
-    plan_.limits.events = 3 * events + 16 * kShortRun;
-    std::optional<Finding> finding = search();
+    plan_.limits.events = 3 * trace_.run.totals.events + 16 * kShortRun;
+    std::optional<Finding> finding = repeat_choices();
+    // If the code has moved, the old waits are not recognized, and a turn has to end them.
+    if (!plan_.scenario.pacing.waits.empty() || trace_.run.lacks_choices)
+      plan_.scenario.pacing.turn = Pacing::kLongTurn;
+    plan_.scenario.pacing.waits.clear();
+    if (!finding) finding = search();
     if (!finding || !plan_.scenario.is_reduced() || finding->run.failure->testimony) return finding;
     if (is_fair_test(*finding)) return finding;
 
@@ -49,13 +53,23 @@ class Retest {
     Plan plan = plan_;
     plan.schedule = std::move(schedule);
     Outcome outcome = executor_.run(plan);
-    if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) return std::nullopt;
+    if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) {
+      passing_ = std::move(outcome.run);
+      return std::nullopt;
+    }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
     const std::optional<Plan> passing = refute(executor_, plan, outcome);
     if (!passing) return confirm(executor_, plan, std::move(outcome.run));
     plan_.limits.stall = passing->limits.stall;
     plan_.scenario.pacing.pace = passing->scenario.pacing.pace;
     return std::nullopt;
+  }
+
+  /// Many rebuilds leave the code that runs as it was, and then the old choices make the old run.
+  std::optional<Finding> repeat_choices() {
+    const bool is_tried_later = !trace_.run.is_whole() && trace_.scenario.pacing.waits.empty();
+    if (trace_.run.lacks_choices || is_tried_later) return std::nullopt;
+    return finding_of(exact_schedule(trace_.run));
   }
 
   [[nodiscard]] std::vector<Schedule> schedules_near_trace() const {
@@ -75,6 +89,7 @@ class Retest {
 
   std::optional<Finding> search() {
     if (std::optional<Finding> finding = finding_of(unplaced_guide())) return finding;
+    if (std::optional<Finding> finding = hold_at_old_places()) return finding;
     for (Schedule& schedule : schedules_near_trace()) {
       Series series{.plan = plan_, .seed = trace_.seed};
       series.plan.schedule = std::move(schedule);
@@ -89,16 +104,54 @@ class Retest {
     return std::nullopt;
   }
 
+  /// Holds a thread at each place of the new build that resembles one where the old run left a
+  /// thread. This does not count steps, so it works however much the code around them has changed.
+  std::optional<Finding> hold_at_old_places() {
+    const Run& old = trace_.run;
+    executor_.annotate(passing_);
+    std::vector<Mark> places = counterparts_of_stops(old, passing_);
+    if (places.empty()) return std::nullopt;
+    Series series{.plan = plan_, .seed = trace_.seed};
+    Schedule& schedule = series.plan.schedule;
+    schedule = {.strategy = Strategy::window,
+                .preemptions = static_cast<std::uint32_t>(
+                    std::clamp<std::uint64_t>(old.totals.preemptions, 1, kMostWindowsOfARetest)),
+                .marks = places};
+    if (old.totals.events < passing_.totals.events / 4)
+      schedule.length = static_cast<std::uint32_t>(
+          std::clamp<std::uint64_t>(2 * old.totals.events, kShortRun / 8, UINT32_MAX));
+    schedule.marks.insert(schedule.marks.begin(), Mark());
+    const std::uint64_t most_steps = kStepsOfASearch + 4 * old.totals.events;
+    std::uint64_t steps = 0;
+    for (; series.first < kRunsAtEachPlace; series.count = series.first += series.count) {
+      for (const Mark place : places) {
+        if (steps >= most_steps) return std::nullopt;
+        schedule.marks.front() = place;
+        const SeriesResult result = run_series(series);
+        steps +=
+            result.steps + result.runs * Executor::overhead_of_a_run(executor_.reuses_processes());
+        if (!result.reached) continue;
+        series.select(*result.reached);
+        return finding_of(schedule);
+      }
+    }
+    return std::nullopt;
+  }
+
+  SeriesResult run_series(const Series& series) {
+    SeriesResult result = executor_.run_series(series);
+    if (!result.complete) throw Error("interrupted before the search near the trace was done");
+    return result;
+  }
+
   /// The old trace may have ended early in a test that is long once it passes. So the runs come in
   /// ever larger parts, for as long as their steps are affordable.
   std::optional<Finding> search(Series series) {
-    constexpr std::uint64_t kMostSteps = 10'000'000;
     const std::uint64_t end = series.count;
-    for (std::uint64_t steps = 0; series.first < end && steps < kMostSteps;
+    for (std::uint64_t steps = 0; series.first < end && steps < kStepsOfASearch;
          series.first += series.count) {
       series.count = std::min(end - series.first, std::max(kFewestRunsOfARetest, series.first));
-      const SeriesResult result = executor_.run_series(series);
-      if (!result.complete) throw Error("interrupted before the search near the trace was done");
+      const SeriesResult result = run_series(series);
       steps += result.steps;
       if (!result.reached) continue;
       series.select(*result.reached);
@@ -129,6 +182,7 @@ class Retest {
   Executor& executor_;
   const Trace& trace_;
   Plan plan_;
+  Run passing_;  // the latest recorded run of the new build
 };
 
 }  // namespace

@@ -37,20 +37,33 @@ Outcome run_at(Executor& executor, Plan plan, std::uint64_t pace) {
       "whether it fails in real time too; raise --time");
 }
 
-/// A failure that the hurry causes comes under any schedule once the clock hurries even more, and
-/// goes away when it hurries less.
-std::optional<Plan> refute_hurry(Executor& executor, Plan plan, std::uint64_t steps) {
+/// Whether the passing run has been through all the time that the failing one has. If it has not,
+/// it may have ended before a deadline that the other one was hurried into.
+bool outlasts(const Outcome& passing, const Outcome& failing) {
+  constexpr int kShareOfOvershoot = 64;
+  return passing.ending != Ending::failed &&
+         passing.elapsed >= failing.elapsed - failing.elapsed / kShareOfOvershoot;
+}
+
+/// The hurry is not the cause if the failure also comes in real time, or if a serial run passes
+/// although it is hurried even more and through as much time. Otherwise the clock is slowed down
+/// until one of the two is shown or the failure is gone.
+std::optional<Plan> refute_hurry(Executor& executor, Plan plan, const Outcome& hurried) {
   const std::uint64_t pace = plan.scenario.pacing.pace;
+  Plan brief = plan;
+  brief.limits.events = hurried.steps + hurried.steps / 4 + Pacing::kLongTurn;
+  if (run_at(executor, brief, Pacing::kRealPace).ending == Ending::failed) return std::nullopt;
+
   Plan control = plan;
-  control.limits.events = 4 * steps + 16 * kShortRun;
-  const auto passes_quicker = [&] {
-    return run_at(executor, control, pace / kQuicker).ending != Ending::failed;
-  };
-  const bool is_sensitive_to_timing = passes_quicker();
+  control.limits.events = 4 * hurried.steps + 16 * kShortRun;
   control.schedule = {.strategy = Strategy::exact};
   control.scenario.pacing.turn = Pacing::kMediumTurn;
-  const bool needs_schedule = passes_quicker();
-  if (needs_schedule && is_sensitive_to_timing) return std::nullopt;
+  const Outcome serial = run_at(executor, control, pace / kQuicker);
+  if (outlasts(serial, hurried)) {
+    // A failure that the hurry causes does not go away when the clock hurries more.
+    plan.limits.events = control.limits.events;
+    if (run_at(executor, plan, pace / kQuicker).ending != Ending::failed) return std::nullopt;
+  }
 
   plan.limits.events = kUnlimited;
   for (std::uint64_t slower = pace * kSlower;; slower *= kSlower) {
@@ -59,7 +72,7 @@ std::optional<Plan> refute_hurry(Executor& executor, Plan plan, std::uint64_t st
       plan.scenario.pacing.pace = kQuicker * slower;  // other schedules may take more steps
       return plan;
     }
-    if (needs_schedule || !outcome.was_hurried) return std::nullopt;
+    if (!outcome.was_hurried || outlasts(serial, outcome)) return std::nullopt;
   }
 }
 
@@ -67,7 +80,7 @@ std::optional<Plan> refute_hurry(Executor& executor, Plan plan, std::uint64_t st
 
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome) {
   if (outcome.run.failure->is_presumed) return refute_presumption(executor, plan);
-  return outcome.was_hurried ? refute_hurry(executor, plan, outcome.steps) : std::nullopt;
+  return outcome.was_hurried ? refute_hurry(executor, plan, outcome) : std::nullopt;
 }
 
 Finding confirm(Executor& executor, const Plan& plan, Run run) {

@@ -71,7 +71,7 @@ void serialize(auto& archive, Greeting& v) {
 }
 
 void serialize(auto& archive, Outcome& v) {
-  archive(v.ending, v.problem, v.calls_overlapped, v.was_hurried, v.waits, v.run.failure,
+  archive(v.ending, v.problem, v.calls_overlapped, v.was_hurried, v.elapsed, v.waits, v.run.failure,
           v.run.interruptions, v.steps, v.signature);
   if (v.run.failure) archive(v.run.failure->is_presumed);
 }
@@ -142,7 +142,7 @@ void release_pages(std::byte* begin, std::size_t size) {
 }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 3;  // of the messages
+  constexpr std::uint64_t kRevision = 4;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)) + kRevision;
 }
 

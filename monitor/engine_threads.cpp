@@ -68,6 +68,7 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audi
   vitals_.totals = totals_;
   outcome_.steps = totals_.events;
   outcome_.was_hurried = clock_.was_seen_to_hurry();
+  outcome_.elapsed = clock_.now();
   outcome_.waits.assign(learner_.learned().begin(), learner_.learned().end());
   vitals_.most_threads = std::max(vitals_.most_threads, thread_count_);
   return std::move(outcome_);

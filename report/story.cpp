@@ -207,9 +207,10 @@ class Teller {
       finish_loop(thread);
       thread.loop_steps = 0;
     }
-    rows_.push_back({.kind = Row::Kind::remark,
-                     .thread = next,
-                     .text = fmt::format("... {} not kept", counted(gap.events, "event"))});
+    rows_.push_back(
+        {.kind = Row::Kind::remark,
+         .thread = next,
+         .text = fmt::format("... {} of all threads not kept", counted(gap.events, "event"))});
   }
 
   void add_preemption(const Event& last) {

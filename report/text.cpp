@@ -31,7 +31,7 @@ std::string describe_omission(const Run& run, std::span<const Row> rows, std::si
   const auto next = std::ranges::find_if(rows.subspan(end), has_event);
   const std::uint64_t from = last == before.rend() ? 0 : number_of(run, last->event) + 1;
   const std::uint64_t to = next == rows.end() ? run.totals.events : number_of(run, next->event);
-  return fmt::format("... {} left out", counted(to - from, "event"));
+  return fmt::format("... {} of all threads left out", counted(to - from, "event"));
 }
 
 /// Of a long story, the rows around the marks and at the end.

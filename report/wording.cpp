@@ -107,12 +107,17 @@ std::string object_of(const Run& run, std::size_t event) {
 }
 
 std::string object_of_missing(const Run& run, const Cause& cause) {
-  // Runs with other windows have numbered their blocks differently.
-  const ObjectName* object =
-      run.is_whole()
-          ? nullptr
-          : object_at(run, cause.passing.events[cause.missing].address, run.events.size());
-  return object != nullptr ? object->name : object_of(cause.passing, cause.missing);
+  const std::uint64_t address = cause.passing.events[cause.missing].address;
+  const ObjectName* object = object_at(cause.passing, address, cause.missing);
+  if (object == nullptr || object->origin == kNone) return object_of(cause.passing, cause.missing);
+  // Each run numbers its own heap blocks, so a label of the passing run may mean another block
+  // here.
+  const std::string& origin = cause.passing.origins[object->origin];
+  if (!origin.starts_with("heap") ||
+      (run.is_whole() && std::ranges::count(run.origins, origin) > 0))
+    return object->name;
+  const ObjectName* own = object_at(run, address, run.events.size());
+  return own != nullptr ? own->name : "heap memory";
 }
 
 std::string detail_of(const Run& run, std::size_t index) {

@@ -29,6 +29,7 @@ struct Outcome {
   bool calls_overlapped = false;
   /// The test has seen time pass faster than it would on a real machine.
   bool was_hurried = false;
+  std::chrono::nanoseconds elapsed{};  // in virtual time
   /// The polls of the loops that ended by another thread's doing, after a whole turn of waiting.
   std::vector<Poll> waits;
   Run run;

@@ -74,6 +74,7 @@ INSTANTIATE_TEST_SUITE_P(, CorrectLongProgram,
                                            Correct{"counted_spin.c", "--runs 500"},
                                            Correct{"drand48_loop.c", "--runs 20"},
                                            Correct{"getline_loop.cpp", "--runs 20"},
+                                           Correct{"polled_deadline.cpp", "--runs 20"},
                                            Correct{"timed_stress.cpp", "--runs 24"},
                                            Correct{"timed_turns.cpp", "--runs 40"},
                                            Correct{"timeouts_around_work.cpp", "--runs 20"},
@@ -241,6 +242,18 @@ TEST_F(Truth, RebuiltLibraryIsARebuiltProgram) {
   const Result fixed = shell(library + "-DFIXED && stressmin replay trace.min.bin");
   EXPECT_EQ(fixed.status, 0) << fixed;
   EXPECT_TRUE(contains(fixed.out, "no longer fails"));
+}
+
+TEST_F(Truth, RebuildThatFixesNothingStillFails) {
+  prepare("ring_buffer.cpp", true);
+  std::filesystem::rename(directory_ / "test", directory_ / "other");
+  build("tests/programs/truth/ring_buffer.cpp", {"-O0"});
+  run_each_seed("--runs 100", [&](const Result& result) {
+    expect_true_reduction(result, 1, "write of ring.slots_");
+    const Result rebuilt = shell("stressmin replay trace.min.bin --program other");
+    EXPECT_EQ(rebuilt.status, 1) << rebuilt;
+    EXPECT_TRUE(contains(rebuilt.out, "still fails"));
+  });
 }
 
 TEST_F(Truth, SmallerTraceIsNeverReplaced) {

@@ -1,0 +1,62 @@
+#include "ddmin/counterparts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostStopsCompared = 4;
+constexpr std::size_t kMostCounterparts = 12;
+constexpr std::uint32_t kArrivalsAtACounterpart = 256;
+
+/// A step of another kind counts as being this many lines further away.
+constexpr std::uint64_t kLinesForAnotherKind = 4;
+
+/// How far apart two events of different builds are in the source, if they are in the same
+/// function.
+std::optional<std::uint64_t> source_distance(const Run& a, const Event& in_a, const Run& b,
+                                             const Event& in_b) {
+  if (in_a.place == kNone || in_b.place == kNone) return std::nullopt;
+  const std::vector<SourceLine>& first = a.places[in_a.place].source;
+  const std::vector<SourceLine>& second = b.places[in_b.place].source;
+  if (first.empty() || second.empty() || first.front().function != second.front().function)
+    return std::nullopt;
+  const auto [low, high] = std::minmax(first.front().line, second.front().line);
+  return high - low + (in_a.kind == in_b.kind ? 0 : kLinesForAnotherKind);
+}
+
+}  // namespace
+
+std::vector<Mark> counterparts_of_stops(const Run& old, const Run& rebuilt) {
+  // A thread that was left may never have gone on, so a stop is known by the step before it.
+  std::vector<const Event*> last_steps;
+  for (const bool preempts : {true, false}) {
+    for (std::size_t index = 1; index < old.events.size() && last_steps.size() < kMostStopsCompared;
+         ++index) {
+      if (interrupts(old, index) && ((old.events[index].flags & kPreempts) != 0) == preempts)
+        last_steps.push_back(&old.events[index - 1]);
+    }
+  }
+  std::map<Site, std::uint64_t> distances;
+  for (std::size_t index = 1; index < rebuilt.events.size(); ++index) {
+    const Event& before = rebuilt.events[index - 1];
+    const Site site = site_of(rebuilt, rebuilt.events[index]);
+    if (before.thread != rebuilt.events[index].thread || site == Site::any) continue;
+    for (const Event* last : last_steps) {
+      const std::optional<std::uint64_t> distance = source_distance(old, *last, rebuilt, before);
+      if (!distance) continue;
+      std::uint64_t& least = distances.try_emplace(site, *distance).first->second;
+      least = std::min(least, *distance);
+    }
+  }
+  std::vector<Mark> marks;
+  for (const auto& [site, distance] : distances)
+    marks.push_back({static_cast<std::uint32_t>(site), kArrivalsAtACounterpart});
+  std::ranges::stable_sort(marks, {}, [&](Mark mark) { return distances.at(Site{mark.a}); });
+  marks.resize(std::min(marks.size(), kMostCounterparts));
+  return marks;
+}
+
+}  // namespace stressmin
