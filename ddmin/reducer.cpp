@@ -204,7 +204,12 @@ Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
   // Where each run needs a process, a bounded search is allowed to take longer.
   if (!executor_.reuses_processes() && effort > 1) effort *= 10;
   scenario.pacing = baseline_.pacing;
-  return {.plan = {std::move(scenario), sparse_schedule(model, preemptions), limits_},
+  Schedule schedule = sparse_schedule(model, preemptions);
+  for (const Choice& choice : best_.failing.choices) {
+    if (choice.kind == Choice::Kind::preemption && choice.site != Site::any)
+      schedule.marks.push_back({static_cast<std::uint32_t>(choice.site)});
+  }
+  return {.plan = {std::move(scenario), std::move(schedule), limits_},
           .count = executor_.affordable_runs(
               std::max(model.totals.events, best_.passing.totals.events), effort)};
 }

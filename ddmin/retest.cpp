@@ -111,7 +111,7 @@ class Retest {
     executor_.annotate(passing_);
     std::vector<Mark> places = counterparts_of_stops(old, passing_);
     if (places.empty()) return std::nullopt;
-    Series series{.plan = plan_, .seed = trace_.seed};
+    Series series{.plan = plan_, .goal = Series::Goal::failure, .seed = trace_.seed};
     Schedule& schedule = series.plan.schedule;
     schedule = {.strategy = Strategy::window,
                 .preemptions = static_cast<std::uint32_t>(

@@ -152,6 +152,8 @@ class GuidedScheduler final : public Scheduler {
     for (std::uint32_t hops = 0; thread != kNone && hops < threads.count(); ++hops) {
       if (threads.enabled(thread)) return can_advance(thread, threads) ? thread : kNone;
       thread = threads.blocker(thread);
+      // A thread that the guide does not know runs only when the guide cannot go on without it.
+      if (thread != kNone && cast_.part(thread) == kNone) return kNone;
     }
     return kNone;
   }

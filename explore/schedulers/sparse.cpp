@@ -1,5 +1,8 @@
 // Scheduling with at most a given number of preemptions, placed at random. A small test has few
 // such schedules, so this meets nearly all of them. The reducer uses it to look for simpler runs.
+//
+// A simpler run mostly shares some preemptions with the known one. So in half of the runs, each
+// preemption may go to one of the Sites in the marks instead of a random step.
 
 #include <algorithm>
 #include <vector>
@@ -15,18 +18,27 @@ class SparseScheduler final : public Scheduler {
   explicit SparseScheduler(const Schedule& schedule)
       : random_(schedule.seed),
         odds_(2 * random_.below(4)),
-        preemptions_(schedule.preemptions),
         // Most plain accesses are to memory that no other thread sees, above all at -O0.
         only_synchronizations_(
             schedule.variant % 2 == 0 ||
             (schedule.variant % 4 == 1 && schedule.length > 4 * schedule.synchronizations)) {
     const std::uint32_t steps =
         only_synchronizations_ ? schedule.synchronizations : schedule.length;
-    for (std::uint32_t& step : preemptions_) step = random_.below(steps);
+    const bool reuses_stops = !schedule.marks.empty() && random_.one_in(2);
+    for (std::uint32_t left = schedule.preemptions; left > 0; --left) {
+      if (reuses_stops && !random_.one_in(3)) {
+        stops_.push_back(
+            {Site{random_.any_of(schedule.marks).a}, random_.below(1 + random_.below(3))});
+      } else {
+        preemptions_.push_back(random_.below(steps));
+      }
+    }
+    wants_sites_ = !stops_.empty();
     std::ranges::sort(preemptions_, std::greater());
   }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
+    if (is_at_stop(threads.pending(point.thread))) return leave(point, threads);
     if (preemptions_.empty() ||
         (only_synchronizations_ && !is_synchronization(threads.pending(point.thread).kind)) ||
         steps_++ < preemptions_.back()) {
@@ -46,6 +58,18 @@ class SparseScheduler final : public Scheduler {
   std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
 
  private:
+  struct Stop {
+    Site site;
+    std::uint32_t arrivals_to_skip;
+  };
+
+  bool is_at_stop(const Operation& operation) {
+    const auto stop = std::ranges::find(stops_, operation.site, &Stop::site);
+    if (stop == stops_.end() || stop->arrivals_to_skip-- > 0) return false;
+    stops_.erase(stop);
+    return true;
+  }
+
   /// A switch at a yield is free, and one in what looks like a spin may turn out to be.
   bool takes_chance(const Point& point) {
     return odds_ != 0 && (point.yielded || point.spinning) && random_.one_in(odds_);
@@ -59,6 +83,7 @@ class SparseScheduler final : public Scheduler {
   Random random_;
   std::uint32_t odds_;
   std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
+  std::vector<Stop> stops_;
   bool only_synchronizations_;
   std::uint32_t steps_ = 0;
 };
