@@ -22,7 +22,7 @@ constexpr std::uint32_t kLooksPerSeries = 4;
 /// first is about a minute, for the many candidates of a test with calls.
 constexpr std::uint64_t kWorkWithCalls = 6'000'000'000;
 constexpr std::uint64_t kWorkWithoutCalls = 600'000'000;
-constexpr std::uint64_t kWholeRunsOfWork = 12;
+constexpr std::uint64_t kWholeRunsOfWork = 20;
 
 constexpr std::uint64_t kEventsOfADearRun = 1 << 12;
 constexpr std::uint64_t kFewestEventsKept = 1 << 15;

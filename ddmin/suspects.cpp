@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace stressmin {
 namespace {
@@ -27,6 +28,8 @@ constexpr double kStopOfAnother = 4;
 constexpr double kWasSeenHalfDone =
     14;  // the failing thread has just read what it had just written
 
+constexpr double kSawItPublished = 7;  // the same, where the write was made under a lock
+constexpr double kIsUnguarded = 0.5;   // threads meet there, and it lies outside all locks
 /// A write is fresh for so many further accesses of its thread.
 constexpr std::size_t kAccessesWhileFresh = 4;
 
@@ -41,16 +44,18 @@ class Suspicion {
     for (const Event& event : run.events) {
       ThreadIndex& user = users_.try_emplace(event.address, event.thread).first->second;
       if (user != event.thread) user = kNone;
+      if (modifies_object(event)) changed_.insert(event.address);
     }
+    find_meeting_points();
     for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
     double rank = 0;
     for (auto glimpse = glimpses_.rbegin(); glimpse != glimpses_.rend(); ++glimpse)
-      suspect(site_after(*glimpse), kWasSeenHalfDone / ++rank);
+      suspect(site_after(glimpse->last_event), glimpse->weight / ++rank);
     std::unordered_map<ThreadKey, std::size_t> later_choices;
     for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
       if (choice->kind != Choice::Kind::preemption) continue;
       const std::size_t rank = ++later_choices[choice->thread];
-      suspect(choice->site,
+      suspect(meeting_point_of(choice->site),
               rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
     }
     if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
@@ -64,11 +69,12 @@ class Suspicion {
   [[nodiscard]] std::vector<Mark> ranking() const {
     std::vector<std::pair<double, Mark>> ranked;
     for (const auto& [site, place] : places_) {
-      if (!place.is_suspected) continue;
+      if (!place.is_suspected && !place.is_unguarded) continue;
       const double share = place.stops == 0 ? 0 : place.shape / place.stops;
       const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events /
                                      std::max<std::size_t>(run_.events.size(), 1);
-      ranked.emplace_back(place.closeness + (share + place.best_shape) / 2,
+      ranked.emplace_back(place.closeness + (share + place.best_shape) / 2 +
+                              (place.is_unguarded ? kIsUnguarded : 0),
                           Mark{static_cast<std::uint32_t>(site),
                                static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
                                    arrivals, kFewestArrivals, UINT32_MAX))});
@@ -84,11 +90,23 @@ class Suspicion {
  private:
   struct Evidence {
     bool is_suspected = false;
+    bool is_unguarded = false;
     double closeness = 0;
     double shape = 0;  // summed over the stops
     double best_shape = 0;
     std::uint32_t stops = 0;
     std::uint32_t arrivals = 0;
+  };
+
+  /// The failing thread has used a write that another thread had just made.
+  struct Glimpse {
+    std::size_t last_event;  // of that thread
+    double weight;
+  };
+
+  struct Change {
+    std::size_t event = 0;
+    bool was_guarded = false;
   };
 
   struct Past {
@@ -98,6 +116,33 @@ class Suspicion {
     std::deque<std::size_t> last_accesses;  // to shared memory
     std::uint32_t locks = 0;
   };
+
+  /// Whether another thread can tell that this step was put off.
+  [[nodiscard]] bool is_meeting_point(const Event& event) const {
+    return !has_object(event.kind) ||
+           (users_.at(event.address) == kNone && changed_.contains(event.address));
+  }
+
+  /// To hold a thread before a step that no other can see is to hold it at its next meeting point.
+  /// So all such places count as that one, and a search does not try one window under many names.
+  void find_meeting_points() {
+    std::vector<Site> next(run_.threads.size(), Site::any);
+    meeting_points_.resize(run_.events.size());
+    for (std::size_t index = run_.events.size(); index-- > 0;) {
+      const Event& event = run_.events[index];
+      const Site site = site_of(run_, event);
+      if (is_meeting_point(event))
+        next[event.thread] = can_open_a_window(event.kind) ? site : Site::any;
+      meeting_points_[index] = next[event.thread] == Site::any ? site : next[event.thread];
+      Site& usual = usual_meeting_points_.try_emplace(site, meeting_points_[index]).first->second;
+      if (is_meeting_point(event)) usual = site;
+    }
+  }
+
+  [[nodiscard]] Site meeting_point_of(Site site) const {
+    const auto found = usual_meeting_points_.find(site);
+    return found == usual_meeting_points_.end() ? site : found->second;
+  }
 
   /// Whether the failure comes while the threads are at work, and not in a check after them.
   [[nodiscard]] bool is_sudden() const {
@@ -123,16 +168,19 @@ class Suspicion {
     Past& past = pasts_[event.thread];
     const Site site = site_of(run_, event);
     ++places_[site].arrivals;
+    places_[site].is_unguarded |= site != Site::any && past.locks == 0 && has_object(event.kind) &&
+                                  can_open_a_window(event.kind) && is_meeting_point(event);
     if (index > 0 && run_.events[index - 1].thread != event.thread && can_open_a_window(event.kind))
-      note_stop(index, site, past);
+      note_stop(index, meeting_points_[index], past);
     past.last_event = index;
-    if (event.kind == EventKind::lock) ++past.locks;
-    if (event.kind == EventKind::unlock && past.locks > 0) --past.locks;
+    if (event.kind == EventKind::lock || event.kind == EventKind::reenter) ++past.locks;
+    if ((event.kind == EventKind::unlock || event.kind == EventKind::wait) && past.locks > 0)
+      --past.locks;
     if (!accesses_memory(event.kind)) return;
     if (event.thread == run_.failure->thread) note_glimpse(event);
     if (users_[event.address] == kNone) past.last_accesses.push_back(index);
     if (past.last_accesses.size() > kAccessesWhileFresh) past.last_accesses.pop_front();
-    if (modifies_object(event)) last_changes_[event.address] = index;
+    if (modifies_object(event)) last_changes_[event.address] = {index, past.locks > 0};
     if (std::ranges::count(past.accessed, event.address) == 0)
       past.accessed.push_back(event.address);
     if (past.accessed.size() > kNearbyAccesses) past.accessed.pop_front();
@@ -141,12 +189,14 @@ class Suspicion {
   /// Notes where another thread stands if the failing one is using a write that it has just made.
   void note_glimpse(const Event& event) {
     const auto change = last_changes_.find(event.address);
-    if (change == last_changes_.end() || run_.events[change->second].thread == event.thread) return;
-    const Past& writer = pasts_[run_.events[change->second].thread];
-    if (std::ranges::count(writer.last_accesses, change->second) == 0 || writer.locks > 0 ||
-        (!glimpses_.empty() && glimpses_.back() == writer.last_event))
+    if (change == last_changes_.end() || run_.events[change->second.event].thread == event.thread)
       return;
-    glimpses_.push_back(writer.last_event);
+    const Past& writer = pasts_[run_.events[change->second.event].thread];
+    if (std::ranges::count(writer.last_accesses, change->second.event) == 0 || writer.locks > 0 ||
+        (!glimpses_.empty() && glimpses_.back().last_event == writer.last_event))
+      return;
+    glimpses_.push_back(
+        {writer.last_event, change->second.was_guarded ? kSawItPublished : kWasSeenHalfDone});
     if (glimpses_.size() > 2 * kLastStops) glimpses_.pop_front();
   }
 
@@ -156,25 +206,25 @@ class Suspicion {
     const auto next =
         std::ranges::find(std::span(run_.events).subspan(index + 1), thread, &Event::thread);
     if (std::to_address(next) != run_.events.data() + run_.events.size())
-      return can_open_a_window(next->kind) ? site_of(run_, *next) : Site::any;
+      return can_open_a_window(next->kind) ? meeting_points_[static_cast<std::size_t>(
+                                                 std::to_address(next) - run_.events.data())]
+                                           : Site::any;
     const auto last = std::find_if(
         run_.choices.rbegin(), run_.choices.rend(),
         [&](const Choice& choice) { return choice.thread == run_.threads[thread].key; });
-    return last == run_.choices.rend() ? Site::any : last->site;
+    return last == run_.choices.rend() ? Site::any : meeting_point_of(last->site);
   }
 
   /// The thread goes on at this event, after others have run.
   void note_stop(std::size_t index, Site site, Past& past) {
     suspect(site, 0);
     // Where it holds a lock, the others have mostly been kept from what it was using.
-    if ((past.locks == 0 || !run_.failure->waiters.empty()) &&
-        users_[run_.events[index].address] == kNone)
-      past.stops.push_back(site);
+    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(site);
     if (past.stops.size() > kLastStops) past.stops.pop_front();
     double shape = 0;
     for (const std::uint64_t address : past.accessed) {
       const auto change = last_changes_.find(address);
-      if (change == last_changes_.end() || change->second <= past.last_event) continue;
+      if (change == last_changes_.end() || change->second.event <= past.last_event) continue;
       shape = std::max(shape, kSawAChange + weight_of_next_use(index, address));
     }
     Evidence& place = places_[site];
@@ -203,9 +253,12 @@ class Suspicion {
   const Run& run_;
   std::map<Site, Evidence> places_;
   std::unordered_map<std::uint64_t, ThreadIndex> users_;  // or kNone, if an address has several
-  std::deque<std::size_t> glimpses_;  // the last events of threads that the failing one saw at work
+  std::unordered_set<std::uint64_t> changed_;
+  std::vector<Site> meeting_points_;  // by event
+  std::unordered_map<Site, Site> usual_meeting_points_;
+  std::deque<Glimpse> glimpses_;
   std::unordered_map<ThreadIndex, Past> pasts_;
-  std::unordered_map<std::uint64_t, std::size_t> last_changes_;
+  std::unordered_map<std::uint64_t, Change> last_changes_;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ constexpr std::uint32_t kMostBuiltWindows = 3;
 
 /// What the search with one number of windows may cost: this much work, and so many whole runs.
 constexpr std::uint64_t kWorkOfASearch = 200'000'000;
-constexpr std::uint64_t kWholeRunsOfASearch = 5;
+constexpr std::uint64_t kWholeRunsOfASearch = 10;
 constexpr std::uint64_t kMostRunsOfASearch = 4096;
 
 constexpr std::uint64_t kShortestTail = 1 << 13;
@@ -37,12 +37,13 @@ bool search(Reducer& reducer, Plan plan, std::uint64_t seed, std::uint64_t work,
   for (const Mark place : marks) accounts.push_back({place, 1 + 2 * accounts.size()});
   marks.insert(marks.begin(), Mark());
   const std::uint64_t last_work = reducer.work() + work;
-  std::uint64_t entry_fee =
-      0;  // the work of the first series, which stands for that of any first one
+  // A place's first runs are its likeliest to succeed, so they count for a part of their work.
+  std::uint64_t entry_fee = 0;  // the work of the first series, which stands for any first one
   for (std::uint64_t runs = 0;
        runs < most_runs && reducer.work() < last_work && !reducer.must_stop();) {
-    Account& account = *std::ranges::min_element(
-        accounts, {}, [&](const Account& each) { return (each.work + entry_fee) * each.price; });
+    Account& account = *std::ranges::min_element(accounts, {}, [&](const Account& each) {
+      return (each.work + entry_fee / 4) * each.price;
+    });
     marks.front() = account.place;
     const std::uint64_t count = std::max<std::uint64_t>(2, account.runs / 4);
     const std::uint64_t before = reducer.work();
@@ -78,7 +79,7 @@ void build_windows(Reducer& reducer) {
   std::vector<Mark>& places = plan.schedule.marks;
   const auto steps =
       static_cast<std::uint32_t>(std::min<std::uint64_t>(failing.totals.events, UINT32_MAX));
-  places.insert(places.begin() + std::min<std::ptrdiff_t>(std::ssize(places), 2),
+  places.insert(places.begin() + std::min<std::ptrdiff_t>(std::ssize(places), 3),
                 {static_cast<std::uint32_t>(Site::any), steps});
   // A failure that comes soon after its window needs no more of a long test than that.
   if (failing.totals.events < baseline.steps / 2)
@@ -86,14 +87,16 @@ void build_windows(Reducer& reducer) {
         std::clamp<std::uint64_t>(failing.totals.events, kShortestTail, UINT32_MAX));
   // The same search would find nothing new, so it is made again only with far fewer preemptions.
   const std::uint64_t seed = std::bit_width(preemptions) / 4;
-  const std::uint64_t work = kWorkOfASearch + kWholeRunsOfASearch * baseline.steps;
+  const auto work_for = [&](std::uint64_t windows) {
+    return (kWorkOfASearch + kWholeRunsOfASearch * baseline.steps / windows) / windows;
+  };
   const std::uint64_t runs =
       std::clamp<std::uint64_t>(failing.totals.events / 8, 32, kMostRunsOfASearch);
   for (std::uint32_t windows = 1;
        windows <= kMostBuiltWindows && (windows < preemptions || (has_many_yields && windows == 1));
        ++windows) {
     plan.schedule.preemptions = windows;
-    if (search(reducer, plan, seed, work / windows, runs)) return;
+    if (search(reducer, plan, seed, work_for(windows), runs)) return;
   }
   if (!may_come_sooner || preemptions > kMostBuiltWindows || preemptions == 0) return;
   plan.schedule.preemptions = static_cast<std::uint32_t>(preemptions);

@@ -3,8 +3,9 @@
 // reducer uses this where a run is too long for preemptions at random steps to meet the place.
 //
 // The first preemption is at the place of the first mark. Variant 0 is *plain*: it holds the first
-// thread to arrive there. The others draw the arrival, the thread that takes over, for how long the
-// held one stays out, and where any further preemptions are.
+// thread to arrive there, until all others have had time to act. The others draw the arrival, the
+// thread that takes over, for how long the held one stays out, and where any further preemptions
+// are.
 
 #include <algorithm>
 #include <bit>
@@ -18,6 +19,7 @@ namespace {
 /// wait.
 constexpr std::uint32_t kLongestDelay = 1 << 14;
 
+constexpr std::uint32_t kPlainAbsence = 1 << 12;
 /// While others end or block, it may sit out so many. That is all of a test of moderate length.
 constexpr std::uint32_t kLongestAbsence = 1 << 19;
 
@@ -93,7 +95,7 @@ class WindowScheduler final : public Scheduler {
                                            : threads.other(random_.bits());
     held_ = point.thread;
     held_at_ = threads.steps();
-    absence_ = is_plain_ || random_.one_in(3) ? 0 : draw_up_to(kLongestDelay);
+    absence_ = is_plain_ ? kPlainAbsence : random_.one_in(3) ? 0 : draw_up_to(kLongestDelay);
     outstays_others_ = !is_plain_ && random_.one_in(2);
     site_ = Site::any;
     delay_ = draw_up_to(kLongestDelay);
