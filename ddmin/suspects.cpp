@@ -29,7 +29,9 @@ constexpr double kWasSeenHalfDone =
     14;  // the failing thread has just read what it had just written
 
 constexpr double kSawItPublished = 7;  // the same, where the write was made under a lock
-constexpr double kIsUnguarded = 0.5;   // threads meet there, and it lies outside all locks
+constexpr double kIsUnguarded = 3;   // threads meet there, and it lies outside all locks
+/// That last counts in full only where threads come this often.
+constexpr double kArrivalsOfALoop = 64;
 /// A write is fresh for so many further accesses of its thread.
 constexpr std::size_t kAccessesWhileFresh = 4;
 
@@ -44,7 +46,8 @@ class Suspicion {
     for (const Event& event : run.events) {
       ThreadIndex& user = users_.try_emplace(event.address, event.thread).first->second;
       if (user != event.thread) user = kNone;
-      if (modifies_object(event)) changed_.insert(event.address);
+      // What the main thread sets up before any other has used it is as good as constant.
+      if (modifies_object(event) && user != kMainThread) changed_.insert(event.address);
     }
     find_meeting_points();
     for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
@@ -74,7 +77,7 @@ class Suspicion {
       const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events /
                                      std::max<std::size_t>(run_.events.size(), 1);
       ranked.emplace_back(place.closeness + (share + place.best_shape) / 2 +
-                              (place.is_unguarded ? kIsUnguarded : 0),
+                              (place.is_unguarded ? kIsUnguarded * std::min(1.0, place.arrivals / kArrivalsOfALoop) : 0),
                           Mark{static_cast<std::uint32_t>(site),
                                static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
                                    arrivals, kFewestArrivals, UINT32_MAX))});
