@@ -29,7 +29,7 @@ constexpr double kWasSeenHalfDone =
     14;  // the failing thread has just read what it had just written
 
 constexpr double kSawItPublished = 7;  // the same, where the write was made under a lock
-constexpr double kIsUnguarded = 3;   // threads meet there, and it lies outside all locks
+constexpr double kIsUnguarded = 3;     // threads meet there, and it lies outside all locks
 /// That last counts in full only where threads come this often.
 constexpr double kArrivalsOfALoop = 64;
 /// A write is fresh for so many further accesses of its thread.
@@ -76,11 +76,13 @@ class Suspicion {
       const double share = place.stops == 0 ? 0 : place.shape / place.stops;
       const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events /
                                      std::max<std::size_t>(run_.events.size(), 1);
-      ranked.emplace_back(place.closeness + (share + place.best_shape) / 2 +
-                              (place.is_unguarded ? kIsUnguarded * std::min(1.0, place.arrivals / kArrivalsOfALoop) : 0),
-                          Mark{static_cast<std::uint32_t>(site),
-                               static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
-                                   arrivals, kFewestArrivals, UINT32_MAX))});
+      ranked.emplace_back(
+          place.closeness + (share + place.best_shape) / 2 +
+              (place.is_unguarded ? kIsUnguarded * std::min(1.0, place.arrivals / kArrivalsOfALoop)
+                                  : 0),
+          Mark{static_cast<std::uint32_t>(site),
+               static_cast<std::uint32_t>(
+                   std::clamp<std::uint64_t>(arrivals, kFewestArrivals, UINT32_MAX))});
     }
     std::ranges::sort(ranked, std::greater());
     std::vector<Mark> marks;
@@ -168,12 +170,19 @@ class Suspicion {
 
   void visit(std::size_t index) {
     const Event& event = run_.events[index];
+    // What the threads did before a gap says nothing of the steps after it.
+    const bool follows_gap = std::ranges::binary_search(run_.gaps, index, {}, &Gap::before);
+    if (follows_gap) {
+      for (auto& [thread, each] : pasts_)
+        each = {.stops = std::move(each.stops), .last_event = index};
+    }
     Past& past = pasts_[event.thread];
     const Site site = site_of(run_, event);
     ++places_[site].arrivals;
     places_[site].is_unguarded |= site != Site::any && past.locks == 0 && has_object(event.kind) &&
                                   can_open_a_window(event.kind) && is_meeting_point(event);
-    if (index > 0 && run_.events[index - 1].thread != event.thread && can_open_a_window(event.kind))
+    if (index > 0 && !follows_gap && run_.events[index - 1].thread != event.thread &&
+        can_open_a_window(event.kind))
       note_stop(index, meeting_points_[index], past);
     past.last_event = index;
     if (event.kind == EventKind::lock || event.kind == EventKind::reenter) ++past.locks;
