@@ -23,7 +23,7 @@ target_compile_definitions(object_pool_fixed PRIVATE FIXED=1)
 set_target_properties(object_pool_fixed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 stressmin_instrument(object_pool_fixed)
 
-foreach(example counting_semaphore fifo_model object_pool single_producer_queue)
+foreach(example counter_test counting_semaphore fifo_model object_pool single_producer_queue)
   add_executable(${example} ${example}.cpp)
   stressmin_instrument(${example})
 endforeach()
