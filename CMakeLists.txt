@@ -53,10 +53,12 @@ if(STRESSMIN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# stressmin_module(NAME TYPE SOURCES ... USES ...): the target stressmin_NAME.
+# stressmin_module(NAME TYPE SOURCES ... USES ...): the target stressmin_NAME. A source may be a
+# pattern, so that a new file needs no line here.
 function(stressmin_module name type)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;USES")
-  add_library(stressmin_${name} ${type} ${arg_SOURCES})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_library(stressmin_${name} ${type} ${sources})
   target_include_directories(stressmin_${name} PUBLIC "${PROJECT_SOURCE_DIR}"
                                                       "${PROJECT_SOURCE_DIR}/include")
   set_target_properties(stressmin_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -71,13 +73,14 @@ endfunction()
 function(stressmin_embed target file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} content)
-  file(CONFIGURE OUTPUT ${file}.inc CONTENT "R\"embedded(@content@)embedded\"\n" @ONLY)
+  cmake_path(GET file FILENAME name)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"embedded(@content@)embedded\"\n" @ONLY)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()
 
 # Each module uses only those before it.
-foreach(module trace symbols monitor interpose analysis replay explore ddmin generate report harness
-               cli)
+foreach(module os trace schedule symbols monitor interpose binary analysis replay explore ddmin
+               generate report harness session cli)
   add_subdirectory(${module})
 endforeach()
 

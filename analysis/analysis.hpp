@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "analysis/findings.hpp"
+#include "analysis/output.hpp"
 
 namespace stressmin {
 

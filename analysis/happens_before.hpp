@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/history.hpp"
+#include "analysis/event_log.hpp"
 
 namespace stressmin {
 

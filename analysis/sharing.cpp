@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/analysis.hpp"
+#include "schedule/conflict.hpp"
 
 namespace stressmin {
 namespace {
@@ -24,17 +25,15 @@ class Sharing final : public Analysis {
   void on_deed(const Deed& deed) override {
     // Where an unlock falls follows from where the lock did.
     if (deed.object == 0 || deed.kind == EventKind::unlock ||
-        deed.standing == Action::Standing::alone || deed.standing == Action::Standing::implied) {
+        deed.visibility == Visibility::alone || deed.visibility == Visibility::implied) {
       return;
     }
     history_.for_each_word(deed, findings_.is_exhaustive() ? UINT64_MAX : kMostWords,
                            [&](ObjectIndex word) { visit(deed, words_[word]); });
-    if (history_.is_full()) findings_.tell(Sighting::Kind::overflow, Spot::none);
+    if (history_.is_full()) findings_.tell(feedback::Overflow());
   }
 
-  void end_run() override {
-    findings_.tell_always({.kind = Sighting::Kind::behaviour, .key = behaviour_});
-  }
+  void end_run() override { findings_.tell_always(feedback::Behaviour{behaviour_}); }
 
  private:
   struct Word {
@@ -55,7 +54,7 @@ class Sharing final : public Analysis {
       if (time == 0) break;
       const Deed& earlier = history_[time];
       if (earlier.spot == deed.spot && earlier.address == deed.address) own = &time;
-      if (!earlier.overlaps(deed)) continue;
+      if (!overlap(earlier.footprint(), deed.footprint())) continue;
       if (!earlier.only_reads() && time > source->time) source = &earlier;
       if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
     }
@@ -69,10 +68,11 @@ class Sharing final : public Analysis {
     if (!is_known && *own != 0 && findings_.is_exhaustive()) forget(*own, word);
     *own = deed.time;
     if (deed.spot == Spot::none) return;
-    if (!is_known && is_plain_access(deed.kind)) findings_.tell(Sighting::Kind::touched, deed.spot);
+    if (!is_known && is_plain_access(deed.kind))
+      findings_.tell(feedback::Accessed{deed.spot}, pair_key(deed.spot, 0));
     if (deed.kind == EventKind::write || deed.kind == EventKind::atomic_store) return;
     const Spot writer = source->time != 0 && are_rivals(*source, deed) ? source->spot : Spot::none;
-    if (findings_.tell(Sighting::Kind::reads_from, writer, deed.spot)) {
+    if (findings_.tell(feedback::ReadsFrom{writer, deed.spot}, pair_key(writer, deed.spot))) {
       behaviour_ += scramble(pair_key(writer, deed.spot));
     }
   }
@@ -87,12 +87,12 @@ class Sharing final : public Analysis {
   void recall(const Deed& deed, const Word& word) {
     for (std::uint32_t at = word.forgotten; at != 0; at = forgotten_[at].next) {
       const Deed& earlier = history_[forgotten_[at].time];
-      if (earlier.overlaps(deed) && are_rivals(earlier, deed)) note_conflict(earlier, deed);
+      if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
     }
   }
 
   [[nodiscard]] bool are_rivals(const Deed& earlier, const Deed& later) const {
-    return earlier.thread != later.thread && !(earlier.only_reads() && later.only_reads()) &&
+    return earlier.thread != later.thread && conflict(earlier.footprint(), later.footprint()) &&
            !history_.must_precede(earlier, later);
   }
 
@@ -104,13 +104,15 @@ class Sharing final : public Analysis {
       return;
     const bool is_guarded = before_earlier != earlier.spot && before_later != later.spot;
     for (const Spot spot : {earlier.spot, later.spot})
-      findings_.tell(Sighting::Kind::shared, spot, Spot{is_guarded ? 1U : 0U});
+      findings_.tell(feedback::Shared{spot, is_guarded}, pair_key(spot, is_guarded));
     // A quiet block has no spots, and no thread can be held in one.
     if (earlier.spot == Spot::none || later.spot == Spot::none) return;
-    if (before_earlier != Spot::none)
-      findings_.tell(Sighting::Kind::conflict, before_earlier, later.spot, earlier.spot);
-    if (before_later != Spot::none)
-      findings_.tell(Sighting::Kind::conflict, before_later, earlier.spot, later.spot);
+    if (before_earlier != Spot::none) tell_conflict({{before_earlier, later.spot}, earlier.spot});
+    if (before_later != Spot::none) tell_conflict({{before_later, earlier.spot}, later.spot});
+  }
+
+  void tell_conflict(const Lead& lead) {
+    findings_.tell(feedback::Conflict{lead}, pair_key(lead.ordering.at, lead.ordering.until));
   }
 
   PerObject<Word> words_;

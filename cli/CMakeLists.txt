@@ -1,16 +1,13 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
-stressmin_module(settings STATIC SOURCES settings.cpp settings_file.cpp
-                 USES stressmin_explore fmt::fmt tomlplusplus::tomlplusplus)
 
-add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp searching.cpp session.cpp
-                         trace_files.cpp tuning.cpp)
+
+add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
-target_link_libraries(stressmin PRIVATE
-  stressmin_driver stressmin_ddmin stressmin_generate stressmin_report stressmin_settings stressmin_trace_file CLI11::CLI11)
+target_link_libraries(stressmin PRIVATE stressmin_session CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time to run and long to optimize.
-set_source_files_properties(options.cpp settings.cpp settings_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # A test program that is started by itself hands over to the command.
 add_dependencies(stressmin_main stressmin)
 add_dependencies(stressmin stressmin_runtime)
@@ -21,7 +18,7 @@ file(RELATIVE_PATH include_from_bin "${stressmin_bin}" "${stressmin_include}")
 function(stressmin_compiler target name variable)
   add_executable(${target} compiler.cpp)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME stressmin-${name})
-  target_link_libraries(${target} PRIVATE stressmin_trace)
+  target_link_libraries(${target} PRIVATE stressmin_os)
   target_compile_definitions(${target} PRIVATE
     STRESSMIN_DEFAULT_COMPILER="${name}" STRESSMIN_COMPILER_VARIABLE="${variable}"
     STRESSMIN_LIB_FROM_BIN="${lib_from_bin}" STRESSMIN_INCLUDE_FROM_BIN="${include_from_bin}")

@@ -7,20 +7,24 @@
 #include <set>
 #include <sstream>
 
-#include "cli/searching.hpp"
-#include "cli/trace_files.hpp"
-#include "cli/tuning.hpp"
+#include "cli/console.hpp"
 #include "generate/clusters.hpp"
-#include "harness/driver/gdb.hpp"
 #include "harness/driver/program.hpp"
+#include "harness/gdb/start_gdb.hpp"
+#include "os/error.hpp"
+#include "os/files.hpp"
 #include "report/clusters.hpp"
 #include "report/html.hpp"
 #include "report/perfetto.hpp"
+#include "report/results.hpp"
 #include "report/summary.hpp"
 #include "report/terminal_text.hpp"
+#include "report/warnings.hpp"
 #include "report/wording.hpp"
-#include "trace/error.hpp"
-#include "trace/file.hpp"
+#include "session/program_search.hpp"
+#include "session/trace_files.hpp"
+#include "session/tuning.hpp"
+#include "trace/format/file.hpp"
 
 namespace stressmin {
 namespace {
@@ -50,18 +54,17 @@ Verdict minimize_file(const Options& options, Console& console) {
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
   session.begin(verdict.test);
-  verdict.trace->program.needs_preload = program.needs_preload;
-  if (session.is_rebuilt_since(*verdict.trace)) {
-    const Trace old = std::exchange(verdict.trace, session.retest(*verdict.trace)).value();
-    if (!verdict.trace)
-      throw Error("the program was rebuilt and no longer fails on " + options.subject +
-                  "; record a new trace");
-    console.warn(
-        fmt::format("the program was rebuilt since the trace was recorded; it {}, and that failure "
-                    "is minimized",
-                    describe_retest(old, verdict.trace)));
-  }
-  shrink(session, verdict, output);
+  const Session::ReductionBudget budget{
+      options.runs.value_or(UINT64_MAX),
+      options.time ? std::chrono::steady_clock::now() + *options.time : Deadline::max()};
+  // The reduction begins with a replay of its own.
+  auto [trace, retest] = session.reproduce(std::move(*verdict.trace), Session::IfUnchanged::trust);
+  if (!trace)
+    throw Error("the program was rebuilt and no longer fails on " + options.subject +
+                "; record a new trace");
+  if (retest) console.on_warning(warning::rebuilt_before_minimizing(*retest));
+  verdict.trace = std::move(trace);
+  shrink(session, verdict, output, budget);
   write_text(console.text(), *verdict.trace, output, console.style(), verdict.effort);
   return verdict;
 }
@@ -70,16 +73,9 @@ Verdict replay_file(const Options& options, Console& console) {
   Verdict verdict = verdict_on_file(options);
   Session session(options, console, program_for(*verdict.trace, options));
   session.begin(verdict.test);
-  if (session.is_rebuilt_since(*verdict.trace)) {
-    const Trace old = std::exchange(verdict.trace, session.retest(*verdict.trace)).value();
-    console.text() << printable(
-                          fmt::format("{}: the rebuilt program {} along or near the trace ({})",
-                                      session.title(), describe_retest(old, verdict.trace),
-                                      describe(session.effort())))
-                   << '\n';
-  } else {
-    session.replay(*verdict.trace);
-  }
+  auto [trace, retest] = session.reproduce(std::move(*verdict.trace));
+  if (retest) write_retest(console.text(), session.title(), *retest, session.effort());
+  verdict.trace = std::move(trace);
   verdict.effort = session.effort();
   if (verdict.trace && !options.json)
     write_text(console.text(), *verdict.trace, verdict.path, console.style());
@@ -92,14 +88,10 @@ Verdict replay_file(const Options& options, Console& console) {
     // A replay that would go astray is better refused here than met in the debugger.
     Session session(options, console, program_for(trace, options));
     session.begin(trace.program.test);
-    if (session.is_rebuilt_since(trace)) {
-      std::optional<Trace> fresh = session.retest(trace);
-      if (!fresh)
-        throw Error("the program was rebuilt and no longer fails, so there is nothing to debug");
-      trace = session.minimize(*fresh).trace;
-    } else {
-      session.replay(trace);
-    }
+    Session::Reproduction now = session.reproduce(std::move(trace));
+    if (!now.trace)
+      throw Error("the program was rebuilt and no longer fails, so there is nothing to debug");
+    trace = now.retest ? session.minimize(*now.trace, {}).trace : std::move(*now.trace);
   }
   std::ostringstream events;
   write_events(events, trace.run);
@@ -110,7 +102,7 @@ Verdict show_file(const Options& options, Console& console) {
   Verdict verdict = verdict_on_file(options);
   if (options.output) check_output(*options.output, options.subject);
   if (!verdict.trace->run.is_whole() && options.format != Format::text)
-    console.warn(describe_kept_part(verdict.trace->run));
+    console.on_warning(describe_kept_part(verdict.trace->run));
   std::ostringstream file;
   std::ostream& out = options.output ? file : console.text();
   switch (options.format) {
@@ -122,6 +114,36 @@ Verdict show_file(const Options& options, Console& console) {
     case Format::perfetto: write_perfetto(out, *verdict.trace); break;
   }
   if (options.output) write_file(*options.output, file.view());
+  return verdict;
+}
+
+Program program_to_search(const Options& options) {
+  return find_program(options.subject, options.arguments, options.settings.watch);
+}
+
+std::vector<Verdict> search(const Options& options, Console& console) {
+  Session session(options, console, program_to_search(options));
+  return search_program(session, options.subject);
+}
+
+/// Returns the command that searches the tuned test with the settings in this file.
+std::string search_command(const Options& options, const std::string& settings_path) {
+  std::string command = fmt::format("stressmin record {} --settings {}",
+                                    shell_word(options.subject), shell_word(settings_path));
+  if (options.test) command += " --test " + shell_word(*options.test);
+  if (options.settings.watch.memory) command += " --watch-memory";
+  for (const std::string& library : options.settings.watch.libraries)
+    command += " --watch-library=" + quoted_for_shell(library);
+  if (!options.arguments.empty()) command += " --";
+  for (const std::string& argument : options.arguments) command += ' ' + quoted_for_shell(argument);
+  return command;
+}
+
+Verdict tune(const Options& options, Console& console) {
+  Session session(options, console, program_to_search(options));
+  Verdict verdict = tune_program(session, options.subject);
+  write_tuning(console.text(), verdict, search_command(options, verdict.settings_path),
+               console.style());
   return verdict;
 }
 
@@ -139,7 +161,7 @@ void cluster_files(const Options& options, Console& console) {
 }  // namespace
 
 int execute(const Options& options) {
-  Console console(options.json);
+  Console console(options);
   if (options.command == Command::cluster) {
     cluster_files(options, console);
     return 0;
@@ -151,8 +173,8 @@ int execute(const Options& options) {
     case Command::minimize: verdicts.push_back(minimize_file(options, console)); break;
     case Command::replay: verdicts.push_back(replay_file(options, console)); break;
     case Command::show: verdicts.push_back(show_file(options, console)); break;
-    case Command::tune: verdicts.push_back(tune_program(options, console)); break;
-    default: verdicts = search_program(options, console);
+    case Command::tune: verdicts.push_back(tune(options, console)); break;
+    default: verdicts = search(options, console);
   }
   // A failure of one test is an answer, whatever has become of another.
   const auto unfinished = std::ranges::find_if(
@@ -165,7 +187,7 @@ int execute(const Options& options) {
       console.finish_with_error(problem, verdicts);
       return 2;
     }
-    console.warn(problem);
+    console.on_warning(problem);
   }
   console.finish(verdicts);
   const bool judges = options.command != Command::minimize && options.command != Command::show &&

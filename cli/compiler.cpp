@@ -10,8 +10,9 @@
 #include <sstream>
 #include <vector>
 
-#include "trace/error.hpp"
-#include "trace/storage.hpp"
+#include "os/error.hpp"
+#include "os/exec.hpp"
+#include "os/files.hpp"
 
 namespace stressmin {
 namespace {

@@ -8,8 +8,9 @@
 #include <iostream>
 #include <utility>
 
+#include "os/error.hpp"
+#include "report/results.hpp"
 #include "report/terminal_text.hpp"
-#include "trace/storage.hpp"
 
 namespace stressmin {
 namespace {
@@ -36,8 +37,10 @@ bool is_smart_terminal(int descriptor) {
 
 }  // namespace
 
-Console::Console(bool json)
-    : json_(json),
+Console::Console(const Options& options)
+    : json_(options.json),
+      // A race that fails the test has been reported as its failure.
+      lists_races_(!options.limits.races_fail_test || options.wants_suspicions),
       style_{terminal_width(STDOUT_FILENO),
              is_smart_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty()},
       next_progress_(std::chrono::steady_clock::now() + kProgressInterval) {}
@@ -49,14 +52,14 @@ std::ostream& Console::text() {
   return json_ ? discarded_ : std::cout;
 }
 
-void Console::warn(const std::string& warning) {
+void Console::on_warning(const std::string& warning) {
   if (std::ranges::count(warnings_, warning) > 0) return;
   warnings_.push_back(warning);
   clear_progress();
   std::cerr << "stressmin: warning: " << printable(warning) << '\n';
 }
 
-void Console::show_progress(const std::string& line) {
+void Console::on_progress(const std::string& line) {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_progress_ || ::isatty(STDERR_FILENO) != 1) return;
   next_progress_ = now + kProgressInterval;
@@ -65,6 +68,18 @@ void Console::show_progress(const std::string& line) {
   std::cerr << '\r' + padded(shown, progress_width_) << std::flush;
   progress_width_ = std::max(progress_width_, width_of(shown));
 }
+
+void Console::on_saved_failure(const std::string& path) { write_saved_failure(text(), path); }
+
+void Console::on_failure(const Verdict& failure, bool is_first_of_its_test) {
+  write_failure(is_first_of_its_test ? text() : text() << '\n', failure, style_);
+}
+
+void Console::on_search_done(const Verdict& verdict) {
+  write_search(text(), verdict, lists_races_, style_);
+}
+
+void Console::on_next_test() { text() << '\n'; }
 
 void Console::finish(std::span<const Verdict> verdicts) {
   finish_with(json_ ? to_json(verdicts, warnings_) : "");

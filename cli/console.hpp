@@ -5,18 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "cli/options.hpp"
 #include "report/json.hpp"
+#include "session/listener.hpp"
 
 namespace stressmin {
 
 /// Where a command's words go: results to standard output, as text or as one JSON object, and
 /// warnings and progress to standard error.
-class Console {
+class Console final : public SessionListener {
  public:
-  explicit Console(bool json);
-  Console(const Console&) = delete;
-  Console& operator=(const Console&) = delete;
-  ~Console();
+  explicit Console(const Options& options);
+  ~Console() override;
 
   [[nodiscard]] const TextStyle& style() const { return style_; }
 
@@ -24,11 +24,16 @@ class Console {
   std::ostream& text();
 
   /// Says each warning once.
-  void warn(const std::string& warning);
+  void on_warning(const std::string& warning) override;
 
   /// Shows a line that the next one replaces. Only on a terminal, and only in work that takes a
   /// while.
-  void show_progress(const std::string& line);
+  void on_progress(const std::string& line) override;
+
+  void on_saved_failure(const std::string& path) override;
+  void on_failure(const Verdict& failure, bool is_first_of_its_test) override;
+  void on_search_done(const Verdict& verdict) override;
+  void on_next_test() override;
 
   /// Prints the JSON object, if one is wanted, and checks that everything was written.
   void finish(std::span<const Verdict> verdicts);
@@ -42,6 +47,7 @@ class Console {
   void clear_progress();
 
   bool json_;
+  bool lists_races_;
   TextStyle style_;
   std::ostream discarded_{nullptr};
   std::vector<std::string> warnings_;

@@ -6,9 +6,9 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "os/error.hpp"
 #include "report/json.hpp"
 #include "report/terminal_text.hpp"
-#include "trace/error.hpp"
 
 namespace {
 

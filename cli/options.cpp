@@ -8,9 +8,9 @@
 #include <charconv>
 #include <map>
 
-#include "cli/adder.hpp"
-#include "trace/error.hpp"
-#include "trace/storage.hpp"
+#include "cli/option_builder.hpp"
+#include "os/error.hpp"
+#include "os/files.hpp"
 
 namespace stressmin {
 namespace {
@@ -150,7 +150,10 @@ void settle(Options& options, const Pending& pending) {
          {Metric::sync, Metric::du_pairs_star, Metric::avio_star, Metric::hb_pair_star})
       options.gauges.metrics.add(metric);
   }
-  if (options.command != Command::tune) return;
+  options.minimizes = options.command != Command::record;
+  options.saves_failures_by_test = options.command == Command::test_program;
+  options.tunes = options.command == Command::tune;
+  if (!options.tunes) return;
   options.gauges = {.metrics = SetOf<Metric>::only(Metric::goldilock_sc), .repeats_itself = true};
   options.keeps_going = true;
 }
@@ -314,7 +317,8 @@ constexpr auto kCommands = std::to_array<CommandText>({
 }  // namespace
 
 std::optional<Options> parse_options(std::vector<std::string> words) {
-  Options options{.jobs = usable_cores()};
+  Options options;
+  options.jobs = usable_cores();
   if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
     options.arguments.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());

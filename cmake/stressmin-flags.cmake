@@ -23,7 +23,7 @@ set(STRESSMIN_LINK_FLAGS
     -Wl,--wrap=__memcpy_chk,--wrap=__memmove_chk,--wrap=__memset_chk
     -Wl,--build-id)
 
-# Sends GoogleTest's failures through harness/expectations.cpp. Without GoogleTest they do nothing.
+# Sends GoogleTest's failures through harness/api/main/expectations.cpp. Without GoogleTest they do nothing.
 set(STRESSMIN_GTEST_FLAGS
     -Wl,--wrap=_ZN7testing8internal12AssertHelperC1ENS_14TestPartResult4TypeEPKciS5_
     -Wl,--wrap=_ZNK7testing8internal12AssertHelperaSERKNS_7MessageE)

@@ -18,7 +18,7 @@ class Surveyor {
   Surveyor(Executor& executor, const Specimen& specimen, const Limits& limits)
       : executor_(executor),
         failing_steps_(specimen.failing.totals.events),
-        plan_{specimen.scenario, {.strategy = Strategy::exact}, limits} {
+        plan_{specimen.scenario, {strategy::Exact()}, limits} {
     plan_.windows = {
         .spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}}};
   }

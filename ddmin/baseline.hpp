@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ddmin/specimen.hpp"
-#include "trace/executor.hpp"
+#include "ddmin/test_case.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 

@@ -29,7 +29,7 @@ std::optional<std::uint64_t> source_distance(const Run& a, const Event& in_a, co
 
 }  // namespace
 
-std::vector<Mark> counterparts_of_stops(const Run& old, const Run& rebuilt) {
+std::vector<HoldPoint> counterparts_of_stops(const Run& old, const Run& rebuilt) {
   // A thread that was left may never have gone on, so a stop is known by the step before it.
   std::vector<const Event*> last_steps;
   for (const bool preempts : {true, false}) {
@@ -51,12 +51,11 @@ std::vector<Mark> counterparts_of_stops(const Run& old, const Run& rebuilt) {
       least = std::min(least, *distance);
     }
   }
-  std::vector<Mark> marks;
-  for (const auto& [site, distance] : distances)
-    marks.push_back({static_cast<std::uint32_t>(site), kArrivalsAtACounterpart});
-  std::ranges::stable_sort(marks, {}, [&](Mark mark) { return distances.at(Site{mark.a}); });
-  marks.resize(std::min(marks.size(), kMostCounterparts));
-  return marks;
+  std::vector<HoldPoint> points;
+  for (const auto& [site, distance] : distances) points.push_back({site, kArrivalsAtACounterpart});
+  std::ranges::stable_sort(points, {}, [&](HoldPoint point) { return distances.at(point.site); });
+  points.resize(std::min(points.size(), kMostCounterparts));
+  return points;
 }
 
 }  // namespace stressmin

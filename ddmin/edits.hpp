@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "ddmin/specimen.hpp"
+#include "ddmin/test_case.hpp"
 
 // Changes to a test. Each gives the changed scenario together with the retained trace.
 

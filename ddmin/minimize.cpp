@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "ddmin/cause.hpp"
-#include "ddmin/passes.hpp"
+#include "ddmin/cause/cause.hpp"
+#include "ddmin/passes/passes.hpp"
 #include "replay/divergence.hpp"
 
 namespace stressmin {
@@ -64,9 +64,6 @@ bool applies(const Pass& pass, const Reducer& reducer) {
 /// The paper gives its random baseline as many runs as guided execution took: 29 to 341.
 constexpr std::uint64_t kDefaultRandomCandidates = 100;
 
-/// A test with no more events than this has no loop worth marking.
-constexpr std::uint64_t kEventsOfAShortTest = 40;
-
 void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   for (std::size_t next = 0; next < passes.size() && !reducer.must_stop();) {
     const Complexity before = reducer.complexity();
@@ -77,55 +74,6 @@ void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   }
 }
 
-constexpr const char* kStoppedEarly =
-    "Minimizing was stopped early. This is the best so far; minimize it to go on.";
-
-std::vector<std::string> notes_on(const Reducer& reducer, const Trace& trace, bool stopped,
-                                  bool schedule_dependent) {
-  const RunSize original = size_of(trace.run);
-  std::vector<std::string> notes;
-  const RunSize size = size_of(reducer.best().failing);
-  if (stopped) notes.emplace_back(kStoppedEarly);
-  if (reducer.best().failing.failure->kind == FailureKind::race) return notes;
-  if (reducer.best().failing.failure->testimony) {
-    if (!schedule_dependent)
-      notes.emplace_back(
-          "These calls go wrong under every schedule tried, even when none overlaps another.");
-    return notes;
-  }
-  const std::uint64_t tried = reducer.judge().schedules_tried();
-  const std::string none_passed =
-      "No passing schedule was found in " + std::to_string(tried) + " runs";
-  if (!reducer.judge().schedule_dependent() && tried > 0) {
-    notes.push_back(
-        !reducer.best().has_calls() ? none_passed + ", so only the schedule was simplified."
-        : schedule_dependent        ? none_passed +
-                                   " of the full test, so it was reduced only by where it fails. "
-                                   "Check that what is left is still a fair test."
-                             : none_passed + ", so the test was reduced only by where it fails.");
-  }
-  if (reducer.baseline().ending == Ending::cut) {
-    notes.push_back(
-        "No passing run was followed to its end: one without preemptions had not failed after " +
-        std::to_string(reducer.baseline().run.totals.events) + " steps.");
-  }
-  const bool spins = reducer.best().failing.failure->kind == FailureKind::livelock;
-  if (original.calls == 0 && size.events > kEventsOfAShortTest && !spins &&
-      !trace.program.needs_preload) {
-    notes.emplace_back(
-        "No call could be removed, because the test marks none. Wrap each operation of a thread's "
-        "loop in STRESS_CALL(\"name\") { ... }.");
-  }
-  const bool nothing_went = size.calls == original.calls && size.calls > 3;
-  if (reducer.found_test_rigid() || (nothing_went && reducer.met_wrong_tests())) {
-    notes.emplace_back(
-        "The smaller tests that were tried fail even when their calls are made one by one. If the "
-        "check compares with a fixed number, have each call add to the expected result instead, "
-        "inside STRESS_QUIET { ... }.");
-  }
-  return notes;
-}
-
 /// Candidates that hang outside any hook are given up on sooner than the original would be.
 std::chrono::milliseconds watchdog_for_candidates(const Limits& limits,
                                                   std::chrono::nanoseconds one_run) {
@@ -134,12 +82,10 @@ std::chrono::milliseconds watchdog_for_candidates(const Limits& limits,
 }
 
 /// The result when the time has run out before any candidate could be tried.
-Trace unchanged(Trace trace) {
+Minimized unchanged(Trace trace) {
   if (!trace.reduction)
     trace.reduction = {.original = size_of(trace.run), .schedule_dependent = false};
-  if (std::ranges::count(trace.reduction->notes, kStoppedEarly) == 0)
-    trace.reduction->notes.emplace_back(kStoppedEarly);
-  return trace;
+  return {.trace = std::move(trace), .notes = {note::StoppedEarly()}};
 }
 
 }  // namespace
@@ -150,12 +96,12 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   std::optional<Run> replayed =
       try_to_replay(executor, trace.scenario, trace.limits, trace.run,
                     windows_for(trace.run.totals.events, trace.run.interruptions));
-  if (!replayed) return {unchanged(trace)};
+  if (!replayed) return unchanged(trace);
   Limits limits = trace.limits;
   limits.watchdog = watchdog_for_candidates(limits, std::chrono::steady_clock::now() - start);
 
   Reducer reducer(executor, {trace.scenario, std::move(*replayed)}, limits, options);
-  if (executor.is_out_of_time()) return {unchanged(trace)};
+  if (executor.is_out_of_time()) return unchanged(trace);
   if (options.algorithm == Algorithm::random) {
     reducer.begin_pass("random");
     remove_at_random(
@@ -170,11 +116,11 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   reducer.record_windows(true);
 
   Specimen best = reducer.best();
-  // At full size, a bug can be so likely that no schedule tried avoids it.
-  const bool is_race = best.failing.failure->kind == FailureKind::race;
-  const bool is_settled = reducer.judge().schedule_dependent()
-                              ? !is_race && !best.failing.failure->testimony
-                              : !best.scenario.is_reduced();
+  const FailurePolicy& policy = policy_for(best.failing);
+  // The reduced test is assessed again unless the rules have kept it as the original was. At full
+  // size, a bug can be so likely that no schedule tried avoids it.
+  const bool is_settled = reducer.judge().schedule_dependent() ? policy.rules.needs_passing_schedule
+                                                               : !best.scenario.is_reduced();
   const bool schedule_dependent =
       is_settled || executor.is_out_of_time()
           ? reducer.judge().schedule_dependent()
@@ -182,9 +128,10 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
                 .schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
-                      .milestones = reducer.milestones(),
-                      .notes = notes_on(reducer, trace, stopped, schedule_dependent)};
-  if (options.algorithm == Algorithm::full && schedule_dependent && !is_race &&
+                      .milestones = reducer.milestones()};
+  std::vector<ReductionNote> notes = policy.notes(reducer, trace, schedule_dependent);
+  if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
+  if (options.algorithm == Algorithm::full && schedule_dependent && policy.rules.has_cause &&
       !executor.is_out_of_time() && reducer.candidates() < options.candidates) {
     reduction.cause = isolate_cause(executor, reducer.judge(), best, reducer.limits());
   }
@@ -199,7 +146,8 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   return {{trace.program, trace.seed, best.scenario, trace.limits, std::move(best.failing),
            std::move(reduction)},
           reducer.candidates(),
-          stopped};
+          stopped,
+          std::move(notes)};
 }
 
 }  // namespace stressmin

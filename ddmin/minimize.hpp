@@ -3,7 +3,8 @@
 #include <functional>
 #include <string_view>
 
-#include "trace/executor.hpp"
+#include "ddmin/note.hpp"
+#include "schedule/executor.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
@@ -28,6 +29,8 @@ struct Minimized {
   Trace trace;
   std::uint64_t candidates = 0;
   bool was_stopped = true;  // before the passes had nothing more to give
+  /// The caller words these, and adds them to the notes of the trace.
+  std::vector<ReductionNote> notes;
 };
 
 /// The simplest trace found that fails for the same reason. When the time is up or the user

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "os/error.hpp"
 #include "replay/divergence.hpp"
+#include "trace/consistency.hpp"
 #include "trace/sameness.hpp"
 
 namespace stressmin {
@@ -37,6 +39,19 @@ std::uint64_t hash_of(const Candidate& candidate) {
     hash = mix(hash, std::uint64_t{step.thread} << 8 | static_cast<std::uint64_t>(step.kind));
   }
   return hash;
+}
+
+/// Tells the searches of one test apart. The result also seeds them, so to change one of the salts
+/// changes what every seed of the user's gives.
+std::uint64_t hash_of_strategy(const Series& series) {
+  enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kWindow = 11 };
+  const Schedule& schedule = series.plan.schedule;
+  if (const auto* sparse = schedule.as<strategy::Sparse>())
+    return mix(kSparse, sparse->preemptions);
+  if (const auto* guided = schedule.as<strategy::Guided>()) return mix(kGuided, guided->detours);
+  if (const auto* window = schedule.as<strategy::Window>())
+    return mix(mix(kWindow, window->windows) + series.first, series.seed);
+  return mix(kOther, 0);
 }
 
 }  // namespace
@@ -147,11 +162,11 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
         continue;
       ++candidates_;
       executor_.charge(outcomes[i]);
-      const Verdict verdict = consider(plans[i], std::move(outcomes[i]));
-      wrong_in_a_row_ = verdict == Verdict::wrong_test ? wrong_in_a_row_ + 1 : 0;
+      const CandidateResult decision = consider(plans[i], std::move(outcomes[i]));
+      wrong_in_a_row_ = decision == CandidateResult::wrong_test ? wrong_in_a_row_ + 1 : 0;
       found_rigid_ |= is_hopeless();
-      if (verdict == Verdict::taken ||
-          (verdict == Verdict::missed && thorough_ && search_near(std::move(plans[i])))) {
+      if (decision == CandidateResult::taken ||
+          (decision == CandidateResult::missed && thorough_ && search_near(std::move(plans[i])))) {
         return offers[i].index;
       }
     }
@@ -174,10 +189,8 @@ void Reducer::remove_items(std::size_t count, const std::function<Candidate(cons
 }
 
 bool Reducer::try_series(Series series) {
-  const Schedule& schedule = series.plan.schedule;
-  std::uint64_t kind = mix(static_cast<std::uint64_t>(schedule.strategy), schedule.preemptions);
-  if (schedule.strategy == Strategy::window) kind = mix(kind + series.first, series.seed);
-  const std::uint64_t hash = mix(hash_of(series.plan.scenario), mix(kind, series.count));
+  const std::uint64_t hash =
+      mix(hash_of(series.plan.scenario), mix(hash_of_strategy(series), series.count));
   if (!tried_.insert(hash).second) return false;
   series.seed = mix(hash, options_.seed);
   series.goal = Series::Goal::failure;
@@ -188,9 +201,9 @@ bool Reducer::try_series(Series series) {
     if (!run) break;
     series.select(*run);
     series.plan.windows = windows_for(result.steps_of_reached);
-    const Verdict verdict = consider(series.plan, executor_.run(series.plan));
-    if (verdict == Verdict::taken) return true;
-    if (verdict == Verdict::wrong_test && !series.vary_scenario) break;
+    const CandidateResult decision = consider(series.plan, executor_.run(series.plan));
+    if (decision == CandidateResult::taken) return true;
+    if (decision == CandidateResult::wrong_test && !series.vary_scenario) break;
     series.count -= *run + 1 - series.first;
     series.first = *run + 1;
   }
@@ -204,12 +217,12 @@ Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
   // Where each run needs a process, a bounded search is allowed to take longer.
   if (!executor_.reuses_processes() && effort > 1) effort *= 10;
   scenario.pacing = baseline_.pacing;
-  Schedule schedule = sparse_schedule(model, preemptions);
+  strategy::Sparse sparse = sparse_strategy(model, preemptions);
   for (const Choice& choice : best_.failing.choices) {
     if (choice.kind == Choice::Kind::preemption && choice.site != Site::any)
-      schedule.marks.push_back({static_cast<std::uint32_t>(choice.site)});
+      sparse.known_stops.push_back(choice.site);
   }
-  return {.plan = {std::move(scenario), std::move(schedule), limits_},
+  return {.plan = {std::move(scenario), {std::move(sparse)}, limits_},
           .count = executor_.affordable_runs(
               std::max(model.totals.events, best_.passing.totals.events), effort)};
 }
@@ -220,21 +233,18 @@ bool Reducer::is_hopeless() const {
 }
 
 Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
-  Schedule schedule{.strategy = Strategy::random, .seed = mix(hash, options_.seed)};
+  Schedule schedule{.strategy = strategy::Sampled(), .seed = mix(hash, options_.seed)};
   if (options_.algorithm == Algorithm::full || options_.algorithm == Algorithm::paper) {
-    schedule = {.strategy = Strategy::guided,
-                .guide = std::move(candidate.guide),
-                .lookahead = options_.lookahead};
+    schedule = {strategy::Guided{std::move(candidate.guide), options_.lookahead}};
   }
-  if (candidate.choices)
-    schedule = {.strategy = Strategy::exact, .choices = std::move(*candidate.choices)};
+  if (candidate.choices) schedule = {strategy::Exact{std::move(*candidate.choices)}};
   Plan plan{std::move(candidate.scenario), std::move(schedule), limits_};
   plan.scenario.pacing = baseline_.pacing;
   plan.windows = windows();
   return plan;
 }
 
-Reducer::Verdict Reducer::judge(Specimen& specimen, std::uint64_t offered) {
+Reducer::CandidateResult Reducer::judge(Specimen& specimen, std::uint64_t offered) {
   const bool is_same_test = hash_of(specimen.scenario) == hash_of(best_.scenario);
   std::vector<ThreadKey> unpromised;
   std::ranges::set_intersection(specimen.scenario.removed_threads, unpromised_,
@@ -242,25 +252,24 @@ Reducer::Verdict Reducer::judge(Specimen& specimen, std::uint64_t offered) {
   const bool removes_threads = specimen.scenario.removed_threads != best_.scenario.removed_threads;
   // With no passing schedule to go by, nothing shows that such a test is still a fair one.
   const bool is_unfounded = removes_threads && !best_.has_calls() && !judge_.schedule_dependent() &&
-                            original_.failure->kind != FailureKind::race;
+                            policy_for(original_).rules.needs_passing_schedule;
   if (is_same_test || (!removes_threads && !best_.has_calls() && specimen.scenario.picks.empty())) {
     specimen.passing = best_.passing;
   } else if (is_unfounded || !judge_.admits(specimen, limits_)) {
     met_wrong_tests_ = true;
     wrong_tests_.insert(offered);
-    return Verdict::wrong_test;
+    return CandidateResult::wrong_test;
   }
-  const bool lifts = unpromised.empty() || specimen.failing.failure->testimony ||
-                     judge_.lifts(specimen, unpromised, limits_for(baseline_.steps));
+  const bool lifts = judge_.lifts(specimen, unpromised, limits_for(baseline_.steps));
   // A run that was stopped has shown nothing.
-  return lifts && !executor_.is_out_of_time() ? Verdict::taken : Verdict::missed;
+  return lifts && !executor_.is_out_of_time() ? CandidateResult::taken : CandidateResult::missed;
 }
 
-Reducer::Verdict Reducer::consider(const Plan& plan, Outcome outcome) {
+Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   if (options_.on_progress) options_.on_progress(pass_, size_of(best_.failing));
   if (outcome.ending != Ending::failed || !fails_alike(original_, outcome.run) ||
       (plan.mutates_picks && !outcome.run.is_whole()))
-    return Verdict::missed;
+    return CandidateResult::missed;
   Specimen specimen{plan.scenario, std::move(outcome.run)};
   specimen.scenario.keep_picks_of(specimen.failing);
   // A loop that has outlasted so long a turn is a wait in the later candidates too.
@@ -268,27 +277,31 @@ Reducer::Verdict Reducer::consider(const Plan& plan, Outcome outcome) {
   if (!specimen.failing.is_whole() && specimen.failing.totals.events <= kMostEventsKept) {
     std::optional<Run> whole =
         try_to_replay(executor_, specimen.scenario, limits_, specimen.failing, {});
-    if (!whole) return Verdict::missed;
+    if (!whole) return CandidateResult::missed;
     specimen.failing = std::move(*whole);
   }
-  // With no passing run yet, nothing counts as unreached, so this can only flatter it.
-  if (specimen.complexity() >= complexity_) return Verdict::not_simpler;
-  if (const Verdict verdict = judge(specimen, hash_of(plan.scenario)); verdict != Verdict::taken)
-    return verdict;
+  // Reject early, before the costly oracle. `unreached` is still 0 here, so this complexity is a
+  // lower bound.
+  if (specimen.complexity() >= complexity_) return CandidateResult::not_simpler;
+  if (const CandidateResult decision = judge(specimen, hash_of(plan.scenario));
+      decision != CandidateResult::taken)
+    return decision;
   const Complexity complexity = specimen.complexity();
-  if (complexity >= complexity_) return Verdict::not_simpler;
+  if (complexity >= complexity_) return CandidateResult::not_simpler;
   best_ = std::move(specimen);
   has_all_windows_ = false;
   note_threads(best_.failing);
   note_threads(best_.passing);
   if (baseline_.is_long()) limits_ = limits_for(best_.failing.totals.events);
+  check_invariant(is_consistent(best_.failing),
+                  "every index of the best run points into its table");
   complexity_ = complexity;
   milestones_.push_back({pass_, candidates_, size_of(best_.failing)});
-  return Verdict::taken;
+  return CandidateResult::taken;
 }
 
 bool Reducer::search_near(Plan plan) {
-  if (is_dear()) return false;
+  if (is_dear() || plan.schedule.as<strategy::Guided>() == nullptr) return false;
   // A small test has few candidates, so each may cost more.
   const std::uint64_t effort =
       std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
@@ -296,12 +309,13 @@ bool Reducer::search_near(Plan plan) {
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 3));
   Series sparse = sparse_series(plan.scenario, preemptions + 1, effort);
   // A removal may have cut a long stretch out of a call, such as a spin or a resize.
-  plan.schedule.lookahead = std::max(plan.schedule.lookahead, kLongLookahead);
-  if (consider(plan, executor_.run(plan)) == Verdict::taken) return true;
+  auto& guided = std::get<strategy::Guided>(plan.schedule.strategy);
+  guided.lookahead = std::max(guided.lookahead, kLongLookahead);
+  if (consider(plan, executor_.run(plan)) == CandidateResult::taken) return true;
   // A run that is not recorded knows no sites, and the recorded one after it must decide alike.
-  for (Step& step : plan.schedule.guide.steps) step.site = Site::any;
-  plan.schedule.lookahead = options_.lookahead;
-  plan.schedule.preemptions = 2;
+  for (Step& step : guided.guide.steps) step.site = Site::any;
+  guided.lookahead = options_.lookahead;
+  guided.detours = 2;
   return try_series({.plan = std::move(plan), .count = sparse.count}) ||
          try_series(std::move(sparse));
 }

@@ -8,9 +8,9 @@
 
 #include "ddmin/bisect.hpp"
 #include "ddmin/edits.hpp"
-#include "ddmin/judge.hpp"
-#include "ddmin/meter.hpp"
 #include "ddmin/minimize.hpp"
+#include "ddmin/oracle.hpp"
+#include "ddmin/work_counter.hpp"
 
 namespace stressmin {
 
@@ -84,12 +84,12 @@ class Reducer {
                                      std::uint64_t effort) const;
 
  private:
-  enum class Verdict : std::uint8_t { taken, missed, not_simpler, wrong_test };
+  enum class CandidateResult : std::uint8_t { taken, missed, not_simpler, wrong_test };
 
   [[nodiscard]] bool is_hopeless() const;
   [[nodiscard]] Plan plan_for(Candidate candidate, std::uint64_t hash) const;
-  Verdict consider(const Plan& plan, Outcome outcome);
-  Verdict judge(Specimen& specimen, std::uint64_t offered);
+  CandidateResult consider(const Plan& plan, Outcome outcome);
+  CandidateResult judge(Specimen& specimen, std::uint64_t offered);
   bool search_near(Plan plan);
   [[nodiscard]] Windows windows() const;
   [[nodiscard]] Limits limits_for(std::uint64_t steps) const;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ddmin/counterparts.hpp"
-#include "ddmin/judge.hpp"
-#include "trace/error.hpp"
+#include "ddmin/oracle.hpp"
+#include "os/error.hpp"
 #include "trace/sameness.hpp"
 
 namespace stressmin {
@@ -18,9 +18,9 @@ constexpr std::uint64_t kStepsOfASearch = 10'000'000;
 constexpr std::uint64_t kMostWindowsOfARetest = 3;
 constexpr std::uint64_t kRunsAtEachPlace = 16;
 
-class Retest {
+class Retester {
  public:
-  Retest(Executor& executor, const Trace& trace)
+  Retester(Executor& executor, const Trace& trace)
       : executor_(executor),
         trace_(trace),
         plan_{.scenario = trace.scenario, .limits = trace.limits} {}
@@ -33,7 +33,9 @@ class Retest {
       plan_.scenario.pacing.turn = Pacing::kLongTurn;
     plan_.scenario.pacing.waits.clear();
     if (!finding) finding = search();
-    if (!finding || !plan_.scenario.is_reduced() || finding->run.failure->testimony) return finding;
+    if (!finding || !plan_.scenario.is_reduced() ||
+        !policy_for(finding->run).rules.needs_whole_test)
+      return finding;
     if (is_fair_test(*finding)) return finding;
 
     Scenario& scenario = plan_.scenario;
@@ -76,14 +78,16 @@ class Retest {
     const Run& run = trace_.run;
     if (!run.is_whole()) return {Schedule()};
     Schedule guided = unplaced_guide();
-    guided.preemptions = 2;
+    std::get<strategy::Guided>(guided.strategy).detours = 2;
     const auto preemptions = std::clamp<std::uint64_t>(run.totals.preemptions + 1, 2, 4);
-    return {guided, sparse_schedule(run, static_cast<std::uint32_t>(preemptions)), Schedule()};
+    return {guided, {sparse_strategy(run, static_cast<std::uint32_t>(preemptions))}, Schedule()};
   }
 
   [[nodiscard]] Schedule unplaced_guide() const {
     Schedule schedule = schedule_along(trace_.run);
-    for (Step& step : schedule.guide.steps) step.site = Site::any;
+    if (auto* guided = std::get_if<strategy::Guided>(&schedule.strategy)) {
+      for (Step& step : guided->guide.steps) step.site = Site::any;
+    }
     return schedule;
   }
 
@@ -109,24 +113,24 @@ class Retest {
   std::optional<Finding> hold_at_old_places() {
     const Run& old = trace_.run;
     executor_.annotate(passing_);
-    std::vector<Mark> places = counterparts_of_stops(old, passing_);
-    if (places.empty()) return std::nullopt;
+    const std::vector<HoldPoint> points = counterparts_of_stops(old, passing_);
+    if (points.empty()) return std::nullopt;
     Series series{.plan = plan_, .goal = Series::Goal::failure, .seed = trace_.seed};
     Schedule& schedule = series.plan.schedule;
-    schedule = {.strategy = Strategy::window,
-                .preemptions = static_cast<std::uint32_t>(
-                    std::clamp<std::uint64_t>(old.totals.preemptions, 1, kMostWindowsOfARetest)),
-                .marks = places};
+    auto& window = schedule.strategy.emplace<strategy::Window>();
+    window.points = points;
+    window.windows = static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(old.totals.preemptions, 1, kMostWindowsOfARetest));
     if (old.totals.events < passing_.totals.events / 4)
-      schedule.length = static_cast<std::uint32_t>(
+      window.tail = static_cast<std::uint32_t>(
           std::clamp<std::uint64_t>(2 * old.totals.events, kShortRun / 8, UINT32_MAX));
-    schedule.marks.insert(schedule.marks.begin(), Mark());
+    window.points.insert(window.points.begin(), HoldPoint());
     const std::uint64_t most_steps = kStepsOfASearch + 4 * old.totals.events;
     std::uint64_t steps = 0;
     for (; series.first < kRunsAtEachPlace; series.count = series.first += series.count) {
-      for (const Mark place : places) {
+      for (const HoldPoint point : points) {
         if (steps >= most_steps) return std::nullopt;
-        schedule.marks.front() = place;
+        window.points.front() = point;
         const SeriesResult result = run_series(series);
         steps +=
             result.steps + result.runs * Executor::overhead_of_a_run(executor_.reuses_processes());
@@ -170,7 +174,7 @@ class Retest {
     if (run.totals.calls == 0 || !has_lost_only_calls ||
         !fails_alike_after_rebuild(trace_.run, run))
       return false;
-    if (run.failure->kind == FailureKind::race ||
+    if (!policy_for(run).rules.needs_passing_schedule ||
         (trace_.reduction && !trace_.reduction->schedule_dependent))
       return true;
     Specimen specimen{finding.scenario, run};
@@ -188,7 +192,7 @@ class Retest {
 }  // namespace
 
 std::optional<Finding> retest(Executor& executor, const Trace& trace) {
-  return Retest(executor, trace).run();
+  return Retester(executor, trace).run();
 }
 
 }  // namespace stressmin

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "os/error.hpp"
 #include "replay/divergence.hpp"
-#include "trace/error.hpp"
 
 namespace stressmin {
 namespace {
@@ -56,7 +56,7 @@ std::optional<Plan> refute_hurry(Executor& executor, Plan plan, const Outcome& h
 
   Plan control = plan;
   control.limits.events = 4 * hurried.steps + 16 * kShortRun;
-  control.schedule = {.strategy = Strategy::exact};
+  control.schedule = {strategy::Exact()};
   control.scenario.pacing.turn = Pacing::kMediumTurn;
   const Outcome serial = run_at(executor, control, pace / kQuicker);
   if (outlasts(serial, hurried)) {

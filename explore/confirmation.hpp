@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "trace/executor.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 

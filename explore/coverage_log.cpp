@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trace/names.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -27,12 +29,14 @@ void CoverageLog::note(Series& series, std::span<const Sighting> sightings) {
   if (gauges_.metrics.empty()) return;
   std::optional<std::uint64_t> witnessed;
   for (const Sighting& sighting : sightings) {
-    if (sighting.kind == Sighting::Kind::task) add_task(sighting);
-    if (sighting.kind == Sighting::Kind::warning) warnings_.insert(sighting.key);
-    is_partial_ |= sighting.kind == Sighting::Kind::overflow;
-    if (sighting.kind != Sighting::Kind::place) continue;
-    const auto [entry, is_new] = is_contended_.try_emplace(Site{sighting.a});
-    entry->second |= sighting.b != 0;
+    if (const auto* task = sighting.as<feedback::TaskCovered>()) add_task(*task, sighting.run);
+    if (const auto* warning = sighting.as<feedback::RaceWarning>())
+      warnings_.insert(warning->identity);
+    is_partial_ |= sighting.as<feedback::Overflow>() != nullptr;
+    const auto* visited = sighting.as<feedback::Visited>();
+    if (visited == nullptr) continue;
+    const auto [entry, is_new] = is_contended_.try_emplace(visited->site);
+    entry->second |= visited->is_contended;
     if (!is_new || witnessed == sighting.run || witnesses_.size() == kMostRunsLookedUp) continue;
     witnessed = sighting.run;
     series.select(sighting.run);
@@ -40,15 +44,15 @@ void CoverageLog::note(Series& series, std::span<const Sighting> sightings) {
   }
 }
 
-void CoverageLog::add_task(const Sighting& sighting) {
-  const std::uint64_t key = sighting.key + sighting.a;
+void CoverageLog::add_task(const feedback::TaskCovered& task, std::uint64_t run) {
+  const std::uint64_t key = task.identity + static_cast<std::uint64_t>(task.metric);
   if (known_.contains(key)) return;
-  last_growth_ = sighting.run + 1;
+  last_growth_ = run + 1;
   is_partial_ |= known_.size() == kMostTasks;
   if (known_.size() == kMostTasks) return;
   known_.insert(key);
-  Coverage::Curve& curve = curves_[static_cast<Metric>(sighting.a)];
-  curve.tasks.push_back(sighting.key);
+  Coverage::Curve& curve = curves_[task.metric];
+  curve.tasks.push_back(task.identity);
   std::vector<Coverage::Curve::Point>& points = curve.points;
   const bool moves_last =
       !points.empty() &&
@@ -70,11 +74,11 @@ Coverage CoverageLog::describe(Executor& executor, std::uint64_t runs) const {
 }
 
 void CoverageLog::describe_places(Executor& executor, Coverage& coverage) const {
-  struct Standing {
+  struct LineUse {
     Coverage::Line line;
     bool is_contended = false;
   };
-  std::map<std::tuple<std::string, std::uint32_t, bool>, Standing> lines;
+  std::map<std::tuple<std::string, std::uint32_t, bool>, LineUse> lines;
   std::map<Site, bool> unseen = is_contended_;
   for (Plan plan : witnesses_) {
     if (executor.interrupted()) break;
@@ -87,17 +91,17 @@ void CoverageLog::describe_places(Executor& executor, Coverage& coverage) const 
       const std::vector<SourceLine>& frames = run.places[event.place].source;
       if (!frames.empty()) {
         const std::string location = location_of(run, event.place);
-        Standing& standing = lines[{frames.front().file.empty() ? location : frames.front().file,
-                                    frames.front().line, accesses_memory(event.kind)}];
-        standing.line = {location, frames.front().function, event.kind};
-        standing.is_contended |= site->second;
+        LineUse& use = lines[{frames.front().file.empty() ? location : frames.front().file,
+                              frames.front().line, accesses_memory(event.kind)}];
+        use.line = {location, frames.front().function, event.kind};
+        use.is_contended |= site->second;
       }
       unseen.erase(site);
     }
   }
-  for (const auto& [position, standing] : lines) {
-    coverage.contended_lines += standing.is_contended ? 1 : 0;
-    if (!standing.is_contended) coverage.uncontended.push_back(standing.line);
+  for (const auto& [position, use] : lines) {
+    coverage.contended_lines += use.is_contended ? 1 : 0;
+    if (!use.is_contended) coverage.uncontended.push_back(use.line);
   }
   coverage.has_more_lines = witnesses_.size() == kMostRunsLookedUp && !unseen.empty();
 }

@@ -3,7 +3,8 @@
 #include <map>
 #include <unordered_set>
 
-#include "trace/executor.hpp"
+#include "explore/coverage.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 
@@ -21,7 +22,7 @@ class CoverageLog {
   Coverage describe(Executor& executor, std::uint64_t runs) const;
 
  private:
-  void add_task(const Sighting& sighting);
+  void add_task(const feedback::TaskCovered& task, std::uint64_t run);
   void describe_places(Executor& executor, Coverage& coverage) const;
 
   Gauges gauges_;

@@ -60,15 +60,15 @@ void RunLengths::learn(std::span<const Recipe> recipes, std::uint64_t first,
   std::uint64_t other_runs = 0;
   std::uint64_t other_steps = 0;
   for (const Sighting& sighting : result.sightings) {
-    is_hurried_ |= sighting.kind == Sighting::Kind::hurried;
-    if (sighting.kind != Sighting::Kind::cut && sighting.kind != Sighting::Kind::long_run) continue;
-    const Kind kind = kind_of(recipes[sighting.run - first]);
-    cut += sighting.kind == Sighting::Kind::cut ? 1 : 0;
-    if (kind != kWhole) {
+    is_hurried_ |= sighting.as<feedback::Hurried>() != nullptr;
+    const auto* run = sighting.as<feedback::LongRun>();
+    if (run == nullptr) continue;
+    cut += run->was_cut ? 1 : 0;
+    if (kind_of(recipes[sighting.run - first]) != kWhole) {
       ++other_runs;
-      other_steps += sighting.key;
-    } else if (sighting.kind == Sighting::Kind::long_run) {
-      longest_ = std::max(longest_, sighting.key);
+      other_steps += run->steps;
+    } else if (!run->was_cut) {
+      longest_ = std::max(longest_, run->steps);
     }
   }
   cut_runs_ += cut;

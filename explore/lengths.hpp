@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "trace/executor.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 

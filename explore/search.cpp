@@ -5,11 +5,11 @@
 #include <unordered_set>
 #include <utility>
 
-#include "explore/campaign.hpp"
+#include "explore/batch_planner.hpp"
 #include "explore/coverage_log.hpp"
-#include "explore/hazards.hpp"
+#include "explore/report_collector.hpp"
+#include "os/error.hpp"
 #include "replay/divergence.hpp"
-#include "trace/error.hpp"
 
 namespace stressmin {
 namespace {
@@ -89,39 +89,34 @@ class Search {
   }
 
   void look_at(Series& batch, Series& part, const Sighting& sighting) {
-    if (sighting.kind == Sighting::Kind::overflow && options_.limits.races_fail_test) {
-      options_.on_warning(
-          "some runs are too large for the race detector, which checked only their first part");
-    }
-    if (sighting.kind == Sighting::Kind::hazard && options_.limits.races_fail_test &&
-        !options_.wants_suspicions &&
-        static_cast<Hazard::Kind>(sighting.a) == Hazard::Kind::race_of_moves) {
-      options_.on_warning(
-          "some loads and stores race unless they are atomic, which machine code does not show; "
-          "--suspicions lists them");
-    }
+    const bool races_fail_test = options_.limits.races_fail_test;
+    if (races_fail_test && sighting.as<feedback::Overflow>() != nullptr)
+      options_.on_warning(warning::RunsTooLargeToCheck());
+    if (const auto* detected = sighting.as<feedback::Detected>();
+        detected != nullptr && races_fail_test && !options_.wants_suspicions &&
+        detected->kind == Hazard::Kind::race_of_moves)
+      options_.on_warning(warning::MovesMayRace());
     if (executor_.interrupted()) return;
-    if (sighting.kind == Sighting::Kind::excused && sighting.b != 0 &&
-        fatal_methods_.insert(sighting.key).second)
-      warn_of_serial_failure(
-          batch, sighting.run,
-          "some generated tests fail even when their calls are made one by one, and are skipped");
-    if (sighting.kind == Sighting::Kind::stuck_at_lock &&
+    if (const auto* fatal = sighting.as<feedback::FailsSerially>();
+        fatal != nullptr && fatal->also_failed_concurrently &&
+        fatal_methods_.insert(fatal->method).second)
+      warn_of_serial_failure<warning::TestsFailSerially>(batch, sighting.run);
+    if (sighting.as<feedback::StuckAtLock>() != nullptr &&
         !std::exchange(has_seen_stuck_lock_, true))
-      warn_of_serial_failure(batch, sighting.run,
-                             "a call waits for ever for a mutex even when the calls are made one "
-                             "by one, which counts as blocking");
-    if (sighting.kind != Sighting::Kind::failure) return;
-    if (const auto known = signatures_.find(sighting.key); known != signatures_.end()) {
+      warn_of_serial_failure<warning::CallBlocksOnMutex>(batch, sighting.run);
+    const auto* failed = sighting.as<feedback::Failed>();
+    if (failed == nullptr) return;
+    if (const auto known = signatures_.find(failed->signature); known != signatures_.end()) {
       ++occurrences_[known->second];
     } else if (const std::optional<std::size_t> failure =
-                   examine(batch, part, sighting.run, 0, sighting.a != 0)) {
-      signatures_.emplace(sighting.key, *failure);
+                   examine(batch, part, sighting.run, 0, failed->is_generated)) {
+      signatures_.emplace(failed->signature, *failure);
     }
   }
 
-  /// It may be a precondition, and it may be a bug that needs no second thread.
-  void warn_of_serial_failure(Series& batch, std::uint64_t number, const std::string& warning) {
+  /// The failure may be a broken precondition, or a bug that needs no second thread.
+  template <class Warning>
+  void warn_of_serial_failure(Series& batch, std::uint64_t number) {
     batch.select(number);
     Plan plan = batch.plan;
     plan.skips_trial = true;
@@ -129,11 +124,7 @@ class Search {
     Run run = executor_.run(plan).run;
     if (!run.failure) return;
     executor_.annotate(run);
-    const Failure& failure = *run.failure;
-    const std::string place =
-        failure.location.empty() || !failure.waiters.empty() ? "" : " at " + failure.location;
-    options_.on_warning(warning + ": " + std::string(name_of(failure.kind)) + place + ": " +
-                        failure.message);
+    options_.on_warning(Warning{*run.failure});
   }
 
   /// Records a run that did not pass, and returns which of the distinct failures it is. Or else it
@@ -179,9 +170,7 @@ class Search {
     if (!executor_.isolate_runs()) {
       throw Error("a run failed once and passed when repeated" + std::string(kLikelyCauses));
     }
-    options_.on_warning(
-        "a failure did not repeat in a fresh process, so runs leave state behind or disturb each "
-        "other; from here on each run has a process of its own, one at a time");
+    options_.on_warning(warning::RunsDisturbEachOther());
   }
 
   /// If the failure is owed to the search's own haste, the later runs are made with less.

@@ -7,7 +7,8 @@
 
 #include "explore/confirmation.hpp"
 #include "explore/planners/planner.hpp"
-#include "trace/executor.hpp"
+#include "explore/warning.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 
@@ -25,7 +26,7 @@ struct SearchOptions {
   /// Hears of each failure that differs from those before it, as soon as that is confirmed.
   std::function<void(Finding)> on_finding;
   std::function<void(const Summary&)> on_progress;
-  std::function<void(const std::string&)> on_warning;
+  std::function<void(const SearchWarning&)> on_warning;
 };
 
 /// Looks for a failing run. The result depends on the seed and not on how the executor shares the

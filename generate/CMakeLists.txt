@@ -1,6 +1,3 @@
-# What a worker needs, and what the driver needs.
-stressmin_module(referee STATIC SOURCES executing.cpp referee.cpp USES stressmin_trace)
-
-stressmin_module(generate STATIC
-  SOURCES clusters.cpp composer.cpp generator.cpp prefix_pool.cpp sketch.cpp
-  USES stressmin_explore stressmin_referee)
+# The check runs in a worker or a server, and the generator in the driver.
+stressmin_module(check STATIC SOURCES check/*.cpp USES stressmin_schedule)
+stressmin_module(generate STATIC SOURCES *.cpp USES stressmin_explore stressmin_check)

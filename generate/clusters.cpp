@@ -4,7 +4,8 @@
 #include <set>
 #include <tuple>
 
-#include "generate/executing.hpp"
+#include "generate/check/executing.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trace/cluster.hpp"
+#include "generate/cluster.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {

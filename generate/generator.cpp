@@ -14,7 +14,8 @@
 #include <list>
 #include <utility>
 
-#include "generate/composer.hpp"
+#include "explore/frontier.hpp"
+#include "generate/test_builder.hpp"
 
 namespace stressmin {
 namespace {
@@ -43,10 +44,10 @@ class Generator final : public Planner {
  public:
   Generator(const Knowledge& knowledge, const PlannerSettings& settings)
       : Planner(knowledge, settings), settings_(settings), menu_(knowledge.methods()) {
-    tally_.preemptions = settings.preemptions.value_or(kDefaultBound);
+    totals_.preemptions = settings.preemptions.value_or(kDefaultBound);
     if (settings.strategy == "auto" || settings.strategy == "dfs") return;
     sampler_ = strategy_named(settings.strategy).make(knowledge, settings);
-    tally_.preemptions.reset();
+    totals_.preemptions.reset();
   }
 
   void begin_batch(Schedule& schedule) override {
@@ -57,10 +58,10 @@ class Generator final : public Planner {
     if (std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size()) {
       for (Test& test : tests_) test.start_over();
     }
-    schedule.preemptions = tally_.preemptions.value_or(0);
+
     std::erase_if(tests_, [&](const Test& test) { return close_if_done(test); });
     waiting_branches_ = 0;
-    for (const Test& test : tests_) waiting_branches_ += test.branches[kDeep].size();
+    for (const Test& test : tests_) waiting_branches_ += test.frontiers[kDeep].branches();
     cursors_.fill(tests_.begin());
     batch_.clear();
     probes_ = 0;
@@ -69,7 +70,7 @@ class Generator final : public Planner {
   }
 
   bool draft(Draft& draft) override {
-    if (!sampler_) draft.recipe.strategy = Strategy::path;
+    if (!sampler_) draft.strategy = strategy::Path{{}, *totals_.preemptions};
     if (std::optional<Sketch> probe = pool_.next_probe()) {
       draft.scenario = std::make_shared<const Scenario>(probe->scenario(settings_.seed));
       batch_.emplace_back();
@@ -91,27 +92,29 @@ class Generator final : public Planner {
 
   void learn(const Lesson& lesson) override {
     sieve_was_wrong_ |= std::ranges::any_of(lesson.sightings, [&](const Sighting& sighting) {
-      return sighting.kind == Sighting::Kind::shared && sieve_.lets_through(Spot{sighting.a});
+      const auto* shared = sighting.as<feedback::Shared>();
+      return shared != nullptr && sieve_.lets_through(shared->spot);
     });
     if (lesson.position < probes_) return pool_.learn(lesson.position, lesson.sightings);
     if (sampler_) sampler_->learn(lesson);
     const auto& [test, path] = batch_[lesson.position];
     if (test->runs == 0) return;  // it has been changed since this run was drafted
     for (const Sighting& sighting : lesson.sightings) {
-      if (sighting.kind == Sighting::Kind::test && test->standing == Standing::untried) {
-        const std::uint64_t content = mix(sighting.key, test->outline);
+      if (const auto* identity = sighting.as<feedback::TestIdentity>();
+          identity != nullptr && test->status == Status::untried) {
+        const std::uint64_t content = mix(identity->hash, test->outline);
         const bool is_new = contents_.size() == kMostRemembered ? !contents_.contains(content)
                                                                 : contents_.insert(content).second;
-        test->standing = is_new ? Standing::open : Standing::repeat;
-        tally_.tests += is_new ? 1 : 0;
-      } else if (sighting.kind == Sighting::Kind::excused && test->standing == Standing::open) {
-        excuse(*test, CallTag{sighting.a});
+        test->status = is_new ? Status::open : Status::repeat;
+        totals_.tests += is_new ? 1 : 0;
+      } else if (const auto* fatal = sighting.as<feedback::FailsSerially>();
+                 fatal != nullptr && test->status == Status::open) {
+        excuse(*test, fatal->call);
         return;
-      } else if (sighting.kind == Sighting::Kind::branch && sighting.b != 0) {
+      } else if (const auto* branch = sighting.as<feedback::Branch>()) {
         const std::uint32_t preemptions =
-            path->preemptions + (static_cast<Price>(sighting.key) == Price::preemption ? 1 : 0);
-        test->branches[preemptions > 1 ? kDeep : kShallow].push_back(
-            {path, {sighting.a, sighting.b}, preemptions});
+            path->preemptions + (branch->price == Price::preemption ? 1 : 0);
+        test->frontiers[preemptions > 1 ? kDeep : kShallow].add(path, *branch);
       }
     }
     // A worker tells of each conflict once, so any later run that was watched may have had it too.
@@ -120,37 +123,25 @@ class Generator final : public Planner {
   }
 
   void add_to(Summary& summary) const override {
-    summary.generation = tally_;
+    summary.generation = totals_;
     summary.generation->prefixes = pool_.size();
   }
 
  private:
   enum Depth : std::uint8_t { kShallow, kDeep };
-  enum class Standing : std::uint8_t { untried, open, repeat, excused };
-
-  struct Path {
-    std::vector<Mark> marks;
-    std::uint32_t preemptions = 0;
-  };
-
-  /// A choice in a path's run, with the highest of its options that has not been taken.
-  struct Branch {
-    std::shared_ptr<const Path> path;
-    Mark mark;
-    std::uint32_t preemptions;
-  };
+  enum class Status : std::uint8_t { untried, open, repeat, excused };
 
   struct Test {
     std::shared_ptr<const Scenario> scenario;
     std::uint64_t outline = 0;  // a hash of its methods, for the calls that a run never gets to
     bool is_wide = false;
-    Standing standing = Standing::untried;
+    Status status = Status::untried;
     bool needs_root = true;
     std::uint64_t runs = 0;
-    std::array<std::vector<Branch>, 2> branches;
+    std::array<Frontier, 2> frontiers;
 
     void start_over() {
-      branches = {};
+      frontiers = {};
       needs_root = true;
       runs = 0;
     }
@@ -181,8 +172,8 @@ class Generator final : public Planner {
     const std::vector<CallId>& observers = generated::observers_of(*test.scenario)->calls;
     const auto first = std::ranges::find(observers, fatal, tag_of);
     if (first == observers.end()) {
-      test.standing = Standing::excused;
-      ++tally_.skipped;
+      test.status = Status::excused;
+      ++totals_.skipped;
       return;
     }
     Scenario shorter = *test.scenario;
@@ -192,18 +183,18 @@ class Generator final : public Planner {
   }
 
   [[nodiscard]] bool has_work(const Test& test, Depth depth) const {
-    if (test.standing != Standing::open) return false;
+    if (test.status != Status::open) return false;
     if (sampler_) return depth == kShallow && test.runs < kSamplesOfATest;
     const std::uint64_t most =
         std::max(test.is_wide ? kRunsOfAWideTest : kRunsOfANarrowTest, runs_ / kLargestShare);
     if (test.runs >= most && settings_.strategy != "dfs") return false;
-    return (depth == kShallow && test.needs_root) || !test.branches[depth].empty();
+    return (depth == kShallow && test.needs_root) || !test.frontiers[depth].empty();
   }
 
   bool close_if_done(const Test& test) {
     if (has_work(test, kShallow) || has_work(test, kDeep)) return false;
-    const bool is_exhausted = test.branches[kShallow].empty() && test.branches[kDeep].empty();
-    tally_.explored += test.standing == Standing::open && is_exhausted ? 1 : 0;
+    const bool is_exhausted = test.frontiers[kShallow].empty() && test.frontiers[kDeep].empty();
+    totals_.explored += test.status == Status::open && is_exhausted ? 1 : 0;
     return true;
   }
 
@@ -219,16 +210,8 @@ class Generator final : public Planner {
     if (sampler_) {
       sampler_->draft(draft);
     } else if (!std::exchange(test.needs_root, false)) {
-      // In no order, so that a test which is cut short has still been sampled evenly.
-      std::vector<Branch>& branches = test.branches[depth];
-      Branch& branch = random_.any_of(branches);
-      path = {branch.path->marks, branch.preemptions};
-      path.marks.push_back(branch.mark);
-      draft.marks = path.marks;
-      if (--branch.mark.b == 0) {
-        std::swap(branch, branches.back());
-        branches.pop_back();
-      }
+      path = test.frontiers[depth].take_any(random_);
+      std::get<strategy::Path>(draft.strategy).decisions = path.decisions;
     }
     // These show which memory the test's threads share, which the sieve must not let through.
     if (test.runs == 0 || (!sampler_ && path.preemptions == 0 && !test.is_wide)) {
@@ -248,7 +231,7 @@ class Generator final : public Planner {
   std::unique_ptr<Planner> sampler_;
   std::list<Test> tests_;  // the open ones, the oldest first
   std::unordered_set<std::uint64_t> contents_;
-  Generation tally_;
+  Generation totals_;
   std::size_t composed_ = 0;
   std::size_t waits_ = 0;
   std::uint64_t runs_ = 0;  // without the probes

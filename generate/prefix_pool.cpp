@@ -17,7 +17,7 @@ constexpr std::size_t kMostCandidates = 64;
 
 void PrefixPool::begin_batch(std::size_t new_sequences) {
   std::erase_if(candidates_, [&](Candidate& candidate) {
-    if (candidate.standing != Candidate::Standing::fresh) return true;
+    if (candidate.status != Candidate::Status::fresh) return true;
     if (skip_to_rival(candidate)) return false;
     known_.push_back(std::move(candidate));
     return true;
@@ -28,7 +28,7 @@ void PrefixPool::begin_batch(std::size_t new_sequences) {
 
 std::optional<Sketch> PrefixPool::next_probe() {
   for (Candidate& candidate : candidates_) {
-    if (candidate.standing != Candidate::Standing::fresh || !skip_to_rival(candidate)) continue;
+    if (candidate.status != Candidate::Status::fresh || !skip_to_rival(candidate)) continue;
     probes_.push_back(&candidate);
     Sketch pair = candidate.sketch;
     pair.add_object(known_[candidate.compared++].sketch);
@@ -50,17 +50,17 @@ std::optional<Sketch> PrefixPool::next_probe() {
 
 void PrefixPool::learn(std::size_t probe, std::span<const Sighting> sightings) {
   Candidate& candidate = *probes_[probe];
-  const auto state = std::ranges::find(sightings, Sighting::Kind::state, &Sighting::kind);
-  const auto test = std::ranges::find(sightings, Sighting::Kind::test, &Sighting::kind);
-  bool is_fresh = state != sightings.end() && test != sightings.end();
-  if (is_fresh && candidate.standing == Candidate::Standing::untried) {
+  const auto* state = find_fact<feedback::PrefixState>(sightings);
+  const auto* test = find_fact<feedback::TestIdentity>(sightings);
+  bool is_fresh = state != nullptr && test != nullptr;
+  if (is_fresh && candidate.status == Candidate::Status::untried) {
     const bool has_hash = menu_.comparison == generated::Comparison::function;
-    is_fresh = states_.insert(has_hash ? state->key : test->key).second;
-    candidate.appearance = state->a;
+    is_fresh = states_.insert(has_hash ? state->state : test->hash).second;
+    candidate.appearance = state->appearance;
   } else if (is_fresh) {
-    is_fresh = candidate.standing == Candidate::Standing::fresh && state->key == 0;
+    is_fresh = candidate.status == Candidate::Status::fresh && state->state == 0;
   }
-  candidate.standing = is_fresh ? Candidate::Standing::fresh : Candidate::Standing::dropped;
+  candidate.status = is_fresh ? Candidate::Status::fresh : Candidate::Status::dropped;
 }
 
 Sketch PrefixPool::any() {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_set>
 
-#include "generate/sketch.hpp"
+#include "generate/generated_test.hpp"
 
 namespace stressmin {
 
@@ -37,9 +37,9 @@ class PrefixPool {
   };
 
   struct Candidate : Sequence {
-    enum class Standing : std::uint8_t { untried, fresh, dropped };
+    enum class Status : std::uint8_t { untried, fresh, dropped };
 
-    Standing standing = Standing::untried;
+    Status status = Status::untried;
     std::size_t compared = 0;  // with so many of the known sequences
   };
 

@@ -1,29 +1,26 @@
-# What the two sides share.
-stressmin_module(protocol STATIC SOURCES ledger.cpp recorder.cpp USES stressmin_trace)
+# The driver and the test program share the protocol.
+stressmin_module(protocol STATIC SOURCES protocol/*.cpp USES stressmin_schedule)
 target_compile_definitions(stressmin_protocol PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 
 # The driver's side.
 stressmin_module(driver STATIC
-  SOURCES driver/gdb.cpp driver/launch.cpp driver/process_executor.cpp driver/program.cpp
-          driver/server_process.cpp
-  USES stressmin_protocol stressmin_symbols fmt::fmt)
-stressmin_embed(stressmin_driver gdb.py)
+  SOURCES driver/*.cpp gdb/start_gdb.cpp
+  USES stressmin_protocol stressmin_report stressmin_symbols)
+stressmin_embed(stressmin_driver gdb/gdb.py)
 file(RELATIVE_PATH runtime "${stressmin_bin}" "${stressmin_lib}/libstressmin.so.0")
 target_compile_definitions(stressmin_driver PRIVATE STRESSMIN_RUNTIME_FROM_COMMAND="${runtime}")
 
 # The test program's side, which with the engine and the interposers is libstressmin.so.
 stressmin_module(worker OBJECT
-  SOURCES worker/debugging.cpp worker/generated.cpp worker/handover.cpp worker/macros.cpp
-          worker/registry.cpp worker/results.cpp worker/server.cpp worker/snapshot.cpp
-          worker/stress.cpp worker/trial.cpp worker/worker.cpp
-  USES stressmin_protocol stressmin_analysis stressmin_referee stressmin_schedulers stressmin_interpose)
+  SOURCES api/*.cpp gdb/debugging.cpp worker/*.cpp
+  USES stressmin_protocol stressmin_analysis stressmin_check stressmin_schedulers stressmin_binary)
 file(RELATIVE_PATH command "${stressmin_lib}" "${stressmin_bin}/stressmin")
 target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRARY="${command}")
 
 add_library(stressmin_runtime SHARED)
 add_library(stressmin::runtime ALIAS stressmin_runtime)
 add_dependencies(stressmin_runtime stressmin_rewriter)
-target_link_libraries(stressmin_runtime PRIVATE stressmin_worker stressmin_interpose stressmin_monitor)
+target_link_libraries(stressmin_runtime PRIVATE stressmin_worker stressmin_binary stressmin_interpose stressmin_monitor)
 target_include_directories(stressmin_runtime SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/worker/runtime.map")
@@ -35,11 +32,11 @@ set_target_properties(stressmin_runtime PROPERTIES
 
 # Each hook passes through several small functions of the engine, in different files.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_target_properties(stressmin_runtime stressmin_worker stressmin_interpose stressmin_monitor
-                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  set_target_properties(stressmin_runtime stressmin_worker stressmin_binary stressmin_interpose
+                        stressmin_monitor PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()
 
-add_library(stressmin_main STATIC main.cpp expectations.cpp)
+add_library(stressmin_main STATIC api/main/main.cpp api/main/expectations.cpp)
 add_library(stressmin::main ALIAS stressmin_main)
 target_link_libraries(stressmin_main PUBLIC stressmin_runtime)
 # Globals then keep their addresses even where randomization cannot be turned off.

@@ -32,8 +32,4 @@ void fill_with_entropy(Thread& self, std::span<std::byte> bytes);
 inline constexpr pid_t kVirtualProcessId = 5'000'000;
 pid_t virtual_thread_id(const Thread& thread);
 
-/// Forget the previous run of this process.
-void reset_stream_locks();
-void reset_descriptors();
-
 }  // namespace stressmin

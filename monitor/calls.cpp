@@ -27,7 +27,8 @@ std::uint32_t record(Pick pick) {
 
 }  // namespace
 
-[[gnu::flatten]] void begin_call(Thread& self, const Call& call, Caller caller) {
+[[gnu::flatten]] void begin_call(Thread& self, const Call& call, Caller caller,
+                                 bool is_always_listed) {
   self.call.tag = tag_of(call.id);
   engine->step(self, EventKind::call_begin, nullptr, caller);
   self.call.id = call.id;
@@ -36,11 +37,12 @@ std::uint32_t record(Pick pick) {
   self.call.draws = 0;
   self.call.picks = 0;
   if (Narrator* narrator = engine->narrator()) {
-    narrator->event().call = self.call.index = narrator->add_call(call);
+    narrator->event().call = self.call.index =
+        narrator->is_on() || is_always_listed ? narrator->add_call(call) : kNone;
   }
   engine->emit(self);
   // A `stress` thread has only so many calls, but a loop of the test's own may be polling.
-  if (self.call.is_stress_body) engine->spin_watch().start_afresh(self);
+  if (self.call.is_stress_body) engine->state().loops.spin.start_afresh(self);
 }
 
 [[gnu::flatten]] void end_call(Thread& self, Caller caller) {

@@ -10,7 +10,8 @@
 namespace stressmin {
 
 /// `call.id` need not be the running thread's: a call of a `stress` body may have been moved.
-void begin_call(Thread& self, const Call& call, Caller caller);
+/// A recorded run lists the call if that begins inside a window, or if `is_always_listed`.
+void begin_call(Thread& self, const Call& call, Caller caller, bool is_always_listed = false);
 void end_call(Thread& self, Caller caller);
 
 /// A number in [0, bound): the one that the scenario lists, or else one made from its seed.

@@ -1,23 +1,18 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "monitor/clock.hpp"
-#include "monitor/fairness.hpp"
-#include "monitor/heap.hpp"
-#include "monitor/loop_prover.hpp"
-#include "monitor/narrator.hpp"
-#include "monitor/ready_set.hpp"
-#include "monitor/slots.hpp"
-#include "monitor/spin_watch.hpp"
-#include "monitor/spotter.hpp"
-#include "monitor/vitals.hpp"
-#include "monitor/wait_learner.hpp"
-#include "trace/action.hpp"
-#include "trace/executor.hpp"
+#include "monitor/blocked_calls.hpp"
+#include "monitor/pipelines/analysis_feed.hpp"
+#include "monitor/pipelines/recording_pipeline.hpp"
+#include "monitor/run_state.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 
@@ -30,12 +25,18 @@ struct SpawnRequest {
   std::uint32_t role = kNone;
 };
 
-/// Who looks on at a run. Each costs nothing when absent.
+/// The size and the memory order of an operation on memory.
+struct AccessMode {
+  std::size_t size = 0;
+  MemoryOrder order = MemoryOrder::seq_cst;
+};
+
+/// Those who are told of a run. Each costs nothing when it is absent.
 struct Audience {
   Observer* observer = nullptr;
   Watcher* watcher = nullptr;
   bool wants_signature = false;
-  /// Is told where the threads are, if the time runs out in a run that has no observer.
+  /// This one is told where the threads are, if the time runs out in a run that has no observer.
   Observer* late_observer = nullptr;
 };
 
@@ -53,266 +54,204 @@ struct Audience {
 ///
 /// A run ends by resuming the home fiber from wherever the end was met, a signal handler included.
 /// The other fibers are abandoned without unwinding, as threads are when a process exits.
-class Engine final : public Threads {
+///
+/// The engine itself holds only the control flow. RunState has the data, and two pipelines take the
+/// events to a recording and to the analyses.
+class Engine {
  public:
-  /// Called when no thread can run, to wake those that wait for descriptors. It may block for real,
-  /// for at most `patience`.
+  /// This is called when no thread can run, to wake those that wait for descriptors. It may block
+  /// for real, for at most `patience`.
   using IdleHandler = void (*)(std::chrono::nanoseconds patience);
 
   Engine(Vitals& vitals, Slots& slots) : vitals_(vitals), slots_(slots) {}
 
-  /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure.
+  /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure
+  /// and the interruptions.
   Outcome run(const Plan& plan, Scheduler& scheduler, const Audience& audience,
               void* (*main)(void*));
 
-  // Operations (engine.cpp)
+  // The operations are in engine.cpp.
 
-  void step(Thread& self, EventKind kind, const void* object, Caller caller);
+  void step(Thread& self, EventKind kind, const void* object, Caller caller, AccessMode mode = {});
 
-  /// A step that is no event while the thread is the only one alive.
-  void step_unless_alone(Thread& self, EventKind kind, const void* object, Caller caller);
+  /// Makes a step that is no event while the thread is the only one alive.
+  void step_unless_alone(Thread& self, EventKind kind, const void* object, Caller caller,
+                         AccessMode mode = {});
 
-  /// A whole plain read or write, for the commonest case: nobody looks on, the scheduler has
-  /// nothing to choose and nothing is amiss. Otherwise it returns false, and the general way must
-  /// be taken.
+  /// Does all three parts of a plain read or write in the commonest case, where nobody listens, the
+  /// scheduler has nothing to choose and nothing is amiss. Otherwise it returns false, and the
+  /// caller has to take the general way.
   [[gnu::always_inline]] bool try_plain_access(Thread& self, EventKind kind, const void* address,
                                                std::size_t size, Caller caller) {
-    if (has_audience_ || self.indivisible != 0 || is_near_overflow(self, caller) ||
-        !heap_.is_usable(address, size))
+    if (has_audience_ || self.scopes.hide_from(kEngine) || is_near_overflow(self, caller) ||
+        !run_.heap.is_usable(address, size))
       return false;
-    if (self.quiet != 0) {
-      if (silent_steps_ >= next_silent_review_) return false;
-      ++silent_steps_;
+    if (self.scopes.hide_from(kScheduler)) {
+      if (run_.silent_steps >= due_.silent_review) return false;
+      ++run_.silent_steps;
     } else if (!SpinWatch::overlooks(self) || self.operation.kind == EventKind::yield) {
       return false;
-    } else if (is_alone()) {
-      if (silent_steps_ >= next_silent_review_) return false;
-      ++silent_steps_;
-      spin_.overlook(self);
+    } else if (run_.threads.is_alone()) {
+      if (run_.silent_steps >= due_.silent_review) return false;
+      ++run_.silent_steps;
+      run_.loops.spin.overlook(self);
     } else {
-      if (totals_.events >= next_plain_stop_ || clock_.has_overdue()) return false;
+      if (run_.totals.events >= due_.plain_stop || run_.clock.has_overdue()) return false;
       const std::optional<Spot> spot = spots_accesses_ ? spotter_.spot_nearby(caller) : Spot::none;
-      if (!spot || !(scheduler_->passes_over({.kind = kind, .spot = *spot}) ||
+      if (!spot || !(scheduler_->passes_over({.spot = *spot, .kind = kind}) ||
                      scheduler_->take_granted_step()))
         return false;
-      clock_.tick();
+      run_.clock.tick();
       count_event(caller.return_address() % kPageSize);
-      spin_.overlook(self);
+      run_.loops.spin.overlook(self);
     }
     self.operation.kind = kind;
     vitals_.beat();
     return true;
   }
 
-  /// A step that is enabled only while the gate is open. Returns false if the deadline came first.
-  bool await(Thread& self, EventKind kind, const void* object, Caller caller, const Gate& gate,
-             Instant deadline = kNever);
+  /// Makes a step that is enabled only while the condition is open.
+  WaitResult await(Thread& self, EventKind kind, const void* object, Caller caller,
+                   const Gate& gate, Instant deadline = kNever);
 
-  /// A step that is enabled once `wake` has been called for the thread, or with no `queue`, once
-  /// the deadline has come. Returns false if the deadline came first.
-  bool sleep(Thread& self, EventKind kind, const void* object, Caller caller, const void* queue,
-             Instant deadline = kNever);
+  /// Makes a step that is enabled once `wake` has been called for the thread, or with no `queue`,
+  /// once the deadline has come.
+  WaitResult sleep(Thread& self, EventKind kind, const void* object, Caller caller,
+                   const void* queue, Instant deadline = kNever);
 
+  /// Corrects the operation in progress, where its size or its order depends on what it has found.
+  static void amend(Thread& self, AccessMode mode) {
+    if (!self.scopes.hide_from(kEngine)) set_mode(self.operation, mode);
+  }
+
+  /// Ends an operation. `size` says how many bytes of `value` have come from memory.
   void emit(Thread& self, std::uint64_t value = 0, std::size_t size = 0, std::uint8_t flags = 0);
+  /// Ends an operation that was announced with its size.
+  void emit_memory(Thread& self, std::uint64_t value, std::uint8_t flags = 0);
+  /// Ends a plain read or write, which the test makes after the hook has returned. A write that
+  /// `changes_nothing` races with nothing.
+  void emit_access(Thread& self, bool changes_nothing = false);
 
-  /// `emit` for an operation that has touched `extent` bytes of memory.
-  void emit_memory(Thread& self, std::uint64_t value, std::size_t extent,
-                   MemoryOrder order = MemoryOrder::seq_cst, std::uint8_t flags = 0);
-
-  /// `emit` for a plain read or write, which the test makes after the hook returns. A write that
-  /// is `futile` changes nothing, and so races with nothing. Action::order explains `order`.
-  void emit_access(Thread& self, std::size_t size, bool futile = false,
-                   MemoryOrder order = MemoryOrder::relaxed);
-
-  /// Tells the watcher of an ordering that is no step of its own.
-  void imply(const Thread& self, EventKind kind, const void* object) {
-    if (watcher_ != nullptr) [[unlikely]] {
-      watch_implied(self, kind, object);
-    }
+  void gate_changed(const Gate& gate) { run_.ready.gate_changed(gate); }
+  [[nodiscard]] bool has_waiters(const void* queue) const {
+    return run_.ready.find(queue) != nullptr;
   }
-
-  void renew_memory(const void* address, std::size_t size) {
-    if (watcher_ != nullptr) [[unlikely]] {
-      watcher_->on_fresh_memory(reinterpret_cast<std::uintptr_t>(address), size);
-    }
-  }
-
-  void note_allocation(const Thread& self, const void* block, std::size_t size, Caller caller) {
-    if (watcher_ != nullptr) [[unlikely]] {
-      watch_allocation(self, reinterpret_cast<std::uintptr_t>(block), size, caller);
-    }
-  }
-
-  void note_start(const Thread& thread);
-
-  void gate_changed(const Gate& gate) { ready_.gate_changed(gate); }
-  [[nodiscard]] bool has_waiters(const void* queue) const { return ready_.find(queue) != nullptr; }
   [[nodiscard]] std::span<Thread* const> waiters(const void* queue) const;
   void wake(Thread& thread);
   std::size_t wake_all(const void* queue);
-
   /// Wakes the waiter that the scheduler chooses among those whose futex mask meets `mask`.
-  /// Returns it, or kNone.
+  /// Returns that waiter, or kNone.
   ThreadIndex wake_one(const Thread& self, const void* queue, std::uint32_t mask = UINT32_MAX);
 
-  /// Whether the step in progress wakes or fails spuriously, if the user allows it to.
+  /// Returns whether the step in progress wakes or fails spuriously, if the user allows it to.
   bool is_spurious(const Thread& self, bool Liberties::*liberty);
-
-  /// The value of a pick that the scenario does not list. `seeded` is what its seed gives.
+  /// Returns the value of a pick that the scenario does not list. `seeded` is what its seed gives.
   std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound);
 
   /// Ends the run if the address is in the heap but not in a live block.
   void check_memory(const void* address, std::size_t size = 1) {
-    if (!heap_.is_usable(address, size)) [[unlikely]] {
+    if (!run_.heap.is_usable(address, size)) [[unlikely]] {
       report_bad_access(address, size);
     }
   }
 
   Instant read_clock(Thread& self, Caller caller);
-  void let_pass(std::chrono::nanoseconds duration) { clock_.advance(duration); }
+  void let_pass(std::chrono::nanoseconds duration) { run_.clock.advance(duration); }
 
-  // Threads (engine_threads.cpp)
+  // The operations on threads are in engine_threads.cpp.
 
-  pthread_t spawn(Thread& self, const SpawnRequest& request, Caller caller);
-
-  /// The thread that a handle stands for, until it is joined or has finished detached. A removed
-  /// thread has always finished.
-  [[nodiscard]] Thread* find(pthread_t handle) const;
-
-  /// The thread whose stack or thread-locals hold the address, or null.
-  [[nodiscard]] Thread* owner_of(std::uintptr_t address) const;
-
-  /// Returns false if the deadline came first.
-  bool join(Thread& self, pthread_t handle, Caller caller, Instant deadline = kNever);
+  [[gnu::noinline]] pthread_t spawn(Thread& self, const SpawnRequest& request, Caller caller);
+  WaitResult join(Thread& self, pthread_t handle, Caller caller, Instant deadline = kNever);
   void detach(pthread_t handle);
   [[noreturn]] void finish(Thread& self);
 
-  // Endings (engine_endings.cpp)
+  // The ways to end a run are in engine_endings.cpp.
 
   /// The process is about to end, and until it has, other threads may still run.
   void step_to_exit(Thread& self);
-
   [[noreturn]] void pass();
-
-  /// Without a place of its own, the failure is placed at the running thread's stack.
+  /// A failure without a call stack of its own gets that of the running thread.
   [[noreturn, gnu::noinline]] void fail(Failure failure);
-  [[noreturn, gnu::noinline]] void misuse(const char* message);
-
-  /// While this is on, calls that block for ever are common, and a hang is presumed far sooner.
-  void expect_blocking(bool expects);
-
+  [[noreturn, gnu::noinline]] void misuse(Fault fault);
   /// Ends the run if `fail` has been called already and was itself interrupted.
   void keep_first_failure();
+  /// These end a run that has neither passed nor failed.
   [[noreturn, gnu::noinline]] void give_up(Ending ending, std::string problem);
-
-  /// Ends the run because the time is up, with the place of each thread.
+  [[noreturn, gnu::noinline]] void give_up(Ending ending, Diagnosis diagnosis);
+  /// Ends the run because the time is up, and says where each thread is.
   [[noreturn, gnu::noinline]] void stop();
 
-  // The state of the run
-
-  [[nodiscard]] bool is_running() const { return current_ != nullptr; }
-  [[nodiscard]] Thread& current() const { return *current_; }
-  [[nodiscard]] bool is_alone() const { return live_.size() == 1; }
-  [[nodiscard]] const Plan& plan() const { return *plan_; }
-  [[nodiscard]] const Clock& clock() const { return clock_; }
+  [[nodiscard]] bool is_running() const { return run_.current != nullptr; }
+  [[nodiscard]] Thread& current() const { return *run_.current; }
+  [[nodiscard]] const Plan& plan() const { return *run_.plan; }
+  [[nodiscard]] const ThreadTable& threads() const { return run_.threads; }
+  [[nodiscard]] const Clock& clock() const { return run_.clock; }
   [[nodiscard]] Vitals& vitals() const { return vitals_; }
-  Narrator* narrator() { return narrator_ ? &*narrator_ : nullptr; }
-  [[nodiscard]] Watcher* watcher() const { return watcher_; }
-  [[nodiscard]] bool has_overruled_scheduler() const { return fairness_.has_intervened(); }
+  RunState& state() { return run_; }
+  Heap& heap() { return run_.heap; }
+  Narrator* narrator() { return recording_.narrator(); }
+  AnalysisFeed& analysis() { return analysis_; }
   LoadedModules& modules() { return modules_; }
   Spotter& spotter() { return spotter_; }
-  Heap& heap() { return heap_; }
-  UnseenMemory& unseen_memory() { return unseen_memory_; }
-  SpinWatch& spin_watch() { return spin_; }
-  void set_idle_handler(IdleHandler handler) { on_idle_ = handler; }
 
-  [[nodiscard]] std::uint32_t count() const override { return thread_count_; }
-  [[nodiscard]] bool enabled(ThreadIndex thread) const override;
-  [[nodiscard]] bool finished(ThreadIndex thread) const override;
-  [[nodiscard]] const Operation& pending(ThreadIndex thread) const override;
-  [[nodiscard]] ThreadIndex running() const override { return current_->index; }
-  [[nodiscard]] std::uint64_t steps_of(ThreadIndex thread) const override;
-  [[nodiscard]] std::uint64_t steps() const override { return totals_.events; }
-  [[nodiscard]] bool spinning(ThreadIndex thread) const override;
-  [[nodiscard]] ThreadIndex blocker(ThreadIndex thread) const override;
-  [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
-  [[nodiscard]] ThreadIndex next_in_line() const override;
-  [[nodiscard]] std::span<ThreadIndex> all_enabled() const override;
-  [[nodiscard]] std::uint64_t openings() const override { return ready_.openings(); }
-  [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
-  [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex thread) const override;
-  [[nodiscard]] ThreadIndex next_deadline() const override;
+  /// These two last until the end of the run.
+  void set_idle_handler(IdleHandler handler) { on_idle_ = handler; }
+  void expect_blocking(bool expects) { blocked_calls_.set(run_, expects); }
 
  private:
+  /// The counts of steps at which the engine next has to leave its fast ways.
+  struct Due {
+    std::uint64_t review = 0;
+    std::uint64_t silent_review = 0;
+    std::uint64_t stop = 0;        // for a review, a cut or the edge of a window
+    std::uint64_t plain_stop = 0;  // the same for `try_plain_access`, or 0 if that must not be used
+    bool has_asked_for_sequel = false;
+  };
+
   /// An overflow is seen at a hook, well above the guard, because how much stack the runtime itself
   /// needs depends on the scheduler and must not move the failure.
   static bool is_near_overflow(const Thread& self, Caller caller) {
     return caller.slot() - self.stack.low < 64 * 1024;
   }
 
-  void begin(Thread& self, EventKind kind, const void* object, Caller caller);
+  static void set_mode(Operation& operation, AccessMode mode) {
+    operation.size = static_cast<std::uint32_t>(mode.size < UINT32_MAX ? mode.size : UINT32_MAX);
+    operation.order = mode.order;
+  }
+
+  // These are the stages of a step, in engine.cpp.
+  void begin(Thread& self, EventKind kind, const void* object, Caller caller, AccessMode mode = {});
   [[gnu::noinline]] bool stays_quiet(Thread& self, EventKind kind, const void* object);
   void pass_silently(Thread& self);
   void announce(Thread& self);
-  void settle(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void decide(Thread& self, const Gate* gate, Instant deadline);
   [[gnu::noinline]] void consult(Thread& self, const Gate* gate, Instant deadline);
   [[gnu::noinline]] void decide_while_blocked(Thread& self);
-  ThreadIndex choose(Thread& self, const Point& point, Thread* due);
-  [[gnu::noinline]] void expire_deadlines();
+  ThreadIndex choose_thread(Thread& self, const Point& point, Thread* due);
   [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
   void open_event(Thread& thread, std::uint8_t flags);
+  void store_result(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
+  void analyze(const Thread& self, std::uint64_t value, std::uint8_t flags);
   void count_event(std::uint64_t mark) {
-    ++totals_.events;
-    totals_.digest = totals_.digest * kGoldenRatio + mark;
+    ++run_.totals.events;
+    run_.totals.digest = run_.totals.digest * kGoldenRatio + mark;
   }
 
-  // engine_loops.cpp
-  /// What is known of the running thread's loop at a scheduling point.
-  struct Standing {
-    Thread* due = nullptr;  // the thread that has to take the next step
-    bool waits = false;
-    bool is_fact = false;  // that it waits, so that leaving it is no preemption
-  };
-  [[gnu::noinline]] Standing examine_loops(Thread& self);
-  [[gnu::noinline]] void examine_step(Thread& self, std::uint64_t value, std::size_t size,
-                                      std::uint8_t flags);
+  // This is the work that only some steps do, in engine_reviews.cpp.
+  [[gnu::noinline]] LoopStatus examine_loops(Thread& self);
   [[gnu::noinline]] void reach_stop(Thread& self);
   [[gnu::noinline]] void review_silence(Thread& self);
   void review(Thread& self);
-  void try_proof_if_due(Thread& self);
-  void plan_next_stop();
   void adopt(Scheduler& scheduler);
 
-  // engine_recording.cpp
-  [[gnu::noinline]] void narrate_pending(Thread& self);
-  [[gnu::noinline]] void narrate_opening(Thread& thread, std::uint8_t flags);
-  [[gnu::noinline]] void narrate_switch(Thread& self, Thread& next, bool is_interruption);
-  [[gnu::noinline]] void narrate_resuming(Thread& self);
-  [[gnu::noinline]] void record_choice(const Thread& self, Choice::Kind kind, std::uint64_t value);
-  [[gnu::noinline]] void record_decision(Thread& self, const Point& point, ThreadIndex choice);
-  [[gnu::noinline]] void record_imposition(Thread& self, const Point& point, const Thread& due);
-  void follow_windows(Thread& self);
-  void locate_all_threads();
-  void update_audience();
-
-  // engine_watching.cpp
-  [[gnu::noinline]] void watch(Thread& self, std::uint64_t value, std::size_t extent,
-                               MemoryOrder order, std::uint8_t flags);
-  void watch_implied(const Thread& self, EventKind kind, const void* object);
-  void watch_allocation(const Thread& self, std::uintptr_t block, std::size_t size, Caller caller);
-  std::uint64_t signature_of(const Failure& failure);
-
-  Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
-  Thread& take_storage();
   std::uint32_t take_slot();
-  void free_slot(std::uint32_t slot);
+  Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
 
   [[noreturn, gnu::noinline]] void report_bad_access(const void* address, std::size_t size);
-  Failure describe_hang(FailureKind kind);
-  [[noreturn]] void report_hang(FailureKind kind, bool is_presumed = false);
-  [[gnu::noinline]] void count_idle_jump();
   [[noreturn, gnu::noinline]] void report_stack_overflow();
+  [[noreturn, gnu::noinline]] void report_hang(FailureKind kind, bool is_presumed = false);
+  [[gnu::noinline]] void note_idle_jump();
+  [[noreturn]] void end_in_hang(Failure hang, bool is_presumed);
   [[noreturn]] void end(Ending ending);
 
   Vitals& vitals_;
@@ -320,59 +259,26 @@ class Engine final : public Threads {
   LoadedModules modules_;
   Spotter spotter_{modules_};
   Fiber home_ = Fiber::home();
-  IdleHandler on_idle_ = nullptr;
 
-  const Plan* plan_ = nullptr;
   Scheduler* scheduler_ = nullptr;
   std::unique_ptr<Scheduler> sequel_;
-  Observer* late_observer_ = nullptr;
-  std::optional<Narrator> narrator_;
-  Watcher* watcher_ = nullptr;
-  bool narrates_ = false;      // the narrator is on
-  bool has_audience_ = false;  // that, or a watcher
+  IdleHandler on_idle_ = nullptr;
+  bool has_audience_ = false;  // Events are recorded or analyzed at present.
   bool wants_signature_ = false;
   bool spots_accesses_ = false;
   bool spots_everything_ = false;
+  Due due_;
+  BlockedCallPolicy blocked_calls_;
+  RunState run_{slots_, vitals_, modules_, spotter_};
+  RecordingPipeline recording_{run_, modules_, slots_};
+  AnalysisFeed analysis_{run_, modules_, slots_, spotter_};
   Outcome outcome_;
 
-  std::vector<std::unique_ptr<Thread>> storage_;  // kept from run to run
-  std::size_t stored_ = 0;                        // how many of those this run has used
-  std::vector<Thread*> retired_;                  // finished, and joined or detached
-  std::vector<Thread*> threads_;  // by index; a retired one may have become `removed_thread_`
-  std::uint32_t thread_count_ = 0;
-  std::vector<Thread*> live_;
-  std::vector<Thread*> occupants_;  // by slot
-  std::vector<std::uint32_t> free_slots_;
-  Thread removed_thread_;
-
-  Thread* current_ = nullptr;
-  bool current_can_continue_ = false;
-  Heap heap_;
-  UnseenMemory unseen_memory_{modules_, heap_, slots_};
-  ReadySet ready_;
-  Clock clock_;
-  SpinWatch spin_;
-  LoopProver prover_{spotter_, unseen_memory_, ready_};
-  WaitLearner learner_{spotter_};
-  Fairness fairness_{spotter_};
-  Totals totals_;
-  std::uint64_t silent_steps_ = 0;  // those that are no events
-  std::uint64_t next_review_ = 0;
-  std::uint64_t next_silent_review_ = 0;
-  std::uint64_t next_proof_ = 0;  // by all steps, silent or not
-  std::uint64_t next_stop_ = 0;   // the event at which the general way must be taken
-  std::uint64_t next_plain_stop_ = 0;
-  bool has_asked_for_sequel_ = false;
-  bool is_locating_ = false;  // threads are resumed only to say where they are
-  bool expects_blocking_ = false;
-  std::uint64_t idle_jumps_ = 0;
-  std::uint64_t calls_at_last_jump_ = 0;
-  std::vector<Thread*> candidates_;  // of a notify
-  std::vector<ThreadIndex> choices_;
-  mutable std::vector<ThreadIndex> enabled_;  // with room for every thread
+  std::vector<Thread*> candidates_;  // These two are scratch space for `wake_one`.
+  std::vector<ThreadIndex> options_;
 };
 
-/// The engine of this process. Null unless a driver controls the process.
+/// The engine of this process. It is null unless a driver controls the process.
 inline constinit Engine* engine = nullptr;
 
 }  // namespace stressmin

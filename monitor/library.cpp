@@ -7,9 +7,8 @@
 #include <cerrno>
 #include <cstring>
 #include <ctime>
-#include <system_error>
-
 #include <stressmin/monitor.hpp>
+#include <system_error>
 
 #include "monitor/engine.hpp"
 #include "monitor/mutex.hpp"
@@ -17,10 +16,11 @@
 namespace stressmin {
 namespace {
 
-void require_holder(int error, const char* misuse) {
+/// On real threads there is no driver to word the fault, so the exception has a text of its own.
+void require_holder(int error, Fault misuse, const char* text) {
   if (error != EPERM) return;
   if (this_thread != nullptr) engine->misuse(misuse);
-  throw std::system_error(error, std::generic_category(), misuse);
+  throw std::system_error(error, std::generic_category(), text);
 }
 
 /// pthread_cond_wait gives up only one entry of a recursive mutex, so the others go first.
@@ -69,7 +69,7 @@ void Monitor::unlock() {
   Thread* self = this_thread;
   require_holder(self != nullptr ? unlock_mutex(*self, mutex_, Caller::here())
                                  : ::pthread_mutex_unlock(&mutex_),
-                 "exit from a monitor that this thread is not in");
+                 Fault::exit_outside_monitor, "exit from a monitor that this thread is not in");
 }
 
 Condition::Condition(Monitor& monitor, std::string_view name)
@@ -81,7 +81,7 @@ void Condition::wait() {
   Thread* self = this_thread;
   require_holder(self != nullptr ? wait_on(*self, &condition_, monitor_.mutex_, Caller::here())
                                  : wait_for_real(condition_, monitor_.mutex_, nullptr),
-                 kWaitOutside);
+                 Fault::wait_outside_monitor, kWaitOutside);
 }
 
 bool Condition::wait_for(std::chrono::nanoseconds timeout) {
@@ -93,7 +93,7 @@ bool Condition::wait_for(std::chrono::nanoseconds timeout) {
     const timespec deadline = real_deadline(timeout);
     result = wait_for_real(condition_, monitor_.mutex_, &deadline);
   }
-  require_holder(result, kWaitOutside);
+  require_holder(result, Fault::wait_outside_monitor, kWaitOutside);
   return result == 0;
 }
 
@@ -118,12 +118,12 @@ AccessScope::AccessScope(Access access, const void* value, std::size_t size, boo
   }
   constexpr std::array kKinds = {EventKind::read, EventKind::write, EventKind::atomic_load,
                                  EventKind::atomic_store, EventKind::atomic_update};
-  engine->step(*self, kKinds.at(static_cast<std::size_t>(access)), value, Caller::here());
+  engine->step(*self, kKinds.at(static_cast<std::size_t>(access)), value, Caller::here(), {size_});
   engine->check_memory(value);
   // A value such as a string takes its memory along from thread to thread.
-  if (size_ == 0) engine->imply(*self, EventKind::acquire, &busy_);
+  if (size_ == 0) engine->analysis().note_implied(*self, EventKind::acquire, &busy_);
   // The copy that follows may be instrumented, but it is part of this one event.
-  ++self->indivisible;
+  self->scopes.enter(Scope::indivisible);
 }
 
 AccessScope::~AccessScope() {
@@ -132,13 +132,13 @@ AccessScope::~AccessScope() {
     std::atomic_ref(busy_).store(false, std::memory_order_release);
     return;
   }
-  --self->indivisible;
-  if (size_ == 0) engine->imply(*self, EventKind::release, &busy_);
+  self->scopes.leave(Scope::indivisible);
+  if (size_ == 0) engine->analysis().note_implied(*self, EventKind::release, &busy_);
   std::uint64_t value = 0;
   if (size_ <= sizeof value) {
     std::memcpy(&value, reinterpret_cast<const void*>(self->operation.address), size_);
   }
-  engine->emit_memory(*self, value, size_, MemoryOrder::seq_cst, failed_ ? kFailed : 0);
+  engine->emit_memory(*self, value, failed_ ? kFailed : 0);
 }
 
 void name_object(const void* address, std::size_t size, std::string_view name) {

@@ -27,13 +27,12 @@ int seal_of(const pthread_mutex_t& mutex) {
 }
 
 [[noreturn, gnu::noinline]] void refuse_robust_mutex() {
-  engine->give_up(Ending::unsupported,
-                  "robust mutexes are not supported; use an ordinary one in the test");
+  engine->give_up(Ending::unsupported, Diagnosis{Fault::robust_mutex});
 }
 
 [[gnu::always_inline]] inline void check_usable(const pthread_mutex_t& mutex) {
   engine->check_memory(&mutex);
-  if (mutex.__data.__kind == kDestroyed) engine->misuse("use of a mutex that was destroyed");
+  if (mutex.__data.__kind == kDestroyed) engine->misuse(Fault::use_of_destroyed_mutex);
   if ((mutex.__data.__kind & kRobust) != 0) refuse_robust_mutex();
 }
 
@@ -52,7 +51,7 @@ void give_back(Thread& self, pthread_mutex_t& mutex) {
 }
 
 /// Returns an error code, or ends the run, unless the thread holds the mutex.
-int check_holder(const Thread& self, const pthread_mutex_t& mutex, const char* misuse) {
+int check_holder(const Thread& self, const pthread_mutex_t& mutex, Fault misuse) {
   check_usable(mutex);
   if (holds_mutex(self, mutex)) return 0;
   if (mutex_type(mutex) == PTHREAD_MUTEX_NORMAL) engine->misuse(misuse);
@@ -71,7 +70,8 @@ int check_holder(const Thread& self, const pthread_mutex_t& mutex, const char* m
     engine->emit(self, mutex.__data.__count, 0, recursive ? 0 : kFailed);
     return recursive ? 0 : EDEADLK;
   }
-  const bool taken = engine->await(self, EventKind::lock, &mutex, caller, gate_of(mutex), deadline);
+  const bool taken = engine->await(self, EventKind::lock, &mutex, caller, gate_of(mutex),
+                                   deadline) == WaitResult::ready;
   check_usable(mutex);
   if (taken) take(self, mutex);
   engine->emit(self);
@@ -95,7 +95,7 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
 
 [[gnu::flatten]] int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   engine->step(self, EventKind::unlock, &mutex, caller);
-  const int error = check_holder(self, mutex, "unlock of a mutex that this thread does not hold");
+  const int error = check_holder(self, mutex, Fault::foreign_mutex_unlock);
   if (error == 0 && mutex.__data.__count > 0) {
     --mutex.__data.__count;
   } else if (error == 0) {
@@ -123,9 +123,7 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
             Instant deadline) {
   engine->step(self, EventKind::wait, condition, caller);
   engine->check_memory(condition);
-  if (const int error =
-          check_holder(self, mutex, "wait with a mutex that this thread does not hold");
-      error != 0) {
+  if (const int error = check_holder(self, mutex, Fault::wait_without_mutex); error != 0) {
     engine->emit(self, 0, 0, kFailed);
     return error;
   }
@@ -133,13 +131,14 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   const unsigned entries = std::exchange(mutex.__data.__count, 0);
   give_back(self, mutex);
   for (unsigned entry = 0; entry <= entries; ++entry)
-    engine->imply(self, EventKind::unlock, &mutex);
+    engine->analysis().note_implied(self, EventKind::unlock, &mutex);
   const bool spurious = engine->is_spurious(self, &Liberties::spurious_wakeups);
   engine->emit(self, 0, 0, spurious ? kSpurious : 0);
   bool notified = true;
   if (!spurious) {
     self.wait.gate_after_wake = &gate_of(mutex);
-    notified = engine->sleep(self, EventKind::reenter, &mutex, caller, condition, deadline);
+    notified = engine->sleep(self, EventKind::reenter, &mutex, caller, condition, deadline) ==
+               WaitResult::ready;
     if (!notified) engine->emit(self);
   }
   if (spurious || !notified)
@@ -148,7 +147,8 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   take(self, mutex);
   mutex.__data.__count = entries;
   engine->emit(self);
-  for (unsigned entry = 0; entry < entries; ++entry) engine->imply(self, EventKind::lock, &mutex);
+  for (unsigned entry = 0; entry < entries; ++entry)
+    engine->analysis().note_implied(self, EventKind::lock, &mutex);
   return notified ? 0 : ETIMEDOUT;
 }
 

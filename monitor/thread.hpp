@@ -8,11 +8,12 @@
 #include <utility>
 #include <vector>
 
-#include "monitor/caller.hpp"
-#include "monitor/circle.hpp"
-#include "monitor/fiber.hpp"
-#include "monitor/polling_loop.hpp"
-#include "trace/scheduler.hpp"
+#include "monitor/context/fiber.hpp"
+#include "monitor/loops/circle.hpp"
+#include "monitor/loops/polling_loop.hpp"
+#include "monitor/scopes.hpp"
+#include "monitor/stack/caller.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace stressmin {
 
@@ -38,12 +39,19 @@ class Gate {
 
 struct WaitQueue;
 
+/// How a wait has ended.
+enum class WaitResult : std::uint8_t {
+  ready,        // What the thread waited for has happened.
+  timed_out,    // Its deadline came first.
+  interrupted,  // Something else has ended the wait, through RunState::end_wait.
+};
+
 /// What a thread that is not running waits for.
 struct WaitState {
   WaitQueue* queue = nullptr;  // none if it is free to run, or only waits for its deadline
   std::uint32_t position = kNone;
   Instant deadline = kNever;
-  bool timed_out = false;
+  WaitResult result = WaitResult::ready;
   const Gate* gate_after_wake = nullptr;  // the mutex of a condition wait
   std::uint32_t futex_mask = 0;
   std::uint32_t passed_over = 0;  // how many notifies have gone to other waiters
@@ -131,16 +139,14 @@ struct Thread {
   Operation operation;
   Caller caller;
   PlaceIndex place = kNone;
-  bool silent = false;  // the operation in progress is not an event
+  Visibility visibility = Visibility::step;  // of the operation in progress
   bool yielded = false;
-  bool is_narrated = false;            // the observer knows where its stack and thread-locals are
-  std::uint8_t examiners = 0;          // Examiner bits
-  std::uint32_t mutexes = 0;           // how many it holds
-  std::uint32_t indivisible = 0;       // how many operations of the monitor library it is in
-  std::uint32_t quiet = 0;             // how many STRESS_QUIET blocks it is in
-  std::uint32_t unchecked = 0;         // how often the program has asked that races be ignored
-  std::uint32_t concealed = 0;         // how many of the program's own primitives it is in
-  const void* quiet_object = nullptr;  // with the next two: its last atomic or lock in such a block
+  bool is_narrated = false;    // the observer knows where its stack and thread-locals are
+  std::uint8_t examiners = 0;  // Examiner bits
+  std::uint32_t mutexes = 0;   // how many it holds
+  Scopes scopes;
+  /// These three describe its last atomic or lock in a quiet scope.
+  const void* quiet_object = nullptr;
   std::uint64_t quiet_value = 0;
   std::uint32_t quiet_repeats = 0;
 
@@ -164,6 +170,8 @@ struct Thread {
   std::vector<Destructor> destructors;  // of its thread_local objects
   std::vector<const void*> read_locks;
 
+  /// Whether the operation in progress is no event.
+  [[nodiscard]] bool is_silent() const { return visibility != Visibility::step; }
   [[nodiscard]] bool finished() const { return alive.is_open(); }
   [[nodiscard]] bool holds_locks() const { return mutexes != 0 || !read_locks.empty(); }
 

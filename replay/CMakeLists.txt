@@ -1,3 +1,1 @@
-stressmin_module(replay STATIC
-  SOURCES divergence.cpp exact.cpp guided.cpp serial.cpp
-  USES stressmin_trace)
+stressmin_module(replay STATIC SOURCES *.cpp USES stressmin_schedule)

@@ -1,14 +1,11 @@
 #include "replay/divergence.hpp"
 
-#include "trace/error.hpp"
+#include "os/error.hpp"
+#include "trace/event_identity.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {
-
-bool same_event(const Run& a, const Event& x, const Run& b, const Event& y) {
-  return a.threads[x.thread].key == b.threads[y.thread].key && x.kind == y.kind &&
-         site_of(a, x) == site_of(b, y) && call_tag_of(a, x) == call_tag_of(b, y);
-}
 
 /// The first kept event of `expected` that `actual` has another one for, or has ended before.
 std::size_t first_difference(const Run& expected, const Run& actual) {
@@ -16,7 +13,8 @@ std::size_t first_difference(const Run& expected, const Run& actual) {
     const std::uint64_t number = number_of(expected, index);
     const std::uint32_t twin = event_numbered(actual, number);
     if (twin == kNone ? number >= actual.totals.events
-                      : !same_event(expected, expected.events[index], actual, actual.events[twin]))
+                      : identity_of(expected, expected.events[index]) !=
+                            identity_of(actual, actual.events[twin]))
       return index;
   }
   return expected.events.size();

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "trace/executor.hpp"
+#include "schedule/executor.hpp"
 
 namespace stressmin {
 

@@ -38,17 +38,13 @@ class ExactScheduler final : public Scheduler {
     return chosen;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters, const Threads& threads) override {
-    const Choice* choice =
-        take_due(threads, [](const Choice& each) { return each.kind == Choice::Kind::waiter; });
-    const ThreadIndex thread = choice == nullptr ? kNone : thread_of(*choice);
-    return std::ranges::count(waiters, thread) > 0 ? thread : waiters.front();
-  }
-
-  bool choose_spurious(const Threads& threads) override {
-    return take_due(threads, [](const Choice& each) {
-             return each.kind == Choice::Kind::spurious;
-           }) != nullptr;
+  std::uint32_t choose(const OpenChoice& open, const Threads& threads) override {
+    if (open.kind == OpenChoice::Kind::pick) return 0;  // The scenario lists the picks.
+    const bool wakes = open.kind == OpenChoice::Kind::waiter;
+    const Choice::Kind kind = wakes ? Choice::Kind::waiter : Choice::Kind::spurious;
+    const Choice* choice = take_due(threads, [&](const Choice& each) { return each.kind == kind; });
+    if (choice == nullptr) return 0;
+    return wakes ? option_waking(open, thread_of(*choice)) : 1;
   }
 
  private:

@@ -3,8 +3,8 @@
 #include <memory>
 #include <span>
 
-#include "trace/plan.hpp"
-#include "trace/scheduler.hpp"
+#include "schedule/plan.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace stressmin {
 

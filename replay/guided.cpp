@@ -22,7 +22,7 @@
 
 #include "replay/guided.hpp"
 
-#include "replay/cast.hpp"
+#include "replay/thread_map.hpp"
 
 namespace stressmin {
 namespace {
@@ -41,17 +41,23 @@ bool matches(const Step& step, const Operation& actual) {
          (step.site == Site::any || actual.site == Site::any || step.site == actual.site);
 }
 
+/// Whether a thread is lined up with its guide again at this kind of step.
+bool is_landmark(EventKind kind) {
+  return kind == EventKind::spawn || kind == EventKind::join || kind == EventKind::call_begin ||
+         kind == EventKind::call_end;
+}
+
 class GuidedScheduler final : public Scheduler {
  public:
-  explicit GuidedScheduler(const Plan& plan)
-      : guide_(plan.schedule.guide),
-        lookahead_(plan.schedule.lookahead),
+  GuidedScheduler(const Plan& plan, const strategy::Guided& guided)
+      : guide_(guided.guide),
+        lookahead_(guided.lookahead),
         early_timeouts_(plan.scenario.liberties.early_timeouts),
         cast_(guide_),
         random_(plan.schedule.seed),
         parts_(guide_.threads.size()),
         successors_(guide_.steps.size()),
-        detours_(plan.schedule.preemptions) {
+        detours_(guided.detours) {
     for (auto index = static_cast<StepIndex>(guide_.steps.size()); index-- > 0;) {
       successors_[index] = std::exchange(parts_[guide_.steps[index].thread].head, index);
       wants_sites_ |= guide_.steps[index].site != Site::any;
@@ -78,13 +84,10 @@ class GuidedScheduler final : public Scheduler {
     return true;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
-                            const Threads& /*threads*/) override {
-    return cast_.waiter_for(matched_ == nullptr ? kNone : matched_->woken, waiters);
-  }
-
-  bool choose_spurious(const Threads& /*threads*/) override {
-    return matched_ != nullptr && matched_->spurious;
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    if (matched_ == nullptr) return 0;
+    if (choice.kind == OpenChoice::Kind::spurious) return matched_->spurious ? 1 : 0;
+    return option_waking(choice, cast_.actor(matched_->woken));
   }
 
  private:
@@ -197,8 +200,7 @@ class GuidedScheduler final : public Scheduler {
     if (!threads.enabled(thread) && actual.kind != EventKind::wake)
       actual.kind = EventKind::timeout;
     look_ahead(index, actual);
-    if (actual.kind >= EventKind::spawn && actual.kind <= EventKind::call_end)
-      line_up(part, actual);
+    if (is_landmark(actual.kind)) line_up(part, actual);
     if (part.head != kNone && matches(guide_.steps[part.head], actual)) {
       matched_ = &guide_.steps[part.head];
       part.head = successors_[part.head];
@@ -261,8 +263,8 @@ class GuidedScheduler final : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_guided_scheduler(const Plan& plan) {
-  return std::make_unique<GuidedScheduler>(plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Guided& guided, const Plan& plan) {
+  return std::make_unique<GuidedScheduler>(plan, guided);
 }
 
 }  // namespace stressmin

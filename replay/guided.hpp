@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "trace/plan.hpp"
-#include "trace/scheduler.hpp"
+#include "schedule/plan.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace stressmin {
 
-/// Follows the plan's guide as closely as the program allows. The plan must outlive the scheduler.
-std::unique_ptr<Scheduler> make_guided_scheduler(const Plan& plan);
+/// Follows the guide as closely as the program allows. The plan must outlive the scheduler.
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Guided& guided, const Plan& plan);
 
 }  // namespace stressmin

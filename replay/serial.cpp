@@ -1,16 +1,16 @@
 #include "replay/serial.hpp"
 
-#include "replay/cast.hpp"
 #include "replay/exact.hpp"
+#include "replay/thread_map.hpp"
 
 namespace stressmin {
 namespace {
 
 class SerialScheduler final : public Scheduler {
  public:
-  explicit SerialScheduler(const Schedule& schedule)
-      : order_(schedule.guide.steps),
-        cast_(schedule.guide),
+  SerialScheduler(const Schedule& schedule, const Guide& order)
+      : order_(order.steps),
+        cast_(order),
         random_(schedule.seed),
         takes_turns_(schedule.variant == 0),
         // A test that is wrong for lack of a call shows it when one thread runs far ahead.
@@ -21,7 +21,7 @@ class SerialScheduler final : public Scheduler {
   void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
-    const ThreadIndex thread = choose(point, threads);
+    const ThreadIndex thread = choose_thread(point, threads);
     if (!order_.empty() && thread == cast_.actor(order_.front().thread) &&
         threads.pending(thread).kind == order_.front().kind) {
       order_ = order_.subspan(1);
@@ -29,15 +29,14 @@ class SerialScheduler final : public Scheduler {
     return thread;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
-                            const Threads& /*threads*/) override {
-    return random_.any_of(waiters);
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    return draw_option(choice, random_, 0);
   }
 
   std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
 
  private:
-  ThreadIndex choose(const Point& point, const Threads& threads) {
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) {
     const EventKind kind = threads.pending(point.thread).kind;
     // Tests widen their races with short sleeps. Such a call stays whole only if the others wait.
     if (sleeps_through_ && kind == EventKind::wake && point.thread != kMainThread &&
@@ -94,8 +93,8 @@ class SerialScheduler final : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_serial_scheduler(const Schedule& schedule) {
-  return std::make_unique<SerialScheduler>(schedule);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Serial& serial, const Plan& plan) {
+  return std::make_unique<SerialScheduler>(plan.schedule, serial.order);
 }
 
 }  // namespace stressmin

@@ -2,8 +2,8 @@
 
 #include <ostream>
 
+#include "generate/cluster.hpp"
 #include "report/text.hpp"
-#include "trace/cluster.hpp"
 
 namespace stressmin {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trace/generated.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 

@@ -3,8 +3,8 @@
 #include <ostream>
 #include <span>
 
+#include "explore/summary.hpp"
 #include "report/text.hpp"
-#include "trace/summary.hpp"
 
 namespace stressmin {
 

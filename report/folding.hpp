@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/story.hpp"
+#include "report/timeline.hpp"
 
 namespace stressmin {
 

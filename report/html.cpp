@@ -9,8 +9,10 @@
 
 #include "report/counterexample.hpp"
 #include "report/source.hpp"
-#include "report/story.hpp"
+#include "report/timeline.hpp"
 #include "report/wording.hpp"
+#include "trace/event_identity.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -9,6 +9,8 @@
 #include "report/counterexample.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
+#include "trace/event_identity.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/critical_events.hpp"
 #include "report/wording.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "report/wording.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/terminal_text.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -3,8 +3,8 @@
 #include <ostream>
 #include <span>
 
-#include "report/story.hpp"
 #include "report/text.hpp"
+#include "report/timeline.hpp"
 
 namespace stressmin {
 

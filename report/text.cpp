@@ -11,6 +11,7 @@
 #include "report/table.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

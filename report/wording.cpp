@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "trace/sameness.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {
@@ -37,7 +37,7 @@ std::string mention(const Run& run, std::size_t index, const std::string& object
   const Event& event = run.events[index];
   std::string text(name_of(event.kind));
   if (has_object(event.kind)) {
-    const bool is_signal = event.kind >= EventKind::wait && event.kind <= EventKind::notify_all;
+    const bool is_signal = acts_on_condition(event.kind);
     text.append(is_signal ? " on " : " of ").append(object);
   }
   const std::string location = location_of(run, event.place);
@@ -70,9 +70,9 @@ std::string describe_size(const Trace& trace) {
                      describe(size));
 }
 
-std::string_view describe_retest(const Trace& old, const std::optional<Trace>& fresh) {
-  if (!fresh) return "no longer fails";
-  return fails_alike_after_rebuild(old.run, fresh->run) ? "still fails" : "fails in another way";
+std::string_view describe(Retest result) {
+  if (result == Retest::no_longer_fails) return "no longer fails";
+  return result == Retest::still_fails ? "still fails" : "fails in another way";
 }
 
 std::string describe_kept_part(const Run& run) {

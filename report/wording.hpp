@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "trace/sameness.hpp"
 #include "trace/trace.hpp"
 
 // The phrases that all formats share. They contain the user's text as it is: each format makes it
@@ -23,10 +24,8 @@ std::string describe(const RunSize& size);
 /// The size of the failing run and, if it was minimized, of the original.
 std::string describe_size(const Trace& trace);
 
-/// The test's name, or the program's.
-/// "still fails", "no longer fails", or the like, of a rebuilt program's trace against the `old`
-/// one.
-std::string_view describe_retest(const Trace& old, const std::optional<Trace>& fresh);
+/// Returns "still fails", "no longer fails" or "fails in another way".
+std::string_view describe(Retest result);
 
 /// "the trace holds 32,768 of the run's 80,000,017 events"
 std::string describe_kept_part(const Run& run);
@@ -34,6 +33,7 @@ std::string describe_kept_part(const Run& run);
 /// The object of the cause's step that the failing run has ended without.
 std::string object_of_missing(const Run& run, const Cause& cause);
 
+/// Returns the name of the test, or else that of the program.
 std::string title_of(const Program& program);
 
 /// "check failed at bank.cpp:31: total == expected (400 vs 800)"

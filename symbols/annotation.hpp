@@ -7,8 +7,8 @@ namespace stressmin {
 /// Gives the run's failure and its waiters their locations. Cheap enough for every candidate.
 void locate_failure(Run& run, Symbolizer& symbolizer);
 
-/// Adds all that a report needs without the program: source lines, the names of objects, and the
-/// failure's full message.
+/// Adds the source lines and the names of objects, which a report needs without the program. It
+/// uses up the regions of the run.
 void annotate(Run& run, Symbolizer& symbolizer);
 
 /// Fills Run::objects and Run::origins from the run's regions. Places must be resolved.

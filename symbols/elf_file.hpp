@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/storage.hpp"
+#include "os/descriptor.hpp"
 
 struct Elf;
 

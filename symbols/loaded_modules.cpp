@@ -8,6 +8,8 @@
 #include <climits>
 #include <span>
 
+#include "trace/names.hpp"
+
 namespace stressmin {
 namespace {
 

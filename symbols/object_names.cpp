@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "symbols/annotation.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "symbols/debug_info.hpp"
 #include "symbols/disassembler.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

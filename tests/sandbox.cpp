@@ -8,8 +8,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "os/error.hpp"
+#include "os/files.hpp"
 #include "report/wording.hpp"
-#include "trace/storage.hpp"
 
 namespace stressmin::testing {
 

@@ -1,55 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
+#include "trace/event_kind.hpp"
 #include "trace/identity.hpp"
 
 namespace stressmin {
-
-/// Trace files store these numbers: add new kinds at the end.
-enum class EventKind : std::uint8_t {
-  start,
-  finish,
-  spawn,  // value: the new thread
-  join,   // value: likewise
-  call_begin,
-  call_end,
-  label_begin,  // a nested STRESS_CALL; value: an index into Run::labels
-  label_end,
-  lock,  // also entering a monitor
-  lock_shared,
-  try_lock,
-  unlock,
-  wait,
-  notify,  // value: the thread woken, or kNone
-  notify_all,
-  reenter,  // taking the mutex back after a wait
-  wake,
-  timeout,
-  read,
-  write,
-  atomic_load,
-  atomic_store,
-  atomic_update,  // value: what the location holds afterwards
-  fence,
-  acquire,  // of a semaphore; value: the permits left
-  release,
-  arrive,
-  once_begin,
-  once_end,
-  yield,
-  sleep,
-  clock,
-  free,
-  destroy,
-  receive,  // address: the descriptor
-  send,
-  poll,
-  exit,  // the end of the process, while other threads are alive
-};
-
-inline constexpr EventKind kLastEventKind = EventKind::exit;
 
 /// One step of one thread. Every event is preceded by exactly one decision of the scheduler.
 struct Event {
@@ -74,27 +30,9 @@ enum EventFlag : std::uint8_t {
   kInternal = 32,  // it is part of how such a primitive works
 };
 
-std::string_view name_of(EventKind kind);
-
-/// Whether `address` is the memory or synchronization object that the event acts on.
-bool has_object(EventKind kind);
-
-bool accesses_memory(EventKind kind);
-
-constexpr bool is_plain_access(EventKind kind) {
-  return kind == EventKind::read || kind == EventKind::write;
-}
-
-/// Whether it is a lock, a wait, an atomic or the like, by which threads mean to meet.
-constexpr bool is_synchronization(EventKind kind) {
-  return kind >= EventKind::lock && !is_plain_access(kind) && kind != EventKind::fence &&
-         kind != EventKind::clock && kind != EventKind::free && kind != EventKind::destroy;
-}
-
 /// Whether the event can change what another thread sees at its address.
-bool modifies_object(const Event& event);
-
-/// Whether two events of different threads may give another result in the other order.
-bool conflict(const Event& a, const Event& b);
+constexpr bool modifies_object(const Event& event) {
+  return has_object(event.kind) && !only_reads(event.kind) && (event.flags & kFailed) == 0;
+}
 
 }  // namespace stressmin

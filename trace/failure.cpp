@@ -47,6 +47,17 @@ std::vector<const Waiter*> wait_cycle(const Failure& failure) {
   return {};
 }
 
+std::vector<const Waiter*> chief_waiters(const Failure& failure) {
+  std::vector<const Waiter*> chief = wait_cycle(failure);
+  if (!chief.empty()) return chief;
+  for (const Waiter& waiter : failure.waiters) {
+    if (waiter.operation != EventKind::join) chief.push_back(&waiter);
+  }
+  std::stable_partition(chief.begin(), chief.end(),
+                        [](const Waiter* waiter) { return waiter->spinning; });
+  return chief;
+}
+
 bool same_failure(const Failure& original, const Failure& candidate) {
   if (original.kind != candidate.kind || original.variety != candidate.variety) return false;
   if (original.kind == FailureKind::race) return true;  // its variety is the pair of places

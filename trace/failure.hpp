@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "trace/diagnosis.hpp"
 #include "trace/event.hpp"
 
 namespace stressmin {
@@ -83,10 +84,16 @@ struct Failure {
   std::optional<Testimony> testimony;
   /// It is a hang that rests on Limits::stall, and not on a state that has come back.
   bool is_presumed = false;
+  /// The runtime gives this in place of `variety` and `message`, and the driver words those from
+  /// it. It is not stored.
+  Diagnosis diagnosis;
 };
 
 /// The waiters that wait for each other in a ring, in the ring's order. Empty if there is none.
 std::vector<const Waiter*> wait_cycle(const Failure& failure);
+
+/// Returns the waiters that a reader should hear of first.
+std::vector<const Waiter*> chief_waiters(const Failure& failure);
 
 /// Whether `candidate` fails in the same way as `original`: the same kind at the same place. A
 /// deadlock may involve fewer threads, but no new places, and a race may go either way round.

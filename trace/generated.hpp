@@ -36,7 +36,7 @@ inline const Script* observers_of(const Scenario& scenario) {
   return scenario.script_for(ThreadKey::main, false);
 }
 
-/// What the generator is told of a method, as the `b` of a Sighting.
+/// What the generator is told of a method.
 struct Traits {
   std::uint32_t takes_object : 1 = 0;
   std::uint32_t takes_arguments : 1 = 0;
@@ -45,7 +45,7 @@ struct Traits {
   std::uint32_t group : 28 = 0;  // methods with the same one, unless it is 0, keep to one thread
 };
 
-/// How two states of the class are told apart, as the `key` of that Sighting.
+/// How two states of the class are told apart.
 enum class Comparison : std::uint8_t { none, equality, function };
 
 }  // namespace stressmin::generated

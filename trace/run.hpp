@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "trace/choice.hpp"
+#include "trace/detector_report.hpp"
 #include "trace/event.hpp"
 #include "trace/failure.hpp"
-#include "trace/sighting.hpp"
 
 namespace stressmin {
 
@@ -189,9 +189,6 @@ std::uint32_t event_numbered(const Run& run, std::uint64_t number);
 /// Whether the thread of the event before this one was preempted, or was left at a yield.
 bool interrupts(const Run& run, std::size_t event);
 
-/// A hash of the events, without addresses or values.
-std::uint64_t fingerprint_of(const Run& run);
-
 /// The thread with this identity, or kNone.
 ThreadIndex index_of(const Run& run, ThreadKey key);
 
@@ -201,37 +198,5 @@ CallTag call_tag_of(const Run& run, const Event& event);
 /// "transfer", for the call "a.transfer(b, 200)" of a generated test or "transfer(0, 1)" of
 /// another.
 std::string_view method_of(const Run& run, CallIndex call);
-
-/// For each event of `a`, the same event in `b` (by thread, call, site and repetition), or kNone.
-std::vector<std::uint32_t> twins_of(const Run& a, const Run& b);
-
-/// "account.hpp:27", or "bank+0x12ab" without debug information, or nothing.
-std::string location_of(const Run& run, PlaceIndex place);
-std::string location_of(const Run& run, const SourceLine& source);
-
-/// "bank+0x12ab"
-std::string offset_in(const Module& module, std::uint64_t offset);
-std::string in_hexadecimal(std::uint64_t number);
-
-/// The instruction at a place's location, or nothing if it is a line of source.
-std::string_view instruction_of(const Run& run, PlaceIndex place);
-
-/// "account.hpp:27 in Account::transfer", or "bank+0x12ab: add dword ptr [rdi], 3"
-std::string describe(const Run& run, const SourceLine& source);
-
-const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event);
-
-/// Whether every index in the run points into its table. Runs come from files and from the memory
-/// of a crashed test, so nothing else may be assumed until this holds.
-bool is_consistent(const Run& run);
-
-/// "waits for accounts[0].mutex, held by thread 2"
-std::string describe_wait(const Run& run, const Waiter& waiter);
-
-/// "thread 2", or "the main thread".
-std::string thread_name(ThreadIndex thread);
-
-/// The last component of a path.
-std::string_view file_name(std::string_view path);
 
 }  // namespace stressmin

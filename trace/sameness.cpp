@@ -5,6 +5,8 @@
 #include <set>
 #include <sstream>
 
+#include "trace/names.hpp"
+
 namespace stressmin {
 namespace {
 

@@ -12,4 +12,7 @@ bool fails_alike(const Run& original, const Run& candidate);
 /// The same for runs of two builds, in which lines have moved. Functions stand in for them.
 bool fails_alike_after_rebuild(const Run& original, const Run& candidate);
 
+/// What a rebuilt program does along an old trace.
+enum class Retest : std::uint8_t { still_fails, fails_in_another_way, no_longer_fails };
+
 }  // namespace stressmin

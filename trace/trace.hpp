@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/plan.hpp"
+#include "trace/limits.hpp"
+#include "trace/scenario.hpp"
 #include "trace/watch.hpp"
 
 namespace stressmin {
@@ -59,8 +60,5 @@ struct Trace {
   Run run;
   std::optional<Reduction> reduction;
 };
-
-/// The events of the failing run that make up its cause, if that is known.
-std::vector<std::uint32_t> critical_events(const Trace& trace);
 
 }  // namespace stressmin

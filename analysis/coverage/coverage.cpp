@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.hpp"
 #include "analysis/coverage/metrics.hpp"
+#include "schedule/conflict.hpp"
 
 namespace stressmin {
 namespace {
@@ -42,31 +43,34 @@ class CoverageMeter final : public Analysis {
     for (const Entry& entry : kMetrics) measure(entry, gauges.metrics);
     for (const auto& [first, second] : findings_.races()) {
       const Deed& later = history_[second];
-      tell({.kind = Sighting::Kind::warning,
-            .key = mix(scene_.object_of(later), pair_key(history_[first].site, later.site))});
+      const std::uint64_t identity =
+          mix(scene_.object_of(later), pair_key(history_[first].site, later.site));
+      tell(feedback::RaceWarning{identity}, identity);
     }
     if (gauges.surveys_places) survey_places();
   }
 
  private:
-  void tell(const Sighting& sighting) {
-    const std::uint64_t key = mix(sighting.key + static_cast<std::uint64_t>(sighting.kind),
-                                  pair_key(sighting.a, sighting.b));
-    if (told_.insert(key)) findings_.tell_always(sighting);
+  /// Passes a fact on, unless one of the same type and key has been passed on before.
+  void tell(const Fact& fact, std::uint64_t key) {
+    if (told_.insert(mix(key, fact.index()))) findings_.tell_always(fact);
+  }
+
+  void tell_task(Metric metric, std::uint32_t weight, std::uint64_t identity) {
+    tell(feedback::TaskCovered{identity, weight, metric}, mix(identity, pair_key(metric, weight)));
   }
 
   void measure(const Entry& entry, SetOf<Metric> wanted) {
-    const auto plain = static_cast<std::uint32_t>(entry.metric);
+    const auto starred = static_cast<Metric>(static_cast<int>(entry.metric) + 1);
     const bool wants_plain = wanted.has(entry.metric);
-    const bool wants_starred = entry.has_starred_form && wanted.has(static_cast<Metric>(plain + 1));
+    const bool wants_starred = entry.has_starred_form && wanted.has(starred);
     if (!wants_plain && !wants_starred) return;
     entry.measure(scene_, [&](const Task& task) {
       std::uint64_t hash = 0;
       for (const std::uint64_t part : task.parts) hash = mix(hash, part);
-      if (wants_plain) tell({Sighting::Kind::task, plain, task.weight, hash});
+      if (wants_plain) tell_task(entry.metric, task.weight, hash);
       if (wants_starred)
-        tell({Sighting::Kind::task, plain + 1, task.weight,
-              mix(mix(hash, task.threads[0]), task.threads[1])});
+        tell_task(starred, task.weight, mix(mix(hash, task.threads[0]), task.threads[1]));
     });
   }
 
@@ -74,7 +78,8 @@ class CoverageMeter final : public Analysis {
   /// before or after a conflicting one that might have gone the other way.
   void survey_places() {
     const auto note = [&](std::uint64_t site, bool is_contended) {
-      tell({Sighting::Kind::place, static_cast<std::uint32_t>(site), is_contended ? 1U : 0U});
+      tell(feedback::Visited{Site{static_cast<std::uint32_t>(site)}, is_contended},
+           pair_key(site, is_contended));
     };
     measure_sync(scene_, [&](const Task& task) {
       const auto mode = static_cast<SyncMode>(task.parts[1]);
@@ -83,12 +88,12 @@ class CoverageMeter final : public Analysis {
     });
     PerObject<std::array<const Deed*, 2>> latest;  // read and write
     for (const Deed& deed : scene_.deeds()) {
-      const bool locks = deed.kind >= EventKind::lock && deed.kind <= EventKind::try_lock;
-      if (deed.standing != Action::Standing::step || (!locks && !scene_.is_access(deed))) continue;
+      const bool locks = takes_lock(deed.kind);
+      if (deed.visibility != Visibility::step || (!locks && !scene_.is_access(deed))) continue;
       note(place_of(deed), false);
       if (locks) continue;
       for (const Deed* other : latest[deed.object]) {
-        if (other == nullptr || (other->only_reads() && deed.only_reads()) ||
+        if (other == nullptr || !conflict(other->footprint(), deed.footprint()) ||
             history_.must_precede(*other, deed))
           continue;
         note(place_of(*other), true);

@@ -3,7 +3,7 @@
 #include <array>
 #include <functional>
 
-#include "analysis/coverage/scene.hpp"
+#include "analysis/coverage/finished_run.hpp"
 
 // The coverage metrics of Fiedor, Hrubá, Křena, Letko, Ur and Vojnar, "Advances in Noise-based
 // Testing of Concurrent Software", sections 3.1 and 3.2. Each lists the tasks that a run covers.

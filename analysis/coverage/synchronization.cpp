@@ -19,6 +19,8 @@ const Deed* HeldLocks::follow(const Deed& deed) {
 }
 
 void measure_sync(const Scene& scene, const TaskSink& add) {
+  constexpr std::array kOtherCounted = {EventKind::try_lock, EventKind::acquire, EventKind::release,
+                                        EventKind::arrive, EventKind::once_begin};
   struct Tenure {
     const Deed* taken = nullptr;
     Time ended = 0;
@@ -31,7 +33,7 @@ void measure_sync(const Scene& scene, const TaskSink& add) {
   std::vector<const Deed*> waits(scene.thread_count());  // since the thread last unlocked by itself
   for (const Deed& deed : scene.deeds()) {
     if (const Deed* taken = locks.follow(deed)) tenures[deed.object] = {taken, deed.time};
-    if (deed.kind == EventKind::unlock && deed.standing != Action::Standing::implied)
+    if (deed.kind == EventKind::unlock && deed.visibility != Visibility::implied)
       waits[deed.thread] = nullptr;
     if (deed.kind == EventKind::try_lock && deed.failed()) cover(deed, SyncMode::refused);
     if (deed.kind == EventKind::lock || deed.kind == EventKind::lock_shared) {
@@ -46,8 +48,7 @@ void measure_sync(const Scene& scene, const TaskSink& add) {
     } else if (deed.kind == EventKind::wait) {
       const Deed* earlier = std::exchange(waits[deed.thread], &deed);
       if (earlier != nullptr && earlier->site == deed.site) cover(deed, SyncMode::waited_again);
-    } else if (deed.kind != EventKind::try_lock &&
-               (deed.kind < EventKind::acquire || deed.kind > EventKind::once_begin)) {
+    } else if (std::ranges::count(kOtherCounted, deed.kind) == 0) {
       continue;
     }
     cover(deed, SyncMode::visited);
@@ -75,7 +76,7 @@ void measure_hb_pairs(const Scene& scene, const TaskSink& add) {
   PerObject<const Deed*> releases;
   std::vector<const Deed*> latest(scene.thread_count());  // with a place; at first the spawn
   for (const Deed& deed : scene.deeds()) {
-    if (deed.standing == Action::Standing::quiet) continue;
+    if (deed.visibility == Visibility::quiet) continue;
     if (const Time waker = scene.waker_of(deed))
       pair(&scene.history()[waker], deed, scene.object_of(scene.history()[waker]));
     if (deed.kind == EventKind::join) pair(latest[deed.peer], deed, 0);

@@ -1,8 +1,7 @@
 // `dfs`: exhaustive search with iterative preemption bounding, after Musuvathi and Qadeer,
 // "Iterative Context Bounding for Systematic Testing of Multithreaded Programs".
 //
-// A run is a path: the choices at which it leaves the default. Its children leave the default once
-// more, at a later choice, so each schedule is run once in a round. Each round allows one more
+// A round takes the paths of a Frontier until there are none. Each round allows one more
 // preemption and twice as many changed picks. It starts from the root again, since keeping what the
 // last round left out would take memory without bound.
 //
@@ -17,12 +16,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "explore/frontier.hpp"
 #include "explore/planners/planner.hpp"
 
 namespace stressmin {
 namespace {
 
-/// A run reports up to one branch for each of its steps, and all of them wait on the stack.
+/// A run reports up to one branch for each of its steps, and all of them wait in the frontier.
 constexpr std::size_t kBranchesPerBatch = 1'000'000;
 
 /// A finite loop of up to so many steps is never taken for a wait.
@@ -39,65 +39,50 @@ class DfsPlanner final : public Planner {
     if (has_new_waits || !sieve_.is_part_of(schedule.lore.sieve) ||
         (!may_sift_ && !sieve_.words.empty())) {
       restart_round();
-    } else if (stack_.empty() && !batch_.empty() && !needs_second_root()) {
+    } else if (frontier_.empty() && !batch_.empty() && !needs_second_root()) {
       end_round();
     }
     if (needs_root_) sieve_ = may_sift_ ? schedule.lore.sieve : Sieve();
     batch_.clear();
     schedule.lore.sieve = sieve_;
-    schedule.preemptions = preemptions_;
   }
 
   bool draft(Draft& draft) override {
     if (batch_.size() * widest_ >= kBranchesPerBatch) return false;
     std::optional<Path> path = next_path();
     if (!path) return false;
-    draft.recipe.strategy = Strategy::path;
+    draft.strategy = strategy::Path{path->decisions, preemptions_};
     draft.recipe.seed = settings_.seed;
     draft.recipe.turn = kTurn;
     draft.recipe.swaps_heap_policy = path->swaps_heap_policy;
     if (may_sift_) draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
-    draft.marks = path->marks;
+
     batch_.push_back(std::make_shared<const Path>(std::move(*path)));
     return true;
   }
 
   void learn(const Lesson& lesson) override {
     const std::shared_ptr<const Path>& path = batch_[lesson.position];
-    const std::size_t before = stack_.size();
+    const std::size_t before = frontier_.branches();
     for (const Sighting& sighting : lesson.sightings) {
-      if (sighting.kind == Sighting::Kind::overflow) may_sift_ = false;
-      has_spun_ |= sighting.kind == Sighting::Kind::spin;
-      heap_matters_ |= sighting.kind == Sighting::Kind::reuse;
-      if (sighting.kind != Sighting::Kind::branch) continue;
-      const bool is_pick = static_cast<Price>(sighting.key) == Price::pick;
-      if (sighting.b == 0) {
-        left_out_preemptions_ = true;
-      } else if (is_pick && path->changed_picks == changed_picks_) {
+      may_sift_ &= sighting.as<feedback::Overflow>() == nullptr;
+      has_spun_ |= sighting.as<feedback::LoopCutShort>() != nullptr;
+      heap_matters_ |= sighting.as<feedback::HeapReuseMatters>() != nullptr;
+      left_out_preemptions_ |= sighting.as<feedback::BoundReached>() != nullptr;
+      const auto* branch = sighting.as<feedback::Branch>();
+      if (branch == nullptr) continue;
+      if (branch->price == Price::pick && path->changed_picks == changed_picks_) {
         left_out_picks_ = true;
       } else {
-        stack_.push_back({path, {sighting.a, sighting.b}, is_pick});
+        frontier_.add(path, *branch);
       }
     }
-    widest_ = std::max(widest_, stack_.size() - before);
+    widest_ = std::max(widest_, frontier_.branches() - before);
   }
 
   void add_to(Summary& summary) const override { summary.exhaustion = exhaustion_; }
 
  private:
-  struct Path {
-    std::vector<Mark> marks;
-    std::uint32_t changed_picks = 0;
-    bool swaps_heap_policy = false;
-  };
-
-  /// A choice in a path's run, with the highest of its options that has not been taken.
-  struct Branch {
-    std::shared_ptr<const Path> path;
-    Mark mark;
-    bool is_pick;
-  };
-
   [[nodiscard]] bool needs_second_root() const { return heap_matters_ && !has_second_root_; }
 
   std::optional<Path> next_path() {
@@ -105,27 +90,24 @@ class DfsPlanner final : public Planner {
       has_second_root_ = false;
       return Path();
     }
-    if (!needs_second_root()) return take_from_stack();
+    if (!needs_second_root()) return take_from_frontier();
     has_second_root_ = true;
     return Path{.swaps_heap_policy = true};
   }
 
-  std::optional<Path> take_from_stack() {
-    while (!stack_.empty()) {
-      Branch& branch = stack_.back();
-      Path path = *branch.path;
-      path.marks.push_back(branch.mark);
-      path.changed_picks += branch.is_pick ? 1 : 0;
-      if (--branch.mark.b == 0) stack_.pop_back();
+  std::optional<Path> take_from_frontier() {
+    while (!frontier_.empty()) {
+      Path path = frontier_.take_newest();
       // Shards share out the children of the root, which each of them has to run to know them.
-      const Mark first = path.marks.front();
-      if ((first.a + first.b) % settings_.shard.count == settings_.shard.index) return path;
+      const Decision first = path.decisions.front();
+      if ((first.choice + first.option) % settings_.shard.count == settings_.shard.index)
+        return path;
     }
     return std::nullopt;
   }
 
   void restart_round() {
-    stack_.clear();
+    frontier_.clear();
     needs_root_ = true;
     left_out_preemptions_ = left_out_picks_ = false;
   }
@@ -149,7 +131,7 @@ class DfsPlanner final : public Planner {
   /// Shards would learn different things, and then number their choices differently.
   bool may_sift_ = settings_.shard.count == 1;
   Sieve sieve_;
-  std::vector<Branch> stack_;
+  Frontier frontier_;
   std::vector<std::shared_ptr<const Path>> batch_;
   std::size_t widest_ = 1;
   std::size_t waits_ = 0;

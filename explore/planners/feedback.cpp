@@ -25,39 +25,38 @@ class FeedbackPlanner final : public Planner {
     draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
     if (corpus_.empty() || knowledge_.leads().empty()) return true;
     // Of two, the one that has had less attention.
-    Entry& parent =
+    KeptSchedule& parent =
         *std::min(&random_.any_of(corpus_), &random_.any_of(corpus_),
-                  [](const Entry* a, const Entry* b) { return a->fatigue < b->fatigue; });
-    ++parent.fatigue;
-    draft.recipe.strategy = parent.strategy;
+                  [](const KeptSchedule* a, const KeptSchedule* b) { return a->uses < b->uses; });
+    ++parent.uses;
+    draft.sampled() = parent.schedule;
     if (random_.one_in(2)) draft.recipe.seed = parent.seed;
-    draft.marks = parent.orderings;
-    mutate(draft.marks);
+    mutate(draft.sampled().orderings);
     return true;
   }
 
   void learn(const Lesson& lesson) override {
     constexpr int kHeadStartOfANewPair = 8;
     if (!lesson.novelty.pair && !lesson.novelty.behaviour) return;
-    Entry entry{lesson.recipe.seed,
-                lesson.recipe.strategy,
-                {lesson.marks.begin(), lesson.marks.end()},
-                lesson.novelty.pair ? -kHeadStartOfANewPair : 0};
-    // The walk's marks are no orderings, and between its counted steps it is much like POS.
-    if (entry.strategy == Strategy::urw) entry = {entry.seed, Strategy::pos, {}, entry.fatigue};
+    KeptSchedule entry{lesson.recipe.seed,
+                       {std::get<Recipe::Sampled>(lesson.recipe.strategy).sampler,
+                        {lesson.orderings.begin(), lesson.orderings.end()}},
+                       lesson.novelty.pair ? -kHeadStartOfANewPair : 0};
+    // The walk does not bring its orderings about, and between its counted steps it is much like
+    // POS.
+    if (entry.schedule.sampler == Sampler::urw) entry.schedule = {Sampler::pos};
     (corpus_.size() < kLargestCorpus ? corpus_.emplace_back() : random_.any_of(corpus_)) =
         std::move(entry);
   }
 
  private:
-  struct Entry {
+  struct KeptSchedule {
     std::uint64_t seed = 0;
-    Strategy strategy = Strategy::random;
-    std::vector<Mark> orderings;
-    std::int64_t fatigue = 0;
+    strategy::Sampled schedule;
+    std::int64_t uses = 0;
   };
 
-  void mutate(std::vector<Mark>& orderings) {
+  void mutate(std::vector<Ordering>& orderings) {
     if (orderings.size() == kMostOrderings || (!orderings.empty() && random_.one_in(2))) {
       random_.any_of(orderings) = orderings.back();
       orderings.pop_back();
@@ -71,7 +70,7 @@ class FeedbackPlanner final : public Planner {
     orderings.push_back(lead->ordering);
   }
 
-  std::vector<Entry> corpus_;
+  std::vector<KeptSchedule> corpus_;
 };
 
 }  // namespace

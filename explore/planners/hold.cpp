@@ -32,17 +32,18 @@ class HoldPlanner final : public Planner {
 
   bool draft(Draft& draft) override {
     const std::vector<Lead>& leads = knowledge_.leads();
-    const std::vector<Mark>& suspicions = knowledge_.suspicions();
+    const std::vector<Ordering>& suspicions = knowledge_.suspicions();
     if (leads.empty()) return true;
     // Under PCT the others stand still until the hold, and a hold late in one thread needs that.
-    if (random_.one_in(3)) draft.recipe.strategy = Strategy::pct;
-    draft.marks.push_back(!suspicions.empty() && random_.one_in(3)
-                              ? suspicions[suspicion_deck_.deal(suspicions.size(), random_)]
-                              : leads[lead_deck_.deal(leads.size(), random_)].ordering);
+    if (random_.one_in(3)) draft.sampled().sampler = Sampler::pct;
+    std::vector<Ordering>& orderings = draft.sampled().orderings;
+    orderings.push_back(!suspicions.empty() && random_.one_in(3)
+                            ? suspicions[suspicion_deck_.deal(suspicions.size(), random_)]
+                            : leads[lead_deck_.deal(leads.size(), random_)].ordering);
     // Once each has had its turn alone, they are combined.
     if (++drafted_ <= leads.size()) return true;
-    while (draft.marks.size() < kMostOrderings && random_.one_in(3)) {
-      draft.marks.push_back(random_.any_of(leads).ordering);
+    while (orderings.size() < kMostOrderings && random_.one_in(3)) {
+      orderings.push_back(random_.any_of(leads).ordering);
     }
     return true;
   }

@@ -4,6 +4,12 @@
 #include <array>
 
 namespace stressmin {
+
+// Each of these is defined in the file of its strategy.
+PlannerMaker make_portfolio, make_random_planner, make_pct_planner, make_pos_planner,
+    make_urw_planner, make_hold_planner, make_feedback_planner, make_noise_planner,
+    make_dfs_planner;
+
 namespace {
 
 constexpr auto kStrategies = std::to_array<NamedStrategy>({

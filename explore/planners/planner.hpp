@@ -5,18 +5,20 @@
 #include <string_view>
 #include <vector>
 
-#include "explore/genetics.hpp"
-#include "explore/knowledge.hpp"
-#include "trace/plan.hpp"
-#include "trace/summary.hpp"
+#include "explore/search_state.hpp"
+#include "explore/summary.hpp"
+#include "explore/tuning/genetics.hpp"
+#include "schedule/batch.hpp"
 
 namespace stressmin {
 
 /// One run, as a planner wants it. It arrives as a sifted random run with a seed of its own.
 struct Draft {
-  Recipe recipe;
-  std::vector<Mark> marks;
-  std::string_view strategy;                 // what to tell the user
+  strategy::Sampled& sampled() { return std::get<strategy::Sampled>(strategy); }
+
+  Recipe recipe;  // The batch planner fills in its strategy and its indices.
+  std::variant<strategy::Sampled, strategy::Path> strategy;
+  std::string_view author;                   // the name of the strategy, for the user
   std::shared_ptr<const Scenario> scenario;  // of a generated test
   std::shared_ptr<const Setting> setting;    // in place of the search's own
 };
@@ -25,7 +27,7 @@ struct Draft {
 struct Lesson {
   std::size_t position;  // in the batch
   const Recipe& recipe;
-  std::span<const Mark> marks;
+  std::span<const Ordering> orderings;  // of a sampled run
   std::span<const Sighting> sightings;
   Novelty novelty;
 };
@@ -98,15 +100,7 @@ class Planner {
 
 using PlannerMaker = std::unique_ptr<Planner>(const Knowledge&, const PlannerSettings&);
 
-PlannerMaker make_portfolio;
-PlannerMaker make_random_planner;
-PlannerMaker make_pct_planner;
-PlannerMaker make_pos_planner;
-PlannerMaker make_urw_planner;
-PlannerMaker make_hold_planner;
-PlannerMaker make_feedback_planner;
-PlannerMaker make_noise_planner;
-PlannerMaker make_dfs_planner;
+/// Plans the runs of `stressmin tune`.
 PlannerMaker make_tuner;
 
 struct NamedStrategy {

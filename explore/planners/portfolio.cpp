@@ -68,7 +68,7 @@ class Portfolio final : public Planner {
   bool draft(Draft& draft) override {
     Arm& arm = next_arm();
     authors_.push_back(&arm);
-    draft.strategy = arm.member.strategy;
+    draft.author = arm.member.strategy;
     const Scrutiny scrutiny = draft.recipe.scrutiny;
     arm.planner->draft(draft);
     // Watching every run of one member would cost more than all the others together.

@@ -7,15 +7,15 @@
 namespace stressmin {
 namespace {
 
-template <Strategy Kind>
+template <Sampler Kind>
 class SamplingPlanner final : public Planner {
  public:
   using Planner::Planner;
 
   bool draft(Draft& draft) override {
-    draft.recipe.strategy = Kind;
+    draft.sampled().sampler = Kind;
     // `random` uses nothing that was learned, so it reaches what a wrong sieve would hide.
-    draft.recipe.sifts = Kind != Strategy::random;
+    draft.recipe.sifts = Kind != Sampler::random;
     return true;
   }
 };
@@ -27,7 +27,7 @@ class NoisePlanner final : public Planner {
   void begin_batch(Schedule& schedule) override { knowledge_.teach_conflicts(schedule.lore); }
 
   bool draft(Draft& draft) override {
-    draft.recipe.strategy = Strategy::noise;
+    draft.sampled().sampler = Sampler::noise;
     draft.recipe.sifts = false;  // its placement says which steps matter
     return true;
   }
@@ -42,16 +42,18 @@ class UrwPlanner final : public Planner {
   bool draft(Draft& draft) override {
     constexpr std::size_t kMostSelected = 8;
     constexpr int kLooks = 32;
-    draft.recipe.strategy = Strategy::urw;
+    draft.sampled().sampler = Sampler::urw;
     const std::vector<Lead>& leads = knowledge_.leads();
+    std::vector<Ordering>& selection = draft.sampled().orderings;
     if (leads.empty() || random_.one_in(4)) return true;
-    draft.marks.push_back(random_.any_of(leads).ordering);
-    for (int look = 0; look < kLooks && draft.marks.size() < kMostSelected; ++look) {
-      const Mark other = random_.any_of(leads).ordering;
-      const auto meets = [&](Mark mark) {
-        return mark.a == other.a || mark.a == other.b || mark.b == other.a || mark.b == other.b;
+    selection.push_back(random_.any_of(leads).ordering);
+    for (int look = 0; look < kLooks && selection.size() < kMostSelected; ++look) {
+      const Ordering other = random_.any_of(leads).ordering;
+      const auto meets = [&](Ordering each) {
+        return each.at == other.at || each.at == other.until || each.until == other.at ||
+               each.until == other.until;
       };
-      if (std::ranges::any_of(draft.marks, meets)) draft.marks.push_back(other);
+      if (std::ranges::any_of(selection, meets)) selection.push_back(other);
     }
     return true;
   }
@@ -61,17 +63,17 @@ class UrwPlanner final : public Planner {
 
 std::unique_ptr<Planner> make_random_planner(const Knowledge& knowledge,
                                              const PlannerSettings& settings) {
-  return std::make_unique<SamplingPlanner<Strategy::random>>(knowledge, settings);
+  return std::make_unique<SamplingPlanner<Sampler::random>>(knowledge, settings);
 }
 
 std::unique_ptr<Planner> make_pct_planner(const Knowledge& knowledge,
                                           const PlannerSettings& settings) {
-  return std::make_unique<SamplingPlanner<Strategy::pct>>(knowledge, settings);
+  return std::make_unique<SamplingPlanner<Sampler::pct>>(knowledge, settings);
 }
 
 std::unique_ptr<Planner> make_pos_planner(const Knowledge& knowledge,
                                           const PlannerSettings& settings) {
-  return std::make_unique<SamplingPlanner<Strategy::pos>>(knowledge, settings);
+  return std::make_unique<SamplingPlanner<Sampler::pos>>(knowledge, settings);
 }
 
 std::unique_ptr<Planner> make_noise_planner(const Knowledge& knowledge,

@@ -88,18 +88,18 @@ class HoldingScheduler final : public Scheduler {
         random_(mix(plan.schedule.seed, plan.schedule.variant)),
         spins_(plan) {
     const Schedule& schedule = plan.schedule;
-    rules_.reserve(schedule.marks.size());
-    for (const Mark mark : schedule.marks) {
-      rules_.push_back(
-          {.ordering = Ordering(mark),
-           .odds = random_.any_of(kOdds),
-           .arrivals_to_skip =
-               random_.one_in(3) ? random_.below(schedule.lore.steps_at(Spot{mark.a})) : 0,
-           .passes = random_.any_of(kPasses),
-           .holds_all = mark.a != mark.b && !random_.one_in(3),
-           .needs_same_object = random_.one_in(2),
-           .longest_lead = random_.any_of(kLongestLeads),
-           .longest_favour = random_.any_of(kLongestLeads)});
+    rules_.reserve(orderings_of(plan).size());
+    for (const Ordering ordering : orderings_of(plan)) {
+      rules_.push_back({.ordering = ordering,
+                        .odds = random_.any_of(kOdds),
+                        .arrivals_to_skip = random_.one_in(3)
+                                                ? random_.below(schedule.lore.steps_at(ordering.at))
+                                                : 0,
+                        .passes = random_.any_of(kPasses),
+                        .holds_all = ordering.at != ordering.until && !random_.one_in(3),
+                        .needs_same_object = random_.one_in(2),
+                        .longest_lead = random_.any_of(kLongestLeads),
+                        .longest_favour = random_.any_of(kLongestLeads)});
     }
   }
 
@@ -118,7 +118,7 @@ class HoldingScheduler final : public Scheduler {
       release_any_but(point.thread);
     Point seen = point;
     seen.can_continue &= !is_held;
-    const ThreadIndex thread = choose(seen, threads);
+    const ThreadIndex thread = choose_thread(seen, threads);
     if (!held_.empty()) note_passing(thread, threads);
     return thread;
   }
@@ -130,10 +130,9 @@ class HoldingScheduler final : public Scheduler {
     return base_->accept(due, threads);
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters, const Threads& threads) override {
-    return base_->choose_waiter(waiters, threads);
+  std::uint32_t choose(const OpenChoice& choice, const Threads& threads) override {
+    return base_->choose(choice, threads);
   }
-  bool choose_spurious(const Threads& threads) override { return base_->choose_spurious(threads); }
   std::unique_ptr<Scheduler> sequel() override { return base_->sequel(); }
 
  private:
@@ -180,7 +179,7 @@ class HoldingScheduler final : public Scheduler {
     release_where([&](const Held& held) { return held.thread != running && held.thread == any; });
   }
 
-  ThreadIndex choose(const Point& point, const Threads& threads) {
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) {
     for (Turn* turn : {&lead_, &favour_}) {
       if (turn->steps == 0) continue;
       const bool can_run = unheld_.enabled(turn->thread);
@@ -248,8 +247,9 @@ class HoldingScheduler final : public Scheduler {
 
 }  // namespace
 
+/// Lets `base` choose among the threads that the plan's orderings do not hold back.
 std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan) {
-  if (plan.schedule.marks.empty()) return base;
+  if (orderings_of(plan).empty()) return base;
   return std::make_unique<HoldingScheduler>(std::move(base), plan);
 }
 

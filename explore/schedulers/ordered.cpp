@@ -1,4 +1,4 @@
-// Makes the calls that the marks name, in that order and one at a time. The next begins only when
+// Makes the given calls in their order, one at a time. The next begins only when
 // nothing more can come of those before: they have returned, or are blocked with no deadline, or
 // have spun or slept for longer than any bounded wait would.
 
@@ -18,8 +18,8 @@ constexpr std::uint32_t kLongestTurnOfACall = 2'000;
 
 class OrderedScheduler final : public Scheduler {
  public:
-  explicit OrderedScheduler(const Plan& plan)
-      : calls_(plan.schedule.marks),
+  OrderedScheduler(const Plan& plan, const strategy::Ordered& ordered)
+      : calls_(ordered.calls),
         most_sleeps_(2 * plan.limits.idle_jumps()),
         lets_others_settle_(plan.chance % 2 == 1) {}
 
@@ -57,9 +57,8 @@ class OrderedScheduler final : public Scheduler {
  private:
   [[nodiscard]] bool awaits_turn(ThreadIndex thread, const Threads& threads) const {
     const Operation& operation = threads.pending(thread);
-    return operation.kind == EventKind::call_begin && std::ranges::any_of(calls_, [&](Mark call) {
-             return CallTag{call.a} == operation.call;
-           });
+    return operation.kind == EventKind::call_begin &&
+           std::ranges::count(calls_, operation.call) > 0;
   }
 
   [[nodiscard]] bool has_open_call(const Threads& threads) const {
@@ -72,8 +71,7 @@ class OrderedScheduler final : public Scheduler {
 
   [[nodiscard]] ThreadIndex next_caller(const Threads& threads) const {
     for (ThreadIndex thread = 0; thread < threads.count() && !calls_.empty(); ++thread) {
-      if (threads.pending(thread).call == CallTag{calls_.front().a} && threads.enabled(thread))
-        return thread;
+      if (threads.pending(thread).call == calls_.front() && threads.enabled(thread)) return thread;
     }
     return kNone;
   }
@@ -84,7 +82,7 @@ class OrderedScheduler final : public Scheduler {
     return caller;
   }
 
-  std::span<const Mark> calls_;  // those that have not begun
+  std::span<const CallTag> calls_;  // those that have not begun
   std::uint64_t most_sleeps_;
   bool lets_others_settle_;  // threads of the class's own run between the calls
   std::uint32_t turn_ = 0;
@@ -94,8 +92,8 @@ class OrderedScheduler final : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_ordered_scheduler(const Plan& plan) {
-  return std::make_unique<OrderedScheduler>(plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Ordered& ordered, const Plan& plan) {
+  return std::make_unique<OrderedScheduler>(plan, ordered);
 }
 
 }  // namespace stressmin

@@ -1,6 +1,6 @@
 // One run of an exhaustive search. The run's choices are numbered, and each takes its option 0,
-// which never preempts, unless a mark names another. The options that lie beyond the last mark are
-// written to the logbook, and the planner makes further paths of them.
+// which never preempts, unless a decision names another. The options that lie beyond the last
+// decision are sent back as feedback, and the planner makes further paths of them.
 //
 // A waiting loop would make the tree endless. So a thread that is known to wait is left, and gets
 // no further turn until some thread has done something new. Until that is known, the options in a
@@ -23,10 +23,10 @@ constexpr std::uint32_t kFreeYields = 3;
 
 class PathScheduler final : public Scheduler {
  public:
-  PathScheduler(const Plan& plan, Logbook& logbook)
+  PathScheduler(const Plan& plan, const strategy::Path& path, Logbook& logbook)
       : logbook_(logbook),
-        marks_(plan.schedule.marks),
-        preemptions_left_(plan.schedule.preemptions),
+        decisions_(path.decisions),
+        preemptions_left_(path.preemption_bound),
         early_timeouts_(plan.scenario.liberties.early_timeouts),
         is_generated_(generated::objects_of(plan.scenario) != nullptr) {}
 
@@ -45,17 +45,10 @@ class PathScheduler final : public Scheduler {
     return true;
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
-                            const Threads& /*threads*/) override {
-    return waiters[choose(waiters.size(), Price::nothing)];
-  }
-
-  bool choose_spurious(const Threads& /*threads*/) override {
-    return choose(2, Price::preemption) == 1;
-  }
-
-  std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound) override {
-    return is_generated_ ? seeded : (seeded + choose(bound, Price::pick)) % bound;
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    // The generator varies the picks of its tests by itself.
+    if (is_generated_ && choice.kind == OpenChoice::Kind::pick) return 0;
+    return decide(choice.options, price_of(choice.kind));
   }
 
  private:
@@ -70,7 +63,7 @@ class PathScheduler final : public Scheduler {
     if (point.waiting) cut_loop();
     is_in_loop_ = point.spinning && !point.waiting;
     if (!is_in_loop_) {
-      for (const Sighting& branch : held_back_) logbook_.write(branch);
+      for (const feedback::Branch& branch : held_back_) logbook_.write(branch);
       held_back_.clear();
     }
     if (!point.can_continue || point.waiting) {
@@ -79,7 +72,7 @@ class PathScheduler final : public Scheduler {
     }
     if (point.yielded && ++task.yields <= kFreeYields) {
       const std::span<const ThreadIndex> others = others_than(point, threads);
-      if (const std::uint32_t option = choose(1 + others.size(), Price::nothing); option != 0)
+      if (const std::uint32_t option = decide(1 + others.size(), Price::nothing); option != 0)
         return others[option - 1];
     } else if (point.yielded) {
       tell_of_cut();
@@ -94,12 +87,12 @@ class PathScheduler final : public Scheduler {
   }
 
   void tell_of_cut() {
-    if (!std::exchange(has_cut_, true)) logbook_.write({Sighting::Kind::spin});
+    if (!std::exchange(has_cut_, true)) logbook_.write(feedback::LoopCutShort());
   }
 
   /// In a generated test, a preemption before one of these steps does no more than one elsewhere.
   [[nodiscard]] bool is_scaffolding(EventKind kind) const {
-    if (!is_generated_ || kind > EventKind::label_end) return false;
+    if (!is_generated_ || !is_structural(kind)) return false;
     return kind != EventKind::call_begin || last_step_ == EventKind::start;
   }
 
@@ -109,7 +102,7 @@ class PathScheduler final : public Scheduler {
     const ThreadIndex sleeper = early_timeouts_ ? threads.next_deadline() : kNone;
     const std::span<const ThreadIndex> others = others_than(point, threads);
     const std::uint32_t option =
-        choose(1 + others.size() + (sleeper == kNone ? 0 : 1), Price::preemption);
+        decide(1 + others.size() + (sleeper == kNone ? 0 : 1), Price::preemption);
     if (option == 0) return running;
     return option <= others.size() ? others[option - 1] : sleeper;
   }
@@ -117,7 +110,7 @@ class PathScheduler final : public Scheduler {
   ThreadIndex leave(const Point& point, const Threads& threads) {
     const ThreadIndex running = point.thread;
     const ThreadIndex sleeper = early_timeouts_ ? threads.next_deadline() : kNone;
-    if (sleeper != kNone && !threads.spinning(running) && choose(2, Price::preemption) == 1)
+    if (sleeper != kNone && !threads.spinning(running) && decide(2, Price::preemption) == 1)
       return sleeper;
     const std::span<ThreadIndex> others = others_than(point, threads);
     if (others.empty()) return running;
@@ -125,7 +118,7 @@ class PathScheduler final : public Scheduler {
       return tasks_[thread].spent_at == progress_;
     });
     if (fresh == others.begin()) return threads.next_in_line();
-    return others[choose(static_cast<std::size_t>(fresh - others.begin()), Price::nothing)];
+    return others[decide(static_cast<std::size_t>(fresh - others.begin()), Price::nothing)];
   }
 
   /// In a ring that starts after the running thread, so that option 0 is fair.
@@ -135,26 +128,26 @@ class PathScheduler final : public Scheduler {
     return all.first(all.size() - (point.can_continue ? 1 : 0));
   }
 
-  std::uint32_t choose(std::size_t options, Price price) {
+  std::uint32_t decide(std::size_t options, Price price) {
     if (options <= 1) return 0;
     const auto others = static_cast<std::uint32_t>(options - 1);
-    const auto key = static_cast<std::uint64_t>(price);
+
     if (price == Price::preemption && preemptions_left_ == 0) {
-      if (!std::exchange(has_met_bound_, true)) logbook_.write({Sighting::Kind::branch, 0, 0, key});
+      if (!std::exchange(has_met_bound_, true)) logbook_.write(feedback::BoundReached());
       return 0;
     }
     const std::uint32_t choice = choices_++;
-    if (const Sighting branch{Sighting::Kind::branch, choice, others, key}; marks_.empty())
+    if (const feedback::Branch branch{choice, others, price}; decisions_.empty())
       is_in_loop_ ? held_back_.push_back(branch) : logbook_.write(branch);
-    if (marks_.empty() || marks_.front().a > choice) return 0;
-    const std::uint32_t option = std::min(marks_.front().b, others);
-    marks_ = marks_.subspan(1);
+    if (decisions_.empty() || decisions_.front().choice > choice) return 0;
+    const std::uint32_t option = std::min(decisions_.front().option, others);
+    decisions_ = decisions_.subspan(1);
     if (price == Price::preemption) --preemptions_left_;
     return option;
   }
 
   Logbook& logbook_;
-  std::span<const Mark> marks_;
+  std::span<const Decision> decisions_;
   std::uint32_t preemptions_left_;
   bool early_timeouts_;
   bool is_generated_;
@@ -162,7 +155,7 @@ class PathScheduler final : public Scheduler {
   bool has_met_bound_ = false;
   bool has_cut_ = false;
   bool is_in_loop_ = false;
-  std::vector<Sighting> held_back_;
+  std::vector<feedback::Branch> held_back_;
   std::uint32_t choices_ = 0;
   std::uint32_t steps_ = 0;
   std::uint64_t progress_ = 1;  // grows with each step that is no part of a spin
@@ -171,8 +164,9 @@ class PathScheduler final : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_path_scheduler(const Plan& plan, Logbook& logbook) {
-  return std::make_unique<PathScheduler>(plan, logbook);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
+                                          Logbook& logbook) {
+  return std::make_unique<PathScheduler>(plan, path, logbook);
 }
 
 }  // namespace stressmin

@@ -44,7 +44,7 @@ class PctScheduler final : public RankingScheduler {
     ThreadIndex thread;
   };
 
-  ThreadIndex choose(const Point& point, const Threads& threads) override {
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
     if (threads.finished(point.thread)) ranking_.erase(find(point.thread));
     for (; !changes_.empty() && changes_.back() <= steps_; changes_.pop_back()) {
       if (!threads.finished(point.thread)) move_to_bottom(point.thread);

@@ -9,12 +9,14 @@
 
 #include "explore/schedulers/schedulers.hpp"
 #include "explore/schedulers/seeded.hpp"
+#include "schedule/conflict.hpp"
 
 namespace stressmin {
 namespace {
 
-bool only_reads(const Operation& operation) {
-  return operation.kind == EventKind::read || operation.kind == EventKind::atomic_load;
+/// Two steps count as dependent here only if they begin at the same address.
+Footprint first_byte_of(const Operation& operation) {
+  return {operation.address, 1, footprint_of(operation).modifies};
 }
 
 class PosScheduler final : public RankingScheduler {
@@ -28,7 +30,7 @@ class PosScheduler final : public RankingScheduler {
   }
 
  private:
-  ThreadIndex choose(const Point& point, const Threads& threads) override {
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
     priorities_[point.thread] = random_.bits();
     const std::span<const ThreadIndex> enabled = threads.all_enabled();
     const ThreadIndex chosen =
@@ -36,8 +38,7 @@ class PosScheduler final : public RankingScheduler {
     const Operation& taken = threads.pending(chosen);
     if (taken.address == 0) return chosen;
     for (const ThreadIndex thread : enabled) {
-      const Operation& other = threads.pending(thread);
-      if (other.address == taken.address && !(only_reads(other) && only_reads(taken))) {
+      if (conflict(first_byte_of(threads.pending(thread)), first_byte_of(taken))) {
         priorities_[thread] = random_.bits();
       }
     }

@@ -5,38 +5,62 @@
 #include "replay/serial.hpp"
 
 namespace stressmin {
+
+// Each of these is defined in the file of its scheduler.
+using SamplerMaker = std::unique_ptr<Scheduler>(const Plan&);
+SamplerMaker make_random_scheduler, make_pct_scheduler, make_pos_scheduler, make_urw_scheduler,
+    make_noise_scheduler;
+std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
+                                          Logbook& logbook);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Sparse& sparse, const Plan& plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Ordered& ordered, const Plan& plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Window& window, const Plan& plan);
+
 namespace {
 
-std::unique_ptr<Scheduler> make_unsifted(const Plan& plan, Logbook& logbook) {
-  switch (plan.schedule.strategy) {
-    case Strategy::random: return with_holding(make_random_scheduler(plan), plan);
-    case Strategy::pct: return with_holding(make_pct_scheduler(plan), plan);
-    case Strategy::pos: return with_holding(make_pos_scheduler(plan), plan);
-    case Strategy::noise: return make_noise_scheduler(plan);
-    case Strategy::urw: return make_urw_scheduler(plan);
-    case Strategy::path: return make_path_scheduler(plan, logbook);
-    case Strategy::ordered: return make_ordered_scheduler(plan);
-    case Strategy::sparse: return make_sparse_scheduler(plan);
-    case Strategy::serial: return make_serial_scheduler(plan.schedule);
-    case Strategy::guided: return make_guided_scheduler(plan);
-    case Strategy::exact: return make_exact_scheduler(plan.schedule.choices);
-    case Strategy::window: return make_window_scheduler(plan);
+std::unique_ptr<Scheduler> make_sampler(Sampler sampler, const Plan& plan) {
+  switch (sampler) {
+    case Sampler::random: return with_holding(make_random_scheduler(plan), plan);
+    case Sampler::pct: return with_holding(make_pct_scheduler(plan), plan);
+    case Sampler::pos: return with_holding(make_pos_scheduler(plan), plan);
+    case Sampler::urw: return make_urw_scheduler(plan);
+    case Sampler::noise: return make_noise_scheduler(plan);
   }
   return nullptr;
 }
 
+struct SchedulerMaker {
+  std::unique_ptr<Scheduler> operator()(const strategy::Sampled& sampled) const {
+    std::unique_ptr<Scheduler> scheduler = make_sampler(sampled.sampler, plan);
+    if (plan.schedule.sifts)
+      scheduler->sift_coarsely(plan.schedule.lore.coarse_sieve, sampled.orderings);
+    return scheduler;
+  }
+
+  /// An exhaustive search has to make every choice that can matter, so it gets the fine filter.
+  std::unique_ptr<Scheduler> operator()(const strategy::Path& path) const {
+    std::unique_ptr<Scheduler> scheduler = make_scheduler(path, plan, logbook);
+    if (plan.schedule.sifts) scheduler->sift_with(plan.schedule.lore.sieve);
+    return scheduler;
+  }
+
+  std::unique_ptr<Scheduler> operator()(const strategy::Exact& exact) const {
+    return make_exact_scheduler(exact.choices);
+  }
+
+  std::unique_ptr<Scheduler> operator()(const auto& other) const {
+    return make_scheduler(other, plan);
+  }
+
+  const Plan& plan;
+  Logbook& logbook;
+};
+
 }  // namespace
 
 std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, Logbook& logbook) {
-  std::unique_ptr<Scheduler> scheduler = make_unsifted(plan, logbook);
-  const Schedule& schedule = plan.schedule;
-  // An exhaustive search numbers its choices, and promises to make every one that can matter.
-  if (schedule.sifts && schedule.strategy == Strategy::path) {
-    scheduler->sift_with(schedule.lore.sieve);
-  } else if (schedule.sifts) {
-    scheduler->sift_coarsely(schedule.lore.coarse_sieve, schedule.marks);
-  }
-  return scheduler;
+  return std::visit(SchedulerMaker{plan, logbook}, plan.schedule.strategy);
 }
 
 }  // namespace stressmin

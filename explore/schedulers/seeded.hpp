@@ -4,6 +4,11 @@
 
 namespace stressmin {
 
+/// The plan must be that of a sampler.
+inline std::span<const Ordering> orderings_of(const Plan& plan) {
+  return std::get<strategy::Sampled>(plan.schedule.strategy).orderings;
+}
+
 /// Whether a scheduler that samples has reason to leave the running thread. The runs with a short
 /// turn take a hint for that. The others wait for a fact, so that no finite loop hides a schedule.
 class SpinPolicy {
@@ -30,12 +35,8 @@ class SeededScheduler : public Scheduler {
         spins_(plan),
         early_timeouts_(plan.scenario.liberties.early_timeouts) {}
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
-                            const Threads& /*threads*/) final {
-    return random_.any_of(waiters);
-  }
-  bool choose_spurious(const Threads& /*threads*/) final {
-    return random_.one_in(kStepsPerSpuriousStep);
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) final {
+    return draw_option(choice, random_, kStepsPerSpuriousStep);
   }
 
   std::unique_ptr<Scheduler> sequel() final { return make_burst_scheduler(random_.bits()); }
@@ -72,7 +73,7 @@ class RankingScheduler : public SeededScheduler {
       demote(point.thread);
       if (const ThreadIndex other = threads.other(random_.bits()); other != kNone) return other;
     }
-    return choose(point, threads);
+    return choose_thread(point, threads);
   }
 
   bool accept(ThreadIndex due, const Threads& threads) final {
@@ -81,7 +82,7 @@ class RankingScheduler : public SeededScheduler {
   }
 
  protected:
-  virtual ThreadIndex choose(const Point& point, const Threads& threads) = 0;
+  virtual ThreadIndex choose_thread(const Point& point, const Threads& threads) = 0;
   virtual void demote(ThreadIndex thread) = 0;
 };
 

@@ -2,7 +2,7 @@
 // such schedules, so this meets nearly all of them. The reducer uses it to look for simpler runs.
 //
 // A simpler run mostly shares some preemptions with the known one. So in half of the runs, each
-// preemption may go to one of the Sites in the marks instead of a random step.
+// preemption may go to one of the known stops instead of a random step.
 
 #include <algorithm>
 #include <vector>
@@ -15,20 +15,18 @@ namespace {
 
 class SparseScheduler final : public Scheduler {
  public:
-  explicit SparseScheduler(const Schedule& schedule)
+  SparseScheduler(const Schedule& schedule, const strategy::Sparse& sparse)
       : random_(schedule.seed),
         odds_(2 * random_.below(4)),
         // Most plain accesses are to memory that no other thread sees, above all at -O0.
         only_synchronizations_(
             schedule.variant % 2 == 0 ||
-            (schedule.variant % 4 == 1 && schedule.length > 4 * schedule.synchronizations)) {
-    const std::uint32_t steps =
-        only_synchronizations_ ? schedule.synchronizations : schedule.length;
-    const bool reuses_stops = !schedule.marks.empty() && random_.one_in(2);
-    for (std::uint32_t left = schedule.preemptions; left > 0; --left) {
+            (schedule.variant % 4 == 1 && sparse.steps > 4 * sparse.synchronizations)) {
+    const std::uint32_t steps = only_synchronizations_ ? sparse.synchronizations : sparse.steps;
+    const bool reuses_stops = !sparse.known_stops.empty() && random_.one_in(2);
+    for (std::uint32_t left = sparse.preemptions; left > 0; --left) {
       if (reuses_stops && !random_.one_in(3)) {
-        stops_.push_back(
-            {Site{random_.any_of(schedule.marks).a}, random_.below(1 + random_.below(3))});
+        stops_.push_back({random_.any_of(sparse.known_stops), random_.below(1 + random_.below(3))});
       } else {
         preemptions_.push_back(random_.below(steps));
       }
@@ -48,12 +46,10 @@ class SparseScheduler final : public Scheduler {
     return leave(point, threads);
   }
 
-  ThreadIndex choose_waiter(std::span<const ThreadIndex> waiters,
-                            const Threads& /*threads*/) override {
-    return random_.any_of(waiters);
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    constexpr std::uint32_t kSpuriousOdds = 4;
+    return draw_option(choice, random_, kSpuriousOdds);
   }
-
-  bool choose_spurious(const Threads& /*threads*/) override { return random_.one_in(4); }
 
   std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
 
@@ -90,8 +86,8 @@ class SparseScheduler final : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_sparse_scheduler(const Plan& plan) {
-  return std::make_unique<SparseScheduler>(plan.schedule);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Sparse& sparse, const Plan& plan) {
+  return std::make_unique<SparseScheduler>(plan.schedule, sparse);
 }
 
 }  // namespace stressmin

@@ -18,7 +18,7 @@ class UrwScheduler final : public RankingScheduler {
  public:
   explicit UrwScheduler(const Plan& plan)
       : RankingScheduler(plan),
-        selection_(plan.schedule.marks),
+        selection_(orderings_of(plan)),
         sieve_(plan.schedule.lore.coarse_sieve) {
     walkers_.reserve(kUsualThreads);
     actors_.reserve(kUsualThreads);
@@ -64,10 +64,10 @@ class UrwScheduler final : public RankingScheduler {
     if (spot == Spot::none) return false;
     if (selection_.empty()) return !sieve_.lets_through(spot);
     return std::ranges::any_of(
-        selection_, [&](Mark mark) { return Spot{mark.a} == spot || Spot{mark.b} == spot; });
+        selection_, [&](Ordering each) { return each.at == spot || each.until == spot; });
   }
 
-  ThreadIndex choose(const Point& point, const Threads& threads) override {
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
     note_arrival(point.thread, threads);
     if (intended_ == kNobody) intended_ = draw([](const Walker& /*any*/) { return true; });
     ThreadIndex chosen = kNone;
@@ -115,7 +115,7 @@ class UrwScheduler final : public RankingScheduler {
 
   void demote(ThreadIndex /*thread*/) override { intended_ = kNobody; }
 
-  std::span<const Mark> selection_;
+  std::span<const Ordering> selection_;
   const Sieve& sieve_;
   std::vector<Walker> walkers_;  // those of the profile by key, and then any others
   std::size_t expected_ = 0;

@@ -2,7 +2,7 @@
 // thread comes to a suspected place. That thread is held, others run, and then it goes on. The
 // reducer uses this where a run is too long for preemptions at random steps to meet the place.
 //
-// The first preemption is at the place of the first mark. Variant 0 is *plain*: it holds the first
+// The first preemption is at the first point. Variant 0 is *plain*: it holds the first
 // thread to arrive there, until all others have had time to act. The others draw the arrival, the
 // thread that takes over, for how long the held one stays out, and where any further preemptions
 // are.
@@ -34,18 +34,18 @@ constexpr std::uint32_t kShuffledSwitches = 32;
 
 class WindowScheduler final : public Scheduler {
  public:
-  explicit WindowScheduler(const Schedule& schedule)
+  WindowScheduler(const Schedule& schedule, const strategy::Window& window)
       : random_(schedule.seed),
-        places_(schedule.marks),
-        tail_(schedule.length),
-        windows_left_(schedule.preemptions),
+        points_(window.points),
+        tail_(window.tail),
+        windows_left_(window.windows),
         is_plain_(schedule.variant == 0),
         shuffles_left_(!is_plain_ && random_.one_in(2) ? kShuffledSwitches : 0) {
     if (windows_left_ == 0) return;
-    aim_at(places_.front());
+    aim_at(points_.front());
     if (is_plain_) delay_ = 0;
     if (!random_.one_in(4) && !is_plain_) tail_ = std::min(tail_, kShortTail);
-    if (schedule.length != 0) opens_by_ = 2 * std::uint64_t{schedule.length} + kLongestPrefix;
+    if (window.tail != 0) opens_by_ = 2 * std::uint64_t{window.tail} + kLongestPrefix;
   }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
@@ -68,17 +68,17 @@ class WindowScheduler final : public Scheduler {
   }
 
   /// The places come in the order of suspicion.
-  Mark draw_place() {
-    const auto count = static_cast<std::uint32_t>(places_.size());
-    if (random_.one_in(4)) return places_[random_.below(count)];
+  HoldPoint draw_point() {
+    const auto count = static_cast<std::uint32_t>(points_.size());
+    if (random_.one_in(4)) return points_[random_.below(count)];
     std::uint32_t index = 0;
     while (index + 1 < count && random_.one_in(3)) ++index;
-    return places_[index];
+    return points_[index];
   }
 
-  void aim_at(Mark place) {
-    site_ = Site{place.a};
-    delay_ = draw_up_to(std::min(place.b, UINT32_MAX / 2));
+  void aim_at(HoldPoint point) {
+    site_ = point.site;
+    delay_ = draw_up_to(std::min(point.arrivals, UINT32_MAX / 2));
     wants_sites_ = site_ != Site::any;
   }
 
@@ -100,7 +100,7 @@ class WindowScheduler final : public Scheduler {
     site_ = Site::any;
     delay_ = draw_up_to(kLongestDelay);
     wants_sites_ = false;
-    if (--windows_left_ > 0 && random_.one_in(2)) aim_at(draw_place());
+    if (--windows_left_ > 0 && random_.one_in(2)) aim_at(draw_point());
     return thread;
   }
 
@@ -121,7 +121,7 @@ class WindowScheduler final : public Scheduler {
   }
 
   Random random_;
-  std::span<const Mark> places_;
+  std::span<const HoldPoint> points_;
   std::uint32_t tail_;  // the run ends so many steps after its last window has closed, unless 0
   std::uint32_t windows_left_;
   bool is_plain_;
@@ -138,8 +138,8 @@ class WindowScheduler final : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_window_scheduler(const Plan& plan) {
-  return std::make_unique<WindowScheduler>(plan.schedule);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Window& window, const Plan& plan) {
+  return std::make_unique<WindowScheduler>(plan.schedule, window);
 }
 
 }  // namespace stressmin

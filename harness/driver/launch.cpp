@@ -11,7 +11,9 @@
 #include <filesystem>
 
 #include "interpose/control.hpp"
-#include "monitor/address_space.hpp"
+#include "monitor/memory/address_space.hpp"
+#include "os/descriptor.hpp"
+#include "os/error.hpp"
 
 namespace stressmin {
 

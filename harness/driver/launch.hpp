@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "harness/ledger.hpp"
-#include "trace/storage.hpp"
+#include "harness/protocol/messages.hpp"
+#include "os/descriptor.hpp"
 #include "trace/trace.hpp"
 
 // What a driver hands to a program that it starts.

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
-#include "harness/recorder.hpp"
+#include "harness/protocol/channel_writer.hpp"
+#include "os/error.hpp"
+#include "report/failure_text.hpp"
+#include "report/warnings.hpp"
 #include "symbols/annotation.hpp"
-#include "trace/error.hpp"
+#include "trace/consistency.hpp"
 
 namespace stressmin {
 namespace {
@@ -41,7 +44,7 @@ void add_share(SeriesResult& result, const Ledger& ledger, std::uint64_t first) 
   result.steps += ledger.steps_done;
   for (const Sighting& sighting : ledger.sightings.items()) {
     // The races of a run that never ends are races all the same.
-    const bool is_kept = ledger.was_stopped && sighting.kind == Sighting::Kind::hazard;
+    const bool is_kept = ledger.was_stopped && sighting.as<feedback::Detected>() != nullptr;
     if (sighting.run >= first && (sighting.run < ledger.next_run || is_kept))
       result.sightings.push_back(sighting);
   }
@@ -64,8 +67,8 @@ void ProcessExecutor::stop_gently_on_interrupt() {
 
 std::vector<std::string> ProcessExecutor::list_tests() {
   if (!server(0).ledger().has_tests) return {""};
-  server(0).submit({.task = Request::Task::list_tests,
-                    .series = {.plan = {.schedule = {.strategy = Strategy::serial}}}});
+  server(0).submit(
+      {.task = Request::Task::list_tests, .series = {.plan = {.schedule = {strategy::Serial()}}}});
   while (any_busy()) ServerProcess::attend(servers_);
   Outcome outcome = collect(server(0));
   if (outcome.ending == Ending::failed) {
@@ -85,38 +88,9 @@ std::vector<std::string> ProcessExecutor::list_tests() {
 }
 
 std::vector<std::string> ProcessExecutor::warnings() const {
-  std::vector<std::string> lines;
-  const auto add = [&](Notice notice, const char* line) {
-    if (any_noticed(notice)) lines.emplace_back(line);
-  };
-  add(Notice::child_process,
-      "the test starts another process (fork, system or the like), which is not controlled");
-  add(Notice::escape,
-      "the test leaves stressmin's control, by exec or a raw exit; if it starts the real program, "
-      "name that one instead");
-  add(Notice::alarm, "the test calls alarm; signals are not controlled, and that one never comes");
-  add(Notice::outside_io,
-      "the test waits for a descriptor that it did not make with pipe, socketpair or eventfd; what "
-      "comes from outside is not controlled");
-  add(Notice::foreign_allocator,
-      "the program has a malloc of its own, so heap addresses are not controlled and use after "
-      "free "
-      "is not seen");
-  const Survey& survey = servers_.front()->survey();
-  if (!survey.awaited.empty() && !any_noticed(Notice::awaited_library))
-    lines.push_back("--watch-library: the program never opened " + survey.awaited.front());
-  for (const Survey::Rewritten& module : survey.watched) {
-    if (module.instructions == 0 && module.unlisted_bytes > 0)
-      lines.push_back(module.name +
-                      " was built without unwind tables, so none of its code is watched");
-  }
-  if (servers_.front()->ledger().has_tests) {
-    add(Notice::lasting_state,
-        "a run leaves state that cannot be put back (descriptors, processes, a directory, loaded "
-        "libraries or "
-        "over 32 MiB of globals), so each run has a process of its own, which is slower");
-  }
-  return lines;
+  const ServerProcess& first = *servers_.front();
+  return describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, first.survey(),
+                               first.ledger().has_tests);
 }
 
 Survey ProcessExecutor::survey() const {
@@ -203,7 +177,11 @@ Run ProcessExecutor::collect_stopped(const Ledger& ledger) {
   return run;
 }
 
-void ProcessExecutor::annotate(Run& run) { stressmin::annotate(run, symbolizer_); }
+void ProcessExecutor::annotate(Run& run) {
+  if (run.regions.empty()) return;  // It has been annotated before.
+  stressmin::annotate(run, symbolizer_);
+  complete_failure_message(run);
+}
 
 bool ProcessExecutor::reuses_processes() const {
   return servers_.front()->ledger().has_tests && !isolated_ && !any_noticed(Notice::lasting_state);
@@ -249,6 +227,7 @@ Outcome ProcessExecutor::collect(ServerProcess& from) {
   }
   runs_ += from.ledger().runs_aside;
   Outcome outcome = read_outcome(from.ledger());
+  word_diagnosis(outcome);
   Run& run = outcome.run;
   read_recording(from.ledger(), run);
   run.output = from.take_output();

@@ -9,8 +9,8 @@
 #include <sstream>
 
 #include "harness/driver/launch.hpp"
+#include "os/error.hpp"
 #include "symbols/elf_file.hpp"
-#include "trace/error.hpp"
 
 namespace stressmin {
 namespace {

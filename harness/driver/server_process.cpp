@@ -14,7 +14,9 @@
 #include <vector>
 
 #include "interpose/control.hpp"
-#include "trace/error.hpp"
+#include "os/descriptor.hpp"
+#include "os/error.hpp"
+#include "os/exec.hpp"
 
 namespace stressmin {
 namespace {

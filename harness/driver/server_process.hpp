@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "harness/driver/launch.hpp"
+#include "os/descriptor.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {

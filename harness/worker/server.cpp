@@ -17,18 +17,17 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "harness/worker/debugging.hpp"
-#include "harness/worker/registry.hpp"
-#include "harness/worker/trial.hpp"
+#include "binary/declared.hpp"
+#include "binary/watching.hpp"
+#include "harness/gdb/debugging.hpp"
+#include "harness/worker/run_program.hpp"
 #include "harness/worker/worker.hpp"
-#include "interpose/binary/declared.hpp"
-#include "interpose/binary/watching.hpp"
-#include "interpose/endings.hpp"
+#include "interpose/process/endings.hpp"
+#include "interpose/pthread/threads.hpp"
 #include "interpose/real.hpp"
-#include "interpose/threads.hpp"
-#include "monitor/cpu.hpp"
+#include "monitor/context/cpu.hpp"
 #include "monitor/thread_exit.hpp"
-#include "trace/error.hpp"
+#include "os/error.hpp"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] const char stressmin_supplies_main;
 
@@ -65,15 +64,6 @@ struct Control {
 int main_then_exit(int argc, char** argv, char** environment) {
   const ThreadExit exit(*this_thread);  // for pthread_exit
   return_from_main(startup.main(argc, argv, environment), reinterpret_cast<void*>(startup.main));
-}
-
-void* start_program(void* /*argument*/) {
-  reset_declared(*this_thread);
-  start_early_threads(*this_thread);
-  REAL(__libc_start_main)
-  (main_then_exit, startup.argc, startup.argv, startup.init, startup.fini, startup.loader_fini,
-   startup.stack_end);
-  return nullptr;
 }
 
 [[noreturn]] void die(const char* what) {
@@ -195,8 +185,7 @@ int in_worker(Ledger& ledger, Slots& slots, int socket, bool is_muted, const aut
 
 void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Trial& trial) {
   const bool is_series = request.task == Request::Task::series;
-  const int status =
-      in_worker(ledger, slots, socket, is_series, [&] { work(ledger, request, start_program); });
+  const int status = in_worker(ledger, slots, socket, is_series, [&] { work(ledger, request); });
   if (is_series && ledger.notes.size > 0 && !ledger.was_stopped) {
     engine->spotter().places().take_lessons(ledger.notes.items());
     ledger.notes.clear();
@@ -205,11 +194,10 @@ void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Tria
   Outcome outcome =
       std::exchange(ledger.awaits_trial, false) ? read_outcome(ledger) : outcome_of_death(status);
   if (is_series) request.series.select(ledger.next_run);
-  if (Trial::is_due(ledger, request.series.plan, outcome)) {
-    outcome = trial.hold(request, std::move(outcome), [&](const Plan& plan) {
+  if (Trial::is_due(ledger.transcript, request.series.plan, outcome)) {
+    outcome = check_run(ledger, request, trial, std::move(outcome), [&](const Plan& plan) {
       ledger.serial_fate = Fate::fatal;
-      in_worker(ledger, slots, socket, true,
-                [&] { work_for_trial(ledger, request, plan, start_program); });
+      in_worker(ledger, slots, socket, true, [&] { work_for_trial(ledger, request, plan); });
       return ledger.serial_fate;
     });
     // A serial run that was stopped has shown nothing.
@@ -241,14 +229,14 @@ Greeting rewrite_watched_code(const Ledger& ledger) {
   if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
   catch_endings();
   const Greeting greeting = rewrite_watched_code(ledger);
-  remember_early_tests();
+
   if (control.socket < 0) {
     slots.adopt_process();
-    run_for_debugger(ledger, start_program);
+    run_for_debugger(ledger);
   }
   ::prctl(PR_SET_PDEATHSIG, kWatchdogSignal);  // to take along all that the test has started
   write_greeting(ledger, greeting);
-  Trial trial(ledger);
+  Trial trial;
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
     Request request = read_request(ledger);
@@ -266,6 +254,16 @@ Greeting rewrite_watched_code(const Ledger& ledger) {
 }
 
 }  // namespace
+
+void* start_program(void* /*argument*/) {
+  [[maybe_unused]] volatile std::uint64_t padding = 0;
+  draw_lock_policy(*this_thread);
+  start_early_threads(*this_thread);
+  REAL(__libc_start_main)
+  (main_then_exit, startup.argc, startup.argv, startup.init, startup.fini, startup.loader_fini,
+   startup.stack_end);
+  return nullptr;
+}
 
 int __libc_start_main(Main main, int argc, char** argv, Hook init, Hook fini, Hook loader_fini,
                       void* stack_end) {

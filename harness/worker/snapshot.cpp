@@ -8,8 +8,9 @@
 #include <charconv>
 #include <cstring>
 
-#include "monitor/address_space.hpp"
-#include "trace/storage.hpp"
+#include "monitor/memory/address_space.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
 
 namespace stressmin {
 namespace {

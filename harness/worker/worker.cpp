@@ -3,20 +3,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <bit>
 #include <cstdio>
 #include <optional>
 
-#include "analysis/analyst.hpp"
-#include "explore/schedulers/schedulers.hpp"
-#include "harness/recorder.hpp"
-#include "harness/worker/generated.hpp"
-#include "harness/worker/registry.hpp"
+#include "analysis/pipeline.hpp"
+#include "binary/watching.hpp"
+#include "harness/api/registry.hpp"
+#include "harness/protocol/channel_writer.hpp"
+#include "harness/worker/run_program.hpp"
 #include "harness/worker/snapshot.hpp"
-#include "harness/worker/trial.hpp"
-#include "interpose/binary/watching.hpp"
-#include "interpose/primitives.hpp"
-#include "monitor/cpu.hpp"
+#include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 
 namespace stressmin {
@@ -45,30 +41,18 @@ bool ended_cleanly(const Outcome& outcome) {
 
 void tell_of_run(Logbook& logbook, const Plan& plan, const Outcome& outcome) {
   if (outcome.ending == Ending::cut || outcome.steps > kShortRun) {
-    logbook.write(
-        {.kind = outcome.ending == Ending::cut ? Sighting::Kind::cut : Sighting::Kind::long_run,
-         .key = outcome.steps});
+    logbook.write(feedback::LongRun{outcome.steps, outcome.ending == Ending::cut});
   }
-  if (outcome.was_hurried) logbook.write({Sighting::Kind::hurried});
-  if (plan.schedule.strategy != Strategy::path) return;
-  if (engine->has_overruled_scheduler()) logbook.write({Sighting::Kind::spin});
-  if (engine->heap().has_had_a_choice()) logbook.write({Sighting::Kind::reuse});
-  for (const Poll& poll : outcome.waits)
-    logbook.write({.kind = Sighting::Kind::wait, .key = std::bit_cast<std::uint64_t>(poll)});
+  if (outcome.was_hurried) logbook.write(feedback::Hurried());
+  if (plan.schedule.as<strategy::Path>() == nullptr) return;
+  if (engine->state().loops.fairness.has_intervened()) logbook.write(feedback::LoopCutShort());
+  if (engine->heap().has_had_a_choice()) logbook.write(feedback::HeapReuseMatters());
+  for (const Poll& poll : outcome.waits) logbook.write(feedback::WaitLearned{poll});
 }
 
-void prepare_run(const Request& request) {
-  select_test(request);
-  reset_descriptors();
-  reset_stream_locks();
-}
-
-Outcome run_serially(Ledger& ledger, const Request& request, const Plan& plan,
-                     void* (*start_program)(void*)) {
+Outcome run_serially(Ledger& ledger, const Request& request, const Plan& plan) {
   LedgerLogbook logbook(ledger);
-  prepare_run(request);
-  prepare_generated_test(ledger.serial_transcript, nullptr);
-  return engine->run(plan, *make_scheduler(plan, logbook), {}, start_program);
+  return run_program({&request, &ledger.serial_transcript, nullptr}, plan, logbook, {});
 }
 
 /// Puts the memory back for another run, for as long as that can be done.
@@ -102,7 +86,7 @@ class Renewer {
 
 }  // namespace
 
-void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
+void work(Ledger& ledger, Request& request) {
   Series& series = request.series;
   const bool is_series = request.task == Request::Task::series;
   Recorder recorder(ledger);
@@ -112,18 +96,17 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
   Analyst analyst(logbook, observer);
   Renewer renewer(ledger,
                   request.reuses_process && ledger.next_run + 1 < series.first + series.count);
-  Trial trial(ledger);
+  Trial trial;
   const std::size_t known_stacks = engine->spotter().places().lessons().size();
   bool is_intact = true;
   do {
     if (is_series) series.select(ledger.next_run);
-    prepare_run(request);
-    prepare_generated_test(ledger.transcript, &logbook);
+
     ledger.in_run = true;
     const Audience audience{observer, analyst.begin_run(series.plan),
                             series.goal == Series::Goal::problem, &recorder};
     Outcome outcome =
-        engine->run(series.plan, *make_scheduler(series.plan, logbook), audience, start_program);
+        run_program({&request, &ledger.transcript, &logbook}, series.plan, logbook, audience);
     is_intact = ended_cleanly(outcome);
     if (is_intact) analyst.end_run();
     if (is_series) tell_of_run(logbook, series.plan, outcome);
@@ -137,10 +120,10 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
       outcome = {.ending = Ending::unsupported,
                  .problem = "the program ended without reaching the test " + request.test};
     }
-    if (Trial::is_due(ledger, series.plan, outcome)) {
-      outcome = trial.hold(request, outcome, [&](const Plan& plan) {
+    if (Trial::is_due(ledger.transcript, series.plan, outcome)) {
+      outcome = check_run(ledger, request, trial, outcome, [&](const Plan& plan) {
         if (!renewer.renew()) leave_trial_to_server(ledger, outcome);
-        const Outcome serial = run_serially(ledger, request, plan, start_program);
+        const Outcome serial = run_serially(ledger, request, plan);
         if (serial.ending == Ending::stopped) {
           account_for_run(ledger, request, serial);
           ::_exit(0);
@@ -159,11 +142,24 @@ void work(Ledger& ledger, Request& request, void* (*start_program)(void*)) {
   __builtin_unreachable();
 }
 
-void work_for_trial(Ledger& ledger, const Request& request, const Plan& plan,
-                    void* (*start_program)(void*)) {
-  ledger.serial_fate =
-      fate_of(run_serially(ledger, request, plan, start_program), ledger.serial_transcript);
+void work_for_trial(Ledger& ledger, const Request& request, const Plan& plan) {
+  ledger.serial_fate = fate_of(run_serially(ledger, request, plan), ledger.serial_transcript);
   ::_exit(0);
+}
+
+Outcome check_run(Ledger& ledger, const Request& request, Trial& trial, Outcome outcome,
+                  const std::function<Fate(const Plan&)>& run_serially) {
+  LedgerLogbook logbook(ledger);
+  const Trial::Subject subject{request.test, request.series.plan, ledger.transcript,
+                               request.task == Request::Task::series ? &logbook : nullptr};
+  const Totals totals = ledger.vitals.totals;
+  return trial.check(subject, std::move(outcome), [&](const Plan& plan) {
+    const Fate fate = run_serially(plan);
+    ledger.vitals.totals = totals;  // The driver wants those of the run that is being checked.
+    ++ledger.runs_aside;
+    const std::span<const HistoryCall> calls = ledger.serial_transcript.calls();
+    return Performance{{calls.begin(), calls.end()}, fate};
+  });
 }
 
 void account_for_run(Ledger& ledger, const Request& request, const Outcome& outcome) {
@@ -175,12 +171,10 @@ void account_for_run(Ledger& ledger, const Request& request, const Outcome& outc
   ledger.reached = reaches(request.series.goal, outcome);
   if (!ledger.reached) {
     if (request.series.goal == Series::Goal::problem && outcome.ending == Ending::failed) {
-      LedgerLogbook(ledger).write({.kind = Sighting::Kind::failure,
-                                   .a = ledger.transcript.size > 0 ? 1U : 0U,
-                                   .key = outcome.signature});
+      LedgerLogbook(ledger).write(feedback::Failed{outcome.signature, ledger.transcript.size > 0});
     }
     if (request.series.plan.gauges.repeats_itself)
-      LedgerLogbook(ledger).write({.kind = Sighting::Kind::steps, .key = outcome.steps});
+      LedgerLogbook(ledger).write(feedback::Length{outcome.steps});
     ledger.steps_done += outcome.steps;
     ++ledger.next_run;
   }

@@ -1,8 +1,8 @@
 #include <filesystem>
 #include <set>
 
+#include "os/files.hpp"
 #include "tests/sandbox.hpp"
-#include "trace/storage.hpp"
 
 namespace stressmin::testing {
 namespace {

@@ -28,11 +28,10 @@ class GuidedExecution : public ::testing::Test {
   /// Records a run in which the calls begin in this order of threads.
   void record(const std::string& test, const std::vector<ThreadIndex>& order) {
     executor_.select_test(test);
-    Plan plan{.schedule = {.strategy = Strategy::serial}};
-    plan.schedule.guide.threads = {{}, {.key = thread(1)}, {.key = thread(2)}, {.key = thread(3)}};
+    Guide guide{.threads = {{}, {.key = thread(1)}, {.key = thread(2)}, {.key = thread(3)}}};
     for (const ThreadIndex each : order)
-      plan.schedule.guide.steps.push_back({.thread = each, .kind = EventKind::call_begin});
-    original_.failing = executor_.run(plan).run;
+      guide.steps.push_back({.thread = each, .kind = EventKind::call_begin});
+    original_.failing = executor_.run({.schedule = {strategy::Serial{guide}}}).run;
   }
 
   /// Moves a call that ran whole into the middle of another thread's, before a step of that.
@@ -47,9 +46,7 @@ class GuidedExecution : public ::testing::Test {
   }
 
   Outcome follow(const Candidate& candidate, std::uint32_t lookahead = kDefaultLookahead) {
-    return executor_.run(
-        {candidate.scenario,
-         {.strategy = Strategy::guided, .guide = candidate.guide, .lookahead = lookahead}});
+    return executor_.run({candidate.scenario, {strategy::Guided{candidate.guide, lookahead}}});
   }
 
   ProcessExecutor executor_{find_program(build_path("tests/paper_examples"), {}), 1};

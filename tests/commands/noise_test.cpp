@@ -1,7 +1,7 @@
 #include <set>
 
+#include "schedule/noise.hpp"
 #include "tests/sandbox.hpp"
-#include "trace/noise.hpp"
 
 namespace stressmin::testing {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "os/files.hpp"
 #include "tests/sandbox.hpp"
-#include "trace/storage.hpp"
 
 namespace stressmin::testing {
 namespace {

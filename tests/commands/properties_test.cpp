@@ -89,6 +89,20 @@ class BruteForce {
   int additions_ = 0;
 };
 
+/// A run that keeps no events may take the fast way through a plain access, and one that is
+/// analyzed never does. Both count and hash every step.
+void expect_both_ways_agree(Executor& executor, Plan plan) {
+  plan.windows = {.spans = {}};
+  const Outcome fast = executor.run(plan);
+  plan.scrutiny = Scrutiny::learn;
+  const Outcome general = executor.run(plan);
+  ASSERT_NE(fast.run.totals.digest, 0U);
+  EXPECT_EQ(fast.ending, general.ending) << plan.schedule.seed;
+  EXPECT_TRUE(fast.run.totals == general.run.totals) << plan.schedule.seed;
+  EXPECT_TRUE(fast.run.choices == general.run.choices) << plan.schedule.seed;
+  EXPECT_EQ(fast.elapsed, general.elapsed) << plan.schedule.seed;
+}
+
 class RandomPrograms : public ::testing::Test {
  protected:
   std::vector<Finding> find(const std::string& test, int seed, SearchOptions options,
@@ -97,7 +111,7 @@ class RandomPrograms : public ::testing::Test {
     executor_.select_test(test);
     options.settings.setting.parameters = {{"seed", seed}};
     options.on_finding = [&](Finding finding) { findings.push_back(std::move(finding)); };
-    options.on_warning = [](const std::string& warning) { ADD_FAILURE() << warning; };
+    options.on_warning = [](const SearchWarning& warning) { ADD_FAILURE() << warning.index(); };
     const Summary result = search(executor_, options);
     if (summary != nullptr) *summary = result;
     return findings;
@@ -132,16 +146,41 @@ class RandomPrograms : public ::testing::Test {
   ProcessExecutor executor_{find_program(build_path("tests/random_programs"), {}), 1};
 };
 
+constexpr std::array kSamplers = {Sampler::random, Sampler::pct, Sampler::pos, Sampler::urw,
+                                  Sampler::noise};
+
+TEST_F(RandomPrograms, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOne) {
+  executor_.select_test("faulty");
+  for (int seed = 0; seed < 40; ++seed) {
+    for (const Sampler sampler : kSamplers) {
+      Plan plan{{.seed = static_cast<std::uint64_t>(seed), .parameters = {{"seed", seed}}},
+                {strategy::Sampled{sampler}, static_cast<std::uint64_t>(seed)}};
+      expect_both_ways_agree(executor_, plan);
+    }
+  }
+}
+
+TEST(LongPlainLoops, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOne) {
+  // Most steps of these are plain accesses, and their threads run for long enough to be overlooked.
+  for (const char* name : {"random_mix", "producers", "stop_flag"}) {
+    ProcessExecutor executor(find_program(build_path("bench/bench_") + name + "_fixed", {"300"}),
+                             1);
+    for (std::uint64_t seed = 0; seed < 10; ++seed) {
+      expect_both_ways_agree(executor, {{.seed = seed}, {strategy::Sampled(), seed}});
+      expect_both_ways_agree(executor, {{.seed = seed}, {strategy::Exact()}});
+    }
+  }
+}
+
 TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
   executor_.select_test("faulty");
   std::set<Ending> endings;
   for (int seed = 0; seed < 100; ++seed) {
-    for (const Strategy strategy :
-         {Strategy::random, Strategy::pct, Strategy::pos, Strategy::urw, Strategy::noise}) {
+    for (const Sampler sampler : kSamplers) {
       const Scenario scenario{.seed = static_cast<std::uint64_t>(seed),
                               .parameters = {{"seed", seed}}};
       const Outcome recorded =
-          executor_.run({scenario, {.strategy = strategy, .seed = scenario.seed}});
+          executor_.run({scenario, {strategy::Sampled{sampler}, scenario.seed}});
       const Outcome replayed = executor_.run({scenario, exact_schedule(recorded.run)});
       ASSERT_EQ(replayed.ending, recorded.ending) << seed;
       ASSERT_TRUE(replayed.run.events == recorded.run.events) << seed;
@@ -165,8 +204,7 @@ TEST_F(RandomPrograms, ReduceToAMinimalTestThatFailsTheSameWayAndCanPass) {
           minimize(executor_, {executor_.program(), 1, found.scenario, found.limits, found.run}, {})
               .trace;
       EXPECT_TRUE(same_failure(*found.run.failure, *reduced.run.failure));
-      EXPECT_EQ(executor_.run({reduced.scenario, {.strategy = Strategy::serial}}).ending,
-                Ending::passed);
+      EXPECT_EQ(executor_.run({reduced.scenario, {strategy::Serial()}}).ending, Ending::passed);
       expect_minimal(rest_of(model::generate(Family::faulty, seed), reduced.scenario),
                      reduced.run.failure->kind);
       kinds.insert(reduced.run.failure->kind);

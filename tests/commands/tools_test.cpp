@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/sandbox.hpp"
-#include "trace/file.hpp"
+#include "trace/format/file.hpp"
 
 namespace stressmin::testing {
 namespace {

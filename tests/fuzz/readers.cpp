@@ -2,15 +2,15 @@
 
 #include <sstream>
 
-#include "cli/settings.hpp"
 #include "generate/clusters.hpp"
+#include "os/error.hpp"
 #include "report/clusters.hpp"
 #include "report/html.hpp"
 #include "report/json.hpp"
 #include "report/perfetto.hpp"
-#include "trace/error.hpp"
-#include "trace/file.hpp"
-#include "trace/packing.hpp"
+#include "session/settings.hpp"
+#include "trace/format/file.hpp"
+#include "trace/format/packing.hpp"
 
 namespace stressmin::testing {
 namespace {

@@ -1,5 +1,3 @@
-#include "ddmin/bisect.hpp"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "ddmin/bisect.hpp"
 #include "trace/hash.hpp"
 
 namespace stressmin {

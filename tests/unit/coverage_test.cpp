@@ -52,12 +52,13 @@ class TinyTrace : public ::testing::Test {
 
   Time act(ThreadIndex thread, std::uint32_t place, EventKind kind, std::uint64_t address = 0,
            ThreadIndex peer = kNone) {
-    const Deed& deed = history_.add({.address = address,
-                                     .size = accesses_memory(kind) ? 4U : 0U,
-                                     .thread = thread,
-                                     .peer = peer,
-                                     .site = Site{place},
-                                     .kind = kind});
+    Action action{{.address = address,
+                   .size = accesses_memory(kind) ? 4U : 0U,
+                   .site = Site{place},
+                   .kind = kind}};
+    action.thread = thread;
+    action.peer = peer;
+    const Deed& deed = history_.add(action);
     scene_.add(deed);
     places_[place] = deed.time;
     return deed.time;

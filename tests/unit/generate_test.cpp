@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "generate/check/executing.hpp"
+#include "generate/check/linearizability.hpp"
 #include "generate/clusters.hpp"
-#include "generate/composer.hpp"
-#include "generate/executing.hpp"
-#include "generate/referee.hpp"
+#include "generate/test_builder.hpp"
 #include "report/source.hpp"
 
 namespace stressmin {
@@ -16,7 +16,7 @@ namespace {
 class Counting : public ::testing::Test {
  protected:
   void add(std::uint32_t began, std::uint32_t ended, std::uint64_t result) {
-    Entry entry{{began, ended}, CallTag{began}};
+    HistoryCall entry{{began, ended}, CallTag{began}};
     entry.digest = result;
     run_.calls.push_back(entry);
   }
@@ -95,8 +95,7 @@ TEST(Executing, AreTheCallsInProgressOrElseThoseThatOverlapped) {
 }
 
 TEST(Composer, ChoosesAMethodWithTwoObjectsTwiceAsOftenAndGivesItTwo) {
-  const std::vector<Sighting> methods = {
-      {.b = 0}, {.b = std::bit_cast<std::uint32_t>(generated::Traits{.takes_object = 1})}};
+  const std::vector<feedback::Method> methods = {{}, {.traits = {.takes_object = 1}}};
   const Menu menu(methods);
   Random random(1);
   PrefixPool pool(menu, random);

@@ -48,11 +48,8 @@ std::vector<Recipe> plan_runs(std::uint64_t steps, std::uint64_t count, bool is_
     lengths.assign(recipe, number, number + 1 == count);
     SeriesResult result{.runs = 1, .steps = std::min(steps, recipe.cut)};
     if (steps > kShortRun)
-      result.sightings.push_back(
-          {.kind = steps > recipe.cut ? Sighting::Kind::cut : Sighting::Kind::long_run,
-           .key = result.steps,
-           .run = number});
-    if (is_hurried) result.sightings.push_back({.kind = Sighting::Kind::hurried, .run = number});
+      result.sightings.push_back({feedback::LongRun{result.steps, steps > recipe.cut}, number});
+    if (is_hurried) result.sightings.push_back({feedback::Hurried(), number});
     lengths.learn({&recipe, 1}, number, result);
   }
   return recipes;

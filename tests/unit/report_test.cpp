@@ -1,12 +1,12 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "os/files.hpp"
 #include "report/terminal_text.hpp"
 #include "report/text.hpp"
 #include "report/wording.hpp"
 #include "tests/sandbox.hpp"
-#include "trace/file.hpp"
-#include "trace/storage.hpp"
+#include "trace/format/file.hpp"
 
 namespace stressmin {
 namespace {

@@ -1,11 +1,10 @@
-#include "cli/settings.hpp"
-
 #include <algorithm>
 #include <numeric>
 
+#include "os/error.hpp"
+#include "os/files.hpp"
+#include "session/settings.hpp"
 #include "tests/sandbox.hpp"
-#include "trace/error.hpp"
-#include "trace/storage.hpp"
 
 namespace stressmin {
 namespace {

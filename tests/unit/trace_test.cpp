@@ -1,8 +1,10 @@
+#include "os/error.hpp"
+#include "os/files.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "tests/sandbox.hpp"
-#include "trace/error.hpp"
-#include "trace/file.hpp"
-#include "trace/storage.hpp"
+#include "trace/event_identity.hpp"
+#include "trace/format/file.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {

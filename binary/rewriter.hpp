@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "binary/probe.hpp"
+#include "interpose/process/traps.hpp"
+#include "trace/run.hpp"
+#include "trace/watch.hpp"
+
+namespace stressmin {
+
+/// Puts probes into the code of this process. It lives in a library of its own, with Zydis and
+/// libelf, so that only a watched program pays for loading those, and for forking with them.
+class Rewriter : public Trampolines {
+ public:
+  /// What the runtime lends it.
+  struct Host {
+    std::uintptr_t probe_function;
+    void* (*allocate)(std::size_t);
+    void (*release)(void*);
+  };
+
+  struct Result {
+    std::vector<Survey::Rewritten> watched;
+    /// What the watched modules can only read: their code, constants and imports.
+    std::vector<std::pair<std::uintptr_t, std::uintptr_t>> constants;
+    bool uses_wide_registers = false;  // more than the general and the SSE ones
+  };
+
+  /// Watches the memory accesses of the `chosen` modules, and the functions wherever they are.
+  /// Throws an Error that says why it cannot.
+  virtual Result rewrite(std::span<const Module> modules, std::span<const std::uint32_t> chosen,
+                         std::span<const DeclaredFunction> functions) = 0;
+
+  /// Makes sure of one probe, before an instruction that may be in any module.
+  virtual void add_probe(std::uintptr_t address, Probe::Kind kind) = 0;
+
+  [[nodiscard]] virtual bool calls_dlopen(const Module& module) const = 0;
+
+ protected:
+  ~Rewriter() = default;
+};
+
+extern "C" [[gnu::visibility("default")]] Rewriter* stressmin_make_rewriter(
+    const Rewriter::Host& host);
+
+}  // namespace stressmin

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "binary/rewriter/module_code.hpp"
+#include "binary/rewriter/patcher.hpp"
+
+namespace stressmin {
+
+/// False for one that cannot be moved, or that has a second start.
+bool can_be_patched(const Instruction& instruction, const ModuleCode& code);
+
+/// Puts the probes into the function. They are sorted, and their instructions can be patched.
+/// Returns how many of them take a trap.
+std::uint64_t add_detours(Patcher& patcher, const ModuleCode& code,
+                          const ModuleCode::Function& function, std::span<const Probe> probes);
+
+}  // namespace stressmin

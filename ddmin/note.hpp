@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+namespace stressmin {
+
+/// Why a reduced test is not smaller, or is less certain than usual. report/notes.cpp words these.
+namespace note {
+
+struct StoppedEarly {};
+
+/// A generated test goes wrong even when no two of its calls overlap.
+struct WrongUnderEverySchedule {};
+
+/// The original failed under every schedule that was tried.
+struct NoPassingSchedule {
+  std::uint64_t runs;
+  bool has_calls;
+  bool reduced_test_can_pass;
+};
+
+/// The serial run was cut after so many steps.
+struct NoPassingRunEnded {
+  std::uint64_t steps;
+};
+
+struct NoMarkedCalls {};
+
+/// The smaller tests fail in serial orders, as they do if a check compares with a fixed total.
+struct SmallerTestsAreWrong {};
+
+}  // namespace note
+
+using ReductionNote =
+    std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
+                 note::NoPassingRunEnded, note::NoMarkedCalls, note::SmallerTestsAreWrong>;
+
+}  // namespace stressmin

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "ddmin/policies/policy.hpp"
+
+namespace stressmin {
+
+/// Decides whether a smaller test that fails still fails for the original reason.
+///
+/// To fail in the same way is not enough. Which further rules apply depends on the kind of failure,
+/// and a FailurePolicy has them.
+///
+/// One rule is shared. Only `stress` promises that its threads can be left out, and any other
+/// thread may be the one that sets things up. So without such a thread the failure must *lift*: the
+/// test with that thread, guided by the small run, must fail alike and through the same ordering.
+class Judge {
+ public:
+  /// Finds out how the original behaves under other schedules, and gives it its passing run.
+  Judge(Executor& executor, Specimen& original, const Baseline& baseline, const Limits& limits);
+
+  /// This is false if the original failed under every schedule tried.
+  [[nodiscard]] bool schedule_dependent() const { return assessment_.schedule_dependent; }
+  /// This is false if the original failed in a serial order.
+  [[nodiscard]] bool passes_serially() const { return assessment_.passes_serially; }
+  /// Returns in how many runs a passing schedule of the original was looked for.
+  [[nodiscard]] std::uint64_t schedules_tried() const { return schedules_.tried_on_original(); }
+  [[nodiscard]] bool passes(const Outcome& outcome) const { return schedules_.passes(outcome); }
+
+  /// Returns whether a test that fails in the original way stands, and gives it its passing run.
+  bool admits(Specimen& specimen, const Limits& limits);
+
+  /// Returns whether the failure of a test without the `unpromised` threads is also one of the test
+  /// with them.
+  bool lifts(const Specimen& specimen, std::span<const ThreadKey> unpromised, const Limits& limits);
+
+ private:
+  Executor& executor_;
+  OtherSchedules schedules_;
+  Assessment assessment_;
+};
+
+}  // namespace stressmin

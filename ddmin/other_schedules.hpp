@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "ddmin/baseline.hpp"
+#include "ddmin/test_case.hpp"
+#include "schedule/executor.hpp"
+
+namespace stressmin {
+
+/// Runs a failing test under schedules other than the one that fails.
+class OtherSchedules {
+ public:
+  /// These are efforts, as Executor::affordable_runs counts them. All that follows rests on the
+  /// original, so it gets more than a candidate.
+  static constexpr std::uint64_t kEffortForACandidate = 1;
+  static constexpr std::uint64_t kEffortForTheOriginal = 8;
+
+  struct SerialResults {
+    std::optional<Run> passing;
+    bool any_fails = false;
+  };
+
+  OtherSchedules(Executor& executor, const Baseline& baseline)
+      : executor_(executor), pacing_(baseline.pacing), is_long_(baseline.is_long()) {}
+
+  /// Whether the outcome counts as a pass. In a long test, a run that is cut does.
+  [[nodiscard]] bool passes(const Outcome& outcome) const {
+    return outcome.ending == Ending::passed || (is_long_ && outcome.ending == Ending::cut);
+  }
+
+  /// Returns how many runs have gone into looking for a passing schedule of the original.
+  [[nodiscard]] std::uint64_t tried_on_original() const { return tried_on_original_; }
+
+  /// Records one run in which each call runs whole.
+  Run run_serially(const Specimen& specimen, const Limits& limits);
+
+  /// Tries the orders in which the calls of the failing run began and ended, and a sample of
+  /// others.
+  SerialResults try_serial_orders(const Specimen& specimen, const Limits& limits,
+                                  std::uint64_t effort);
+
+  std::optional<Run> find_passing_run(const Specimen& specimen, const Limits& limits,
+                                      std::uint64_t effort);
+
+ private:
+  [[nodiscard]] Plan plan_for(const Specimen& specimen, Schedule schedule,
+                              const Limits& limits) const;
+
+  Executor& executor_;
+  Pacing pacing_;
+  bool is_long_;
+  std::uint64_t tried_on_original_ = 0;
+};
+
+}  // namespace stressmin

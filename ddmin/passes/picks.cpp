@@ -1,0 +1,118 @@
+// Passes that change picks.
+
+#include <algorithm>
+#include <set>
+
+#include "ddmin/passes/passes.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Beyond these sizes the passes below would cost more than all the others together.
+constexpr std::size_t kMostPicksToLower = 1000;
+constexpr std::size_t kMostPicksOneByOne = 64;
+constexpr std::size_t kMostCallsToRedraw = 8;
+constexpr std::uint64_t kRedrawEffort = 24;
+
+std::vector<Pick> lowerable_picks(const Specimen& specimen) {
+  std::vector<Pick> picks = specimen.failing.picks;
+  std::erase_if(picks, [](const Pick& pick) { return pick.bound == 0 || pick.value == 0; });
+  return picks;
+}
+
+std::set<std::uint32_t> values_below(std::uint32_t value) {
+  std::set<std::uint32_t> values = {0, 1, 2, value / 2, value - 1};
+  values.erase(values.lower_bound(value), values.end());
+  return values;
+}
+
+/// Keys matter by being equal, so a value is also exchanged for a lower one wherever it occurs.
+std::vector<std::vector<Pick>> lowerings(const Specimen& specimen) {
+  const std::vector<Pick> picks = lowerable_picks(specimen);
+  std::vector<std::vector<Pick>> all;
+  if (picks.size() > kMostPicksOneByOne) return all;
+  for (const Pick& pick : picks) {
+    for (const std::uint32_t lower : values_below(pick.value)) {
+      std::vector<Pick>& exchange = all.emplace_back();
+      for (const Pick& other : specimen.failing.picks) {
+        if (other.bound != pick.bound) continue;
+        if (other.value == pick.value) exchange.push_back({other.id, lower, other.bound});
+        if (other.value == lower) exchange.push_back({other.id, pick.value, other.bound});
+      }
+      all.push_back({{pick.id, lower, pick.bound}});
+    }
+  }
+  return all;
+}
+
+/// Every layout that is one step simpler. A thread that loses its only call gets one from the
+/// prefix.
+std::vector<Edit> simpler_layouts(const Specimen& specimen) {
+  const std::vector<PlacedCall> calls = specimen.calls();
+  std::vector<Edit> edits;
+  if (specimen.threads().size() > 2) edits = thread_merges(specimen);
+  const auto is_alone = [&](const PlacedCall& call) {
+    return call.is_concurrent() && std::ranges::count(calls, call.thread, &PlacedCall::thread) == 1;
+  };
+  for (auto call = calls.begin(); call != calls.end(); ++call) {
+    if (is_alone(*call) && specimen.threads().size() > 2)
+      edits.push_back({.threads = {call->thread}});
+    if (!is_alone(*call)) edits.push_back({.calls = {call->id}});
+    for (auto other = calls.begin(); other != calls.end(); ++other) {
+      if (is_alone(*call) && !other->is_concurrent() && other->role == call->role &&
+          other->team == call->team) {
+        edits.push_back({.calls = {call->id}, .moves = {{other->id, call->thread}}});
+      } else if (other > call && !is_alone(*call) && !is_alone(*other)) {
+        edits.push_back({.calls = {call->id, other->id}});
+      }
+    }
+  }
+  for (const PlacedCall& call : calls) {
+    if (call.is_concurrent() && !is_alone(call) && call.role != kNone) {
+      edits.push_back({.moves = {{call.id, call.team, true}}});
+    }
+  }
+  return edits;
+}
+
+}  // namespace
+
+void lower_picks(Reducer& reducer) {
+  const std::vector<Pick> picks = lowerable_picks(reducer.best());
+  if (picks.size() > kMostPicksToLower) return;
+  reducer.remove_items(picks.size(), [&](const Items& items) {
+    std::vector<Pick> zeroes;
+    for (const std::size_t item : items) zeroes.push_back({picks[item].id, 0, picks[item].bound});
+    return with_picks(reducer.best(), zeroes);
+  });
+  for (bool lowered = true; lowered;) {
+    const std::vector<std::vector<Pick>> all = lowerings(reducer.best());
+    lowered = reducer
+                  .try_first(all.size(),
+                             [&](std::size_t i) { return with_picks(reducer.best(), all[i]); })
+                  .has_value();
+  }
+}
+
+/// The way out of a local minimum. Two transfers into one account need two deposits before them,
+/// and no removal alone leads from there to one transfer beside a deposit. With some picks drawn
+/// afresh, one does.
+void redraw_picks(Reducer& reducer) {
+  const Specimen& best = reducer.best();
+  if (best.calls().size() > kMostCallsToRedraw || best.failing.picks.empty()) return;
+  const auto preemptions =
+      static_cast<std::uint32_t>(std::clamp<std::uint64_t>(reducer.complexity().preemptions, 1, 3));
+  const auto try_redrawn = [&](const Edit& edit, std::uint32_t count) {
+    Series series =
+        reducer.sparse_series(apply(best, edit).scenario, count,
+                              edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
+    series.vary_scenario = series.plan.mutates_picks = true;
+    return reducer.try_series(std::move(series));
+  };
+  for (const Edit& edit : simpler_layouts(best)) {
+    if (try_redrawn(edit, preemptions)) return;
+  }
+  if (preemptions > 1) try_redrawn({}, preemptions - 1);
+}
+
+}  // namespace stressmin

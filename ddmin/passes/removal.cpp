@@ -1,0 +1,149 @@
+// Passes that remove threads and calls.
+
+#include <algorithm>
+#include <set>
+
+#include "ddmin/passes/passes.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Up to this many calls every pair is tried, and beyond it only neighbours.
+constexpr std::size_t kMostCallsForAllPairs = 12;
+
+std::vector<Edit> call_pairs(const std::vector<PlacedCall>& calls) {
+  std::vector<Edit> pairs;
+  for (auto first = calls.begin(); first != calls.end(); ++first) {
+    for (auto second = first + 1; second != calls.end(); ++second) {
+      const bool next_of_thread = second->thread == first->thread;
+      const bool few = calls.size() <= kMostCallsForAllPairs;
+      if (few || next_of_thread || second == first + 1)
+        pairs.push_back({.calls = {first->id, second->id}});
+      if (!few && next_of_thread) break;
+    }
+  }
+  return pairs;
+}
+
+/// Partners tend to be half the list apart, or else neighbours, so those distances come first.
+std::vector<Edit> thread_pairs(const std::vector<ThreadRecord>& threads) {
+  constexpr std::size_t kMostPairs = 128;
+  std::vector<Edit> pairs;
+  for (std::size_t round = 0; round < threads.size() && threads.size() > 2; ++round) {
+    const std::size_t distance = round == 0 ? threads.size() / 2 : round;
+    for (std::size_t i = 0; i + distance < threads.size() && pairs.size() < kMostPairs; ++i) {
+      pairs.push_back({.threads = {threads[i].key, threads[i + distance].key}});
+    }
+  }
+  return pairs;
+}
+
+template <class T>
+std::vector<T> random_part(std::vector<T> items, Random& random) {
+  for (std::size_t i = items.size(); i > 1; --i) {
+    std::swap(items[i - 1], items[random.below(static_cast<std::uint32_t>(i))]);
+  }
+  if (!items.empty()) items.resize(1 + random.below(static_cast<std::uint32_t>(items.size())));
+  return items;
+}
+
+/// The threads that neither fail nor take part in a preemption, and have no child that does.
+std::vector<ThreadKey> bystanders(const Run& run) {
+  std::set<ThreadKey> involved;
+  for (const Choice& choice : run.choices) {
+    if (choice.kind == Choice::Kind::preemption)
+      involved.insert({choice.thread, ThreadKey{choice.value}});
+  }
+  if (run.failure->thread != kNone) involved.insert(run.threads[run.failure->thread].key);
+  for (const Waiter& waiter : run.failure->waiters) involved.insert(run.threads[waiter.thread].key);
+  std::vector<ThreadKey> others;
+  for (std::size_t index = run.threads.size(); index-- > 1;) {
+    const ThreadRecord& thread = run.threads[index];
+    if (involved.contains(thread.key)) {
+      involved.insert(run.threads[thread.parent].key);
+    } else {
+      others.push_back(thread.key);
+    }
+  }
+  return others;
+}
+
+}  // namespace
+
+void remove_threads(Reducer& reducer) {
+  if (reducer.best().failing.threads.size() > kMaxLiveThreads) return;
+  if (reducer.is_dear()) {
+    const Edit edit{.threads = bystanders(reducer.best().failing)};
+    if (!edit.threads.empty()) reducer.try_edits({&edit, 1});
+    return;
+  }
+  const std::vector<ThreadRecord> threads = reducer.best().threads();
+  reducer.remove_items(threads.size(), [&](const Items& items) {
+    Edit edit;
+    for (const std::size_t item : items) edit.threads.push_back(threads[item].key);
+    return apply(reducer.best(), edit);
+  });
+}
+
+void remove_calls(Reducer& reducer) {
+  // In the order of time, the calls after the fault are one stretch, and go in a few steps.
+  const std::vector<PlacedCall> calls = reducer.best().calls();
+  reducer.remove_items(calls.size(), [&](const Items& items) {
+    Edit edit;
+    for (const std::size_t item : items) edit.calls.push_back(calls[item].id);
+    return apply(reducer.best(), edit);
+  });
+}
+
+/// The calls of a long test are too many to list, so each thread keeps only its first few.
+void remove_late_calls(Reducer& reducer) {
+  const Specimen& best = reducer.best();
+  if (!best.has_calls() || (best.failing.is_whole() && best.passing.is_whole()) ||
+      best.failing.threads.size() > kMaxLiveThreads)
+    return;
+  std::vector<ThreadKey> threads = {ThreadKey::main};
+  for (const ThreadRecord& thread : best.threads()) threads.push_back(thread.key);
+  std::vector<std::uint32_t> counts;
+  for (std::uint64_t count = 4;
+       count < std::max(best.failing.totals.calls, best.passing.totals.calls) && count < UINT32_MAX;
+       count *= 8)
+    counts.push_back(static_cast<std::uint32_t>(count));
+  reducer.try_first(counts.size(), [&](std::size_t index) {
+    Candidate candidate = apply(best, {});
+    std::vector<CallRange> ranges;
+    ranges.reserve(threads.size());
+    for (const ThreadKey thread : threads) ranges.push_back({thread, counts[index], UINT32_MAX});
+    candidate.scenario.remove(std::move(ranges));
+    return candidate;
+  });
+}
+
+/// A push often cannot go without its pop, nor a producer without a consumer.
+void remove_call_pairs(Reducer& reducer) {
+  while (reducer.try_edits(call_pairs(reducer.best().calls()))) {
+  }
+}
+
+void remove_thread_pairs(Reducer& reducer) {
+  while (reducer.try_edits(thread_pairs(reducer.best().threads()))) {
+  }
+}
+
+/// The baseline of the minimizer paper's section 7.2. Half of the candidates go to threads.
+void remove_at_random(Reducer& reducer, std::uint64_t candidates, std::uint64_t seed) {
+  Random random(seed);
+  for (std::uint64_t attempt = 0; attempt < candidates && !reducer.must_stop(); ++attempt) {
+    std::vector<ThreadKey> threads;
+    for (const ThreadRecord& thread : reducer.best().threads()) threads.push_back(thread.key);
+    Edit edit{.threads = random_part(threads, random)};
+    if (2 * attempt >= candidates && !edit.threads.empty()) {
+      for (const PlacedCall& call : reducer.best().calls()) {
+        if (call.thread == edit.threads.front()) edit.calls.push_back(call.id);
+      }
+      edit = {.calls = random_part(edit.calls, random)};
+    }
+    reducer.try_edits({&edit, 1});
+  }
+}
+
+}  // namespace stressmin

@@ -1,0 +1,279 @@
+#include "ddmin/passes/suspects.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostSuspects = 24;
+constexpr std::uint32_t kFewestArrivals = 256;
+
+/// How many of a thread's accesses before and after a switch are compared.
+constexpr std::size_t kNearbyAccesses = 32;
+constexpr std::size_t kEventsAhead = 512;
+
+/// How many of a thread's last stops are suspected for being close to the failure.
+constexpr std::size_t kLastStops = 4;
+
+// What speaks for a place.
+constexpr double kSawAChange = 2;   // what the thread had read was changed while it stood there
+constexpr double kUsedItAgain = 6;  // and it went on to use that
+constexpr double kStopOfTheFailing = 12;  // it is the last stop of a thread that fails or hangs
+constexpr double kStopOfAnother = 4;
+constexpr double kWasSeenHalfDone =
+    14;  // the failing thread has just read what it had just written
+
+constexpr double kSawItPublished = 7;  // the same, where the write was made under a lock
+constexpr double kIsUnguarded = 3;     // threads meet there, and it lies outside all locks
+/// That last counts in full only where threads come this often.
+constexpr double kArrivalsOfALoop = 64;
+/// A write is fresh for so many further accesses of its thread.
+constexpr std::size_t kAccessesWhileFresh = 4;
+
+bool can_open_a_window(EventKind kind) {
+  return !is_structural(kind) && kind != EventKind::reenter && kind != EventKind::wake &&
+         kind != EventKind::timeout;
+}
+
+class Suspicion {
+ public:
+  explicit Suspicion(const Run& run) : run_(run) {
+    for (const Event& event : run.events) {
+      ThreadIndex& user = users_.try_emplace(event.address, event.thread).first->second;
+      if (user != event.thread) user = kNone;
+      // What the main thread sets up before any other has used it is as good as constant.
+      if (modifies_object(event) && user != kMainThread) changed_.insert(event.address);
+    }
+    find_meeting_points();
+    for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
+    double rank = 0;
+    for (auto glimpse = glimpses_.rbegin(); glimpse != glimpses_.rend(); ++glimpse)
+      suspect(site_after(glimpse->last_event), glimpse->weight / ++rank);
+    std::unordered_map<ThreadKey, std::size_t> later_choices;
+    for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
+      if (choice->kind != Choice::Kind::preemption) continue;
+      const std::size_t rank = ++later_choices[choice->thread];
+      suspect(meeting_point_of(choice->site),
+              rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
+    }
+    if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
+    for (const Waiter& waiter : run.failure->waiters) {
+      if (!can_open_a_window(waiter.operation)) continue;
+      suspect_last_stops(waiter.thread);
+      if (waiter.place != kNone) suspect(run.places[waiter.place].site, kStopOfTheFailing + 1);
+    }
+  }
+
+  [[nodiscard]] std::vector<HoldPoint> ranking() const {
+    std::vector<std::pair<double, HoldPoint>> ranked;
+    for (const auto& [site, place] : places_) {
+      if (!place.is_suspected && !place.is_unguarded) continue;
+      const double share = place.stops == 0 ? 0 : place.shape / place.stops;
+      const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events /
+                                     std::max<std::size_t>(run_.events.size(), 1);
+      ranked.emplace_back(
+          place.closeness + (share + place.best_shape) / 2 +
+              (place.is_unguarded ? kIsUnguarded * std::min(1.0, place.arrivals / kArrivalsOfALoop)
+                                  : 0),
+          HoldPoint{site, static_cast<std::uint32_t>(
+                              std::clamp<std::uint64_t>(arrivals, kFewestArrivals, UINT32_MAX))});
+    }
+    std::ranges::sort(ranked, std::greater());
+    std::vector<HoldPoint> points;
+    for (const auto& [score, point] : ranked) {
+      if (points.size() < kMostSuspects) points.push_back(point);
+    }
+    return points;
+  }
+
+ private:
+  struct Evidence {
+    bool is_suspected = false;
+    bool is_unguarded = false;
+    double closeness = 0;
+    double shape = 0;  // summed over the stops
+    double best_shape = 0;
+    std::uint32_t stops = 0;
+    std::uint32_t arrivals = 0;
+  };
+
+  /// The failing thread has used a write that another thread had just made.
+  struct Glimpse {
+    std::size_t last_event;  // of that thread
+    double weight;
+  };
+
+  struct Change {
+    std::size_t event = 0;
+    bool was_guarded = false;
+  };
+
+  struct Past {
+    std::deque<std::uint64_t> accessed;
+    std::deque<Site> stops;
+    std::size_t last_event = 0;
+    std::deque<std::size_t> last_accesses;  // to shared memory
+    std::uint32_t locks = 0;
+  };
+
+  /// Whether another thread can tell that this step was put off.
+  [[nodiscard]] bool is_meeting_point(const Event& event) const {
+    return !has_object(event.kind) ||
+           (users_.at(event.address) == kNone && changed_.contains(event.address));
+  }
+
+  /// To hold a thread before a step that no other can see is to hold it at its next meeting point.
+  /// So all such places count as that one, and a search does not try one window under many names.
+  void find_meeting_points() {
+    std::vector<Site> next(run_.threads.size(), Site::any);
+    meeting_points_.resize(run_.events.size());
+    for (std::size_t index = run_.events.size(); index-- > 0;) {
+      const Event& event = run_.events[index];
+      const Site site = site_of(run_, event);
+      if (is_meeting_point(event))
+        next[event.thread] = can_open_a_window(event.kind) ? site : Site::any;
+      meeting_points_[index] = next[event.thread] == Site::any ? site : next[event.thread];
+      Site& usual = usual_meeting_points_.try_emplace(site, meeting_points_[index]).first->second;
+      if (is_meeting_point(event)) usual = site;
+    }
+  }
+
+  [[nodiscard]] Site meeting_point_of(Site site) const {
+    const auto found = usual_meeting_points_.find(site);
+    return found == usual_meeting_points_.end() ? site : found->second;
+  }
+
+  /// Whether the failure comes while the threads are at work, and not in a check after them.
+  [[nodiscard]] bool is_sudden() const {
+    return run_.failure->thread != kMainThread || !run_.failure->waiters.empty();
+  }
+
+  void suspect(Site site, double closeness) {
+    if (site == Site::any) return;
+    Evidence& place = places_[site];
+    place.is_suspected = true;
+    place.closeness = std::max(place.closeness, closeness);
+  }
+
+  void suspect_last_stops(ThreadIndex thread) {
+    double rank = 0;
+    const std::deque<Site>& stops = pasts_[thread].stops;
+    for (auto site = stops.rbegin(); site != stops.rend(); ++site)
+      suspect(*site, kStopOfTheFailing / ++rank);
+  }
+
+  void visit(std::size_t index) {
+    const Event& event = run_.events[index];
+    // What the threads did before a gap says nothing of the steps after it.
+    const bool follows_gap = std::ranges::binary_search(run_.gaps, index, {}, &Gap::before);
+    if (follows_gap) {
+      for (auto& [thread, each] : pasts_)
+        each = {.stops = std::move(each.stops), .last_event = index};
+    }
+    Past& past = pasts_[event.thread];
+    const Site site = site_of(run_, event);
+    ++places_[site].arrivals;
+    places_[site].is_unguarded |= site != Site::any && past.locks == 0 && has_object(event.kind) &&
+                                  can_open_a_window(event.kind) && is_meeting_point(event);
+    if (index > 0 && !follows_gap && run_.events[index - 1].thread != event.thread &&
+        can_open_a_window(event.kind))
+      note_stop(index, meeting_points_[index], past);
+    past.last_event = index;
+    if (event.kind == EventKind::lock || event.kind == EventKind::reenter) ++past.locks;
+    if ((event.kind == EventKind::unlock || event.kind == EventKind::wait) && past.locks > 0)
+      --past.locks;
+    if (!accesses_memory(event.kind)) return;
+    if (event.thread == run_.failure->thread) note_glimpse(event);
+    if (users_[event.address] == kNone) past.last_accesses.push_back(index);
+    if (past.last_accesses.size() > kAccessesWhileFresh) past.last_accesses.pop_front();
+    if (modifies_object(event)) last_changes_[event.address] = {index, past.locks > 0};
+    if (std::ranges::count(past.accessed, event.address) == 0)
+      past.accessed.push_back(event.address);
+    if (past.accessed.size() > kNearbyAccesses) past.accessed.pop_front();
+  }
+
+  /// Notes where another thread stands if the failing one is using a write that it has just made.
+  void note_glimpse(const Event& event) {
+    const auto change = last_changes_.find(event.address);
+    if (change == last_changes_.end() || run_.events[change->second.event].thread == event.thread)
+      return;
+    const Past& writer = pasts_[run_.events[change->second.event].thread];
+    if (std::ranges::count(writer.last_accesses, change->second.event) == 0 || writer.locks > 0 ||
+        (!glimpses_.empty() && glimpses_.back().last_event == writer.last_event))
+      return;
+    glimpses_.push_back(
+        {writer.last_event, change->second.was_guarded ? kSawItPublished : kWasSeenHalfDone});
+    if (glimpses_.size() > 2 * kLastStops) glimpses_.pop_front();
+  }
+
+  /// Where the thread of an event stood after it.
+  [[nodiscard]] Site site_after(std::size_t index) const {
+    const ThreadIndex thread = run_.events[index].thread;
+    const auto next =
+        std::ranges::find(std::span(run_.events).subspan(index + 1), thread, &Event::thread);
+    if (std::to_address(next) != run_.events.data() + run_.events.size())
+      return can_open_a_window(next->kind) ? meeting_points_[static_cast<std::size_t>(
+                                                 std::to_address(next) - run_.events.data())]
+                                           : Site::any;
+    const auto last = std::find_if(
+        run_.choices.rbegin(), run_.choices.rend(),
+        [&](const Choice& choice) { return choice.thread == run_.threads[thread].key; });
+    return last == run_.choices.rend() ? Site::any : meeting_point_of(last->site);
+  }
+
+  /// The thread goes on at this event, after others have run.
+  void note_stop(std::size_t index, Site site, Past& past) {
+    suspect(site, 0);
+    // Where it holds a lock, the others have mostly been kept from what it was using.
+    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(site);
+    if (past.stops.size() > kLastStops) past.stops.pop_front();
+    double shape = 0;
+    for (const std::uint64_t address : past.accessed) {
+      const auto change = last_changes_.find(address);
+      if (change == last_changes_.end() || change->second.event <= past.last_event) continue;
+      shape = std::max(shape, kSawAChange + weight_of_next_use(index, address));
+    }
+    Evidence& place = places_[site];
+    ++place.stops;
+    place.shape += shape;
+    place.best_shape = std::max(place.best_shape, shape);
+  }
+
+  /// To overwrite the change unseen is the strongest sign.
+  [[nodiscard]] double weight_of_next_use(std::size_t index, std::uint64_t address) const {
+    std::size_t shared = 0;
+    for (std::size_t at = index;
+         at < std::min(index + kEventsAhead, run_.events.size()) && shared < kNearbyAccesses;
+         ++at) {
+      const Event& event = run_.events[at];
+      if (event.thread != run_.events[index].thread || !accesses_memory(event.kind)) continue;
+      ++shared;
+      if (event.address != address) continue;
+      const bool overwrites =
+          event.kind == EventKind::write || event.kind == EventKind::atomic_store;
+      return overwrites ? kUsedItAgain : kUsedItAgain / 3;
+    }
+    return 0;
+  }
+
+  const Run& run_;
+  std::map<Site, Evidence> places_;
+  std::unordered_map<std::uint64_t, ThreadIndex> users_;  // or kNone, if an address has several
+  std::unordered_set<std::uint64_t> changed_;
+  std::vector<Site> meeting_points_;  // by event
+  std::unordered_map<Site, Site> usual_meeting_points_;
+  std::deque<Glimpse> glimpses_;
+  std::unordered_map<ThreadIndex, Past> pasts_;
+  std::unordered_map<std::uint64_t, Change> last_changes_;
+};
+
+}  // namespace
+
+std::vector<HoldPoint> suspect_places(const Run& failing) { return Suspicion(failing).ranking(); }
+
+}  // namespace stressmin

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "schedule/schedule.hpp"
+#include "trace/run.hpp"
+
+namespace stressmin {
+
+/// The places at which a thread may have to be held for the run to fail, the likeliest first.
+std::vector<HoldPoint> suspect_places(const Run& failing);
+
+}  // namespace stressmin

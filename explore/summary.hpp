@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "explore/coverage.hpp"
+#include "explore/tuning.hpp"
+#include "trace/run.hpp"
+
+namespace stressmin {
+
+/// What an exhaustive search has covered: every schedule, with every value of every pick.
+struct Exhaustion {
+  std::optional<std::uint32_t> preemptions;  // up to so many, or with any number
+  bool is_finished = false;                  // it has nothing left to try
+  bool has_cut_spins = false;                // waiting loops were followed for only a few turns
+  bool is_of_a_shard = false;                // it has had only its own branches of the tree
+};
+
+/// What a search of generated tests has covered.
+struct Generation {
+  std::uint64_t tests = 0;     // that differ from each other
+  std::uint64_t explored = 0;  // to the end
+  std::uint64_t skipped = 0;   // since a serial order of theirs is fatal
+  std::uint64_t prefixes = 0;
+  std::optional<std::uint32_t> preemptions;  // none if schedules were sampled
+};
+
+/// A hazard in words, which needs no run to be understood.
+struct HazardReport {
+  struct Party {
+    ThreadIndex thread = kNone;
+    EventKind kind = EventKind::read;
+    std::string object;
+    std::string location;
+    std::vector<std::string> stack;  // "queue.hpp:12 in Queue::push", innermost first
+  };
+
+  Hazard::Kind kind = Hazard::Kind::race;
+  std::vector<Party> parties;
+};
+
+/// What a search tried, and what it saw apart from failures.
+struct Summary {
+  struct Share {
+    std::string strategy;
+    std::uint64_t runs = 0;
+  };
+
+  std::string strategy;
+  std::uint64_t runs = 0;          // up to the failure, without those made to confirm and describe
+  std::uint64_t steps = 0;         // of those runs
+  std::uint64_t cut_runs = 0;      // that were ended early, and counted as passing so far
+  std::uint64_t checked_runs = 0;  // by the race detector
+  std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
+  std::uint64_t behaviours = 0;
+  std::vector<Share> shares;
+  std::string found_by;  // the strategy of the first failing run
+  std::optional<Exhaustion> exhaustion;
+  std::optional<Generation> generation;
+  std::optional<Coverage> coverage;
+  std::optional<Tuning> tuning;
+  std::vector<std::uint64_t> occurrences;  // of each distinct failure
+  /// Where the threads were in a run that the time ran out on, if that leaves the result open.
+  std::optional<Run> unfinished;
+  std::vector<HazardReport> hazards;
+  bool has_more_hazards = false;  // than were worth describing
+};
+
+}  // namespace stressmin

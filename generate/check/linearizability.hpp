@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "generate/check/history.hpp"
+
+// Decides whether a run of a generated test is linearizable (Herlihy and Wing). As in Line-Up
+// (Burckhardt, Dern, Musuvathi and Tan), the specification is what the same calls do when they are
+// made one by one, and blocking is a result like any other.
+//
+// In a serial order each call runs until it returns or can get no further. One that blocks is left
+// waiting, and a later call may release it, so a barrier or a rendezvous is no violation. But a
+// call that never returned must also block when it comes last, or a lost wake-up would explain
+// itself.
+
+namespace stressmin {
+
+/// How a run of a generated test ended.
+enum class Fate : std::uint8_t {
+  passed,
+  stuck,  // some call waits for ever
+  fatal,  // any other failure
+};
+
+struct Performance {
+  std::vector<HistoryCall> calls;  // in the order in which they began
+  Fate fate = Fate::passed;
+};
+
+/// Makes the calls with these tags one by one. A `chance` other than 0 changes all that the results
+/// should not depend on. What it returns is good until it is called again.
+using SerialRunner =
+    std::function<const Performance&(std::span<const CallTag>, std::uint32_t chance)>;
+
+struct Ruling {
+  enum class Kind : std::uint8_t {
+    explained,
+    excused,  // a serial order is fatal, so the test breaks a precondition and shows nothing
+    unexplained,
+    unsteady,  // the culprit's serial result varies
+  };
+
+  Kind kind = Kind::explained;
+  /// The call at which the best serial order parts from the run, or is fatal: an index into its
+  /// calls.
+  std::optional<std::size_t> culprit;
+  std::array<HistoryCall, 2> variants;  // of an unsteady call
+};
+
+Ruling judge(const Performance& run, const SerialRunner& serially);
+
+/// What the serial orders give that agree with the run's real-time order, for up to `most` of them.
+std::vector<Performance> list_serial_orders(const Performance& run, const SerialRunner& serially,
+                                            std::size_t most);
+
+}  // namespace stressmin

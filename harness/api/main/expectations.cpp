@@ -1,0 +1,55 @@
+// Makes a failed EXPECT_* or ASSERT_* the failure of the run, in a GoogleTest suite whose source
+// knows nothing of stressmin. Each of those macros builds an AssertHelper and assigns the user's
+// message to it, and the linker's --wrap sends both steps here. This file is alone in its archive
+// member, so a program without GoogleTest never links it.
+
+#include <stressmin/detail/bridge.hpp>
+#include <string>
+
+#define STRESSMIN_CONSTRUCTOR \
+  "_ZN7testing8internal12AssertHelperC1ENS_14TestPartResult4TypeEPKciS5_"
+#define STRESSMIN_ASSIGNMENT "_ZNK7testing8internal12AssertHelperaSERKNS_7MessageE"
+
+namespace stressmin::gtest {
+
+/// testing::TestPartResult::Type
+enum class Result : int { success, nonfatal_failure, fatal_failure, skip };
+
+void construct(void* helper, Result result, const char* file, int line,
+               const char* text) asm("__wrap_" STRESSMIN_CONSTRUCTOR);
+void really_construct(void* helper, Result result, const char* file, int line,
+                      const char* text) asm("__real_" STRESSMIN_CONSTRUCTOR);
+void assign(const void* helper, const void* message) asm("__wrap_" STRESSMIN_ASSIGNMENT);
+void really_assign(const void* helper, const void* message) asm("__real_" STRESSMIN_ASSIGNMENT);
+
+/// testing::Message::GetString
+[[gnu::visibility("default")]] std::string text_of(const void* message) asm(
+    "_ZNK7testing7Message9GetStringB5cxx11Ev");
+
+namespace {
+
+thread_local struct {
+  const void* helper;
+  const char* file;
+  int line;
+  const char* text;  // lives until the end of the macro's statement
+} failing;
+
+}  // namespace
+
+void construct(void* helper, Result result, const char* file, int line, const char* text) {
+  const bool fails = result == Result::nonfatal_failure || result == Result::fatal_failure;
+  failing = {fails ? helper : nullptr, file, line, text};
+  really_construct(helper, result, file, line, text);
+}
+
+void assign(const void* helper, const void* message) {
+  if (helper == failing.helper) {
+    const std::string more = text_of(message);
+    detail::fail_expectation(failing.file, failing.line,
+                             (failing.text + (more.empty() ? "" : '\n' + more)).c_str());
+  }
+  really_assign(helper, message);
+}
+
+}  // namespace stressmin::gtest

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace stressmin {
+
+/// False if a test or a `check` was selected and the run never came to it.
+bool selected_test_ran();
+
+}  // namespace stressmin

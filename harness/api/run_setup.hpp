@@ -1,0 +1,19 @@
+#pragma once
+
+#include "generate/check/history.hpp"
+#include "harness/protocol/messages.hpp"
+
+namespace stressmin {
+
+/// What the macros and functions of the harness need to know of the run in progress.
+struct RunSetup {
+  const Request* request = nullptr;
+  Transcript* transcript = nullptr;  // where a generated test writes down its calls
+  /// This is null in the serial runs that the linearizability check asks for.
+  Logbook* logbook = nullptr;
+};
+
+/// `run_program` sets this before each run.
+inline constinit RunSetup run_setup;
+
+}  // namespace stressmin

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "harness/protocol/messages.hpp"
+
+namespace stressmin {
+
+/// Makes the request's run in this very process, with no watchdog, stopping where gdb asks.
+[[noreturn]] void run_for_debugger(Ledger& ledger);
+
+}  // namespace stressmin

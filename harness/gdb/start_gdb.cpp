@@ -1,0 +1,57 @@
+#include "harness/gdb/start_gdb.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "harness/driver/launch.hpp"
+#include "os/descriptor.hpp"
+#include "os/error.hpp"
+#include "os/exec.hpp"
+#include "report/critical_events.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::string_view kScript =
+#include "gdb.py.inc"
+    ;
+
+/// A path to the text, for the process that this one turns into. No file is left behind, and none
+/// of the user's text becomes part of a gdb command.
+std::string hand_over(std::string_view text) {
+  const Descriptor memory(::memfd_create("stressmin", MFD_CLOEXEC));
+  if (!memory || !write_all(memory, text)) throw_system_error("cannot prepare gdb");
+  return fmt::format("/proc/self/fd/{}", bequeath(memory.number()));
+}
+
+}  // namespace
+
+void become_gdb(const Trace& trace, const std::string& events, const std::string& failure,
+                const std::vector<std::string>& gdb_arguments) {
+  const SharedLedger shared(trace.program.watch, 1);
+  Plan plan{trace.scenario, exact_schedule(trace.run), trace.limits};
+  plan.windows = windows_of(trace.run);
+  write_request(shared.ledger(), {.test = trace.program.test, .series = {.plan = plan}});
+  const std::vector<std::uint32_t> critical = critical_events(trace);
+
+  const std::vector<std::string> variables = variables_for(trace.program, shared.descriptor(), -1);
+  std::vector<std::string> command = {
+      "gdb",
+      "-q",
+      "-ex",
+      fmt::format("python exec(open('{}').read())", hand_over(kScript)),
+      "-ex",
+      fmt::format("python pass_on('{}')", hand_over(fmt::to_string(fmt::join(variables, "\n")))),
+      "-ex",
+      fmt::format("python begin('{}', [{}])", hand_over(failure + '\n' + events),
+                  fmt::join(critical, ", "))};
+  command.insert(command.end(), gdb_arguments.begin(), gdb_arguments.end());
+  command.insert(command.end(), {"--args", trace.program.path});
+  command.insert(command.end(), trace.program.arguments.begin(), trace.program.arguments.end());
+  [[maybe_unused]] const int moved = ::chdir(trace.program.directory.c_str());
+  replace_process(command);
+  throw_system_error("cannot start gdb, which --gdb needs");
+}
+
+}  // namespace stressmin

@@ -1,0 +1,180 @@
+#include "harness/protocol/channel_writer.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+namespace stressmin {
+namespace {
+
+// A note is a tag and then its fields, as they are in memory. Text has its length before it.
+enum class Note : std::uint8_t {
+  thread,
+  call,
+  call_text,
+  label,
+  pick,
+  module,
+  place,
+  region,
+  declaration,
+  hazard,
+  gap
+};
+
+// One list of fields for both directions.
+void fields(auto visit, auto& call, std::type_identity<Call> /*type*/) {
+  visit(call.id, call.thread, call.team, call.role, call.phase);
+}
+void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
+  visit(module.path, module.bias, module.begin, module.end, module.system);
+}
+void fields(auto visit, auto& region, std::type_identity<Region> /*type*/) {
+  visit(region.kind, region.address, region.size, region.since, region.thread, region.place,
+        region.depth, region.name);
+}
+void fields(auto visit, auto& declaration, std::type_identity<Declaration> /*type*/) {
+  visit(declaration.name, declaration.least, declaration.most);
+}
+void fields(auto visit, auto& hazard, std::type_identity<Hazard> /*type*/) {
+  visit(hazard.kind, hazard.identity, hazard.parties);
+}
+
+template <class T>
+void put_field(ByteLog& log, const T& field) {
+  if constexpr (std::ranges::contiguous_range<T>) {
+    put_field(log, static_cast<std::uint32_t>(field.size()));
+    log.append({reinterpret_cast<const char*>(field.data()), std::span(field).size_bytes()});
+  } else {
+    log.append({reinterpret_cast<const char*>(&field), sizeof field});
+  }
+}
+
+void put(ByteLog& log, const auto&... all) { (put_field(log, all), ...); }
+
+template <class Record>
+void put_record(ByteLog& log, Note note, const Record& record) {
+  fields([&](const auto&... all) { put(log, note, all...); }, record, std::type_identity<Record>());
+}
+
+/// Reads zeroes past the end, where a worker was killed in the middle of a note.
+class NoteReader {
+ public:
+  explicit NoteReader(std::string_view bytes) : bytes_(bytes) {}
+
+  [[nodiscard]] bool at_end() const { return bytes_.empty(); }
+
+  template <class T>
+  void get(T& field) {
+    if constexpr (std::ranges::contiguous_range<T>) {
+      field.resize(std::min<std::size_t>(get<std::uint32_t>(), bytes_.size()));
+      take(field.data(), std::span(field).size_bytes());
+    } else {
+      take(&field, sizeof field);
+    }
+  }
+
+  template <class T>
+  T get() {
+    T value{};
+    get(value);
+    return value;
+  }
+
+  template <class Record>
+  void get_record(std::vector<Record>& table) {
+    fields([&](auto&... all) { (get(all), ...); }, table.emplace_back(),
+           std::type_identity<Record>());
+  }
+
+ private:
+  void take(void* to, std::size_t size) {
+    bytes_.remove_prefix(bytes_.copy(static_cast<char*>(to), size));
+  }
+
+  std::string_view bytes_;
+};
+
+/// A body with several STRESS_CALLs in a row is named after all of them.
+void add_call_text(Run& run, NoteReader& reader) {
+  const auto call = reader.get<CallIndex>();
+  const auto text = reader.get<std::string>();
+  if (call >= run.calls.size()) return;
+  std::string& whole = run.calls[call].text;
+  whole.append(whole.empty() ? "" : "; ").append(text);
+}
+
+}  // namespace
+
+void Recorder::prepare() const {
+  ledger_.events.prepare();
+  ledger_.choices.prepare();
+  ledger_.notes.prepare();
+}
+
+void Recorder::on_gap(std::uint64_t events) {
+  put(ledger_.notes, Note::gap, Gap{static_cast<std::uint32_t>(ledger_.events.size), events});
+}
+
+void Recorder::on_thread(const ThreadRecord& thread) { put(ledger_.notes, Note::thread, thread); }
+void Recorder::on_call(const Call& call) { put_record(ledger_.notes, Note::call, call); }
+void Recorder::on_label(std::string_view text) { put(ledger_.notes, Note::label, text); }
+void Recorder::on_pick(const Pick& pick) { put(ledger_.notes, Note::pick, pick); }
+void Recorder::on_module(const Module& module) { put_record(ledger_.notes, Note::module, module); }
+void Recorder::on_region(const Region& region) { put_record(ledger_.notes, Note::region, region); }
+void Recorder::on_hazard(const Hazard& hazard) { put_record(ledger_.notes, Note::hazard, hazard); }
+
+void Recorder::on_declaration(const Declaration& declaration) {
+  put_record(ledger_.notes, Note::declaration, declaration);
+}
+
+void Recorder::on_call_text(CallIndex call, std::string_view text) {
+  put(ledger_.notes, Note::call_text, call, text);
+}
+
+void Recorder::on_place(Site site, std::span<const CodeAddress> stack) {
+  put(ledger_.notes, Note::place, site, stack);
+}
+
+void read_recording(const Ledger& ledger, Run& run) {
+  // In pieces, so that a long run is not in memory twice.
+  constexpr std::size_t kPiece = 1 << 18;
+  run.events.reserve(ledger.events.items().size() + 1);
+  for (std::span<const Event> left = ledger.events.items(); !left.empty();
+       ledger.events.release(run.events.size())) {
+    const std::span<const Event> piece = left.first(std::min(left.size(), kPiece));
+    run.events.insert(run.events.end(), piece.begin(), piece.end());
+    left = left.subspan(piece.size());
+  }
+  run.calls.reserve(static_cast<std::size_t>(
+      std::ranges::count(run.events, EventKind::call_begin, &Event::kind)));
+  if (ledger.steps > run.events.size()) run.events.push_back(ledger.last_step);
+  for (NoteReader reader(text_of(ledger.notes)); !reader.at_end();) {
+    switch (reader.get<Note>()) {
+      case Note::thread: reader.get(run.threads.emplace_back()); break;
+      case Note::call: reader.get_record(run.calls); break;
+      case Note::call_text: add_call_text(run, reader); break;
+      case Note::label: reader.get(run.labels.emplace_back()); break;
+      case Note::pick: reader.get(run.picks.emplace_back()); break;
+      case Note::module: reader.get_record(run.modules); break;
+      case Note::region: reader.get_record(run.regions); break;
+      case Note::declaration: reader.get_record(run.declarations); break;
+      case Note::hazard: reader.get_record(run.hazards); break;
+      case Note::gap: reader.get(run.gaps.emplace_back()); break;
+      case Note::place:
+        run.places.push_back({reader.get<Site>(), reader.get<std::vector<CodeAddress>>()});
+        break;
+    }
+  }
+  ledger.notes.release(ledger.notes.items().size());
+  run.choices.assign(ledger.choices.items().begin(), ledger.choices.items().end());
+  ledger.choices.release(run.choices.size());
+  // The totals lag behind if the worker has died.
+  run.totals = ledger.vitals.totals;
+  const std::uint64_t accounted_for = number_of(run, run.events.size());
+  if (accounted_for < run.totals.events)
+    run.gaps.push_back(
+        {static_cast<std::uint32_t>(run.events.size()), run.totals.events - accounted_for});
+  if (run.is_whole()) run.totals = count_events(run);
+}
+
+}  // namespace stressmin

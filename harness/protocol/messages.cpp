@@ -1,0 +1,169 @@
+#include "harness/protocol/messages.hpp"
+
+#include <cereal/types/variant.hpp>
+#include <istream>
+#include <ostream>
+
+#include "os/error.hpp"
+#include "trace/format/archive.hpp"
+
+namespace stressmin {
+
+/// Both sides come from one build, so long arrays can travel as they are in memory.
+template <class T>
+void serialize_in_bulk(auto& archive, std::vector<T>& items) {
+  std::uint64_t count = items.size();
+  archive(count);
+  items.resize(count);
+  archive(cereal::binary_data(reinterpret_cast<char*>(items.data()), count * sizeof(T)));
+}
+
+void serialize(auto& archive, Scenario& v) {
+  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
+          v.pacing);
+  serialize_in_bulk(archive, v.picks);
+}
+
+void serialize(auto& archive, Noise& v) {
+  archive(cereal::binary_data(reinterpret_cast<char*>(&v), sizeof v));
+}
+void serialize(auto& archive, Gauges& v) {
+  archive(v.metrics.bits, v.surveys_places, v.repeats_itself);
+}
+void serialize(auto& archive, Setting& v) { archive(v.noise, v.parameters); }
+
+void serialize(auto& archive, Guide& v) {
+  archive(v.threads);
+  serialize_in_bulk(archive, v.steps);
+}
+
+namespace strategy {
+
+void serialize(auto& archive, Sampled& v) {
+  archive(v.sampler);
+  serialize_in_bulk(archive, v.orderings);
+}
+
+void serialize(auto& archive, Path& v) {
+  archive(v.preemption_bound);
+  serialize_in_bulk(archive, v.decisions);
+}
+
+void serialize(auto& archive, Window& v) {
+  archive(v.windows, v.tail);
+  serialize_in_bulk(archive, v.points);
+}
+
+void serialize(auto& archive, Sparse& v) {
+  archive(v.preemptions, v.steps, v.synchronizations, v.known_stops);
+}
+void serialize(auto& archive, Serial& v) { archive(v.order); }
+void serialize(auto& archive, Guided& v) { archive(v.guide, v.lookahead, v.detours); }
+void serialize(auto& archive, Exact& v) { serialize_in_bulk(archive, v.choices); }
+void serialize(auto& archive, Ordered& v) { archive(v.calls); }
+
+}  // namespace strategy
+
+void serialize(auto& archive, Schedule& v) {
+  archive(v.noise, v.strategy, v.seed, v.variant, v.lore.choices, v.sifts);
+  serialize_in_bulk(archive, v.lore.sieve.words);
+  serialize_in_bulk(archive, v.lore.coarse_sieve.words);
+  serialize_in_bulk(archive, v.lore.profile);
+  serialize_in_bulk(archive, v.lore.contended);
+  serialize_in_bulk(archive, v.lore.approaches);
+}
+
+void serialize(auto& archive, Plan& v) {
+  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny,
+          v.gauges, v.skips_trial, v.windows.addresses, v.windows.since);
+  serialize_in_bulk(archive, v.windows.spans);
+}
+
+void serialize(auto& archive, Series& v) {
+  archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios, v.settings,
+          v.least_pace);
+  serialize_in_bulk(archive, v.recipes);
+  serialize_in_bulk(archive, v.orderings);
+  serialize_in_bulk(archive, v.decisions);
+}
+
+void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.series); }
+
+void serialize(auto& archive, Survey::Rewritten& v) {
+  archive(v.name, v.instructions, v.trapped, v.left_alone, v.unlisted_bytes);
+}
+
+void serialize(auto& archive, Greeting& v) {
+  archive(v.survey.watched, v.survey.awaited, v.survey.unwatched, v.survey.functions, v.problem);
+}
+
+void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
+
+void serialize(auto& archive, Outcome& v) {
+  archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_hurried, v.elapsed, v.waits,
+          v.run.failure, v.run.interruptions, v.steps, v.signature);
+  if (v.run.failure) archive(v.run.failure->is_presumed, v.run.failure->diagnosis);
+}
+
+namespace {
+
+class LogWriter final : public std::streambuf {
+ public:
+  explicit LogWriter(ByteLog& log) : log_(log) { log.clear(); }
+
+ private:
+  std::streamsize xsputn(const char* bytes, std::streamsize size) override {
+    log_.append({bytes, static_cast<std::size_t>(size)});
+    return log_.overflowed ? 0 : size;
+  }
+
+  ByteLog& log_;
+};
+
+class LogReader final : public std::streambuf {
+ public:
+  explicit LogReader(const ByteLog& log) {
+    char* begin = const_cast<char*>(log.items().data());
+    setg(begin, begin, begin + log.items().size());
+  }
+};
+
+template <class Message>
+void write(ByteLog& log, const Message& message) {
+  LogWriter buffer(log);
+  std::ostream stream(&buffer);
+  try {
+    cereal::PortableBinaryOutputArchive{stream}(message);
+  } catch (const cereal::Exception&) {
+    throw Error(
+        "a run is too long for the memory that is shared with it; make it shorter, or raise "
+        "`ulimit -v` and -f");
+  }
+}
+
+template <class Message>
+Message read(const ByteLog& log) {
+  LogReader buffer(log);
+  std::istream stream(&buffer);
+  Message message;
+  cereal::PortableBinaryInputArchive{stream}(message);
+  return message;
+}
+
+}  // namespace
+
+void write_request(Ledger& ledger, const Request& request) { write(ledger.message, request); }
+Request read_request(const Ledger& ledger) { return read<Request>(ledger.message); }
+void write_outcome(Ledger& ledger, const Outcome& outcome) { write(ledger.message, outcome); }
+Outcome read_outcome(const Ledger& ledger) { return read<Outcome>(ledger.message); }
+void write_watch(Ledger& ledger, const Watch& watch) { write(ledger.notes, watch); }
+Watch read_watch(const Ledger& ledger) { return read<Watch>(ledger.notes); }
+void write_greeting(Ledger& ledger, const Greeting& greeting) { write(ledger.message, greeting); }
+Greeting read_greeting(const Ledger& ledger) { return read<Greeting>(ledger.message); }
+
+std::uint64_t protocol_version() {
+  constexpr std::uint64_t kRevision = 5;  // of the messages
+  return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)) + kRevision;
+}
+
+}  // namespace stressmin

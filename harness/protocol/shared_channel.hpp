@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "generate/check/linearizability.hpp"
+#include "harness/protocol/shared_log.hpp"
+#include "monitor/worker_status.hpp"
+#include "schedule/feedback.hpp"
+
+// How a driver and a test program talk.
+//
+// The driver starts the program once. Before any of the program's own code runs, the runtime turns
+// the process into a *server*, which forks a *worker* for each request. The three share a Ledger in
+// memory. The driver puts a request there and sends the server one byte; the server answers with
+// one byte when the request is done. A worker writes what it sees into the ledger as it goes, so
+// whatever kills it, the events up to then are there.
+
+namespace stressmin {
+
+/// Lives at the start of zeroed shared memory, and is never constructed.
+struct Ledger {
+  /// First, so that a driver and a runtime of different releases notice.
+  std::uint64_t runtime_version;
+  bool has_tests;
+  Vitals vitals;
+
+  std::atomic<bool> stop;     // set by the driver: start no further run
+  std::atomic<pid_t> worker;  // or 0
+  std::uint64_t next_run;
+  std::uint64_t runs_done;
+  std::uint64_t runs_aside;  // the serial runs that judging generated tests has taken
+  std::uint64_t steps_done;  // by the runs before `next_run`
+  bool in_run;
+  bool reached;      // by run `next_run`
+  bool was_stopped;  // that run, whose outcome is then in `message`
+
+  bool awaits_trial;  // the run's outcome is in `message`, for the server to judge
+  Transcript transcript;
+  Transcript serial_transcript;
+  Fate serial_fate;
+
+  Event last_step;
+  std::size_t steps;  // one more than the events, while `last_step` is not among them
+
+  ByteLog message;  // the request, and then the outcome of a recorded run
+  ByteLog
+      notes;  // the watch; all that a recorder is told but the events; or a series' known stacks
+  Log<Event> events;
+  Log<Choice> choices;
+  Log<Sighting> sightings;
+};
+
+/// Writes the sightings of the run in progress into the ledger.
+class LedgerLogbook final : public Logbook {
+ public:
+  explicit LedgerLogbook(Ledger& ledger) : ledger_(ledger) {}
+
+  void write(const Fact& fact) override {
+    const Sighting dated{fact, ledger_.next_run};
+    ledger_.sightings.append({&dated, 1});
+  }
+
+ private:
+  Ledger& ledger_;
+};
+
+}  // namespace stressmin

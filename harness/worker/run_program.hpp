@@ -1,0 +1,15 @@
+#pragma once
+
+#include "harness/api/run_setup.hpp"
+#include "monitor/engine.hpp"
+
+namespace stressmin {
+
+/// This is the main thread of every run. It runs the static constructors, `main` and `exit`.
+void* start_program(void* unused);
+
+/// Makes one run of the whole program in this process. The scheduler's feedback goes to `logbook`.
+Outcome run_program(const RunSetup& setup, const Plan& plan, Logbook& logbook,
+                    const Audience& audience);
+
+}  // namespace stressmin

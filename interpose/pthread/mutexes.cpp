@@ -1,0 +1,190 @@
+// pthread mutexes, conditions and spin locks.
+
+#include <cerrno>
+
+#include "interpose/primitives.hpp"
+#include "interpose/process/time.hpp"
+#include "interpose/real.hpp"
+#include "monitor/mutex.hpp"
+
+namespace stressmin {
+namespace {
+
+bool can_time_waits(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC; }
+
+clockid_t clock_of(const pthread_cond_t& condition) {
+  constexpr unsigned kMonotonicBit = 2;
+  return (condition.__data.__wrefs & kMonotonicBit) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+}
+
+Gate& gate_of(pthread_spinlock_t* lock) {
+  if (*lock == 1) *lock = 0;  // as pthread_spin_init leaves it
+  return *reinterpret_cast<Gate*>(const_cast<int*>(lock));
+}
+
+void take(const Thread& self, Gate& gate) {
+  gate.close(self.index);
+  engine->gate_changed(gate);
+}
+
+}  // namespace
+
+int timed_lock(Thread& self, pthread_mutex_t& mutex, clockid_t clock, const timespec& time,
+               Caller caller) {
+  if (!can_time_waits(clock)) return EINVAL;
+  if (const auto deadline = deadline_at(clock, time))
+    return lock_mutex(self, mutex, caller, *deadline);
+  return try_lock_mutex(self, mutex, caller) == 0 ? 0 : EINVAL;
+}
+
+int timed_wait(Thread& self, pthread_cond_t& condition, pthread_mutex_t& mutex, clockid_t clock,
+               const timespec& time, Caller caller) {
+  const std::optional<Instant> deadline = deadline_at(clock, time);
+  if (!deadline || !can_time_waits(clock)) return EINVAL;
+  return wait_on(self, &condition, mutex, caller, *deadline);
+}
+
+void step_to_destroy(Thread& self, const void* object, Caller caller) {
+  engine->step_unless_alone(self, EventKind::destroy, object, caller);
+  engine->check_memory(object);
+  engine->emit(self);
+}
+
+int destroy_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+  step_to_destroy(self, &mutex, caller);
+  if (!mutex_in_use(mutex)) return REAL(pthread_mutex_destroy)(&mutex);
+  if (mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK) return EBUSY;
+  engine->misuse(Fault::destroy_busy_mutex);
+}
+
+void destroy_condition(Thread& self, pthread_cond_t& condition, Caller caller) {
+  step_to_destroy(self, &condition, caller);
+  if (engine->has_waiters(&condition)) {
+    engine->misuse(Fault::destroy_busy_condition);
+  }
+}
+
+STRESSMIN_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex,
+                                        const pthread_mutexattr_t* attributes) noexcept {
+  if (Thread* self = this_thread) {
+    engine->step_unless_alone(*self, EventKind::write, mutex, Caller::here());
+    engine->emit(*self);
+    if (mutex_in_use(*mutex)) engine->misuse(Fault::init_busy_mutex);
+  }
+  return REAL(pthread_mutex_init)(mutex, attributes);
+}
+
+STRESSMIN_EXPORT int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_destroy)(mutex);
+  return destroy_mutex(*this_thread, *mutex, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_lock)(mutex);
+  return lock_mutex(*this_thread, *mutex, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_trylock)(mutex);
+  return try_lock_mutex(*this_thread, *mutex, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_mutex_timedlock(pthread_mutex_t* mutex,
+                                             const timespec* time) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_timedlock)(mutex, time);
+  return timed_lock(*this_thread, *mutex, CLOCK_REALTIME, *time, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
+                                             const timespec* time) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_clocklock)(mutex, clock, time);
+  return timed_lock(*this_thread, *mutex, clock, *time, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_unlock)(mutex);
+  return unlock_mutex(*this_thread, *mutex, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_cond_init(pthread_cond_t* condition,
+                                       const pthread_condattr_t* attributes) noexcept {
+  if (this_thread != nullptr && engine->has_waiters(condition)) {
+    engine->misuse(Fault::init_busy_condition);
+  }
+  return REAL(pthread_cond_init)(condition, attributes);
+}
+
+STRESSMIN_EXPORT int pthread_cond_destroy(pthread_cond_t* condition) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_cond_destroy)(condition);
+  destroy_condition(*this_thread, *condition, Caller::here());
+  return 0;
+}
+
+STRESSMIN_EXPORT int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
+  if (this_thread == nullptr) return REAL(pthread_cond_wait)(condition, mutex);
+  return wait_on(*this_thread, condition, *mutex, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                                            const timespec* time) {
+  if (this_thread == nullptr) return REAL(pthread_cond_timedwait)(condition, mutex, time);
+  return timed_wait(*this_thread, *condition, *mutex, clock_of(*condition), *time, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                                            clockid_t clock, const timespec* time) {
+  if (this_thread == nullptr) return REAL(pthread_cond_clockwait)(condition, mutex, clock, time);
+  return timed_wait(*this_thread, *condition, *mutex, clock, *time, Caller::here());
+}
+
+STRESSMIN_EXPORT int pthread_cond_signal(pthread_cond_t* condition) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_cond_signal)(condition);
+  notify_one(*this_thread, condition, Caller::here());
+  return 0;
+}
+
+STRESSMIN_EXPORT int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_cond_broadcast)(condition);
+  notify_all(*this_thread, condition, Caller::here());
+  return 0;
+}
+
+STRESSMIN_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(pthread_spin_lock)(lock);
+  Gate& gate = gate_of(lock);
+  engine->await(*self, EventKind::lock, &gate, Caller::here(), gate);
+  engine->check_memory(&gate);
+  take(*self, gate);
+  engine->emit(*self);
+  return 0;
+}
+
+STRESSMIN_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(pthread_spin_trylock)(lock);
+  Gate& gate = gate_of(lock);
+  engine->step(*self, EventKind::try_lock, &gate, Caller::here());
+  engine->check_memory(&gate);
+  const bool free = gate.is_open();
+  if (free) take(*self, gate);
+  engine->emit(*self, free ? 0 : kNone, 0, free ? 0 : kFailed);
+  return free ? 0 : EBUSY;
+}
+
+STRESSMIN_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(pthread_spin_unlock)(lock);
+  Gate& gate = gate_of(lock);
+  engine->step(*self, EventKind::unlock, &gate, Caller::here());
+  engine->check_memory(&gate);
+  if (gate.is_open() || gate.holder() != self->index) {
+    engine->misuse(Fault::foreign_spin_unlock);
+  }
+  gate.open();
+  engine->gate_changed(gate);
+  engine->emit(*self);
+  return 0;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,138 @@
+// POSIX semaphores and barriers.
+
+#include <semaphore.h>
+
+#include <cerrno>
+#include <climits>
+
+#include "interpose/primitives.hpp"
+#include "interpose/process/time.hpp"
+#include "interpose/real.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Laid over a sem_t. The permits are where glibc has them, so sem_init and sem_getvalue work.
+struct Semaphore {
+  std::uint32_t permits;
+  Gate gate;
+
+  void publish() {
+    permits == 0 ? gate.close() : gate.open();
+    engine->gate_changed(gate);
+  }
+};
+
+/// Laid over a pthread_barrier_t, with `size` where pthread_barrier_init puts it.
+struct Barrier {
+  std::uint32_t arrived;
+  std::uint32_t unused;
+  std::uint32_t size;
+};
+
+Semaphore& state_of(sem_t* semaphore) { return *reinterpret_cast<Semaphore*>(semaphore); }
+
+int finish_acquire(Thread& self, Semaphore& semaphore, bool acquired, int error) {
+  engine->check_memory(&semaphore);
+  if (acquired) --semaphore.permits;
+  semaphore.publish();
+  engine->emit(self, semaphore.permits, sizeof semaphore.permits, acquired ? 0 : kFailed);
+  return with_errno(acquired ? 0 : error);
+}
+
+int acquire_until(sem_t* real, std::optional<Instant> deadline, Caller caller) {
+  if (!deadline) return with_errno(EINVAL);
+  Thread& self = *this_thread;
+  Semaphore& semaphore = state_of(real);
+  semaphore.publish();
+  const bool acquired = engine->await(self, EventKind::acquire, &semaphore, caller, semaphore.gate,
+                                      *deadline) == WaitResult::ready;
+  return finish_acquire(self, semaphore, acquired, ETIMEDOUT);
+}
+
+}  // namespace
+
+STRESSMIN_EXPORT int sem_wait(sem_t* real) {
+  if (this_thread == nullptr) return REAL(sem_wait)(real);
+  return acquire_until(real, kNever, Caller::here());
+}
+
+STRESSMIN_EXPORT int sem_timedwait(sem_t* real, const timespec* time) {
+  if (this_thread == nullptr) return REAL(sem_timedwait)(real, time);
+  return acquire_until(real, deadline_at(CLOCK_REALTIME, *time), Caller::here());
+}
+
+STRESSMIN_EXPORT int sem_clockwait(sem_t* real, clockid_t clock, const timespec* time) {
+  if (this_thread == nullptr) return REAL(sem_clockwait)(real, clock, time);
+  return acquire_until(real, deadline_at(clock, *time), Caller::here());
+}
+
+STRESSMIN_EXPORT int sem_trywait(sem_t* real) noexcept {
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(sem_trywait)(real);
+  engine->step(*self, EventKind::acquire, real, Caller::here());
+  return finish_acquire(*self, state_of(real), state_of(real).permits > 0, EAGAIN);
+}
+
+STRESSMIN_EXPORT int sem_post(sem_t* real) noexcept {
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(sem_post)(real);
+  Semaphore& semaphore = state_of(real);
+  engine->step(*self, EventKind::release, real, Caller::here());
+  engine->check_memory(real);
+  const bool has_room = semaphore.permits < SEM_VALUE_MAX;
+  if (has_room) ++semaphore.permits;
+  semaphore.publish();
+  engine->emit(*self, semaphore.permits, sizeof semaphore.permits, has_room ? 0 : kFailed);
+  return with_errno(has_room ? 0 : EOVERFLOW);
+}
+
+STRESSMIN_EXPORT int sem_getvalue(sem_t* real, int* value) noexcept {
+  if (Thread* self = this_thread) {
+    engine->step(*self, EventKind::atomic_load, real, Caller::here());
+    engine->emit(*self, state_of(real).permits, sizeof(Semaphore::permits));
+  }
+  return REAL(sem_getvalue)(real, value);
+}
+
+STRESSMIN_EXPORT int sem_init(sem_t* real, int shared, unsigned permits) noexcept {
+  if (this_thread != nullptr && engine->has_waiters(&state_of(real).gate)) {
+    engine->misuse(Fault::init_busy_semaphore);
+  }
+  return REAL(sem_init)(real, shared, permits);
+}
+
+STRESSMIN_EXPORT int sem_destroy(sem_t* real) noexcept {
+  if (this_thread == nullptr) return REAL(sem_destroy)(real);
+  step_to_destroy(*this_thread, real, Caller::here());
+  if (engine->has_waiters(&state_of(real).gate)) {
+    engine->misuse(Fault::destroy_busy_semaphore);
+  }
+  return 0;
+}
+
+STRESSMIN_EXPORT int pthread_barrier_wait(pthread_barrier_t* real) noexcept {
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(pthread_barrier_wait)(real);
+  auto& barrier = *reinterpret_cast<Barrier*>(real);
+  engine->step(*self, EventKind::arrive, real, Caller::here());
+  engine->check_memory(real);
+  engine->emit(*self, ++barrier.arrived, sizeof barrier.arrived);
+  if (barrier.arrived == barrier.size) {
+    barrier.arrived = 0;
+    engine->wake_all(real);
+    return PTHREAD_BARRIER_SERIAL_THREAD;
+  }
+  engine->sleep(*self, EventKind::wake, real, Caller::here(), real);
+  engine->emit(*self);
+  return 0;
+}
+
+STRESSMIN_EXPORT int pthread_barrier_destroy(pthread_barrier_t* real) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_barrier_destroy)(real);
+  step_to_destroy(*this_thread, real, Caller::here());
+  if (engine->has_waiters(real)) engine->misuse(Fault::destroy_busy_barrier);
+  return 0;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+// All that depends on the processor. A port supplies one more cpu_*.cpp.
+
+struct _Unwind_Context;  // NOLINT(bugprone-reserved-identifier): the unwinder's own name
+
+namespace stressmin::cpu {
+
+/// The register through which code finds its thread-local storage.
+std::uintptr_t thread_pointer();
+void set_thread_pointer(std::uintptr_t value);
+
+/// glibc's table of a thread's storage for each module (its "dtv").
+std::span<std::byte> module_storage_table(std::uintptr_t thread_pointer);
+
+/// Calls `function` such that unwinders see nothing beyond it, as at the start of a real thread.
+void call_as_outermost(void (*function)(void*), void* argument);
+
+/// Reads 1, 2, 4 or 8 bytes that may not be mapped, and gives 0 if they are not.
+std::uint64_t peek(std::uintptr_t address, std::size_t size);
+
+/// For a fault handler: if the fault came from `peek`, arranges for that to return.
+bool recover_from_peek(void* signal_context);
+
+std::uintptr_t program_counter(const void* signal_context);
+void set_program_counter(void* signal_context, std::uintptr_t value);
+
+/// After a call through a bad pointer, puts the context back at the call.
+void return_to_caller(void* signal_context);
+
+/// The registers that a frame keeps across calls. harness/gdb/gdb.py has their names, in this
+/// order.
+using SavedRegisters = std::array<std::uint64_t, 6>;
+SavedRegisters saved_registers(_Unwind_Context* frame);
+
+__extension__ using Word128 = unsigned __int128;
+
+/// A real atomic compare-and-swap of 16 bytes. Returns what was there.
+Word128 compare_and_swap(volatile Word128* address, Word128 expected, Word128 desired);
+
+/// A system call that no interposer sees. Returns -errno on failure.
+long system_call(long number, const std::array<long, 6>& arguments = {});
+
+}  // namespace stressmin::cpu

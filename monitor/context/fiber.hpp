@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+#include "monitor/context/thread_context_pool.hpp"
+
+namespace boost::fibers {
+class context;
+}
+
+namespace stressmin {
+
+/// A Boost fiber with a thread pointer of its own. Fibers hand off to each other directly and never
+/// go through Boost's scheduler. One that is not resumed again is simply forgotten: all that it
+/// owns lies on its stack.
+class Fiber {
+ public:
+  Fiber() = default;
+
+  /// A fiber that will call `entry(argument)`, which must not return.
+  Fiber(Stack stack, std::uintptr_t thread_pointer, void (*entry)(void*), void* argument);
+
+  /// The operating system's thread. Must be called on it before any other fiber is made.
+  static Fiber home();
+
+  /// Leaves the running fiber for this one. Returns when that is resumed in turn.
+  void resume() const;
+
+ private:
+  boost::fibers::context* context_ = nullptr;
+};
+
+/// Puts the operating system thread's own thread-locals in place, for as long as it lives.
+class HomeStorage {
+ public:
+  HomeStorage();
+  HomeStorage(const HomeStorage&) = delete;
+  HomeStorage& operator=(const HomeStorage&) = delete;
+  ~HomeStorage();
+
+ private:
+  std::uintptr_t previous_;
+};
+
+}  // namespace stressmin

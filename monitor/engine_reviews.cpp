@@ -1,0 +1,103 @@
+// This file has the work that the engine does only now and then: a review every few hundred steps,
+// and a closer look at each step of a thread that may be waiting.
+
+#include <algorithm>
+
+#include "monitor/engine.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::uint64_t kStepsPerReview = 512;
+constexpr std::uint64_t kSilentStepsPerReview = 4096;
+/// A run that has to be cut after some events is also cut after so many silent steps.
+constexpr std::uint64_t kMostSilentSteps = 1'000'000'000;
+
+/// A strategy hands a long run on when it has made so many switches or steps.
+constexpr std::uint64_t kSwitchesOfAStrategy = 1 << 15;
+constexpr std::uint64_t kStepsOfAStrategy = 1 << 21;
+
+}  // namespace
+
+LoopStatus Engine::examine_loops(Thread& self) {
+  const LoopStatus loop =
+      run_.loops.examine(self, run_.current_can_continue, run_.totals.events, run_.all_steps());
+  if (loop.is_livelock) {
+    if (self.is_silent()) announce(self);
+    report_hang(FailureKind::livelock, loop.is_presumed);
+  }
+  if (recording_.is_active() && loop.hang_is_near) {
+    narrator()->keeper().keep_ending(run_.totals.events);
+    due_.stop = due_.plain_stop = 0;
+  }
+  return loop;
+}
+
+void Engine::reach_stop(Thread& self) {
+  if (run_.totals.events >= run_.plan->limits.events) end(Ending::cut);
+  if (run_.totals.events >= due_.review) review(self);
+  due_.stop = std::min(due_.review, run_.plan->limits.events);
+  if (recording_.is_active()) {
+    recording_.follow_windows(self);
+    has_audience_ = recording_.is_on() || analysis_.watcher() != nullptr;
+    due_.stop = std::min(due_.stop, narrator()->keeper().next_edge(run_.totals.events));
+  }
+  if (run_.loops.fairness.is_active()) due_.stop = 0;
+  due_.plain_stop =
+      run_.loops.learner.needs_plain_reads() || scheduler_->wants_sites() ? 0 : due_.stop;
+}
+
+void Engine::review(Thread& self) {
+  due_.review =
+      run_.totals.events + std::max<std::uint64_t>(kStepsPerReview, 4 * run_.threads.live().size());
+  vitals_.totals = run_.totals;
+  if (vitals_.must_stop.load(std::memory_order_relaxed)) stop();
+  if (!run_.is_consistent()) give_up(Ending::unsupported, Diagnosis{Fault::broken_invariant});
+
+  const Fairness::Review review =
+      run_.loops.fairness.review(self, {run_.threads.live(), run_.ready, run_.totals.events,
+                                        run_.clock.now(), run_.clock.is_awaited()});
+  run_.clock.set_held(review.starves);
+  if (review.is_round_over) {
+    run_.loops.fairness.begin_round(run_.totals.events);
+    run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
+  }
+  run_.loops.try_proof_if_due(self, run_.all_steps());
+
+  if (analysis_.watcher() != nullptr && analysis_.watcher()->is_full()) {
+    analysis_.attach(nullptr);
+    adopt(*scheduler_);
+  }
+  const bool is_long =
+      run_.totals.events >= kStepsOfAStrategy ||
+      (run_.totals.events >= kShortRun && run_.totals.switches >= kSwitchesOfAStrategy);
+  if (is_long && !std::exchange(due_.has_asked_for_sequel, true)) {
+    sequel_ = scheduler_->sequel();
+    if (sequel_) adopt(*sequel_);
+  }
+}
+
+void Engine::review_silence(Thread& self) {
+  due_.silent_review = run_.silent_steps + kSilentStepsPerReview;
+  if (vitals_.must_stop.load(std::memory_order_relaxed)) stop();
+  if (run_.plan->limits.events != kUnlimited &&
+      run_.silent_steps > std::max(kMostSilentSteps, run_.plan->limits.events))
+    end(Ending::cut);
+  if (run_.threads.is_alone()) {
+    run_.clock.set_held(false);
+    run_.loops.try_proof_if_due(self, run_.all_steps());
+  }
+  if (run_.threads.is_alone() || self.operation.kind == EventKind::clock)
+    run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
+}
+
+void Engine::adopt(Scheduler& scheduler) {
+  const bool is_analyzed = analysis_.watcher() != nullptr;
+  scheduler_ = &scheduler;
+  spots_everything_ = is_analyzed || scheduler.wants_spots();
+  spots_accesses_ = spots_everything_ || scheduler.sifts();
+  spots_everything_ |= wants_signature_;
+  has_audience_ = is_analyzed || recording_.is_on();
+}
+
+}  // namespace stressmin

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "monitor/loops/poll_finder.hpp"
+#include "monitor/ready_set.hpp"
+
+namespace stressmin {
+
+/// The one rule of fairness, which holds under every scheduler: a thread that could run, and has
+/// been passed over for a whole turn, gets the processor for a slice of steps. Likewise a waiter
+/// that notifies keep passing over gets the next one.
+///
+/// The running thread is left at the head of its loop, if one can be found. That is a preemption
+/// all the same. Each time that the turn runs out it grows, so that a long computation is seldom
+/// interrupted. But while threads work until some time has come, turns are short, since the clock
+/// may hurry only after a *round*, in which every thread has been served.
+///
+/// All of this depends on the events alone, so it is no part of a run's choices.
+class Fairness {
+ public:
+  struct Scene {
+    std::span<Thread* const> live;
+    const ReadySet& ready;
+    std::uint64_t step;
+    Instant now;
+    bool is_time_awaited;
+  };
+
+  struct Review {
+    bool is_round_over = true;
+    bool starves = false;  // a real machine would have run one of the waiting threads by now
+  };
+
+  explicit Fairness(Spotter& spotter) : finder_(spotter) {}
+
+  void reset(std::uint64_t turn);
+
+  /// When the running thread's turn began.
+  [[nodiscard]] std::uint64_t turn_began() const { return state_.turn_began; }
+
+  /// Whether it has overruled the scheduler in this run.
+  [[nodiscard]] bool has_intervened() const { return state_.has_intervened; }
+
+  /// Whether `impose` must be asked at every step.
+  [[nodiscard]] bool is_active() const { return state_.stage != Stage::idle; }
+
+  void note_switch(Thread& from, bool gave_way, std::uint64_t step, Instant now);
+
+  /// To be called every thousand steps or so.
+  Review review(Thread& running, const Scene& scene);
+  void begin_round(std::uint64_t step) { state_.round_began = step; }
+
+  /// The thread that has to take the next step, or null if the scheduler may choose.
+  Thread* impose(Thread& running, const Point& point, std::uint64_t step);
+
+  /// The one of these waiters, the oldest first, that has to be woken, or null.
+  Thread* impose_waiter(std::span<Thread* const> waiters);
+
+  PollFinder& finder() { return finder_; }
+
+ private:
+  enum class Stage : std::uint8_t {
+    idle,
+    looking,      // for the head of the running thread's loop
+    approaching,  // that head
+    leaving,      // as soon as the overdue thread is enabled
+    serving,      // that thread
+  };
+
+  struct State {
+    Stage stage = Stage::idle;
+    Thread* overdue = nullptr;
+    std::uint64_t stage_ends = 0;
+    std::uint64_t look = 0;  // the length of the last one
+    std::uint64_t turn = 0;
+    std::uint64_t turn_began = 0;
+    std::uint64_t last_imposed = 0;
+    std::uint64_t round_began = 0;
+    std::uint64_t ready_age = 0;  // at the last review
+    bool is_time_awaited = false;
+    bool was_futile = false;  // the thread that was served last did nothing but spin
+    bool has_intervened = false;
+  };
+
+  void prepare_to_leave(Thread& running, std::uint64_t turn, std::uint64_t step);
+  void approach_or_leave(const Thread& running, std::uint64_t step);
+  Thread* serve(Thread& running, std::uint64_t step);
+
+  PollFinder finder_;
+  State state_;
+};
+
+}  // namespace stressmin

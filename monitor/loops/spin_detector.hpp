@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "monitor/memory/memory_hasher.hpp"
+#include "monitor/ready_set.hpp"
+
+namespace stressmin {
+
+/// Guesses, at little cost, which threads wait in a loop.
+///
+/// A thread is *spinning* while it repeats recent steps and changes nothing, and the run is
+/// *stalled* while every step is such a repeat. That is only a hint, because a finite loop whose
+/// counter sits in a register looks the same. It tells the LoopProver where to look, and may move a
+/// scheduler's random choice.
+///
+/// A loop that counts its tries never comes back to the same state. If all threads have done
+/// nothing but poll and yield or sleep for very long, and no memory has changed, that is a
+/// *presumed* livelock.
+class SpinWatch {
+ public:
+  enum class Presumption : std::uint8_t { none, near, livelock };
+
+  /// The part of the engine's state that a presumption depends on.
+  struct Scene {
+    std::span<Thread* const> live;
+    std::span<Thread* const> sleepers;
+    const ReadySet& ready;
+    const UnseenMemory& memory;
+  };
+
+  void reset(std::uint64_t stall_limit);
+  void set_stall_limit(std::uint64_t steps) { stall_limit_ = steps; }
+  [[nodiscard]] std::uint64_t stall_limit() const { return stall_limit_; }
+
+  [[nodiscard]] static bool spinning(const Thread& thread) {
+    return thread.spin.repeats >= kRepeatsOfASpinner;
+  }
+
+  /// Whether its pending operation is still part of the loop, and not the way out of it.
+  [[nodiscard]] static bool goes_on_spinning(const Thread& thread) {
+    return spinning(thread) && is_in_loop(thread);
+  }
+
+  /// Whether its next step counts as progress, whatever it is.
+  [[nodiscard]] static bool overlooks(const Thread& thread) {
+    return thread.spin.unwatched_steps > 1;
+  }
+  [[nodiscard]] bool everyone_spins() const { return is_suspicious() && everyone_spins_; }
+
+  /// The thread has done something that cannot be part of a wait.
+  void progress(Thread& thread) {
+    thread.spin.repeats = 0;
+    stalled_ = 0;
+  }
+
+  /// The same, and what it does next is no repeat of anything before. Most calls are short, so the
+  /// first few steps are not even looked at.
+  void start_afresh(Thread& thread) {
+    progress(thread);
+    if (thread.examiners == 0)
+      thread.spin.unwatched_steps = std::max(thread.spin.unwatched_steps, kUnwatchedSteps);
+  }
+
+  /// The thread has done its pending operation, with this result.
+  void note(Thread& thread, std::uint64_t value) {
+    overlooks(thread) ? overlook(thread) : watch(thread, value);
+  }
+
+  void overlook(Thread& thread) {
+    --thread.spin.unwatched_steps;
+    stalled_ = 0;
+  }
+
+  [[nodiscard]] bool is_suspicious() const { return stalled_ >= kScanInterval; }
+
+  /// To be called at each scheduling point while suspicious.
+  Presumption examine(const Thread& running, const Scene& scene) {
+    return stalled_ >= next_scan_ ? scan(running, scene) : Presumption::none;
+  }
+
+ private:
+  /// Enough for a few turns of a polling loop at -O0.
+  static constexpr std::uint32_t kRepeatsOfASpinner = 24;
+  static constexpr std::uint32_t kUnwatchedSteps = 16;
+  /// Steps between two passes over all threads.
+  static constexpr std::uint64_t kScanInterval = 64;
+
+  [[gnu::noinline]] void watch(Thread& thread, std::uint64_t value);
+  static bool is_in_loop(const Thread& thread);
+  void note_repeat(const Thread& thread);
+  static void pace_watching(Thread& thread);
+  Presumption scan(const Thread& running, const Scene& scene);
+
+  std::uint64_t stall_limit_ = 0;
+  std::uint64_t stalled_ = 0;
+
+  // These are of the current stall, and mean nothing while there is none.
+  std::uint64_t yields_ = 0;  // with the sleeps
+  std::uint64_t sleeps_ = 0;
+  std::uint64_t polls_ = 0;
+  bool everyone_spins_ = false;
+  std::uint64_t next_scan_ = 0;
+  std::optional<std::uint64_t> ready_age_;
+  std::uint64_t next_comparison_ = 0;
+  std::optional<std::uint64_t> memory_;  // its hash at the last comparison
+};
+
+}  // namespace stressmin

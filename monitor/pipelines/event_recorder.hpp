@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "monitor/memory/heap.hpp"
+#include "monitor/pipelines/window_keeper.hpp"
+#include "monitor/stack/call_stack_table.hpp"
+#include "monitor/thread.hpp"
+#include "schedule/observer.hpp"
+
+namespace stressmin {
+
+/// Tells an observer what the engine does. A run without an observer has no narrator, and pays for
+/// none of this. Outside the windows of a long run, it tells only of threads and choices.
+class Narrator {
+ public:
+  Narrator(Observer& observer, LoadedModules& modules, const Windows& windows)
+      : observer_(observer), places_(modules, observer), keeper_(windows) {}
+
+  WindowKeeper& keeper() { return keeper_; }
+
+  /// Whether the run is inside a window.
+  [[nodiscard]] bool is_on() const { return is_on_; }
+  void set_on(bool is_on) { is_on_ = is_on; }
+
+  [[nodiscard]] Observer& observer() const { return observer_; }
+  Places& places() { return places_; }
+  [[nodiscard]] std::uint32_t events() const { return events_; }
+
+  /// Starts the event of a thread that has just been chosen. It stays open until the next hook,
+  /// because a compiler's hook comes before the write whose value is wanted.
+  void open(Thread& thread, std::uint64_t number, std::uint8_t flags);
+  void enter_step() const {
+    if (is_open_) observer_.on_step(event_);
+  }
+  Event& event() { return event_; }
+  void read_value_later() { value_pending_ = true; }
+  void close() {
+    if (is_open_) deliver();
+  }
+
+  CallIndex add_call(const Call& call);
+  std::uint32_t add_label(std::string_view text);
+  void add_region(Region region);
+  void add_pick(const Pick& pick) const {
+    if (is_on_) observer_.on_pick(pick);
+  }
+  void add_memory_of(Thread& thread, Stack storage);
+
+  /// Tells of the block around an address, if that was allocated outside the windows.
+  void add_missed_block(const Heap& heap, std::uintptr_t address);
+
+  /// Notes which of `owner`'s frames holds an address that another thread is about to use, so that
+  /// the variable can be named.
+  void add_frame(const Thread& owner, std::uintptr_t address);
+
+ private:
+  struct KnownFrame {
+    ThreadIndex thread = kNone;
+    PlaceIndex place = kNone;
+    std::uintptr_t low = 0;
+    std::uintptr_t high = 0;
+  };
+
+  [[gnu::noinline]] void deliver();
+
+  Observer& observer_;
+  Places places_;
+  WindowKeeper keeper_;
+  bool is_on_ = true;
+  std::uint64_t next_number_ = 0;
+  std::map<std::uintptr_t, Region> blocks_;  // that have been told of, where windows may reopen
+  Event event_;
+  bool is_open_ = false;
+  bool value_pending_ = false;
+  std::uint32_t events_ = 0;
+  std::uint32_t calls_ = 0;
+  std::uint32_t labels_ = 0;
+  std::array<KnownFrame, 8> known_frames_;
+  std::size_t frames_added_ = 0;
+};
+
+}  // namespace stressmin

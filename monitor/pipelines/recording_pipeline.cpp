@@ -1,0 +1,98 @@
+#include "monitor/pipelines/recording_pipeline.hpp"
+
+#include <utility>
+
+namespace stressmin {
+
+void RecordingPipeline::begin_run(Observer* observer, Observer* late_observer) {
+  if (observer != nullptr) narrator_.emplace(*observer, modules_, run_.plan->windows);
+  late_observer_ = late_observer;
+  is_on_ = observer != nullptr;
+}
+
+std::vector<Interruption> RecordingPipeline::end_run() {
+  narrator_.reset();
+  return std::exchange(interruptions_, {});
+}
+
+void RecordingPipeline::note_thread(Thread& thread, const ThreadRecord& record) {
+  narrator_->observer().on_thread(record);
+  narrator_->add_memory_of(thread, slots_.storage_of(thread.slot));
+}
+
+void RecordingPipeline::note_pending(Thread& self) {
+  const Places::Found found = narrator_->places().locate(self.caller, self.stack);
+  self.place = found.index;
+  self.operation.site = found.site;
+  narrator_->observer().on_pending(self.index, self.caller.slot());
+}
+
+void RecordingPipeline::note_opening(Thread& thread, std::uint8_t flags) {
+  const std::uint64_t address = thread.operation.address;
+  narrator_->open(thread, run_.totals.events, flags);
+  narrator_->add_missed_block(run_.heap, address);
+  const Thread* owner = run_.threads.owner_of_stack(address);
+  if (owner != nullptr && owner != &thread) narrator_->add_frame(*owner, address);
+  if (&thread == run_.current) narrator_->enter_step();
+}
+
+void RecordingPipeline::note_switch(Thread& self, Thread& next, bool is_interruption) {
+  // A stack can be read only by its own thread, so each is located before it is left.
+  if (!is_on_) note_pending(self);
+  if (const std::uint32_t index = std::exchange(next.turn.interruption, kNone); index != kNone)
+    interruptions_[index].resumed_at = run_.totals.events;
+  if (!is_interruption || interruptions_.size() == Interruption::kMostListed ||
+      (self.yielded && run_.spinning(self.index)))
+    return;
+  self.turn.interruption = static_cast<std::uint32_t>(interruptions_.size());
+  interruptions_.push_back({run_.totals.events});
+}
+
+void RecordingPipeline::note_resuming(Thread& self) {
+  if (!is_locating_) return narrator_->enter_step();
+  note_pending(self);
+  run_.current->fiber.resume();
+}
+
+void RecordingPipeline::note_choice(const Thread& self, Choice::Kind kind, std::uint64_t value) {
+  narrator_->observer().on_choice(
+      {self.key, run_.steps_of(self.index), value, self.operation.site, kind});
+}
+
+void RecordingPipeline::note_decision(Thread& self, const Point& point, ThreadIndex choice) {
+  if (choice == kNone || choice == default_choice(point, run_)) return;
+  if (!is_on_) note_pending(self);
+  const Choice::Kind kind = !run_.enabled(choice) ? Choice::Kind::timeout
+                            : point.gives_way()   ? Choice::Kind::successor
+                                                  : Choice::Kind::preemption;
+  note_choice(self, kind, static_cast<std::uint64_t>(run_.threads[choice].key));
+}
+
+void RecordingPipeline::follow_windows(Thread& self) {
+  const bool keeps = narrator_->keeper().keeps(run_.totals.events, self.operation);
+  if (std::exchange(is_on_, keeps) == keeps) return;
+  narrator_->set_on(keeps);
+  if (!keeps) return;
+  note_pending(self);
+  for (Thread* thread : run_.threads.live())
+    narrator_->add_memory_of(*thread, slots_.storage_of(thread->slot));
+}
+
+bool RecordingPipeline::locate_all_threads() {
+  if (!narrator_) {
+    if (late_observer_ == nullptr) return false;
+    narrator_.emplace(*late_observer_, modules_, run_.plan->windows);
+    for (ThreadIndex index = 0; index < run_.count(); ++index)
+      late_observer_->on_thread({.key = run_.threads[index].key});
+    is_locating_ = true;
+    for (Thread* thread : run_.threads.live()) {
+      if (thread != run_.current && thread->operation.kind != EventKind::start)
+        thread->fiber.resume();
+    }
+    is_locating_ = false;
+  }
+  run_.current->place = narrator_->places().capture().index;
+  return true;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "monitor/pipelines/event_recorder.hpp"
+#include "monitor/run_state.hpp"
+
+namespace stressmin {
+
+/// Takes a recorded run from the engine to its observer: the events inside the windows, and all
+/// threads and choices. The engine tests `is_active` or `is_on` before it calls the rest, so a run
+/// that is not recorded pays only for those tests.
+class RecordingPipeline {
+ public:
+  RecordingPipeline(RunState& run, LoadedModules& modules, const Slots& slots)
+      : run_(run), modules_(modules), slots_(slots) {}
+
+  /// Both may be null. The second hears where the threads are if a run without the first is
+  /// stopped.
+  void begin_run(Observer* observer, Observer* late_observer);
+  /// Returns the first interruptions of the run.
+  std::vector<Interruption> end_run();
+
+  /// Whether the run is recorded.
+  [[nodiscard]] bool is_active() const { return narrator_.has_value(); }
+  /// Whether it is recorded and inside a window.
+  [[nodiscard]] bool is_on() const { return is_on_; }
+  /// Returns null unless the run is recorded.
+  Narrator* narrator() { return narrator_ ? &*narrator_ : nullptr; }
+
+  void note_thread(Thread& thread, const ThreadRecord& record);
+  /// Finds the call stack of the running thread's pending operation.
+  [[gnu::noinline]] void note_pending(Thread& self);
+  /// Opens the event of the thread that has been chosen.
+  [[gnu::noinline]] void note_opening(Thread& thread, std::uint8_t flags);
+  [[gnu::noinline]] void note_switch(Thread& self, Thread& next, bool is_interruption);
+  [[gnu::noinline]] void note_resuming(Thread& self);
+  [[gnu::noinline]] void note_choice(const Thread& self, Choice::Kind kind, std::uint64_t value);
+  /// Records which thread runs next, unless the default schedule says the same.
+  [[gnu::noinline]] void note_decision(Thread& self, const Point& point, ThreadIndex choice);
+
+  /// Turns the recording of events on or off at the edge of a window.
+  void follow_windows(Thread& self);
+  /// Finds the call stack of every thread, in a run that is being stopped. Returns false if no
+  /// observer would hear of them.
+  bool locate_all_threads();
+
+ private:
+  RunState& run_;
+  LoadedModules& modules_;
+  const Slots& slots_;
+  std::optional<Narrator> narrator_;
+  Observer* late_observer_ = nullptr;
+  std::vector<Interruption> interruptions_;
+  bool is_on_ = false;
+  bool is_locating_ = false;  // Threads are resumed only to say where they are.
+};
+
+}  // namespace stressmin

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "schedule/plan.hpp"
+#include "schedule/scheduler.hpp"
+
+namespace stressmin {
+
+/// Says which events of a recorded run are kept.
+class WindowKeeper {
+ public:
+  explicit WindowKeeper(const Windows& windows)
+      : windows_(windows), spans_(windows.spans), changes_(windows.addresses.size()) {}
+
+  /// Whether the event with this number is kept, if it is the `pending` operation. Numbers must not
+  /// go down.
+  bool keeps(std::uint64_t number, const Operation& pending);
+
+  /// The next number for which the answer may be another than for `number`.
+  [[nodiscard]] std::uint64_t next_edge(std::uint64_t number) const;
+
+  /// Keeps some events from `number` on, in which the run may end as a hang.
+  void keep_ending(std::uint64_t number);
+
+  /// Whether events may be kept after others were not.
+  [[nodiscard]] bool reopens() const {
+    return (!windows_.spans.empty() && windows_.spans.back().begin > 0) ||
+           !windows_.addresses.empty();
+  }
+
+ private:
+  const Windows& windows_;
+  std::span<const Windows::Span> spans_;  // those that have not begun
+  std::vector<std::uint32_t> changes_;    // how many have been kept, for each address
+  std::uint64_t kept_until_ = 0;
+  std::uint64_t kept_for_endings_ = 0;
+};
+
+}  // namespace stressmin

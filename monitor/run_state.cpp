@@ -1,0 +1,110 @@
+#include "monitor/run_state.hpp"
+
+#include <algorithm>
+
+namespace stressmin {
+
+void RunState::begin(const Plan& next) {
+  RunLocals::clear();
+  plan = &next;
+  calls_overlapped = false;
+  totals = {};
+  silent_steps = 0;
+  threads.clear();
+  heap.reset(next.scenario.seed);
+  unseen_memory.begin_run();
+  ready.clear();
+  clock.reset(next.scenario.pacing.pace);
+  loops.begin_run(next);
+}
+
+void RunState::end_wait(Thread& thread, WaitResult result) {
+  if (result == WaitResult::timed_out && thread.wait.queue != nullptr)
+    thread.operation.kind = EventKind::timeout;
+  thread.wait.result = result;
+  clock.disarm(thread);
+  ready.remove(thread);
+  ready.add_free(thread);
+}
+
+void RunState::expire_deadlines() {
+  while (Thread* thread = clock.take_overdue()) {
+    if (ReadySet::is_enabled(*thread)) {
+      // A lock that can be had never times out, so the deadline is looked at again later.
+      clock.arm(*thread, clock.after(std::chrono::milliseconds(1)));
+    } else {
+      end_wait(*thread, WaitResult::timed_out);
+    }
+  }
+}
+
+bool RunState::is_consistent() const {
+  const auto deadline_of = [](const Thread* thread) { return thread->wait.deadline; };
+  const auto is_filed = [](const Thread* thread) {
+    const WaitState& wait = thread->wait;
+    return wait.queue == nullptr || (wait.position < wait.queue->threads.size() &&
+                                     wait.queue->threads[wait.position] == thread);
+  };
+  return threads.is_consistent() && std::ranges::all_of(threads.live(), is_filed) &&
+         std::ranges::is_sorted(clock.sleepers(), std::greater(), deadline_of) &&
+         totals.preemptions <= totals.switches && totals.switches <= totals.events;
+}
+
+bool RunState::enabled(ThreadIndex thread) const {
+  const Thread& found = threads[thread];
+  return (&found == current && current_can_continue) || ReadySet::is_enabled(found);
+}
+
+std::uint64_t RunState::steps_of(ThreadIndex thread) const {
+  const Thread* found = &threads[thread];
+  return found->turn.steps + (found == current ? totals.events - loops.fairness.turn_began() : 0);
+}
+
+bool RunState::spinning(ThreadIndex thread) const {
+  return SpinWatch::spinning(threads[thread]) || LoopProver::circles(threads[thread]);
+}
+
+ThreadIndex RunState::blocker(ThreadIndex thread) const {
+  const Thread& blocked = threads[thread];
+  if (blocked.wait.queue == nullptr) return kNone;
+  if (blocked.wait.queue->gate == nullptr) return blocked.wait.awaited;
+  const ThreadIndex holder = blocked.wait.queue->gate->holder();
+  if (holder != kNone) return holder < threads.count() ? holder : kNone;
+  if (blocked.operation.kind != EventKind::lock) return kNone;
+  const auto* lock = reinterpret_cast<const void*>(blocked.operation.address);
+  const std::span<Thread* const> live = threads.live();
+  const auto reader = std::ranges::find_if(
+      live, [&](const Thread* other) { return std::ranges::count(other->read_locks, lock) > 0; });
+  return reader == live.end() ? kNone : (*reader)->index;
+}
+
+ThreadIndex RunState::other(std::uint64_t bits) const {
+  const Thread* chosen = ready.choose(bits);
+  return chosen == nullptr ? kNone : chosen->index;
+}
+
+ThreadIndex RunState::next_in_line() const {
+  const Thread* next = ready.longest_waiting(scramble(totals.events));
+  return next == nullptr ? kNone : next->index;
+}
+
+std::span<ThreadIndex> RunState::all_enabled() const {
+  if (enabled_.size() <= threads.live().size()) enabled_.resize(2 * threads.live().size() + 1);
+  enabled_.front() = current->index;
+  return {enabled_.data(), ready.list(enabled_.data() + (current_can_continue ? 1 : 0))};
+}
+
+bool RunState::has_deadline(ThreadIndex thread) const {
+  return threads[thread].wait.deadline != kNever && !enabled(thread);
+}
+
+std::chrono::nanoseconds RunState::time_left(ThreadIndex thread) const {
+  return std::max(threads[thread].wait.deadline - clock.now(), Instant());
+}
+
+ThreadIndex RunState::next_deadline() const {
+  const std::span<Thread* const> sleepers = clock.sleepers();
+  return !sleepers.empty() && has_deadline(sleepers.back()->index) ? sleepers.back()->index : kNone;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "monitor/stack/unwind.hpp"
+#include "schedule/observer.hpp"
+#include "symbols/loaded_modules.hpp"
+
+namespace stressmin {
+
+/// Gives each distinct call stack a number, in a few nanoseconds per frame.
+///
+/// The unwinder is asked once for each stack. What it finds goes into a trie, where each node
+/// remembers how far its return address lies from the next one. From then on a stack is read with
+/// one load per frame. This needs neither frame pointers nor function-entry hooks, and so also
+/// sees through libstdc++ and through code that was not instrumented.
+class Places {
+ public:
+  struct Found {
+    PlaceIndex index = kNone;
+    Site site = Site::any;
+    bool is_foreign = false;  // the stack passes through a library that has no hooks
+  };
+
+  /// The frame at `depth` in a stack, as the addresses [low, high).
+  struct FrameExtent {
+    std::uint32_t depth;
+    std::uintptr_t low;
+    std::uintptr_t high;
+  };
+
+  Places(LoadedModules& modules, Observer& observer);
+
+  /// The place of the running thread's call into the runtime.
+  Found locate(Caller caller, Stack stack);
+
+  /// The whole stack of the running thread, from where a signal interrupted it if one did.
+  Found capture();
+
+  PlaceIndex at_function(const void* function);
+
+  /// The frame that holds `address`, in the stack of a thread that stopped at `caller`.
+  [[nodiscard]] std::optional<FrameExtent> frame_around(Caller caller, Stack stack,
+                                                        std::uintptr_t address) const;
+
+  /// What it has learned, for a copy of this object in another process with the same modules.
+  [[nodiscard]] std::span<const char> lessons() const {
+    return {reinterpret_cast<const char*>(nodes_.data()), nodes_.size() * sizeof(Node)};
+  }
+  void take_lessons(std::span<const char> lessons);
+
+ private:
+  struct Node {
+    std::uintptr_t return_address = 0;
+    std::uint32_t parent = kNone;
+    std::uint32_t last_child = kNone;
+    std::uint32_t frame_size = 0;  // 0 where the place ends
+    std::uint32_t gap = 0;         // what a probe has put between the return address and the frame
+    bool varies = false;           // the frame is realigned or has an alloca
+    Found place;
+  };
+
+  [[nodiscard]] std::uint32_t find(std::uint32_t parent, std::uintptr_t return_address) const;
+  std::uint32_t find_or_add(std::uint32_t parent, std::uintptr_t return_address);
+  void enter_in_table(std::uint32_t node);
+  [[gnu::noinline]] Found learn(Caller caller);
+  Found announce(std::span<const StackFrame> frames);
+
+  LoadedModules& modules_;
+  Observer& observer_;
+  std::vector<Node> nodes_;
+  std::vector<std::uint32_t> table_;  // open addressing, over (parent, return address)
+  std::uint32_t places_ = 0;
+  std::size_t modules_announced_ = 0;
+};
+
+}  // namespace stressmin

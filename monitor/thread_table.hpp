@@ -1,0 +1,75 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "monitor/thread.hpp"
+#include "monitor/worker_status.hpp"
+#include "trace/diagnosis.hpp"
+
+namespace stressmin {
+
+/// The threads of a run, and the contexts (a stack and thread-locals) that they occupy. It keeps
+/// its memory from run to run.
+class ThreadTable {
+ public:
+  /// The result of asking for a context.
+  struct Vacancy {
+    std::uint32_t slot = kNone;
+    bool was_used = false;      // by another thread of this run
+    Fault fault = Fault::none;  // why there is none
+  };
+
+  ThreadTable(Slots& slots, Vitals& vitals) : slots_(slots), vitals_(vitals) {}
+
+  void clear();
+
+  Thread& operator[](ThreadIndex index) const { return *by_index_[index]; }
+  [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(by_index_.size()); }
+  [[nodiscard]] std::span<Thread* const> live() const { return live_; }
+  [[nodiscard]] bool is_alone() const { return live_.size() == 1; }
+
+  /// Returns the thread that a handle stands for, until that is joined or has finished detached.
+  [[nodiscard]] Thread* find(pthread_t handle) const { return occupant_of(slots_.slot_of(handle)); }
+  /// Whether this stands for a thread that the reducer has removed. It has always finished.
+  [[nodiscard]] bool is_removed(const Thread& thread) const { return &thread == &absent_; }
+  /// Returns the thread whose stack holds the address, or null.
+  [[nodiscard]] Thread* owner_of_stack(std::uintptr_t address) const;
+  /// Returns the thread whose stack or thread-locals hold the address, or null.
+  [[nodiscard]] Thread* owner_of(std::uintptr_t address) const;
+
+  Vacancy take_slot();
+  /// Adds a live thread in a context that has been taken. The caller gives it its stack and its
+  /// work.
+  Thread& add(std::uint32_t slot);
+  /// A removed thread occupies a context too, so that the others keep their addresses.
+  void add_removed(std::uint32_t slot) { occupants_[slot] = &absent_; }
+  void note_finished(const Thread& thread);
+  /// Frees the context of a thread that has been joined, or has finished detached.
+  void release(std::uint32_t slot);
+
+  /// Whether the tables agree with each other.
+  [[nodiscard]] bool is_consistent() const;
+
+ private:
+  [[nodiscard]] Thread* occupant_of(std::uint32_t slot) const {
+    return slot < occupants_.size() ? occupants_[slot] : nullptr;
+  }
+  Thread& take_storage();
+
+  Slots& slots_;
+  Vitals& vitals_;
+  std::vector<std::unique_ptr<Thread>> storage_;
+  std::size_t stored_ = 0;         // how many of those this run has used
+  std::vector<Thread*> retired_;   // finished, and joined or detached
+  std::vector<Thread*> by_index_;  // A retired thread whose memory is reused becomes `absent_`.
+  std::vector<Thread*> live_;
+  std::vector<Thread*> occupants_;  // by context
+  std::vector<std::uint32_t> free_slots_;
+  Thread absent_;
+};
+
+}  // namespace stressmin

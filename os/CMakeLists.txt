@@ -1,0 +1,1 @@
+stressmin_module(os STATIC SOURCES *.cpp)

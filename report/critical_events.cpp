@@ -1,0 +1,35 @@
+#include "report/critical_events.hpp"
+
+#include "schedule/conflict.hpp"
+
+namespace stressmin {
+namespace {
+
+/// The second access is the run's last event, unless a thread made it while it was alone.
+std::vector<std::uint32_t> racing_events(const Run& run) {
+  if (run.failure->mentions.empty() || run.events.empty()) return {};
+  const Mention& first = run.failure->mentions.front();
+  const auto last = static_cast<std::uint32_t>(run.events.size() - 1);
+  const bool has_second = run.events[last].place == run.failure->place &&
+                          run.events[last].thread == run.failure->thread;
+  std::vector<std::uint32_t> events;
+  for (std::uint32_t index = last + 1; index-- > 0 && events.empty();) {
+    const Event& event = run.events[index];
+    if (event.thread == first.thread && event.place == first.place &&
+        (!has_second || event.size == 0 || conflict(event, run.events[last]))) {
+      events.push_back(index);
+    }
+  }
+  if (has_second) events.push_back(last);
+  return events;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> critical_events(const Trace& trace) {
+  if (trace.run.failure->kind == FailureKind::race) return racing_events(trace.run);
+  if (!trace.reduction || !trace.reduction->cause) return {};
+  return trace.reduction->cause->events;
+}
+
+}  // namespace stressmin

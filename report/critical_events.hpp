@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "trace/trace.hpp"
+
+namespace stressmin {
+
+/// The events of the failing run that make up its cause, if that is known.
+std::vector<std::uint32_t> critical_events(const Trace& trace);
+
+}  // namespace stressmin

@@ -1,0 +1,142 @@
+#include "report/failure_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "trace/names.hpp"
+
+namespace stressmin {
+namespace {
+
+std::string text_of(const Diagnosis& diagnosis) {
+  using enum Fault;
+  switch (diagnosis.fault) {
+    case none: break;
+    case use_of_destroyed_mutex: return "use of a mutex that was destroyed";
+    case foreign_mutex_unlock: return "unlock of a mutex that this thread does not hold";
+    case wait_without_mutex: return "wait with a mutex that this thread does not hold";
+    case destroy_busy_mutex: return "destruction of a mutex that is locked or waited for";
+    case init_busy_mutex: return "initialization of a mutex that is locked or waited for";
+    case destroy_busy_condition:
+      return "destruction of a condition variable that a thread waits on";
+    case init_busy_condition:
+      return "initialization of a condition variable that a thread waits on";
+    case foreign_spin_unlock: return "unlock of a spin lock that this thread does not hold";
+    case foreign_rwlock_unlock: return "unlock of a read-write lock that this thread does not hold";
+    case init_busy_rwlock: return "initialization of a read-write lock that is waited for";
+    case destroy_busy_rwlock:
+      return "destruction of a read-write lock that is locked or waited for";
+    case init_busy_semaphore: return "initialization of a semaphore that a thread waits for";
+    case destroy_busy_semaphore: return "destruction of a semaphore that a thread waits for";
+    case destroy_busy_barrier: return "destruction of a barrier that a thread waits at";
+    case double_join: return "two threads join or detach the same thread";
+    case exit_outside_monitor: return "exit from a monitor that this thread is not in";
+    case wait_outside_monitor: return "wait on a condition from outside its monitor";
+    case use_after_free: return "use after free";
+    case heap_overflow: return "heap overflow";
+    case double_free: return "double free";
+    case invalid_free: return "invalid free";
+    case heap_corruption: return "heap corruption";
+    case stack_overflow: return "stack overflow";
+    case too_many_threads_started:
+      return "the test starts more than 4 billion threads in one run; start fewer";
+    case too_many_threads_alive:
+      return fmt::format("the test has more than {} threads alive or unjoined at once; use fewer",
+                         kMaxLiveThreads);
+    case stack_too_large:
+      return fmt::format("no stack of {} bytes could be mapped; ask for at most 255 MiB",
+                         diagnosis.bytes.value_or(0));
+    case no_room_for_thread:
+      return "the system has no room for another thread; raise `ulimit -v` or -u";
+    case too_long_for_exhaustive_search:
+      return "a run is too long for an exhaustive search; use another --strategy";
+    case robust_mutex: return "robust mutexes are not supported; use an ordinary one in the test";
+    case broken_invariant:
+      return "stressmin's own state has become inconsistent; look for a wild write with "
+             "AddressSanitizer, and if there is none, please report it";
+  }
+  return {};
+}
+
+/// Returns what a failure's message adds to its variety.
+std::string details_of(const Diagnosis& diagnosis) {
+  if (diagnosis.fault == Fault::heap_corruption)
+    return ": the bytes before a freed block were overwritten";
+  if (diagnosis.fault == Fault::invalid_free) return " of a pointer that no allocation returned";
+  if (!diagnosis.bytes) return {};
+  return fmt::format(" {} a block of {} bytes",
+                     diagnosis.fault == Fault::heap_overflow ? "next to" : "of", *diagnosis.bytes);
+}
+
+std::string describe_hang(const Run& run, const Failure& failure) {
+  constexpr std::size_t kMostNamed = 4;
+  const std::vector<const Waiter*> chief = chief_waiters(failure);
+  std::string text;
+  for (std::size_t i = 0; i < std::min(chief.size(), kMostNamed); ++i) {
+    text.append(i == 0 ? "" : "; ").append(thread_name(chief[i]->thread));
+    if (!chief[i]->location.empty()) text.append(" at ").append(chief[i]->location);
+    text.append(" ").append(describe_wait(run, *chief[i]));
+  }
+  if (chief.size() > kMostNamed)
+    text.append("; and ").append(std::to_string(chief.size() - kMostNamed)).append(" more");
+  return text;
+}
+
+std::string describe_race(const Run& run, const Failure& failure) {
+  const auto race = std::ranges::find_if(run.hazards, is_race, &Hazard::kind);
+  if (race == run.hazards.end() || race->parties.empty() || failure.mentions.empty())
+    return failure.message;
+  const Mention& first = failure.mentions.front();
+  const ObjectName* object =
+      object_at(run, race->parties.front().address, race->parties.front().event);
+  return "nothing orders " + thread_name(failure.thread) + "'s " + failure.message + " after " +
+         thread_name(first.thread) + "'s " + first.what +
+         (object == nullptr ? "" : " of " + object->name) + " (" + location_of(run, first.place) +
+         ")";
+}
+
+}  // namespace
+
+void word_diagnosis(Outcome& outcome) {
+  if (outcome.diagnosis.fault != Fault::none) outcome.problem = text_of(outcome.diagnosis);
+  std::optional<Failure>& failure = outcome.run.failure;
+  if (!failure || failure->diagnosis.fault == Fault::none) return;
+  failure->variety = text_of(failure->diagnosis);
+  failure->message = failure->variety + details_of(failure->diagnosis);
+}
+
+void complete_failure_message(Run& run) {
+  if (!run.failure) return;
+  Failure& failure = *run.failure;
+  if (!failure.waiters.empty()) failure.message = describe_hang(run, failure);
+  if (failure.kind == FailureKind::race) {
+    failure.message = describe_race(run, failure);
+    return;
+  }
+  for (const Mention& mention : failure.mentions) {
+    failure.message += fmt::format(", {} by {}", mention.what, thread_name(mention.thread));
+    const std::string location = location_of(run, mention.place);
+    if (!location.empty()) failure.message += " at " + location;
+  }
+}
+
+std::string describe_wait(const Run& run, const Waiter& waiter) {
+  if (waiter.spinning) {
+    return run.failure && run.failure->is_presumed ? "spins with no end in sight"
+                                                   : "spins for ever";
+  }
+  if (waiter.operation == EventKind::poll) return "waits for a descriptor";
+  if (waiter.operation == EventKind::wake) return "sleeps for ever";
+  const std::string holder = waiter.holder == kNone           ? ""
+                             : waiter.holder == waiter.thread ? "itself"
+                                                              : thread_name(waiter.holder);
+  if (waiter.operation == EventKind::join) return "waits to join " + holder;
+  const ObjectName* object = object_at(run, waiter.address, run.events.size());
+  return std::string(waiter.operation == EventKind::wait ? "waits on " : "waits for ")
+      .append(object == nullptr ? "an unnamed object" : object->name)
+      .append(holder.empty() ? "" : ", held by ")
+      .append(holder);
+}
+
+}  // namespace stressmin

@@ -1,0 +1,50 @@
+#include "report/notes.hpp"
+
+#include <fmt/format.h>
+
+namespace stressmin {
+namespace {
+
+struct NoteText {
+  std::string operator()(note::StoppedEarly /*note*/) const {
+    return "Minimizing was stopped early. This is the best so far; minimize it to go on.";
+  }
+
+  std::string operator()(note::WrongUnderEverySchedule /*note*/) const {
+    return "These calls go wrong under every schedule tried, even when none overlaps another.";
+  }
+
+  std::string operator()(const note::NoPassingSchedule& note) const {
+    const std::string start = fmt::format("No passing schedule was found in {} runs", note.runs);
+    if (!note.has_calls) return start + ", so only the schedule was simplified.";
+    if (!note.reduced_test_can_pass)
+      return start + ", so the test was reduced only by where it fails.";
+    return start +
+           " of the full test, so it was reduced only by where it fails. Check that what is left "
+           "is still a fair test.";
+  }
+
+  std::string operator()(const note::NoPassingRunEnded& note) const {
+    return fmt::format(
+        "No passing run was followed to its end: one without preemptions had not failed after {} "
+        "steps.",
+        note.steps);
+  }
+
+  std::string operator()(note::NoMarkedCalls /*note*/) const {
+    return "No call could be removed, because the test marks none. Wrap each operation of a "
+           "thread's loop in STRESS_CALL(\"name\") { ... }.";
+  }
+
+  std::string operator()(note::SmallerTestsAreWrong /*note*/) const {
+    return "The smaller tests that were tried fail even when their calls are made one by one. If "
+           "the check compares with a fixed number, have each call add to the expected result "
+           "instead, inside STRESS_QUIET { ... }.";
+  }
+};
+
+}  // namespace
+
+std::string describe(const ReductionNote& note) { return std::visit(NoteText(), note); }
+
+}  // namespace stressmin

@@ -1,0 +1,112 @@
+#include "report/results.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "report/clusters.hpp"
+#include "report/coverage.hpp"
+#include "report/summary.hpp"
+#include "report/terminal_text.hpp"
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+void write_shrink_command(std::ostream& out, const std::string& path) {
+  out << "  shrink: stressmin minimize " << printable(shell_word(path)) << '\n';
+}
+
+}  // namespace
+
+void write_failure(std::ostream& out, const Verdict& failure, const TextStyle& style) {
+  if (failure.trace->reduction)
+    return write_text(out, *failure.trace, failure.path, style, failure.effort);
+  write_headline(out, *failure.trace, style, failure.effort);
+  write_output(out, failure.trace->run, style);
+  write_shrink_command(out << '\n', failure.path);
+}
+
+void write_search(std::ostream& out, const Verdict& verdict, bool lists_races,
+                  const TextStyle& style) {
+  const Summary& summary = *verdict.summary;
+  const bool has_totals = !verdict.trace || verdict.lists_all_failures;
+  if (has_totals) {
+    const std::string result = verdict.trace ? counted(verdict.failures.size(), "distinct failure")
+                               : summary.unfinished ? "no result"
+                                                    : "no failure found";
+    out << (verdict.trace ? "\n" : "")
+        << printable(fmt::format("{}: {} ({}, seed {})", verdict.title, result,
+                                 describe(verdict.effort), verdict.seed))
+        << '\n';
+    if (!summary.unfinished) write_what_was_tried(out, summary, style);
+  }
+  if (verdict.survey) write_survey(has_totals ? out : out << '\n', *verdict.survey, style);
+  if (summary.coverage) write_coverage(out, summary, style);
+  if (verdict.clustering) write_clusters(out << '\n', *verdict.clustering, style);
+  // A minimized failure is what the reader came for, and races must not push it off the screen.
+  const bool briefly = verdict.trace && verdict.trace->reduction;
+  if (lists_races) write_hazards(out, summary, style, briefly);
+  out.flush();
+}
+
+void write_tuning(std::ostream& out, const Verdict& verdict, const std::string& search_command,
+                  const TextStyle& style) {
+  const Tuning& tuning = *verdict.summary->tuning;
+  std::uint64_t failures = 0;
+  for (const Tuning::Generation& generation : tuning.generations) failures += generation.failures;
+  write_prose(out,
+              fmt::format("{}: tuned over {} ({}, seed {})", verdict.title,
+                          counted(tuning.generations.size(), "generation"),
+                          describe(verdict.effort), verdict.seed),
+              style, Tone::strong);
+  write_prose(
+      out,
+      fmt::format("  Fitness went from a mean of {:.3g} to {:.3g}. The best setting failed in {} "
+                  "of its {}, and all together in {} of {}.",
+                  tuning.generations.front().mean, tuning.fitness, grouped(tuning.failures),
+                  counted(tuning.runs, "run"), grouped(failures), grouped(verdict.summary->runs)),
+      style);
+
+  std::istringstream lines(verdict.settings);
+  out << '\n';
+  for (std::string line; std::getline(lines, line);)
+    out << printable(line.empty() ? "" : "    " + line) << '\n';
+  for (const Verdict& failure : verdict.failures) {
+    write_headline(out << '\n', *failure.trace, style, std::nullopt);
+    write_shrink_command(out, failure.path);
+  }
+  write_hazards(out, *verdict.summary, style, true);
+  out << "\n  search: " << printable(search_command) << '\n';
+}
+
+void write_saved_failure(std::ostream& out, const std::string& path) {
+  out << printable("the saved failure in " + path + " still fails") << '\n';
+}
+
+void write_retest(std::ostream& out, const std::string& title, Retest result,
+                  const Effort& effort) {
+  out << printable(fmt::format("{}: the rebuilt program {} along or near the trace ({})", title,
+                               describe(result), describe(effort)))
+      << '\n';
+}
+
+std::string describe_progress(const std::string& title, const Summary& now,
+                              std::uint64_t earlier_behaviours, std::uint64_t failures,
+                              const Effort& spent) {
+  if (now.tuning && !now.tuning->generations.empty()) {
+    return fmt::format("{}: generation {}, best fitness {:.3g}, {} ({})", title,
+                       now.tuning->generations.size(), now.tuning->fitness,
+                       counted(failures, "distinct failure"), describe(spent));
+  }
+  const auto rate = static_cast<std::uint64_t>(static_cast<double>(spent.runs) / spent.seconds);
+  return fmt::format("{}: {}, {}/s, {} (+{}){}", title, describe(spent), grouped(rate),
+                     counted(now.behaviours, "behaviour"), now.behaviours - earlier_behaviours,
+                     failures == 0 ? "" : ", " + counted(failures, "failure"));
+}
+
+std::string describe_progress(std::string_view pass, const RunSize& best, const Effort& spent) {
+  return fmt::format("minimizing ({}): {}; {}", pass, describe(best), describe(spent));
+}
+
+}  // namespace stressmin

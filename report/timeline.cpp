@@ -1,0 +1,292 @@
+#include "report/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "report/contention.hpp"
+#include "report/critical_events.hpp"
+#include "report/failure_text.hpp"
+#include "report/folding.hpp"
+#include "report/wording.hpp"
+#include "trace/names.hpp"
+
+namespace stressmin {
+namespace {
+
+/// For each event, whether another thread had been spawned and not yet been joined.
+std::vector<bool> find_company(const Run& run) {
+  std::vector<bool> company;
+  std::int64_t others = 0;
+  for (const Event& event : run.events) {
+    // Spawns and joins may lie in a gap.
+    company.push_back(others > 0 || (!run.is_whole() && company.size() >= run.gaps.front().before));
+    others += event.kind == EventKind::spawn ? 1 : event.kind == EventKind::join ? -1 : 0;
+  }
+  return company;
+}
+
+class Teller {
+ public:
+  Teller(const Run& run, std::span<const std::uint32_t> marked)
+      : run_(run),
+        marked_(marked),
+        contention_(run),
+        company_(find_company(run)),
+        unfolded_(run.calls.size(), true) {
+    std::vector<std::uint32_t> began_at(run.calls.size());
+    std::uint32_t last_break = 0;
+    for (std::uint32_t i = 0; i < run.events.size(); ++i) {
+      const Event& event = run.events[i];
+      if (is_marked(i) || (i > 0 && event.thread != run.events[i - 1].thread)) last_break = i;
+      if (event.kind == EventKind::call_begin) began_at[event.call] = i;
+      if (event.kind == EventKind::call_end)
+        unfolded_[event.call] = last_break > began_at[event.call];
+    }
+  }
+
+  Story tell() && {
+    auto gap = run_.gaps.begin();
+    for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
+      if (gap != run_.gaps.end() && gap->before == i) {
+        add_gap(*gap++, run_.events[i].thread);
+      } else if ((run_.events[i].flags & kPreempts) != 0 && i > 0) {
+        add_preemption(run_.events[i - 1]);
+      }
+      add_event(i);
+    }
+    for (const auto& [index, thread] : threads_) finish_loop(thread);
+    if (run_.failure && run_.failure->kind != FailureKind::nonlinearizable)
+      add_ending(*run_.failure);
+    // A thread that only starts the others is no part of the story.
+    std::erase_if(rows_, [&](const Row& row) { return !threads_[row.thread].has_rows; });
+    for (Row& row : rows_) {
+      const ThreadState& thread = threads_[row.thread];
+      if (thread.has_calls && thread.acts_outside_calls) ++row.depth;
+    }
+    Story story{.rows = fold_lines(run_, fold_calls(std::move(rows_)))};
+    for (Row& row : fold_calls(std::move(prefix_))) story.prefix.push_back(std::move(row.text));
+    for (Row& row : observers_) story.observers.push_back(std::move(row.text));
+    return story;
+  }
+
+ private:
+  struct ThreadState {
+    std::uint32_t depth = 0;
+    bool said_something = false;  // since it was last preempted
+    bool has_rows = false;        // other than spawns and remarks
+    bool has_calls = false;
+    bool acts_outside_calls = false;
+    std::deque<std::uint64_t> recent;
+    std::uint32_t streak = 0;  // of steps that are among the recent ones
+    std::size_t loop_row = 0;
+    std::uint64_t loop_steps = 0;
+  };
+
+  [[nodiscard]] bool is_marked(std::uint32_t event) const {
+    return std::ranges::count(marked_, event) > 0;
+  }
+
+  [[nodiscard]] bool is_worth_a_row(std::uint32_t index) const {
+    const Event& event = run_.events[index];
+    const bool is_fatal = index + 1 == run_.events.size() && run_.failure &&
+                          run_.failure->kind == FailureKind::memory;
+    if (is_marked(index) || is_fatal || event.kind == EventKind::spawn) return true;
+    if ((event.flags & (kInternal | kDeclared)) == kInternal) return false;
+    if (!company_[index] || !has_user_frame(run_, event)) return false;
+    if (accesses_memory(event.kind)) return contention_.at(index);
+    if (event.kind == EventKind::free) {
+      return event.call != kNone || (run_.failure && run_.failure->kind == FailureKind::memory);
+    }
+    return is_synchronization(event.kind);
+  }
+
+  void add_event(std::uint32_t index) {
+    const Event& event = run_.events[index];
+    ThreadState& thread = threads_[event.thread];
+    const bool folded = event.call != kNone && !unfolded_[event.call];
+    if (event.kind == EventKind::call_begin) {
+      const Call& call = run_.calls[event.call];
+      Row row{.kind = Row::Kind::call,
+              .thread = event.thread,
+              .text = folded ? text_of_whole(event.call) : text_of(call),
+              .event = folded ? kNone : index};
+      if (call.phase != Phase::concurrent && folded)
+        return (call.phase == Phase::prefix ? prefix_ : observers_).push_back(std::move(row));
+      add(std::move(row));
+      thread.depth = 1;
+    } else if (event.kind == EventKind::call_end || event.kind == EventKind::label_end) {
+      if (event.kind == EventKind::call_end && !folded) add_answer(event);
+      const std::uint32_t floor = event.call == kNone ? 0 : 1;
+      thread.depth = event.kind == EventKind::call_end ? 0 : std::max(thread.depth, floor + 1) - 1;
+    } else if (event.kind == EventKind::label_begin) {
+      if (!folded)
+        add({Row::Kind::call, event.thread, thread.depth, false, "", detail_of(run_, index), "",
+             index});
+      ++thread.depth;
+    } else if (!folded && is_worth_a_row(index) && (is_marked(index) || !repeats(event))) {
+      add({Row::Kind::event, event.thread, thread.depth, is_marked(index),
+           std::string(name_of(event.kind)), detail_of(run_, index),
+           describe_place(run_, event.place), index});
+    }
+  }
+
+  [[nodiscard]] const Answer* answer_of(CallIndex call) const {
+    if (!run_.failure || !run_.failure->testimony) return nullptr;
+    const std::vector<Answer>& answers = run_.failure->testimony->answers;
+    const auto found = std::ranges::find(answers, call, &Answer::call);
+    return found == answers.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::string remark_on(const Answer& answer) const {
+    return run_.failure->testimony->culprit == answer.call ? "  <- no serial order gives this" : "";
+  }
+
+  [[nodiscard]] std::string text_of_whole(CallIndex call) const {
+    const Answer* answer = answer_of(call);
+    return answer == nullptr ? text_of(run_.calls[call])
+                             : with_answer(run_.calls[call], *answer) + remark_on(*answer);
+  }
+
+  void add_answer(const Event& end) {
+    const Answer* answer = answer_of(end.call);
+    if (answer == nullptr || (answer->text.empty() && remark_on(*answer).empty())) return;
+    add({.kind = remark_on(*answer).empty() ? Row::Kind::remark : Row::Kind::ending,
+         .thread = end.thread,
+         .depth = 1,
+         .verb = answer->kind == Answer::Kind::threw ? "throws" : "return",
+         .text = std::string(answer->kind == Answer::Kind::threw ? without_message(answer->text)
+                                                                 : answer->text) +
+                 remark_on(*answer)});
+  }
+
+  /// From the third turn of a loop on, its steps are only counted.
+  bool repeats(const Event& event) {
+    constexpr std::size_t kRemembered = 32;
+    ThreadState& thread = threads_[event.thread];
+    const std::uint64_t signature =
+        mix(mix(event.place, event.call),
+            mix(event.address, event.value * 64 + static_cast<std::uint64_t>(event.kind)));
+    const auto seen = std::ranges::count(thread.recent, signature);
+    if (seen >= 2 && (thread.loop_steps > 0 || thread.streak >= 2)) {
+      if (thread.loop_steps++ == 0) {
+        thread.loop_row = rows_.size();
+        rows_.push_back({.kind = Row::Kind::remark, .thread = event.thread, .depth = thread.depth});
+      }
+      thread.said_something = false;
+      return true;
+    }
+    thread.streak = seen > 0 ? thread.streak + 1 : 0;
+    thread.recent.push_back(signature);
+    if (thread.recent.size() > kRemembered) thread.recent.pop_front();
+    return false;
+  }
+
+  void finish_loop(const ThreadState& thread) {
+    if (thread.loop_steps == 0) return;
+    rows_[thread.loop_row].text =
+        fmt::format("... {} like these", counted(thread.loop_steps, "more step"));
+  }
+
+  void add(Row row) {
+    ThreadState& thread = threads_[row.thread];
+    finish_loop(thread);
+    thread.loop_steps = 0;
+    thread.said_something = true;
+    const bool is_event = row.kind == Row::Kind::event;
+    const bool is_spawn =
+        is_event && !row.marked && run_.events[row.event].kind == EventKind::spawn;
+    thread.has_rows |= row.kind != Row::Kind::remark && !is_spawn;
+    thread.has_calls |= row.kind == Row::Kind::call;
+    thread.acts_outside_calls |= is_event && row.depth == 0;
+    rows_.push_back(std::move(row));
+  }
+
+  void add_gap(const Gap& gap, ThreadIndex next) {
+    for (auto& [index, thread] : threads_) {
+      finish_loop(thread);
+      thread.loop_steps = 0;
+    }
+    rows_.push_back(
+        {.kind = Row::Kind::remark,
+         .thread = next,
+         .text = fmt::format("... {} of all threads not kept", counted(gap.events, "event"))});
+  }
+
+  void add_preemption(const Event& last) {
+    ThreadState& thread = threads_[last.thread];
+    // Among a few preemptions each one matters, even in the middle of a loop.
+    constexpr std::uint64_t kFewPreemptions = 3;
+    const bool matters = run_.totals.preemptions <= kFewPreemptions && thread.has_rows;
+    if (!thread.said_something && !matters) return;
+    add({.kind = Row::Kind::remark,
+         .thread = last.thread,
+         .depth = thread.depth,
+         .text = std::string(kPreempted)});
+    thread.said_something = false;
+  }
+
+  void add_ending(const Failure& failure) {
+    const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location,
+                             PlaceIndex place) {
+      const bool is_code =
+          !instruction_of(run_, place).empty() && location == location_of(run_, place);
+      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text),
+           is_code ? describe_place(run_, place) : location, kNone, place});
+    };
+    for (const Waiter& waiter : failure.waiters) {
+      if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;
+      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location, waiter.place);
+    }
+    if (failure.waiters.empty() && failure.thread != kNone &&
+        (failure.thread != kMainThread || threads_[kMainThread].has_rows)) {
+      const bool has_variety = failure.kind != FailureKind::misuse &&
+                               failure.kind != FailureKind::race && !failure.variety.empty();
+      add_end(failure.thread,
+              has_variety                              ? failure.variety
+              : failure.kind == FailureKind::assertion ? "check fails"
+                                                       : std::string(name_of(failure.kind)),
+              failure.location, failure.place);
+    }
+  }
+
+  const Run& run_;
+  std::span<const std::uint32_t> marked_;
+  Contention contention_;
+  std::vector<bool> company_;
+  std::vector<bool> unfolded_;
+  std::map<ThreadIndex, ThreadState> threads_;
+  std::vector<Row> rows_;
+  std::vector<Row> prefix_;
+  std::vector<Row> observers_;
+};
+
+}  // namespace
+
+Story tell(const Run& run, std::span<const std::uint32_t> marked) {
+  return Teller(run, marked).tell();
+}
+
+Story tell(const Trace& trace) {
+  Story story = tell(trace.run, critical_events(trace));
+  if (!trace.reduction || !trace.reduction->cause || trace.reduction->cause->missing == kNone)
+    return story;
+  const Cause& cause = *trace.reduction->cause;
+  const Event& missing = cause.passing.events[cause.missing];
+  const ThreadIndex thread = index_of(trace.run, cause.passing.threads[missing.thread].key);
+  // A thread that is left waiting has its last step in the story already.
+  if (thread == kNone ||
+      std::ranges::count(trace.run.failure->waiters, thread, &Waiter::thread) > 0)
+    return story;
+  story.rows.push_back({.kind = Row::Kind::remark,
+                        .thread = thread,
+                        .marked = true,
+                        .verb = std::string(name_of(missing.kind)),
+                        .text = object_of_missing(trace.run, cause) + " (not reached)",
+                        .location = describe_place(cause.passing, missing.place)});
+  return story;
+}
+
+}  // namespace stressmin

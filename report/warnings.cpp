@@ -1,0 +1,121 @@
+#include "report/warnings.hpp"
+
+#include <fmt/format.h>
+
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+struct WarningText {
+  std::string operator()(warning::RunsTooLargeToCheck /*warning*/) const {
+    return "some runs are too large for the race detector, which checked only their first part";
+  }
+
+  std::string operator()(warning::MovesMayRace /*warning*/) const {
+    return "some loads and stores race unless they are atomic, which machine code does not show; "
+           "--suspicions lists them";
+  }
+
+  std::string operator()(warning::RunsDisturbEachOther /*warning*/) const {
+    return "a failure did not repeat in a fresh process, so runs leave state behind or disturb "
+           "each other; from here on each run has a process of its own, one at a time";
+  }
+
+  std::string operator()(const warning::TestsFailSerially& warning) const {
+    return "some generated tests fail even when their calls are made one by one, and are "
+           "skipped: " +
+           in_brief(warning.failure);
+  }
+
+  std::string operator()(const warning::CallBlocksOnMutex& warning) const {
+    return "a call waits for ever for a mutex even when the calls are made one by one, which "
+           "counts as blocking: " +
+           in_brief(warning.failure);
+  }
+
+  static std::string in_brief(const Failure& failure) {
+    const bool has_location = !failure.location.empty() && failure.waiters.empty();
+    return fmt::format("{}{}: {}", name_of(failure.kind),
+                       has_location ? " at " + failure.location : "", failure.message);
+  }
+};
+
+}  // namespace
+
+std::string describe(const SearchWarning& warning) { return std::visit(WarningText(), warning); }
+
+std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>& was_noticed,
+                                               const Survey& survey, bool has_stress_tests) {
+  std::vector<std::string> lines;
+  const auto add = [&](Notice notice, const char* line) {
+    if (was_noticed(notice)) lines.emplace_back(line);
+  };
+  add(Notice::child_process,
+      "the test starts another process (fork, system or the like), which is not controlled");
+  add(Notice::escape,
+      "the test leaves stressmin's control, by exec or a raw exit; if it starts the real program, "
+      "name that one instead");
+  add(Notice::alarm, "the test calls alarm; signals are not controlled, and that one never comes");
+  add(Notice::outside_io,
+      "the test waits for a descriptor that it did not make with pipe, socketpair or eventfd; what "
+      "comes from outside is not controlled");
+  add(Notice::foreign_allocator,
+      "the program has a malloc of its own, so heap addresses are not controlled and use after "
+      "free is not seen");
+  if (!survey.awaited.empty() && !was_noticed(Notice::awaited_library))
+    lines.push_back("--watch-library: the program never opened " + survey.awaited.front());
+  for (const Survey::Rewritten& module : survey.watched) {
+    if (module.instructions == 0 && module.unlisted_bytes > 0)
+      lines.push_back(module.name +
+                      " was built without unwind tables, so none of its code is watched");
+  }
+  if (has_stress_tests) {
+    add(Notice::lasting_state,
+        "a run leaves state that cannot be put back (descriptors, processes, a directory, loaded "
+        "libraries or over 32 MiB of globals), so each run has a process of its own, which is "
+        "slower");
+  }
+  return lines;
+}
+
+namespace warning {
+
+std::string shape_is_unused(const std::string& title) {
+  return title + ": --shape applies only to a linearizable";
+}
+
+std::string shard_has_no_runs(const std::string& title, std::uint32_t index, std::uint32_t count) {
+  return fmt::format("{}: shard {}/{} has none of the runs, so it has tested nothing", title,
+                     index + 1, count);
+}
+
+std::string no_second_thread(const std::string& title) {
+  return title + ": no second thread ever ran, so there was nothing to schedule";
+}
+
+std::string parameter_is_unused(const std::string& title, const std::string& name) {
+  return title + " has not asked for the parameter " + name;
+}
+
+std::string smaller_trace_is_shown(const std::string& path) {
+  return path + " holds a smaller trace of this failure, which is kept and shown";
+}
+
+std::string older_trace_is_kept(const std::string& path) {
+  return path + " holds a smaller trace of an earlier build, and is kept";
+}
+
+std::string saved_failure_not_tried(const std::string& error) {
+  return "the saved failure was not tried: " + error;
+}
+
+std::string rebuilt_before_minimizing(Retest result) {
+  return fmt::format(
+      "the program was rebuilt since the trace was recorded; it {}, and that failure is minimized",
+      describe(result));
+}
+
+}  // namespace warning
+
+}  // namespace stressmin

@@ -1,0 +1,1 @@
+stressmin_module(schedule STATIC SOURCES *.cpp USES stressmin_trace)

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "schedule/plan.hpp"
+#include "schedule/setting.hpp"
+
+namespace stressmin {
+
+/// A part of one of a batch's tables.
+struct Slice {
+  /// Appends the items to the table, and returns where they are.
+  template <class Item>
+  static Slice append(std::vector<Item>& table, const std::vector<Item>& items) {
+    table.insert(table.end(), items.begin(), items.end());
+    return {static_cast<std::uint32_t>(table.size() - items.size()),
+            static_cast<std::uint32_t>(items.size())};
+  }
+
+  template <class Item>
+  [[nodiscard]] std::span<const Item> of(const std::vector<Item>& table) const {
+    return std::span(table).subspan(first, count);
+  }
+
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+};
+
+/// How one run of a batch differs from the others. It is plain data, with its lists in the batch's
+/// tables, so that tens of thousands of them travel to a worker in one copy.
+struct Recipe {
+  struct Sampled {
+    Sampler sampler = Sampler::random;
+    Slice orderings;
+  };
+
+  struct Path {
+    Slice decisions;
+    std::uint32_t preemption_bound = 0;
+  };
+  std::uint64_t seed = 0;
+  std::uint64_t cut = kUnlimited;  // as Limits::events
+  std::uint64_t turn = Pacing::kLongTurn;
+  std::uint64_t pace = Pacing::kQuickPace;
+
+  std::uint32_t scenario = kNone;  // in Series::scenarios
+  std::uint32_t setting = kNone;   // in Series::settings
+  std::variant<Sampled, Path> strategy = Sampled();
+  Scrutiny scrutiny = Scrutiny::none;
+  bool sifts = false;
+  bool swaps_heap_policy = false;
+};
+
+/// Many runs of one plan that differ only in their seeds, or as their recipes say, up to the first
+/// that reaches the goal.
+struct Series {
+  enum class Goal : std::uint8_t {
+    pass,
+    pass_so_far,  // a pass or a cut
+    failure,
+    trouble,         // anything but a pass or a cut
+    serial_trouble,  // the same, in a run where no two calls overlapped
+    problem,         // trouble that is no failure; failures come back as sightings
+  };
+
+  Plan plan;
+  Goal goal = Goal::trouble;
+  std::uint64_t seed = 0;
+  std::uint64_t first = 0;
+  std::uint64_t count = 1;
+  bool vary_scenario = false;
+  std::vector<Recipe> recipes;  // none, or one for each run from `first` on
+  std::vector<Ordering> orderings;
+  std::vector<Decision> decisions;
+  std::vector<Scenario> scenarios;
+  std::vector<Setting> settings;
+  std::uint64_t least_pace = 0;  // for the recipes
+
+  /// Turns `plan` into the plan of run `number`.
+  void select(std::uint64_t number);
+
+  /// The same series, with only the runs [begin, end).
+  [[nodiscard]] Series part(std::uint64_t begin, std::uint64_t end) const;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "trace/identity.hpp"
+
+namespace stressmin {
+
+/// A choice of a run, other than which thread runs next. Its options are numbered, and option 0 is
+/// what the default schedule takes. So a scheduler that knows nothing of a kind of choice can still
+/// take the default, draw an option at random, or try all of them.
+struct OpenChoice {
+  enum class Kind : std::uint8_t {
+    waiter,    // Option i wakes `waiters[i]`. The first has waited longest.
+    spurious,  // Option 1 makes the step wake or fail spuriously.
+    pick,      // Option i adds i to the value that the seed gives, modulo the bound.
+  };
+
+  Kind kind = Kind::waiter;
+  std::uint32_t options = 0;
+  std::span<const ThreadIndex> waiters;
+};
+
+/// What an exhaustive search pays for leaving the default at a choice.
+enum class Price : std::uint8_t { nothing, preemption, pick };
+
+constexpr Price price_of(OpenChoice::Kind kind) {
+  switch (kind) {
+    case OpenChoice::Kind::waiter: return Price::nothing;
+    case OpenChoice::Kind::spurious: return Price::preemption;
+    case OpenChoice::Kind::pick: return Price::pick;
+  }
+  return Price::nothing;
+}
+
+/// Returns the option that wakes `thread`, or the default if that is not among the waiters.
+inline std::uint32_t option_waking(const OpenChoice& choice, ThreadIndex thread) {
+  const auto found = std::ranges::find(choice.waiters, thread);
+  return found == choice.waiters.end() ? 0
+                                       : static_cast<std::uint32_t>(found - choice.waiters.begin());
+}
+
+/// Draws any waiter, and makes one step in `spurious_odds` spurious, or none if that is 0. A pick
+/// keeps its value, which is random already.
+inline std::uint32_t draw_option(const OpenChoice& choice, Random& random,
+                                 std::uint32_t spurious_odds) {
+  if (choice.kind == OpenChoice::Kind::pick) return 0;
+  if (choice.kind != OpenChoice::Kind::spurious) return random.below(choice.options);
+  return spurious_odds != 0 && random.one_in(spurious_odds) ? 1 : 0;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schedule/batch.hpp"
+#include "schedule/feedback.hpp"
+
+namespace stressmin {
+
+enum class Ending : std::uint8_t {
+  passed,
+  failed,
+  diverged,     // the scheduler had no use for the rest of the run
+  cut,          // it has taken as many steps as its plan allows
+  stopped,      // the time ran out, or the user interrupted
+  limit,        // too many threads, or too much memory
+  watchdog,     // no hook was reached in time
+  unsupported,  // the test did something that stressmin cannot control
+};
+
+struct Outcome {
+  Ending ending = Ending::passed;
+  std::string problem;  // for the user, when the run neither passed nor failed
+  Diagnosis diagnosis;  // The runtime may give this instead, and the driver words the problem.
+  bool calls_overlapped = false;
+  /// The test has seen time pass faster than it would on a real machine.
+  bool was_hurried = false;
+  std::chrono::nanoseconds elapsed{};  // in virtual time
+  /// The polls of the loops that ended by another thread's doing, after a whole turn of waiting.
+  std::vector<Poll> waits;
+  Run run;
+  std::uint64_t steps = 0;
+  /// Equal for failures that are the same. Failures that differ in it may still be the same.
+  std::uint64_t signature = 0;
+};
+
+struct SeriesResult {
+  std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
+  bool complete = true;                  // false if the time ran out first
+  std::uint64_t runs = 0;                // that ended, without `reached` and those above it
+  std::uint64_t steps = 0;               // of those runs
+  std::vector<Sighting> sightings;       // of those runs, in their order; a repeat may be left out
+  std::uint64_t steps_of_reached = 0;
+  /// The longest of the runs that were stopped. It has no events, and the waiters of its failure
+  /// say where its threads were.
+  std::optional<Run> stopped;
+  std::uint64_t number_of_stopped = 0;
+};
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// Runs plans. Search and reduction know the test only through this.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  /// Records one run of each plan, each in a fresh process. Failures come with their locations.
+  virtual std::vector<Outcome> run_all(std::span<const Plan> plans) = 0;
+
+  /// Runs a series without recording.
+  virtual SeriesResult run_series(const Series& series) = 0;
+
+  /// From now on runs are stopped, in their middle if need be, at the deadline or when the user
+  /// interrupts. With no deadline, nothing stops them. Returns the one before.
+  virtual std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) = 0;
+
+  /// Whether a run would be stopped now.
+  [[nodiscard]] virtual bool is_out_of_time() const = 0;
+
+  /// Gives every place its source lines and every object its name, as a report needs them.
+  virtual void annotate(Run& /*run*/) {}
+
+  /// How many plans `run_all` runs at once.
+  [[nodiscard]] virtual std::uint32_t width() const { return 1; }
+
+  /// Whether the runs of a series share a process, which makes each about 50 times cheaper.
+  [[nodiscard]] virtual bool reuses_processes() const { return false; }
+
+  /// From now on gives each run a process of its own and runs one at a time. Returns false if that
+  /// was so already.
+  virtual bool isolate_runs() { return false; }
+
+  /// Whether the user has asked to stop.
+  [[nodiscard]] virtual bool interrupted() const { return false; }
+
+  /// Every execution so far.
+  [[nodiscard]] virtual std::uint64_t runs() const = 0;
+
+  /// How many runs of this length a bounded search may make. `effort` 1 costs about a millisecond.
+  [[nodiscard]] std::uint64_t affordable_runs(std::uint64_t events, std::uint64_t effort) const {
+    constexpr std::uint64_t kStepsPerEffort = 50'000;
+    return 1 + effort * kStepsPerEffort / (events + overhead_of_a_run(reuses_processes()));
+  }
+
+  /// What a run costs before its first step, in steps.
+  static std::uint64_t overhead_of_a_run(bool reuses_processes) {
+    return reuses_processes ? 200 : 8'000;
+  }
+
+  /// For a run of which only the outcome matters. It keeps no events, and so is fast.
+  Outcome probe(Plan plan) {
+    plan.windows = {.spans = {}};
+    plan.scrutiny = Scrutiny::none;
+    return run(plan);
+  }
+
+  Outcome run(const Plan& plan) { return std::move(run_all({&plan, 1}).front()); }
+};
+
+/// Sets an executor's deadline for as long as it lives.
+class ScopedDeadline {
+ public:
+  ScopedDeadline(Executor& executor, std::optional<Deadline> deadline)
+      : executor_(executor), outer_(executor.set_deadline(deadline)) {}
+  ScopedDeadline(const ScopedDeadline&) = delete;
+  ScopedDeadline& operator=(const ScopedDeadline&) = delete;
+  ~ScopedDeadline() { executor_.set_deadline(outer_); }
+
+ private:
+  Executor& executor_;
+  std::optional<Deadline> outer_;
+};
+
+}  // namespace stressmin

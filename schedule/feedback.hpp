@@ -1,0 +1,206 @@
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "schedule/choice.hpp"
+#include "schedule/coverage_options.hpp"
+#include "schedule/hints.hpp"
+#include "trace/detector_report.hpp"
+#include "trace/generated.hpp"
+
+namespace stressmin {
+
+/// The facts that a worker sends back about a run that is not recorded. They are all that a search
+/// learns from. Each is plain data, because it travels through shared memory.
+namespace feedback {
+
+// The analyses send these.
+
+/// A plain access was made here.
+struct Accessed {
+  Spot spot;
+};
+
+/// A step here has conflicted with a step of another thread.
+struct Shared {
+  Spot spot;
+  bool is_under_common_lock;
+};
+
+/// Two steps have conflicted, and might be swapped.
+struct Conflict {
+  Lead lead;
+};
+
+/// This ordering would make a detector's suspicion real.
+struct Suspicion {
+  Ordering ordering;
+};
+
+/// The reader saw what another thread did at `writer`, or if that is none, saw no other's write.
+struct ReadsFrom {
+  Spot writer;
+  Spot reader;
+};
+
+/// This is a hash of all the run's ReadsFrom pairs.
+struct Behaviour {
+  std::uint64_t hash;
+};
+
+/// One thread has passed one location so often.
+struct StepCount {
+  Tally tally;
+};
+
+/// A detector has reported something.
+struct Detected {
+  std::uint64_t identity;
+  Hazard::Kind kind;
+};
+
+/// AtomRace has fired.
+struct RaceWitnessed {};
+
+/// The run was too large to be analyzed to its end.
+struct Overflow {};
+
+// The coverage meter sends these.
+
+struct TaskCovered {
+  std::uint64_t identity;
+  std::uint32_t weight;
+  Metric metric;
+};
+
+/// GoldiLocks has warned of a race.
+struct RaceWarning {
+  std::uint64_t identity;
+};
+
+/// A lock or a shared access was reached through this call stack.
+struct Visited {
+  Site site;
+  bool is_contended;
+};
+
+// These come from the runs of an exhaustive search.
+
+/// The choice with this number had further options.
+struct Branch {
+  std::uint32_t choice;
+  std::uint32_t other_options;
+  Price price;
+};
+
+/// A choice was left out, because it would have taken one preemption too many.
+struct BoundReached {};
+
+/// A waiting loop was cut short.
+struct LoopCutShort {};
+
+/// An allocation could have had a freed block.
+struct HeapReuseMatters {};
+
+/// The loop with this poll has ended by another thread's doing.
+struct WaitLearned {
+  Poll poll;
+};
+
+// These say how the run ended.
+
+/// The run was cut, or it came to its end after more than kShortRun steps.
+struct LongRun {
+  std::uint64_t steps;
+  bool was_cut;
+};
+
+/// The test has seen time pass faster than it would on a real machine.
+struct Hurried {};
+
+struct Failed {
+  std::uint64_t signature;
+  bool is_generated;
+};
+
+/// The tuner gets the length of every run.
+struct Length {
+  std::uint64_t steps;
+};
+
+// These come from generated tests.
+
+/// The class under test has this method.
+struct Method {
+  std::uint32_t index;
+  generated::Traits traits;
+  generated::Comparison comparison;
+};
+
+/// This is a hash of the test's calls.
+struct TestIdentity {
+  std::uint64_t hash;
+};
+
+/// The prefix has run without a fault.
+struct PrefixState {
+  std::uint64_t state;       // as in Transcript::state
+  std::uint32_t appearance;  // a hash of the observers' results
+};
+
+/// A call waits for ever for a mutex, as it does in a serial order too.
+struct StuckAtLock {};
+
+/// A call ends the run with a failure in a serial order.
+struct FailsSerially {
+  CallTag call;
+  std::uint32_t method;
+  bool also_failed_concurrently;
+};
+
+}  // namespace feedback
+
+using Fact =
+    std::variant<feedback::Accessed, feedback::Shared, feedback::Conflict, feedback::Suspicion,
+                 feedback::ReadsFrom, feedback::Behaviour, feedback::StepCount, feedback::Detected,
+                 feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered,
+                 feedback::RaceWarning, feedback::Visited, feedback::Branch, feedback::BoundReached,
+                 feedback::LoopCutShort, feedback::HeapReuseMatters, feedback::WaitLearned,
+                 feedback::LongRun, feedback::Hurried, feedback::Failed, feedback::Length,
+                 feedback::Method, feedback::TestIdentity, feedback::PrefixState,
+                 feedback::StuckAtLock, feedback::FailsSerially>;
+
+/// A fact, and the number of the run that it is about.
+struct Sighting {
+  /// Returns null if the fact is of another type.
+  template <class Type>
+  [[nodiscard]] const Type* as() const {
+    return std::get_if<Type>(&fact);
+  }
+
+  Fact fact;
+  std::uint64_t run = 0;
+};
+
+static_assert(std::is_trivially_copyable_v<Sighting>);
+
+/// Returns the first fact of this type, or null.
+template <class Type>
+const Type* find_fact(std::span<const Sighting> all) {
+  for (const Sighting& each : all) {
+    if (const Type* fact = each.as<Type>()) return fact;
+  }
+  return nullptr;
+}
+
+/// Takes the facts of the run in progress.
+class Logbook {
+ public:
+  virtual void write(const Fact& fact) = 0;
+
+ protected:
+  ~Logbook() = default;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "trace/event.hpp"
+
+namespace stressmin {
+
+/// In the order, and with the values, of the compilers' __ATOMIC_ constants.
+enum class MemoryOrder : std::uint8_t { relaxed, consume, acquire, release, acq_rel, seq_cst };
+
+/// What a thread is about to do at a scheduling point. Once it has done it, a recorded run keeps it
+/// as an Event, and the analyses get it as an Action.
+struct Operation {
+  std::uint64_t address = 0;
+  std::uint32_t size = 0;  // the bytes that it reads, writes or frees
+  CallTag call = CallTag::outside;
+  Site site = Site::any;   // known in recorded runs, and to whoever wants call stacks
+  Spot spot = Spot::none;  // known to the analyses, and to a scheduler that wants it
+  EventKind kind = EventKind::start;
+  /// A plain access in machine code may be an atomic one. Then a load acquires and a store
+  /// releases, and an update without a lock is a read that consumes and a write that does both.
+  MemoryOrder order = MemoryOrder::seq_cst;
+};
+
+/// How a step that has been taken counts.
+enum class Visibility : std::uint8_t {
+  step,     // It is an event, and had a scheduling point.
+  alone,    // It is no event, because its thread is the only one alive.
+  quiet,    // It is the test's own bookkeeping, which no detector may report.
+  implied,  // It is a side of another operation, such as the unlock in a condition wait.
+};
+
+}  // namespace stressmin

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "schedule/coverage_options.hpp"
+#include "schedule/schedule.hpp"
+#include "trace/limits.hpp"
+#include "trace/scenario.hpp"
+
+namespace stressmin {
+
+/// How closely a run is watched. Each level includes those before it.
+enum class Scrutiny : std::uint8_t {
+  none,
+  learn,    // which spots conflict, and what each read saw
+  check,    // the detectors
+  profile,  // how often each thread passes each spot
+};
+
+/// Which events a recorded run keeps. The others cost next to nothing.
+struct Windows {
+  /// The events with the numbers [begin, end).
+  struct Span {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+  };
+
+  std::vector<Span> spans = {{0, kMostEventsKept}};  // sorted by their beginnings
+  /// The first few changes to each of these are kept too, from the event `since` on.
+  std::vector<std::uint64_t> addresses;
+  std::uint64_t since = 0;
+};
+
+/// All events of a run of this length, or if it is too long for that, its beginning, its end, and
+/// what surrounds the interruptions.
+Windows windows_for(std::uint64_t events, std::span<const Interruption> interruptions = {});
+
+/// The windows that `run` has.
+Windows windows_of(const Run& run);
+
+/// All that a run depends on.
+struct Plan {
+  [[nodiscard]] bool checks_every_run() const {
+    return limits.races_fail_test || gauges.needs_races();
+  }
+
+  /// How much of the run the analyses see. Each step takes about 100 bytes of memory.
+  [[nodiscard]] std::uint64_t watched_steps() const {
+    return checks_every_run() || !gauges.metrics.empty() ? 1 << 22 : 1 << 20;
+  }
+
+  Scenario scenario;
+  Schedule schedule;
+  Limits limits;
+  bool mutates_picks = false;  // draw some of the listed picks afresh, from the scenario's seed
+  Scrutiny scrutiny = Scrutiny::none;
+  Gauges gauges;
+  bool skips_trial = false;  // a generated test fails even where a serial order does too
+  std::uint32_t chance = 0;  // changes entropy, clocks and addresses, but no picks
+  Windows windows;
+};
+
+}  // namespace stressmin

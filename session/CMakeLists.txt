@@ -1,0 +1,7 @@
+stressmin_module(settings STATIC SOURCES settings.cpp settings_file.cpp
+  USES stressmin_explore fmt::fmt tomlplusplus::tomlplusplus)
+# Parsing takes no time to run and long to optimize.
+target_compile_options(stressmin_settings PRIVATE -O0)
+
+stressmin_module(session STATIC SOURCES program_search.cpp session.cpp trace_files.cpp tuning.cpp
+  USES stressmin_driver stressmin_ddmin stressmin_generate stressmin_settings stressmin_trace_file)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "ddmin/minimize.hpp"
+#include "explore/planners/planner.hpp"
+#include "session/settings.hpp"
+
+namespace stressmin {
+
+/// What the user has asked of a session. The defaults are those of the command line, except `jobs`.
+struct SessionOptions {
+  std::optional<std::string> test;   // the only STRESS_TEST to search
+  std::optional<std::string> check;  // the stressmin::check that has asked for this session
+  std::optional<std::uint64_t> seed;
+  std::uint32_t jobs = 1;
+
+  // These are for a search.
+  std::optional<std::uint64_t> runs;
+  std::optional<std::chrono::nanoseconds> time;
+  Liberties liberties;
+  Limits limits;
+  std::string_view strategy = all_strategies().front().name;
+  std::optional<std::uint32_t> preemptions;
+  Shard shard;
+  std::optional<Shape> shape;
+  bool keeps_going = false;
+  bool wants_suspicions = false;
+  bool tunes = false;
+  Settings settings;
+  Gauges gauges;
+  bool ends_at_saturation = false;
+
+  // These are for a reduction.
+  bool minimizes = true;  // each failure that a search finds
+  std::optional<std::chrono::nanoseconds> minimize_time;
+  Algorithm algorithm = Algorithm::full;
+  std::uint32_t lookahead = kDefaultLookahead;
+
+  // These say where the results go.
+  std::optional<std::string> output;
+  /// Each test has a trace file of its own, and a failure that is saved there is tried first.
+  bool saves_failures_by_test = false;
+  std::optional<std::string> coverage_page;
+  std::optional<std::string> coverage_tasks;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,173 @@
+#include "session/program_search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "generate/clusters.hpp"
+#include "os/error.hpp"
+#include "os/files.hpp"
+#include "report/coverage.hpp"
+#include "report/warnings.hpp"
+#include "session/trace_files.hpp"
+#include "trace/format/file.hpp"
+#include "trace/sameness.hpp"
+
+namespace stressmin {
+namespace {
+
+class Searcher {
+ public:
+  Searcher(Session& session, const std::string& name)
+      : session_(session),
+        options_(session.options()),
+        listener_(session.listener()),
+        name_(name) {}
+
+  std::vector<Verdict> search_all() {
+    // With one file to write, the first failure is the result.
+    const bool goes_on = options_.keeps_going || has_a_file_for_each_test();
+    std::vector<Verdict> verdicts;
+    for (const std::optional<std::string>& path :
+         {options_.coverage_page, options_.coverage_tasks}) {
+      if (path) check_output(*path, name_);
+    }
+    for (const std::string& test : session_.chosen_tests(name_)) {
+      if (!verdicts.empty() && verdicts.back().trace) {
+        if (!goes_on || session_.interrupted()) break;
+        listener_.on_next_test();
+      }
+      verdicts.push_back(search(test));
+    }
+    write_coverage_files(verdicts);
+    return verdicts;
+  }
+
+ private:
+  void write_coverage_files(const std::vector<Verdict>& verdicts) const {
+    std::vector<CoveredTest> tests;
+    for (const Verdict& verdict : verdicts) {
+      if (verdict.summary && verdict.summary->coverage)
+        tests.push_back({verdict.title, &*verdict.summary});
+    }
+    for (const auto& [path, write] : {std::pair(options_.coverage_page, &write_coverage_page),
+                                      {options_.coverage_tasks, &write_coverage_tasks}}) {
+      if (!path) continue;
+      std::ostringstream text;
+      write(text, tests);
+      write_file(*path, text.view());
+    }
+  }
+
+  [[nodiscard]] bool has_a_file_for_each_test() const {
+    return options_.saves_failures_by_test && !options_.output;
+  }
+
+  /// Where the next failure goes: trace.bin, then trace.2.bin, and so on.
+  [[nodiscard]] std::string next_path(std::string test) const {
+    std::ranges::replace(test, '/', '_');
+    std::string path =
+        options_.output.value_or(has_a_file_for_each_test() ? test + ".trace.bin" : "trace.bin");
+    // Shards often share a directory.
+    if (options_.shard.count > 1 && !options_.output)
+      path = with_infix(path, fmt::format("shard{}", options_.shard.index + 1));
+    return saved_ == 0 ? path : with_infix(path, std::to_string(saved_ + 1));
+  }
+
+  [[nodiscard]] std::string minimized_path(const std::string& recorded) const {
+    return options_.output ? recorded : with_infix(recorded, "min");
+  }
+
+  Verdict search(const std::string& test) {
+    if (has_a_file_for_each_test()) saved_ = 0;
+    check_output(next_path(test), name_);
+    session_.begin(test);
+    const Verdict passed{.test = test,
+                         .title = session_.title(),
+                         .lists_all_failures = options_.keeps_going,
+                         .seed = session_.seed()};
+    std::vector<Verdict> failures;
+    const auto save = [&](Trace trace) {
+      Verdict& failure = failures.emplace_back(passed);
+      failure.path = next_path(test);
+      ++saved_;
+      check_output(failure.path, name_);
+      if (!trace.reduction) save_trace(trace, failure.path);
+      failure.trace = std::move(trace);
+    };
+    std::optional<Summary> summary;
+    if (std::optional<Trace> saved = try_saved_failure(minimized_path(next_path(test)))) {
+      save(std::move(*saved));
+    } else {
+      summary = session_.search(save);
+    }
+    Clusterer clusterer;
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+      Verdict& failure = failures[i];
+      shrink_if_due(failure);
+      if (options_.keeps_going) failure.occurrences = summary->occurrences[i];
+      // Generated tests fail in many ways that shrink to the same.
+      const bool is_first =
+          clusterer.add(*failure.trace, failure.path, failure.occurrences.value_or(1));
+      if (!is_first && failure.trace->run.failure->testimony) continue;
+      listener_.on_failure(failure, i == 0);
+    }
+    Verdict verdict = failures.empty() ? passed : failures.front();
+    if (options_.keeps_going && verdict.trace)
+      verdict.clustering = clusterer.result(session_.seed());
+    verdict.effort = session_.effort();
+    verdict.summary = std::move(summary);
+    verdict.survey = session_.survey();
+    if (options_.keeps_going) verdict.failures = std::move(failures);
+    if (verdict.summary) listener_.on_search_done(verdict);
+    return verdict;
+  }
+
+  /// The failure that an earlier search of a test program saved, if it is still there.
+  std::optional<Trace> try_saved_failure(const std::string& path) {
+    // Whoever gives a seed wants the search that it stands for.
+    if (!options_.saves_failures_by_test || options_.seed || options_.keeps_going ||
+        !options_.gauges.metrics.empty() || !std::filesystem::exists(path)) {
+      return std::nullopt;
+    }
+    try {
+      Trace saved = load_trace(path);
+      if (!session_.runs_same_test_as(saved) ||
+          (saved.limits.races_fail_test && !options_.limits.races_fail_test))
+        return std::nullopt;
+      Session::Reproduction now = session_.reproduce(std::move(saved));
+      // Another failure is for the search to find, and to save in its usual way.
+      if (now.retest.value_or(Retest::still_fails) != Retest::still_fails) return std::nullopt;
+      listener_.on_saved_failure(path);
+      return std::move(now.trace);
+    } catch (const Error& error) {
+      listener_.on_warning(warning::saved_failure_not_tried(error.what()));
+      return std::nullopt;
+    }
+  }
+
+  void shrink_if_due(Verdict& failure) {
+    failure.effort = session_.effort();
+    if (failure.trace->reduction) {
+      failure.path = minimized_path(failure.path);
+    } else if (options_.minimizes) {
+      shrink(session_, failure, minimized_path(failure.path), session_.usual_budget());
+    }
+  }
+
+  Session& session_;
+  const SessionOptions& options_;
+  SessionListener& listener_;
+  const std::string& name_;
+  std::size_t saved_ = 0;
+};
+
+}  // namespace
+
+std::vector<Verdict> search_program(Session& session, const std::string& name) {
+  return Searcher(session, name).search_all();
+}
+
+}  // namespace stressmin

@@ -1,0 +1,235 @@
+#include "session/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ddmin/retest.hpp"
+#include "generate/generator.hpp"
+#include "os/error.hpp"
+#include "replay/divergence.hpp"
+#include "report/notes.hpp"
+#include "report/results.hpp"
+#include "report/warnings.hpp"
+#include "report/wording.hpp"
+#include "symbols/elf_file.hpp"
+#include "trace/event_identity.hpp"
+#include "trace/names.hpp"
+
+namespace stressmin {
+
+using std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kDefaultSearchTime{10};
+
+/// In a search that only --runs limits, a single run may take so long.
+constexpr std::chrono::seconds kLongestRun{60};
+
+std::vector<std::string> Session::chosen_tests(const std::string& name) {
+  if (options_.check) return {*options_.check};
+  std::vector<std::string> tests = executor_.list_tests();
+  if (!options_.test) return tests;
+  if (tests.front().empty()) {
+    throw Error(name + " has its own main, so --test has nothing to choose from; leave it out");
+  }
+  if (std::ranges::count(tests, *options_.test) == 0) {
+    throw Error(fmt::format("{} has no test '{}'; it has {}", name, *options_.test,
+                            fmt::join(tests, ", ")));
+  }
+  return {*options_.test};
+}
+
+void Session::begin(const std::string& test) {
+  executor_.select_test(test);
+  start_ = steady_clock::now();
+  earlier_runs_ = executor_.runs();
+}
+
+Effort Session::effort() const {
+  return {executor_.runs() - earlier_runs_,
+          std::chrono::duration<double>(steady_clock::now() - start_).count()};
+}
+
+std::string Session::title() const { return title_of(executor_.program()); }
+
+std::optional<Survey> Session::survey() const {
+  return executor_.program().is_binary() ? std::optional(executor_.survey()) : std::nullopt;
+}
+
+bool Session::runs_same_test_as(const Trace& trace) const {
+  const Program& program = executor_.program();
+  return program.test == trace.program.test && program.arguments == trace.program.arguments &&
+         program.watch == trace.program.watch &&
+         file_name(program.path) == file_name(trace.program.path);
+}
+
+bool Session::is_rebuilt_since(const Trace& trace) {
+  if (executor_.program().build_id != trace.program.build_id) return true;
+  const auto is_library = [&](const Module& module) {
+    return !module.build_id.empty() && &module != trace.run.modules.data();
+  };
+  if (std::ranges::none_of(trace.run.modules, is_library)) return false;
+  // Only the loader knows which file it takes for a library now.
+  Plan start{trace.scenario, {strategy::Exact()}, trace.limits};
+  start.limits.events = 0;
+  const std::vector<Module> loaded = executor_.probe(start).run.modules;
+  return std::ranges::any_of(trace.run.modules, [&](const Module& module) {
+    if (!is_library(module)) return false;
+    const auto now = std::ranges::find(loaded, file_name(module.path),
+                                       [](const Module& each) { return file_name(each.path); });
+    return ElfFile(now == loaded.end() ? module.path : now->path).build_id() != module.build_id;
+  });
+}
+
+SearchOptions Session::search_options() {
+  SearchOptions search{.settings = {options_.strategy, seed(), options_.shard, options_.preemptions,
+                                    options_.shape, options_.settings.setting},
+                       .generator = make_generator,
+                       .runs = options_.runs.value_or(UINT64_MAX),
+                       .liberties = options_.liberties,
+                       .limits = options_.limits,
+                       .gauges = options_.gauges,
+                       .ends_at_saturation = options_.ends_at_saturation,
+                       .keeps_going = options_.keeps_going,
+                       .wants_suspicions = options_.wants_suspicions};
+  if (options_.tunes) {
+    search.settings.tuning = options_.settings.tuning;
+    search.settings.tuning->may_tamper = options_.liberties.early_timeouts;
+    search.settings.tuning->parameters = find_open_parameters();
+  } else if (!options_.settings.setting.parameters.empty()) {
+    find_open_parameters();
+  }
+  if (options_.time || !options_.runs) {
+    search.deadline = steady_clock::now() + options_.time.value_or(kDefaultSearchTime);
+  }
+  return search;
+}
+
+Summary Session::search(const std::function<void(Trace)>& on_failure) {
+  SearchOptions search = search_options();
+  std::uint64_t failures = 0;
+  search.on_finding = [&](Finding finding) {
+    ++failures;
+    on_failure(trace_of(std::move(finding), seed()));
+  };
+  search.on_progress = [&, behaviours = std::uint64_t{0}](const Summary& now) mutable {
+    listener_.on_progress(describe_progress(title(), now, std::exchange(behaviours, now.behaviours),
+                                            failures, effort()));
+  };
+  search.on_warning = [&](const SearchWarning& warning) {
+    listener_.on_warning(describe(warning));
+  };
+  if (search.deadline == Deadline::max()) executor_.set_longest_run(kLongestRun);
+  Summary summary = stressmin::search(executor_, search);
+  executor_.set_longest_run(std::nullopt);
+  pass_on_warnings();
+  const bool saw_threads = executor_.take_saw_threads();
+  if (failures == 0) check_search_without_failure(summary, saw_threads);
+  return summary;
+}
+
+/// A search that has tested nothing must not look like a pass.
+void Session::check_search_without_failure(const Summary& summary, bool saw_threads) {
+  if (options_.shape && !summary.generation)
+    listener_.on_warning(warning::shape_is_unused(title()));
+  if (interrupted() && !summary.tuning) {
+    throw Error("interrupted after " + counted(effort().runs, "run") + ", with no failure so far");
+  }
+  if (const std::optional<Generation>& made = summary.generation;
+      made && made->skipped > 0 && made->skipped == made->tests) {
+    throw Error(title() +
+                ": every generated test fails even when its calls are made one by one, so nothing "
+                "was tested; see the warning");
+  }
+  if (summary.runs == 0 && !summary.unfinished)
+    listener_.on_warning(
+        warning::shard_has_no_runs(title(), options_.shard.index, options_.shard.count));
+  if (!saw_threads && summary.runs > 0) listener_.on_warning(warning::no_second_thread(title()));
+}
+
+Session::ReductionBudget Session::usual_budget() const {
+  return {.deadline = options_.minimize_time ? steady_clock::now() + *options_.minimize_time
+                                             : Deadline::max()};
+}
+
+Minimized Session::minimize(const Trace& trace, const ReductionBudget& budget) {
+  MinimizeOptions minimize{options_.algorithm, options_.lookahead, seed(), budget.candidates,
+                           budget.deadline};
+  minimize.on_progress = [&](std::string_view pass, const RunSize& best) {
+    listener_.on_progress(describe_progress(pass, best, effort()));
+  };
+  Minimized minimized = stressmin::minimize(executor_, trace, minimize);
+  std::vector<std::string>& notes = minimized.trace.reduction->notes;
+  for (const ReductionNote& note : minimized.notes) {
+    if (std::ranges::count(notes, describe(note)) == 0) notes.push_back(describe(note));
+  }
+  stamp(minimized.trace);
+  return minimized;
+}
+
+Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) {
+  if (!is_rebuilt_since(trace)) {
+    trace.program.needs_preload = executor_.program().needs_preload;
+    if (if_unchanged == IfUnchanged::replay) replay(trace);
+    return {std::move(trace)};
+  }
+  std::optional<Finding> finding = retest(executor_, trace);
+  pass_on_warnings();
+  if (!finding) return {std::nullopt, Retest::no_longer_fails};
+  const bool is_alike = fails_alike_after_rebuild(trace.run, finding->run);
+  return {trace_of(std::move(*finding), trace.seed),
+          is_alike ? Retest::still_fails : Retest::fails_in_another_way};
+}
+
+void Session::replay(Trace& trace) {
+  const std::uint64_t fingerprint = fingerprint_of(trace.run);
+  trace.run =
+      replay_exactly(executor_, trace.scenario, trace.limits, trace.run, windows_of(trace.run));
+  // A trace of an older format may have been followed only as a guide.
+  if (trace.reduction && fingerprint_of(trace.run) != fingerprint) trace.reduction->cause.reset();
+  stamp(trace);
+  executor_.annotate(trace.run);
+  pass_on_warnings();
+}
+
+std::vector<Declaration> Session::find_open_parameters() {
+  const std::vector<Parameter>& given = options_.settings.setting.parameters;
+  Plan plan{{.parameters = given}, {strategy::Serial()}, options_.limits};
+  plan.limits.events = 64 * kMostEventsKept;
+  const Run run = executor_.probe(std::move(plan)).run;
+  for (const Parameter& parameter : given) {
+    if (std::ranges::count(run.declarations, parameter.name, &Declaration::name) == 0)
+      listener_.on_warning(warning::parameter_is_unused(title(), parameter.name));
+  }
+  std::vector<Declaration> open;
+  for (const Declaration& each : run.declarations) {
+    if (std::ranges::count(given, each.name, &Parameter::name) +
+                std::ranges::count(open, each.name, &Declaration::name) ==
+            0 &&
+        each.least <= each.most)
+      open.push_back(each);
+  }
+  return open;
+}
+
+Trace Session::trace_of(Finding finding, std::uint64_t seed) {
+  // Only a race is worth failing on again. Any other failure got there without one.
+  finding.limits.races_fail_test = finding.run.failure->kind == FailureKind::race;
+  Trace trace{{}, seed, std::move(finding.scenario), finding.limits, std::move(finding.run)};
+  stamp(trace);
+  return trace;
+}
+
+/// Notes which program the trace is of, which may have moved, and which build of each library.
+void Session::stamp(Trace& trace) const {
+  trace.program = executor_.program();
+  for (Module& module : trace.run.modules) {
+    if (!module.system) module.build_id = ElfFile(module.path).build_id();
+  }
+}
+
+void Session::pass_on_warnings() {
+  for (const std::string& warning : executor_.warnings()) listener_.on_warning(warning);
+}
+
+}  // namespace stressmin

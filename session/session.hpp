@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "explore/search.hpp"
+#include "harness/driver/process_executor.hpp"
+#include "session/listener.hpp"
+#include "session/options.hpp"
+#include "trace/sameness.hpp"
+
+namespace stressmin {
+
+/// The steps that can be taken on one program: a search, a reduction and a replay. It prints
+/// nothing.
+class Session {
+ public:
+  /// What has become of a trace on the program as it is now.
+  struct Reproduction {
+    std::optional<Trace> trace;    // none if a rebuilt program no longer fails
+    std::optional<Retest> retest;  // none if the program is the one that was recorded
+  };
+
+  /// What `reproduce` does if the program has not been rebuilt.
+  enum class IfUnchanged : std::uint8_t { replay, trust };
+
+  /// Without a deadline, a reduction ends after a fixed amount of work.
+  struct ReductionBudget {
+    std::uint64_t candidates = UINT64_MAX;
+    Deadline deadline = Deadline::max();
+  };
+
+  Session(const SessionOptions& options, SessionListener& listener, Program program)
+      : options_(options), listener_(listener), executor_(std::move(program), options.jobs) {}
+
+  /// Returns the tests that the options select. `name` is what to call the program in an error.
+  std::vector<std::string> chosen_tests(const std::string& name);
+
+  /// Selects the test that the other members are about, and starts counting the effort.
+  void begin(const std::string& test);
+
+  [[nodiscard]] const SessionOptions& options() const { return options_; }
+  [[nodiscard]] SessionListener& listener() const { return listener_; }
+  [[nodiscard]] Effort effort() const;
+  [[nodiscard]] std::string title() const;
+  [[nodiscard]] std::uint64_t seed() const { return options_.seed.value_or(1); }
+  [[nodiscard]] bool interrupted() const { return executor_.interrupted(); }
+  /// Returns nothing for a program that is instrumented and has nothing watched.
+  [[nodiscard]] std::optional<Survey> survey() const;
+
+  [[nodiscard]] bool runs_same_test_as(const Trace& trace) const;
+  /// Whether the program, or a library of it that is not the system's, has another build id.
+  bool is_rebuilt_since(const Trace& trace);
+
+  /// `on_failure` hears of each distinct failure as soon as it is confirmed.
+  Summary search(const std::function<void(Trace)>& on_failure);
+
+  /// Returns the budget that the options give to a reduction that begins now.
+  [[nodiscard]] ReductionBudget usual_budget() const;
+  Minimized minimize(const Trace& trace, const ReductionBudget& budget);
+
+  /// Replays the trace, or if the program has been rebuilt, looks for its failure along and near
+  /// it.
+  Reproduction reproduce(Trace trace, IfUnchanged if_unchanged = IfUnchanged::replay);
+
+ private:
+  void replay(Trace& trace);
+  /// Returns those of the test's parameters that the settings leave open.
+  std::vector<Declaration> find_open_parameters();
+  SearchOptions search_options();
+  void check_search_without_failure(const Summary& summary, bool saw_threads);
+  Trace trace_of(Finding finding, std::uint64_t seed);
+  void stamp(Trace& trace) const;
+  void pass_on_warnings();
+
+  const SessionOptions& options_;
+  SessionListener& listener_;
+  ProcessExecutor executor_;
+  std::chrono::steady_clock::time_point start_;
+  std::uint64_t earlier_runs_ = 0;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,75 @@
+#include "session/trace_files.hpp"
+
+#include <filesystem>
+
+#include "os/error.hpp"
+#include "os/files.hpp"
+#include "report/warnings.hpp"
+#include "trace/format/file.hpp"
+#include "trace/sameness.hpp"
+
+namespace stressmin {
+namespace {
+
+/// The trace at `path`, if it shows the same failure of the same test in fewer threads, calls or
+/// preemptions than `trace` does.
+std::optional<Trace> better_trace_at(const std::string& path, const Session& session,
+                                     const Trace& trace) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
+  const auto rank_of = [](const Trace& each) {
+    const RunSize size = size_of(each.run);
+    return std::tuple(size.threads, size.calls, size.preemptions);
+  };
+  try {
+    Trace saved = load_trace(path);
+    if (saved.reduction && session.runs_same_test_as(saved) && rank_of(saved) < rank_of(trace) &&
+        fails_alike_after_rebuild(saved.run, trace.run))
+      return saved;
+  } catch (const Error&) {  // a file that is no trace is simply replaced
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string with_infix(std::string_view path, std::string_view infix) {
+  if (path.ends_with(".bin")) path.remove_suffix(4);
+  return std::string(path).append(".").append(infix).append(".bin");
+}
+
+void check_output(const std::string& output, const std::string& input) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(output, input, ignored)) {
+    throw Error("the output would replace " + input + "; give -o another file");
+  }
+  check_writable(output);
+}
+
+void shrink(Session& session, Verdict& verdict, const std::string& path,
+            const Session::ReductionBudget& budget) {
+  Minimized minimized = session.minimize(*verdict.trace, budget);
+  verdict.effort = session.effort();
+  verdict.path = path;
+  verdict.candidates = minimized.candidates;
+  // Whoever asks for a weaker algorithm wants its result, even if a better one is there.
+  const bool keeps_better_trace = session.options().algorithm == Algorithm::full;
+  if (std::optional<Trace> saved =
+          keeps_better_trace ? better_trace_at(path, session, minimized.trace) : std::nullopt) {
+    const bool is_current = !session.is_rebuilt_since(*saved);
+    if (is_current && fails_alike(saved->run, minimized.trace.run)) {
+      session.listener().on_warning(warning::smaller_trace_is_shown(path));
+      verdict.trace = std::move(saved);
+      return;
+    }
+    // The old file may be all that still leads a rebuilt program to so small a failure.
+    if (!is_current && minimized.was_stopped) {
+      verdict.path = with_infix(path, "partial");
+      session.listener().on_warning(warning::older_trace_is_kept(path));
+    }
+  }
+  save_trace(minimized.trace, verdict.path);
+  verdict.trace = std::move(minimized.trace);
+}
+
+}  // namespace stressmin

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "trace/event.hpp"
+
+namespace stressmin {
+
+/// What a detector has found in a run, whether or not that run failed.
+struct Hazard {
+  enum class Kind : std::uint8_t {
+    race,            // two accesses that nothing orders
+    witnessed_race,  // two accesses that were about to happen at the same moment
+    doubtful_race,   // the same as the first, but a library's unseen atomics may order them
+    race_of_moves,   // likewise, but machine code does not show whether the two are atomic
+    lockset,
+    atomicity,
+    lock_order,
+  };
+
+  /// One of the actions that make it up.
+  struct Party {
+    ThreadIndex thread = kNone;
+    EventKind kind = EventKind::read;
+    std::uint64_t address = 0;
+    PlaceIndex place = kNone;
+    std::uint32_t event = 0;
+  };
+
+  Kind kind = Kind::race;
+  std::uint64_t identity = 0;  // the same in every run
+  std::vector<Party> parties;
+};
+
+/// Races are facts. The other kinds come from detectors that can be wrong.
+constexpr bool is_race(Hazard::Kind kind) {
+  return kind == Hazard::Kind::race || kind == Hazard::Kind::witnessed_race;
+}
+
+}  // namespace stressmin

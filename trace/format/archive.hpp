@@ -1,0 +1,58 @@
+#pragma once
+
+// How the types that both the trace file and the worker protocol use are laid out by Cereal. This
+// header is heavy: include it only where something is encoded.
+
+#include <cereal/archives/portable_binary.hpp>
+#include <cereal/types/chrono.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+
+#include "trace/limits.hpp"
+#include "trace/scenario.hpp"
+#include "trace/watch.hpp"
+
+namespace stressmin {
+
+void serialize(auto& archive, CallId& v) { archive(v.thread, v.iteration); }
+void serialize(auto& archive, PickId& v) { archive(v.call, v.inside_call, v.draw); }
+void serialize(auto& archive, Pick& v) { archive(v.id, v.value, v.bound); }
+void serialize(auto& archive, CallRange& v) { archive(v.thread, v.begin, v.end); }
+void serialize(auto& archive, Script& v) { archive(v.thread, v.prefix, v.calls); }
+void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
+void serialize(auto& archive, DeclaredFunction& v) { archive(v.name, v.role, v.argument); }
+void serialize(auto& archive, Watch& v) { archive(v.memory, v.libraries, v.functions); }
+void serialize(auto& archive, Poll& v) { archive(v.site, v.instruction, v.lap, v.kind); }
+void serialize(auto& archive, Pacing& v) { archive(v.turn, v.pace, v.waits); }
+void serialize(auto& archive, Interruption& v) { archive(v.taken_over_at, v.resumed_at); }
+void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.place); }
+
+void serialize(auto& archive, ThreadRecord& v) {
+  archive(v.key, v.parent, v.spawn_number, v.team, v.role);
+}
+
+void serialize(auto& archive, Liberties& v) {
+  archive(v.spurious_wakeups, v.spurious_cas_failures, v.early_timeouts);
+}
+
+void serialize(auto& archive, Limits& v) {
+  archive(v.events, v.stall, v.watchdog, v.watchdog_fails_test);
+}
+
+void serialize(auto& archive, Waiter& v) {
+  archive(v.thread, v.operation, v.address, v.place, v.holder, v.spinning, v.location);
+}
+
+void serialize(auto& archive, Answer& v) { archive(v.call, v.kind, v.text); }
+
+void serialize(auto& archive, Testimony& v) {
+  archive(v.answers, v.culprit, v.method, v.orders, v.has_more_orders, v.is_of_model);
+}
+
+void serialize(auto& archive, Failure& v) {
+  archive(v.kind, v.variety, v.message, v.location, v.thread, v.place, v.waiters, v.mentions,
+          v.testimony);
+}
+
+}  // namespace stressmin

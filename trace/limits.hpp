@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace stressmin {
+
+inline constexpr std::uint64_t kUnlimited = UINT64_MAX;
+
+/// A run of up to so many steps is short: its strategy makes all of its choices, and no search cuts
+/// it.
+inline constexpr std::uint64_t kShortRun = 1 << 18;
+
+/// A trace of up to so many events keeps all of them.
+inline constexpr std::uint64_t kMostEventsKept = 1 << 19;
+
+inline constexpr std::uint32_t kMaxLiveThreads = 8192;
+
+struct Limits {
+  /// In a generated test: how often time may jump, with no call beginning or ending, before the
+  /// calls count as blocked. A class may have a thread that ticks for ever.
+  [[nodiscard]] std::uint64_t idle_jumps() const {
+    return std::min<std::uint64_t>(stall / 1000, 10'000);
+  }
+
+  /// The run is cut after so many steps.
+  std::uint64_t events = kUnlimited;
+  /// How many steps threads may spend yielding or sleeping, with nothing changing, before the run
+  /// counts as a livelock. The search checks such a verdict with a far higher figure.
+  std::uint64_t stall = 100'000;
+  /// How long the test may go without reaching a hook.
+  std::chrono::milliseconds watchdog{5'000};
+  bool watchdog_fails_test = false;
+  bool races_fail_test = false;
+};
+
+}  // namespace stressmin

@@ -1,0 +1,73 @@
+#include "trace/names.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace stressmin {
+namespace {
+
+/// The innermost frame with a line, unless that has called into a watched binary.
+const SourceLine* chief_frame(const Run& run, PlaceIndex place) {
+  if (place == kNone || run.places[place].source.empty()) return nullptr;
+  const std::vector<SourceLine>& frames = run.places[place].source;
+  const auto found = std::ranges::find_if(frames, [](const SourceLine& source) {
+    return !source.file.empty() || !source.instruction.empty();
+  });
+  return found == frames.end() ? &frames.front() : &*found;
+}
+
+}  // namespace
+
+std::string location_of(const Run& run, const SourceLine& source) {
+  if (!source.file.empty()) {
+    return std::string(file_name(source.file)) + ':' + std::to_string(source.line);
+  }
+  return offset_in(run.modules[source.code.module], source.code.offset);
+}
+
+std::string offset_in(const Module& module, std::uint64_t offset) {
+  return std::string(file_name(module.path)).append("+").append(in_hexadecimal(offset));
+}
+
+std::string in_hexadecimal(std::uint64_t number) {
+  std::array<char, 16> digits{};
+  char* end = std::to_chars(digits.begin(), digits.end(), number, 16).ptr;
+  return std::string("0x").append(digits.begin(), end);
+}
+
+std::string location_of(const Run& run, PlaceIndex place) {
+  const SourceLine* source = chief_frame(run, place);
+  return source == nullptr ? "" : location_of(run, *source);
+}
+
+std::string_view instruction_of(const Run& run, PlaceIndex place) {
+  const SourceLine* source = chief_frame(run, place);
+  return source == nullptr ? std::string_view() : source->instruction;
+}
+
+std::string describe(const Run& run, const SourceLine& source) {
+  std::string text = location_of(run, source);
+  if (!source.function.empty()) text.append(" in ").append(source.function);
+  if (!source.instruction.empty()) text.append(": ").append(source.instruction);
+  return text;
+}
+
+const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t event) {
+  auto after = std::ranges::partition_point(run.objects, [&](const ObjectName& object) {
+    return object.address < address || (object.address == address && object.since <= event);
+  });
+  if (after != run.objects.begin() && std::prev(after)->address == address) return &*--after;
+  // What was touched only outside the windows has been named at the end of the run.
+  const bool is_named_later = after != run.objects.end() && after->address == address &&
+                              !run.is_whole() && after->since == run.events.size();
+  return is_named_later ? &*after : nullptr;
+}
+
+std::string thread_name(ThreadIndex thread) {
+  return thread == kMainThread ? "the main thread" : "thread " + std::to_string(thread);
+}
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace stressmin
