@@ -2,71 +2,71 @@
 
 namespace stressmin {
 
-void History::clear(std::size_t most_deeds) {
-  most_deeds_ = most_deeds;
-  deeds_.assign(1, {});
+void EventLog::clear(std::size_t most_events) {
+  most_events_ = most_events;
+  events_.assign(1, {});
   thread_count_ = 0;
   objects_.clear();
 }
 
-void History::add_thread(ThreadKey key) {
+void EventLog::add_thread(ThreadKey key) {
   if (thread_count_ == threads_.size()) threads_.emplace_back();
   Life& life = threads_[thread_count_++];
   life = {.key = key, .locks = std::move(life.locks)};
   life.locks.clear();
 }
 
-const Deed& History::add(const Action& action) {
-  Life& life = threads_[action.thread];
-  const auto time = static_cast<Time>(deeds_.size());
+const IndexedEvent& EventLog::add(const AnalysisEvent& incoming) {
+  Life& life = threads_[incoming.thread];
+  const auto time = static_cast<Time>(events_.size());
   const bool holds_locks = !life.locks.empty();
-  const Deed& deed = deeds_.emplace_back(
-      Deed{action, time, has_object(action.kind) ? objects_.at(action.address) : 0,
-           holds_locks ? life.locks.front() : 0, holds_locks ? life.locks.back() : 0});
+  const IndexedEvent& event = events_.emplace_back(
+      IndexedEvent{incoming, time, has_object(incoming.kind) ? objects_.at(incoming.address) : 0,
+                   holds_locks ? life.locks.front() : 0, holds_locks ? life.locks.back() : 0});
   life.previous = std::exchange(life.latest, time);
-  if (deed.takes_lock()) {
+  if (event.takes_lock()) {
     life.locks.push_back(time);
-  } else if (deed.kind == EventKind::unlock && !deed.failed()) {
+  } else if (event.kind == EventKind::unlock && !event.failed()) {
     const auto held = std::find_if(life.locks.rbegin(), life.locks.rend(), [&](Time taken) {
-      return deeds_[taken].address == deed.address;
+      return events_[taken].address == event.address;
     });
     released_ = held == life.locks.rend() ? 0 : *held;
     if (released_ != 0) life.locks.erase(held.base() - 1);
-  } else if (deed.kind == EventKind::spawn) {
-    threads_[deed.peer].spawned = threads_[deed.peer].latest = time;
-  } else if (deed.kind == EventKind::join) {
-    threads_[deed.peer].joined = time;
-  } else if (deed.kind == EventKind::destroy) {
-    objects_.forget(deed.address, 1);
+  } else if (event.kind == EventKind::spawn) {
+    threads_[event.peer].spawned = threads_[event.peer].latest = time;
+  } else if (event.kind == EventKind::join) {
+    threads_[event.peer].joined = time;
+  } else if (event.kind == EventKind::destroy) {
+    objects_.forget(event.address, 1);
   }
-  return deed;
+  return event;
 }
 
-bool History::must_precede(const Deed& earlier, const Deed& later) const {
+bool EventLog::must_precede(const IndexedEvent& earlier, const IndexedEvent& later) const {
   constexpr int kMostGenerations = 4;
   // What `later` comes after: its spawn, that thread's spawn, and so on. And likewise with joins.
   Time bound = later.time;
   for (int up = 0; bound != 0 && up < kMostGenerations; ++up) {
     Time after = earlier.time;
     for (int out = 0; after != 0 && after <= bound && out < kMostGenerations; ++out) {
-      if (deeds_[after].thread == deeds_[bound].thread) return true;
-      after = threads_[deeds_[after].thread].joined;
+      if (events_[after].thread == events_[bound].thread) return true;
+      after = threads_[events_[after].thread].joined;
     }
-    bound = threads_[deeds_[bound].thread].spawned;
+    bound = threads_[events_[bound].thread].spawned;
   }
   return false;
 }
 
-Spot History::approach_to(const Deed& deed, const Deed& other) const {
-  for (const Time mine : {deed.outer_lock, deed.inner_lock}) {
+LocationId EventLog::approach_to(const IndexedEvent& event, const IndexedEvent& other) const {
+  for (const Time mine : {event.outer_lock, event.inner_lock}) {
     for (const Time theirs : {other.outer_lock, other.inner_lock, other.time}) {
-      if (mine != 0 && deeds_[mine].object == deeds_[theirs].object &&
-          !(deeds_[mine].is_shared() && deeds_[theirs].is_shared())) {
-        return deeds_[mine].spot;
+      if (mine != 0 && events_[mine].object == events_[theirs].object &&
+          !(events_[mine].is_shared() && events_[theirs].is_shared())) {
+        return events_[mine].location_id;
       }
     }
   }
-  return deed.spot;
+  return event.location_id;
 }
 
 }  // namespace stressmin

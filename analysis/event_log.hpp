@@ -10,11 +10,11 @@
 
 namespace stressmin {
 
-/// An action's position in its run, from 1. The analyses remember actions by it, and 0 is none.
+/// An event's position in its run, from 1. The analyses remember events by it, and 0 is none.
 using Time = std::uint32_t;
 
-/// An action, and where it stands in its run.
-struct Deed : Action {
+/// An event, and where it stands in its run.
+struct IndexedEvent : AnalysisEvent {
   Time time = 0;
   ObjectIndex object = 0;
   Time outer_lock = 0;  // when its thread took the first of the locks that it holds
@@ -38,7 +38,7 @@ struct Deed : Action {
     return kind == EventKind::lock_shared || (flags & kShared) != 0;
   }
 
-  /// Whether it is an access that a detector may report.
+  /// Returns whether it is an access that a detector may report.
   [[nodiscard]] bool is_checked_access() const {
     return size != 0 && visibility != Visibility::quiet;
   }
@@ -46,52 +46,55 @@ struct Deed : Action {
   [[nodiscard]] Footprint footprint() const { return footprint_of(*this, failed()); }
 };
 
-/// What all analyses need to know of the run so far: its actions, its objects, who holds which
+/// What all analyses need to know of the run so far: its events, its objects, who holds which
 /// locks, and which thread came from which.
-class History {
+class EventLog {
  public:
   static constexpr std::uint64_t kWordSize = 8;
 
-  void clear(std::size_t most_deeds = SIZE_MAX);
+  void clear(std::size_t most_events = SIZE_MAX);
   void add_thread(ThreadKey key);
-  const Deed& add(const Action& action);
+  const IndexedEvent& add(const AnalysisEvent& incoming);
   void forget(std::uint64_t address, std::uint64_t size) { objects_.forget(address, size); }
 
-  /// Watching a run takes about 100 bytes for each action and object, so it has to end somewhere.
+  /// Analyzing a run takes about 100 bytes for each event and object, so it has to end somewhere.
   [[nodiscard]] bool is_full() const {
-    return deeds_.size() >= most_deeds_ || objects_.count() >= kMostObjects;
+    return events_.size() >= most_events_ || objects_.count() >= kMostObjects;
   }
 
-  const Deed& operator[](Time time) const { return deeds_[time]; }
-  [[nodiscard]] std::span<const Deed> deeds() const { return std::span(deeds_).subspan(1); }
+  const IndexedEvent& operator[](Time time) const { return events_[time]; }
+  [[nodiscard]] std::span<const IndexedEvent> events() const {
+    return std::span(events_).subspan(1);
+  }
   [[nodiscard]] ThreadKey key_of(ThreadIndex thread) const { return threads_[thread].key; }
 
-  /// When the thread last did something before the newest deed, or was spawned.
+  /// Returns when the thread last did something before the newest event, or was spawned.
   [[nodiscard]] Time latest_before_now(ThreadIndex thread) const {
     return threads_[thread].previous;
   }
 
-  /// When the thread took each of the locks that it holds, the outermost first.
+  /// Returns when the thread took each of the locks that it holds, the outermost first.
   [[nodiscard]] std::span<const Time> locks_of(ThreadIndex thread) const {
     return threads_[thread].locks;
   }
 
-  /// If the newest deed is an unlock: when that lock was taken, or 0.
+  /// If the newest event is an unlock: when that lock was taken, or 0.
   [[nodiscard]] Time lock_just_released() const { return released_; }
 
-  /// Whether spawns and joins alone put `earlier` before `later`, so that no schedule swaps them.
-  [[nodiscard]] bool must_precede(const Deed& earlier, const Deed& later) const;
+  /// Returns whether spawns and joins alone put `earlier` before `later`, so that no schedule swaps
+  /// them.
+  [[nodiscard]] bool must_precede(const IndexedEvent& earlier, const IndexedEvent& later) const;
 
-  /// Where the thread of `deed` must wait if `other` is to come first: before the lock that both
-  /// hold, or else at the deed itself.
-  [[nodiscard]] Spot approach_to(const Deed& deed, const Deed& other) const;
+  /// Returns where the thread of `event` must wait if `other` is to come first: before the lock
+  /// that both hold, or else at the event itself.
+  [[nodiscard]] LocationId approach_to(const IndexedEvent& event, const IndexedEvent& other) const;
 
-  /// Calls `visit` with each of the first `most` aligned words that a deed touches.
-  void for_each_word(const Deed& deed, std::uint64_t most, auto visit) {
-    const std::uint64_t first = deed.address / kWordSize;
-    const std::uint64_t last = (deed.address + std::max(deed.size, 1U) - 1) / kWordSize;
+  /// Calls `visit` with each of the first `most` aligned words that an event touches.
+  void for_each_word(const IndexedEvent& event, std::uint64_t most, auto visit) {
+    const std::uint64_t first = event.address / kWordSize;
+    const std::uint64_t last = (event.address + std::max(event.size, 1U) - 1) / kWordSize;
     for (std::uint64_t word = first; word <= last && word - first < most && !is_full(); ++word) {
-      visit(word * kWordSize == deed.address ? deed.object : objects_.at(word * kWordSize));
+      visit(word * kWordSize == event.address ? event.object : objects_.at(word * kWordSize));
     }
   }
 
@@ -107,8 +110,8 @@ class History {
     std::vector<Time> locks;
   };
 
-  std::size_t most_deeds_ = 0;
-  std::vector<Deed> deeds_;
+  std::size_t most_events_ = 0;
+  std::vector<IndexedEvent> events_;
   std::vector<Life> threads_;  // kept from run to run
   std::uint32_t thread_count_ = 0;
   ObjectTable objects_;

@@ -18,56 +18,56 @@ void HappensBefore::clear() {
   objects_.clear();
 }
 
-void HappensBefore::acquire_for(const Deed& deed) {
-  if (deed.peer != kNone) clocks_of(deed.peer);
-  ThreadClocks& thread = clocks_of(deed.thread);
-  clocks_[thread.now][deed.thread] = deed.time;
-  if (deed.takes_lock()) {
-    acquire_into(thread.now, objects_[deed.object]);
-    if (!deed.is_shared()) join(thread.now, objects_[deed.object].released_by_readers);
+void HappensBefore::acquire_for(const IndexedEvent& event) {
+  if (event.peer != kNone) clocks_of(event.peer);
+  ThreadClocks& thread = clocks_of(event.thread);
+  clocks_[thread.now][event.thread] = event.time;
+  if (event.takes_lock()) {
+    acquire_into(thread.now, objects_[event.object]);
+    if (!event.is_shared()) join(thread.now, objects_[event.object].released_by_readers);
     return;
   }
-  switch (deed.kind) {
-    case EventKind::join: return join(thread.now, threads_[deed.peer].now);
+  switch (event.kind) {
+    case EventKind::join: return join(thread.now, threads_[event.peer].now);
     case EventKind::acquire:
     case EventKind::arrive:
-      if (!deed.failed()) acquire_into(thread.now, objects_[deed.object]);
+      if (!event.failed()) acquire_into(thread.now, objects_[event.object]);
       return;
     case EventKind::read:
-      if (deed.order == MemoryOrder::acquire) acquire_into(thread.now, objects_[deed.object]);
+      if (event.order == MemoryOrder::acquire) acquire_into(thread.now, objects_[event.object]);
       return;
     case EventKind::atomic_load:
     case EventKind::atomic_update:
-      return acquire_into(acquires(deed.order) ? thread.now : thread.for_acquire_fence,
-                          objects_[deed.object]);
+      return acquire_into(acquires(event.order) ? thread.now : thread.for_acquire_fence,
+                          objects_[event.object]);
     case EventKind::fence:
-      if (acquires(deed.order)) join(thread.now, thread.for_acquire_fence);
+      if (acquires(event.order)) join(thread.now, thread.for_acquire_fence);
       return;
     default: return;
   }
 }
 
-void HappensBefore::release_for(const Deed& deed) {
-  if (deed.failed()) return;
-  ThreadClocks& thread = threads_[deed.thread];
-  switch (deed.kind) {
-    case EventKind::spawn: return join(threads_[deed.peer].now, thread.now);
+void HappensBefore::release_for(const IndexedEvent& event) {
+  if (event.failed()) return;
+  ThreadClocks& thread = threads_[event.thread];
+  switch (event.kind) {
+    case EventKind::spawn: return join(threads_[event.peer].now, thread.now);
     case EventKind::unlock: {
-      ObjectClocks& lock = objects_[deed.object];
-      return join(history_[history_.lock_just_released()].is_shared() ? lock.released_by_readers
-                                                                      : lock.released,
-                  thread.now);
+      ObjectClocks& lock = objects_[event.object];
+      return join(
+          log_[log_.lock_just_released()].is_shared() ? lock.released_by_readers : lock.released,
+          thread.now);
     }
     case EventKind::release:
-    case EventKind::arrive: return join(objects_[deed.object].signalled, thread.now);
+    case EventKind::arrive: return join(objects_[event.object].signalled, thread.now);
     case EventKind::write:
-      if (deed.may_be_atomic()) release_atomic(deed, thread);
+      if (event.may_be_atomic()) release_atomic(event, thread);
       return;
     case EventKind::atomic_store:
-    case EventKind::atomic_update: return release_atomic(deed, thread);
+    case EventKind::atomic_update: return release_atomic(event, thread);
     case EventKind::fence:
-      if (!releases(deed.order)) return;
-      thread.fenced_at = deed.time;
+      if (!releases(event.order)) return;
+      thread.fenced_at = event.time;
       return join(thread.at_release_fence, thread.now);
     default: return;
   }
@@ -78,15 +78,15 @@ void HappensBefore::acquire_into(Clock& clock, const ObjectClocks& object) {
   join(clock, object.signalled);
 }
 
-void HappensBefore::release_atomic(const Deed& deed, ThreadClocks& thread) {
-  ObjectClocks& atomic = objects_[deed.object];
+void HappensBefore::release_atomic(const IndexedEvent& event, ThreadClocks& thread) {
+  ObjectClocks& atomic = objects_[event.object];
   // Until C++20, a thread's own later stores went on with its release sequence.
-  if (deed.kind == EventKind::atomic_store && atomic.head != deed.thread) {
+  if (event.kind == EventKind::atomic_store && atomic.head != event.thread) {
     cells_ -= clocks_[atomic.released].size();
     clocks_[atomic.released].clear();
   }
-  if (deed.kind == EventKind::atomic_store || releases(deed.order)) atomic.head = deed.thread;
-  join(atomic.released, releases(deed.order) ? thread.now : thread.at_release_fence);
+  if (event.kind == EventKind::atomic_store || releases(event.order)) atomic.head = event.thread;
+  join(atomic.released, releases(event.order) ? thread.now : thread.at_release_fence);
 }
 
 void HappensBefore::wake(ThreadIndex waker, ThreadIndex woken) {

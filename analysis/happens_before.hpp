@@ -8,34 +8,34 @@ namespace stressmin {
 
 /// The happens-before order of C++, by vector clocks.
 ///
-/// A clock holds, for each thread, the Time of its latest deed that is known to have happened. So a
-/// deed needs no stamp but its own time. An atomic's clock is what a load of it may acquire: a
+/// A clock holds, for each thread, the Time of its latest event that is known to have happened. So
+/// a event needs no stamp but its own time. An atomic's clock is what a load of it may acquire: a
 /// store replaces it, and an update adds to it, which is how a release sequence goes on. A relaxed
 /// operation passes on or takes in only what a fence of its thread has made, or will make, count.
 class HappensBefore {
  public:
-  explicit HappensBefore(const History& history) : history_(history) {}
+  explicit HappensBefore(const EventLog& log) : log_(log) {}
 
   void clear();
 
-  /// The two halves of a deed. What it accesses is checked in between.
-  void acquire_for(const Deed& deed);
-  void release_for(const Deed& deed);
+  /// The two halves of an event. What it accesses is checked in between.
+  void acquire_for(const IndexedEvent& event);
+  void release_for(const IndexedEvent& event);
 
   void wake(ThreadIndex waker, ThreadIndex woken);
 
-  /// Whether the deed happens before all that the thread does from now on.
-  [[nodiscard]] bool precedes(const Deed& deed, ThreadIndex thread) const {
-    return deed.thread == thread || deed.time <= knowledge_of(deed.thread, thread);
+  /// Returns whether the event happens before all that the thread does from now on.
+  [[nodiscard]] bool precedes(const IndexedEvent& event, ThreadIndex thread) const {
+    return event.thread == thread || event.time <= latest_known(event.thread, thread);
   }
 
-  /// The time of the latest deed of `other` that happens before the thread's next.
-  [[nodiscard]] Time knowledge_of(ThreadIndex other, ThreadIndex thread) const {
+  /// Returns the time of the latest event of `other` that happens before the thread's next.
+  [[nodiscard]] Time latest_known(ThreadIndex other, ThreadIndex thread) const {
     const std::vector<Time>& clock = clocks_[threads_[thread].now];
     return other < clock.size() ? clock[other] : 0;
   }
 
-  /// The time of the thread's latest release fence, or 0.
+  /// Returns the time of the thread's latest release fence, or 0.
   [[nodiscard]] Time fenced_at(ThreadIndex thread) const { return threads_[thread].fenced_at; }
 
   /// Thousands of threads with as many objects have outgrown the memory for clocks.
@@ -64,10 +64,10 @@ class HappensBefore {
   ThreadClocks& clocks_of(ThreadIndex thread);
   void join(Clock& into, Clock from);
   void acquire_into(Clock& clock, const ObjectClocks& object);
-  void release_atomic(const Deed& deed, ThreadClocks& thread);
+  void release_atomic(const IndexedEvent& event, ThreadClocks& thread);
   void make(Clock& clock, std::size_t size);
 
-  const History& history_;
+  const EventLog& log_;
   std::vector<std::vector<Time>> clocks_;  // kept from run to run
   Clock clock_count_ = 0;
   std::size_t cells_ = 0;

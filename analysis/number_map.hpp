@@ -31,7 +31,7 @@ class NumberMap {
     return entries_[*slot - 1].value;
   }
 
-  /// 0 for a key that is not there.
+  /// Returns 0 for a key that is not there.
   [[nodiscard]] std::uint32_t at(std::uint64_t key) const {
     const std::uint32_t slot = slots_[position_of(key)];
     return slot == 0 ? 0 : entries_[slot - 1].value;
@@ -40,7 +40,7 @@ class NumberMap {
   /// Gives the key the value 1, and returns whether it had none.
   bool insert(std::uint64_t key) { return std::exchange((*this)[key], 1) == 0; }
 
-  /// In the order in which they were added.
+  /// Returns the entries in the order in which they were added.
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
   void clear() {
@@ -66,7 +66,7 @@ class NumberMap {
   std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(64);  // 1 + an index, or 0
 };
 
-/// One key of two 32-bit numbers.
+/// Returns one key of two 32-bit numbers.
 constexpr std::uint64_t pair_key(auto first, auto second) {
   return static_cast<std::uint64_t>(first) << 32 | static_cast<std::uint32_t>(second);
 }

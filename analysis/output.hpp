@@ -12,53 +12,53 @@
 namespace stressmin {
 
 /// Takes what the analyses find, and passes each thing on once.
-class Findings {
+class AnalysisOutput {
  public:
-  /// Hazards go to the observer in full, where there is one.
-  Findings(const History& history, Logbook& logbook, Observer* observer)
-      : history_(history), logbook_(logbook), observer_(observer) {}
+  /// Reports go to the observer in full, where there is one.
+  AnalysisOutput(const EventLog& log, FeedbackSink& sink, Observer* observer)
+      : log_(log), sink_(sink), observer_(observer) {}
 
   void begin_run(const Plan& plan);
 
-  [[nodiscard]] const Gauges& gauges() const { return gauges_; }
+  [[nodiscard]] const CoverageOptions& coverage_options() const { return coverage_options_; }
 
-  /// Whether the run is part of an exhaustive search, which must hear of every conflict.
+  /// Returns whether the run is part of an exhaustive search, which must hear of every conflict.
   [[nodiscard]] bool is_exhaustive() const { return is_exhaustive_; }
 
-  /// Every race of the run so far, if its coverage depends on them.
+  /// Returns every race of the run so far, if its coverage depends on them.
   [[nodiscard]] std::span<const std::array<Time, 2>> races() const { return races_; }
 
   /// Passes a fact on, unless this process has passed on one of the same type and key before.
   /// Returns whether it is new to this run.
-  bool tell(const Fact& fact, std::uint64_t key = 0) {
+  bool send_once(const Fact& fact, std::uint64_t key = 0) {
     const std::uint32_t last = std::exchange(last_run_[key + fact.index() * kGoldenRatio], run_);
-    if (last == 0) logbook_.write(fact);
+    if (last == 0) sink_.write(fact);
     return last != run_;
   }
-  void tell_always(const Fact& fact) { logbook_.write(fact); }
-  void tell_suspicion(Ordering ordering) {
-    tell(feedback::Suspicion{ordering}, pair_key(ordering.at, ordering.until));
+  void send(const Fact& fact) { sink_.write(fact); }
+  void send_suspicion(Ordering ordering) {
+    send_once(feedback::Suspicion{ordering}, pair_key(ordering.at, ordering.until));
   }
 
-  /// The parties come in the order in which they happened.
-  void report(Hazard::Kind kind, std::span<const Time> parties);
+  /// The accesses come in the order in which they happened.
+  void report(DetectorReport::Kind kind, std::span<const Time> accesses);
 
   /// Asks the search to try `waiting` with `overtaking` just before it.
-  void suggest(const Deed& waiting, const Deed& overtaking);
+  void suggest(const IndexedEvent& waiting, const IndexedEvent& overtaking);
 
-  /// The race that ends the run, if races fail the test and there was one.
+  /// Returns the race that ends the run, if races fail the test and there was one.
   [[nodiscard]] const Failure* failure() const { return failure_ ? &*failure_ : nullptr; }
 
  private:
-  const History& history_;
-  Logbook& logbook_;
+  const EventLog& log_;
+  FeedbackSink& sink_;
   Observer* observer_;
   NumberMap last_run_;  // in which each thing was found
   std::uint32_t run_ = 0;
   bool races_fail_test_ = false;
   bool is_exhaustive_ = false;
   bool has_witnessed_race_ = false;
-  Gauges gauges_;
+  CoverageOptions coverage_options_;
   std::vector<std::array<Time, 2>> races_;
   std::optional<Failure> failure_;
 };

@@ -8,28 +8,30 @@
 
 namespace stressmin {
 
-/// Shows a run's actions to the analyses that its plan asks for.
-class Analyst final : public Watcher {
+/// Shows a run's events to the analyses that its plan asks for.
+class AnalysisPipeline final : public AnalysisListener {
  public:
-  Analyst(Logbook& logbook, Observer* observer) : findings_(history_, logbook, observer) {}
+  AnalysisPipeline(FeedbackSink& sink, Observer* observer) : output_(log_, sink, observer) {}
 
-  /// Returns itself, or null if there is nothing to watch for.
-  Watcher* begin_run(const Plan& plan);
+  /// Returns itself, or null if there is nothing to analyze.
+  AnalysisListener* begin_run(const Plan& plan);
   void end_run();
 
   [[nodiscard]] bool wants_stacks() const override { return wants_stacks_; }
-  [[nodiscard]] bool wants_origins() const override { return !findings_.gauges().metrics.empty(); }
+  [[nodiscard]] bool wants_origins() const override {
+    return !output_.coverage_options().metrics.empty();
+  }
   [[nodiscard]] bool is_full() const override { return has_overflowed_; }
   void on_origin(const Origin& origin) override;
   void on_thread(ThreadIndex thread, ThreadKey key) override;
-  const Failure* on_action(const Action& action) override;
+  const Failure* on_event(const AnalysisEvent& incoming) override;
   void on_wake(ThreadIndex waker, ThreadIndex woken) override;
   void on_fresh_memory(std::uint64_t address, std::uint64_t size) override;
   void on_benign_memory(std::uint64_t address, std::uint64_t size) override;
 
  private:
-  History history_;
-  Findings findings_;
+  EventLog log_;
+  AnalysisOutput output_;
   std::vector<std::unique_ptr<Analysis>> all_;  // each is made when it is first needed
   std::vector<Analysis*> active_;
   bool wants_stacks_ = false;

@@ -1,4 +1,4 @@
-// What a search steers by: which spots conflict, which never do, and whose write each read saw.
+// What a search steers by: which locations conflict, which never do, and whose write each read saw.
 // An operation on a lock or a condition counts as both a read and a write of it.
 
 #include <array>
@@ -22,22 +22,22 @@ class Sharing final : public Analysis {
     behaviour_ = 0;
   }
 
-  void on_deed(const Deed& deed) override {
+  void on_event(const IndexedEvent& event) override {
     // Where an unlock falls follows from where the lock did.
-    if (deed.object == 0 || deed.kind == EventKind::unlock ||
-        deed.visibility == Visibility::alone || deed.visibility == Visibility::implied) {
+    if (event.object == 0 || event.kind == EventKind::unlock ||
+        event.visibility == Visibility::alone || event.visibility == Visibility::implied) {
       return;
     }
-    history_.for_each_word(deed, findings_.is_exhaustive() ? UINT64_MAX : kMostWords,
-                           [&](ObjectIndex word) { visit(deed, words_[word]); });
-    if (history_.is_full()) findings_.tell(feedback::Overflow());
+    log_.for_each_word(event, output_.is_exhaustive() ? UINT64_MAX : kMostWords,
+                       [&](ObjectIndex word) { visit(event, words_[word]); });
+    if (log_.is_full()) output_.send_once(feedback::Overflow());
   }
 
-  void end_run() override { findings_.tell_always(feedback::Behaviour{behaviour_}); }
+  void end_run() override { output_.send(feedback::Behaviour{behaviour_}); }
 
  private:
   struct Word {
-    std::array<Time, 8> latest;  // the latest deed at each of the last few spots
+    std::array<Time, 8> latest;  // the latest event at each of the last few locations
     std::uint32_t forgotten;     // the head of a list of those that made room
     ThreadIndex forgotten_user;  // the thread of all of those, or kNone
   };
@@ -47,72 +47,78 @@ class Sharing final : public Analysis {
     std::uint32_t next = 0;
   };
 
-  void visit(const Deed& deed, Word& word) {
+  void visit(const IndexedEvent& event, Word& word) {
     Time* own = nullptr;
-    const Deed* source = &history_[0];
+    const IndexedEvent* source = &log_[0];
     for (Time& time : word.latest) {
       if (time == 0) break;
-      const Deed& earlier = history_[time];
-      if (earlier.spot == deed.spot && earlier.address == deed.address) own = &time;
-      if (!overlap(earlier.footprint(), deed.footprint())) continue;
+      const IndexedEvent& earlier = log_[time];
+      if (earlier.location_id == event.location_id && earlier.address == event.address) own = &time;
+      if (!overlap(earlier.footprint(), event.footprint())) continue;
       if (!earlier.only_reads() && time > source->time) source = &earlier;
-      if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
+      if (are_rivals(earlier, event)) note_conflict(earlier, event);
     }
-    if (word.forgotten != 0 && word.forgotten_user != deed.thread) recall(deed, word);
+    if (word.forgotten != 0 && word.forgotten_user != event.thread) recall(event, word);
     const bool is_known = own != nullptr;
     // The oldest makes room, but never the write that later reads will see.
     if (!is_known)
       own = std::ranges::min_element(word.latest, {}, [&](Time time) {
-        return time != 0 && time == source->time ? deed.time : time;
+        return time != 0 && time == source->time ? event.time : time;
       });
-    if (!is_known && *own != 0 && findings_.is_exhaustive()) forget(*own, word);
-    *own = deed.time;
-    if (deed.spot == Spot::none) return;
-    if (!is_known && is_plain_access(deed.kind))
-      findings_.tell(feedback::Accessed{deed.spot}, pair_key(deed.spot, 0));
-    if (deed.kind == EventKind::write || deed.kind == EventKind::atomic_store) return;
-    const Spot writer = source->time != 0 && are_rivals(*source, deed) ? source->spot : Spot::none;
-    if (findings_.tell(feedback::ReadsFrom{writer, deed.spot}, pair_key(writer, deed.spot))) {
-      behaviour_ += scramble(pair_key(writer, deed.spot));
+    if (!is_known && *own != 0 && output_.is_exhaustive()) forget(*own, word);
+    *own = event.time;
+    if (event.location_id == LocationId::none) return;
+    if (!is_known && is_plain_access(event.kind))
+      output_.send_once(feedback::Accessed{event.location_id}, pair_key(event.location_id, 0));
+    if (event.kind == EventKind::write || event.kind == EventKind::atomic_store) return;
+    const LocationId writer =
+        source->time != 0 && are_rivals(*source, event) ? source->location_id : LocationId::none;
+    if (output_.send_once(feedback::ReadsFrom{writer, event.location_id},
+                          pair_key(writer, event.location_id))) {
+      behaviour_ += scramble(pair_key(writer, event.location_id));
     }
   }
 
   void forget(Time time, Word& word) {
-    const ThreadIndex thread = history_[time].thread;
+    const ThreadIndex thread = log_[time].thread;
     word.forgotten_user = word.forgotten == 0 || word.forgotten_user == thread ? thread : kNone;
     forgotten_.push_back({time, word.forgotten});
     word.forgotten = static_cast<std::uint32_t>(forgotten_.size() - 1);
   }
 
-  void recall(const Deed& deed, const Word& word) {
+  void recall(const IndexedEvent& event, const Word& word) {
     for (std::uint32_t at = word.forgotten; at != 0; at = forgotten_[at].next) {
-      const Deed& earlier = history_[forgotten_[at].time];
-      if (are_rivals(earlier, deed)) note_conflict(earlier, deed);
+      const IndexedEvent& earlier = log_[forgotten_[at].time];
+      if (are_rivals(earlier, event)) note_conflict(earlier, event);
     }
   }
 
-  [[nodiscard]] bool are_rivals(const Deed& earlier, const Deed& later) const {
+  [[nodiscard]] bool are_rivals(const IndexedEvent& earlier, const IndexedEvent& later) const {
     return earlier.thread != later.thread && conflict(earlier.footprint(), later.footprint()) &&
-           !history_.must_precede(earlier, later);
+           !log_.must_precede(earlier, later);
   }
 
-  void note_conflict(const Deed& earlier, const Deed& later) {
-    const Spot before_earlier = history_.approach_to(earlier, later);
-    const Spot before_later = history_.approach_to(later, earlier);
-    if (!noted_.insert(
-            mix(pair_key(earlier.spot, later.spot), pair_key(before_earlier, before_later))))
+  void note_conflict(const IndexedEvent& earlier, const IndexedEvent& later) {
+    const LocationId before_earlier = log_.approach_to(earlier, later);
+    const LocationId before_later = log_.approach_to(later, earlier);
+    if (!noted_.insert(mix(pair_key(earlier.location_id, later.location_id),
+                           pair_key(before_earlier, before_later))))
       return;
-    const bool is_guarded = before_earlier != earlier.spot && before_later != later.spot;
-    for (const Spot spot : {earlier.spot, later.spot})
-      findings_.tell(feedback::Shared{spot, is_guarded}, pair_key(spot, is_guarded));
-    // A quiet block has no spots, and no thread can be held in one.
-    if (earlier.spot == Spot::none || later.spot == Spot::none) return;
-    if (before_earlier != Spot::none) tell_conflict({{before_earlier, later.spot}, earlier.spot});
-    if (before_later != Spot::none) tell_conflict({{before_later, earlier.spot}, later.spot});
+    const bool is_guarded =
+        before_earlier != earlier.location_id && before_later != later.location_id;
+    for (const LocationId location_id : {earlier.location_id, later.location_id})
+      output_.send_once(feedback::Shared{location_id, is_guarded},
+                        pair_key(location_id, is_guarded));
+    // A quiet block has no locations, and no thread can be held in one.
+    if (earlier.location_id == LocationId::none || later.location_id == LocationId::none) return;
+    if (before_earlier != LocationId::none)
+      send_conflict({{before_earlier, later.location_id}, earlier.location_id});
+    if (before_later != LocationId::none)
+      send_conflict({{before_later, earlier.location_id}, later.location_id});
   }
 
-  void tell_conflict(const Lead& lead) {
-    findings_.tell(feedback::Conflict{lead}, pair_key(lead.ordering.at, lead.ordering.until));
+  void send_conflict(const ConflictPair& pair) {
+    output_.send_once(feedback::Conflict{pair}, pair_key(pair.ordering.at, pair.ordering.until));
   }
 
   PerObject<Word> words_;
@@ -123,8 +129,8 @@ class Sharing final : public Analysis {
 
 }  // namespace
 
-std::unique_ptr<Analysis> make_sharing(History& history, Findings& findings) {
-  return std::make_unique<Sharing>(history, findings);
+std::unique_ptr<Analysis> make_sharing(EventLog& log, AnalysisOutput& output) {
+  return std::make_unique<Sharing>(log, output);
 }
 
 }  // namespace stressmin

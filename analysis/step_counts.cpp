@@ -1,27 +1,27 @@
-// How many steps each thread took at each spot, from which PCT and the uniform walk estimate the
-// next run.
+// How many steps each thread took at each location, from which PCT and the uniform walk estimate
+// the next run.
 
 #include "analysis/analysis.hpp"
 
 namespace stressmin {
 namespace {
 
-class Census final : public Analysis {
+class StepCounter final : public Analysis {
  public:
   using Analysis::Analysis;
 
   void begin_run() override { steps_.clear(); }
 
-  void on_deed(const Deed& deed) override {
-    if (deed.visibility == Visibility::step && deed.kind != EventKind::call_end)
-      ++steps_[pair_key(deed.thread, deed.spot)];
+  void on_event(const IndexedEvent& event) override {
+    if (event.visibility == Visibility::step && event.kind != EventKind::call_end)
+      ++steps_[pair_key(event.thread, event.location_id)];
   }
 
   void end_run() override {
     for (const auto& [key, steps] : steps_.entries()) {
-      const ThreadKey thread = history_.key_of(static_cast<ThreadIndex>(key >> 32));
-      findings_.tell_always(
-          feedback::StepCount{{thread, Spot{static_cast<std::uint32_t>(key)}, steps}});
+      const ThreadKey thread = log_.key_of(static_cast<ThreadIndex>(key >> 32));
+      output_.send(
+          feedback::StepCount{{thread, LocationId{static_cast<std::uint32_t>(key)}, steps}});
     }
   }
 
@@ -31,8 +31,8 @@ class Census final : public Analysis {
 
 }  // namespace
 
-std::unique_ptr<Analysis> make_census(History& history, Findings& findings) {
-  return std::make_unique<Census>(history, findings);
+std::unique_ptr<Analysis> make_step_counter(EventLog& log, AnalysisOutput& output) {
+  return std::make_unique<StepCounter>(log, output);
 }
 
 }  // namespace stressmin

@@ -3,11 +3,10 @@
 // A function may leave by a jump into any other, so its own `ret`s say nothing. Its return is seen
 // where the caller goes on, by the stack pointer that a shadow stack has remembered.
 //
-// The function really runs, and stays the authority on what it means. A lock also has a stand-in,
-// so that a thread waits for it as for a mutex, without spinning. But the compiler may have inlined
-// some of the releases, so no thread waits for a stand-in for long, and one that has been wrong is
-// not waited for again. Nor is any in half of all runs, or a lock that is broken would never show
-// it.
+// The function really runs, and stays the authority on what it means. A lock also has a shadow
+// lock, so that a thread waits for it as for a mutex, without spinning. But the compiler may have
+// inlined some of the releases, so no thread waits for a shadow lock for long, and one that has
+// been wrong is not waited for again.
 
 #include "binary/declared.hpp"
 
@@ -26,7 +25,7 @@ namespace {
 using Role = DeclaredFunction::Role;
 
 /// 10,000 steps.
-constexpr std::chrono::microseconds kPatienceForALock{100};
+constexpr std::chrono::microseconds kLongestShadowWait{100};
 
 constexpr std::array kArgumentRegisters = {Register::rdi, Register::rsi, Register::rdx,
                                            Register::rcx, Register::r8,  Register::r9};
@@ -42,8 +41,8 @@ struct Activation {
   bool is_contested = false;
 };
 
-struct StandIn {
-  Gate gate;
+struct ShadowLock {
+  WaitCondition wait_condition;
   std::uint32_t entries = 0;
   bool is_trusted = true;
 };
@@ -52,7 +51,7 @@ constinit const std::vector<DeclaredFunction>* declared_functions = nullptr;
 
 struct Calls {
   std::vector<std::vector<Activation>> stacks;  // by thread
-  std::unordered_map<const void*, StandIn> locks;
+  std::unordered_map<const void*, ShadowLock> locks;
   /// In half of the runs, threads do not block on the shadow lock. Otherwise the shadow would
   /// enforce mutual exclusion itself, and hide a bug in the user's lock.
   bool tests_locks = false;
@@ -66,7 +65,7 @@ std::vector<Activation>& shadow_stack_of(const Thread& thread) {
   return declared_calls->stacks[thread.index];
 }
 
-/// "transfer(0x4040, 200)"
+/// Returns text such as "transfer(0x4040, 200)"
 std::string text_of(const DeclaredFunction& function, MachineState& state) {
   std::string text = function.name.substr(0, function.name.find('(')).append("(");
   for (std::size_t i = 0; i < function.argument; ++i) {
@@ -80,29 +79,33 @@ std::string text_of(const DeclaredFunction& function, MachineState& state) {
   return text.append(")");
 }
 
-void take(Thread& self, StandIn& lock) {
-  lock.entries = lock.gate.is_open() || lock.gate.holder() != self.index ? 1 : lock.entries + 1;
-  lock.gate.close(self.index);
-  engine->gate_changed(lock.gate);
+void take(Thread& self, ShadowLock& lock) {
+  lock.entries = lock.wait_condition.is_open() || lock.wait_condition.holder() != self.index
+                     ? 1
+                     : lock.entries + 1;
+  lock.wait_condition.close(self.index);
+  engine->condition_changed(lock.wait_condition);
   engine->emit(self, 0, 0, kDeclared);
 }
 
-bool wait_for(Thread& self, const StandIn& lock, const void* object, Caller caller) {
+bool wait_for(Thread& self, const ShadowLock& lock, const void* object, Caller caller) {
   if (!declared_calls->tests_locks)
-    return engine->await(self, EventKind::lock, object, caller, lock.gate,
-                         engine->clock().after(kPatienceForALock)) == WaitResult::ready;
+    return engine->await(self, EventKind::lock, object, caller, lock.wait_condition,
+                         engine->clock().after(kLongestShadowWait)) == WaitResult::ready;
   engine->step(self, EventKind::lock, object, caller);
-  return lock.gate.is_open();
+  return lock.wait_condition.is_open();
 }
 
-/// Returns false if the stand-in did not come free.
+/// Returns false if the shadow lock did not come free.
 bool begin_acquire(Thread& self, const void* object, Caller caller) {
-  StandIn& lock = declared_calls->locks[object];
-  if (!lock.is_trusted || (!lock.gate.is_open() && lock.gate.holder() == self.index)) {
+  ShadowLock& lock = declared_calls->locks[object];
+  if (!lock.is_trusted ||
+      (!lock.wait_condition.is_open() && lock.wait_condition.holder() == self.index)) {
     engine->step(self, EventKind::lock, object, caller);
   } else if (!wait_for(self, lock, object, caller)) {
     engine->emit(self, 0, 0, kInternal | kFailed);
-    self.contest = {&lock.gate, reinterpret_cast<std::uintptr_t>(object), self.place};
+    self.own_lock_wait = {&lock.wait_condition, reinterpret_cast<std::uintptr_t>(object),
+                          self.call_stack};
     return false;
   }
   take(self, lock);
@@ -111,21 +114,21 @@ bool begin_acquire(Thread& self, const void* object, Caller caller) {
 
 void end_acquire(Thread& self, const Activation& activation, Caller caller) {
   if (activation.is_contested) {
-    self.contest = {};
+    self.own_lock_wait = {};
     engine->step(self, EventKind::lock, activation.object, caller);
-    StandIn& lock = declared_calls->locks[activation.object];
-    lock.is_trusted &= lock.gate.is_open();
+    ShadowLock& lock = declared_calls->locks[activation.object];
+    lock.is_trusted &= lock.wait_condition.is_open();
     take(self, lock);
   }
-  // A thread may have had the real lock since the stand-in was taken.
+  // A thread may have had the real lock since the shadow lock was taken.
   engine->analysis().note_implied(self, EventKind::acquire, activation.object);
 }
 
 void begin_release(Thread& self, const void* object, Caller caller) {
   engine->step(self, EventKind::unlock, object, caller);
-  StandIn& lock = declared_calls->locks[object];
-  if (lock.gate.holder() != self.index || --lock.entries == 0) lock.gate.open();
-  engine->gate_changed(lock.gate);
+  ShadowLock& lock = declared_calls->locks[object];
+  if (lock.wait_condition.holder() != self.index || --lock.entries == 0) lock.wait_condition.open();
+  engine->condition_changed(lock.wait_condition);
   engine->emit(self, 0, 0, kDeclared);
 }
 
@@ -149,8 +152,8 @@ void begin(Thread& self, Activation& activation, MachineState& state) {
     case Role::show:
       engine->step(self, EventKind::label_begin, nullptr, caller);
       engine->emit(self);
-      if (Narrator* narrator = engine->narrator())
-        narrator->event().value = narrator->add_label(text_of(*activation.function, state));
+      if (EventRecorder* recorder = engine->recorder())
+        recorder->event().value = recorder->add_label(text_of(*activation.function, state));
       return;
   }
   self.scopes.enter(Scope::primitive);

@@ -68,7 +68,7 @@ struct Probe {
   bool only_in_primitives = false;  // the rest of its module is not watched
 };
 
-/// From the return address of a probe's call to the code that follows.
+/// This is the distance from the return address of a probe's call to the code that follows.
 inline constexpr std::size_t kJumpOverProbe = 2 + sizeof(Probe);
 
 struct MachineState {

@@ -205,11 +205,11 @@ class ProbedInstruction {
   /// The owner's loads and stores in its own stack are not seen, and may be those of an atomic. So
   /// the race detector is told of every ordering that they could make.
   void meet_owner(std::uintptr_t address, bool acquires, bool releases) const {
-    Watcher* watcher = engine->analysis().watcher();
-    const Thread* owner = watcher == nullptr ? nullptr : engine->threads().owner_of(address);
+    AnalysisListener* listener = engine->analysis().listener();
+    const Thread* owner = listener == nullptr ? nullptr : engine->threads().owner_of(address);
     if (owner == nullptr || owner == &self_) return;
-    if (acquires) watcher->on_wake(owner->index, self_.index);
-    if (releases) watcher->on_wake(self_.index, owner->index);
+    if (acquires) listener->on_wake(owner->index, self_.index);
+    if (releases) listener->on_wake(self_.index, owner->index);
   }
 
   Thread& self_;

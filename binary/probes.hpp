@@ -7,13 +7,13 @@
 
 namespace stressmin {
 
-/// What the probes in rewritten code call.
+/// Returns the address of the function that the probes in rewritten code call.
 std::uintptr_t probe_function();
 
 void save_wide_registers_too();
 
-/// Whether a lane of a mask in a vector register, which ends at `last_byte`, lets memory through.
-/// `wide` is what was saved beyond the state.
+/// Returns whether a lane of a mask in a vector register, which ends at `last_byte`, lets memory
+/// through. `wide` is what was saved beyond the state.
 bool is_lane_set(const MachineState& state, const std::byte* wide, unsigned vector,
                  std::size_t last_byte);
 

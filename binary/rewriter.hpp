@@ -22,7 +22,7 @@ class Rewriter : public Trampolines {
   };
 
   struct Result {
-    std::vector<Survey::Rewritten> watched;
+    std::vector<ObservedCode::Rewritten> watched;
     /// What the watched modules can only read: their code, constants and imports.
     std::vector<std::pair<std::uintptr_t, std::uintptr_t>> constants;
     bool uses_wide_registers = false;  // more than the general and the SSE ones

@@ -32,7 +32,7 @@ std::string real_path(const std::string& path) {
   return ::realpath(path.c_str(), buffer.data()) == nullptr ? path : buffer.data();
 }
 
-/// "libfoo.so.1" also answers to "libfoo.so", "libfoo", "foo" and its path.
+/// Returns text such as "libfoo.so.1" also answers to "libfoo.so", "libfoo", "foo" and its path.
 bool answers_to(const Module& library, const std::string& name) {
   if (name.find('/') != std::string::npos) return real_path(name) == real_path(library.path);
   const auto fits = [&](std::string_view file) {
@@ -80,8 +80,8 @@ std::vector<std::uint32_t> choose_modules(const Watch& watch, std::span<const Mo
   return chosen;
 }
 
-std::vector<Survey::Rewritten> rewrite(std::span<const std::uint32_t> chosen,
-                                       std::span<const DeclaredFunction> functions) {
+std::vector<ObservedCode::Rewritten> rewrite(std::span<const std::uint32_t> chosen,
+                                             std::span<const DeclaredFunction> functions) {
   Rewriter::Result result = rewriter->rewrite(engine->modules().all(), chosen, functions);
   for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
   // A return site may be in any code at all.
@@ -91,9 +91,9 @@ std::vector<Survey::Rewritten> rewrite(std::span<const std::uint32_t> chosen,
   return std::move(result.watched);
 }
 
-/// For work in the middle of a run.
+/// Does work in the middle of a run, and ends the run if that throws an Error.
 void unless_it_fails(auto work) {
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   try {
     const int error = errno;
     work();
@@ -117,27 +117,27 @@ Rewriter* load_rewriter() {
 
 }  // namespace
 
-Survey start_watching(const Watch& watch) {
-  Survey survey{.functions = watch.functions.size()};
+ObservedCode start_watching(const Watch& watch) {
+  ObservedCode observed{.functions = watch.functions.size()};
   if (!watch.empty()) {
     rewriter = load_rewriter();
     awaited = new std::vector<AwaitedLibrary>;
     catch_traps(*rewriter);
     declare_functions(watch.functions);
-    survey.watched = rewrite(choose_modules(watch, engine->modules().all()), watch.functions);
-    for (const AwaitedLibrary& library : *awaited) survey.awaited.push_back(library.name);
+    observed.watched = rewrite(choose_modules(watch, engine->modules().all()), watch.functions);
+    for (const AwaitedLibrary& library : *awaited) observed.awaited.push_back(library.name);
   }
   // An interposer would hide the caller from dlopen, which searches that one's own paths.
-  if (!survey.awaited.empty()) {
+  if (!observed.awaited.empty()) {
     for (const char* function : {"dlopen", "dlclose"})
       rewriter->add_probe(reinterpret_cast<std::uintptr_t>(find_next_definition(function)),
                           Probe::Kind::loader_entry);
   }
   for (const Module& module : engine->modules().all()) {
-    if (module.foreign) survey.unwatched.emplace_back(file_name(module.path));
+    if (module.foreign) observed.unwatched.emplace_back(file_name(module.path));
   }
   modules_at_start = engine->modules().all().size();
-  return survey;
+  return observed;
 }
 
 void catch_up_with_loader() {
@@ -152,7 +152,7 @@ void catch_up_with_loader() {
       ignore_constants(before, before);
       if (index == kNone) continue;
       rewrite(std::array{engine->modules().take_in(now.all()[index])}, {});
-      engine->vitals().raise(Notice::awaited_library);
+      engine->status().raise(Notice::awaited_library);
     }
   });
 }

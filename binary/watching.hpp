@@ -6,7 +6,7 @@ namespace stressmin {
 
 /// Rewrites this process's code, and says what will be seen of it. Throws an Error that says what
 /// the user has to change.
-Survey start_watching(const Watch& watch);
+ObservedCode start_watching(const Watch& watch);
 
 /// Rewrites the libraries that are to be watched and have just been opened.
 void catch_up_with_loader();

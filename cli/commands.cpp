@@ -40,46 +40,47 @@ Program program_for(const Trace& trace, const Options& options) {
   return program;
 }
 
-Verdict verdict_on_file(const Options& options) {
-  Verdict verdict{.trace = load_trace(options.subject), .path = options.subject};
-  verdict.test = verdict.trace->program.test;
-  verdict.seed = verdict.trace->seed;
-  return verdict;
+TestResult result_on_file(const Options& options) {
+  TestResult test_result{.trace = load_trace(options.subject), .path = options.subject};
+  test_result.test = test_result.trace->program.test;
+  test_result.seed = test_result.trace->seed;
+  return test_result;
 }
 
-Verdict minimize_file(const Options& options, Console& console) {
-  Verdict verdict = verdict_on_file(options);
+TestResult minimize_file(const Options& options, Console& console) {
+  TestResult test_result = result_on_file(options);
   const std::string output = options.output.value_or(with_infix(options.subject, "min"));
-  const Program program = program_for(*verdict.trace, options);
+  const Program program = program_for(*test_result.trace, options);
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
-  session.begin(verdict.test);
+  session.begin(test_result.test);
   const Session::ReductionBudget budget{
       options.runs.value_or(UINT64_MAX),
       options.time ? std::chrono::steady_clock::now() + *options.time : Deadline::max()};
   // The reduction begins with a replay of its own.
-  auto [trace, retest] = session.reproduce(std::move(*verdict.trace), Session::IfUnchanged::trust);
+  auto [trace, retest] =
+      session.reproduce(std::move(*test_result.trace), Session::IfUnchanged::trust);
   if (!trace)
     throw Error("the program was rebuilt and no longer fails on " + options.subject +
                 "; record a new trace");
   if (retest) console.on_warning(warning::rebuilt_before_minimizing(*retest));
-  verdict.trace = std::move(trace);
-  shrink(session, verdict, output, budget);
-  write_text(console.text(), *verdict.trace, output, console.style(), verdict.effort);
-  return verdict;
+  test_result.trace = std::move(trace);
+  shrink(session, test_result, output, budget);
+  write_text(console.text(), *test_result.trace, output, console.style(), test_result.effort);
+  return test_result;
 }
 
-Verdict replay_file(const Options& options, Console& console) {
-  Verdict verdict = verdict_on_file(options);
-  Session session(options, console, program_for(*verdict.trace, options));
-  session.begin(verdict.test);
-  auto [trace, retest] = session.reproduce(std::move(*verdict.trace));
+TestResult replay_file(const Options& options, Console& console) {
+  TestResult test_result = result_on_file(options);
+  Session session(options, console, program_for(*test_result.trace, options));
+  session.begin(test_result.test);
+  auto [trace, retest] = session.reproduce(std::move(*test_result.trace));
   if (retest) write_retest(console.text(), session.title(), *retest, session.effort());
-  verdict.trace = std::move(trace);
-  verdict.effort = session.effort();
-  if (verdict.trace && !options.json)
-    write_text(console.text(), *verdict.trace, verdict.path, console.style());
-  return verdict;
+  test_result.trace = std::move(trace);
+  test_result.effort = session.effort();
+  if (test_result.trace && !options.json)
+    write_text(console.text(), *test_result.trace, test_result.path, console.style());
+  return test_result;
 }
 
 [[noreturn]] void debug_file(const Options& options, Console& console) {
@@ -98,30 +99,31 @@ Verdict replay_file(const Options& options, Console& console) {
   become_gdb(trace, events.str(), printable(describe(*trace.run.failure)), options.arguments);
 }
 
-Verdict show_file(const Options& options, Console& console) {
-  Verdict verdict = verdict_on_file(options);
+TestResult show_file(const Options& options, Console& console) {
+  TestResult test_result = result_on_file(options);
   if (options.output) check_output(*options.output, options.subject);
-  if (!verdict.trace->run.is_whole() && options.format != Format::text)
-    console.on_warning(describe_kept_part(verdict.trace->run));
+  if (!test_result.trace->run.is_whole() && options.format != Format::text)
+    console.on_warning(describe_kept_part(test_result.trace->run));
   std::ostringstream file;
   std::ostream& out = options.output ? file : console.text();
   switch (options.format) {
     case Format::text:
-      write_text(out, *verdict.trace, verdict.path, options.output ? TextStyle() : console.style());
+      write_text(out, *test_result.trace, test_result.path,
+                 options.output ? TextStyle() : console.style());
       break;
-    case Format::events: write_events(out, verdict.trace->run); break;
-    case Format::html: write_html(out, *verdict.trace, verdict.path); break;
-    case Format::perfetto: write_perfetto(out, *verdict.trace); break;
+    case Format::events: write_events(out, test_result.trace->run); break;
+    case Format::html: write_html(out, *test_result.trace, test_result.path); break;
+    case Format::perfetto: write_perfetto(out, *test_result.trace); break;
   }
   if (options.output) write_file(*options.output, file.view());
-  return verdict;
+  return test_result;
 }
 
 Program program_to_search(const Options& options) {
   return find_program(options.subject, options.arguments, options.settings.watch);
 }
 
-std::vector<Verdict> search(const Options& options, Console& console) {
+std::vector<TestResult> search(const Options& options, Console& console) {
   Session session(options, console, program_to_search(options));
   return search_program(session, options.subject);
 }
@@ -139,12 +141,12 @@ std::string search_command(const Options& options, const std::string& settings_p
   return command;
 }
 
-Verdict tune(const Options& options, Console& console) {
+TestResult tune(const Options& options, Console& console) {
   Session session(options, console, program_to_search(options));
-  Verdict verdict = tune_program(session, options.subject);
-  write_tuning(console.text(), verdict, search_command(options, verdict.settings_path),
+  TestResult test_result = tune_program(session, options.subject);
+  write_tuning(console.text(), test_result, search_command(options, test_result.settings_path),
                console.style());
-  return verdict;
+  return test_result;
 }
 
 void cluster_files(const Options& options, Console& console) {
@@ -168,28 +170,28 @@ int execute(const Options& options) {
   }
   if (options.gdb) debug_file(options, console);
   if (options.command != Command::show) ProcessExecutor::stop_gently_on_interrupt();
-  std::vector<Verdict> verdicts;
+  std::vector<TestResult> test_results;
   switch (options.command) {
-    case Command::minimize: verdicts.push_back(minimize_file(options, console)); break;
-    case Command::replay: verdicts.push_back(replay_file(options, console)); break;
-    case Command::show: verdicts.push_back(show_file(options, console)); break;
-    case Command::tune: verdicts.push_back(tune(options, console)); break;
-    default: verdicts = search(options, console);
+    case Command::minimize: test_results.push_back(minimize_file(options, console)); break;
+    case Command::replay: test_results.push_back(replay_file(options, console)); break;
+    case Command::show: test_results.push_back(show_file(options, console)); break;
+    case Command::tune: test_results.push_back(tune(options, console)); break;
+    default: test_results = search(options, console);
   }
   // A failure of one test is an answer, whatever has become of another.
   const auto unfinished = std::ranges::find_if(
-      verdicts, [](const Verdict& v) { return v.summary && v.summary->unfinished; });
+      test_results, [](const TestResult& v) { return v.summary && v.summary->unfinished; });
   const bool has_failed =
-      std::ranges::any_of(verdicts, [](const Verdict& v) { return v.trace.has_value(); });
-  if (unfinished != verdicts.end()) {
+      std::ranges::any_of(test_results, [](const TestResult& v) { return v.trace.has_value(); });
+  if (unfinished != test_results.end()) {
     const std::string problem = describe_unfinished(*unfinished->summary, unfinished->test);
     if (!has_failed) {
-      console.finish_with_error(problem, verdicts);
+      console.finish_with_error(problem, test_results);
       return 2;
     }
     console.on_warning(problem);
   }
-  console.finish(verdicts);
+  console.finish(test_results);
   const bool judges = options.command != Command::minimize && options.command != Command::show &&
                       options.command != Command::tune;
   return judges && has_failed ? 1 : 0;

@@ -35,7 +35,7 @@ bool has_any(const Words& words, const Words& wanted) {
   return std::ranges::find_first_of(words, wanted) != words.end();
 }
 
-/// The compiler underneath. It may come with a launcher, as in "ccache g++".
+/// Returns the compiler underneath. It may come with a launcher, as in "ccache g++".
 Words choose_compiler() {
   const char* chosen = std::getenv(STRESSMIN_COMPILER_VARIABLE);
   if (chosen == nullptr || split(chosen).empty()) return {STRESSMIN_DEFAULT_COMPILER};
@@ -43,7 +43,8 @@ Words choose_compiler() {
   return fs::exists(chosen, ignored) ? Words{chosen} : split(chosen);
 }
 
-/// The name of the file that a command leads to, through PATH and links such as /usr/bin/c++.
+/// Returns the name of the file that a command leads to, through PATH and links such as
+/// /usr/bin/c++.
 std::string real_name(const std::string& command) {
   std::error_code error;
   const char* search_path = std::getenv("PATH");
@@ -65,7 +66,7 @@ bool is_clang(const std::string& word) {
   return (fs::path(word).filename().string() + name).find("clang") != std::string::npos;
 }
 
-/// The arguments, followed by what is in their response files.
+/// Returns the arguments, followed by what is in their response files.
 Words expand(const Words& arguments) {
   Words all = arguments;
   for (const std::string& argument : arguments) {

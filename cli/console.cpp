@@ -71,26 +71,27 @@ void Console::on_progress(const std::string& line) {
 
 void Console::on_saved_failure(const std::string& path) { write_saved_failure(text(), path); }
 
-void Console::on_failure(const Verdict& failure, bool is_first_of_its_test) {
+void Console::on_failure(const TestResult& failure, bool is_first_of_its_test) {
   write_failure(is_first_of_its_test ? text() : text() << '\n', failure, style_);
 }
 
-void Console::on_search_done(const Verdict& verdict) {
-  write_search(text(), verdict, lists_races_, style_);
+void Console::on_search_done(const TestResult& test_result) {
+  write_search(text(), test_result, lists_races_, style_);
 }
 
 void Console::on_next_test() { text() << '\n'; }
 
-void Console::finish(std::span<const Verdict> verdicts) {
-  finish_with(json_ ? to_json(verdicts, warnings_) : "");
+void Console::finish(std::span<const TestResult> test_results) {
+  finish_with(json_ ? to_json(test_results, warnings_) : "");
 }
 
 void Console::finish(const Clustering& clustering) {
   finish_with(json_ ? to_json(clustering) : "");
 }
 
-void Console::finish_with_error(const std::string& problem, std::span<const Verdict> verdicts) {
-  finish_with(json_ ? error_to_json(problem, verdicts, warnings_) : "");
+void Console::finish_with_error(const std::string& problem,
+                                std::span<const TestResult> test_results) {
+  finish_with(json_ ? error_to_json(problem, test_results, warnings_) : "");
   std::cerr << "stressmin: " << printable(problem) << '\n';
 }
 

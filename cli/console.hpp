@@ -31,16 +31,16 @@ class Console final : public SessionListener {
   void on_progress(const std::string& line) override;
 
   void on_saved_failure(const std::string& path) override;
-  void on_failure(const Verdict& failure, bool is_first_of_its_test) override;
-  void on_search_done(const Verdict& verdict) override;
+  void on_failure(const TestResult& failure, bool is_first_of_its_test) override;
+  void on_search_done(const TestResult& test_result) override;
   void on_next_test() override;
 
   /// Prints the JSON object, if one is wanted, and checks that everything was written.
-  void finish(std::span<const Verdict> verdicts);
+  void finish(std::span<const TestResult> test_results);
   void finish(const Clustering& clustering);
 
-  /// For a search that has no answer, but may have seen races.
-  void finish_with_error(const std::string& problem, std::span<const Verdict> verdicts);
+  /// Ends a search that has no answer, but may have seen races.
+  void finish_with_error(const std::string& problem, std::span<const TestResult> test_results);
 
  private:
   void finish_with(const std::string& json);

@@ -11,9 +11,9 @@
 namespace stressmin {
 
 /// Adds options to one command. For a test program, each can also be set by a STRESSMIN_ variable.
-class Adder {
+class OptionBuilder {
  public:
-  Adder(CLI::App& command, bool reads_environment)
+  OptionBuilder(CLI::App& command, bool reads_environment)
       : command_(command), reads_environment_(reads_environment) {}
 
   void text(const std::string& flag, const std::string& kind, const std::string& help,
@@ -52,7 +52,7 @@ class Adder {
          });
   }
 
-  /// For a flag that may be given several times.
+  /// Adds a flag that may be given several times.
   void texts(const std::string& flag, const std::string& kind, const std::string& help,
              const std::function<void(const std::string&)>& store) {
     CLI::Option* option = command_.add_option(flag, help)->type_name(kind)->each(store);

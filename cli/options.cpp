@@ -52,7 +52,7 @@ Shard parse_shard(const std::string& text) {
   return shard;
 }
 
-void add_work_options(Adder& add, Options& options, const std::string& output_help,
+void add_work_options(OptionBuilder& add, Options& options, const std::string& output_help,
                       const std::string& runs_help, const std::string& time_help) {
   add.text("-o,--output", "FILE", output_help, [&](const std::string& path) {
     if (path.empty()) throw Error("-o needs a file name");
@@ -72,7 +72,7 @@ struct Pending {
   bool has_strategy = false;
 };
 
-void add_settings_options(Adder& add, Pending& pending) {
+void add_settings_options(OptionBuilder& add, Pending& pending) {
   add.text("--settings", "FILE",
            "A TOML file of noise settings, parameters and the program's own primitives",
            [&](const std::string& path) { pending.settings_file = path; });
@@ -96,7 +96,7 @@ void add_settings_options(Adder& add, Pending& pending) {
             [=](const std::string& text) { take("--set", "", text); });
 }
 
-void add_watch_options(Adder& add, Watch& watch) {
+void add_watch_options(OptionBuilder& add, Watch& watch) {
   add.flag("--watch-memory", watch.memory,
            "See the memory accesses of a program that was built without stressmin");
   add.texts("--watch-library", "NAME",
@@ -107,7 +107,7 @@ void add_watch_options(Adder& add, Watch& watch) {
             });
 }
 
-void add_coverage_options(Adder& add, Options& options) {
+void add_coverage_options(OptionBuilder& add, Options& options) {
   add.text("--coverage", "NAME,...",
            fmt::format("Measure these, or all: {}", fmt::join(kMetricNames, ", ")),
            [&](const std::string& list) {
@@ -116,7 +116,7 @@ void add_coverage_options(Adder& add, Options& options) {
                if (index == kMetricNames.size() && name != "all")
                  throw Error(fmt::format("--coverage does not know '{}'; choose from all, {}", name,
                                          fmt::join(kMetricNames, ", ")));
-               options.gauges.metrics.bits |=
+               options.coverage_options.metrics.bits |=
                    name == "all" ? (1U << kMetricNames.size()) - 1 : 1U << index;
              }
            });
@@ -141,24 +141,25 @@ void settle(Options& options, const Pending& pending) {
     throw Error("noise settings are for --strategy noise; leave out either them or --strategy");
   }
   if (options.settings.has_noise || options.command == Command::tune) options.strategy = "noise";
-  options.liberties.early_timeouts |=
+  options.nondeterminism.early_timeouts |=
       options.settings.early_timeouts || options.settings.setting.noise.tampers();
-  options.gauges.surveys_places = options.coverage_page.has_value();
-  if (options.gauges.metrics.empty() &&
+  options.coverage_options.reports_contention = options.coverage_page.has_value();
+  if (options.coverage_options.metrics.empty() &&
       (options.ends_at_saturation || options.coverage_page || options.coverage_tasks)) {
     for (const Metric metric :
          {Metric::sync, Metric::du_pairs_star, Metric::avio_star, Metric::hb_pair_star})
-      options.gauges.metrics.add(metric);
+      options.coverage_options.metrics.add(metric);
   }
   options.minimizes = options.command != Command::record;
   options.saves_failures_by_test = options.command == Command::test_program;
   options.tunes = options.command == Command::tune;
   if (!options.tunes) return;
-  options.gauges = {.metrics = SetOf<Metric>::only(Metric::goldilock_sc), .repeats_itself = true};
+  options.coverage_options = {.metrics = SetOf<Metric>::only(Metric::goldilock_sc),
+                              .repeats_itself = true};
   options.keeps_going = true;
 }
 
-void add_strategy_options(Adder& add, Options& options, Pending& pending) {
+void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending) {
   std::vector<std::string> strategies;
   for (const NamedStrategy& strategy : all_strategies()) strategies.emplace_back(strategy.name);
   add.choice("--strategy", strategies, false, "How to schedule (default auto)",
@@ -181,7 +182,7 @@ void add_strategy_options(Adder& add, Options& options, Pending& pending) {
            "List what Eraser, AVIO and GoodLock suspect, which may be wrong");
 }
 
-void add_search_options(Adder& add, Options& options, const std::string& output_help) {
+void add_search_options(OptionBuilder& add, Options& options, const std::string& output_help) {
   add_work_options(add, options, output_help, "Stop the search after this many runs",
                    "Stop the search after this long (10s if --runs is not given either)");
   add.text("--test", "NAME", "Only this STRESS_TEST",
@@ -196,15 +197,15 @@ void add_search_options(Adder& add, Options& options, const std::string& output_
              options.limits.watchdog =
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--watchdog", word));
            });
-  add.flag("--spurious-wakeups", options.liberties.spurious_wakeups,
+  add.flag("--spurious-wakeups", options.nondeterminism.spurious_wakeups,
            "Let waits return without a notify");
-  add.flag("--spurious-cas", options.liberties.spurious_cas_failures,
+  add.flag("--spurious-cas", options.nondeterminism.spurious_cas_failures,
            "Let compare_exchange_weak fail without a reason");
-  add.flag("--early-timeouts", options.liberties.early_timeouts,
+  add.flag("--early-timeouts", options.nondeterminism.early_timeouts,
            "Let sleeps and timeouts end while other threads could run");
 }
 
-void add_reduction_options(Adder& add, Options& options) {
+void add_reduction_options(OptionBuilder& add, Options& options) {
   add.number<std::uint32_t>("--lookahead", options.lookahead, 0, 1'000'000,
                             "How many of a thread's events guided execution may skip (default 5)");
   add.choice("--algorithm", {"full", "paper", "unguided", "random"}, false,
@@ -219,7 +220,7 @@ bool starts_from_program(Command command) {
 
 void add_cluster_options(CLI::App& app, Options& options) {
   app.add_option("TRACE", options.traces, "Trace files, of any tests and searches")->required();
-  Adder add(app, false);
+  OptionBuilder add(app, false);
   add.number<std::uint64_t>("--seed", options.seed, 0, UINT64_MAX,
                             "For the order of reading (default 1)");
   add.flag("--json", options.json, "Print one JSON object and nothing else");
@@ -234,7 +235,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
          searches ? "Best built with stressmin-c++ or stressmin-cc; its own arguments go after --"
                   : "A trace file")
       ->required();
-  Adder add(app, command == Command::test_program);
+  OptionBuilder add(app, command == Command::test_program);
   if (searches) {
     add_search_options(add, options,
                        command == Command::tune

@@ -13,17 +13,18 @@ constexpr std::uint64_t kLastCut = 1 << 28;
 /// A test that is longer than this is not run again only to put its waits to the test.
 constexpr std::uint64_t kLongestToRepeat = 1 << 26;
 
-class Surveyor {
+class BaselineFinder {
  public:
-  Surveyor(Executor& executor, const Specimen& specimen, const Limits& limits)
+  BaselineFinder(Executor& executor, const TestCase& test_case, const Limits& limits)
       : executor_(executor),
-        failing_steps_(specimen.failing.totals.events),
-        plan_{specimen.scenario, {strategy::Exact()}, limits} {
+        failing_steps_(test_case.failing.totals.events),
+        plan_{test_case.scenario, {strategy::Exact()}, limits} {
     plan_.windows = {
-        .spans = {{0, specimen.failing.is_whole() ? kept_of_a_passing_run(specimen.failing) : 0}}};
+        .spans = {
+            {0, test_case.failing.is_whole() ? kept_of_a_passing_run(test_case.failing) : 0}}};
   }
 
-  Baseline survey() {
+  Baseline find() {
     Outcome patient = run(Pacing::kEndlessTurn, {}, first_cut());
     if (patient.ending != Ending::cut) return accept(std::move(patient), {});
 
@@ -84,8 +85,8 @@ class Surveyor {
 
 }  // namespace
 
-Baseline find_baseline(Executor& executor, const Specimen& specimen, const Limits& limits) {
-  return Surveyor(executor, specimen, limits).survey();
+Baseline find_baseline(Executor& executor, const TestCase& test_case, const Limits& limits) {
+  return BaselineFinder(executor, test_case, limits).find();
 }
 
 }  // namespace stressmin

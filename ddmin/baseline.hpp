@@ -15,13 +15,14 @@ struct Baseline {
   Ending ending = Ending::passed;  // of the serial run
   Run run;                         // that run, with its first events
 
-  /// Whether runs are so long that one which has not failed for a good while counts as passing.
+  /// Returns whether runs are so long that one which has not failed for a good while counts as
+  /// passing.
   [[nodiscard]] bool is_long() const { return steps > kMostEventsKept; }
 };
 
 /// A serial run ends only if each loop that waits for another thread is known for what it is, and
 /// is serial only if no other loop is taken for one. So this first lets every thread run for as
 /// long as it likes. If that does not end, a run with finite turns shows which loops are waits.
-Baseline find_baseline(Executor& executor, const Specimen& specimen, const Limits& limits);
+Baseline find_baseline(Executor& executor, const TestCase& test_case, const Limits& limits);
 
 }  // namespace stressmin

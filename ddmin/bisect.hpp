@@ -15,9 +15,9 @@ using Items = std::vector<std::size_t>;
 /// failure survives, for good, and says which that was. It may try several at once.
 using Remover = std::function<std::optional<std::size_t>(std::span<const Items>)>;
 
-/// One round of delta debugging, as in Figure 2 of the minimizer paper: keep the first half alone,
-/// or else the second, or else reduce each half with what is left of the other in place. Returns
-/// the items that are left.
+/// Makes one round of delta debugging, as in Figure 2 of the minimizer paper: keep the first half
+/// alone, or else the second, or else reduce each half with what is left of the other in place.
+/// Returns the items that are left.
 Items bisect(const Items& items, const Remover& remove);
 
 /// Repeats `bisect` until no single item can be removed. `give_up` is asked between attempts.

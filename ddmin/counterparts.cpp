@@ -14,13 +14,13 @@ constexpr std::uint32_t kArrivalsAtACounterpart = 256;
 /// A step of another kind counts as being this many lines further away.
 constexpr std::uint64_t kLinesForAnotherKind = 4;
 
-/// How far apart two events of different builds are in the source, if they are in the same
+/// Returns how far apart two events of different builds are in the source, if they are in the same
 /// function.
 std::optional<std::uint64_t> source_distance(const Run& a, const Event& in_a, const Run& b,
                                              const Event& in_b) {
-  if (in_a.place == kNone || in_b.place == kNone) return std::nullopt;
-  const std::vector<SourceLine>& first = a.places[in_a.place].source;
-  const std::vector<SourceLine>& second = b.places[in_b.place].source;
+  if (in_a.call_stack == kNone || in_b.call_stack == kNone) return std::nullopt;
+  const std::vector<SourceLine>& first = a.call_stacks[in_a.call_stack].source;
+  const std::vector<SourceLine>& second = b.call_stacks[in_b.call_stack].source;
   if (first.empty() || second.empty() || first.front().function != second.front().function)
     return std::nullopt;
   const auto [low, high] = std::minmax(first.front().line, second.front().line);
@@ -39,21 +39,23 @@ std::vector<HoldPoint> counterparts_of_stops(const Run& old, const Run& rebuilt)
         last_steps.push_back(&old.events[index - 1]);
     }
   }
-  std::map<Site, std::uint64_t> distances;
+  std::map<StackHash, std::uint64_t> distances;
   for (std::size_t index = 1; index < rebuilt.events.size(); ++index) {
     const Event& before = rebuilt.events[index - 1];
-    const Site site = site_of(rebuilt, rebuilt.events[index]);
-    if (before.thread != rebuilt.events[index].thread || site == Site::any) continue;
+    const StackHash stack_hash = stack_hash_of(rebuilt, rebuilt.events[index]);
+    if (before.thread != rebuilt.events[index].thread || stack_hash == StackHash::any) continue;
     for (const Event* last : last_steps) {
       const std::optional<std::uint64_t> distance = source_distance(old, *last, rebuilt, before);
       if (!distance) continue;
-      std::uint64_t& least = distances.try_emplace(site, *distance).first->second;
+      std::uint64_t& least = distances.try_emplace(stack_hash, *distance).first->second;
       least = std::min(least, *distance);
     }
   }
   std::vector<HoldPoint> points;
-  for (const auto& [site, distance] : distances) points.push_back({site, kArrivalsAtACounterpart});
-  std::ranges::stable_sort(points, {}, [&](HoldPoint point) { return distances.at(point.site); });
+  for (const auto& [stack_hash, distance] : distances)
+    points.push_back({stack_hash, kArrivalsAtACounterpart});
+  std::ranges::stable_sort(points, {},
+                           [&](HoldPoint point) { return distances.at(point.stack_hash); });
   points.resize(std::min(points.size(), kMostCounterparts));
   return points;
 }

@@ -34,8 +34,8 @@ void write_scripts(Scenario& scenario, const std::vector<PlacedCall>& calls, con
     scenario.scripts.push_back({home.first, home.second, std::move(list)});
 }
 
-/// Step 1 of the minimizer paper's section 5.1: the failing run without what cannot happen any
-/// more.
+/// This is step 1 of the minimizer paper's section 5.1: the failing run without what cannot happen
+/// any more.
 Guide retain(const Run& run, const Scenario& scenario, const Moves& moves) {
   std::vector<bool> thread_gone(run.threads.size());
   for (std::size_t i = 1; i < run.threads.size(); ++i) {
@@ -76,31 +76,31 @@ void untangle(Guide& guide, const Script& script) {
       std::ranges::find(guide.threads, script.thread, &ThreadRecord::key) - guide.threads.begin();
   std::map<CallTag, std::size_t> ranks;
   for (const CallId call : script.calls) ranks.emplace(tag_of(call), ranks.size() + 1);
-  std::vector<Step> own;
+  std::vector<GuideStep> own;
   std::ranges::copy_if(guide.steps, std::back_inserter(own),
-                       [&](const Step& step) { return step.thread == thread; });
-  std::ranges::stable_sort(own, {}, [&](const Step& step) -> std::size_t {
+                       [&](const GuideStep& step) { return step.thread == thread; });
+  std::ranges::stable_sort(own, {}, [&](const GuideStep& step) -> std::size_t {
     const auto rank = ranks.find(step.call);
     if (rank != ranks.end()) return rank->second;
     return step.kind == EventKind::start ? 0 : SIZE_MAX;
   });
   auto next = own.begin();
-  for (Step& step : guide.steps) {
+  for (GuideStep& step : guide.steps) {
     if (step.thread == thread) step = *next++;
   }
 }
 
 }  // namespace
 
-Candidate apply(const Specimen& specimen, const Edit& edit) {
+Candidate apply(const TestCase& test_case, const Edit& edit) {
   Moves moves;
   for (const Edit::Move& move : edit.moves) moves.emplace(move.call, move);
-  Scenario scenario = specimen.scenario;
-  if (!moves.empty()) write_scripts(scenario, specimen.calls(), moves);
+  Scenario scenario = test_case.scenario;
+  if (!moves.empty()) write_scripts(scenario, test_case.calls(), moves);
   if (!edit.calls.empty()) scenario.remove(edit.calls);
   if (!edit.threads.empty()) scenario.remove(edit.threads);
-  if (!specimen.failing.is_whole()) return {std::move(scenario), {}, specimen.failing.choices};
-  Guide guide = retain(specimen.failing, scenario, moves);
+  if (!test_case.failing.is_whole()) return {std::move(scenario), {}, test_case.failing.choices};
+  Guide guide = retain(test_case.failing, scenario, moves);
   for (const Script& script : scenario.scripts) {
     const auto gains = [&](const Edit::Move& move) {
       return move.has_rivals() && move.to == script.thread;
@@ -110,8 +110,8 @@ Candidate apply(const Specimen& specimen, const Edit& edit) {
   return {std::move(scenario), std::move(guide)};
 }
 
-Candidate with_picks(const Specimen& specimen, std::span<const Pick> picks) {
-  Candidate candidate{specimen.scenario, guide_of(specimen.failing)};
+Candidate with_picks(const TestCase& test_case, std::span<const Pick> picks) {
+  Candidate candidate{test_case.scenario, guide_of(test_case.failing)};
   candidate.scenario.keep_picks_of({.picks = {picks.begin(), picks.end()}});
   return candidate;
 }

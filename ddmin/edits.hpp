@@ -23,9 +23,9 @@ struct Edit {
   std::vector<Move> moves;  // a moved call outlives the removal of its thread
 };
 
-Candidate apply(const Specimen& specimen, const Edit& edit);
+Candidate apply(const TestCase& test_case, const Edit& edit);
 
-/// The same test with the listed picks changed.
-Candidate with_picks(const Specimen& specimen, std::span<const Pick> picks);
+/// Returns the same test with the listed picks changed.
+Candidate with_picks(const TestCase& test_case, std::span<const Pick> picks);
 
 }  // namespace stressmin

@@ -24,7 +24,7 @@ struct Pass {
   Scope scope = affordable;
 };
 
-/// A pass is reached only when all before it have nothing more to give, so the dear ones see only
+/// A pass is reached only when all before it have nothing more to give, so the costly ones see only
 /// small tests.
 constexpr auto kPasses = std::to_array<Pass>({
     {"windows", build_windows, Pass::long_or_unmarked},
@@ -55,10 +55,11 @@ constexpr auto kPassesOfThePaper = std::to_array<Pass>({
 });
 
 bool applies(const Pass& pass, const Reducer& reducer) {
-  if (pass.scope == Pass::long_or_unmarked) return reducer.is_dear() || !reducer.best().has_calls();
+  if (pass.scope == Pass::long_or_unmarked)
+    return reducer.is_expensive() || !reducer.best().has_calls();
   if (pass.scope == Pass::guidable && reducer.best().failing.totals.events <= kLongestToGuide)
     return true;
-  return pass.scope == Pass::any || !reducer.is_dear();
+  return pass.scope == Pass::any || !reducer.is_expensive();
 }
 
 /// The paper gives its random baseline as many runs as guided execution took: 29 to 341.
@@ -81,7 +82,7 @@ std::chrono::milliseconds watchdog_for_candidates(const Limits& limits,
   return std::min(limits.watchdog, std::max(1000ms, ceil<milliseconds>(10 * one_run)));
 }
 
-/// The result when the time has run out before any candidate could be tried.
+/// Returns the result when the time has run out before any candidate could be tried.
 Minimized unchanged(Trace trace) {
   if (!trace.reduction)
     trace.reduction = {.original = size_of(trace.run), .schedule_dependent = false};
@@ -115,25 +116,26 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   const bool stopped = reducer.must_stop() && options.algorithm != Algorithm::random;
   reducer.record_windows(true);
 
-  Specimen best = reducer.best();
+  TestCase best = reducer.best();
   const FailurePolicy& policy = policy_for(best.failing);
   // The reduced test is assessed again unless the rules have kept it as the original was. At full
   // size, a bug can be so likely that no schedule tried avoids it.
-  const bool is_settled = reducer.judge().schedule_dependent() ? policy.rules.needs_passing_schedule
-                                                               : !best.scenario.is_reduced();
+  const bool is_settled = reducer.oracle().schedule_dependent()
+                              ? policy.rules.needs_passing_schedule
+                              : !best.scenario.is_reduced();
   const bool schedule_dependent =
       is_settled || executor.is_out_of_time()
-          ? reducer.judge().schedule_dependent()
-          : Judge(executor, best, {.pacing = reducer.baseline().pacing}, reducer.limits())
+          ? reducer.oracle().schedule_dependent()
+          : ReductionOracle(executor, best, {.pacing = reducer.baseline().pacing}, reducer.limits())
                 .schedule_dependent();
   Reduction reduction{.original = size_of(trace.run),
                       .schedule_dependent = schedule_dependent,
-                      .milestones = reducer.milestones()};
+                      .progress = reducer.progress()};
   std::vector<ReductionNote> notes = policy.notes(reducer, trace, schedule_dependent);
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
   if (options.algorithm == Algorithm::full && schedule_dependent && policy.rules.has_cause &&
       !executor.is_out_of_time() && reducer.candidates() < options.candidates) {
-    reduction.cause = isolate_cause(executor, reducer.judge(), best, reducer.limits());
+    reduction.cause = find_cause(executor, reducer.oracle(), best, reducer.limits());
   }
   if (reduction.cause) executor.annotate(reduction.cause->passing);
   if (best.failing.is_whole()) {

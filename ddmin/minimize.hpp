@@ -33,7 +33,7 @@ struct Minimized {
   std::vector<ReductionNote> notes;
 };
 
-/// The simplest trace found that fails for the same reason. When the time is up or the user
+/// Returns the simplest trace found that fails for the same reason. When the time is up or the user
 /// interrupts, that is the best so far. Throws an Error if `trace` does not replay.
 Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions& options);
 

@@ -10,20 +10,22 @@
 namespace stressmin {
 namespace {
 
-/// Whether `large` has the preemptions of `small`, at the same places and in the same order.
+/// Returns whether `large` has the preemptions of `small`, at the same places and in the same
+/// order.
 bool has_preemptions_of(const Run& large, const Run& small) {
   auto next = large.choices.begin();
   for (const Choice& choice : small.choices) {
     if (choice.kind != Choice::Kind::preemption) continue;
     next = std::find_if(next, large.choices.end(), [&](const Choice& other) {
-      return other.thread == choice.thread && other.site == choice.site;
+      return other.thread == choice.thread && other.stack_hash == choice.stack_hash;
     });
     if (next++ == large.choices.end()) return false;
   }
   return true;
 }
 
-/// Whether what the threads of `small` do to shared objects happens in the same order in `large`.
+/// Returns whether what the threads of `small` do to shared objects happens in the same order in
+/// `large`.
 bool has_ordering_of(const Run& large, const Run& small) {
   if (!large.is_whole() || !small.is_whole()) return has_preemptions_of(large, small);
   // The calls of the other threads may have been left out, so calls are not compared.
@@ -48,7 +50,7 @@ bool has_ordering_of(const Run& large, const Run& small) {
   return true;
 }
 
-/// Whether one of these threads changes something that a thread which stays then uses.
+/// Returns whether one of these threads changes something that a thread which stays then uses.
 bool prepares_for_others(const Run& run, std::span<const ThreadKey> threads) {
   std::unordered_set<std::uint64_t> changed;
   for (const Event& event : run.events) {
@@ -65,34 +67,35 @@ bool prepares_for_others(const Run& run, std::span<const ThreadKey> threads) {
 
 }  // namespace
 
-Judge::Judge(Executor& executor, Specimen& original, const Baseline& baseline, const Limits& limits)
+ReductionOracle::ReductionOracle(Executor& executor, TestCase& original, const Baseline& baseline,
+                                 const Limits& limits)
     : executor_(executor),
       schedules_(executor, baseline),
       assessment_(policy_for(original.failing).assess(schedules_, original, baseline, limits)) {}
 
-bool Judge::admits(Specimen& specimen, const Limits& limits) {
-  return policy_for(specimen.failing).admits(schedules_, assessment_, specimen, limits);
+bool ReductionOracle::admits(TestCase& test_case, const Limits& limits) {
+  return policy_for(test_case.failing).admits(schedules_, assessment_, test_case, limits);
 }
 
-bool Judge::lifts(const Specimen& specimen, std::span<const ThreadKey> unpromised,
-                  const Limits& limits) {
-  const FailurePolicy::Rules& rules = policy_for(specimen.failing).rules;
+bool ReductionOracle::lifts(const TestCase& test_case, std::span<const ThreadKey> unpromised,
+                            const Limits& limits) {
+  const FailurePolicy::Rules& rules = policy_for(test_case.failing).rules;
   if (unpromised.empty() || !rules.needs_whole_test) return true;
-  Plan plan{specimen.scenario, schedule_along(specimen.failing), limits};
+  Plan plan{test_case.scenario, schedule_along(test_case.failing), limits};
   std::erase_if(plan.scenario.removed_threads,
                 [&](ThreadKey thread) { return std::ranges::binary_search(unpromised, thread); });
   // Their calls may be left out, like any others.
   std::vector<CallRange> calls;
   for (const ThreadKey thread : unpromised) {
-    if (specimen.has_calls()) calls.push_back({thread, 0, UINT32_MAX});
+    if (test_case.has_calls()) calls.push_back({thread, 0, UINT32_MAX});
   }
   plan.scenario.remove(std::move(calls));
   // Where the original can fail serially, no rule but this sees that a thread was needed.
   const bool must_be_idle = !passes_serially() && rules.needs_passing_schedule;
   const Outcome whole =
-      specimen.failing.is_whole() ? executor_.run(plan) : executor_.probe(std::move(plan));
-  return whole.ending == Ending::failed && fails_alike(specimen.failing, whole.run) &&
-         has_ordering_of(whole.run, specimen.failing) &&
+      test_case.failing.is_whole() ? executor_.run(plan) : executor_.probe(std::move(plan));
+  return whole.ending == Ending::failed && fails_alike(test_case.failing, whole.run) &&
+         has_ordering_of(whole.run, test_case.failing) &&
          !(must_be_idle && prepares_for_others(whole.run, unpromised));
 }
 

@@ -14,10 +14,11 @@ namespace stressmin {
 /// One rule is shared. Only `stress` promises that its threads can be left out, and any other
 /// thread may be the one that sets things up. So without such a thread the failure must *lift*: the
 /// test with that thread, guided by the small run, must fail alike and through the same ordering.
-class Judge {
+class ReductionOracle {
  public:
   /// Finds out how the original behaves under other schedules, and gives it its passing run.
-  Judge(Executor& executor, Specimen& original, const Baseline& baseline, const Limits& limits);
+  ReductionOracle(Executor& executor, TestCase& original, const Baseline& baseline,
+                  const Limits& limits);
 
   /// This is false if the original failed under every schedule tried.
   [[nodiscard]] bool schedule_dependent() const { return assessment_.schedule_dependent; }
@@ -28,11 +29,12 @@ class Judge {
   [[nodiscard]] bool passes(const Outcome& outcome) const { return schedules_.passes(outcome); }
 
   /// Returns whether a test that fails in the original way stands, and gives it its passing run.
-  bool admits(Specimen& specimen, const Limits& limits);
+  bool admits(TestCase& test_case, const Limits& limits);
 
   /// Returns whether the failure of a test without the `unpromised` threads is also one of the test
   /// with them.
-  bool lifts(const Specimen& specimen, std::span<const ThreadKey> unpromised, const Limits& limits);
+  bool lifts(const TestCase& test_case, std::span<const ThreadKey> unpromised,
+             const Limits& limits);
 
  private:
   Executor& executor_;

@@ -24,7 +24,7 @@ class OtherSchedules {
   OtherSchedules(Executor& executor, const Baseline& baseline)
       : executor_(executor), pacing_(baseline.pacing), is_long_(baseline.is_long()) {}
 
-  /// Whether the outcome counts as a pass. In a long test, a run that is cut does.
+  /// Returns whether the outcome counts as a pass. In a long test, a run that is cut does.
   [[nodiscard]] bool passes(const Outcome& outcome) const {
     return outcome.ending == Ending::passed || (is_long_ && outcome.ending == Ending::cut);
   }
@@ -33,18 +33,18 @@ class OtherSchedules {
   [[nodiscard]] std::uint64_t tried_on_original() const { return tried_on_original_; }
 
   /// Records one run in which each call runs whole.
-  Run run_serially(const Specimen& specimen, const Limits& limits);
+  Run run_serially(const TestCase& test_case, const Limits& limits);
 
   /// Tries the orders in which the calls of the failing run began and ended, and a sample of
   /// others.
-  SerialResults try_serial_orders(const Specimen& specimen, const Limits& limits,
+  SerialResults try_serial_orders(const TestCase& test_case, const Limits& limits,
                                   std::uint64_t effort);
 
-  std::optional<Run> find_passing_run(const Specimen& specimen, const Limits& limits,
+  std::optional<Run> find_passing_run(const TestCase& test_case, const Limits& limits,
                                       std::uint64_t effort);
 
  private:
-  [[nodiscard]] Plan plan_for(const Specimen& specimen, Schedule schedule,
+  [[nodiscard]] Plan plan_for(const TestCase& test_case, Schedule schedule,
                               const Limits& limits) const;
 
   Executor& executor_;

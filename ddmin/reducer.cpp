@@ -17,8 +17,8 @@ constexpr std::uint64_t kFewCalls = 256;
 
 constexpr std::uint32_t kLongLookahead = 1000;
 
-/// How many failing runs of one series are looked at.
-constexpr std::uint32_t kLooksPerSeries = 4;
+/// How many failing runs of one batch are looked at.
+constexpr std::uint32_t kLooksPerBatch = 4;
 
 /// Without a time limit, minimizing ends after this much work, and that of so many whole runs. The
 /// first is about a minute, for the many candidates of a test with calls.
@@ -35,7 +35,7 @@ std::uint64_t hash_of(const Candidate& candidate) {
     for (const Choice& choice : *candidate.choices)
       hash = mix(hash + choice.value, choice.position);
   }
-  for (const Step& step : candidate.guide.steps) {
+  for (const GuideStep& step : candidate.guide.steps) {
     hash = mix(hash, std::uint64_t{step.thread} << 8 | static_cast<std::uint64_t>(step.kind));
   }
   return hash;
@@ -43,32 +43,32 @@ std::uint64_t hash_of(const Candidate& candidate) {
 
 /// Tells the searches of one test apart. The result also seeds them, so to change one of the salts
 /// changes what every seed of the user's gives.
-std::uint64_t hash_of_strategy(const Series& series) {
+std::uint64_t hash_of_strategy(const Batch& batch) {
   enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kWindow = 11 };
-  const Schedule& schedule = series.plan.schedule;
+  const Schedule& schedule = batch.plan.schedule;
   if (const auto* sparse = schedule.as<strategy::Sparse>())
     return mix(kSparse, sparse->preemptions);
   if (const auto* guided = schedule.as<strategy::Guided>()) return mix(kGuided, guided->detours);
   if (const auto* window = schedule.as<strategy::Window>())
-    return mix(mix(kWindow, window->windows) + series.first, series.seed);
+    return mix(mix(kWindow, window->windows) + batch.first, batch.seed);
   return mix(kOther, 0);
 }
 
 }  // namespace
 
-Reducer::Reducer(Executor& executor, Specimen original, const Limits& limits,
+Reducer::Reducer(Executor& executor, TestCase original, const Limits& limits,
                  const MinimizeOptions& options)
     : executor_(executor),
       options_(options),
       best_(std::move(original)),
       original_{.modules = best_.failing.modules,
-                .places = best_.failing.places,
+                .call_stacks = best_.failing.call_stacks,
                 .failure = best_.failing.failure,
                 .output = best_.failing.output},
       limits_(limits),
       baseline_(find_baseline(executor_, best_, limits)),
-      judge_(executor_, best_, baseline_,
-             limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps)),
+      oracle_(executor_, best_, baseline_,
+              limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps)),
       most_work_((best_.has_calls() ? kWorkWithCalls : kWorkWithoutCalls) +
                  kWholeRunsOfWork * baseline_.steps + executor_.work()),
       complexity_(best_.complexity()) {
@@ -95,7 +95,7 @@ void Reducer::note_threads(const Run& run) {
   }
 }
 
-bool Reducer::is_dear() const {
+bool Reducer::is_expensive() const {
   const Run& run = best_.failing;
   return !run.is_whole() || (!best_.has_calls() && run.totals.events > kEventsOfADearRun);
 }
@@ -143,7 +143,7 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
     std::size_t index;
     std::uint64_t hash;
   };
-  for (std::size_t next = 0; next < count && !is_hopeless() && !must_stop();) {
+  for (std::size_t next = 0; next < count && !needs_every_call() && !must_stop();) {
     std::vector<Offer> offers;
     std::vector<Plan> plans;
     for (; next < count && plans.size() < executor_.width(); ++next) {
@@ -156,7 +156,7 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
     }
     std::vector<Outcome> outcomes = executor_.run_all(plans);
     for (const Outcome& outcome : outcomes) executor_.refund(outcome);
-    for (std::size_t i = 0; i < offers.size() && !is_hopeless() && !must_stop(); ++i) {
+    for (std::size_t i = 0; i < offers.size() && !needs_every_call() && !must_stop(); ++i) {
       if (wrong_tests_.contains(hash_of(plans[i].scenario)) ||
           !tried_.insert(mix(offers[i].hash, thorough_ ? 1 : 0)).second)
         continue;
@@ -164,7 +164,7 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
       executor_.charge(outcomes[i]);
       const CandidateResult decision = consider(plans[i], std::move(outcomes[i]));
       wrong_in_a_row_ = decision == CandidateResult::wrong_test ? wrong_in_a_row_ + 1 : 0;
-      found_rigid_ |= is_hopeless();
+      found_every_call_needed_ |= needs_every_call();
       if (decision == CandidateResult::taken ||
           (decision == CandidateResult::missed && thorough_ && search_near(std::move(plans[i])))) {
         return offers[i].index;
@@ -185,33 +185,33 @@ void Reducer::remove_items(std::size_t count, const std::function<Candidate(cons
     if (index && taken) taken(offers[*index]);
     return index;
   };
-  minimize_items(count, remove, [&] { return is_hopeless() || must_stop(); });
+  minimize_items(count, remove, [&] { return needs_every_call() || must_stop(); });
 }
 
-bool Reducer::try_series(Series series) {
+bool Reducer::try_batch(Batch batch) {
   const std::uint64_t hash =
-      mix(hash_of(series.plan.scenario), mix(hash_of_strategy(series), series.count));
+      mix(hash_of(batch.plan.scenario), mix(hash_of_strategy(batch), batch.count));
   if (!tried_.insert(hash).second) return false;
-  series.seed = mix(hash, options_.seed);
-  series.goal = Series::Goal::failure;
-  for (std::uint32_t looks = 0; looks < kLooksPerSeries && series.count > 0 && !must_stop();
+  batch.seed = mix(hash, options_.seed);
+  batch.goal = Batch::Goal::failure;
+  for (std::uint32_t looks = 0; looks < kLooksPerBatch && batch.count > 0 && !must_stop();
        ++looks) {
-    const SeriesResult result = executor_.run_series(series);
+    const BatchResult result = executor_.run_batch(batch);
     const std::optional<std::uint64_t> run = result.reached;
     if (!run) break;
-    series.select(*run);
-    series.plan.windows = windows_for(result.steps_of_reached);
-    const CandidateResult decision = consider(series.plan, executor_.run(series.plan));
+    batch.select(*run);
+    batch.plan.windows = windows_for(result.steps_of_reached);
+    const CandidateResult decision = consider(batch.plan, executor_.run(batch.plan));
     if (decision == CandidateResult::taken) return true;
-    if (decision == CandidateResult::wrong_test && !series.vary_scenario) break;
-    series.count -= *run + 1 - series.first;
-    series.first = *run + 1;
+    if (decision == CandidateResult::wrong_test && !batch.vary_scenario) break;
+    batch.count -= *run + 1 - batch.first;
+    batch.first = *run + 1;
   }
   return false;
 }
 
-Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
-                              std::uint64_t effort) const {
+Batch Reducer::sparse_batch(Scenario scenario, std::uint32_t preemptions,
+                            std::uint64_t effort) const {
   const bool fails_later = best_.failing.events.size() > best_.passing.events.size();
   const Run& model = fails_later || !best_.passing.is_whole() ? best_.failing : best_.passing;
   // Where each run needs a process, a bounded search is allowed to take longer.
@@ -219,15 +219,15 @@ Series Reducer::sparse_series(Scenario scenario, std::uint32_t preemptions,
   scenario.pacing = baseline_.pacing;
   strategy::Sparse sparse = sparse_strategy(model, preemptions);
   for (const Choice& choice : best_.failing.choices) {
-    if (choice.kind == Choice::Kind::preemption && choice.site != Site::any)
-      sparse.known_stops.push_back(choice.site);
+    if (choice.kind == Choice::Kind::preemption && choice.stack_hash != StackHash::any)
+      sparse.known_stops.push_back(choice.stack_hash);
   }
   return {.plan = {std::move(scenario), {std::move(sparse)}, limits_},
           .count = executor_.affordable_runs(
               std::max(model.totals.events, best_.passing.totals.events), effort)};
 }
 
-bool Reducer::is_hopeless() const {
+bool Reducer::needs_every_call() const {
   return complexity_.calls + complexity_.unreached > kFewCalls &&
          wrong_in_a_row_ >= kMostWrongInARow;
 }
@@ -244,23 +244,25 @@ Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
   return plan;
 }
 
-Reducer::CandidateResult Reducer::judge(Specimen& specimen, std::uint64_t offered) {
-  const bool is_same_test = hash_of(specimen.scenario) == hash_of(best_.scenario);
+Reducer::CandidateResult Reducer::check_rules(TestCase& test_case, std::uint64_t offered) {
+  const bool is_same_test = hash_of(test_case.scenario) == hash_of(best_.scenario);
   std::vector<ThreadKey> unpromised;
-  std::ranges::set_intersection(specimen.scenario.removed_threads, unpromised_,
+  std::ranges::set_intersection(test_case.scenario.removed_threads, unpromised_,
                                 std::back_inserter(unpromised));
-  const bool removes_threads = specimen.scenario.removed_threads != best_.scenario.removed_threads;
+  const bool removes_threads = test_case.scenario.removed_threads != best_.scenario.removed_threads;
   // With no passing schedule to go by, nothing shows that such a test is still a fair one.
-  const bool is_unfounded = removes_threads && !best_.has_calls() && !judge_.schedule_dependent() &&
+  const bool is_unfounded = removes_threads && !best_.has_calls() &&
+                            !oracle_.schedule_dependent() &&
                             policy_for(original_).rules.needs_passing_schedule;
-  if (is_same_test || (!removes_threads && !best_.has_calls() && specimen.scenario.picks.empty())) {
-    specimen.passing = best_.passing;
-  } else if (is_unfounded || !judge_.admits(specimen, limits_)) {
+  if (is_same_test ||
+      (!removes_threads && !best_.has_calls() && test_case.scenario.picks.empty())) {
+    test_case.passing = best_.passing;
+  } else if (is_unfounded || !oracle_.admits(test_case, limits_)) {
     met_wrong_tests_ = true;
     wrong_tests_.insert(offered);
     return CandidateResult::wrong_test;
   }
-  const bool lifts = judge_.lifts(specimen, unpromised, limits_for(baseline_.steps));
+  const bool lifts = oracle_.lifts(test_case, unpromised, limits_for(baseline_.steps));
   // A run that was stopped has shown nothing.
   return lifts && !executor_.is_out_of_time() ? CandidateResult::taken : CandidateResult::missed;
 }
@@ -270,25 +272,25 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   if (outcome.ending != Ending::failed || !fails_alike(original_, outcome.run) ||
       (plan.mutates_picks && !outcome.run.is_whole()))
     return CandidateResult::missed;
-  Specimen specimen{plan.scenario, std::move(outcome.run)};
-  specimen.scenario.keep_picks_of(specimen.failing);
+  TestCase test_case{plan.scenario, std::move(outcome.run)};
+  test_case.scenario.keep_picks_of(test_case.failing);
   // A loop that has outlasted so long a turn is a wait in the later candidates too.
   for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
-  if (!specimen.failing.is_whole() && specimen.failing.totals.events <= kMostEventsKept) {
+  if (!test_case.failing.is_whole() && test_case.failing.totals.events <= kMostEventsKept) {
     std::optional<Run> whole =
-        try_to_replay(executor_, specimen.scenario, limits_, specimen.failing, {});
+        try_to_replay(executor_, test_case.scenario, limits_, test_case.failing, {});
     if (!whole) return CandidateResult::missed;
-    specimen.failing = std::move(*whole);
+    test_case.failing = std::move(*whole);
   }
   // Reject early, before the costly oracle. `unreached` is still 0 here, so this complexity is a
   // lower bound.
-  if (specimen.complexity() >= complexity_) return CandidateResult::not_simpler;
-  if (const CandidateResult decision = judge(specimen, hash_of(plan.scenario));
+  if (test_case.complexity() >= complexity_) return CandidateResult::not_simpler;
+  if (const CandidateResult decision = check_rules(test_case, hash_of(plan.scenario));
       decision != CandidateResult::taken)
     return decision;
-  const Complexity complexity = specimen.complexity();
+  const Complexity complexity = test_case.complexity();
   if (complexity >= complexity_) return CandidateResult::not_simpler;
-  best_ = std::move(specimen);
+  best_ = std::move(test_case);
   has_all_windows_ = false;
   note_threads(best_.failing);
   note_threads(best_.passing);
@@ -296,28 +298,29 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   check_invariant(is_consistent(best_.failing),
                   "every index of the best run points into its table");
   complexity_ = complexity;
-  milestones_.push_back({pass_, candidates_, size_of(best_.failing)});
+  progress_.push_back({pass_, candidates_, size_of(best_.failing)});
   return CandidateResult::taken;
 }
 
 bool Reducer::search_near(Plan plan) {
-  if (is_dear() || plan.schedule.as<strategy::Guided>() == nullptr) return false;
+  if (is_expensive() || plan.schedule.as<strategy::Guided>() == nullptr) return false;
   // A small test has few candidates, so each may cost more.
   const std::uint64_t effort =
       std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
   const auto preemptions =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 3));
-  Series sparse = sparse_series(plan.scenario, preemptions + 1, effort);
+  Batch sparse = sparse_batch(plan.scenario, preemptions + 1, effort);
   // A removal may have cut a long stretch out of a call, such as a spin or a resize.
   auto& guided = std::get<strategy::Guided>(plan.schedule.strategy);
   guided.lookahead = std::max(guided.lookahead, kLongLookahead);
   if (consider(plan, executor_.run(plan)) == CandidateResult::taken) return true;
-  // A run that is not recorded knows no sites, and the recorded one after it must decide alike.
-  for (Step& step : guided.guide.steps) step.site = Site::any;
+  // A run that is not recorded knows no stack hashes, and the recorded one after it must decide
+  // alike.
+  for (GuideStep& step : guided.guide.steps) step.stack_hash = StackHash::any;
   guided.lookahead = options_.lookahead;
   guided.detours = 2;
-  return try_series({.plan = std::move(plan), .count = sparse.count}) ||
-         try_series(std::move(sparse));
+  return try_batch({.plan = std::move(plan), .count = sparse.count}) ||
+         try_batch(std::move(sparse));
 }
 
 }  // namespace stressmin

@@ -18,8 +18,9 @@ namespace stressmin {
 ///
 /// A pass knows nothing about processes, rules or budgets. It offers candidates, and the reducer
 /// takes the first that fails in the original way, is simpler than the best so far, and satisfies
-/// the Judge. So every pass can only go down one order, and running them all until none gets
-/// further must end. Each candidate is made from the latest failing run, which therefore guides it.
+/// the ReductionOracle. So every pass can only go down one order, and running them all until none
+/// gets further must end. Each candidate is made from the latest failing run, which therefore
+/// guides it.
 ///
 /// Guidance can miss: a removal may shift the values or the addresses that the old ordering needed.
 /// When the cheap passes are done, the reducer is made *thorough*, and then searches near a guide
@@ -29,42 +30,42 @@ namespace stressmin {
 /// taken, so the result does not depend on how many workers there are.
 class Reducer {
  public:
-  Reducer(Executor& executor, Specimen original, const Limits& limits,
+  Reducer(Executor& executor, TestCase original, const Limits& limits,
           const MinimizeOptions& options);
 
-  [[nodiscard]] const Specimen& best() const { return best_; }
+  [[nodiscard]] const TestCase& best() const { return best_; }
   [[nodiscard]] const Complexity& complexity() const { return complexity_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
-  [[nodiscard]] const Judge& judge() const { return judge_; }
+  [[nodiscard]] const ReductionOracle& oracle() const { return oracle_; }
   [[nodiscard]] const Baseline& baseline() const { return baseline_; }
   [[nodiscard]] std::uint64_t work() const { return executor_.work(); }
 
-  /// Whether a candidate costs so much that only the likeliest are tried.
-  [[nodiscard]] bool is_dear() const;
+  /// Returns whether a candidate costs so much that only the likeliest are tried.
+  [[nodiscard]] bool is_expensive() const;
 
   /// Replays a long best run if it lacks the events at its end, or `for_a_report`, those around its
   /// interruptions.
   void record_windows(bool for_a_report = false);
   [[nodiscard]] std::uint64_t candidates() const { return candidates_; }
-  [[nodiscard]] const std::vector<Milestone>& milestones() const { return milestones_; }
+  [[nodiscard]] const std::vector<ReductionStep>& progress() const { return progress_; }
 
   void begin_pass(std::string_view name);
   void set_thorough(bool thorough) { thorough_ = thorough; }
 
-  /// The time, the work or the candidates are used up, or the user has interrupted.
+  /// Returns whether the time, the work or the candidates are used up, or the user has interrupted.
   [[nodiscard]] bool must_stop() const;
 
-  /// Whether a pass has been cut short because every removal made the test wrong.
-  [[nodiscard]] bool found_test_rigid() const { return found_rigid_; }
+  /// Returns whether a pass has been cut short because every removal made the test wrong.
+  [[nodiscard]] bool found_every_call_needed() const { return found_every_call_needed_; }
 
-  /// Whether any candidate failed in the original way and was turned down by the judge.
+  /// Returns whether any candidate failed in the original way and was turned down by the oracle.
   [[nodiscard]] bool met_wrong_tests() const { return met_wrong_tests_; }
 
   /// Takes the first of `count` candidates that stands, and says which.
   std::optional<std::size_t> try_first(std::size_t count,
                                        const std::function<Candidate(std::size_t)>& make);
 
-  /// The same for edits of the best test. Returns whether one stood.
+  /// Does the same for edits of the best test. Returns whether one stood.
   bool try_edits(std::span<const Edit> edits);
 
   /// Delta debugging over `count` items. `make` gives the candidate without some of them, and
@@ -72,36 +73,36 @@ class Reducer {
   void remove_items(std::size_t count, const std::function<Candidate(const Items&)>& make,
                     const std::function<void(const Items&)>& taken = {});
 
-  /// Looks for a simpler failing run among the series' runs. Returns whether it took one.
-  bool try_series(Series series);
+  /// Looks for a simpler failing run among the batch's runs. Returns whether it took one.
+  bool try_batch(Batch batch);
 
-  /// A plan for the best test under the baseline's pacing, which follows a run as far as the whole
-  /// test may need.
+  /// Returns a plan for the best test under the baseline's pacing, which follows a run as far as
+  /// the whole test may need.
   [[nodiscard]] Plan whole_plan(Schedule schedule) const;
 
-  /// Schedules with few preemptions for a scenario, as many as `effort` buys.
-  [[nodiscard]] Series sparse_series(Scenario scenario, std::uint32_t preemptions,
-                                     std::uint64_t effort) const;
+  /// Returns schedules with few preemptions for a scenario, as many as `effort` buys.
+  [[nodiscard]] Batch sparse_batch(Scenario scenario, std::uint32_t preemptions,
+                                   std::uint64_t effort) const;
 
  private:
   enum class CandidateResult : std::uint8_t { taken, missed, not_simpler, wrong_test };
 
-  [[nodiscard]] bool is_hopeless() const;
+  [[nodiscard]] bool needs_every_call() const;
   [[nodiscard]] Plan plan_for(Candidate candidate, std::uint64_t hash) const;
   CandidateResult consider(const Plan& plan, Outcome outcome);
-  CandidateResult judge(Specimen& specimen, std::uint64_t offered);
+  CandidateResult check_rules(TestCase& test_case, std::uint64_t offered);
   bool search_near(Plan plan);
   [[nodiscard]] Windows windows() const;
   [[nodiscard]] Limits limits_for(std::uint64_t steps) const;
   void note_threads(const Run& run);
 
-  Meter executor_;
+  WorkCounter executor_;
   const MinimizeOptions& options_;
-  Specimen best_;
+  TestCase best_;
   Run original_;  // without its events
   Limits limits_;
   Baseline baseline_;
-  Judge judge_;
+  ReductionOracle oracle_;
   std::uint64_t most_work_;
   std::set<ThreadKey> unpromised_;  // the threads that are not of a `stress`
   Complexity complexity_;
@@ -110,11 +111,11 @@ class Reducer {
   bool thorough_ = false;
   bool has_all_windows_ = true;
   std::uint64_t candidates_ = 0;
-  std::vector<Milestone> milestones_;
-  std::unordered_set<std::uint64_t> tried_;        // candidates and series, by hash
-  std::unordered_set<std::uint64_t> wrong_tests_;  // scenarios that the judge turned down
+  std::vector<ReductionStep> progress_;
+  std::unordered_set<std::uint64_t> tried_;        // candidates and batch, by hash
+  std::unordered_set<std::uint64_t> wrong_tests_;  // scenarios that the oracle turned down
   std::uint32_t wrong_in_a_row_ = 0;
-  bool found_rigid_ = false;
+  bool found_every_call_needed_ = false;
   bool met_wrong_tests_ = false;
 };
 

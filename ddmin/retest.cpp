@@ -10,13 +10,13 @@
 namespace stressmin {
 namespace {
 
-/// Each kind of search gets a few hundredths of a second, or a few tenths where runs are dear.
+/// Each kind of search gets a few hundredths of a second, or a few tenths where runs are costly.
 constexpr std::uint64_t kEffortOfARetest = 100;
 constexpr std::uint64_t kFewestRunsOfARetest = 4;
 constexpr std::uint64_t kStepsOfASearch = 10'000'000;
 
 constexpr std::uint64_t kMostWindowsOfARetest = 3;
-constexpr std::uint64_t kRunsAtEachPlace = 16;
+constexpr std::uint64_t kRunsAtEachPoint = 16;
 
 class Retester {
  public:
@@ -25,33 +25,33 @@ class Retester {
         trace_(trace),
         plan_{.scenario = trace.scenario, .limits = trace.limits} {}
 
-  std::optional<Finding> run() {
+  std::optional<ConfirmedFailure> run() {
     plan_.limits.events = 3 * trace_.run.totals.events + 16 * kShortRun;
-    std::optional<Finding> finding = repeat_choices();
+    std::optional<ConfirmedFailure> confirmed = repeat_choices();
     // If the code has moved, the old waits are not recognized, and a turn has to end them.
     if (!plan_.scenario.pacing.waits.empty() || trace_.run.lacks_choices)
       plan_.scenario.pacing.turn = Pacing::kLongTurn;
     plan_.scenario.pacing.waits.clear();
-    if (!finding) finding = search();
-    if (!finding || !plan_.scenario.is_reduced() ||
-        !policy_for(finding->run).rules.needs_whole_test)
-      return finding;
-    if (is_fair_test(*finding)) return finding;
+    if (!confirmed) confirmed = search();
+    if (!confirmed || !plan_.scenario.is_reduced() ||
+        !policy_for(confirmed->run).rules.needs_whole_test)
+      return confirmed;
+    if (is_fair_test(*confirmed)) return confirmed;
 
     Scenario& scenario = plan_.scenario;
     scenario.removed_threads.clear();
     scenario.removed_calls.clear();
     scenario.scripts.clear();
     if (trace_.reduction) plan_.limits.events += 3 * trace_.reduction->original.events;
-    std::optional<Finding> whole = finding_of(schedule_along(finding->run));
-    if (whole && fails_alike(finding->run, whole->run) &&
-        fails_alike_after_rebuild(trace_.run, finding->run))
-      return finding;
+    std::optional<ConfirmedFailure> whole = confirmed_failure_of(schedule_along(confirmed->run));
+    if (whole && fails_alike(confirmed->run, whole->run) &&
+        fails_alike_after_rebuild(trace_.run, confirmed->run))
+      return confirmed;
     return whole ? whole : search();
   }
 
  private:
-  std::optional<Finding> finding_of(Schedule schedule) {
+  std::optional<ConfirmedFailure> confirmed_failure_of(Schedule schedule) {
     Plan plan = plan_;
     plan.schedule = std::move(schedule);
     Outcome outcome = executor_.run(plan);
@@ -68,10 +68,10 @@ class Retester {
   }
 
   /// Many rebuilds leave the code that runs as it was, and then the old choices make the old run.
-  std::optional<Finding> repeat_choices() {
+  std::optional<ConfirmedFailure> repeat_choices() {
     const bool is_tried_later = !trace_.run.is_whole() && trace_.scenario.pacing.waits.empty();
     if (trace_.run.lacks_choices || is_tried_later) return std::nullopt;
-    return finding_of(exact_schedule(trace_.run));
+    return confirmed_failure_of(exact_schedule(trace_.run));
   }
 
   [[nodiscard]] std::vector<Schedule> schedules_near_trace() const {
@@ -86,37 +86,38 @@ class Retester {
   [[nodiscard]] Schedule unplaced_guide() const {
     Schedule schedule = schedule_along(trace_.run);
     if (auto* guided = std::get_if<strategy::Guided>(&schedule.strategy)) {
-      for (Step& step : guided->guide.steps) step.site = Site::any;
+      for (GuideStep& step : guided->guide.steps) step.stack_hash = StackHash::any;
     }
     return schedule;
   }
 
-  std::optional<Finding> search() {
-    if (std::optional<Finding> finding = finding_of(unplaced_guide())) return finding;
-    if (std::optional<Finding> finding = hold_at_old_places()) return finding;
+  std::optional<ConfirmedFailure> search() {
+    if (std::optional<ConfirmedFailure> confirmed = confirmed_failure_of(unplaced_guide()))
+      return confirmed;
+    if (std::optional<ConfirmedFailure> confirmed = hold_at_old_lines()) return confirmed;
     for (Schedule& schedule : schedules_near_trace()) {
-      Series series{.plan = plan_, .seed = trace_.seed};
-      series.plan.schedule = std::move(schedule);
+      Batch batch{.plan = plan_, .seed = trace_.seed};
+      batch.plan.schedule = std::move(schedule);
       const std::uint64_t events =
           plan_.scenario.is_reduced() || !trace_.reduction
               ? trace_.run.totals.events
               : std::max(trace_.run.totals.events, trace_.reduction->original.events);
-      series.count =
+      batch.count =
           std::max(executor_.affordable_runs(events, kEffortOfARetest), kFewestRunsOfARetest);
-      if (std::optional<Finding> finding = search(std::move(series))) return finding;
+      if (std::optional<ConfirmedFailure> confirmed = search(std::move(batch))) return confirmed;
     }
     return std::nullopt;
   }
 
   /// Holds a thread at each place of the new build that resembles one where the old run left a
   /// thread. This does not count steps, so it works however much the code around them has changed.
-  std::optional<Finding> hold_at_old_places() {
+  std::optional<ConfirmedFailure> hold_at_old_lines() {
     const Run& old = trace_.run;
     executor_.annotate(passing_);
     const std::vector<HoldPoint> points = counterparts_of_stops(old, passing_);
     if (points.empty()) return std::nullopt;
-    Series series{.plan = plan_, .goal = Series::Goal::failure, .seed = trace_.seed};
-    Schedule& schedule = series.plan.schedule;
+    Batch batch{.plan = plan_, .goal = Batch::Goal::failure, .seed = trace_.seed};
+    Schedule& schedule = batch.plan.schedule;
     auto& window = schedule.strategy.emplace<strategy::Window>();
     window.points = points;
     window.windows = static_cast<std::uint32_t>(
@@ -127,60 +128,61 @@ class Retester {
     window.points.insert(window.points.begin(), HoldPoint());
     const std::uint64_t most_steps = kStepsOfASearch + 4 * old.totals.events;
     std::uint64_t steps = 0;
-    for (; series.first < kRunsAtEachPlace; series.count = series.first += series.count) {
+    for (; batch.first < kRunsAtEachPoint; batch.count = batch.first += batch.count) {
       for (const HoldPoint point : points) {
         if (steps >= most_steps) return std::nullopt;
         window.points.front() = point;
-        const SeriesResult result = run_series(series);
+        const BatchResult result = run_batch(batch);
         steps +=
             result.steps + result.runs * Executor::overhead_of_a_run(executor_.reuses_processes());
         if (!result.reached) continue;
-        series.select(*result.reached);
-        return finding_of(schedule);
+        batch.select(*result.reached);
+        return confirmed_failure_of(schedule);
       }
     }
     return std::nullopt;
   }
 
-  SeriesResult run_series(const Series& series) {
-    SeriesResult result = executor_.run_series(series);
+  BatchResult run_batch(const Batch& batch) {
+    BatchResult result = executor_.run_batch(batch);
     if (!result.complete) throw Error("interrupted before the search near the trace was done");
     return result;
   }
 
   /// The old trace may have ended early in a test that is long once it passes. So the runs come in
   /// ever larger parts, for as long as their steps are affordable.
-  std::optional<Finding> search(Series series) {
-    const std::uint64_t end = series.count;
-    for (std::uint64_t steps = 0; series.first < end && steps < kStepsOfASearch;
-         series.first += series.count) {
-      series.count = std::min(end - series.first, std::max(kFewestRunsOfARetest, series.first));
-      const SeriesResult result = run_series(series);
+  std::optional<ConfirmedFailure> search(Batch batch) {
+    const std::uint64_t end = batch.count;
+    for (std::uint64_t steps = 0; batch.first < end && steps < kStepsOfASearch;
+         batch.first += batch.count) {
+      batch.count = std::min(end - batch.first, std::max(kFewestRunsOfARetest, batch.first));
+      const BatchResult result = run_batch(batch);
       steps += result.steps;
       if (!result.reached) continue;
-      series.select(*result.reached);
-      return finding_of(series.plan.schedule);
+      batch.select(*result.reached);
+      return confirmed_failure_of(batch.plan.schedule);
     }
     return std::nullopt;
   }
 
-  /// Whether the reduced test fails as it did, and for want of nothing that was removed.
-  bool is_fair_test(const Finding& finding) {
-    const Run& run = finding.run;
+  /// Returns whether the reduced test fails as it did, and for want of nothing that was removed.
+  bool is_fair_test(const ConfirmedFailure& confirmed) {
+    const Run& run = confirmed.run;
     const bool has_lost_only_calls =
         std::all_of(run.threads.begin() + 1, run.threads.end(),
                     [](const ThreadRecord& thread) { return thread.role != kNone; }) ||
-        finding.scenario.removed_threads.empty();
+        confirmed.scenario.removed_threads.empty();
     if (run.totals.calls == 0 || !has_lost_only_calls ||
         !fails_alike_after_rebuild(trace_.run, run))
       return false;
     if (!policy_for(run).rules.needs_passing_schedule ||
         (trace_.reduction && !trace_.reduction->schedule_dependent))
       return true;
-    Specimen specimen{finding.scenario, run};
-    const Judge judge(executor_, specimen, {.pacing = finding.scenario.pacing}, plan_.limits);
-    return judge.schedule_dependent() &&
-           (judge.passes_serially() || trace_.run.totals.preemptions == 0);
+    TestCase test_case{confirmed.scenario, run};
+    const ReductionOracle oracle(executor_, test_case, {.pacing = confirmed.scenario.pacing},
+                                 plan_.limits);
+    return oracle.schedule_dependent() &&
+           (oracle.passes_serially() || trace_.run.totals.preemptions == 0);
   }
 
   Executor& executor_;
@@ -191,7 +193,7 @@ class Retester {
 
 }  // namespace
 
-std::optional<Finding> retest(Executor& executor, const Trace& trace) {
+std::optional<ConfirmedFailure> retest(Executor& executor, const Trace& trace) {
   return Retester(executor, trace).run();
 }
 

@@ -6,7 +6,7 @@
 namespace stressmin {
 namespace {
 
-/// The records of `more` whose identity is not in `known`.
+/// Returns the records of `more` whose identity is not in `known`.
 template <class Record>
 std::vector<const Record*> missing_from(const std::vector<Record>& known,
                                         const std::vector<Record>& more, auto Record::*identity) {
@@ -27,7 +27,7 @@ PlacedCall placed(const Run& run, const Call& call) {
 
 }  // namespace
 
-std::vector<ThreadRecord> Specimen::threads() const {
+std::vector<ThreadRecord> TestCase::threads() const {
   std::vector<ThreadRecord> all(failing.threads.begin() + 1, failing.threads.end());
   if (!has_calls()) return all;
   for (const ThreadRecord* thread :
@@ -37,7 +37,7 @@ std::vector<ThreadRecord> Specimen::threads() const {
   return all;
 }
 
-std::vector<PlacedCall> Specimen::calls() const {
+std::vector<PlacedCall> TestCase::calls() const {
   // A call takes effect with its last change to anything, which it may make long after it began.
   std::vector<std::size_t> effect(failing.calls.size());
   for (std::size_t index = 0; index < failing.events.size(); ++index) {
@@ -58,7 +58,7 @@ std::vector<PlacedCall> Specimen::calls() const {
   return all;
 }
 
-Complexity Specimen::complexity() const {
+Complexity TestCase::complexity() const {
   const RunSize size = size_of(failing);
   Complexity result{
       .threads = size.threads,

@@ -36,19 +36,19 @@ struct PlacedCall {
 };
 
 /// A test with a failing run of it and, if it has one, a passing run.
-struct Specimen {
+struct TestCase {
   Scenario scenario;
   Run failing;
   Run passing;
 
-  /// Whether the test marks calls, and so promises that they can be left out.
+  /// Returns whether the test marks calls, and so promises that they can be left out.
   [[nodiscard]] bool has_calls() const { return failing.totals.calls + passing.totals.calls > 0; }
 
-  /// Without the main thread. Where the test has calls, they are those of both runs, so also what a
-  /// run that crashes never gets to.
+  /// Returns the threads, without the main one. Where the test has calls, they are those of both
+  /// runs, so also what a run that crashes never gets to.
   [[nodiscard]] std::vector<ThreadRecord> threads() const;
 
-  /// Likewise, in the order in which they took effect.
+  /// Returns the calls of both runs, in the order in which they took effect.
   [[nodiscard]] std::vector<PlacedCall> calls() const;
 
   [[nodiscard]] Complexity complexity() const;
@@ -57,7 +57,7 @@ struct Specimen {
 /// To guide a longer run by its events costs too much for a small gain.
 inline constexpr std::uint64_t kLongestToGuide = 1 << 16;
 
-/// How many events are worth keeping of a run that is to be compared with this one.
+/// Returns how many events are worth keeping of a run that is to be compared with this one.
 std::uint64_t kept_of_a_passing_run(const Run& failing);
 
 /// A changed test, and the guide or the choices that are to lead it to the same failure.

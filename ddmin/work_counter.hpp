@@ -7,9 +7,9 @@ namespace stressmin {
 /// An executor that counts the work of another. One unit is a step of a run that is not recorded,
 /// or some ten nanoseconds. Unlike time, the count is the same on any machine and with any number
 /// of workers, so a budget of work leaves a reduction a function of its seed.
-class Meter final : public Executor {
+class WorkCounter final : public Executor {
  public:
-  explicit Meter(Executor& inner) : inner_(inner) {}
+  explicit WorkCounter(Executor& inner) : inner_(inner) {}
 
   [[nodiscard]] std::uint64_t work() const { return work_; }
 
@@ -23,10 +23,10 @@ class Meter final : public Executor {
     return outcomes;
   }
 
-  SeriesResult run_series(const Series& series) override {
-    constexpr std::uint64_t kWorkOfASeries = 30'000;
-    SeriesResult result = inner_.run_series(series);
-    work_ += kWorkOfASeries + result.steps + result.steps_of_reached +
+  BatchResult run_batch(const Batch& batch) override {
+    constexpr std::uint64_t kWorkOfABatch = 30'000;
+    BatchResult result = inner_.run_batch(batch);
+    work_ += kWorkOfABatch + result.steps + result.steps_of_reached +
              result.runs * 4 * overhead_of_a_run(reuses_processes());
     return result;
   }

@@ -37,8 +37,8 @@ Outcome run_at(Executor& executor, Plan plan, std::uint64_t pace) {
       "whether it fails in real time too; raise --time");
 }
 
-/// Whether the passing run has been through all the time that the failing one has. If it has not,
-/// it may have ended before a deadline that the other one was hurried into.
+/// Returns whether the passing run has been through all the time that the failing one has. If it
+/// has not, it may have ended before a deadline that the other one was hurried into.
 bool outlasts(const Outcome& passing, const Outcome& failing) {
   constexpr int kShareOfOvershoot = 64;
   return passing.ending != Ending::failed &&
@@ -83,19 +83,19 @@ std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& 
   return outcome.was_hurried ? refute_hurry(executor, plan, outcome) : std::nullopt;
 }
 
-Finding confirm(Executor& executor, const Plan& plan, Run run) {
+ConfirmedFailure confirm(Executor& executor, const Plan& plan, Run run) {
   const ScopedDeadline unstoppable(executor, std::nullopt);
-  Finding finding{plan.scenario, plan.limits, std::move(run)};
-  finding.limits.events = kUnlimited;
-  finding.scenario.keep_picks_of(finding.run);
-  executor.annotate(finding.run);
-  Run again = replay_exactly(executor, finding.scenario, finding.limits, finding.run,
-                             windows_for(finding.run.totals.events, finding.run.interruptions));
-  if (finding.run.is_whole()) return finding;
+  ConfirmedFailure confirmed{plan.scenario, plan.limits, std::move(run)};
+  confirmed.limits.events = kUnlimited;
+  confirmed.scenario.keep_picks_of(confirmed.run);
+  executor.annotate(confirmed.run);
+  Run again = replay_exactly(executor, confirmed.scenario, confirmed.limits, confirmed.run,
+                             windows_for(confirmed.run.totals.events, confirmed.run.interruptions));
+  if (confirmed.run.is_whole()) return confirmed;
   // Only now was it known which windows matter.
   executor.annotate(again);
-  finding.run = std::move(again);
-  return finding;
+  confirmed.run = std::move(again);
+  return confirmed;
 }
 
 }  // namespace stressmin

@@ -6,7 +6,7 @@
 
 namespace stressmin {
 
-struct Finding {
+struct ConfirmedFailure {
   Scenario scenario;
   Limits limits;
   Run run;
@@ -21,6 +21,6 @@ struct Finding {
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome);
 
 /// Makes a finding of a failing run of `plan`. Throws an Error unless it replays.
-Finding confirm(Executor& executor, const Plan& plan, Run run);
+ConfirmedFailure confirm(Executor& executor, const Plan& plan, Run run);
 
 }  // namespace stressmin

@@ -30,7 +30,7 @@ struct Coverage {
   std::vector<Curve> curves;
   std::optional<std::uint64_t> warnings;  // of GoldiLocks
   bool is_saturated = false;
-  bool is_partial = false;  // some runs were too large to be watched to their end
+  bool is_partial = false;  // some runs were too large to be analyzed to their end
   std::vector<Line> uncontended;
   std::uint64_t contended_lines = 0;
   bool has_more_lines = false;  // than were worth looking up

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t kFewestQuietRuns = 1000;
 constexpr std::size_t kMostRunsLookedUp = 64;
 
-/// About 400 MiB. A metric that gets this far would never have stopped growing.
+/// So many tasks take about 400 MiB. A metric that gets this far would never have stopped growing.
 constexpr std::size_t kMostTasks = 8'000'000;
 
 /// A curve has a point whenever the runs have grown by this part.
@@ -18,29 +18,29 @@ constexpr std::uint64_t kResolution = 16;
 
 }  // namespace
 
-CoverageLog::CoverageLog(const Gauges& gauges) : gauges_(gauges) {
+CoverageLog::CoverageLog(const CoverageOptions& coverage_options)
+    : coverage_options_(coverage_options) {
   for (std::size_t index = 0; index < kMetricNames.size(); ++index) {
     const auto metric = static_cast<Metric>(index);
-    if (gauges.metrics.has(metric)) curves_[metric].metric = metric;
+    if (coverage_options.metrics.has(metric)) curves_[metric].metric = metric;
   }
 }
 
-void CoverageLog::note(Series& series, std::span<const Sighting> sightings) {
-  if (gauges_.metrics.empty()) return;
+void CoverageLog::note(Batch& batch, std::span<const Feedback> feedback) {
+  if (coverage_options_.metrics.empty()) return;
   std::optional<std::uint64_t> witnessed;
-  for (const Sighting& sighting : sightings) {
-    if (const auto* task = sighting.as<feedback::TaskCovered>()) add_task(*task, sighting.run);
-    if (const auto* warning = sighting.as<feedback::RaceWarning>())
-      warnings_.insert(warning->identity);
-    is_partial_ |= sighting.as<feedback::Overflow>() != nullptr;
-    const auto* visited = sighting.as<feedback::Visited>();
+  for (const Feedback& item : feedback) {
+    if (const auto* task = item.as<feedback::TaskCovered>()) add_task(*task, item.run);
+    if (const auto* warning = item.as<feedback::RaceWarning>()) warnings_.insert(warning->identity);
+    is_partial_ |= item.as<feedback::Overflow>() != nullptr;
+    const auto* visited = item.as<feedback::Visited>();
     if (visited == nullptr) continue;
-    const auto [entry, is_new] = is_contended_.try_emplace(visited->site);
+    const auto [entry, is_new] = is_contended_.try_emplace(visited->stack_hash);
     entry->second |= visited->is_contended;
-    if (!is_new || witnessed == sighting.run || witnesses_.size() == kMostRunsLookedUp) continue;
-    witnessed = sighting.run;
-    series.select(sighting.run);
-    witnesses_.push_back(series.plan);
+    if (!is_new || witnessed == item.run || first_runs_.size() == kMostRunsLookedUp) continue;
+    witnessed = item.run;
+    batch.select(item.run);
+    first_runs_.push_back(batch.plan);
   }
 }
 
@@ -68,42 +68,42 @@ bool CoverageLog::is_saturated(std::uint64_t runs) const {
 Coverage CoverageLog::describe(Executor& executor, std::uint64_t runs) const {
   Coverage coverage{.is_saturated = is_saturated(runs), .is_partial = is_partial_};
   for (const auto& [metric, curve] : curves_) coverage.curves.push_back(curve);
-  if (gauges_.needs_races()) coverage.warnings = warnings_.size();
-  describe_places(executor, coverage);
+  if (coverage_options_.needs_races()) coverage.warnings = warnings_.size();
+  describe_lines(executor, coverage);
   return coverage;
 }
 
-void CoverageLog::describe_places(Executor& executor, Coverage& coverage) const {
+void CoverageLog::describe_lines(Executor& executor, Coverage& coverage) const {
   struct LineUse {
     Coverage::Line line;
     bool is_contended = false;
   };
   std::map<std::tuple<std::string, std::uint32_t, bool>, LineUse> lines;
-  std::map<Site, bool> unseen = is_contended_;
-  for (Plan plan : witnesses_) {
+  std::map<StackHash, bool> unseen = is_contended_;
+  for (Plan plan : first_runs_) {
     if (executor.interrupted()) break;
     plan.limits.events = std::min(plan.limits.events, kMostEventsKept);
     Run run = executor.run(plan).run;
     executor.annotate(run);
     for (const Event& event : run.events) {
-      const auto site = unseen.find(site_of(run, event));
-      if (site == unseen.end()) continue;
-      const std::vector<SourceLine>& frames = run.places[event.place].source;
+      const auto stack_hash = unseen.find(stack_hash_of(run, event));
+      if (stack_hash == unseen.end()) continue;
+      const std::vector<SourceLine>& frames = run.call_stacks[event.call_stack].source;
       if (!frames.empty()) {
-        const std::string location = location_of(run, event.place);
+        const std::string location = location_of(run, event.call_stack);
         LineUse& use = lines[{frames.front().file.empty() ? location : frames.front().file,
                               frames.front().line, accesses_memory(event.kind)}];
         use.line = {location, frames.front().function, event.kind};
-        use.is_contended |= site->second;
+        use.is_contended |= stack_hash->second;
       }
-      unseen.erase(site);
+      unseen.erase(stack_hash);
     }
   }
   for (const auto& [position, use] : lines) {
     coverage.contended_lines += use.is_contended ? 1 : 0;
     if (!use.is_contended) coverage.uncontended.push_back(use.line);
   }
-  coverage.has_more_lines = witnesses_.size() == kMostRunsLookedUp && !unseen.empty();
+  coverage.has_more_lines = first_runs_.size() == kMostRunsLookedUp && !unseen.empty();
 }
 
 }  // namespace stressmin

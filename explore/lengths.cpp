@@ -21,9 +21,9 @@ constexpr std::uint32_t kRunsPerLongTurn = 16;
 
 }  // namespace
 
-RunLengths::Kind RunLengths::kind_of(const Recipe& recipe) {
-  if (recipe.pace != Pacing::kQuickPace) return kSlow;
-  return recipe.cut != kUnlimited ? kCut : kWhole;
+RunLengths::Kind RunLengths::kind_of(const RunSpec& spec) {
+  if (spec.pace != Pacing::kQuickPace) return kSlow;
+  return spec.cut != kUnlimited ? kCut : kWhole;
 }
 
 std::uint64_t RunLengths::steps_of_next_slow_run() const {
@@ -40,31 +40,31 @@ RunLengths::Kind RunLengths::choose(std::uint64_t number, bool is_last) const {
   return usual_steps() > kWorthCutting && planned_[kCut] < planned_[kWhole] ? kCut : kWhole;
 }
 
-void RunLengths::assign(Recipe& recipe, std::uint64_t number, bool is_last) {
-  Random random(~recipe.seed);
-  recipe.turn = random.one_in(kRunsPerLongTurn) ? Pacing::kLongTurn : random.any_of(kTurns);
+void RunLengths::assign(RunSpec& spec, std::uint64_t number, bool is_last) {
+  Random random(~spec.seed);
+  spec.turn = random.one_in(kRunsPerLongTurn) ? Pacing::kLongTurn : random.any_of(kTurns);
   const Kind kind = choose(number, is_last);
   std::uint64_t steps = usual_steps() + 1;
   if (kind == kCut) {
-    steps = recipe.cut = kShortRun;
+    steps = spec.cut = kShortRun;
   } else if (kind == kSlow) {
     steps = steps_of_next_slow_run();
-    recipe.pace = kSlowdowns[slow_runs_++ % kSlowdowns.size()] * Pacing::kQuickPace;
+    spec.pace = kSlowdowns[slow_runs_++ % kSlowdowns.size()] * Pacing::kQuickPace;
   }
   planned_[kind] += steps;
 }
 
-void RunLengths::learn(std::span<const Recipe> recipes, std::uint64_t first,
-                       const SeriesResult& result) {
+void RunLengths::learn(std::span<const RunSpec> specs, std::uint64_t first,
+                       const BatchResult& result) {
   std::uint64_t cut = 0;
   std::uint64_t other_runs = 0;
   std::uint64_t other_steps = 0;
-  for (const Sighting& sighting : result.sightings) {
-    is_hurried_ |= sighting.as<feedback::Hurried>() != nullptr;
-    const auto* run = sighting.as<feedback::LongRun>();
+  for (const Feedback& item : result.feedback) {
+    is_hurried_ |= item.as<feedback::Hurried>() != nullptr;
+    const auto* run = item.as<feedback::LongRun>();
     if (run == nullptr) continue;
     cut += run->was_cut ? 1 : 0;
-    if (kind_of(recipes[sighting.run - first]) != kWhole) {
+    if (kind_of(specs[item.run - first]) != kWhole) {
       ++other_runs;
       other_steps += run->steps;
     } else if (!run->was_cut) {
@@ -77,9 +77,9 @@ void RunLengths::learn(std::span<const Recipe> recipes, std::uint64_t first,
   if (cut < result.runs && !std::exchange(has_ended_, true)) planned_ = {0, whole_steps_, 0};
 }
 
-bool RunLengths::is_out_of_proportion(const Recipe& recipe, std::uint64_t steps) const {
+bool RunLengths::is_out_of_proportion(const RunSpec& spec, std::uint64_t steps) const {
   constexpr std::uint64_t kProportion = 64;
-  return kind_of(recipe) == kWhole && steps > kProportion * longest_;
+  return kind_of(spec) == kWhole && steps > kProportion * longest_;
 }
 
 }  // namespace stressmin

@@ -19,20 +19,21 @@ class RunLengths {
  public:
   /// Sets the cut, the turn and the pace of a run that samples. `is_last` says that the search will
   /// make no further one.
-  void assign(Recipe& recipe, std::uint64_t number, bool is_last);
+  void assign(RunSpec& spec, std::uint64_t number, bool is_last);
 
-  /// `recipes` are those of the runs from `first` on, and `result` is what came of them.
-  void learn(std::span<const Recipe> recipes, std::uint64_t first, const SeriesResult& result);
+  /// `specs` are those of the runs from `first` on, and `result` is what came of them.
+  void learn(std::span<const RunSpec> specs, std::uint64_t first, const BatchResult& result);
 
   [[nodiscard]] std::uint64_t cut_runs() const { return cut_runs_; }
 
-  /// Whether a run that was stopped after so many steps was far longer than any that has ended.
-  [[nodiscard]] bool is_out_of_proportion(const Recipe& recipe, std::uint64_t steps) const;
+  /// Returns whether a run that was stopped after so many steps was far longer than any that has
+  /// ended.
+  [[nodiscard]] bool is_out_of_proportion(const RunSpec& spec, std::uint64_t steps) const;
 
  private:
   enum Kind : std::uint8_t { kCut, kWhole, kSlow };
 
-  static Kind kind_of(const Recipe& recipe);
+  static Kind kind_of(const RunSpec& spec);
   [[nodiscard]] Kind choose(std::uint64_t number, bool is_last) const;
   [[nodiscard]] std::uint64_t steps_of_next_slow_run() const;
   [[nodiscard]] std::uint64_t usual_steps() const {

@@ -7,54 +7,55 @@
 namespace stressmin {
 namespace {
 
-/// Each takes a recorded run, and shows all the hazards of that run.
-constexpr std::size_t kMostWitnesses = 24;
+/// Each takes a recorded run, and shows all the reports of that run.
+constexpr std::size_t kMostRunsRecorded = 24;
 
-HazardReport report_of(const Run& run, const Hazard& hazard) {
-  HazardReport report{hazard.kind};
-  for (const Hazard::Party& party : hazard.parties) {
-    const ObjectName* object = object_at(run, party.address, party.event);
-    report.parties.push_back({party.thread, party.kind, object == nullptr ? "" : object->name,
-                              location_of(run, party.place)});
-    if (party.place == kNone) continue;
-    for (const SourceLine& frame : run.places[party.place].source) {
-      report.parties.back().stack.push_back(describe(run, frame));
+ResolvedReport report_of(const Run& run, const DetectorReport& detected) {
+  ResolvedReport report{detected.kind};
+  for (const DetectorReport::Access& access : detected.accesses) {
+    const ObjectName* object = object_at(run, access.address, access.event);
+    report.accesses.push_back({access.thread, access.kind, object == nullptr ? "" : object->name,
+                               location_of(run, access.call_stack)});
+    if (access.call_stack == kNone) continue;
+    for (const SourceLine& frame : run.call_stacks[access.call_stack].source) {
+      report.accesses.back().stack.push_back(describe(run, frame));
     }
   }
   return report;
 }
 
-std::string lines_of(const HazardReport& report) {
+std::string lines_of(const ResolvedReport& report) {
   std::multiset<std::string> lines;
-  for (const HazardReport::Party& party : report.parties) lines.insert(party.location);
-  std::string key(1, static_cast<char>(is_race(report.kind) ? Hazard::Kind::race : report.kind));
+  for (const ResolvedReport::Access& access : report.accesses) lines.insert(access.location);
+  std::string key(
+      1, static_cast<char>(is_race(report.kind) ? DetectorReport::Kind::race : report.kind));
   for (const std::string& line : lines) key.append(line).append("\n");
   return key;
 }
 
 }  // namespace
 
-void HazardList::note(Series& series, std::span<const Sighting> sightings) {
+void ReportCollector::note(Batch& batch, std::span<const Feedback> feedback) {
   std::optional<std::uint64_t> last_run;
-  for (const Sighting& sighting : sightings) {
-    const auto* detected = sighting.as<feedback::Detected>();
+  for (const Feedback& item : feedback) {
+    const auto* detected = item.as<feedback::Detected>();
     if (detected == nullptr || !wants(detected->kind) || !seen_.insert(detected->identity).second) {
       continue;
     }
-    if (last_run != sighting.run) {
-      if (witnesses_.size() == kMostWitnesses) continue;
-      last_run = sighting.run;
-      series.select(sighting.run);
-      witnesses_.push_back({series.plan});
+    if (last_run != item.run) {
+      if (first_runs_.size() == kMostRunsRecorded) continue;
+      last_run = item.run;
+      batch.select(item.run);
+      first_runs_.push_back({batch.plan});
     }
-    witnesses_.back().identities.push_back(detected->identity);
+    first_runs_.back().identities.push_back(detected->identity);
   }
 }
 
-void HazardList::add(const Run& run) {
-  for (const Hazard& hazard : run.hazards) {
-    if (!wants(hazard.kind) || !described_.insert(hazard.identity).second) continue;
-    HazardReport report = report_of(run, hazard);
+void ReportCollector::add(const Run& run) {
+  for (const DetectorReport& detected : run.detector_reports) {
+    if (!wants(detected.kind) || !described_.insert(detected.identity).second) continue;
+    ResolvedReport report = report_of(run, detected);
     const auto [entry, is_new] = by_lines_.try_emplace(lines_of(report), reports_.size());
     if (is_new) {
       reports_.push_back(std::move(report));
@@ -64,22 +65,22 @@ void HazardList::add(const Run& run) {
   }
 }
 
-void HazardList::describe(Executor& executor, Summary& summary) {
+void ReportCollector::describe(Executor& executor, Summary& summary) {
   const auto is_described = [&](std::uint64_t identity) { return described_.contains(identity); };
-  for (const Witness& witness : witnesses_) {
-    if (executor.is_out_of_time() || std::ranges::all_of(witness.identities, is_described))
+  for (const FirstRun& first_run : first_runs_) {
+    if (executor.is_out_of_time() || std::ranges::all_of(first_run.identities, is_described))
       continue;
     // The detectors have seen no more of a run than this.
-    Plan plan = witness.plan;
-    plan.limits.events = std::min(plan.limits.events, plan.watched_steps());
+    Plan plan = first_run.plan;
+    plan.limits.events = std::min(plan.limits.events, plan.analyzed_steps());
     Run run = executor.run(plan).run;
     executor.annotate(run);
     add(run);
   }
-  summary.hazards = reports_;
-  std::stable_partition(summary.hazards.begin(), summary.hazards.end(),
-                        [](const HazardReport& report) { return is_race(report.kind); });
-  summary.has_more_hazards = !std::ranges::all_of(seen_, is_described);
+  summary.detector_reports = reports_;
+  std::stable_partition(summary.detector_reports.begin(), summary.detector_reports.end(),
+                        [](const ResolvedReport& report) { return is_race(report.kind); });
+  summary.has_more_detector_reports = !std::ranges::all_of(seen_, is_described);
 }
 
 }  // namespace stressmin

@@ -27,15 +27,15 @@ class Search {
   Search(Executor& executor, const SearchOptions& options)
       : executor_(executor),
         options_(options),
-        campaign_(options.settings, options.generator,
-                  {.scenario = {.liberties = options.liberties,
-                                .parameters = options.settings.setting.parameters},
-                   .schedule = {.noise = options.settings.setting.noise},
-                   .limits = options.limits,
-                   .gauges = options.gauges},
-                  options.keeps_going ? Series::Goal::problem : Series::Goal::trouble),
-        hazards_(options.wants_suspicions),
-        coverage_(options.gauges) {}
+        batches_(options.settings, options.generator,
+                 {.scenario = {.nondeterminism = options.nondeterminism,
+                               .parameters = options.settings.setting.parameters},
+                  .schedule = {.noise = options.settings.setting.noise},
+                  .limits = options.limits,
+                  .coverage_options = options.coverage_options},
+                 options.keeps_going ? Batch::Goal::problem : Batch::Goal::trouble),
+        reports_found_(options.wants_suspicions),
+        coverage_(options.coverage_options) {}
 
   Summary run() {
     const Shard shard = options_.settings.shard;
@@ -44,82 +44,81 @@ class Search {
     const ScopedDeadline limited(
         executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kLeastTime));
     for (;;) {
-      Series& batch = campaign_.next_batch(left, executor_.reuses_processes());
+      Batch& batch = batches_.next_batch(left, executor_.reuses_processes());
       if (batch.count == 0 || !run_batch(batch)) break;
       executor_.set_deadline(options_.deadline);
       left -= batch.count;
       if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
-    Summary summary = campaign_.summary();
+    Summary summary = batches_.summary();
     summary.found_by = found_by_;
     summary.occurrences = occurrences_;
     if (failures_.empty() && (seems_endless_ || summary.runs == summary.cut_runs))
       summary.unfinished = std::move(stopped_);
     executor_.set_deadline(std::chrono::steady_clock::now() + kTimeToDescribe);
-    hazards_.describe(executor_, summary);
+    reports_found_.describe(executor_, summary);
     executor_.set_deadline(Deadline::max());
-    if (!options_.gauges.metrics.empty() && !summary.tuning)
+    if (!options_.coverage_options.metrics.empty() && !summary.tuning)
       summary.coverage = coverage_.describe(executor_, summary.runs);
     return summary;
   }
 
  private:
   /// Returns whether the search goes on.
-  bool run_batch(Series& batch) {
+  bool run_batch(Batch& batch) {
     for (std::uint64_t first = batch.first, end = first + batch.count; first < end;) {
-      Series part = batch.part(first, end);
-      SeriesResult result = executor_.run_series(part);
-      campaign_.learn(first, result);
-      hazards_.note(batch, result.sightings);
-      if (!options_.settings.tuning) coverage_.note(batch, result.sightings);
-      for (const Sighting& sighting : result.sightings) look_at(batch, part, sighting);
-      if (options_.on_progress) options_.on_progress(campaign_.summary());
+      Batch part = batch.part(first, end);
+      BatchResult result = executor_.run_batch(part);
+      batches_.learn(first, result);
+      reports_found_.note(batch, result.feedback);
+      if (!options_.settings.tuning) coverage_.note(batch, result.feedback);
+      for (const Feedback& item : result.feedback) look_at(batch, part, item);
+      if (options_.on_progress) options_.on_progress(batches_.summary());
       if (!result.reached) {
-        seems_endless_ = result.stopped && campaign_.seems_endless(result.number_of_stopped,
-                                                                   result.stopped->totals.events);
+        seems_endless_ = result.stopped && batches_.seems_endless(result.number_of_stopped,
+                                                                  result.stopped->totals.events);
         if (!result.complete) stopped_ = std::move(result.stopped).value_or(Run());
         return result.complete;
       }
       first = *result.reached;
       if (!examine(batch, part, first, result.steps_of_reached)) continue;
-      campaign_.count(first++);
+      batches_.count(first++);
       if (!options_.keeps_going) return false;
     }
     return true;
   }
 
-  void look_at(Series& batch, Series& part, const Sighting& sighting) {
+  void look_at(Batch& batch, Batch& part, const Feedback& item) {
     const bool races_fail_test = options_.limits.races_fail_test;
-    if (races_fail_test && sighting.as<feedback::Overflow>() != nullptr)
+    if (races_fail_test && item.as<feedback::Overflow>() != nullptr)
       options_.on_warning(warning::RunsTooLargeToCheck());
-    if (const auto* detected = sighting.as<feedback::Detected>();
+    if (const auto* detected = item.as<feedback::Detected>();
         detected != nullptr && races_fail_test && !options_.wants_suspicions &&
-        detected->kind == Hazard::Kind::race_of_moves)
+        detected->kind == DetectorReport::Kind::race_of_moves)
       options_.on_warning(warning::MovesMayRace());
     if (executor_.interrupted()) return;
-    if (const auto* fatal = sighting.as<feedback::FailsSerially>();
+    if (const auto* fatal = item.as<feedback::FailsSerially>();
         fatal != nullptr && fatal->also_failed_concurrently &&
         fatal_methods_.insert(fatal->method).second)
-      warn_of_serial_failure<warning::TestsFailSerially>(batch, sighting.run);
-    if (sighting.as<feedback::StuckAtLock>() != nullptr &&
-        !std::exchange(has_seen_stuck_lock_, true))
-      warn_of_serial_failure<warning::CallBlocksOnMutex>(batch, sighting.run);
-    const auto* failed = sighting.as<feedback::Failed>();
+      warn_of_serial_failure<warning::TestsFailSerially>(batch, item.run);
+    if (item.as<feedback::StuckAtLock>() != nullptr && !std::exchange(has_seen_stuck_lock_, true))
+      warn_of_serial_failure<warning::CallBlocksOnMutex>(batch, item.run);
+    const auto* failed = item.as<feedback::Failed>();
     if (failed == nullptr) return;
     if (const auto known = signatures_.find(failed->signature); known != signatures_.end()) {
       ++occurrences_[known->second];
     } else if (const std::optional<std::size_t> failure =
-                   examine(batch, part, sighting.run, 0, failed->is_generated)) {
+                   examine(batch, part, item.run, 0, failed->is_generated)) {
       signatures_.emplace(failed->signature, *failure);
     }
   }
 
   /// The failure may be a broken precondition, or a bug that needs no second thread.
   template <class Warning>
-  void warn_of_serial_failure(Series& batch, std::uint64_t number) {
+  void warn_of_serial_failure(Batch& batch, std::uint64_t number) {
     batch.select(number);
     Plan plan = batch.plan;
-    plan.skips_trial = true;
+    plan.skips_linearizability_check = true;
     const ScopedDeadline unstoppable(executor_, std::nullopt);
     Run run = executor_.run(plan).run;
     if (!run.failure) return;
@@ -130,11 +129,11 @@ class Search {
   /// Records a run that did not pass, and returns which of the distinct failures it is. Or else it
   /// was no failure after all, and the search has been changed so that this does not happen again.
   /// `part` is the batch as it was when the run was made, and `steps` is 0 if it is not known.
-  std::optional<std::size_t> examine(Series& batch, Series& part, std::uint64_t run,
+  std::optional<std::size_t> examine(Batch& batch, Batch& part, std::uint64_t run,
                                      std::uint64_t steps, bool is_new = false) {
     part.select(run);
     Plan plan = part.plan;
-    plan.scrutiny = Scrutiny::check;
+    plan.analysis_level = AnalysisLevel::check;
     plan.windows = windows_for(steps);
     // The run has ended before, so this one must not go on much longer.
     if (steps != 0) plan.limits.events = std::min(plan.limits.events, 2 * steps + kShortRun);
@@ -158,10 +157,10 @@ class Search {
       return index;
     }
     occurrences_.push_back(1);
-    if (failures_.empty()) found_by_ = campaign_.strategy_of(run);
+    if (failures_.empty()) found_by_ = batches_.strategy_of(run);
     failures_.push_back(failure);
     executor_.annotate(outcome.run);
-    hazards_.add(outcome.run);
+    reports_found_.add(outcome.run);
     options_.on_finding(confirm(executor_, plan, std::move(outcome.run)));
     return index;
   }
@@ -174,7 +173,7 @@ class Search {
   }
 
   /// If the failure is owed to the search's own haste, the later runs are made with less.
-  bool is_refuted(Series& batch, const Plan& plan, const Outcome& outcome) {
+  bool is_refuted(Batch& batch, const Plan& plan, const Outcome& outcome) {
     const ScopedDeadline extended(
         executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kTimeToDescribe));
     const std::optional<Plan> passing = refute(executor_, plan, outcome);
@@ -187,8 +186,8 @@ class Search {
 
   Executor& executor_;
   const SearchOptions& options_;
-  Campaign campaign_;
-  HazardList hazards_;
+  BatchPlanner batches_;
+  ReportCollector reports_found_;
   CoverageLog coverage_;
   std::vector<Failure> failures_;
   std::vector<std::uint64_t> occurrences_;

@@ -17,14 +17,14 @@ struct SearchOptions {
   PlannerMaker* generator = nullptr;
   std::uint64_t runs = UINT64_MAX;  // of all shards together
   Deadline deadline = Deadline::max();
-  Liberties liberties;
+  NondeterminismOptions nondeterminism;
   Limits limits;
-  Gauges gauges;
+  CoverageOptions coverage_options;
   bool ends_at_saturation = false;
   bool keeps_going = false;
   bool wants_suspicions = false;
   /// Hears of each failure that differs from those before it, as soon as that is confirmed.
-  std::function<void(Finding)> on_finding;
+  std::function<void(ConfirmedFailure)> on_finding;
   std::function<void(const Summary&)> on_progress;
   std::function<void(const SearchWarning&)> on_warning;
 };

@@ -17,82 +17,83 @@ std::uint64_t key_of(Ordering ordering) { return key_of(ordering.at, ordering.un
 
 }  // namespace
 
-void Knowledge::Sifter::open(Spot spot) {
-  if (!closed.contains(Sieve::bit_of(spot))) sieve.set(spot, true);
+void SearchState::LearnedFilter::open(LocationId location_id) {
+  if (!closed.contains(LocalAccessFilter::bit_of(location_id))) filter.set(location_id, true);
 }
 
-void Knowledge::Sifter::close(Spot spot) {
-  closed.insert(Sieve::bit_of(spot));
-  sieve.set(spot, false);
+void SearchState::LearnedFilter::close(LocationId location_id) {
+  closed.insert(LocalAccessFilter::bit_of(location_id));
+  filter.set(location_id, false);
 }
 
-void Knowledge::learn_fact(const Sighting& sighting, Novelty& novelty) {
-  if (const auto* accessed = sighting.as<feedback::Accessed>()) {
-    fine_.open(accessed->spot);
-    coarse_.open(accessed->spot);
-  } else if (const auto* shared = sighting.as<feedback::Shared>()) {
-    fine_.close(shared->spot);
-    if (!shared->is_under_common_lock) coarse_.close(shared->spot);
-  } else if (const auto* conflict = sighting.as<feedback::Conflict>()) {
-    if (!known_leads_.insert(key_of(conflict->lead.ordering)).second) return;
-    leads_.push_back(conflict->lead);
+void SearchState::learn_fact(const Feedback& item, Novelty& novelty) {
+  if (const auto* accessed = item.as<feedback::Accessed>()) {
+    fine_.open(accessed->location_id);
+    coarse_.open(accessed->location_id);
+  } else if (const auto* shared = item.as<feedback::Shared>()) {
+    fine_.close(shared->location_id);
+    if (!shared->is_under_common_lock) coarse_.close(shared->location_id);
+  } else if (const auto* conflict = item.as<feedback::Conflict>()) {
+    if (!known_pairs_.insert(key_of(conflict->pair.ordering)).second) return;
+    conflict_pairs_.push_back(conflict->pair);
     novelty.pair = true;
-  } else if (const auto* suspicion = sighting.as<feedback::Suspicion>()) {
+  } else if (const auto* suspicion = item.as<feedback::Suspicion>()) {
     if (known_suspicions_.insert(key_of(suspicion->ordering)).second)
       suspicions_.push_back(suspicion->ordering);
-  } else if (const auto* read = sighting.as<feedback::ReadsFrom>()) {
+  } else if (const auto* read = item.as<feedback::ReadsFrom>()) {
     readers_.insert(read->reader);
     novelty.pair |= pairs_.insert(key_of(read->writer, read->reader)).second;
-  } else if (const auto* behaviour = sighting.as<feedback::Behaviour>()) {
+  } else if (const auto* behaviour = item.as<feedback::Behaviour>()) {
     novelty.behaviour =
         behaviours_.size() < kMostBehaviours && behaviours_.insert(behaviour->hash).second;
-  } else if (const auto* method = sighting.as<feedback::Method>()) {
+  } else if (const auto* method = item.as<feedback::Method>()) {
     if (method->index == methods_.size()) methods_.push_back(*method);
-  } else if (const auto* wait = sighting.as<feedback::WaitLearned>()) {
-    if (std::ranges::count(waits_, wait->poll.site, &Poll::site) == 0) waits_.push_back(wait->poll);
+  } else if (const auto* wait = item.as<feedback::WaitLearned>()) {
+    if (std::ranges::count(waits_, wait->poll.stack_hash, &Poll::stack_hash) == 0)
+      waits_.push_back(wait->poll);
   }
 }
 
-Novelty Knowledge::learn(std::span<const Sighting> of_one_run) {
+Novelty SearchState::learn(std::span<const Feedback> of_one_run) {
   Novelty novelty;
-  std::vector<Tally> profile;
-  for (const Sighting& sighting : of_one_run) {
-    learn_fact(sighting, novelty);
-    if (const auto* count = sighting.as<feedback::StepCount>()) profile.push_back(count->tally);
+  std::vector<LocationCount> profile;
+  for (const Feedback& item : of_one_run) {
+    learn_fact(item, novelty);
+    if (const auto* count = item.as<feedback::StepCount>()) profile.push_back(count->count);
   }
   if (profile.empty()) return novelty;
   profile_ = std::move(profile);
-  std::ranges::stable_sort(profile_, {}, &Tally::thread);
+  std::ranges::stable_sort(profile_, {}, &LocationCount::thread);
   threads_ = 1;
   for (std::size_t i = 1; i < profile_.size(); ++i)
     threads_ += profile_[i].thread != profile_[i - 1].thread ? 1 : 0;
   return novelty;
 }
 
-void Knowledge::teach(Lore& lore) const {
-  lore = {.sieve = fine_.sieve, .coarse_sieve = coarse_.sieve};
-  for (const Tally& tally : profile_) {
-    if (fine_.sieve.lets_through(tally.spot)) continue;
-    lore.profile.push_back(tally);
-    if (!coarse_.sieve.lets_through(tally.spot)) lore.choices += tally.steps;
+void SearchState::fill(SchedulerHints& hints) const {
+  hints = {.filter = fine_.filter, .coarse_filter = coarse_.filter};
+  for (const LocationCount& count : profile_) {
+    if (fine_.filter.is_local(count.location_id)) continue;
+    hints.profile.push_back(count);
+    if (!coarse_.filter.is_local(count.location_id)) hints.choices += count.steps;
   }
 }
 
-void Knowledge::teach_conflicts(Lore& lore) const {
-  std::set<Spot> contended;
-  std::set<Spot> approaches;
-  for (const Lead& lead : leads_) {
-    contended.insert(lead.delayed);
-    approaches.insert(lead.ordering.at);
+void SearchState::fill_conflicts(SchedulerHints& hints) const {
+  std::set<LocationId> contended;
+  std::set<LocationId> approaches;
+  for (const ConflictPair& pair : conflict_pairs_) {
+    contended.insert(pair.delayed);
+    approaches.insert(pair.ordering.at);
   }
-  lore.contended.assign(contended.begin(), contended.end());
-  lore.approaches.assign(approaches.begin(), approaches.end());
+  hints.contended.assign(contended.begin(), contended.end());
+  hints.approaches.assign(approaches.begin(), approaches.end());
 }
 
-bool Knowledge::promises_new_pair(const Lead& lead) const {
-  const Spot overtaking = lead.ordering.until;
-  if (readers_.contains(lead.delayed)) return !pairs_.contains(key_of(overtaking, lead.delayed));
-  return readers_.contains(overtaking) && !pairs_.contains(key_of(Spot::none, overtaking));
+bool SearchState::promises_new_pair(const ConflictPair& pair) const {
+  const LocationId overtaking = pair.ordering.until;
+  if (readers_.contains(pair.delayed)) return !pairs_.contains(key_of(overtaking, pair.delayed));
+  return readers_.contains(overtaking) && !pairs_.contains(key_of(LocationId::none, overtaking));
 }
 
 }  // namespace stressmin

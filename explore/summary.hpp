@@ -28,9 +28,9 @@ struct Generation {
   std::optional<std::uint32_t> preemptions;  // none if schedules were sampled
 };
 
-/// A hazard in words, which needs no run to be understood.
-struct HazardReport {
-  struct Party {
+/// A detector's report in words, which needs no run to be understood.
+struct ResolvedReport {
+  struct Access {
     ThreadIndex thread = kNone;
     EventKind kind = EventKind::read;
     std::string object;
@@ -38,8 +38,8 @@ struct HazardReport {
     std::vector<std::string> stack;  // "queue.hpp:12 in Queue::push", innermost first
   };
 
-  Hazard::Kind kind = Hazard::Kind::race;
-  std::vector<Party> parties;
+  DetectorReport::Kind kind = DetectorReport::Kind::race;
+  std::vector<Access> accesses;
 };
 
 /// What a search tried, and what it saw apart from failures.
@@ -65,8 +65,8 @@ struct Summary {
   std::vector<std::uint64_t> occurrences;  // of each distinct failure
   /// Where the threads were in a run that the time ran out on, if that leaves the result open.
   std::optional<Run> unfinished;
-  std::vector<HazardReport> hazards;
-  bool has_more_hazards = false;  // than were worth describing
+  std::vector<ResolvedReport> detector_reports;
+  bool has_more_detector_reports = false;  // than were worth describing
 };
 
 }  // namespace stressmin

@@ -26,8 +26,8 @@ std::vector<std::string> methods_of(const Run& run) {
     if (event.kind == EventKind::call_end) calls[event.call].ended = i + 1;
   }
   std::optional<std::size_t> culprit;
-  const std::optional<Testimony>& testimony = run.failure->testimony;
-  if (testimony && testimony->culprit != kNone) culprit = testimony->culprit;
+  const std::optional<LinearizabilityViolation>& violation = run.failure->violation;
+  if (violation && violation->culprit != kNone) culprit = violation->culprit;
   std::set<std::string> methods;
   for (const std::size_t call : find_executing(calls, culprit)) {
     if (!run.calls[call].text.empty())

@@ -4,14 +4,14 @@
 
 namespace stressmin {
 
-Menu::Menu(std::span<const feedback::Method> described) {
+MethodTable::MethodTable(std::span<const feedback::Method> described) {
   for (const feedback::Method& method : described) {
     methods.push_back(method.traits);
     comparison = method.comparison;
   }
 }
 
-void Sketch::add_object(const Sketch& other) {
+void GeneratedTest::add_object(const GeneratedTest& other) {
   for (Invocation call : other.prefix) {
     call.object = static_cast<std::uint32_t>(objects.size());
     prefix.push_back(call);
@@ -19,7 +19,7 @@ void Sketch::add_object(const Sketch& other) {
   objects.push_back(other.objects.front());
 }
 
-Scenario Sketch::scenario(std::uint64_t seed) const {
+Scenario GeneratedTest::scenario(std::uint64_t seed) const {
   Scenario result{.seed = seed, .scripts = {{ThreadKey::main, true}}};
   std::uint32_t number = 0;
   for (const std::uint64_t object : objects)

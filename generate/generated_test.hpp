@@ -9,8 +9,8 @@
 namespace stressmin {
 
 /// All that the generator knows of the class under test.
-struct Menu {
-  explicit Menu(std::span<const feedback::Method> described);
+struct MethodTable {
+  explicit MethodTable(std::span<const feedback::Method> described);
 
   std::vector<generated::Traits> methods;
   generated::Comparison comparison = generated::Comparison::none;
@@ -25,14 +25,14 @@ struct Invocation {
 using Invocations = std::vector<Invocation>;
 
 /// A generated test, in the form in which it is put together.
-struct Sketch {
+struct GeneratedTest {
   std::vector<std::uint64_t> objects;  // the seeds of the factory's picks
   Invocations prefix;
   std::vector<Invocations> threads;
   Invocations observers;
 
-  /// Adds the object of a sketch that has only one, with its prefix.
-  void add_object(const Sketch& other);
+  /// Adds the object of a test that has only one, with its prefix.
+  void add_object(const GeneratedTest& other);
 
   [[nodiscard]] Scenario scenario(std::uint64_t seed) const;
 };

@@ -35,27 +35,27 @@ constexpr std::uint64_t kLargestShare = 64;
 constexpr std::uint64_t kRunsOfANarrowTest = 20'000;
 constexpr std::uint64_t kRunsOfAWideTest = 500;
 
-/// Under a strategy that samples.
+/// A strategy that samples makes so many runs of each test.
 constexpr std::uint64_t kSamplesOfATest = 64;
 
 constexpr std::size_t kMostRemembered = 4'000'000;
 
 class Generator final : public Planner {
  public:
-  Generator(const Knowledge& knowledge, const PlannerSettings& settings)
-      : Planner(knowledge, settings), settings_(settings), menu_(knowledge.methods()) {
+  Generator(const SearchState& state, const PlannerSettings& settings)
+      : Planner(state, settings), settings_(settings), method_table_(state.methods()) {
     totals_.preemptions = settings.preemptions.value_or(kDefaultBound);
     if (settings.strategy == "auto" || settings.strategy == "dfs") return;
-    sampler_ = strategy_named(settings.strategy).make(knowledge, settings);
+    sampler_ = strategy_named(settings.strategy).make(state, settings);
     totals_.preemptions.reset();
   }
 
   void begin_batch(Schedule& schedule) override {
     if (sampler_) sampler_->begin_batch(schedule);
-    sieve_ = schedule.lore.sieve;
-    sieve_was_wrong_ = false;
+    filter_ = schedule.hints.filter;
+    filter_was_wrong_ = false;
     // A loop that is left sooner gives the later choices other numbers.
-    if (std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size()) {
+    if (std::exchange(waits_, state_.waits().size()) != state_.waits().size()) {
       for (Test& test : tests_) test.start_over();
     }
 
@@ -65,60 +65,61 @@ class Generator final : public Planner {
     cursors_.fill(tests_.begin());
     batch_.clear();
     probes_ = 0;
-    new_tests_ = 2 + composed_ / 4;
-    if (!settings_.shape) pool_.begin_batch(probe_runs_ <= runs_ / 4 + 16 ? 2 + composed_ / 4 : 0);
+    new_tests_ = 2 + tests_made_ / 4;
+    if (!settings_.shape)
+      pool_.begin_batch(probe_runs_ <= runs_ / 4 + 16 ? 2 + tests_made_ / 4 : 0);
   }
 
-  bool draft(Draft& draft) override {
-    if (!sampler_) draft.strategy = strategy::Path{{}, *totals_.preemptions};
-    if (std::optional<Sketch> probe = pool_.next_probe()) {
-      draft.scenario = std::make_shared<const Scenario>(probe->scenario(settings_.seed));
+  bool plan_run(RunRequest& request) override {
+    if (!sampler_) request.strategy = strategy::Path{{}, *totals_.preemptions};
+    if (std::optional<GeneratedTest> probe = pool_.next_probe()) {
+      request.scenario = std::make_shared<const Scenario>(probe->scenario(settings_.seed));
       batch_.emplace_back();
       ++probes_;
       ++probe_runs_;
       return true;
     }
     const bool is_crowded =
-        tests_.size() >= std::clamp(composed_ / 2, kFewOpenTests, kMostOpenTests) ||
+        tests_.size() >= std::clamp(tests_made_ / 2, kFewOpenTests, kMostOpenTests) ||
         waiting_branches_ > kMostWaitingBranches;
     const bool deep_is_due = deep_runs_ * (kShallowRunsPerDeepRun + 1) < runs_;
-    if (deep_is_due && go_on(kDeep, draft)) return true;
-    if (go_on(kShallow, draft)) return true;
-    if (is_crowded) return go_on(kDeep, draft);
+    if (deep_is_due && go_on(kDeep, request)) return true;
+    if (go_on(kShallow, request)) return true;
+    if (is_crowded) return go_on(kDeep, request);
     if (new_tests_ == 0) return false;
     --new_tests_;
-    return run(tests_.emplace_back(compose()), kShallow, draft);
+    return run(tests_.emplace_back(make_test()), kShallow, request);
   }
 
-  void learn(const Lesson& lesson) override {
-    sieve_was_wrong_ |= std::ranges::any_of(lesson.sightings, [&](const Sighting& sighting) {
-      const auto* shared = sighting.as<feedback::Shared>();
-      return shared != nullptr && sieve_.lets_through(shared->spot);
+  void learn(const RunFeedback& run) override {
+    filter_was_wrong_ |= std::ranges::any_of(run.feedback, [&](const Feedback& item) {
+      const auto* shared = item.as<feedback::Shared>();
+      return shared != nullptr && filter_.is_local(shared->location_id);
     });
-    if (lesson.position < probes_) return pool_.learn(lesson.position, lesson.sightings);
-    if (sampler_) sampler_->learn(lesson);
-    const auto& [test, path] = batch_[lesson.position];
-    if (test->runs == 0) return;  // it has been changed since this run was drafted
-    for (const Sighting& sighting : lesson.sightings) {
-      if (const auto* identity = sighting.as<feedback::TestIdentity>();
+    if (run.position < probes_) return pool_.learn(run.position, run.feedback);
+    if (sampler_) sampler_->learn(run);
+    const auto& [test, path] = batch_[run.position];
+    if (test->runs == 0) return;  // it has been changed since this run was planned
+    for (const Feedback& item : run.feedback) {
+      if (const auto* identity = item.as<feedback::TestIdentity>();
           identity != nullptr && test->status == Status::untried) {
         const std::uint64_t content = mix(identity->hash, test->outline);
         const bool is_new = contents_.size() == kMostRemembered ? !contents_.contains(content)
                                                                 : contents_.insert(content).second;
         test->status = is_new ? Status::open : Status::repeat;
         totals_.tests += is_new ? 1 : 0;
-      } else if (const auto* fatal = sighting.as<feedback::FailsSerially>();
+      } else if (const auto* fatal = item.as<feedback::FailsSerially>();
                  fatal != nullptr && test->status == Status::open) {
-        excuse(*test, fatal->call);
+        handle_serial_failure(*test, fatal->call);
         return;
-      } else if (const auto* branch = sighting.as<feedback::Branch>()) {
+      } else if (const auto* branch = item.as<feedback::Branch>()) {
         const std::uint32_t preemptions =
             path->preemptions + (branch->price == Price::preemption ? 1 : 0);
         test->frontiers[preemptions > 1 ? kDeep : kShallow].add(path, *branch);
       }
     }
-    // A worker tells of each conflict once, so any later run that was watched may have had it too.
-    if (sieve_was_wrong_ && !sampler_ && lesson.recipe.scrutiny != Scrutiny::none)
+    // A worker tells of each conflict once, so any later run that was analyzed may have had it too.
+    if (filter_was_wrong_ && !sampler_ && run.spec.analysis_level != AnalysisLevel::none)
       test->start_over();
   }
 
@@ -129,7 +130,7 @@ class Generator final : public Planner {
 
  private:
   enum Depth : std::uint8_t { kShallow, kDeep };
-  enum class Status : std::uint8_t { untried, open, repeat, excused };
+  enum class Status : std::uint8_t { untried, open, repeat, fails_serially };
 
   struct Test {
     std::shared_ptr<const Scenario> scenario;
@@ -147,17 +148,19 @@ class Generator final : public Planner {
     }
   };
 
-  Test compose() {
-    const std::size_t narrow_phase = 16 + 2 * menu_.methods.size() * menu_.methods.size();
+  Test make_test() {
+    const std::size_t narrow_phase =
+        16 + 2 * method_table_.methods.size() * method_table_.methods.size();
     const auto widest =
-        std::min<std::uint32_t>(std::bit_width(composed_++ / narrow_phase), kMostExtraCalls);
+        std::min<std::uint32_t>(std::bit_width(tests_made_++ / narrow_phase), kMostExtraCalls);
     const std::uint32_t extra_calls =
         widest == 0 || random_.one_in(2) ? 0 : 1 + random_.below(widest);
-    const Sketch sketch = settings_.shape ? compose_basic_test(menu_, *settings_.shape, random_)
-                                          : compose_test(menu_, pool_, extra_calls, random_);
-    Test test{std::make_shared<const Scenario>(sketch.scenario(random_.bits()))};
+    const GeneratedTest calls_to_make =
+        settings_.shape ? build_basic_test(method_table_, *settings_.shape, random_)
+                        : build_test(method_table_, pool_, extra_calls, random_);
+    Test test{std::make_shared<const Scenario>(calls_to_make.scenario(random_.bits()))};
     std::size_t calls = 0;
-    for (const Invocations& thread : sketch.threads) {
+    for (const Invocations& thread : calls_to_make.threads) {
       std::uint64_t hash = 0;
       for (const Invocation& call : thread) hash = mix(hash, call.method);
       test.outline += hash;
@@ -168,11 +171,11 @@ class Generator final : public Planner {
   }
 
   /// An observer that breaks a precondition, such as one pop too many, need not cost the test.
-  void excuse(Test& test, CallTag fatal) {
+  void handle_serial_failure(Test& test, CallTag fatal) {
     const std::vector<CallId>& observers = generated::observers_of(*test.scenario)->calls;
     const auto first = std::ranges::find(observers, fatal, tag_of);
     if (first == observers.end()) {
-      test.status = Status::excused;
+      test.status = Status::fails_serially;
       ++totals_.skipped;
       return;
     }
@@ -198,26 +201,26 @@ class Generator final : public Planner {
     return true;
   }
 
-  /// With the oldest test that has something left at this depth.
-  bool go_on(Depth depth, Draft& draft) {
+  /// Plans a run of the oldest test that has something left at this depth.
+  bool go_on(Depth depth, RunRequest& request) {
     auto& cursor = cursors_[depth];
     while (cursor != tests_.end() && !has_work(*cursor, depth)) ++cursor;
-    return cursor != tests_.end() && run(*cursor, depth, draft);
+    return cursor != tests_.end() && run(*cursor, depth, request);
   }
 
-  bool run(Test& test, Depth depth, Draft& draft) {
+  bool run(Test& test, Depth depth, RunRequest& request) {
     Path path;
     if (sampler_) {
-      sampler_->draft(draft);
+      sampler_->plan_run(request);
     } else if (!std::exchange(test.needs_root, false)) {
       path = test.frontiers[depth].take_any(random_);
-      std::get<strategy::Path>(draft.strategy).decisions = path.decisions;
+      std::get<strategy::Path>(request.strategy).decisions = path.decisions;
     }
-    // These show which memory the test's threads share, which the sieve must not let through.
+    // These show which memory the test's threads share, which the filter must not let through.
     if (test.runs == 0 || (!sampler_ && path.preemptions == 0 && !test.is_wide)) {
-      draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
+      request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::learn);
     }
-    draft.scenario = test.scenario;
+    request.scenario = test.scenario;
     batch_.emplace_back(&test, std::make_shared<const Path>(std::move(path)));
     ++test.runs;
     ++runs_;
@@ -226,13 +229,13 @@ class Generator final : public Planner {
   }
 
   PlannerSettings settings_;
-  Menu menu_;
-  PrefixPool pool_{menu_, random_};
+  MethodTable method_table_;
+  PrefixPool pool_{method_table_, random_};
   std::unique_ptr<Planner> sampler_;
   std::list<Test> tests_;  // the open ones, the oldest first
   std::unordered_set<std::uint64_t> contents_;
   Generation totals_;
-  std::size_t composed_ = 0;
+  std::size_t tests_made_ = 0;
   std::size_t waits_ = 0;
   std::uint64_t runs_ = 0;  // without the probes
   std::uint64_t deep_runs_ = 0;
@@ -240,8 +243,8 @@ class Generator final : public Planner {
 
   // The batch. Its probes come first.
   std::vector<std::pair<Test*, std::shared_ptr<const Path>>> batch_;
-  Sieve sieve_;
-  bool sieve_was_wrong_ = false;  // it has let a conflicting step through, and so hidden choices
+  LocalAccessFilter filter_;
+  bool filter_was_wrong_ = false;  // it has let a conflicting step through, and so hidden choices
   std::size_t probes_ = 0;
   std::size_t new_tests_ = 0;
   std::size_t waiting_branches_ = 0;
@@ -250,9 +253,8 @@ class Generator final : public Planner {
 
 }  // namespace
 
-std::unique_ptr<Planner> make_generator(const Knowledge& knowledge,
-                                        const PlannerSettings& settings) {
-  return std::make_unique<Generator>(knowledge, settings);
+std::unique_ptr<Planner> make_generator(const SearchState& state, const PlannerSettings& settings) {
+  return std::make_unique<Generator>(state, settings);
 }
 
 }  // namespace stressmin

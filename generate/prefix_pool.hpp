@@ -16,23 +16,24 @@ namespace stressmin {
 /// The const methods' results tell most states apart before that.
 class PrefixPool {
  public:
-  PrefixPool(const Menu& menu, Random& random) : menu_(menu), random_(random) {}
+  PrefixPool(const MethodTable& method_table, Random& random)
+      : method_table_(method_table), random_(random) {}
 
   /// Settles the last batch's probes, and allows so many new sequences in the next.
   void begin_batch(std::size_t new_sequences);
 
   /// The batch's probes are numbered in the order in which they come from here.
-  std::optional<Sketch> next_probe();
-  void learn(std::size_t probe, std::span<const Sighting> sightings);
+  std::optional<GeneratedTest> next_probe();
+  void learn(std::size_t probe, std::span<const Feedback> feedback);
 
-  /// One object with its prefix. Short ones are likelier.
-  Sketch any();
+  /// Returns one object with its prefix. Short ones are likelier.
+  GeneratedTest any();
 
   [[nodiscard]] std::size_t size() const { return known_.size(); }
 
  private:
   struct Sequence {
-    Sketch sketch;
+    GeneratedTest test;
     std::uint64_t appearance = 0;  // a hash of what its const methods return
   };
 
@@ -43,10 +44,10 @@ class PrefixPool {
     std::size_t compared = 0;  // with so many of the known sequences
   };
 
-  Sketch extend();
+  GeneratedTest extend();
   bool skip_to_rival(Candidate& candidate) const;
 
-  const Menu& menu_;
+  const MethodTable& method_table_;
   Random& random_;
   std::vector<Sequence> known_;
   std::list<Candidate> candidates_;

@@ -7,7 +7,7 @@
 namespace stressmin {
 
 void* find_next_definition(const char* name) {
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   // Before glibc 2.36, a plain lookup finds the condition functions of 2002, with another layout.
   void* found = std::string_view(name).starts_with("pthread_cond_")
                     ? ::dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")

@@ -24,8 +24,8 @@ class BlockedCallPolicy {
   }
 
   /// Returns the deadlock of the blocked calls, without the threads of the class's own.
-  static Failure describe(const RunState& run, Narrator* narrator) {
-    Failure stuck = describe_hang(run, FailureKind::deadlock, narrator);
+  static Failure describe(const RunState& run, EventRecorder* recorder) {
+    Failure stuck = describe_hang(run, FailureKind::deadlock, recorder);
     std::erase_if(stuck.waiters, [&](const Waiter& waiter) {
       return waiter.thread != kMainThread && run.threads[waiter.thread].call.depth == 0;
     });

@@ -21,7 +21,7 @@ std::uint64_t seeded_bits(const PickId& id) {
 }
 
 std::uint32_t record(Pick pick) {
-  if (Narrator* narrator = engine->narrator()) narrator->add_pick(pick);
+  if (EventRecorder* recorder = engine->recorder()) recorder->add_pick(pick);
   return pick.value;
 }
 
@@ -36,9 +36,9 @@ std::uint32_t record(Pick pick) {
   self.call.is_stress_body = call.role != kNone;
   self.call.draws = 0;
   self.call.picks = 0;
-  if (Narrator* narrator = engine->narrator()) {
-    narrator->event().call = self.call.index =
-        narrator->is_on() || is_always_listed ? narrator->add_call(call) : kNone;
+  if (EventRecorder* recorder = engine->recorder()) {
+    recorder->event().call = self.call.index =
+        recorder->is_on() || is_always_listed ? recorder->add_call(call) : kNone;
   }
   engine->emit(self);
   // A `stress` thread has only so many calls, but a loop of the test's own may be polling.

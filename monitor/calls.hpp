@@ -14,13 +14,14 @@ namespace stressmin {
 void begin_call(Thread& self, const Call& call, Caller caller, bool is_always_listed = false);
 void end_call(Thread& self, Caller caller);
 
-/// A number in [0, bound): the one that the scenario lists, or else one made from its seed.
+/// Returns a number in [0, bound): the one that the scenario lists, or else one made from its seed.
 std::uint32_t draw_pick(Thread& self, std::uint32_t bound);
 
-/// The listed result of this call to rand(), or else `fresh`.
+/// Returns the listed result of this call to rand(), or else `fresh`.
 std::uint32_t draw_recorded(Thread& self, std::uint32_t fresh);
 
-/// Random bits that depend only on the scenario's seed and on which draw of which call this is.
+/// Returns random bits that depend only on the scenario's seed and on which draw of which call this
+/// is.
 std::uint64_t draw_entropy(Thread& self);
 
 }  // namespace stressmin

@@ -11,11 +11,11 @@ using namespace std::chrono_literals;
 
 constexpr Instant kReading = 100ns;
 
-/// A test that has looked at the clock less often only measures how long something takes.
-constexpr std::uint64_t kReadingsOfAWatcher = 16;
+/// A test that has looked at the clock less often than this only measures how long something takes.
+constexpr std::uint64_t kReadingsOfAPoller = 16;
 
 /// A timed wait is mostly a guard that is not meant to run out, so the clock hurries it less.
-constexpr std::uint64_t kPatienceWithATimeout = 16;
+constexpr std::uint64_t kSlowdownOfATimeout = 16;
 
 /// Threads get at least so many rounds during any one sleep.
 constexpr std::int64_t kRoundsOfASleep = 8;
@@ -51,21 +51,21 @@ Instant Clock::read() {
   return now_ += step_ == 0ns ? 1ns : kReading;
 }
 
-bool Clock::is_watched() const {
-  return readings_ >= kReadingsOfAWatcher && readings_ > readings_before_round_;
+bool Clock::is_polled() const {
+  return readings_ >= kReadingsOfAPoller && readings_ > readings_before_round_;
 }
 
 void Clock::end_round(std::uint64_t steps, bool everyone_spins) {
   const std::uint64_t length = steps - steps_before_round_;
   // A test may look at the clock less often than rounds end.
-  if (!is_awaited() && readings_ >= kReadingsOfAWatcher && length < Pacing::kLongTurn) return;
+  if (!is_awaited() && readings_ >= kReadingsOfAPoller && length < Pacing::kLongTurn) return;
   steps_before_round_ = steps;
   if (!is_awaited() || pace_ >= Pacing::kRealPace) return;
   const bool has_only_timeouts =
-      !is_watched() && std::ranges::all_of(sleepers_, [](const Thread* thread) {
+      !is_polled() && std::ranges::all_of(sleepers_, [](const Thread* thread) {
         return thread->wait.queue != nullptr;
       });
-  const auto pace = static_cast<double>(pace_ * (has_only_timeouts ? kPatienceWithATimeout : 1));
+  const auto pace = static_cast<double>(pace_ * (has_only_timeouts ? kSlowdownOfATimeout : 1));
   const double growth = std::min(static_cast<double>(length) / pace, 1.0);
   const Instant real = kStep * static_cast<std::int64_t>(length);
   const Instant leap = std::clamp(std::chrono::duration_cast<Instant>(awaited_ * growth) - real,
@@ -82,7 +82,7 @@ Instant Clock::longest_leap(std::uint64_t steps, bool everyone_spins) const {
     longest = std::max(
         longest, std::min(sleeper->wait.deadline - now_, sleeper->wait.length / kRoundsOfASleep));
   }
-  if (is_watched()) {
+  if (is_polled()) {
     const double slowness =
         static_cast<double>(steps * Pacing::kQuickPace) / static_cast<double>(pace_);
     longest = everyone_spins

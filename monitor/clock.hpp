@@ -12,7 +12,7 @@ namespace stressmin {
 ///
 /// Two goals conflict. A timeout must not fire on a thread that is simply busy, so time passes
 /// about as fast as on a real machine. Yet a test that works for ten seconds must not take a
-/// billion steps in every run. So while busy threads keep others waiting for the time, or watch the
+/// billion steps in every run. So while busy threads keep others waiting for the time, or poll the
 /// clock themselves, it leaps ever further, at the run's pace. A search trusts a failure that may
 /// come of such a leap only after it has tried other paces.
 ///
@@ -37,8 +37,8 @@ class Clock {
   /// Time all but stands still while a thread waits for the processor longer than it really would.
   void set_held(bool is_held) { step_ = is_held ? Instant() : kStep; }
 
-  /// Whether a thread sleeps, or has kept looking at the clock.
-  [[nodiscard]] bool is_awaited() const { return !sleepers_.empty() || is_watched(); }
+  /// Returns whether a thread sleeps, or has kept looking at the clock.
+  [[nodiscard]] bool is_awaited() const { return !sleepers_.empty() || is_polled(); }
 
   /// Every thread that can run has had its turn, and the run has made so many steps in all.
   void end_round(std::uint64_t steps, bool everyone_spins);
@@ -46,7 +46,7 @@ class Clock {
   /// A new thread may begin a new phase of the test, which should have its share of steps too.
   void note_spawn();
 
-  /// Whether the test has seen the time after a leap.
+  /// Returns whether the test has seen the time after a leap.
   [[nodiscard]] bool was_seen_to_hurry() const { return was_seen_to_hurry_; }
 
   /// Moves on to a deadline and, like Linux's timer slack, a little past it.
@@ -57,7 +57,7 @@ class Clock {
     if (thread.wait.deadline != kNever) remove_sleeper(thread);
   }
 
-  /// The threads with a deadline, the nearest last.
+  /// Returns the threads with a deadline, the nearest last.
   [[nodiscard]] std::span<Thread* const> sleepers() const { return sleepers_; }
 
   [[nodiscard]] bool has_overdue() const { return now_ >= next_deadline_; }
@@ -68,7 +68,7 @@ class Clock {
  private:
   static constexpr Instant kStep{10};
 
-  [[nodiscard]] bool is_watched() const;
+  [[nodiscard]] bool is_polled() const;
   [[nodiscard]] Instant longest_leap(std::uint64_t steps, bool everyone_spins) const;
   void remove_sleeper(Thread& thread);
 

@@ -10,7 +10,7 @@ namespace stressmin {
 namespace {
 
 /// A quiet block that tries the same thing this often is waiting for a thread that was preempted.
-constexpr std::uint32_t kQuietPatience = 10'000;
+constexpr std::uint32_t kMostQuietRepeats = 10'000;
 
 constexpr bool can_poll(EventKind kind) {
   return kind == EventKind::atomic_load || kind == EventKind::atomic_update ||
@@ -38,14 +38,14 @@ void Engine::step_unless_alone(Thread& self, EventKind kind, const void* object,
     pass_silently(self);
     if (run_.loops.is_in_doubt(self) && !self.scopes.hide_from(kScheduler)) examine_loops(self);
   }
-  if (kind == EventKind::atomic_update && self.examiners != 0) [[unlikely]] {
+  if (kind == EventKind::atomic_update && self.loop_analyses != 0) [[unlikely]] {
     self.spin.overwritten = cpu::peek(self.operation.address / 8 * 8, 8);
   }
 }
 
 WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Caller caller,
-                         const Gate& gate, Instant deadline) {
-  const bool is_open = gate.is_open();
+                         const WaitCondition& wait_condition, Instant deadline) {
+  const bool is_open = wait_condition.is_open();
   if (self.scopes.hide_from(kEngine) && is_open) return WaitResult::ready;
   const bool quiet =
       self.scopes.hide_from(kScheduler) && is_open && stays_quiet(self, kind, object);
@@ -56,9 +56,9 @@ WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Calle
   }
   announce(self);
   if (is_open) {
-    decide(self, &gate, deadline);
+    decide(self, &wait_condition, deadline);
   } else {
-    run_.ready.add_at_gate(self, gate);
+    run_.ready.add_at_condition(self, wait_condition);
     run_.clock.arm(self, deadline);
     decide_while_blocked(self);
   }
@@ -73,7 +73,7 @@ WaitResult Engine::sleep(Thread& self, EventKind kind, const void* object, Calle
   if (queue != nullptr) run_.ready.add_asleep(self, queue);
   run_.clock.arm(self, deadline);
   decide_while_blocked(self);
-  self.wait.gate_after_wake = nullptr;
+  self.wait.condition_after_wake = nullptr;
   self.wait.awaited = kNone;
   return std::exchange(self.wait.result, WaitResult::ready);
 }
@@ -98,9 +98,9 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
   store_result(self, 0, is_word ? operation.size : 0, 0);
   if (recording_.is_on() && !self.is_silent() && is_word) {
     if (operation.kind == EventKind::write) {
-      narrator()->read_value_later();
+      recorder()->read_value_later();
     } else {
-      narrator()->event().value = cpu::peek(operation.address, operation.size);
+      recorder()->event().value = cpu::peek(operation.address, operation.size);
     }
   }
   if (changes_nothing) operation.size = 0;
@@ -109,17 +109,17 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
 
 [[gnu::always_inline]] inline void Engine::analyze(const Thread& self, std::uint64_t value,
                                                    std::uint8_t flags) {
-  if (analysis_.watcher() == nullptr) [[likely]] {
+  if (analysis_.listener() == nullptr) [[likely]] {
     return;
   }
-  if (const Failure* failure = analysis_.pass_on(self, value, flags, narrator())) fail(*failure);
+  if (const Failure* failure = analysis_.pass_on(self, value, flags, recorder())) fail(*failure);
 }
 
 [[gnu::always_inline]] inline void Engine::store_result(Thread& self, std::uint64_t value,
                                                         std::size_t size, std::uint8_t flags) {
   if (self.visibility != Visibility::quiet) {
     run_.loops.spin.note(self, value);
-    if (self.examiners != 0) [[unlikely]] {
+    if (self.loop_analyses != 0) [[unlikely]] {
       run_.loops.note_result(self, run_.totals.events, value, size, flags);
     }
   } else if (self.operation.kind == EventKind::atomic_update &&
@@ -127,7 +127,7 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
     self.quiet_repeats = 0;
   }
   if (!recording_.is_on() || self.is_silent()) return;
-  Event& event = narrator()->event();
+  Event& event = recorder()->event();
   event.value = value;
   event.size = static_cast<std::uint8_t>(size);
   event.flags |= flags;
@@ -139,11 +139,12 @@ std::span<Thread* const> Engine::waiters(const void* queue) const {
 }
 
 void Engine::wake(Thread& thread) {
-  if (Watcher* watcher = analysis_.watcher()) watcher->on_wake(run_.current->index, thread.index);
+  if (AnalysisListener* listener = analysis_.listener())
+    listener->on_wake(run_.current->index, thread.index);
   run_.ready.remove(thread);
   run_.clock.disarm(thread);
-  if (thread.wait.gate_after_wake == nullptr) return run_.ready.add_free(thread);
-  run_.ready.add_at_gate(thread, *thread.wait.gate_after_wake);
+  if (thread.wait.condition_after_wake == nullptr) return run_.ready.add_free(thread);
+  run_.ready.add_at_condition(thread, *thread.wait.condition_after_wake);
 }
 
 std::size_t Engine::wake_all(const void* queue) {
@@ -180,8 +181,8 @@ ThreadIndex Engine::wake_one(const Thread& self, const void* queue, std::uint32_
   return chosen->index;
 }
 
-bool Engine::is_spurious(const Thread& self, bool Liberties::*liberty) {
-  const bool is_spurious = run_.plan->scenario.liberties.*liberty && !self.is_silent() &&
+bool Engine::is_spurious(const Thread& self, bool NondeterminismOptions::*option) {
+  const bool is_spurious = run_.plan->scenario.nondeterminism.*option && !self.is_silent() &&
                            !self.scopes.hide_from(kEngine) &&
                            scheduler_->choose({OpenChoice::Kind::spurious, 2}, run_) == 1;
   if (is_spurious && recording_.is_active())
@@ -207,13 +208,13 @@ Instant Engine::read_clock(Thread& self, Caller caller) {
 
 [[gnu::always_inline]] inline void Engine::begin(Thread& self, EventKind kind, const void* object,
                                                  Caller caller, AccessMode mode) {
-  if (recording_.is_on()) narrator()->close();
+  if (recording_.is_on()) recorder()->close();
   self.yielded = self.operation.kind == EventKind::yield;
   self.operation = {
       .address = reinterpret_cast<std::uintptr_t>(object), .call = self.call.tag, .kind = kind};
   set_mode(self.operation, mode);
   self.caller = caller;
-  vitals_.beat();
+  status_.beat();
   if (is_near_overflow(self, caller)) [[unlikely]] {
     report_stack_overflow();
   }
@@ -225,7 +226,7 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   if (kind != EventKind::yield && std::exchange(self.quiet_object, object) != object) {
     self.quiet_repeats = 0;
   }
-  return ++self.quiet_repeats < kQuietPatience;
+  return ++self.quiet_repeats < kMostQuietRepeats;
 }
 
 [[gnu::always_inline]] inline void Engine::pass_silently(Thread& self) {
@@ -239,45 +240,45 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   self.visibility = Visibility::step;
   // Where an unlock falls follows from where the lock did, so no strategy asks for its place.
   if (is_plain_access(self.operation.kind)
-          ? spots_accesses_
-          : spots_everything_ && self.operation.kind != EventKind::unlock) {
-    self.operation.spot = spotter_.spot_of(self);
+          ? locates_accesses_
+          : locates_everything_ && self.operation.kind != EventKind::unlock) {
+    self.operation.location_id = resolver_.location_id_of(self);
   }
   if (recording_.is_on()) [[unlikely]] {
     recording_.note_pending(self);
-  } else if (scheduler_->wants_sites()) [[unlikely]] {
-    self.operation.site = spotter_.locate(self).site;
+  } else if (scheduler_->wants_stack_hashes()) [[unlikely]] {
+    self.operation.stack_hash = resolver_.locate(self).stack_hash;
   }
 }
 
-[[gnu::always_inline]] inline void Engine::decide(Thread& self, const Gate* gate,
+[[gnu::always_inline]] inline void Engine::decide(Thread& self, const WaitCondition* wait_condition,
                                                   Instant deadline) {
   run_.current_can_continue = true;
   run_.clock.tick();
   if (run_.clock.has_overdue()) [[unlikely]] {
     run_.expire_deadlines();
   }
-  if (run_.totals.events < due_.stop && !SpinWatch::spinning(self) && !self.yielded &&
+  if (run_.totals.events < due_.stop && !SpinDetector::spinning(self) && !self.yielded &&
       !run_.loops.is_in_doubt(self) && !run_.loops.learner.may_be_poll(self) &&
       (scheduler_->passes_over(self.operation) || scheduler_->take_granted_step())) {
     return open_event(self, 0);
   }
-  consult(self, gate, deadline);
+  consult(self, wait_condition, deadline);
 }
 
-void Engine::consult(Thread& self, const Gate* gate, Instant deadline) {
+void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant deadline) {
   if (run_.totals.events >= due_.stop) reach_stop(self);
   const bool is_in_doubt = run_.loops.is_in_doubt(self) || run_.loops.learner.may_be_poll(self);
   const LoopStatus loop = is_in_doubt ? examine_loops(self) : LoopStatus();
   const Point point{self.index, true,
-                    SpinWatch::goes_on_spinning(self) || LoopProver::circles(self), self.yielded,
+                    SpinDetector::goes_on_spinning(self) || LoopProver::circles(self), self.yielded,
                     loop.waits};
   const ThreadIndex choice = choose_thread(self, point, loop.due);
   if (choice == self.index) return open_event(self, 0);
-  if (gate == nullptr) {
+  if (wait_condition == nullptr) {
     run_.ready.add_free(self);
   } else {
-    run_.ready.add_at_gate(self, *gate);
+    run_.ready.add_at_condition(self, *wait_condition);
     run_.clock.arm(self, deadline);
   }
   const bool is_free = loop.is_fact || loop.due != nullptr || self.yielded;

@@ -32,9 +32,9 @@ struct AccessMode {
 };
 
 /// Those who are told of a run. Each costs nothing when it is absent.
-struct Audience {
+struct Listeners {
   Observer* observer = nullptr;
-  Watcher* watcher = nullptr;
+  AnalysisListener* listener = nullptr;
   bool wants_signature = false;
   /// This one is told where the threads are, if the time runs out in a run that has no observer.
   Observer* late_observer = nullptr;
@@ -49,8 +49,9 @@ struct Audience {
 ///
 /// There is no scheduler fiber. The running thread asks the scheduler and resumes the chosen thread
 /// directly, and staying on the same thread costs no switch. A thread waits in one of two ways: at
-/// a Gate, where it is enabled whenever the gate is open, or asleep at an address, until another
-/// thread wakes it. Nothing retries or polls, so a deadlock is seen in the step that completes it.
+/// a WaitCondition, where it is enabled whenever the condition is open, or asleep at an address,
+/// until another thread wakes it. Nothing retries or polls, so a deadlock is seen in the step that
+/// completes it.
 ///
 /// A run ends by resuming the home fiber from wherever the end was met, a signal handler included.
 /// The other fibers are abandoned without unwinding, as threads are when a process exits.
@@ -60,14 +61,15 @@ struct Audience {
 class Engine {
  public:
   /// This is called when no thread can run, to wake those that wait for descriptors. It may block
-  /// for real, for at most `patience`.
-  using IdleHandler = void (*)(std::chrono::nanoseconds patience);
+  /// for real, for at most `longest_wait`.
+  using IdleHandler = void (*)(std::chrono::nanoseconds longest_wait);
 
-  Engine(Vitals& vitals, Slots& slots) : vitals_(vitals), slots_(slots) {}
+  Engine(WorkerStatus& status, ThreadContextPool& contexts)
+      : status_(status), contexts_(contexts) {}
 
   /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure
   /// and the interruptions.
-  Outcome run(const Plan& plan, Scheduler& scheduler, const Audience& audience,
+  Outcome run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
               void* (*main)(void*));
 
   // The operations are in engine.cpp.
@@ -83,13 +85,13 @@ class Engine {
   /// caller has to take the general way.
   [[gnu::always_inline]] bool try_plain_access(Thread& self, EventKind kind, const void* address,
                                                std::size_t size, Caller caller) {
-    if (has_audience_ || self.scopes.hide_from(kEngine) || is_near_overflow(self, caller) ||
+    if (has_listeners_ || self.scopes.hide_from(kEngine) || is_near_overflow(self, caller) ||
         !run_.heap.is_usable(address, size))
       return false;
     if (self.scopes.hide_from(kScheduler)) {
       if (run_.silent_steps >= due_.silent_review) return false;
       ++run_.silent_steps;
-    } else if (!SpinWatch::overlooks(self) || self.operation.kind == EventKind::yield) {
+    } else if (!SpinDetector::overlooks(self) || self.operation.kind == EventKind::yield) {
       return false;
     } else if (run_.threads.is_alone()) {
       if (run_.silent_steps >= due_.silent_review) return false;
@@ -97,22 +99,23 @@ class Engine {
       run_.loops.spin.overlook(self);
     } else {
       if (run_.totals.events >= due_.plain_stop || run_.clock.has_overdue()) return false;
-      const std::optional<Spot> spot = spots_accesses_ ? spotter_.spot_nearby(caller) : Spot::none;
-      if (!spot || !(scheduler_->passes_over({.spot = *spot, .kind = kind}) ||
-                     scheduler_->take_granted_step()))
+      const std::optional<LocationId> location_id =
+          locates_accesses_ ? resolver_.location_id_nearby(caller) : LocationId::none;
+      if (!location_id || !(scheduler_->passes_over({.location_id = *location_id, .kind = kind}) ||
+                            scheduler_->take_granted_step()))
         return false;
       run_.clock.tick();
       count_event(caller.return_address() % kPageSize);
       run_.loops.spin.overlook(self);
     }
     self.operation.kind = kind;
-    vitals_.beat();
+    status_.beat();
     return true;
   }
 
   /// Makes a step that is enabled only while the condition is open.
   WaitResult await(Thread& self, EventKind kind, const void* object, Caller caller,
-                   const Gate& gate, Instant deadline = kNever);
+                   const WaitCondition& wait_condition, Instant deadline = kNever);
 
   /// Makes a step that is enabled once `wake` has been called for the thread, or with no `queue`,
   /// once the deadline has come.
@@ -132,7 +135,9 @@ class Engine {
   /// `changes_nothing` races with nothing.
   void emit_access(Thread& self, bool changes_nothing = false);
 
-  void gate_changed(const Gate& gate) { run_.ready.gate_changed(gate); }
+  void condition_changed(const WaitCondition& wait_condition) {
+    run_.ready.condition_changed(wait_condition);
+  }
   [[nodiscard]] bool has_waiters(const void* queue) const {
     return run_.ready.find(queue) != nullptr;
   }
@@ -144,7 +149,7 @@ class Engine {
   ThreadIndex wake_one(const Thread& self, const void* queue, std::uint32_t mask = UINT32_MAX);
 
   /// Returns whether the step in progress wakes or fails spuriously, if the user allows it to.
-  bool is_spurious(const Thread& self, bool Liberties::*liberty);
+  bool is_spurious(const Thread& self, bool NondeterminismOptions::*option);
   /// Returns the value of a pick that the scenario does not list. `seeded` is what its seed gives.
   std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound);
 
@@ -186,13 +191,13 @@ class Engine {
   [[nodiscard]] const Plan& plan() const { return *run_.plan; }
   [[nodiscard]] const ThreadTable& threads() const { return run_.threads; }
   [[nodiscard]] const Clock& clock() const { return run_.clock; }
-  [[nodiscard]] Vitals& vitals() const { return vitals_; }
+  [[nodiscard]] WorkerStatus& status() const { return status_; }
   RunState& state() { return run_; }
   Heap& heap() { return run_.heap; }
-  Narrator* narrator() { return recording_.narrator(); }
+  EventRecorder* recorder() { return recording_.recorder(); }
   AnalysisFeed& analysis() { return analysis_; }
   LoadedModules& modules() { return modules_; }
-  Spotter& spotter() { return spotter_; }
+  LocationResolver& resolver() { return resolver_; }
 
   /// These two last until the end of the run.
   void set_idle_handler(IdleHandler handler) { on_idle_ = handler; }
@@ -205,7 +210,7 @@ class Engine {
     std::uint64_t silent_review = 0;
     std::uint64_t stop = 0;        // for a review, a cut or the edge of a window
     std::uint64_t plain_stop = 0;  // the same for `try_plain_access`, or 0 if that must not be used
-    bool has_asked_for_sequel = false;
+    bool has_handed_on = false;
   };
 
   /// An overflow is seen at a hook, well above the guard, because how much stack the runtime itself
@@ -224,8 +229,9 @@ class Engine {
   [[gnu::noinline]] bool stays_quiet(Thread& self, EventKind kind, const void* object);
   void pass_silently(Thread& self);
   void announce(Thread& self);
-  void decide(Thread& self, const Gate* gate, Instant deadline);
-  [[gnu::noinline]] void consult(Thread& self, const Gate* gate, Instant deadline);
+  void decide(Thread& self, const WaitCondition* wait_condition, Instant deadline);
+  [[gnu::noinline]] void consult(Thread& self, const WaitCondition* wait_condition,
+                                 Instant deadline);
   [[gnu::noinline]] void decide_while_blocked(Thread& self);
   ThreadIndex choose_thread(Thread& self, const Point& point, Thread* due);
   [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
@@ -244,8 +250,9 @@ class Engine {
   void review(Thread& self);
   void adopt(Scheduler& scheduler);
 
-  std::uint32_t take_slot();
-  Thread& add_thread(const ThreadRecord& record, std::uint32_t slot, const SpawnRequest& request);
+  std::uint32_t take_context();
+  Thread& add_thread(const ThreadRecord& record, std::uint32_t context,
+                     const SpawnRequest& request);
 
   [[noreturn, gnu::noinline]] void report_bad_access(const void* address, std::size_t size);
   [[noreturn, gnu::noinline]] void report_stack_overflow();
@@ -254,24 +261,24 @@ class Engine {
   [[noreturn]] void end_in_hang(Failure hang, bool is_presumed);
   [[noreturn]] void end(Ending ending);
 
-  Vitals& vitals_;
-  Slots& slots_;
+  WorkerStatus& status_;
+  ThreadContextPool& contexts_;
   LoadedModules modules_;
-  Spotter spotter_{modules_};
+  LocationResolver resolver_{modules_};
   Fiber home_ = Fiber::home();
 
   Scheduler* scheduler_ = nullptr;
-  std::unique_ptr<Scheduler> sequel_;
+  std::unique_ptr<Scheduler> long_run_scheduler_;
   IdleHandler on_idle_ = nullptr;
-  bool has_audience_ = false;  // Events are recorded or analyzed at present.
+  bool has_listeners_ = false;  // Events are recorded or analyzed at present.
   bool wants_signature_ = false;
-  bool spots_accesses_ = false;
-  bool spots_everything_ = false;
+  bool locates_accesses_ = false;
+  bool locates_everything_ = false;
   Due due_;
   BlockedCallPolicy blocked_calls_;
-  RunState run_{slots_, vitals_, modules_, spotter_};
-  RecordingPipeline recording_{run_, modules_, slots_};
-  AnalysisFeed analysis_{run_, modules_, slots_, spotter_};
+  RunState run_{contexts_, status_, modules_, resolver_};
+  RecordingPipeline recording_{run_, modules_, contexts_};
+  AnalysisFeed analysis_{run_, modules_, contexts_, resolver_};
   Outcome outcome_;
 
   std::vector<Thread*> candidates_;  // These two are scratch space for `wake_one`.

@@ -17,9 +17,9 @@ void Engine::fail(Failure failure) {
   // run with it.
   Failure& stored = outcome_.run.failure.emplace(std::move(failure));
   outcome_.signature = variety_signature(stored);
-  if (wants_signature_) outcome_.signature = signature_of(stored, run_, spotter_);
-  if (recording_.is_active() && stored.place == kNone)
-    stored.place = narrator()->places().capture().index;
+  if (wants_signature_) outcome_.signature = signature_of(stored, run_, resolver_);
+  if (recording_.is_active() && stored.call_stack == kNone)
+    stored.call_stack = recorder()->call_stacks().capture().index;
   end(Ending::failed);
 }
 
@@ -41,7 +41,7 @@ void Engine::give_up(Ending ending, std::string problem) {
   // The driver puts the line of this call stack before the problem.
   if (recording_.is_active())
     outcome_.run.failure = {.thread = run_.current->index,
-                            .place = narrator()->places().capture().index};
+                            .call_stack = recorder()->call_stacks().capture().index};
   end(ending);
 }
 
@@ -60,18 +60,18 @@ void Engine::report_stack_overflow() {
 
 void Engine::report_hang(FailureKind kind, bool is_presumed) {
   if (recording_.is_active() && !recording_.is_on()) recording_.note_pending(*run_.current);
-  end_in_hang(describe_hang(run_, kind, narrator()), is_presumed);
+  end_in_hang(describe_hang(run_, kind, recorder()), is_presumed);
 }
 
 void Engine::note_idle_jump() {
   if (!blocked_calls_.note_idle_jump(run_)) return;
   if (recording_.is_active() && !recording_.is_on()) recording_.note_pending(*run_.current);
-  end_in_hang(BlockedCallPolicy::describe(run_, narrator()), true);
+  end_in_hang(BlockedCallPolicy::describe(run_, recorder()), true);
 }
 
 void Engine::end_in_hang(Failure hang, bool is_presumed) {
   hang.is_presumed = is_presumed;
-  if (wants_signature_) outcome_.signature = signature_of(hang, run_, spotter_);
+  if (wants_signature_) outcome_.signature = signature_of(hang, run_, resolver_);
   outcome_.run.failure = std::move(hang);
   end(Ending::failed);
 }
@@ -79,14 +79,14 @@ void Engine::end_in_hang(Failure hang, bool is_presumed) {
 void Engine::stop() {
   this_thread = nullptr;
   if (recording_.locate_all_threads())
-    outcome_.run.failure = describe_stopped_run(run_, narrator());
+    outcome_.run.failure = describe_stopped_run(run_, recorder());
   end(Ending::stopped);
 }
 
 void Engine::end(Ending ending) {
   if (recording_.is_active()) {
-    narrator()->close();
-    narrator()->observer().on_end();
+    recorder()->close();
+    recorder()->observer().on_end();
   }
   outcome_.ending = ending;
   home_.resume();

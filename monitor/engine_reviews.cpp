@@ -27,7 +27,7 @@ LoopStatus Engine::examine_loops(Thread& self) {
     report_hang(FailureKind::livelock, loop.is_presumed);
   }
   if (recording_.is_active() && loop.hang_is_near) {
-    narrator()->keeper().keep_ending(run_.totals.events);
+    recorder()->keeper().keep_ending(run_.totals.events);
     due_.stop = due_.plain_stop = 0;
   }
   return loop;
@@ -39,19 +39,19 @@ void Engine::reach_stop(Thread& self) {
   due_.stop = std::min(due_.review, run_.plan->limits.events);
   if (recording_.is_active()) {
     recording_.follow_windows(self);
-    has_audience_ = recording_.is_on() || analysis_.watcher() != nullptr;
-    due_.stop = std::min(due_.stop, narrator()->keeper().next_edge(run_.totals.events));
+    has_listeners_ = recording_.is_on() || analysis_.listener() != nullptr;
+    due_.stop = std::min(due_.stop, recorder()->keeper().next_edge(run_.totals.events));
   }
   if (run_.loops.fairness.is_active()) due_.stop = 0;
   due_.plain_stop =
-      run_.loops.learner.needs_plain_reads() || scheduler_->wants_sites() ? 0 : due_.stop;
+      run_.loops.learner.needs_plain_reads() || scheduler_->wants_stack_hashes() ? 0 : due_.stop;
 }
 
 void Engine::review(Thread& self) {
   due_.review =
       run_.totals.events + std::max<std::uint64_t>(kStepsPerReview, 4 * run_.threads.live().size());
-  vitals_.totals = run_.totals;
-  if (vitals_.must_stop.load(std::memory_order_relaxed)) stop();
+  status_.totals = run_.totals;
+  if (status_.must_stop.load(std::memory_order_relaxed)) stop();
   if (!run_.is_consistent()) give_up(Ending::unsupported, Diagnosis{Fault::broken_invariant});
 
   const Fairness::Review review =
@@ -64,22 +64,22 @@ void Engine::review(Thread& self) {
   }
   run_.loops.try_proof_if_due(self, run_.all_steps());
 
-  if (analysis_.watcher() != nullptr && analysis_.watcher()->is_full()) {
+  if (analysis_.listener() != nullptr && analysis_.listener()->is_full()) {
     analysis_.attach(nullptr);
     adopt(*scheduler_);
   }
   const bool is_long =
       run_.totals.events >= kStepsOfAStrategy ||
       (run_.totals.events >= kShortRun && run_.totals.switches >= kSwitchesOfAStrategy);
-  if (is_long && !std::exchange(due_.has_asked_for_sequel, true)) {
-    sequel_ = scheduler_->sequel();
-    if (sequel_) adopt(*sequel_);
+  if (is_long && !std::exchange(due_.has_handed_on, true)) {
+    long_run_scheduler_ = scheduler_->long_run_scheduler();
+    if (long_run_scheduler_) adopt(*long_run_scheduler_);
   }
 }
 
 void Engine::review_silence(Thread& self) {
   due_.silent_review = run_.silent_steps + kSilentStepsPerReview;
-  if (vitals_.must_stop.load(std::memory_order_relaxed)) stop();
+  if (status_.must_stop.load(std::memory_order_relaxed)) stop();
   if (run_.plan->limits.events != kUnlimited &&
       run_.silent_steps > std::max(kMostSilentSteps, run_.plan->limits.events))
     end(Ending::cut);
@@ -92,12 +92,12 @@ void Engine::review_silence(Thread& self) {
 }
 
 void Engine::adopt(Scheduler& scheduler) {
-  const bool is_analyzed = analysis_.watcher() != nullptr;
+  const bool is_analyzed = analysis_.listener() != nullptr;
   scheduler_ = &scheduler;
-  spots_everything_ = is_analyzed || scheduler.wants_spots();
-  spots_accesses_ = spots_everything_ || scheduler.sifts();
-  spots_everything_ |= wants_signature_;
-  has_audience_ = is_analyzed || recording_.is_on();
+  locates_everything_ = is_analyzed || scheduler.wants_location_ids();
+  locates_accesses_ = locates_everything_ || scheduler.filters_accesses();
+  locates_everything_ |= wants_signature_;
+  has_listeners_ = is_analyzed || recording_.is_on();
 }
 
 }  // namespace stressmin

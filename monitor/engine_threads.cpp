@@ -13,7 +13,7 @@ void thread_main(void* argument) {
   Thread& self = *static_cast<Thread*>(argument);
   this_thread = &self;
   self.stack.high = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  if (const Narrator* narrator = engine->narrator()) narrator->enter_step();
+  if (const EventRecorder* recorder = engine->recorder()) recorder->enter_step();
   engine->analysis().note_start(self);
   engine->emit(self);
   const ThreadExit exit(self);
@@ -22,30 +22,30 @@ void thread_main(void* argument) {
 
 }  // namespace
 
-Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Audience& audience,
+Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
                     void* (*main)(void*)) {
   run_.begin(plan);
-  recording_.begin_run(audience.observer, audience.late_observer);
-  analysis_.attach(audience.watcher);
-  wants_signature_ = audience.wants_signature;
+  recording_.begin_run(listeners.observer, listeners.late_observer);
+  analysis_.attach(listeners.listener);
+  wants_signature_ = listeners.wants_signature;
   adopt(scheduler);
   due_ = {};
   blocked_calls_ = {};
   on_idle_ = nullptr;
   outcome_.diagnosis = {};
   outcome_.run.failure.reset();
-  vitals_.totals = {};
+  status_.totals = {};
 
   // The start of the main thread is no event, since nothing could come before it.
-  run_.current = &add_thread({}, take_slot(), {.routine = main});
+  run_.current = &add_thread({}, take_context(), {.routine = main});
   run_.current->visibility = Visibility::alone;
   run_.current->fiber.resume();
 
   run_.current = nullptr;
   analysis_.attach(nullptr);
-  sequel_.reset();
-  vitals_.totals = run_.totals;
-  vitals_.most_threads = std::max(vitals_.most_threads, run_.count());
+  long_run_scheduler_.reset();
+  status_.totals = run_.totals;
+  status_.most_threads = std::max(status_.most_threads, run_.count());
   outcome_.run.interruptions = recording_.end_run();
   outcome_.calls_overlapped = run_.calls_overlapped;
   outcome_.steps = run_.totals.events;
@@ -65,17 +65,17 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
   const bool is_removed = run_.plan->scenario.removes(record.key);
   if (!is_removed) step(self, EventKind::spawn, nullptr, caller);
 
-  const std::uint32_t slot = take_slot();
+  const std::uint32_t context = take_context();
   if (is_removed) {
-    run_.threads.add_removed(slot);
-    if (request.detached) run_.threads.release(slot);
+    run_.threads.add_removed(context);
+    if (request.detached) run_.threads.release(context);
   } else {
-    Thread& child = add_thread(record, slot, request);
+    Thread& child = add_thread(record, context, request);
     run_.ready.add_free(child);
     run_.clock.note_spawn();
     emit(self, child.index);
   }
-  return slots_.handle_of(slot);
+  return contexts_.handle_of(context);
 }
 
 WaitResult Engine::join(Thread& self, pthread_t handle, Caller caller, Instant deadline) {
@@ -86,13 +86,13 @@ WaitResult Engine::join(Thread& self, pthread_t handle, Caller caller, Instant d
     if (result != WaitResult::ready) return result;
     if (run_.threads.find(handle) != &target) misuse(Fault::double_join);
   }
-  run_.threads.release(slots_.slot_of(handle));
+  run_.threads.release(contexts_.context_of(handle));
   return WaitResult::ready;
 }
 
 void Engine::detach(pthread_t handle) {
   Thread& target = *run_.threads.find(handle);
-  if (target.finished()) return run_.threads.release(slots_.slot_of(handle));
+  if (target.finished()) return run_.threads.release(contexts_.context_of(handle));
   target.detached = true;
 }
 
@@ -104,31 +104,31 @@ void Engine::finish(Thread& self) {
   // Only after pthread_exit in the main thread can another thread be the last.
   if (run_.threads.is_alone()) std::exit(EXIT_SUCCESS);
 
-  if (recording_.is_active()) narrator()->close();
+  if (recording_.is_active()) recorder()->close();
   run_.threads.note_finished(self);
   self.alive.open();
-  gate_changed(self.alive);
-  if (self.detached) run_.threads.release(self.slot);
+  condition_changed(self.alive);
+  if (self.detached) run_.threads.release(self.context);
   decide_while_blocked(self);
   __builtin_unreachable();
 }
 
-std::uint32_t Engine::take_slot() {
-  const ThreadTable::Vacancy vacancy = run_.threads.take_slot();
-  if (vacancy.fault != Fault::none) give_up(Ending::limit, Diagnosis{vacancy.fault});
-  if (vacancy.was_used) analysis_.note_reused_slot(vacancy.slot);
-  return vacancy.slot;
+std::uint32_t Engine::take_context() {
+  const ThreadTable::ContextGrant grant = run_.threads.take_context();
+  if (grant.fault != Fault::none) give_up(Ending::limit, Diagnosis{grant.fault});
+  if (grant.was_used) analysis_.note_reused_context(grant.context);
+  return grant.context;
 }
 
-Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
+Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t context,
                            const SpawnRequest& request) {
-  const Stack stack = slots_.renew(slot, request.stack_size);
+  const Stack stack = contexts_.renew(context, request.stack_size);
   if (stack.high == 0)
     give_up(Ending::limit, Diagnosis{Fault::stack_too_large, request.stack_size});
-  Thread& thread = run_.threads.add(slot);
+  Thread& thread = run_.threads.add(context);
   thread.key = record.key;
   thread.stack = stack;
-  thread.fiber = Fiber(stack, slots_.handle_of(slot), thread_main, &thread);
+  thread.fiber = Fiber(stack, contexts_.handle_of(context), thread_main, &thread);
   thread.turn.left_at = run_.totals.events;
   thread.turn.left_when = run_.clock.now();
   thread.routine = request.routine;
@@ -136,7 +136,8 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t slot,
   thread.detached = request.detached;
 
   scheduler_->spawned(thread.index, thread.key);
-  if (Watcher* watcher = analysis_.watcher()) watcher->on_thread(thread.index, thread.key);
+  if (AnalysisListener* listener = analysis_.listener())
+    listener->on_thread(thread.index, thread.key);
   if (recording_.is_active()) recording_.note_thread(thread, record);
   return thread;
 }

@@ -4,7 +4,7 @@
 
 namespace stressmin {
 
-Failure describe_hang(const RunState& run, FailureKind kind, Narrator* narrator) {
+Failure describe_hang(const RunState& run, FailureKind kind, EventRecorder* recorder) {
   Failure failure{.kind = kind};
   for (const Thread* thread : run.threads.live()) {
     const bool spins = kind == FailureKind::livelock && run.spinning(thread->index) &&
@@ -12,33 +12,36 @@ Failure describe_hang(const RunState& run, FailureKind kind, Narrator* narrator)
     failure.waiters.push_back({.thread = thread->index,
                                .operation = thread->operation.kind,
                                .address = thread->operation.address,
-                               .place = thread->place,
+                               .call_stack = thread->call_stack,
                                .holder = spins ? kNone : run.blocker(thread->index),
                                .spinning = spins});
     // A thread that has not been woken is still at its wait, whatever it will do next.
     const WaitQueue* queue = thread->wait.queue;
-    if (queue != nullptr && queue->gate == nullptr && thread->operation.kind != EventKind::poll) {
+    if (queue != nullptr && queue->wait_condition == nullptr &&
+        thread->operation.kind != EventKind::poll) {
       failure.waiters.back().operation = EventKind::wait;
       failure.waiters.back().address = reinterpret_cast<std::uintptr_t>(queue->address);
     }
-    if (const Contest& contest = thread->contest; contest.gate != nullptr) {
-      failure.waiters.back() = {thread->index, EventKind::lock, contest.address, contest.place,
-                                contest.gate->holder()};
+    if (const OwnLockWait& own_lock_wait = thread->own_lock_wait;
+        own_lock_wait.wait_condition != nullptr) {
+      failure.waiters.back() = {thread->index, EventKind::lock, own_lock_wait.address,
+                                own_lock_wait.call_stack, own_lock_wait.wait_condition->holder()};
     }
     const std::uint64_t address = failure.waiters.back().address;
     const Thread* owner = run.threads.owner_of_stack(address);
-    if (narrator != nullptr && owner != nullptr) narrator->add_frame(*owner, address);
+    if (recorder != nullptr && owner != nullptr) recorder->add_frame(*owner, address);
   }
   std::ranges::sort(failure.waiters, {}, &Waiter::thread);
   // To spin for each other's locks is how a deadlock looks with spin locks.
   for (const Waiter* waiter : wait_cycle(failure)) {
-    if (run.threads[waiter->thread].contest.gate != nullptr) failure.kind = FailureKind::deadlock;
+    if (run.threads[waiter->thread].own_lock_wait.wait_condition != nullptr)
+      failure.kind = FailureKind::deadlock;
   }
   return failure;
 }
 
-Failure describe_stopped_run(const RunState& run, Narrator* narrator) {
-  Failure where = describe_hang(run, FailureKind::deadlock, narrator);
+Failure describe_stopped_run(const RunState& run, EventRecorder* recorder) {
+  Failure where = describe_hang(run, FailureKind::deadlock, recorder);
   for (Waiter& waiter : where.waiters)
     waiter.spinning = waiter.thread == run.running() || run.enabled(waiter.thread) ||
                       run.has_deadline(waiter.thread);

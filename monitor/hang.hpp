@@ -6,11 +6,11 @@
 namespace stressmin {
 
 /// Returns a failure that lists what each live thread waits for. A livelock of threads that spin
-/// for each other's locks becomes a deadlock. `narrator` is null unless the run is recorded.
-Failure describe_hang(const RunState& run, FailureKind kind, Narrator* narrator);
+/// for each other's locks becomes a deadlock. `recorder` is null unless the run is recorded.
+Failure describe_hang(const RunState& run, FailureKind kind, EventRecorder* recorder);
 
 /// Returns where the threads are in a run that is stopped. Here `Waiter::spinning` marks those that
 /// are not blocked.
-Failure describe_stopped_run(const RunState& run, Narrator* narrator);
+Failure describe_stopped_run(const RunState& run, EventRecorder* recorder);
 
 }  // namespace stressmin

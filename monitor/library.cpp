@@ -142,9 +142,9 @@ AccessScope::~AccessScope() {
 }
 
 void name_object(const void* address, std::size_t size, std::string_view name) {
-  Narrator* narrator = this_thread == nullptr || name.empty() ? nullptr : engine->narrator();
-  if (narrator == nullptr) return;
-  narrator->add_region({.kind = Region::Kind::named,
+  EventRecorder* recorder = this_thread == nullptr || name.empty() ? nullptr : engine->recorder();
+  if (recorder == nullptr) return;
+  recorder->add_region({.kind = Region::Kind::named,
                         .address = reinterpret_cast<std::uintptr_t>(address),
                         .size = size,
                         .name = std::string(name)});

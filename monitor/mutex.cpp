@@ -12,13 +12,15 @@ constexpr int kTypeBits = 3;
 constexpr int kRobust = 16;
 constexpr int kDestroyed = -1;
 
-Gate& gate_of(pthread_mutex_t& mutex) { return reinterpret_cast<Gate&>(mutex.__data.__lock); }
-
-const Gate& gate_of(const pthread_mutex_t& mutex) {
-  return reinterpret_cast<const Gate&>(mutex.__data.__lock);
+WaitCondition& wait_condition_of(pthread_mutex_t& mutex) {
+  return reinterpret_cast<WaitCondition&>(mutex.__data.__lock);
 }
 
-/// Written beside the gate while the mutex is held, to tell it from stray bytes.
+const WaitCondition& wait_condition_of(const pthread_mutex_t& mutex) {
+  return reinterpret_cast<const WaitCondition&>(mutex.__data.__lock);
+}
+
+/// Written beside the condition while the mutex is held, to tell it from stray bytes.
 int seal_of(const pthread_mutex_t& mutex) {
   return static_cast<int>(
       (reinterpret_cast<std::uintptr_t>(&mutex) + engine->plan().schedule.seed) * kGoldenRatio >>
@@ -38,16 +40,16 @@ int seal_of(const pthread_mutex_t& mutex) {
 
 void take(Thread& self, pthread_mutex_t& mutex) {
   ++self.mutexes;
-  gate_of(mutex).close(self.index);
+  wait_condition_of(mutex).close(self.index);
   mutex.__data.__owner = seal_of(mutex);
-  engine->gate_changed(gate_of(mutex));
+  engine->condition_changed(wait_condition_of(mutex));
 }
 
 void give_back(Thread& self, pthread_mutex_t& mutex) {
   --self.mutexes;
-  gate_of(mutex).open();
+  wait_condition_of(mutex).open();
   mutex.__data.__owner = 0;
-  engine->gate_changed(gate_of(mutex));
+  engine->condition_changed(wait_condition_of(mutex));
 }
 
 /// Returns an error code, or ends the run, unless the thread holds the mutex.
@@ -70,7 +72,7 @@ int check_holder(const Thread& self, const pthread_mutex_t& mutex, Fault misuse)
     engine->emit(self, mutex.__data.__count, 0, recursive ? 0 : kFailed);
     return recursive ? 0 : EDEADLK;
   }
-  const bool taken = engine->await(self, EventKind::lock, &mutex, caller, gate_of(mutex),
+  const bool taken = engine->await(self, EventKind::lock, &mutex, caller, wait_condition_of(mutex),
                                    deadline) == WaitResult::ready;
   check_usable(mutex);
   if (taken) take(self, mutex);
@@ -82,7 +84,7 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   engine->step(self, EventKind::try_lock, &mutex, caller);
   check_usable(mutex);
   int result = 0;
-  if (gate_of(mutex).is_open()) {
+  if (wait_condition_of(mutex).is_open()) {
     take(self, mutex);
   } else if (holds_mutex(self, mutex) && mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE) {
     ++mutex.__data.__count;
@@ -107,11 +109,11 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
 
 bool mutex_in_use(const pthread_mutex_t& mutex) {
   return engine->has_waiters(&mutex) ||
-         (!gate_of(mutex).is_open() && mutex.__data.__owner == seal_of(mutex));
+         (!wait_condition_of(mutex).is_open() && mutex.__data.__owner == seal_of(mutex));
 }
 
 bool holds_mutex(const Thread& self, const pthread_mutex_t& mutex) {
-  return !gate_of(mutex).is_open() && gate_of(mutex).holder() == self.index;
+  return !wait_condition_of(mutex).is_open() && wait_condition_of(mutex).holder() == self.index;
 }
 
 int mutex_type(const pthread_mutex_t& mutex) {
@@ -132,17 +134,17 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   give_back(self, mutex);
   for (unsigned entry = 0; entry <= entries; ++entry)
     engine->analysis().note_implied(self, EventKind::unlock, &mutex);
-  const bool spurious = engine->is_spurious(self, &Liberties::spurious_wakeups);
+  const bool spurious = engine->is_spurious(self, &NondeterminismOptions::spurious_wakeups);
   engine->emit(self, 0, 0, spurious ? kSpurious : 0);
   bool notified = true;
   if (!spurious) {
-    self.wait.gate_after_wake = &gate_of(mutex);
+    self.wait.condition_after_wake = &wait_condition_of(mutex);
     notified = engine->sleep(self, EventKind::reenter, &mutex, caller, condition, deadline) ==
                WaitResult::ready;
     if (!notified) engine->emit(self);
   }
   if (spurious || !notified)
-    engine->await(self, EventKind::reenter, &mutex, caller, gate_of(mutex));
+    engine->await(self, EventKind::reenter, &mutex, caller, wait_condition_of(mutex));
   check_usable(mutex);
   take(self, mutex);
   mutex.__data.__count = entries;

@@ -14,7 +14,7 @@ int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller, Instant dead
 int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller);
 int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller);
 
-/// Whether a thread holds the mutex or waits for it. The memory may be uninitialized.
+/// Returns whether a thread holds the mutex or waits for it. The memory may be uninitialized.
 bool mutex_in_use(const pthread_mutex_t& mutex);
 
 bool holds_mutex(const Thread& self, const pthread_mutex_t& mutex);

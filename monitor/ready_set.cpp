@@ -26,11 +26,11 @@ void ReadySet::add_free(Thread& thread) {
   append(free_, thread);
 }
 
-void ReadySet::add_at_gate(Thread& thread, const Gate& gate) {
+void ReadySet::add_at_condition(Thread& thread, const WaitCondition& wait_condition) {
   ++additions_;
-  WaitQueue& queue = join(thread, &gate);
-  queue.gate = &gate;
-  set_open(queue, gate.is_open());
+  WaitQueue& queue = join(thread, &wait_condition);
+  queue.wait_condition = &wait_condition;
+  set_open(queue, wait_condition.is_open());
 }
 
 void ReadySet::add_asleep(Thread& thread, const void* address) { join(thread, address); }
@@ -87,7 +87,7 @@ WaitQueue& ReadySet::join(Thread& thread, const void* address) {
     queue = spare_.back();
     spare_.pop_back();
     queue->address = address;
-    queue->gate = nullptr;
+    queue->wait_condition = nullptr;
     queue->last_open = 0;
     queue->next = std::exchange(buckets_[bucket_of(address)], queue);
   }

@@ -12,7 +12,7 @@ namespace stressmin {
 /// The threads that wait at one address.
 struct WaitQueue {
   const void* address = nullptr;
-  const Gate* gate = nullptr;  // none if they must be woken one by one
+  const WaitCondition* wait_condition = nullptr;  // none if they must be woken one by one
   std::vector<Thread*> threads;
   std::uint32_t open_position = kNone;
   std::uint64_t last_open = 0;  // ReadySet::age() when it was last seen open
@@ -21,20 +21,20 @@ struct WaitQueue {
 
 /// Knows which of the threads that are not running could run.
 ///
-/// The waiters of a gate are enabled and disabled as one group, so that locking or unlocking a
+/// The waiters of a condition are enabled and disabled as one group, so that locking or unlocking a
 /// mutex costs the same with 1,000 waiters as with one. A queue exists only while it has waiters.
 class ReadySet {
  public:
   void clear();
 
   void add_free(Thread& thread);
-  void add_at_gate(Thread& thread, const Gate& gate);
+  void add_at_condition(Thread& thread, const WaitCondition& wait_condition);
   void add_asleep(Thread& thread, const void* address);
   void remove(Thread& thread);
 
-  /// Must follow every change to a gate.
-  void gate_changed(const Gate& gate) {
-    if (WaitQueue* queue = find(&gate)) set_open(*queue, gate.is_open());
+  /// This must follow every change to a condition.
+  void condition_changed(const WaitCondition& wait_condition) {
+    if (WaitQueue* queue = find(&wait_condition)) set_open(*queue, wait_condition.is_open());
   }
 
   [[nodiscard]] WaitQueue* find(const void* address) const {
@@ -56,11 +56,11 @@ class ReadySet {
 
   [[nodiscard]] bool empty() const { return free_.empty() && open_.empty(); }
 
-  /// Each free thread and each open gate is equally likely. Null if there are none.
+  /// Each free thread and each open condition is equally likely. Null if there are none.
   [[nodiscard]] Thread* choose(std::uint64_t bits) const;
 
-  /// The one that has not run for longest, or null. Among very many, it looks at a sample, which
-  /// `bits` chooses.
+  /// Returns the one that has not run for longest, or null. Among very many, it looks at a sample,
+  /// which `bits` chooses.
   [[nodiscard]] Thread* longest_waiting(std::uint64_t bits) const;
 
   /// Writes all the enabled threads, and returns the end of them.
@@ -69,7 +69,7 @@ class ReadySet {
   /// Grows whenever a thread may have become enabled.
   [[nodiscard]] std::uint64_t openings() const { return age_ + additions_; }
 
-  /// Grows whenever a gate with waiters opens or closes.
+  /// Grows whenever a condition with waiters opens or closes.
   [[nodiscard]] std::uint64_t age() const { return age_; }
 
  private:

@@ -42,7 +42,7 @@ class RunLocal final : RunLocals {
     return value_;
   }
 
-  /// Whether this run has used it.
+  /// Returns whether this run has used it.
   [[nodiscard]] bool exists() const { return value_ != nullptr; }
 
  private:

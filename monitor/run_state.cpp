@@ -12,7 +12,7 @@ void RunState::begin(const Plan& next) {
   silent_steps = 0;
   threads.clear();
   heap.reset(next.scenario.seed);
-  unseen_memory.begin_run();
+  memory_hasher.begin_run();
   ready.clear();
   clock.reset(next.scenario.pacing.pace);
   loops.begin_run(next);
@@ -61,14 +61,14 @@ std::uint64_t RunState::steps_of(ThreadIndex thread) const {
 }
 
 bool RunState::spinning(ThreadIndex thread) const {
-  return SpinWatch::spinning(threads[thread]) || LoopProver::circles(threads[thread]);
+  return SpinDetector::spinning(threads[thread]) || LoopProver::circles(threads[thread]);
 }
 
 ThreadIndex RunState::blocker(ThreadIndex thread) const {
   const Thread& blocked = threads[thread];
   if (blocked.wait.queue == nullptr) return kNone;
-  if (blocked.wait.queue->gate == nullptr) return blocked.wait.awaited;
-  const ThreadIndex holder = blocked.wait.queue->gate->holder();
+  if (blocked.wait.queue->wait_condition == nullptr) return blocked.wait.awaited;
+  const ThreadIndex holder = blocked.wait.queue->wait_condition->holder();
   if (holder != kNone) return holder < threads.count() ? holder : kNone;
   if (blocked.operation.kind != EventKind::lock) return kNone;
   const auto* lock = reinterpret_cast<const void*>(blocked.operation.address);

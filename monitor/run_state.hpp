@@ -14,10 +14,11 @@ namespace stressmin {
 /// The engine changes this state. A scheduler sees it through the Threads interface.
 class RunState final : public Threads {
  public:
-  RunState(Slots& slots, Vitals& vitals, const LoadedModules& modules, Spotter& spotter)
-      : threads(slots, vitals),
-        unseen_memory(modules, heap, slots),
-        loops(threads, ready, clock, unseen_memory, spotter) {}
+  RunState(ThreadContextPool& contexts, WorkerStatus& status, const LoadedModules& modules,
+           LocationResolver& resolver)
+      : threads(contexts, status),
+        memory_hasher(modules, heap, contexts),
+        loops(threads, ready, clock, memory_hasher, resolver) {}
 
   /// Forgets the last run. Containers keep their memory, so that a run allocates nothing.
   void begin(const Plan& next);
@@ -27,7 +28,7 @@ class RunState final : public Threads {
   /// Ends the waits whose deadline has come.
   [[gnu::noinline]] void expire_deadlines();
 
-  /// Whether the invariants hold. This takes a pass over the live threads.
+  /// Returns whether the invariants hold. This takes a pass over the live threads.
   [[nodiscard]] bool is_consistent() const;
 
   /// Counts the silent steps too.
@@ -62,7 +63,7 @@ class RunState final : public Threads {
   std::uint64_t silent_steps = 0;  // those that are no events
   ThreadTable threads;
   Heap heap;
-  UnseenMemory unseen_memory;
+  MemoryHasher memory_hasher;
   ReadySet ready;
   Clock clock;
   LoopMonitor loops;

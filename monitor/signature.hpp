@@ -11,6 +11,6 @@ inline std::uint64_t variety_signature(const Failure& failure) {
 
 /// Returns a hash of the failure's variety and of where it is, by which a search that goes on after
 /// a failure knows it again without a recorded run.
-std::uint64_t signature_of(const Failure& failure, const RunState& run, Spotter& spotter);
+std::uint64_t signature_of(const Failure& failure, const RunState& run, LocationResolver& resolver);
 
 }  // namespace stressmin

@@ -23,7 +23,7 @@ inline constexpr Instant kNever = Instant::max();
 
 /// Something to wait for, in four bytes that are zero while it is open. It lives inside the mutex,
 /// semaphore or thread that it stands for, so it is born and dies with that.
-class Gate {
+class WaitCondition {
  public:
   [[nodiscard]] bool is_open() const { return word_ == 0; }
   [[nodiscard]] ThreadIndex holder() const { return word_ == kNone ? kNone : word_ - kBias; }
@@ -52,7 +52,7 @@ struct WaitState {
   std::uint32_t position = kNone;
   Instant deadline = kNever;
   WaitResult result = WaitResult::ready;
-  const Gate* gate_after_wake = nullptr;  // the mutex of a condition wait
+  const WaitCondition* condition_after_wake = nullptr;  // the mutex of a condition wait
   std::uint32_t futex_mask = 0;
   std::uint32_t passed_over = 0;  // how many notifies have gone to other waiters
   Instant length{};               // of the wait, if it lasts to its deadline
@@ -74,8 +74,8 @@ struct CallState {
 
 struct SpinState {
   std::array<std::uint64_t, 16> seen{};  // one bit for each recent step
-  std::uint32_t unwatched_steps = 0;
-  std::uint32_t watched_steps = 0;  // since it was last overlooked
+  std::uint32_t steps_to_skip = 0;
+  std::uint32_t sampled_steps = 0;  // since it was last overlooked
   std::uint32_t calm_steps = 0;     // since it was last seen to spin
   std::uint32_t next_proof = 0;     // the repeats at which a proof is worth another try
   std::uint32_t distinct = 0;
@@ -101,13 +101,13 @@ struct TurnState {
 };
 
 /// Who has to see each of a thread's steps.
-enum Examiner : std::uint8_t { kLoopProver = 1, kPollFinder = 2, kWaitLearner = 4 };
+enum LoopAnalysis : std::uint8_t { kLoopProver = 1, kPollFinder = 2, kWaitLearner = 4 };
 
 /// One of the program's own locks, which a thread is trying to take by the program's own means.
-struct Contest {
-  const Gate* gate = nullptr;
+struct OwnLockWait {
+  const WaitCondition* wait_condition = nullptr;
   std::uintptr_t address = 0;
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
 };
 
 /// The last few addresses that rewritten code has loaded from.
@@ -131,19 +131,19 @@ struct Destructor {
 struct Thread {
   ThreadIndex index = kNone;
   ThreadKey key = ThreadKey::main;
-  std::uint32_t slot = kNone;
+  std::uint32_t context = kNone;  // its stack and thread-locals, in the ThreadContextPool
   std::uint32_t live_position = kNone;
   Stack stack;
   Fiber fiber;
 
   Operation operation;
   Caller caller;
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
   Visibility visibility = Visibility::step;  // of the operation in progress
   bool yielded = false;
-  bool is_narrated = false;    // the observer knows where its stack and thread-locals are
-  std::uint8_t examiners = 0;  // Examiner bits
-  std::uint32_t mutexes = 0;   // how many it holds
+  bool has_recorded_memory = false;  // the observer knows where its stack and thread-locals are
+  std::uint8_t loop_analyses = 0;    // Examiner bits
+  std::uint32_t mutexes = 0;         // how many it holds
   Scopes scopes;
   /// These three describe its last atomic or lock in a quiet scope.
   const void* quiet_object = nullptr;
@@ -156,7 +156,7 @@ struct Thread {
   SpinState spin;
   Circle circle;
   std::unique_ptr<PollingLoop> polling;  // the last loop in which its turn ran out
-  Contest contest;
+  OwnLockWait own_lock_wait;
   RecentLoads private_loads;
   RecentLoads shared_loads;
 
@@ -164,22 +164,22 @@ struct Thread {
   void* argument = nullptr;
   void* result = nullptr;
   std::uint32_t spawned = 0;
-  Gate alive;
+  WaitCondition alive;
   bool detached = false;
   std::array<char, 16> name{};
   std::vector<Destructor> destructors;  // of its thread_local objects
   std::vector<const void*> read_locks;
 
-  /// Whether the operation in progress is no event.
+  /// Returns whether the operation in progress is no event.
   [[nodiscard]] bool is_silent() const { return visibility != Visibility::step; }
   [[nodiscard]] bool finished() const { return alive.is_open(); }
   [[nodiscard]] bool holds_locks() const { return mutexes != 0 || !read_locks.empty(); }
 
-  void examine_by(Examiner examiner) {
-    examiners |= examiner;
-    spin.unwatched_steps = 0;
+  void examine_by(LoopAnalysis analysis) {
+    loop_analyses |= analysis;
+    spin.steps_to_skip = 0;
   }
-  void release_from(Examiner examiner) { examiners &= ~examiner; }
+  void release_from(LoopAnalysis analysis) { loop_analyses &= ~analysis; }
 };
 
 /// The thread of the test that is running this code. Null outside a controlled run and while the
@@ -187,12 +187,12 @@ struct Thread {
 [[gnu::tls_model("initial-exec")]] inline thread_local constinit Thread* this_thread = nullptr;
 
 /// Hides the runtime's own use of interposed functions from the engine.
-class Unwatched {
+class InterpositionOff {
  public:
-  Unwatched() : thread_(std::exchange(this_thread, nullptr)) {}
-  Unwatched(const Unwatched&) = delete;
-  Unwatched& operator=(const Unwatched&) = delete;
-  ~Unwatched() { this_thread = thread_; }
+  InterpositionOff() : thread_(std::exchange(this_thread, nullptr)) {}
+  InterpositionOff(const InterpositionOff&) = delete;
+  InterpositionOff& operator=(const InterpositionOff&) = delete;
+  ~InterpositionOff() { this_thread = thread_; }
 
  private:
   Thread* thread_;

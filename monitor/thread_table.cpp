@@ -18,48 +18,49 @@ void ThreadTable::clear() {
   retired_.clear();
   live_.clear();
   occupants_.clear();
-  free_slots_.clear();
+  free_contexts_.clear();
 }
 
 Thread* ThreadTable::owner_of_stack(std::uintptr_t address) const {
-  Thread* owner = occupant_of(Slots::slot_with_stack_at(address));
+  Thread* owner = occupant_of(ThreadContextPool::context_with_stack_at(address));
   return owner == &absent_ ? nullptr : owner;
 }
 
 Thread* ThreadTable::owner_of(std::uintptr_t address) const {
-  const std::uint32_t slot = slots_.slot_with_storage_at(address);
-  if (slot == kNone) return owner_of_stack(address);
-  return occupant_of(slot) == &absent_ ? nullptr : occupant_of(slot);
+  const std::uint32_t context = contexts_.context_with_storage_at(address);
+  if (context == kNone) return owner_of_stack(address);
+  return occupant_of(context) == &absent_ ? nullptr : occupant_of(context);
 }
 
-ThreadTable::Vacancy ThreadTable::take_slot() {
+ThreadTable::ContextGrant ThreadTable::take_context() {
   if (count() == kNone - 2) return {.fault = Fault::too_many_threads_started};
-  if (!free_slots_.empty()) {
-    const std::uint32_t slot = free_slots_.back();
-    free_slots_.pop_back();
-    slots_.renew_reserve(slot);
-    return {.slot = slot, .was_used = true};
+  if (!free_contexts_.empty()) {
+    const std::uint32_t context = free_contexts_.back();
+    free_contexts_.pop_back();
+    contexts_.renew_reserve(context);
+    return {.context = context, .was_used = true};
   }
   if (occupants_.size() == kMaxLiveThreads) return {.fault = Fault::too_many_threads_alive};
   occupants_.push_back(nullptr);
   const auto needed = static_cast<std::uint32_t>(occupants_.size());
-  if (needed > slots_.prepared()) {
-    vitals_.slots_needed = std::max(vitals_.slots_needed, needed);
+  if (needed > contexts_.prepared()) {
+    status_.contexts_needed = std::max(status_.contexts_needed, needed);
     const HomeStorage home;
-    if (!slots_.prepare(needed)) return {.fault = Fault::no_room_for_thread};
+    if (!contexts_.prepare(needed)) return {.fault = Fault::no_room_for_thread};
   }
-  return {.slot = needed - 1};
+  return {.context = needed - 1};
 }
 
-Thread& ThreadTable::add(std::uint32_t slot) {
+Thread& ThreadTable::add(std::uint32_t context) {
   Thread& thread = take_storage();
   std::destroy_at(&thread);
-  new (&thread) Thread{
-      .index = count(), .slot = slot, .live_position = static_cast<std::uint32_t>(live_.size())};
+  new (&thread) Thread{.index = count(),
+                       .context = context,
+                       .live_position = static_cast<std::uint32_t>(live_.size())};
   thread.alive.close(thread.index);
   by_index_.push_back(&thread);
   live_.push_back(&thread);
-  occupants_[slot] = &thread;
+  occupants_[context] = &thread;
   return thread;
 }
 
@@ -69,17 +70,17 @@ void ThreadTable::note_finished(const Thread& thread) {
   live_.pop_back();
 }
 
-void ThreadTable::release(std::uint32_t slot) {
-  if (occupants_[slot] != &absent_) retired_.push_back(occupants_[slot]);
-  occupants_[slot] = nullptr;
-  free_slots_.push_back(slot);
+void ThreadTable::release(std::uint32_t context) {
+  if (occupants_[context] != &absent_) retired_.push_back(occupants_[context]);
+  occupants_[context] = nullptr;
+  free_contexts_.push_back(context);
 }
 
 bool ThreadTable::is_consistent() const {
   for (std::size_t position = 0; position < live_.size(); ++position) {
     const Thread* thread = live_[position];
     if (thread->live_position != position || thread->finished() ||
-        occupant_of(thread->slot) != thread)
+        occupant_of(thread->context) != thread)
       return false;
   }
   return true;

@@ -17,13 +17,14 @@ namespace stressmin {
 class ThreadTable {
  public:
   /// The result of asking for a context.
-  struct Vacancy {
-    std::uint32_t slot = kNone;
+  struct ContextGrant {
+    std::uint32_t context = kNone;
     bool was_used = false;      // by another thread of this run
     Fault fault = Fault::none;  // why there is none
   };
 
-  ThreadTable(Slots& slots, Vitals& vitals) : slots_(slots), vitals_(vitals) {}
+  ThreadTable(ThreadContextPool& contexts, WorkerStatus& status)
+      : contexts_(contexts), status_(status) {}
 
   void clear();
 
@@ -33,42 +34,44 @@ class ThreadTable {
   [[nodiscard]] bool is_alone() const { return live_.size() == 1; }
 
   /// Returns the thread that a handle stands for, until that is joined or has finished detached.
-  [[nodiscard]] Thread* find(pthread_t handle) const { return occupant_of(slots_.slot_of(handle)); }
-  /// Whether this stands for a thread that the reducer has removed. It has always finished.
+  [[nodiscard]] Thread* find(pthread_t handle) const {
+    return occupant_of(contexts_.context_of(handle));
+  }
+  /// Returns whether this stands for a thread that the reducer has removed. It has always finished.
   [[nodiscard]] bool is_removed(const Thread& thread) const { return &thread == &absent_; }
   /// Returns the thread whose stack holds the address, or null.
   [[nodiscard]] Thread* owner_of_stack(std::uintptr_t address) const;
   /// Returns the thread whose stack or thread-locals hold the address, or null.
   [[nodiscard]] Thread* owner_of(std::uintptr_t address) const;
 
-  Vacancy take_slot();
+  ContextGrant take_context();
   /// Adds a live thread in a context that has been taken. The caller gives it its stack and its
   /// work.
-  Thread& add(std::uint32_t slot);
+  Thread& add(std::uint32_t context);
   /// A removed thread occupies a context too, so that the others keep their addresses.
-  void add_removed(std::uint32_t slot) { occupants_[slot] = &absent_; }
+  void add_removed(std::uint32_t context) { occupants_[context] = &absent_; }
   void note_finished(const Thread& thread);
   /// Frees the context of a thread that has been joined, or has finished detached.
-  void release(std::uint32_t slot);
+  void release(std::uint32_t context);
 
-  /// Whether the tables agree with each other.
+  /// Returns whether the tables agree with each other.
   [[nodiscard]] bool is_consistent() const;
 
  private:
-  [[nodiscard]] Thread* occupant_of(std::uint32_t slot) const {
-    return slot < occupants_.size() ? occupants_[slot] : nullptr;
+  [[nodiscard]] Thread* occupant_of(std::uint32_t context) const {
+    return context < occupants_.size() ? occupants_[context] : nullptr;
   }
   Thread& take_storage();
 
-  Slots& slots_;
-  Vitals& vitals_;
+  ThreadContextPool& contexts_;
+  WorkerStatus& status_;
   std::vector<std::unique_ptr<Thread>> storage_;
   std::size_t stored_ = 0;         // how many of those this run has used
   std::vector<Thread*> retired_;   // finished, and joined or detached
   std::vector<Thread*> by_index_;  // A retired thread whose memory is reused becomes `absent_`.
   std::vector<Thread*> live_;
   std::vector<Thread*> occupants_;  // by context
-  std::vector<std::uint32_t> free_slots_;
+  std::vector<std::uint32_t> free_contexts_;
   Thread absent_;
 };
 

@@ -21,10 +21,10 @@ enum class Notice : std::uint8_t {
 };
 
 /// What the engine publishes while it runs, for another process to read.
-struct Vitals {
+struct WorkerStatus {
   std::atomic<std::uint64_t> pulse = 0;  // grows with every hook
   std::uint32_t most_threads = 0;        // in one run, with the main thread
-  std::uint32_t slots_needed = 0;
+  std::uint32_t contexts_needed = 0;
   std::uint32_t notices = 0;
   Totals totals;  // of the run in progress, as they were a thousand steps ago at most
   std::atomic<bool> must_stop = false;  // set by the driver: end the run at once

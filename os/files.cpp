@@ -20,7 +20,8 @@ std::string directory_of(const std::string& path) {
   return parent.empty() ? "." : parent.string();
 }
 
-/// A device or a pipe, such as /dev/null, which must be written to and not replaced.
+/// Returns whether the path is a device or a pipe, such as /dev/null, which must be written to and
+/// not replaced.
 bool is_special(const std::string& path) {
   struct stat status {};
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);

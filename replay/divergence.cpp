@@ -7,7 +7,8 @@
 namespace stressmin {
 namespace {
 
-/// The first kept event of `expected` that `actual` has another one for, or has ended before.
+/// Returns the first kept event of `expected` that `actual` has another one for, or has ended
+/// before.
 std::size_t first_difference(const Run& expected, const Run& actual) {
   for (std::size_t index = 0; index < expected.events.size(); ++index) {
     const std::uint64_t number = number_of(expected, index);
@@ -22,7 +23,7 @@ std::size_t first_difference(const Run& expected, const Run& actual) {
 
 std::string describe(const Run& run, const Event& event) {
   const std::string text = thread_name(event.thread).append("'s ").append(name_of(event.kind));
-  const std::string location = location_of(run, event.place);
+  const std::string location = location_of(run, event.call_stack);
   return location.empty() ? text : text + " at " + location;
 }
 

@@ -20,7 +20,7 @@ inline constexpr std::string_view kLikelyCauses =
 std::optional<Run> try_to_replay(Executor& executor, const Scenario& scenario, const Limits& limits,
                                  const Run& expected, Windows windows);
 
-/// The same, but it throws an Error if it is stopped too.
+/// Does the same, but also throws an Error if the run is stopped.
 Run replay_exactly(Executor& executor, const Scenario& scenario, const Limits& limits,
                    const Run& expected, Windows windows);
 

@@ -12,14 +12,14 @@ class ExactScheduler final : public Scheduler {
   explicit ExactScheduler(std::span<const Choice> choices)
       : choices_(choices), later_(choices.size()) {
     for (auto index = static_cast<std::uint32_t>(choices.size()); index-- > 0;) {
-      later_[index] = std::exchange(parts_[choices[index].thread].next, index);
-      if (choices[index].kind != Choice::Kind::spurious) parts_[ThreadKey{choices[index].value}];
+      later_[index] = std::exchange(progress_[choices[index].thread].next, index);
+      if (choices[index].kind != Choice::Kind::spurious) progress_[ThreadKey{choices[index].value}];
     }
   }
 
   void spawned(ThreadIndex thread, ThreadKey key) override {
-    const auto found = parts_.find(key);
-    if (found == parts_.end()) return;
+    const auto found = progress_.find(key);
+    if (found == progress_.end()) return;
     found->second.thread = thread;
     by_thread_.resize(thread + 1);
     by_thread_[thread] = &found->second;
@@ -49,37 +49,39 @@ class ExactScheduler final : public Scheduler {
 
  private:
   /// A thread that the choices name.
-  struct Part {
+  struct Progress {
     ThreadIndex thread = kNone;  // until it is spawned
     std::uint32_t next = kNone;  // its first choice that is still to come
   };
 
-  [[nodiscard]] Part* part_of(ThreadIndex thread) const {
+  [[nodiscard]] Progress* progress_of(ThreadIndex thread) const {
     return thread < by_thread_.size() ? by_thread_[thread] : nullptr;
   }
 
   [[nodiscard]] ThreadIndex thread_of(const Choice& choice) const {
-    return parts_.at(ThreadKey{choice.value}).thread;
+    return progress_.at(ThreadKey{choice.value}).thread;
   }
 
-  /// The running thread's next choice, if that belongs to its present position and is wanted.
+  /// Returns the running thread's next choice, if that belongs to its present position and is
+  /// wanted.
   const Choice* take_due(const Threads& threads, auto is_wanted) {
-    Part* part = part_of(threads.running());
-    if (part == nullptr) return nullptr;
+    Progress* tracked = progress_of(threads.running());
+    if (tracked == nullptr) return nullptr;
     const std::uint64_t position = threads.steps_of(threads.running());
-    while (part->next != kNone && choices_[part->next].position < position)
-      part->next = later_[part->next];
-    if (part->next == kNone) return nullptr;
-    const Choice& choice = choices_[part->next];
+    while (tracked->next != kNone && choices_[tracked->next].position < position)
+      tracked->next = later_[tracked->next];
+    if (tracked->next == kNone) return nullptr;
+    const Choice& choice = choices_[tracked->next];
     if (choice.position != position || !is_wanted(choice)) return nullptr;
-    part->next = later_[part->next];
+    tracked->next = later_[tracked->next];
     return &choice;
   }
 
   void grant_steps(ThreadIndex thread, const Threads& threads) {
-    const Part* part = part_of(thread);
-    const std::uint64_t next =
-        part == nullptr || part->next == kNone ? kUnlimited : choices_[part->next].position;
+    const Progress* tracked = progress_of(thread);
+    const std::uint64_t next = tracked == nullptr || tracked->next == kNone
+                                   ? kUnlimited
+                                   : choices_[tracked->next].position;
     const std::uint64_t position = threads.steps_of(thread) + 1;
     granted_steps_ = static_cast<std::uint32_t>(
         std::min<std::uint64_t>(next - std::min(next, position), UINT32_MAX));
@@ -87,8 +89,8 @@ class ExactScheduler final : public Scheduler {
 
   std::span<const Choice> choices_;
   std::vector<std::uint32_t> later_;  // the same thread's next choice
-  std::unordered_map<ThreadKey, Part> parts_;
-  std::vector<Part*> by_thread_;
+  std::unordered_map<ThreadKey, Progress> progress_;
+  std::vector<Progress*> by_thread_;
 };
 
 }  // namespace

@@ -36,12 +36,13 @@ constexpr std::uint32_t kMostInsertions = 2000;
 /// The longest that a deliberate detour lets another thread run.
 constexpr std::uint32_t kLongestDetour = 32;
 
-bool matches(const Step& step, const Operation& actual) {
+bool matches(const GuideStep& step, const Operation& actual) {
   return step.kind == actual.kind && step.call == actual.call &&
-         (step.site == Site::any || actual.site == Site::any || step.site == actual.site);
+         (step.stack_hash == StackHash::any || actual.stack_hash == StackHash::any ||
+          step.stack_hash == actual.stack_hash);
 }
 
-/// Whether a thread is lined up with its guide again at this kind of step.
+/// Returns whether a thread is lined up with its guide again at this kind of step.
 bool is_landmark(EventKind kind) {
   return kind == EventKind::spawn || kind == EventKind::join || kind == EventKind::call_begin ||
          kind == EventKind::call_end;
@@ -52,19 +53,19 @@ class GuidedScheduler final : public Scheduler {
   GuidedScheduler(const Plan& plan, const strategy::Guided& guided)
       : guide_(guided.guide),
         lookahead_(guided.lookahead),
-        early_timeouts_(plan.scenario.liberties.early_timeouts),
-        cast_(guide_),
+        early_timeouts_(plan.scenario.nondeterminism.early_timeouts),
+        thread_map_(guide_),
         random_(plan.schedule.seed),
-        parts_(guide_.threads.size()),
+        progress_(guide_.threads.size()),
         successors_(guide_.steps.size()),
         detours_(guided.detours) {
     for (auto index = static_cast<StepIndex>(guide_.steps.size()); index-- > 0;) {
-      successors_[index] = std::exchange(parts_[guide_.steps[index].thread].head, index);
-      wants_sites_ |= guide_.steps[index].site != Site::any;
+      successors_[index] = std::exchange(progress_[guide_.steps[index].thread].head, index);
+      wants_stack_hashes_ |= guide_.steps[index].stack_hash != StackHash::any;
     }
   }
 
-  void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
+  void spawned(ThreadIndex thread, ThreadKey key) override { thread_map_.spawned(thread, key); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     point_ = point;
@@ -74,7 +75,7 @@ class GuidedScheduler final : public Scheduler {
     if (thread == kNone) thread = default_choice(point, threads);
     if (cursor_ == guide_.steps.size() && postponed_.empty() && detours_ == 0) {
       granted_steps_ = UINT32_MAX;
-      wants_sites_ = false;
+      wants_stack_hashes_ = false;
     }
     return take_step(lingers(point, thread) ? point.thread : thread, threads);
   }
@@ -87,23 +88,24 @@ class GuidedScheduler final : public Scheduler {
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
     if (matched_ == nullptr) return 0;
     if (choice.kind == OpenChoice::Kind::spurious) return matched_->spurious ? 1 : 0;
-    return option_waking(choice, cast_.actor(matched_->woken));
+    return option_waking(choice, thread_map_.in_run(matched_->woken));
   }
 
  private:
   /// How far one thread of the guide has come.
-  struct Part {
+  struct Progress {
     StepIndex head = kNone;  // its first step that is neither taken nor skipped
     std::uint32_t insertions = 0;
     bool postponed = false;
   };
 
-  /// Where the guide has left a waiting thread, this run may need a few more laps to prove that it
-  /// waits. To leave it sooner would be a preemption that the guide does not have.
+  /// Returns whether the thread should go on for now. Where the guide has left a waiting thread,
+  /// this run may need a few more laps to prove that it waits. To leave it sooner would be a
+  /// preemption that the guide does not have.
   bool lingers(const Point& point, ThreadIndex chosen) {
     if (chosen == point.thread) return false;
-    const ThreadIndex part = cast_.part(chosen);
-    const StepIndex head = part == kNone ? kNone : parts_[part].head;
+    const ThreadIndex tracked = thread_map_.in_guide(chosen);
+    const StepIndex head = tracked == kNone ? kNone : progress_[tracked].head;
     const bool lingers = lookahead_ > 0 && detour_steps_ == 0 && point.spinning &&
                          !point.gives_way() && (head == kNone || !guide_.steps[head].preempts) &&
                          lingered_ < kMostInsertions;
@@ -111,52 +113,52 @@ class GuidedScheduler final : public Scheduler {
     return lingers;
   }
 
-  /// The thread for the first step that is left and can be worked towards.
+  /// Returns the thread for the first step that is left and can be worked towards.
   ThreadIndex follow(const Threads& threads) {
     for (; cursor_ < guide_.steps.size(); ++cursor_) {
-      const ThreadIndex part = guide_.steps[cursor_].thread;
-      if (parts_[part].postponed || parts_[part].head != cursor_) continue;
-      const ThreadIndex thread = cast_.actor(part);
+      const ThreadIndex tracked = guide_.steps[cursor_].thread;
+      if (progress_[tracked].postponed || progress_[tracked].head != cursor_) continue;
+      const ThreadIndex thread = thread_map_.in_run(tracked);
       if (thread != kNone && threads.finished(thread)) continue;
-      if (thread != kNone) look_ahead(part, threads.pending(thread));
-      if (parts_[part].head != cursor_) continue;
-      if (const ThreadIndex runner = runner_for(part, threads); runner != kNone) return runner;
-      parts_[part].postponed = true;
-      postponed_.push_back(part);
+      if (thread != kNone) look_ahead(tracked, threads.pending(thread));
+      if (progress_[tracked].head != cursor_) continue;
+      if (const ThreadIndex runner = runner_for(tracked, threads); runner != kNone) return runner;
+      progress_[tracked].postponed = true;
+      postponed_.push_back(tracked);
     }
     return kNone;
   }
 
-  /// The postponed thread that is furthest behind and can now run.
+  /// Returns the postponed thread that is furthest behind and can now run.
   ThreadIndex catch_up(const Threads& threads) {
     ThreadIndex best = kNone;
     std::erase_if(postponed_, [&](ThreadIndex index) {
-      Part& part = parts_[index];
-      const ThreadIndex thread = cast_.actor(index);
+      Progress& tracked = progress_[index];
+      const ThreadIndex thread = thread_map_.in_run(index);
       if (thread != kNone && threads.enabled(thread)) look_ahead(index, threads.pending(thread));
-      part.postponed = part.head < cursor_;
-      if (part.postponed && thread != kNone && can_advance(thread, threads) &&
-          (best == kNone || part.head < parts_[best].head)) {
+      tracked.postponed = tracked.head < cursor_;
+      if (tracked.postponed && thread != kNone && can_advance(thread, threads) &&
+          (best == kNone || tracked.head < progress_[best].head)) {
         best = index;
       }
-      return !part.postponed;
+      return !tracked.postponed;
     });
-    return cast_.actor(best);
+    return thread_map_.in_run(best);
   }
 
-  /// The part's own thread, or else whoever stands in its way.
-  [[nodiscard]] ThreadIndex runner_for(ThreadIndex part, const Threads& threads) const {
-    ThreadIndex thread = cast_.actor(part);
+  /// Returns the part's own thread, or else whoever stands in its way.
+  [[nodiscard]] ThreadIndex runner_for(ThreadIndex tracked, const Threads& threads) const {
+    ThreadIndex thread = thread_map_.in_run(tracked);
     if (thread != kNone && threads.has_deadline(thread) && early_timeouts_ &&
-        is_wake_up(guide_.steps[parts_[part].head].kind)) {
+        is_wake_up(guide_.steps[progress_[tracked].head].kind)) {
       return thread;
     }
-    if (thread == kNone) thread = cast_.actor(guide_.threads[part].parent);
+    if (thread == kNone) thread = thread_map_.in_run(guide_.threads[tracked].parent);
     for (std::uint32_t hops = 0; thread != kNone && hops < threads.count(); ++hops) {
       if (threads.enabled(thread)) return can_advance(thread, threads) ? thread : kNone;
       thread = threads.blocker(thread);
       // A thread that the guide does not know runs only when the guide cannot go on without it.
-      if (thread != kNone && cast_.part(thread) == kNone) return kNone;
+      if (thread != kNone && thread_map_.in_guide(thread) == kNone) return kNone;
     }
     return kNone;
   }
@@ -165,27 +167,28 @@ class GuidedScheduler final : public Scheduler {
     return kind == EventKind::timeout || kind == EventKind::wake;
   }
 
-  /// Whether running the thread would be of use: it can run, and is not lost in a waiting loop.
+  /// Returns whether running the thread would be of use: it can run, and is not lost in a waiting
+  /// loop.
   [[nodiscard]] bool can_advance(ThreadIndex thread, const Threads& threads) const {
     if (!threads.enabled(thread)) return false;
-    const ThreadIndex index = cast_.part(thread);
+    const ThreadIndex index = thread_map_.in_guide(thread);
     const bool is_running = thread == point_.thread;
     if (index == kNone) return is_running ? !point_.gives_way() : !threads.spinning(thread);
-    const Part& part = parts_[index];
-    if (part.head != kNone && matches(guide_.steps[part.head], threads.pending(thread)))
+    const Progress& tracked = progress_[index];
+    if (tracked.head != kNone && matches(guide_.steps[tracked.head], threads.pending(thread)))
       return true;
-    if (part.insertions >= kMostInsertions) return false;
+    if (tracked.insertions >= kMostInsertions) return false;
     return is_running ? !point_.gives_way()
-                      : !threads.spinning(thread) || part.insertions < kChancesOfASpinner;
+                      : !threads.spinning(thread) || tracked.insertions < kChancesOfASpinner;
   }
 
-  void look_ahead(ThreadIndex part, const Operation& actual) {
-    StepIndex at = parts_[part].head;
+  void look_ahead(ThreadIndex tracked, const Operation& actual) {
+    StepIndex at = progress_[tracked].head;
     for (std::uint32_t skipped = 0;
          at != kNone && skipped <= lookahead_ && guide_.steps[at].call == actual.call;
          at = successors_[at], ++skipped) {
       if (!matches(guide_.steps[at], actual)) continue;
-      parts_[part].head = at;
+      progress_[tracked].head = at;
       return;
     }
   }
@@ -193,37 +196,38 @@ class GuidedScheduler final : public Scheduler {
   /// Accounts for the step that `thread` is about to take, and returns the thread.
   ThreadIndex take_step(ThreadIndex thread, const Threads& threads) {
     matched_ = nullptr;
-    const ThreadIndex index = cast_.part(thread);
+    const ThreadIndex index = thread_map_.in_guide(thread);
     if (index == kNone) return thread;
-    Part& part = parts_[index];
+    Progress& tracked = progress_[index];
     Operation actual = threads.pending(thread);
     if (!threads.enabled(thread) && actual.kind != EventKind::wake)
       actual.kind = EventKind::timeout;
     look_ahead(index, actual);
-    if (is_landmark(actual.kind)) line_up(part, actual);
-    if (part.head != kNone && matches(guide_.steps[part.head], actual)) {
-      matched_ = &guide_.steps[part.head];
-      part.head = successors_[part.head];
-      part.insertions = 0;
+    if (is_landmark(actual.kind)) line_up(tracked, actual);
+    if (tracked.head != kNone && matches(guide_.steps[tracked.head], actual)) {
+      matched_ = &guide_.steps[tracked.head];
+      tracked.head = successors_[tracked.head];
+      tracked.insertions = 0;
     } else {
-      ++part.insertions;
+      ++tracked.insertions;
     }
     return thread;
   }
 
   /// At a spawn, a join or the edge of a call, drops whatever the guide has left before that.
-  void line_up(Part& part, const Operation& edge) const {
+  void line_up(Progress& tracked, const Operation& edge) const {
     const CallTag stale = edge.kind == EventKind::call_begin ? CallTag::outside : edge.call;
-    StepIndex at = part.head;
+    StepIndex at = tracked.head;
     while (at != kNone && guide_.steps[at].call == stale && !matches(guide_.steps[at], edge)) {
       at = successors_[at];
     }
     if (edge.kind == EventKind::call_end || (at != kNone && matches(guide_.steps[at], edge))) {
-      part.head = at;
+      tracked.head = at;
     }
   }
 
-  /// For a search near the guide: now and then another thread takes a few steps out of turn.
+  /// This serves a search near the guide: now and then another thread takes a few steps out of
+  /// turn.
   ThreadIndex detour(const Point& point, const Threads& threads) {
     if (detour_steps_ > 0 && threads.enabled(detour_thread_)) {
       --detour_steps_;
@@ -247,15 +251,15 @@ class GuidedScheduler final : public Scheduler {
   const Guide& guide_;
   std::uint32_t lookahead_;
   bool early_timeouts_;
-  Cast cast_;
+  ThreadMap thread_map_;
   Random random_;
   Point point_;
   std::uint32_t lingered_ = 0;
-  std::vector<Part> parts_;
+  std::vector<Progress> progress_;
   std::vector<StepIndex> successors_;  // the same thread's next step
   StepIndex cursor_ = 0;               // only postponed threads have steps left before it
   std::vector<ThreadIndex> postponed_;
-  const Step* matched_ = nullptr;
+  const GuideStep* matched_ = nullptr;
   std::uint32_t detours_;
   std::uint32_t detour_steps_ = 0;
   ThreadIndex detour_thread_ = kNone;

@@ -10,7 +10,7 @@ class SerialScheduler final : public Scheduler {
  public:
   SerialScheduler(const Schedule& schedule, const Guide& order)
       : order_(order.steps),
-        cast_(order),
+        thread_map_(order),
         random_(schedule.seed),
         takes_turns_(schedule.variant == 0),
         // A test that is wrong for lack of a call shows it when one thread runs far ahead.
@@ -18,11 +18,11 @@ class SerialScheduler final : public Scheduler {
         resumes_first_(schedule.variant % 8 != 5),
         sleeps_through_(schedule.variant % 4 == 3) {}
 
-  void spawned(ThreadIndex thread, ThreadKey key) override { cast_.spawned(thread, key); }
+  void spawned(ThreadIndex thread, ThreadKey key) override { thread_map_.spawned(thread, key); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     const ThreadIndex thread = choose_thread(point, threads);
-    if (!order_.empty() && thread == cast_.actor(order_.front().thread) &&
+    if (!order_.empty() && thread == thread_map_.in_run(order_.front().thread) &&
         threads.pending(thread).kind == order_.front().kind) {
       order_ = order_.subspan(1);
     }
@@ -33,7 +33,7 @@ class SerialScheduler final : public Scheduler {
     return draw_option(choice, random_, 0);
   }
 
-  std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
+  std::unique_ptr<Scheduler> long_run_scheduler() override { return make_exact_scheduler(); }
 
  private:
   ThreadIndex choose_thread(const Point& point, const Threads& threads) {
@@ -72,7 +72,7 @@ class SerialScheduler final : public Scheduler {
 
   ThreadIndex next_in_order(const Point& point, bool must_leave, const Threads& threads) {
     for (; !order_.empty(); order_ = order_.subspan(1)) {
-      const ThreadIndex thread = cast_.actor(order_.front().thread);
+      const ThreadIndex thread = thread_map_.in_run(order_.front().thread);
       if (thread != kNone && threads.enabled(thread) && !(must_leave && thread == point.thread)) {
         return thread;
       }
@@ -81,8 +81,8 @@ class SerialScheduler final : public Scheduler {
     return kNone;
   }
 
-  std::span<const Step> order_;
-  Cast cast_;
+  std::span<const GuideStep> order_;
+  ThreadMap thread_map_;
   Random random_;
   bool takes_turns_;
   std::uint32_t switch_odds_;

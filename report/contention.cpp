@@ -10,7 +10,7 @@ namespace stressmin {
 bool has_user_frame(const Run& run, const Event& event) {
   // The class under a generated test may itself be one of the standard library's.
   if (event.call != kNone && run.calls[event.call].team == generated::kTeam) return true;
-  return event.place != kNone && !run.places[event.place].source.empty();
+  return event.call_stack != kNone && !run.call_stacks[event.call_stack].source.empty();
 }
 
 Contention::Contention(const Run& run) : run_(run) {

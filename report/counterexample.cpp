@@ -36,14 +36,14 @@ class TestWriter {
   explicit TestWriter(const Trace& trace)
       : trace_(trace),
         run_(trace.run),
-        testimony_(*run_.failure->testimony),
+        violation_(*run_.failure->violation),
         declaration_(find_written_test(run_)) {
     for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
       const Event& event = run_.events[i];
       if (event.kind == EventKind::call_begin) began_[event.call] = i;
       if (event.kind == EventKind::call_end) ended_[event.call] = i;
     }
-    for (const Answer& answer : testimony_.answers) {
+    for (const Answer& answer : violation_.answers) {
       const Call& call = run_.calls[answer.call];
       has_two_objects_ |= !call.text.starts_with(method_of(run_, answer.call));
       if (call.phase == Phase::concurrent) note_predecessors(answer.call);
@@ -54,7 +54,7 @@ class TestWriter {
     std::map<ThreadIndex, std::string> threads;
     std::vector<std::string> prefix;
     std::string observers;
-    for (const Answer& answer : testimony_.answers) {
+    for (const Answer& answer : violation_.answers) {
       const Call& call = run_.calls[answer.call];
       if (call.phase == Phase::prefix) prefix.push_back(statement_for(answer));
       if (call.phase == Phase::observing) observers += "  " + statement_for(answer) + '\n';
@@ -93,7 +93,7 @@ class TestWriter {
     if (!threads.empty()) text += "  });\n";
     if (!awaited_.empty()) conditions_.emplace_back("in_order");
     text += observers;
-    if (testimony_.culprit != kNone)
+    if (violation_.culprit != kNone)
       text += fmt::format("  STRESS_CHECK(!({}));\n", fmt::join(conditions_, " && "));
     return text + '}';
   }
@@ -109,7 +109,7 @@ class TestWriter {
         latest[earlier.thread] = other;
     }
     for (const auto& [thread, other] : latest) {
-      if (testimony_.culprit != kNone && awaited_.insert(other).second)
+      if (violation_.culprit != kNone && awaited_.insert(other).second)
         predecessors_.emplace(call, other);
     }
   }
@@ -144,8 +144,8 @@ class TestWriter {
       callable = lambdas_.emplace("call_" + identifier(name), callable).first->first;
 
     const bool is_checked =
-        testimony_.culprit == answer.call ||
-        (testimony_.culprit != kNone && call.phase != Phase::prefix && !answer.text.empty());
+        violation_.culprit == answer.call ||
+        (violation_.culprit != kNone && call.phase != Phase::prefix && !answer.text.empty());
     const bool is_member = callable.starts_with('&') && callable.find("::") != std::string::npos;
     if (!is_checked && answer.kind == Answer::Kind::returned && answer.text.empty() && is_member &&
         makes_plain_object() && arguments.find('[') == std::string::npos) {
@@ -172,7 +172,7 @@ class TestWriter {
   }
 
   [[nodiscard]] bool may_rightly_block() const {
-    return std::ranges::any_of(testimony_.orders, [](const std::vector<Answer>& order) {
+    return std::ranges::any_of(violation_.orders, [](const std::vector<Answer>& order) {
       return std::ranges::count(order, Answer::Kind::blocked, &Answer::kind) > 0;
     });
   }
@@ -184,7 +184,7 @@ class TestWriter {
            !has("_ptr");
   }
 
-  /// The factory, with the values of its picks written in.
+  /// Returns the factory, with the values of its picks written in.
   [[nodiscard]] std::string make(const char* name, std::size_t index) const {
     const Script* objects = generated::objects_of(trace_.scenario);
     const std::vector<std::uint32_t> values = objects != nullptr && index < objects->calls.size()
@@ -210,7 +210,7 @@ class TestWriter {
 
   const Trace& trace_;
   const Run& run_;
-  const Testimony& testimony_;
+  const LinearizabilityViolation& violation_;
   WrittenTest declaration_;
   bool has_two_objects_ = false;
   std::map<CallIndex, std::uint32_t> began_;
@@ -225,22 +225,22 @@ class TestWriter {
 }  // namespace
 
 std::vector<std::string> describe_serial_orders(const Run& run) {
-  const Testimony& testimony = *run.failure->testimony;
+  const LinearizabilityViolation& violation = *run.failure->violation;
   const bool shows_prefix = std::ranges::count(run.calls, Phase::concurrent, &Call::phase) == 0;
   std::vector<std::string> lines = {fmt::format("Made one by one{}, the calls give:",
-                                                testimony.is_of_model ? " on the model" : "")};
-  for (const std::vector<Answer>& order : testimony.orders) {
+                                                violation.is_of_model ? " on the model" : "")};
+  for (const std::vector<Answer>& order : violation.orders) {
     std::vector<std::string> calls;
     for (const Answer& answer : order) {
       const Call& call = run.calls[answer.call];
-      if (call.phase == Phase::prefix && !shows_prefix && !testimony.is_of_model) continue;
+      if (call.phase == Phase::prefix && !shows_prefix && !violation.is_of_model) continue;
       const std::string who =
           call.phase == Phase::concurrent ? fmt::format("[{}] ", call.thread) : "";
       calls.push_back(who + with_answer(call, answer));
     }
     lines.push_back(fmt::format("  {}", fmt::join(calls, "; ")));
   }
-  if (testimony.has_more_orders) lines.emplace_back("  and other orders, none of which fits");
+  if (violation.has_more_orders) lines.emplace_back("  and other orders, none of which fits");
   return lines;
 }
 

@@ -6,7 +6,7 @@
 
 namespace stressmin {
 
-/// The events of the failing run that make up its cause, if that is known.
+/// Returns the events of the failing run that make up its cause, if that is known.
 std::vector<std::uint32_t> critical_events(const Trace& trace);
 
 }  // namespace stressmin

@@ -84,16 +84,16 @@ std::string describe_hang(const Run& run, const Failure& failure) {
 }
 
 std::string describe_race(const Run& run, const Failure& failure) {
-  const auto race = std::ranges::find_if(run.hazards, is_race, &Hazard::kind);
-  if (race == run.hazards.end() || race->parties.empty() || failure.mentions.empty())
+  const auto race = std::ranges::find_if(run.detector_reports, is_race, &DetectorReport::kind);
+  if (race == run.detector_reports.end() || race->accesses.empty() || failure.mentions.empty())
     return failure.message;
   const Mention& first = failure.mentions.front();
   const ObjectName* object =
-      object_at(run, race->parties.front().address, race->parties.front().event);
+      object_at(run, race->accesses.front().address, race->accesses.front().event);
   return "nothing orders " + thread_name(failure.thread) + "'s " + failure.message + " after " +
          thread_name(first.thread) + "'s " + first.what +
-         (object == nullptr ? "" : " of " + object->name) + " (" + location_of(run, first.place) +
-         ")";
+         (object == nullptr ? "" : " of " + object->name) + " (" +
+         location_of(run, first.call_stack) + ")";
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ void complete_failure_message(Run& run) {
   }
   for (const Mention& mention : failure.mentions) {
     failure.message += fmt::format(", {} by {}", mention.what, thread_name(mention.thread));
-    const std::string location = location_of(run, mention.place);
+    const std::string location = location_of(run, mention.call_stack);
     if (!location.empty()) failure.message += " at " + location;
   }
 }

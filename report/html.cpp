@@ -26,13 +26,14 @@ constexpr std::string_view kPage =
 constexpr std::uint32_t kLinesOfContext = 4;
 
 /// The stacks that rows refer to, each with the lines around its innermost frame.
-class Places {
+class QuotedStacks {
  public:
-  int add(const Run& run, PlaceIndex place) {
-    if (place == kNone || run.places[place].source.empty()) return -1;
-    const auto [entry, is_new] = indices_.try_emplace(run.places[place].site, list.size());
+  int add(const Run& run, CallStackIndex call_stack) {
+    if (call_stack == kNone || run.call_stacks[call_stack].source.empty()) return -1;
+    const auto [entry, is_new] =
+        indices_.try_emplace(run.call_stacks[call_stack].stack_hash, list.size());
     if (!is_new) return entry->second;
-    const std::vector<SourceLine>& frames = run.places[place].source;
+    const std::vector<SourceLine>& frames = run.call_stacks[call_stack].source;
     Json& added =
         list.emplace_back(Json{{"line", frames.front().line}, {"lines", quote(frames.front())}});
     for (const SourceLine& frame : frames)
@@ -55,26 +56,29 @@ class Places {
     return lines;
   }
 
-  std::map<Site, int> indices_;
+  std::map<StackHash, int> indices_;
 };
 
-Json story_of(const Run& run, const Story& story, Places& places) {
+Json timeline_of(const Run& run, const Timeline& timeline, QuotedStacks& call_stacks) {
   Json rows = Json::array();
-  for (const Row& row : story.rows) {
-    const PlaceIndex place = row.event == kNone ? row.place : run.events[row.event].place;
+  for (const Row& row : timeline.rows) {
+    const CallStackIndex call_stack =
+        row.event == kNone ? row.call_stack : run.events[row.event].call_stack;
     rows.push_back({row.thread, row.kind, row.depth, row.marked, row.verb, row.text, row.location,
-                    places.add(run, place)});
+                    call_stacks.add(run, call_stack)});
   }
-  return {{"prefix", story.prefix}, {"observers", story.observers}, {"rows", std::move(rows)}};
+  return {
+      {"prefix", timeline.prefix}, {"observers", timeline.observers}, {"rows", std::move(rows)}};
 }
 
-void add_reduction(Json& data, const Run& run, const Reduction& reduction, Places& places) {
+void add_reduction(Json& data, const Run& run, const Reduction& reduction,
+                   QuotedStacks& call_stacks) {
   const auto point = [](const std::string& pass, std::uint64_t candidates, const RunSize& size) {
     return Json{pass, candidates, size.threads, size.calls, size.preemptions};
   };
   data["notes"] = reduction.notes;
   data["progress"] = Json::array({point("recorded", 0, reduction.original)});
-  for (const Milestone& step : reduction.milestones)
+  for (const ReductionStep& step : reduction.progress)
     data["progress"].push_back(point(step.pass, step.candidates, step.size));
   if (!reduction.cause) return;
   const Cause& cause = *reduction.cause;
@@ -82,25 +86,27 @@ void add_reduction(Json& data, const Run& run, const Reduction& reduction, Place
   std::vector<std::uint32_t> marked = {cause.missing};
   for (const std::uint32_t event : cause.events) marked.push_back(twins[event]);
   data["cause"] = explain(run, cause);
-  data["passing"] = story_of(cause.passing, tell(cause.passing, marked), places);
+  data["passing"] = timeline_of(cause.passing, build_timeline(cause.passing, marked), call_stacks);
 }
 
 }  // namespace
 
 void write_html(std::ostream& out, const Trace& trace, const std::string& path) {
-  Places places;
-  Json data = {
-      {"title", title_of(trace.program)}, {"failure", describe(*trace.run.failure)},
-      {"size", describe_size(trace)},     {"failing", story_of(trace.run, tell(trace), places)},
-      {"output", trace.run.output},       {"command", "stressmin replay " + shell_word(path)}};
-  if (trace.reduction) add_reduction(data, trace.run, *trace.reduction, places);
-  if (trace.run.failure->testimony) {
+  QuotedStacks call_stacks;
+  Json data = {{"title", title_of(trace.program)},
+               {"failure", describe(*trace.run.failure)},
+               {"size", describe_size(trace)},
+               {"failing", timeline_of(trace.run, build_timeline(trace), call_stacks)},
+               {"output", trace.run.output},
+               {"command", "stressmin replay " + shell_word(path)}};
+  if (trace.reduction) add_reduction(data, trace.run, *trace.reduction, call_stacks);
+  if (trace.run.failure->violation) {
     data["orders"] = describe_serial_orders(trace.run);
     data["test"] = write_as_test(trace);
   }
   if (!trace.run.is_whole())
     data["notes"].push_back("This is a long run: " + describe_kept_part(trace.run) + '.');
-  data["places"] = std::move(places.list);
+  data["places"] = std::move(call_stacks.list);
 
   constexpr std::string_view kSlot = "{{data}}";
   out << kPage.substr(0, kPage.find(kSlot));

@@ -51,12 +51,12 @@ Json list_of(const Run& run, std::span<const Answer> answers) {
 }
 
 Json counterexample_of(const Trace& trace) {
-  const Testimony& testimony = *trace.run.failure->testimony;
-  Json object = {{"calls", list_of(trace.run, testimony.answers)}};
-  const auto culprit = std::ranges::find(testimony.answers, testimony.culprit, &Answer::call);
-  if (culprit != testimony.answers.end())
-    object["unexplained"] = culprit - testimony.answers.begin();
-  for (const std::vector<Answer>& order : testimony.orders)
+  const LinearizabilityViolation& violation = *trace.run.failure->violation;
+  Json object = {{"calls", list_of(trace.run, violation.answers)}};
+  const auto culprit = std::ranges::find(violation.answers, violation.culprit, &Answer::call);
+  if (culprit != violation.answers.end())
+    object["unexplained"] = culprit - violation.answers.begin();
+  for (const std::vector<Answer>& order : violation.orders)
     object["serial_orders"].push_back(list_of(trace.run, order));
   object["source"] = fmt::format("{}\n", fmt::join(write_as_test(trace), "\n"));
   return object;
@@ -82,24 +82,24 @@ void add_trace(Json& object, const Trace& trace) {
   object["failure"] = {{"kind", name_of(run.failure->kind)},
                        {"message", run.failure->message},
                        {"location", run.failure->location}};
-  if (const std::string_view instruction = instruction_of(run, run.failure->place);
+  if (const std::string_view instruction = instruction_of(run, run.failure->call_stack);
       !instruction.empty())
     object["failure"]["instruction"] = instruction;
   add_size(object, size_of(run));
   object["switches"] = run.totals.switches;
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
-  if (run.failure->testimony) object["counterexample"] = counterexample_of(trace);
+  if (run.failure->violation) object["counterexample"] = counterexample_of(trace);
 }
 
-Json object_for(const HazardReport& hazard) {
-  Json object = {{"detector", detector_of(hazard.kind)}};
-  for (const HazardReport::Party& party : hazard.parties) {
-    object["events"].push_back({{"thread", party.thread},
-                                {"kind", name_of(party.kind)},
-                                {"object", party.object},
-                                {"location", party.location},
-                                {"stack", party.stack}});
+Json object_for(const ResolvedReport& detector_report) {
+  Json object = {{"detector", detector_of(detector_report.kind)}};
+  for (const ResolvedReport::Access& access : detector_report.accesses) {
+    object["events"].push_back({{"thread", access.thread},
+                                {"kind", name_of(access.kind)},
+                                {"object", access.object},
+                                {"location", access.location},
+                                {"stack", access.stack}});
   }
   return object;
 }
@@ -125,13 +125,13 @@ Json object_for(const Tuning& tuning) {
   return object;
 }
 
-Json object_for(const Survey& survey) {
-  Json object = {{"preloaded", survey.is_preloaded},
-                 {"functions", survey.functions},
+Json object_for(const ObservedCode& observed) {
+  Json object = {{"preloaded", observed.is_preloaded},
+                 {"functions", observed.functions},
                  {"watched", Json::array()},
-                 {"awaited", survey.awaited},
-                 {"unwatched", survey.unwatched}};
-  for (const Survey::Rewritten& module : survey.watched) {
+                 {"awaited", observed.awaited},
+                 {"unwatched", observed.unwatched}};
+  for (const ObservedCode::Rewritten& module : observed.watched) {
     object["watched"].push_back({{"module", module.name},
                                  {"instructions", module.instructions},
                                  {"trapped", module.trapped},
@@ -166,36 +166,37 @@ void add_summary(Json& object, const Summary& summary) {
   if (summary.coverage) object["coverage"] = object_for(*summary.coverage);
   if (summary.tuning) object["tuning"] = object_for(*summary.tuning);
   object["races"] = Json::array();
-  for (const HazardReport& hazard : summary.hazards) {
-    object[is_race(hazard.kind) ? "races" : "suspicions"].push_back(object_for(hazard));
+  for (const ResolvedReport& detector_report : summary.detector_reports) {
+    object[is_race(detector_report.kind) ? "races" : "suspicions"].push_back(
+        object_for(detector_report));
   }
 }
 
-Json object_for(const Verdict& verdict, const Effort& effort) {
-  Json object = {{"outcome", verdict.trace ? "fail" : "pass"},
+Json object_for(const TestResult& test_result, const Effort& effort) {
+  Json object = {{"outcome", test_result.trace ? "fail" : "pass"},
                  {"runs", effort.runs},
                  {"seconds", std::round(effort.seconds * 1e4) / 1e4},
-                 {"seed", verdict.seed}};
-  if (!verdict.test.empty()) object["test"] = verdict.test;
-  if (!verdict.path.empty()) object["trace"] = verdict.path;
-  if (verdict.trace) add_trace(object, *verdict.trace);
-  if (verdict.candidates) object["candidates"] = *verdict.candidates;
-  if (!verdict.settings_path.empty()) object["settings"] = verdict.settings_path;
-  if (verdict.occurrences) object["occurrences"] = *verdict.occurrences;
-  if (verdict.clustering) add_clustering(object, *verdict.clustering);
-  if (verdict.survey) object["observed"] = object_for(*verdict.survey);
-  if (verdict.summary) add_summary(object, *verdict.summary);
-  for (const Verdict& failure : verdict.failures)
+                 {"seed", test_result.seed}};
+  if (!test_result.test.empty()) object["test"] = test_result.test;
+  if (!test_result.path.empty()) object["trace"] = test_result.path;
+  if (test_result.trace) add_trace(object, *test_result.trace);
+  if (test_result.candidates) object["candidates"] = *test_result.candidates;
+  if (!test_result.settings_path.empty()) object["settings"] = test_result.settings_path;
+  if (test_result.occurrences) object["occurrences"] = *test_result.occurrences;
+  if (test_result.clustering) add_clustering(object, *test_result.clustering);
+  if (test_result.observed) object["observed"] = object_for(*test_result.observed);
+  if (test_result.summary) add_summary(object, *test_result.summary);
+  for (const TestResult& failure : test_result.failures)
     object["failures"].push_back(object_for(failure, failure.effort));
   return object;
 }
 
 /// With several tests, the lists at the top cover all of them.
-void gather_lists(Json& object, std::span<const Verdict> verdicts) {
+void gather_lists(Json& object, std::span<const TestResult> test_results) {
   for (const char* list : {"races", "suspicions", "failures", "clusters", "order"}) {
     if (object.contains(list)) object[list].clear();
-    for (const Verdict& verdict : verdicts) {
-      for (Json& item : object_for(verdict, {}).value(list, Json::array()))
+    for (const TestResult& test_result : test_results) {
+      for (Json& item : object_for(test_result, {}).value(list, Json::array()))
         object[list].push_back(std::move(item));
     }
   }
@@ -207,20 +208,21 @@ std::string line_of(const Json& object) {
 
 }  // namespace
 
-std::string to_json(std::span<const Verdict> verdicts, std::span<const std::string> warnings) {
+std::string to_json(std::span<const TestResult> test_results,
+                    std::span<const std::string> warnings) {
   Effort total;
-  for (const Verdict& verdict : verdicts) {
-    total.runs += verdict.effort.runs;
-    total.seconds += verdict.effort.seconds;
+  for (const TestResult& test_result : test_results) {
+    total.runs += test_result.effort.runs;
+    total.seconds += test_result.effort.seconds;
   }
   const auto failed =
-      std::ranges::find_if(verdicts, [](const Verdict& v) { return v.trace.has_value(); });
-  Json object = object_for(failed == verdicts.end() ? verdicts.front() : *failed, total);
-  if (verdicts.size() > 1) {
-    if (failed == verdicts.end()) object.erase("test");
-    gather_lists(object, verdicts);
-    for (const Verdict& verdict : verdicts)
-      object["tests"].push_back(object_for(verdict, verdict.effort));
+      std::ranges::find_if(test_results, [](const TestResult& v) { return v.trace.has_value(); });
+  Json object = object_for(failed == test_results.end() ? test_results.front() : *failed, total);
+  if (test_results.size() > 1) {
+    if (failed == test_results.end()) object.erase("test");
+    gather_lists(object, test_results);
+    for (const TestResult& test_result : test_results)
+      object["tests"].push_back(object_for(test_result, test_result.effort));
   }
   for (const std::string& warning : warnings) object["warnings"].push_back(warning);
   return line_of(object);
@@ -232,10 +234,10 @@ std::string to_json(const Clustering& clustering) {
   return line_of(object);
 }
 
-std::string error_to_json(const std::string& message, std::span<const Verdict> verdicts,
+std::string error_to_json(const std::string& message, std::span<const TestResult> test_results,
                           std::span<const std::string> warnings) {
   Json object = {{"error", message}};
-  gather_lists(object, verdicts);
+  gather_lists(object, test_results);
   for (const std::string& warning : warnings) object["warnings"].push_back(warning);
   return line_of(object);
 }

@@ -48,7 +48,7 @@ void write_perfetto(std::ostream& out, const Trace& trace) {
       write_entry(out, 'X', std::string(name_of(event.kind)) + (detail.empty() ? "" : ' ' + detail),
                   event.thread, i,
                   fmt::format(R"(,"dur":1,"args":{{"event":{},"place":{}}})", number_of(run, i) + 1,
-                              as_json(location_of(run, event.place))));
+                              as_json(location_of(run, event.call_stack))));
     }
   }
   for (ThreadIndex thread = 0; thread < run.threads.size(); ++thread) {

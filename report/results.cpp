@@ -19,7 +19,7 @@ void write_shrink_command(std::ostream& out, const std::string& path) {
 
 }  // namespace
 
-void write_failure(std::ostream& out, const Verdict& failure, const TextStyle& style) {
+void write_failure(std::ostream& out, const TestResult& failure, const TextStyle& style) {
   if (failure.trace->reduction)
     return write_text(out, *failure.trace, failure.path, style, failure.effort);
   write_headline(out, *failure.trace, style, failure.effort);
@@ -27,56 +27,59 @@ void write_failure(std::ostream& out, const Verdict& failure, const TextStyle& s
   write_shrink_command(out << '\n', failure.path);
 }
 
-void write_search(std::ostream& out, const Verdict& verdict, bool lists_races,
+void write_search(std::ostream& out, const TestResult& test_result, bool lists_races,
                   const TextStyle& style) {
-  const Summary& summary = *verdict.summary;
-  const bool has_totals = !verdict.trace || verdict.lists_all_failures;
+  const Summary& summary = *test_result.summary;
+  const bool has_totals = !test_result.trace || test_result.lists_all_failures;
   if (has_totals) {
-    const std::string result = verdict.trace ? counted(verdict.failures.size(), "distinct failure")
+    const std::string result = test_result.trace
+                                   ? counted(test_result.failures.size(), "distinct failure")
                                : summary.unfinished ? "no result"
                                                     : "no failure found";
-    out << (verdict.trace ? "\n" : "")
-        << printable(fmt::format("{}: {} ({}, seed {})", verdict.title, result,
-                                 describe(verdict.effort), verdict.seed))
+    out << (test_result.trace ? "\n" : "")
+        << printable(fmt::format("{}: {} ({}, seed {})", test_result.title, result,
+                                 describe(test_result.effort), test_result.seed))
         << '\n';
     if (!summary.unfinished) write_what_was_tried(out, summary, style);
   }
-  if (verdict.survey) write_survey(has_totals ? out : out << '\n', *verdict.survey, style);
+  if (test_result.observed)
+    write_observed_code(has_totals ? out : out << '\n', *test_result.observed, style);
   if (summary.coverage) write_coverage(out, summary, style);
-  if (verdict.clustering) write_clusters(out << '\n', *verdict.clustering, style);
+  if (test_result.clustering) write_clusters(out << '\n', *test_result.clustering, style);
   // A minimized failure is what the reader came for, and races must not push it off the screen.
-  const bool briefly = verdict.trace && verdict.trace->reduction;
-  if (lists_races) write_hazards(out, summary, style, briefly);
+  const bool briefly = test_result.trace && test_result.trace->reduction;
+  if (lists_races) write_detector_reports(out, summary, style, briefly);
   out.flush();
 }
 
-void write_tuning(std::ostream& out, const Verdict& verdict, const std::string& search_command,
-                  const TextStyle& style) {
-  const Tuning& tuning = *verdict.summary->tuning;
+void write_tuning(std::ostream& out, const TestResult& test_result,
+                  const std::string& search_command, const TextStyle& style) {
+  const Tuning& tuning = *test_result.summary->tuning;
   std::uint64_t failures = 0;
   for (const Tuning::Generation& generation : tuning.generations) failures += generation.failures;
   write_prose(out,
-              fmt::format("{}: tuned over {} ({}, seed {})", verdict.title,
+              fmt::format("{}: tuned over {} ({}, seed {})", test_result.title,
                           counted(tuning.generations.size(), "generation"),
-                          describe(verdict.effort), verdict.seed),
+                          describe(test_result.effort), test_result.seed),
               style, Tone::strong);
   write_prose(
       out,
       fmt::format("  Fitness went from a mean of {:.3g} to {:.3g}. The best setting failed in {} "
                   "of its {}, and all together in {} of {}.",
                   tuning.generations.front().mean, tuning.fitness, grouped(tuning.failures),
-                  counted(tuning.runs, "run"), grouped(failures), grouped(verdict.summary->runs)),
+                  counted(tuning.runs, "run"), grouped(failures),
+                  grouped(test_result.summary->runs)),
       style);
 
-  std::istringstream lines(verdict.settings);
+  std::istringstream lines(test_result.settings);
   out << '\n';
   for (std::string line; std::getline(lines, line);)
     out << printable(line.empty() ? "" : "    " + line) << '\n';
-  for (const Verdict& failure : verdict.failures) {
+  for (const TestResult& failure : test_result.failures) {
     write_headline(out << '\n', *failure.trace, style, std::nullopt);
     write_shrink_command(out, failure.path);
   }
-  write_hazards(out, *verdict.summary, style, true);
+  write_detector_reports(out, *test_result.summary, style, true);
   out << "\n  search: " << printable(search_command) << '\n';
 }
 

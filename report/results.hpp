@@ -9,15 +9,15 @@
 namespace stressmin {
 
 /// Writes the whole report of a minimized failure, or the headline of one that was only recorded.
-void write_failure(std::ostream& out, const Verdict& failure, const TextStyle& style);
+void write_failure(std::ostream& out, const TestResult& failure, const TextStyle& style);
 
 /// Writes what the search of one test has tried and seen, which comes after its failures.
-void write_search(std::ostream& out, const Verdict& verdict, bool lists_races,
+void write_search(std::ostream& out, const TestResult& test_result, bool lists_races,
                   const TextStyle& style);
 
 /// `search_command` is the command that searches with the tuned settings.
-void write_tuning(std::ostream& out, const Verdict& verdict, const std::string& search_command,
-                  const TextStyle& style);
+void write_tuning(std::ostream& out, const TestResult& test_result,
+                  const std::string& search_command, const TextStyle& style);
 
 void write_saved_failure(std::ostream& out, const std::string& path);
 void write_retest(std::ostream& out, const std::string& title, Retest result, const Effort& effort);

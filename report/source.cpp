@@ -16,7 +16,7 @@ constexpr std::string_view kNamespace = "stressmin::";
 
 bool is_in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
-/// The position after the character at `at`, or after the literal that begins there.
+/// Returns the position after the character at `at`, or after the literal that begins there.
 std::size_t skip(std::string_view text, std::size_t at) {
   const char quote = text[at];
   const bool separates_digits =

@@ -8,8 +8,8 @@
 
 namespace stressmin {
 
-/// Empty if the file is gone. A trace can name any file, and a report may be passed on, so nothing
-/// but C and C++ source is read.
+/// Returns nothing if the file is gone. A trace can name any file, and a report may be passed on,
+/// so nothing but C and C++ source is read.
 std::string read_source(const std::string& path);
 
 /// A call of a function, as it is written but without comments.
@@ -21,7 +21,7 @@ struct WrittenCall {
 
 std::string without_comments(std::string_view source);
 
-/// The calls of `name` in text without comments, except those inside each other.
+/// Returns the calls of `name` in text without comments, except those inside each other.
 std::vector<WrittenCall> find_calls(std::string_view text, std::string_view name);
 
 std::string_view trimmed(std::string_view text);

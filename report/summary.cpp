@@ -13,11 +13,11 @@ namespace {
 
 constexpr std::size_t kMostInBrief = 3;
 constexpr std::size_t kMostInFull = 20;
-constexpr std::size_t kMostFramesOfAParty = 5;
+constexpr std::size_t kMostFramesOfAAccess = 5;
 
 struct Phrases {
   std::string_view detector;
-  std::string_view finding;
+  std::string_view confirmed;
 };
 
 constexpr auto kPhrases = std::to_array<Phrases>({
@@ -31,7 +31,9 @@ constexpr auto kPhrases = std::to_array<Phrases>({
     {"GoodLock", "these locks are taken in orders that may deadlock"},
 });
 
-const Phrases& phrases_of(Hazard::Kind kind) { return kPhrases.at(static_cast<std::size_t>(kind)); }
+const Phrases& phrases_of(DetectorReport::Kind kind) {
+  return kPhrases.at(static_cast<std::size_t>(kind));
+}
 
 std::string describe(const Exhaustion& covered) {
   const std::string spins = covered.has_cut_spins ? ", though waiting loops were cut short" : "";
@@ -60,52 +62,59 @@ std::string describe(const Generation& generation) {
   return text + '.';
 }
 
-std::string subject_of(const HazardReport& hazard) {
-  if (hazard.kind == Hazard::Kind::lock_order) return "lock order";
-  const std::string& object = hazard.parties.front().object;
+std::string subject_of(const ResolvedReport& detector_report) {
+  if (detector_report.kind == DetectorReport::Kind::lock_order) return "lock order";
+  const std::string& object = detector_report.accesses.front().object;
   return object.empty() ? "unnamed memory" : object;
 }
 
-void write_in_brief(std::ostream& out, const HazardReport& hazard, const TextStyle& style) {
-  std::string line = "  " + subject_of(hazard);
-  for (const HazardReport::Party& party : hazard.parties) {
-    line += fmt::format("{} {} at {}", &party == hazard.parties.data() ? ":" : ",",
-                        name_of(party.kind), party.location);
+void write_in_brief(std::ostream& out, const ResolvedReport& detector_report,
+                    const TextStyle& style) {
+  std::string line = "  " + subject_of(detector_report);
+  for (const ResolvedReport::Access& access : detector_report.accesses) {
+    line += fmt::format("{} {} at {}", &access == detector_report.accesses.data() ? ":" : ",",
+                        name_of(access.kind), access.location);
   }
   write_prose(out, line, style, Tone::faint);
 }
 
-void write_in_full(std::ostream& out, const HazardReport& hazard, const TextStyle& style) {
-  const Phrases& phrases = phrases_of(hazard.kind);
+void write_in_full(std::ostream& out, const ResolvedReport& detector_report,
+                   const TextStyle& style) {
+  const Phrases& phrases = phrases_of(detector_report.kind);
   write_prose(out << '\n',
-              fmt::format("  {}: {} ({})", subject_of(hazard), phrases.finding, phrases.detector),
+              fmt::format("  {}: {} ({})", subject_of(detector_report), phrases.confirmed,
+                          phrases.detector),
               style, Tone::marked);
-  for (const HazardReport::Party& party : hazard.parties) {
-    const std::string object = hazard.kind == Hazard::Kind::lock_order ? ' ' + party.object : "";
+  for (const ResolvedReport::Access& access : detector_report.accesses) {
+    const std::string object =
+        detector_report.kind == DetectorReport::Kind::lock_order ? ' ' + access.object : "";
     write_prose(
-        out, fmt::format("    {}{} by {}", name_of(party.kind), object, thread_name(party.thread)),
+        out,
+        fmt::format("    {}{} by {}", name_of(access.kind), object, thread_name(access.thread)),
         style);
-    for (std::size_t i = 0; i < std::min(party.stack.size(), kMostFramesOfAParty); ++i) {
-      write_prose(out, (i == 0 ? "      at   " : "      from ") + party.stack[i], style,
+    for (std::size_t i = 0; i < std::min(access.stack.size(), kMostFramesOfAAccess); ++i) {
+      write_prose(out, (i == 0 ? "      at   " : "      from ") + access.stack[i], style,
                   i == 0 ? Tone::plain : Tone::faint);
     }
   }
 }
 
-void write_list(std::ostream& out, std::span<const HazardReport> hazards,
+void write_list(std::ostream& out, std::span<const ResolvedReport> detector_reports,
                 const std::string& heading, const TextStyle& style, bool briefly) {
-  if (hazards.empty()) return;
+  if (detector_reports.empty()) return;
   write_prose(out << '\n', heading, style);
-  const std::size_t shown = std::min(hazards.size(), briefly ? kMostInBrief : kMostInFull);
-  for (const HazardReport& hazard : hazards.first(shown))
-    (briefly ? write_in_brief : write_in_full)(out, hazard, style);
-  if (shown < hazards.size())
-    write_prose(out, fmt::format("  and {} more; --json lists all", hazards.size() - shown), style);
+  const std::size_t shown = std::min(detector_reports.size(), briefly ? kMostInBrief : kMostInFull);
+  for (const ResolvedReport& detector_report : detector_reports.first(shown))
+    (briefly ? write_in_brief : write_in_full)(out, detector_report, style);
+  if (shown < detector_reports.size())
+    write_prose(out,
+                fmt::format("  and {} more; --json lists all", detector_reports.size() - shown),
+                style);
 }
 
 }  // namespace
 
-std::string_view detector_of(Hazard::Kind kind) { return phrases_of(kind).detector; }
+std::string_view detector_of(DetectorReport::Kind kind) { return phrases_of(kind).detector; }
 
 void write_what_was_tried(std::ostream& out, const Summary& summary, const TextStyle& style) {
   std::string tried;
@@ -158,13 +167,13 @@ std::string describe_unfinished(const Summary& summary, const std::string& test)
   return text + "; the test never ends, or it needs a longer --time";
 }
 
-void write_survey(std::ostream& out, const Survey& survey, const TextStyle& style) {
-  std::string seen = survey.is_preloaded
+void write_observed_code(std::ostream& out, const ObservedCode& observed, const TextStyle& style) {
+  std::string seen = observed.is_preloaded
                          ? "threads, locks, waits and the heap, through the preloaded runtime"
                          : "the instrumented code";
-  if (survey.functions > 0) seen += "; " + counted(survey.functions, "declared function");
+  if (observed.functions > 0) seen += "; " + counted(observed.functions, "declared function");
   std::vector<std::string> unseen;
-  for (const Survey::Rewritten& module : survey.watched) {
+  for (const ObservedCode::Rewritten& module : observed.watched) {
     seen += fmt::format("; the memory accesses of {} in {}",
                         counted(module.instructions, "instruction"), module.name);
     if (module.left_alone > 0)
@@ -174,30 +183,30 @@ void write_survey(std::ostream& out, const Survey& survey, const TextStyle& styl
       unseen.push_back(fmt::format("{} of code in {} that have no unwind table",
                                    counted(module.unlisted_bytes, "byte"), module.name));
   }
-  for (const std::string& library : survey.awaited)
+  for (const std::string& library : observed.awaited)
     seen += fmt::format("; the memory accesses in {}, once it is opened", library);
-  if (!survey.unwatched.empty()) {
+  if (!observed.unwatched.empty()) {
     unseen.push_back(
         fmt::format("memory accesses and atomics in {} (see --watch-memory and --watch-library)",
-                    fmt::join(survey.unwatched, ", ")));
+                    fmt::join(observed.unwatched, ", ")));
   }
-  if (!survey.watched.empty() || !survey.awaited.empty())
+  if (!observed.watched.empty() || !observed.awaited.empty())
     unseen.emplace_back("what a thread of watched code does to its own stack and thread-locals");
   unseen.emplace_back("accesses inside the C and C++ run-time libraries");
   write_prose(out, "  Observed: " + seen + '.', style);
   write_prose(out, fmt::format("  Not observed: {}.", fmt::join(unseen, "; ")), style);
 }
 
-void write_hazards(std::ostream& out, const Summary& summary, const TextStyle& style,
-                   bool briefly) {
-  const std::span<const HazardReport> all = summary.hazards;
+void write_detector_reports(std::ostream& out, const Summary& summary, const TextStyle& style,
+                            bool briefly) {
+  const std::span<const ResolvedReport> all = summary.detector_reports;
   const auto races =
-      static_cast<std::size_t>(std::ranges::count_if(all, is_race, &HazardReport::kind));
+      static_cast<std::size_t>(std::ranges::count_if(all, is_race, &ResolvedReport::kind));
   write_list(out, all.first(races),
              counted(races, "data race") + " (--fail-on race minimizes one):", style, briefly);
   write_list(out, all.subspan(races),
              counted(all.size() - races, "suspicion") + ", which may be wrong:", style, briefly);
-  if (summary.has_more_hazards)
+  if (summary.has_more_detector_reports)
     write_prose(out, "  Further runs had others, which are not described.", style);
 }
 

@@ -38,7 +38,7 @@ Tone tone_of(const Row& row) {
   return kTones.at(static_cast<std::size_t>(row.kind));
 }
 
-/// The row in a column of this width. The location goes on a line of its own if it must.
+/// Returns the row in a column of this width. The location goes on a line of its own if it must.
 std::vector<std::string> cells_of(const Row& row, std::size_t width) {
   const std::string left = shortened(left_part(row), width);
   const std::string location = shortened(printable(row.location), width);

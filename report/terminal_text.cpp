@@ -42,7 +42,7 @@ std::size_t width_of(char32_t code) {
   return wide ? 2 : 1;
 }
 
-/// The longest start of the text that fits.
+/// Returns the longest start of the text that fits.
 std::string_view head(std::string_view text, std::size_t width) {
   std::size_t end = 0;
   while (end < text.size()) {

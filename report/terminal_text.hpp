@@ -8,17 +8,18 @@
 
 namespace stressmin {
 
-/// The text with control characters, direction overrides and invalid UTF-8 written as escapes.
+/// Returns the text with control characters, direction overrides and invalid UTF-8 written as
+/// escapes.
 std::string printable(std::string_view text);
 
 std::size_t width_of(std::string_view text);
 
-/// The text, with ".." in place of its middle if it is wider than `width`.
+/// Returns the text, with ".." in place of its middle if it is wider than `width`.
 std::string shortened(std::string_view text, std::size_t width);
 
 std::string padded(std::string text, std::size_t width);
 
-/// The text broken at spaces into lines of at most `width`, each ended by a newline.
+/// Returns the text broken at spaces into lines of at most `width`, each ended by a newline.
 std::string wrapped(std::string_view text, std::size_t width);
 
 }  // namespace stressmin

@@ -11,7 +11,7 @@
 namespace stressmin {
 
 /// What a command found out about one test.
-struct Verdict {
+struct TestResult {
   std::string test;
   std::string title;                // the name of the test, or else that of the program
   bool lists_all_failures = false;  // The search went on after the first.
@@ -21,8 +21,8 @@ struct Verdict {
   std::string path;            // of the trace
   std::optional<std::uint64_t> candidates;
   std::optional<Summary> summary;            // of the search, if there was one
-  std::optional<Survey> survey;              // of a binary
-  std::vector<Verdict> failures;             // with --keep-going: all of them, the first included
+  std::optional<ObservedCode> observed;      // of a binary
+  std::vector<TestResult> failures;          // with --keep-going: all of them, the first included
   std::optional<std::uint64_t> occurrences;  // of one of those
   std::optional<Clustering> clustering;
   std::string settings;  // that `tune` has written

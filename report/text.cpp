@@ -22,7 +22,8 @@ constexpr std::size_t kRowsInALoop = 2;
 constexpr std::size_t kMostOutputLines = 20;
 constexpr std::size_t kMostFrames = 8;
 
-/// "... 12 rows left out". Where events were not kept, the rows are not known, so it counts events.
+/// Returns text such as "... 12 rows left out". Where events were not kept, the rows are not known,
+/// so it counts events.
 std::string describe_omission(const Run& run, std::span<const Row> rows, std::size_t begin,
                               std::size_t end) {
   if (run.is_whole()) return fmt::format("... {} left out", counted(end - begin, "row"));
@@ -35,7 +36,7 @@ std::string describe_omission(const Run& run, std::span<const Row> rows, std::si
   return fmt::format("... {} of all threads left out", counted(to - from, "event"));
 }
 
-/// Of a long story, the rows around the marks and at the end.
+/// Shortens a long timeline to the rows around the marks and at the end.
 std::vector<Row> abridge(const Run& run, const std::vector<Row>& rows) {
   if (rows.size() <= kMostRows) return rows;
   std::vector<bool> kept(rows.size());
@@ -100,8 +101,8 @@ void write_stack(std::ostream& out, const Run& run, const TextStyle& style) {
   // How the main thread came to its final check is no news.
   const bool is_final_check =
       failure.kind == FailureKind::assertion && failure.thread == kMainThread;
-  if (failure.place == kNone || !failure.waiters.empty() || is_final_check) return;
-  const std::vector<SourceLine>& frames = run.places[failure.place].source;
+  if (failure.call_stack == kNone || !failure.waiters.empty() || is_final_check) return;
+  const std::vector<SourceLine>& frames = run.call_stacks[failure.call_stack].source;
   // One frame with a line says no more than the headline does.
   if (frames.empty() || (frames.size() == 1 && !frames.front().file.empty())) return;
   out << '\n';
@@ -149,14 +150,14 @@ void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
 void write_text(std::ostream& out, const Trace& trace, const std::string& path,
                 const TextStyle& style, std::optional<Effort> effort) {
   write_headline(out, trace, style, effort);
-  Story story = tell(trace);
-  write_calls(out, "first", story.prefix, style);
-  const std::vector<Row> rows = abridge(trace.run, story.rows);
+  Timeline timeline = build_timeline(trace);
+  write_calls(out, "first", timeline.prefix, style);
+  const std::vector<Row> rows = abridge(trace.run, timeline.rows);
   if (!rows.empty()) write_table(out << '\n', rows, style);
-  write_calls(out, "then", story.observers, style);
+  write_calls(out, "then", timeline.observers, style);
   write_origins(out, trace.run, rows, style);
   write_stack(out, trace.run, style);
-  if (trace.run.failure->testimony) {
+  if (trace.run.failure->violation) {
     out << '\n';
     for (const std::string& line : describe_serial_orders(trace.run)) write_prose(out, line, style);
   }
@@ -165,7 +166,7 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
       write_prose(out << '\n', explain(trace.run, *trace.reduction->cause), style, Tone::marked);
     for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
   }
-  if (trace.run.failure->testimony) {
+  if (trace.run.failure->violation) {
     out << '\n';
     // Never broken, since it is there to be copied.
     for (const std::string& line : write_as_test(trace))
@@ -190,7 +191,7 @@ void write_events(std::ostream& out, const Run& run) {
         "{}\t{}\t{}\t{}\t{}\t{}\n", number_of(run, i) + 1, event.thread,
         event.call == kNone ? "-" : std::to_string(run.calls[event.call].id.iteration + 1),
         name_of(event.kind), printable(detail_of(run, i)),
-        printable(describe_place(run, event.place)));
+        printable(describe_location(run, event.call_stack)));
   }
 }
 

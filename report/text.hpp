@@ -25,7 +25,7 @@ struct Effort {
   double seconds = 0;
 };
 
-/// "74 runs, 0.08 s"
+/// Returns text such as "74 runs, 0.08 s"
 std::string describe(const Effort& effort);
 
 /// The failure, and the size of the test.

@@ -16,7 +16,7 @@
 namespace stressmin {
 namespace {
 
-/// For each event, whether another thread had been spawned and not yet been joined.
+/// Tells for each event whether another thread had been spawned and not yet been joined.
 std::vector<bool> find_company(const Run& run) {
   std::vector<bool> company;
   std::int64_t others = 0;
@@ -28,9 +28,9 @@ std::vector<bool> find_company(const Run& run) {
   return company;
 }
 
-class Teller {
+class TimelineBuilder {
  public:
-  Teller(const Run& run, std::span<const std::uint32_t> marked)
+  TimelineBuilder(const Run& run, std::span<const std::uint32_t> marked)
       : run_(run),
         marked_(marked),
         contention_(run),
@@ -47,7 +47,7 @@ class Teller {
     }
   }
 
-  Story tell() && {
+  Timeline build() && {
     auto gap = run_.gaps.begin();
     for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
       if (gap != run_.gaps.end() && gap->before == i) {
@@ -60,16 +60,16 @@ class Teller {
     for (const auto& [index, thread] : threads_) finish_loop(thread);
     if (run_.failure && run_.failure->kind != FailureKind::nonlinearizable)
       add_ending(*run_.failure);
-    // A thread that only starts the others is no part of the story.
+    // A thread that only starts the others is no part of the timeline.
     std::erase_if(rows_, [&](const Row& row) { return !threads_[row.thread].has_rows; });
     for (Row& row : rows_) {
       const ThreadState& thread = threads_[row.thread];
       if (thread.has_calls && thread.acts_outside_calls) ++row.depth;
     }
-    Story story{.rows = fold_lines(run_, fold_calls(std::move(rows_)))};
-    for (Row& row : fold_calls(std::move(prefix_))) story.prefix.push_back(std::move(row.text));
-    for (Row& row : observers_) story.observers.push_back(std::move(row.text));
-    return story;
+    Timeline timeline{.rows = fold_lines(run_, fold_calls(std::move(rows_)))};
+    for (Row& row : fold_calls(std::move(prefix_))) timeline.prefix.push_back(std::move(row.text));
+    for (Row& row : observers_) timeline.observers.push_back(std::move(row.text));
+    return timeline;
   }
 
  private:
@@ -129,19 +129,19 @@ class Teller {
     } else if (!folded && is_worth_a_row(index) && (is_marked(index) || !repeats(event))) {
       add({Row::Kind::event, event.thread, thread.depth, is_marked(index),
            std::string(name_of(event.kind)), detail_of(run_, index),
-           describe_place(run_, event.place), index});
+           describe_location(run_, event.call_stack), index});
     }
   }
 
   [[nodiscard]] const Answer* answer_of(CallIndex call) const {
-    if (!run_.failure || !run_.failure->testimony) return nullptr;
-    const std::vector<Answer>& answers = run_.failure->testimony->answers;
+    if (!run_.failure || !run_.failure->violation) return nullptr;
+    const std::vector<Answer>& answers = run_.failure->violation->answers;
     const auto found = std::ranges::find(answers, call, &Answer::call);
     return found == answers.end() ? nullptr : &*found;
   }
 
   [[nodiscard]] std::string remark_on(const Answer& answer) const {
-    return run_.failure->testimony->culprit == answer.call ? "  <- no serial order gives this" : "";
+    return run_.failure->violation->culprit == answer.call ? "  <- no serial order gives this" : "";
   }
 
   [[nodiscard]] std::string text_of_whole(CallIndex call) const {
@@ -167,7 +167,7 @@ class Teller {
     constexpr std::size_t kRemembered = 32;
     ThreadState& thread = threads_[event.thread];
     const std::uint64_t signature =
-        mix(mix(event.place, event.call),
+        mix(mix(event.call_stack, event.call),
             mix(event.address, event.value * 64 + static_cast<std::uint64_t>(event.kind)));
     const auto seen = std::ranges::count(thread.recent, signature);
     if (seen >= 2 && (thread.loop_steps > 0 || thread.streak >= 2)) {
@@ -230,15 +230,15 @@ class Teller {
 
   void add_ending(const Failure& failure) {
     const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location,
-                             PlaceIndex place) {
+                             CallStackIndex call_stack) {
       const bool is_code =
-          !instruction_of(run_, place).empty() && location == location_of(run_, place);
+          !instruction_of(run_, call_stack).empty() && location == location_of(run_, call_stack);
       add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text),
-           is_code ? describe_place(run_, place) : location, kNone, place});
+           is_code ? describe_location(run_, call_stack) : location, kNone, call_stack});
     };
     for (const Waiter& waiter : failure.waiters) {
       if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;
-      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location, waiter.place);
+      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location, waiter.call_stack);
     }
     if (failure.waiters.empty() && failure.thread != kNone &&
         (failure.thread != kMainThread || threads_[kMainThread].has_rows)) {
@@ -248,7 +248,7 @@ class Teller {
               has_variety                              ? failure.variety
               : failure.kind == FailureKind::assertion ? "check fails"
                                                        : std::string(name_of(failure.kind)),
-              failure.location, failure.place);
+              failure.location, failure.call_stack);
     }
   }
 
@@ -265,28 +265,28 @@ class Teller {
 
 }  // namespace
 
-Story tell(const Run& run, std::span<const std::uint32_t> marked) {
-  return Teller(run, marked).tell();
+Timeline build_timeline(const Run& run, std::span<const std::uint32_t> marked) {
+  return TimelineBuilder(run, marked).build();
 }
 
-Story tell(const Trace& trace) {
-  Story story = tell(trace.run, critical_events(trace));
+Timeline build_timeline(const Trace& trace) {
+  Timeline timeline = build_timeline(trace.run, critical_events(trace));
   if (!trace.reduction || !trace.reduction->cause || trace.reduction->cause->missing == kNone)
-    return story;
+    return timeline;
   const Cause& cause = *trace.reduction->cause;
   const Event& missing = cause.passing.events[cause.missing];
   const ThreadIndex thread = index_of(trace.run, cause.passing.threads[missing.thread].key);
-  // A thread that is left waiting has its last step in the story already.
+  // A thread that is left waiting has its last step in the timeline already.
   if (thread == kNone ||
       std::ranges::count(trace.run.failure->waiters, thread, &Waiter::thread) > 0)
-    return story;
-  story.rows.push_back({.kind = Row::Kind::remark,
-                        .thread = thread,
-                        .marked = true,
-                        .verb = std::string(name_of(missing.kind)),
-                        .text = object_of_missing(trace.run, cause) + " (not reached)",
-                        .location = describe_place(cause.passing, missing.place)});
-  return story;
+    return timeline;
+  timeline.rows.push_back({.kind = Row::Kind::remark,
+                           .thread = thread,
+                           .marked = true,
+                           .verb = std::string(name_of(missing.kind)),
+                           .text = object_of_missing(trace.run, cause) + " (not reached)",
+                           .location = describe_location(cause.passing, missing.call_stack)});
+  return timeline;
 }
 
 }  // namespace stressmin

@@ -22,19 +22,19 @@ struct Row {
   std::string text;
   std::string location;
   std::uint32_t event = kNone;
-  PlaceIndex place = kNone;  // of an ending
+  CallStackIndex call_stack = kNone;  // of an ending
 };
 
 /// What is worth telling of a run. A call is unfolded only if a switch, a block or a marked event
 /// falls inside it. Memory that no two threads contend for is left out, and repetitions are folded.
-struct Story {
+struct Timeline {
   std::vector<std::string> prefix;  // the calls that were made before any thread started
   std::vector<Row> rows;
   std::vector<std::string> observers;  // those made after all had ended
 };
 
-Story tell(const Run& run, std::span<const std::uint32_t> marked);
-/// The story of the trace's failing run, with its cause marked.
-Story tell(const Trace& trace);
+Timeline build_timeline(const Run& run, std::span<const std::uint32_t> marked);
+/// Returns the timeline of the trace's failing run, with its cause marked.
+Timeline build_timeline(const Trace& trace);
 
 }  // namespace stressmin

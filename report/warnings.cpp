@@ -46,7 +46,8 @@ struct WarningText {
 std::string describe(const SearchWarning& warning) { return std::visit(WarningText(), warning); }
 
 std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>& was_noticed,
-                                               const Survey& survey, bool has_stress_tests) {
+                                               const ObservedCode& observed,
+                                               bool has_stress_tests) {
   std::vector<std::string> lines;
   const auto add = [&](Notice notice, const char* line) {
     if (was_noticed(notice)) lines.emplace_back(line);
@@ -63,9 +64,9 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
   add(Notice::foreign_allocator,
       "the program has a malloc of its own, so heap addresses are not controlled and use after "
       "free is not seen");
-  if (!survey.awaited.empty() && !was_noticed(Notice::awaited_library))
-    lines.push_back("--watch-library: the program never opened " + survey.awaited.front());
-  for (const Survey::Rewritten& module : survey.watched) {
+  if (!observed.awaited.empty() && !was_noticed(Notice::awaited_library))
+    lines.push_back("--watch-library: the program never opened " + observed.awaited.front());
+  for (const ObservedCode::Rewritten& module : observed.watched) {
     if (module.instructions == 0 && module.unlisted_bytes > 0)
       lines.push_back(module.name +
                       " was built without unwind tables, so none of its code is watched");

@@ -32,7 +32,7 @@ std::string name_if_any(std::uint64_t thread) {
   return thread == kNone ? "" : thread_name(static_cast<ThreadIndex>(thread));
 }
 
-/// "write of count (queue.hpp:12)"
+/// Returns text such as "write of count (queue.hpp:12)"
 std::string mention(const Run& run, std::size_t index, const std::string& object) {
   const Event& event = run.events[index];
   std::string text(name_of(event.kind));
@@ -40,7 +40,7 @@ std::string mention(const Run& run, std::size_t index, const std::string& object
     const bool is_signal = acts_on_condition(event.kind);
     text.append(is_signal ? " on " : " of ").append(object);
   }
-  const std::string location = location_of(run, event.place);
+  const std::string location = location_of(run, event.call_stack);
   return location.empty() ? text : fmt::format("{} ({})", text, location);
 }
 
@@ -95,9 +95,9 @@ std::string describe(const Failure& failure) {
                      failure.message);
 }
 
-std::string describe_place(const Run& run, PlaceIndex place) {
-  const std::string_view instruction = instruction_of(run, place);
-  return location_of(run, place).append(instruction.empty() ? "" : ": ").append(instruction);
+std::string describe_location(const Run& run, CallStackIndex call_stack) {
+  const std::string_view instruction = instruction_of(run, call_stack);
+  return location_of(run, call_stack).append(instruction.empty() ? "" : ": ").append(instruction);
 }
 
 std::string object_of(const Run& run, std::size_t event) {

@@ -12,54 +12,55 @@
 
 namespace stressmin {
 
-/// "10,000"
+/// Returns text such as "10,000"
 std::string grouped(std::uint64_t number);
 
-/// "1 call", "10,000 calls"
+/// Returns text such as "1 call", "10,000 calls"
 std::string counted(std::uint64_t number, std::string_view noun);
 
-/// "2 threads, 3 calls, 1 preemption"
+/// Returns text such as "2 threads, 3 calls, 1 preemption"
 std::string describe(const RunSize& size);
 
-/// The size of the failing run and, if it was minimized, of the original.
+/// Returns the size of the failing run and, if it was minimized, of the original.
 std::string describe_size(const Trace& trace);
 
 /// Returns "still fails", "no longer fails" or "fails in another way".
 std::string_view describe(Retest result);
 
-/// "the trace holds 32,768 of the run's 80,000,017 events"
+/// Returns text such as "the trace holds 32,768 of the run's 80,000,017 events"
 std::string describe_kept_part(const Run& run);
 
-/// The object of the cause's step that the failing run has ended without.
+/// Returns the object of the cause's step that the failing run has ended without.
 std::string object_of_missing(const Run& run, const Cause& cause);
 
 /// Returns the name of the test, or else that of the program.
 std::string title_of(const Program& program);
 
-/// "check failed at bank.cpp:31: total == expected (400 vs 800)"
+/// Returns text such as "check failed at bank.cpp:31: total == expected (400 vs 800)"
 std::string describe(const Failure& failure);
 
-/// "account.hpp:27", or in a binary "bank+0x12ab: add [rdi], eax"
-std::string describe_place(const Run& run, PlaceIndex place);
+/// Returns text such as "account.hpp:27", or in a binary "bank+0x12ab: add [rdi], eax"
+std::string describe_location(const Run& run, CallStackIndex call_stack);
 
-/// The name of the event's object, or nothing if it has none.
+/// Returns the name of the event's object, or nothing if it has none.
 std::string object_of(const Run& run, std::size_t event);
 
-/// What follows the event's kind: its object and value, its call, or the thread that it acts on.
+/// Returns what follows the event's kind: its object and value, its call, or the thread that it
+/// acts on.
 std::string detail_of(const Run& run, std::size_t event);
 
 std::string text_of(const Call& call);
 
-/// "pop() -> 3", "pop() throws Empty", "pop() blocks", or just "push(3)".
+/// Returns text such as "pop() -> 3", "pop() throws Empty", "pop() blocks", or just "push(3)".
 std::string with_answer(const Call& call, const Answer& answer);
 
-/// One sentence that says which ordering makes the test fail.
+/// Returns one sentence that says which ordering makes the test fail.
 std::string explain(const Run& run, const Cause& cause);
 
-/// A word that a POSIX shell reads as this text.
+/// Returns a word that a POSIX shell reads as this text.
 std::string quoted_for_shell(const std::string& text);
 
-/// A word that a POSIX shell and a command read as this path.
+/// Returns a word that a POSIX shell and a command read as this path.
 std::string shell_word(const std::string& text);
 
 }  // namespace stressmin

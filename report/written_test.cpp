@@ -8,7 +8,7 @@
 namespace stressmin {
 namespace {
 
-/// What follows the first brace, if that is still the innermost open one at the end.
+/// Returns what follows the first brace, if that is still the innermost open one at the end.
 std::string_view open_block(std::string_view text) {
   const std::size_t first = std::min(text.find('{'), text.size());
   int depth = 0;
@@ -24,8 +24,8 @@ const SourceLine* line_of_test(const Run& run) {
     const bool is_own = event.kind == EventKind::call_begin ||
                         (event.kind == EventKind::spawn && event.value != kNone &&
                          run.threads[event.value].team == generated::kTeam);
-    if (is_own && event.place != kNone && !run.places[event.place].source.empty())
-      return &run.places[event.place].source.front();
+    if (is_own && event.call_stack != kNone && !run.call_stacks[event.call_stack].source.empty())
+      return &run.call_stacks[event.call_stack].source.front();
   }
   return nullptr;
 }

@@ -9,14 +9,14 @@ namespace stressmin {
 
 /// An operation that a thread has done, as the analyses see it. Not every one is an event of the
 /// trace, but each can order others.
-struct Action : Operation {
+struct AnalysisEvent : Operation {
   std::uint8_t flags = 0;  // EventFlag bits
   Visibility visibility = Visibility::step;
   bool is_foreign = false;  // It is made in, or for, a library that has no hooks.
   ThreadIndex thread = kMainThread;
-  ThreadIndex peer = kNone;       // the thread that it spawns or joins
-  PlaceIndex place = kNone;       // known in recorded runs
-  std::uint32_t event_index = 0;  // in recorded runs: how many events came before it
+  ThreadIndex peer = kNone;           // the thread that it spawns or joins
+  CallStackIndex call_stack = kNone;  // known in recorded runs
+  std::uint32_t event_index = 0;      // in recorded runs: how many events came before it
 };
 
 /// A stretch of memory, and a name for it that is the same in every run.
@@ -33,24 +33,24 @@ struct Origin {
 /// The observer of runs that need not be recorded. Unlike an Observer it pays for no text, values
 /// or frames, and it also sees what is no event: without that it would miss orderings, and report
 /// races that are none.
-class Watcher {
+class AnalysisListener {
  public:
-  Watcher() = default;
-  Watcher(const Watcher&) = delete;
-  Watcher& operator=(const Watcher&) = delete;
-  virtual ~Watcher() = default;
+  AnalysisListener() = default;
+  AnalysisListener(const AnalysisListener&) = delete;
+  AnalysisListener& operator=(const AnalysisListener&) = delete;
+  virtual ~AnalysisListener() = default;
 
   [[nodiscard]] virtual bool wants_stacks() const = 0;
   [[nodiscard]] virtual bool wants_origins() const = 0;
 
-  /// Whether it has seen as much of the run as it has room for.
+  /// Returns whether it has seen as much of the run as it has room for.
   [[nodiscard]] virtual bool is_full() const = 0;
 
   virtual void on_thread(ThreadIndex thread, ThreadKey key) = 0;
   virtual void on_origin(const Origin& origin) = 0;
 
-  /// Returns the failure that the action amounts to, or null.
-  virtual const Failure* on_action(const Action& action) = 0;
+  /// Returns the failure that the event amounts to, or null.
+  virtual const Failure* on_event(const AnalysisEvent& event) = 0;
 
   virtual void on_wake(ThreadIndex waker, ThreadIndex woken) = 0;
 

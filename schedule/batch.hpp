@@ -30,7 +30,7 @@ struct Slice {
 
 /// How one run of a batch differs from the others. It is plain data, with its lists in the batch's
 /// tables, so that tens of thousands of them travel to a worker in one copy.
-struct Recipe {
+struct RunSpec {
   struct Sampled {
     Sampler sampler = Sampler::random;
     Slice orderings;
@@ -45,24 +45,24 @@ struct Recipe {
   std::uint64_t turn = Pacing::kLongTurn;
   std::uint64_t pace = Pacing::kQuickPace;
 
-  std::uint32_t scenario = kNone;  // in Series::scenarios
-  std::uint32_t setting = kNone;   // in Series::settings
+  std::uint32_t scenario = kNone;  // in Batch::scenarios
+  std::uint32_t setting = kNone;   // in Batch::settings
   std::variant<Sampled, Path> strategy = Sampled();
-  Scrutiny scrutiny = Scrutiny::none;
-  bool sifts = false;
+  AnalysisLevel analysis_level = AnalysisLevel::none;
+  bool filters_accesses = false;
   bool swaps_heap_policy = false;
 };
 
-/// Many runs of one plan that differ only in their seeds, or as their recipes say, up to the first
+/// Many runs of one plan that differ only in their seeds, or as their specs say, up to the first
 /// that reaches the goal.
-struct Series {
+struct Batch {
   enum class Goal : std::uint8_t {
     pass,
     pass_so_far,  // a pass or a cut
     failure,
     trouble,         // anything but a pass or a cut
     serial_trouble,  // the same, in a run where no two calls overlapped
-    problem,         // trouble that is no failure; failures come back as sightings
+    problem,         // trouble that is no failure; failures come back as feedback
   };
 
   Plan plan;
@@ -71,18 +71,18 @@ struct Series {
   std::uint64_t first = 0;
   std::uint64_t count = 1;
   bool vary_scenario = false;
-  std::vector<Recipe> recipes;  // none, or one for each run from `first` on
+  std::vector<RunSpec> specs;  // none, or one for each run from `first` on
   std::vector<Ordering> orderings;
   std::vector<Decision> decisions;
   std::vector<Scenario> scenarios;
   std::vector<Setting> settings;
-  std::uint64_t least_pace = 0;  // for the recipes
+  std::uint64_t least_pace = 0;  // for the specs
 
   /// Turns `plan` into the plan of run `number`.
   void select(std::uint64_t number);
 
-  /// The same series, with only the runs [begin, end).
-  [[nodiscard]] Series part(std::uint64_t begin, std::uint64_t end) const;
+  /// Returns the same batch, with only the runs [begin, end).
+  [[nodiscard]] Batch part(std::uint64_t begin, std::uint64_t end) const;
 };
 
 }  // namespace stressmin

@@ -19,8 +19,8 @@ constexpr bool overlap(const Footprint& a, const Footprint& b) {
          b.address < a.address + std::max<std::uint64_t>(a.size, 1);
 }
 
-/// Whether two steps of different threads may give another result in the other order. Schedulers,
-/// detectors and the search for a cause all use this one relation.
+/// Returns whether two steps of different threads may give another result in the other order.
+/// Schedulers, detectors and the search for a cause all use this one relation.
 constexpr bool conflict(const Footprint& a, const Footprint& b) {
   return (a.modifies || b.modifies) && overlap(a, b);
 }

@@ -35,7 +35,7 @@ inline constexpr auto kMetricNames = std::to_array<std::string_view>(
      "GoldiLockSC", "GoldiLockSC*", "Avio", "Avio*", "GoodLock", "GoodLock*", "HBPair", "HBPair*"});
 
 /// What is measured in a run.
-struct Gauges {
+struct CoverageOptions {
   /// GoldiLocks is a race detector, and it finds just what happens-before does.
   [[nodiscard]] bool needs_races() const {
     return metrics.has(Metric::goldilock) || metrics.has(Metric::goldilock_star) ||
@@ -43,8 +43,8 @@ struct Gauges {
   }
 
   SetOf<Metric> metrics;
-  bool surveys_places = false;  // which were visited, and which contended
-  bool repeats_itself = false;  // each run tells all, and not only what is new to its process
+  bool reports_contention = false;  // which were visited, and which contended
+  bool repeats_itself = false;      // each run tells all, and not only what is new to its process
 };
 
 }  // namespace stressmin

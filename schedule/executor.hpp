@@ -35,16 +35,17 @@ struct Outcome {
   std::vector<Poll> waits;
   Run run;
   std::uint64_t steps = 0;
-  /// Equal for failures that are the same. Failures that differ in it may still be the same.
+  /// This is equal for failures that are the same. Failures that differ in it may still be the
+  /// same.
   std::uint64_t signature = 0;
 };
 
-struct SeriesResult {
+struct BatchResult {
   std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
   bool complete = true;                  // false if the time ran out first
   std::uint64_t runs = 0;                // that ended, without `reached` and those above it
   std::uint64_t steps = 0;               // of those runs
-  std::vector<Sighting> sightings;       // of those runs, in their order; a repeat may be left out
+  std::vector<Feedback> feedback;        // of those runs, in their order; a repeat may be left out
   std::uint64_t steps_of_reached = 0;
   /// The longest of the runs that were stopped. It has no events, and the waiters of its failure
   /// say where its threads were.
@@ -65,50 +66,51 @@ class Executor {
   /// Records one run of each plan, each in a fresh process. Failures come with their locations.
   virtual std::vector<Outcome> run_all(std::span<const Plan> plans) = 0;
 
-  /// Runs a series without recording.
-  virtual SeriesResult run_series(const Series& series) = 0;
+  /// Runs a batch without recording.
+  virtual BatchResult run_batch(const Batch& batch) = 0;
 
   /// From now on runs are stopped, in their middle if need be, at the deadline or when the user
   /// interrupts. With no deadline, nothing stops them. Returns the one before.
   virtual std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) = 0;
 
-  /// Whether a run would be stopped now.
+  /// Returns whether a run would be stopped now.
   [[nodiscard]] virtual bool is_out_of_time() const = 0;
 
   /// Gives every place its source lines and every object its name, as a report needs them.
   virtual void annotate(Run& /*run*/) {}
 
-  /// How many plans `run_all` runs at once.
+  /// Returns how many plans `run_all` runs at once.
   [[nodiscard]] virtual std::uint32_t width() const { return 1; }
 
-  /// Whether the runs of a series share a process, which makes each about 50 times cheaper.
+  /// Returns whether the runs of a batch share a process, which makes each about 50 times cheaper.
   [[nodiscard]] virtual bool reuses_processes() const { return false; }
 
-  /// From now on gives each run a process of its own and runs one at a time. Returns false if that
+  /// Gives each later run a process of its own, and runs one at a time. Returns false if that
   /// was so already.
   virtual bool isolate_runs() { return false; }
 
-  /// Whether the user has asked to stop.
+  /// Returns whether the user has asked to stop.
   [[nodiscard]] virtual bool interrupted() const { return false; }
 
-  /// Every execution so far.
+  /// Returns every execution so far.
   [[nodiscard]] virtual std::uint64_t runs() const = 0;
 
-  /// How many runs of this length a bounded search may make. `effort` 1 costs about a millisecond.
+  /// Returns how many runs of this length a bounded search may make. `effort` 1 costs about a
+  /// millisecond.
   [[nodiscard]] std::uint64_t affordable_runs(std::uint64_t events, std::uint64_t effort) const {
     constexpr std::uint64_t kStepsPerEffort = 50'000;
     return 1 + effort * kStepsPerEffort / (events + overhead_of_a_run(reuses_processes()));
   }
 
-  /// What a run costs before its first step, in steps.
+  /// Returns what a run costs before its first step, in steps.
   static std::uint64_t overhead_of_a_run(bool reuses_processes) {
     return reuses_processes ? 200 : 8'000;
   }
 
-  /// For a run of which only the outcome matters. It keeps no events, and so is fast.
+  /// Makes a run of which only the outcome matters. It keeps no events, and so is fast.
   Outcome probe(Plan plan) {
     plan.windows = {.spans = {}};
-    plan.scrutiny = Scrutiny::none;
+    plan.analysis_level = AnalysisLevel::none;
     return run(plan);
   }
 

@@ -19,18 +19,18 @@ namespace feedback {
 
 /// A plain access was made here.
 struct Accessed {
-  Spot spot;
+  LocationId location_id;
 };
 
 /// A step here has conflicted with a step of another thread.
 struct Shared {
-  Spot spot;
+  LocationId location_id;
   bool is_under_common_lock;
 };
 
 /// Two steps have conflicted, and might be swapped.
 struct Conflict {
-  Lead lead;
+  ConflictPair pair;
 };
 
 /// This ordering would make a detector's suspicion real.
@@ -40,8 +40,8 @@ struct Suspicion {
 
 /// The reader saw what another thread did at `writer`, or if that is none, saw no other's write.
 struct ReadsFrom {
-  Spot writer;
-  Spot reader;
+  LocationId writer;
+  LocationId reader;
 };
 
 /// This is a hash of all the run's ReadsFrom pairs.
@@ -51,13 +51,13 @@ struct Behaviour {
 
 /// One thread has passed one location so often.
 struct StepCount {
-  Tally tally;
+  LocationCount count;
 };
 
 /// A detector has reported something.
 struct Detected {
   std::uint64_t identity;
-  Hazard::Kind kind;
+  DetectorReport::Kind kind;
 };
 
 /// AtomRace has fired.
@@ -81,7 +81,7 @@ struct RaceWarning {
 
 /// A lock or a shared access was reached through this call stack.
 struct Visited {
-  Site site;
+  StackHash stack_hash;
   bool is_contended;
 };
 
@@ -145,7 +145,7 @@ struct TestIdentity {
 
 /// The prefix has run without a fault.
 struct PrefixState {
-  std::uint64_t state;       // as in Transcript::state
+  std::uint64_t state;       // as in History::state
   std::uint32_t appearance;  // a hash of the observers' results
 };
 
@@ -172,7 +172,7 @@ using Fact =
                  feedback::StuckAtLock, feedback::FailsSerially>;
 
 /// A fact, and the number of the run that it is about.
-struct Sighting {
+struct Feedback {
   /// Returns null if the fact is of another type.
   template <class Type>
   [[nodiscard]] const Type* as() const {
@@ -183,24 +183,24 @@ struct Sighting {
   std::uint64_t run = 0;
 };
 
-static_assert(std::is_trivially_copyable_v<Sighting>);
+static_assert(std::is_trivially_copyable_v<Feedback>);
 
 /// Returns the first fact of this type, or null.
 template <class Type>
-const Type* find_fact(std::span<const Sighting> all) {
-  for (const Sighting& each : all) {
+const Type* find_fact(std::span<const Feedback> all) {
+  for (const Feedback& each : all) {
     if (const Type* fact = each.as<Type>()) return fact;
   }
   return nullptr;
 }
 
 /// Takes the facts of the run in progress.
-class Logbook {
+class FeedbackSink {
  public:
   virtual void write(const Fact& fact) = 0;
 
  protected:
-  ~Logbook() = default;
+  ~FeedbackSink() = default;
 };
 
 }  // namespace stressmin

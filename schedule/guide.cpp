@@ -9,7 +9,7 @@ Guide guide_of(const Run& run) {
     const bool notifies = event.kind == EventKind::notify;
     guide.steps.push_back({.thread = event.thread,
                            .call = call_tag_of(run, event),
-                           .site = site_of(run, event),
+                           .stack_hash = stack_hash_of(run, event),
                            .woken = notifies ? static_cast<ThreadIndex>(event.value) : kNone,
                            .kind = event.kind,
                            .spurious = (event.flags & kSpurious) != 0,

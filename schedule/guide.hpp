@@ -7,10 +7,10 @@
 namespace stressmin {
 
 /// An event as a scheduler expects it.
-struct Step {
+struct GuideStep {
   ThreadIndex thread = kMainThread;  // an index into Guide::threads
   CallTag call = CallTag::outside;
-  Site site = Site::any;
+  StackHash stack_hash = StackHash::any;
   ThreadIndex woken = kNone;  // for a notify
   EventKind kind = EventKind::start;
   bool spurious = false;
@@ -20,10 +20,10 @@ struct Step {
 /// A sequence of steps to follow: a whole trace, or the retained part of one.
 struct Guide {
   std::vector<ThreadRecord> threads;
-  std::vector<Step> steps;
+  std::vector<GuideStep> steps;
 };
 
-/// One step for each event of the run, in order.
+/// Returns one step for each event of the run, in order.
 Guide guide_of(const Run& run);
 
 }  // namespace stressmin

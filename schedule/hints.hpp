@@ -8,32 +8,34 @@
 
 namespace stressmin {
 
-/// The spots that are not worth a choice, because they have only ever touched memory that no other
-/// thread had a conflicting use for. Spots that share a bit share a verdict.
-class Sieve {
+/// The locations that are not worth a choice, because they have only ever touched memory that no
+/// other thread had a conflicting use for. Locations that share a bit count as one.
+class LocalAccessFilter {
  public:
-  [[nodiscard, gnu::always_inline]] bool lets_through(Spot spot) const {
-    const std::uint32_t bit = bit_of(spot);
+  [[nodiscard, gnu::always_inline]] bool is_local(LocationId location_id) const {
+    const std::uint32_t bit = bit_of(location_id);
     return !words.empty() && (words[bit / 64] >> bit % 64 & 1) != 0;
   }
 
-  void set(Spot spot, bool lets_through) {
-    const std::uint32_t bit = bit_of(spot);
+  void set(LocationId location_id, bool is_local) {
+    const std::uint32_t bit = bit_of(location_id);
     words.resize(kBits / 64);
     const std::uint64_t mask = std::uint64_t{1} << bit % 64;
-    words[bit / 64] = lets_through ? words[bit / 64] | mask : words[bit / 64] & ~mask;
+    words[bit / 64] = is_local ? words[bit / 64] | mask : words[bit / 64] & ~mask;
   }
 
-  /// Whether `other` lets through all that this one does.
-  [[nodiscard]] bool is_part_of(const Sieve& other) const {
+  /// Returns whether `other` lets through all that this one does.
+  [[nodiscard]] bool is_part_of(const LocalAccessFilter& other) const {
     return words.empty() ||
            std::ranges::equal(words, other.words, [](std::uint64_t mine, std::uint64_t theirs) {
              return (mine & ~theirs) == 0;
            });
   }
 
-  /// A call instruction takes five bytes, so the two lowest bits tell no spots apart.
-  static std::uint32_t bit_of(Spot spot) { return static_cast<std::uint32_t>(spot) / 4 % kBits; }
+  /// A call instruction takes five bytes, so the two lowest bits tell no locations apart.
+  static std::uint32_t bit_of(LocationId location_id) {
+    return static_cast<std::uint32_t>(location_id) / 4 % kBits;
+  }
 
   std::vector<std::uint64_t> words;
 
@@ -41,43 +43,46 @@ class Sieve {
   static constexpr std::uint32_t kBits = 1 << 18;
 };
 
-/// How often one thread passed one spot.
-struct Tally {
+/// How often one thread passed one location.
+struct LocationCount {
   ThreadKey thread = ThreadKey::main;
-  Spot spot = Spot::none;
+  LocationId location_id = LocationId::none;
   std::uint32_t steps = 0;
 };
 
 /// What schedulers are told of a test's earlier runs.
-struct Lore {
-  [[nodiscard]] std::uint32_t steps_at(Spot spot) const {
+struct SchedulerHints {
+  [[nodiscard]] std::uint32_t steps_at(LocationId location_id) const {
     std::uint32_t steps = 0;
-    for (const Tally& tally : profile) steps += tally.spot == spot ? tally.steps : 0;
+    for (const LocationCount& count : profile)
+      steps += count.location_id == location_id ? count.steps : 0;
     return steps;
   }
 
-  Sieve sieve;
-  Sieve coarse_sieve;  // which also lets through what has only ever conflicted under a common lock
-  std::vector<Tally> profile;  // of one run, without what the sieve lets through; sorted by thread
-  std::uint32_t choices = 0;   // the sum of the profile, without what the coarse sieve lets through
-  /// For noise, both sorted: the steps that have conflicted, and where to wait so as to put one
-  /// off.
-  std::vector<Spot> contended;
-  std::vector<Spot> approaches;
+  LocalAccessFilter filter;
+  LocalAccessFilter
+      coarse_filter;  // which also lets through what has only ever conflicted under a common lock
+  std::vector<LocationCount>
+      profile;                // of one run, without what the filter calls local; sorted by thread
+  std::uint32_t choices = 0;  // the sum of the profile, without what the coarse filter calls local
+  /// Noise uses these two sorted lists: the steps that have conflicted, and where to wait so as to
+  /// put one off.
+  std::vector<LocationId> contended;
+  std::vector<LocationId> approaches;
 };
 
 /// An order of two steps that a scheduler can bring about: a thread that comes to `at` waits there
 /// until another has passed `until`.
 struct Ordering {
-  Spot at = Spot::none;
-  Spot until = Spot::none;
+  LocationId at = LocationId::none;
+  LocationId until = LocationId::none;
 };
 
 /// Two steps that have conflicted, as the ordering that would swap them.
-struct Lead {
+struct ConflictPair {
   Ordering ordering;
   /// The step that the ordering puts off. It may lie behind the lock at which its thread waits.
-  Spot delayed = Spot::none;
+  LocationId delayed = LocationId::none;
 };
 
 }  // namespace stressmin

@@ -37,10 +37,10 @@ class Observer {
   virtual void on_label(std::string_view /*text*/) {}
   virtual void on_pick(const Pick& /*pick*/) {}
   virtual void on_module(const Module& /*module*/) {}
-  virtual void on_place(Site /*site*/, std::span<const CodeAddress> /*stack*/) {}
+  virtual void on_call_stack(StackHash /*stack_hash*/, std::span<const CodeAddress> /*stack*/) {}
   virtual void on_region(const Region& /*region*/) {}
   virtual void on_declaration(const Declaration& /*declaration*/) {}
-  virtual void on_hazard(const Hazard& /*hazard*/) {}
+  virtual void on_detector_report(const DetectorReport& /*detector_report*/) {}
 };
 
 }  // namespace stressmin

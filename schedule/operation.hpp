@@ -6,17 +6,19 @@
 
 namespace stressmin {
 
-/// In the order, and with the values, of the compilers' __ATOMIC_ constants.
+/// These have the order and the values of the compilers' __ATOMIC_ constants.
 enum class MemoryOrder : std::uint8_t { relaxed, consume, acquire, release, acq_rel, seq_cst };
 
 /// What a thread is about to do at a scheduling point. Once it has done it, a recorded run keeps it
-/// as an Event, and the analyses get it as an Action.
+/// as an Event, and the analyses get it as an AnalysisEvent.
 struct Operation {
   std::uint64_t address = 0;
   std::uint32_t size = 0;  // the bytes that it reads, writes or frees
   CallTag call = CallTag::outside;
-  Site site = Site::any;   // known in recorded runs, and to whoever wants call stacks
-  Spot spot = Spot::none;  // known to the analyses, and to a scheduler that wants it
+  StackHash stack_hash =
+      StackHash::any;  // known in recorded runs, and to whoever wants call stacks
+  LocationId location_id =
+      LocationId::none;  // known to the analyses, and to a scheduler that wants it
   EventKind kind = EventKind::start;
   /// A plain access in machine code may be an atomic one. Then a load acquires and a store
   /// releases, and an update without a lock is a read that consumes and a write that does both.

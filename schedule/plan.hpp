@@ -13,12 +13,12 @@
 
 namespace stressmin {
 
-/// How closely a run is watched. Each level includes those before it.
-enum class Scrutiny : std::uint8_t {
+/// How closely a run is analyzed. Each level includes those before it.
+enum class AnalysisLevel : std::uint8_t {
   none,
-  learn,    // which spots conflict, and what each read saw
+  learn,    // which locations conflict, and what each read saw
   check,    // the detectors
-  profile,  // how often each thread passes each spot
+  profile,  // how often each thread passes each location
 };
 
 /// Which events a recorded run keeps. The others cost next to nothing.
@@ -35,31 +35,32 @@ struct Windows {
   std::uint64_t since = 0;
 };
 
-/// All events of a run of this length, or if it is too long for that, its beginning, its end, and
-/// what surrounds the interruptions.
+/// Returns all events of a run of this length, or if it is too long for that, its beginning, its
+/// end, and what surrounds the interruptions.
 Windows windows_for(std::uint64_t events, std::span<const Interruption> interruptions = {});
 
-/// The windows that `run` has.
+/// Returns the windows that `run` has.
 Windows windows_of(const Run& run);
 
 /// All that a run depends on.
 struct Plan {
   [[nodiscard]] bool checks_every_run() const {
-    return limits.races_fail_test || gauges.needs_races();
+    return limits.races_fail_test || coverage_options.needs_races();
   }
 
-  /// How much of the run the analyses see. Each step takes about 100 bytes of memory.
-  [[nodiscard]] std::uint64_t watched_steps() const {
-    return checks_every_run() || !gauges.metrics.empty() ? 1 << 22 : 1 << 20;
+  /// Returns how much of the run the analyses see. Each step takes about 100 bytes of memory.
+  [[nodiscard]] std::uint64_t analyzed_steps() const {
+    return checks_every_run() || !coverage_options.metrics.empty() ? 1 << 22 : 1 << 20;
   }
 
   Scenario scenario;
   Schedule schedule;
   Limits limits;
   bool mutates_picks = false;  // draw some of the listed picks afresh, from the scenario's seed
-  Scrutiny scrutiny = Scrutiny::none;
-  Gauges gauges;
-  bool skips_trial = false;  // a generated test fails even where a serial order does too
+  AnalysisLevel analysis_level = AnalysisLevel::none;
+  CoverageOptions coverage_options;
+  bool skips_linearizability_check =
+      false;                 // a generated test fails even where a serial order does too
   std::uint32_t chance = 0;  // changes entropy, clocks and addresses, but no picks
   Windows windows;
 };

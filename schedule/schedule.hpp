@@ -24,7 +24,7 @@ struct Decision {
 /// A call stack at which a thread may be held, with a bound on the arrivals there that are worth a
 /// try.
 struct HoldPoint {
-  Site site = Site::any;
+  StackHash stack_hash = StackHash::any;
   std::uint32_t arrivals = 0;
 
   auto operator<=>(const HoldPoint&) const = default;
@@ -51,7 +51,7 @@ struct Sparse {
   std::uint32_t preemptions = 0;
   std::uint32_t steps = 0;
   std::uint32_t synchronizations = 0;  // among those steps
-  std::vector<Site> known_stops;
+  std::vector<StackHash> known_stops;
 };
 
 /// Runs each call whole: in the given order, and then in one that the seed chooses.
@@ -100,9 +100,10 @@ struct Schedule {
   Strategy strategy;
   std::uint64_t seed = 0;
   std::uint64_t variant = 0;  // the run's number within its batch
-  Lore lore;
-  bool sifts = false;  // The scheduler spends no choices on the accesses that the hints call local.
-  Noise noise;         // for the noise sampler
+  SchedulerHints hints;
+  bool filters_accesses =
+      false;    // The scheduler spends no choices on the accesses that the hints call local.
+  Noise noise;  // for the noise sampler
 };
 
 /// Returns the schedule that repeats the run.

@@ -22,36 +22,38 @@ class Threads {
 
   [[nodiscard]] virtual ThreadIndex running() const = 0;
 
-  /// How many steps the thread has begun.
+  /// Returns how many steps the thread has begun.
   [[nodiscard]] virtual std::uint64_t steps_of(ThreadIndex thread) const = 0;
 
-  /// How many steps the run has had.
+  /// Returns how many steps the run has had.
   [[nodiscard]] virtual std::uint64_t steps() const = 0;
 
-  /// A hint: the thread has been repeating itself and changing nothing. A finite loop may too.
+  /// Returns a hint: the thread has been repeating itself and changing nothing. A finite loop may
+  /// too.
   [[nodiscard]] virtual bool spinning(ThreadIndex thread) const = 0;
 
-  /// The thread that holds what `thread` waits for, or kNone if anyone might wake it.
+  /// Returns the thread that holds what `thread` waits for, or kNone if anyone might wake it.
   [[nodiscard]] virtual ThreadIndex blocker(ThreadIndex thread) const = 0;
 
-  /// An enabled thread chosen by `bits`, or kNone. Never the running thread while that can go on.
+  /// Returns an enabled thread chosen by `bits`, or kNone. Never the running thread while that can
+  /// go on.
   [[nodiscard]] virtual ThreadIndex other(std::uint64_t bits) const = 0;
 
-  /// The enabled thread that has waited longest, or kNone. Never the running one either.
+  /// Returns the enabled thread that has waited longest, or kNone. Never the running one either.
   [[nodiscard]] virtual ThreadIndex next_in_line() const = 0;
 
-  /// Every enabled thread, in no order. The list is good until the next call.
+  /// Returns every enabled thread, in no order. The list is good until the next call.
   [[nodiscard]] virtual std::span<ThreadIndex> all_enabled() const = 0;
 
   /// Grows whenever a thread other than the running one may have become enabled.
   [[nodiscard]] virtual std::uint64_t openings() const = 0;
 
-  /// Whether the thread is blocked until a deadline. Choosing it moves the clock there.
+  /// Returns whether the thread is blocked until a deadline. Choosing it moves the clock there.
   [[nodiscard]] virtual bool has_deadline(ThreadIndex thread) const = 0;
 
   [[nodiscard]] virtual std::chrono::nanoseconds time_left(ThreadIndex thread) const = 0;
 
-  /// The blocked thread with the nearest deadline, or kNone.
+  /// Returns the blocked thread with the nearest deadline, or kNone.
   [[nodiscard]] virtual ThreadIndex next_deadline() const = 0;
 
  protected:
@@ -60,7 +62,7 @@ class Threads {
 
 /// The running thread's state at a scheduling point.
 struct Point {
-  /// Whether the default schedule leaves the thread here. Only facts decide that.
+  /// Returns whether the default schedule leaves the thread here. Only facts decide that.
   [[nodiscard]] bool gives_way() const { return !can_continue || waiting || (yielded && spinning); }
 
   ThreadIndex thread = kMainThread;
@@ -70,7 +72,7 @@ struct Point {
   bool waiting = false;   // it is in a loop that it cannot leave by itself
 };
 
-/// The thread that the default schedule takes next.
+/// Returns the thread that the default schedule takes next.
 inline ThreadIndex default_choice(const Point& point, const Threads& threads) {
   const ThreadIndex other = point.gives_way() ? threads.next_in_line() : kNone;
   return other == kNone ? point.thread : other;
@@ -87,12 +89,13 @@ class Scheduler {
 
   virtual void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) {}
 
-  /// The thread that takes the next step: an enabled one, or one with a deadline. At least one
-  /// thread is enabled. kNone ends the run.
+  /// Returns the thread that takes the next step: an enabled one, or one with a deadline. At least
+  /// one thread is enabled. kNone ends the run.
   virtual ThreadIndex next(const Point& point, const Threads& threads) = 0;
 
-  /// Called in place of `next` when there is no choice: it is the turn of a thread that was passed
-  /// over, or only the deadline of `due` can change anything. Returns whether the run goes on.
+  /// The engine calls this in place of `next` when there is no choice: it is the turn of a thread
+  /// that was passed over, or only the deadline of `due` can change anything. Returns whether the
+  /// run goes on.
   virtual bool accept(ThreadIndex /*due*/, const Threads& /*threads*/) { return true; }
 
   /// Makes a choice in the middle of the running thread's step, and returns the option.
@@ -100,36 +103,36 @@ class Scheduler {
     return 0;
   }
 
-  /// The scheduler that is to take over when the run has turned out to be long, if any. Without
-  /// one, the choices of a run would grow with its length.
-  [[nodiscard]] virtual std::unique_ptr<Scheduler> sequel() { return nullptr; }
+  /// Returns the scheduler that is to take over when the run has turned out to be long, if any.
+  /// Without one, the choices of a run would grow with its length.
+  [[nodiscard]] virtual std::unique_ptr<Scheduler> long_run_scheduler() { return nullptr; }
 
-  /// Whether it looks at Operation::spot, which takes a few nanoseconds to work out.
-  [[nodiscard]] virtual bool wants_spots() const { return false; }
+  /// Returns whether it looks at Operation::location_id, which takes a few nanoseconds to work out.
+  [[nodiscard]] virtual bool wants_location_ids() const { return false; }
 
-  /// Likewise for Operation::site, which takes some tens of them.
-  [[nodiscard]] bool wants_sites() const { return wants_sites_; }
+  /// Returns whether it looks at Operation::stack_hash, which takes some tens of nanoseconds.
+  [[nodiscard]] bool wants_stack_hashes() const { return wants_stack_hashes_; }
 
-  /// From now on `next` is not asked before the plain accesses that the sieve lets through.
-  void sift_with(const Sieve& sieve) { sieve_ = &sieve; }
+  /// From now on `next` is not asked before the plain accesses that the filter calls local.
+  void filter_with(const LocalAccessFilter& filter) { filter_ = &filter; }
   /// The same, and `next` is not asked before the end of a call either, which changes nothing. It
   /// is still asked at the locations of the `exempt` orderings.
-  void sift_coarsely(const Sieve& sieve, std::span<const Ordering> exempt) {
-    sieve_ = &sieve;
+  void filter_coarsely(const LocalAccessFilter& filter, std::span<const Ordering> exempt) {
+    filter_ = &filter;
     is_coarse_ = true;
     for (const Ordering ordering : exempt)
       exempt_ |= hash_bit(ordering.at) | hash_bit(ordering.until);
   }
-  [[nodiscard]] bool sifts() const { return sieve_ != nullptr; }
+  [[nodiscard]] bool filters_accesses() const { return filter_ != nullptr; }
 
-  /// Whether the running thread may take this step with no choice spent on it.
+  /// Returns whether the running thread may take this step with no choice spent on it.
   [[gnu::always_inline]] bool passes_over(const Operation& operation) {
-    if (sieve_ == nullptr) return false;
-    const bool passes =
-        is_plain_access(operation.kind)
-            ? sieve_->lets_through(operation.spot) && (exempt_ & hash_bit(operation.spot)) == 0
-            : is_coarse_ && operation.kind == EventKind::call_end;
-    sifted_steps_ += passes ? 1 : 0;
+    if (filter_ == nullptr) return false;
+    const bool passes = is_plain_access(operation.kind)
+                            ? filter_->is_local(operation.location_id) &&
+                                  (exempt_ & hash_bit(operation.location_id)) == 0
+                            : is_coarse_ && operation.kind == EventKind::call_end;
+    filtered_steps_ += passes ? 1 : 0;
     return passes;
   }
 
@@ -147,13 +150,15 @@ class Scheduler {
   /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is
   /// still asked at each point where the thread is blocked, has yielded, spins or waits.
   std::uint32_t granted_steps_ = 0;
-  std::uint32_t sifted_steps_ = 0;  // in the run so far
-  bool wants_sites_ = false;
+  std::uint32_t filtered_steps_ = 0;  // in the run so far
+  bool wants_stack_hashes_ = false;
 
  private:
-  static std::uint64_t hash_bit(Spot spot) { return std::uint64_t{1} << Sieve::bit_of(spot) % 64; }
+  static std::uint64_t hash_bit(LocationId location_id) {
+    return std::uint64_t{1} << LocalAccessFilter::bit_of(location_id) % 64;
+  }
 
-  const Sieve* sieve_ = nullptr;
+  const LocalAccessFilter* filter_ = nullptr;
   bool is_coarse_ = false;
   std::uint64_t exempt_ = 0;
 };

@@ -22,8 +22,8 @@ class SessionListener {
   /// The failure that was saved at `path` has happened again, so its test is not searched.
   virtual void on_saved_failure(const std::string& /*path*/) {}
   /// A failure has been saved, and minimized if that was asked for.
-  virtual void on_failure(const Verdict& /*failure*/, bool /*is_first_of_its_test*/) {}
-  virtual void on_search_done(const Verdict& /*verdict*/) {}
+  virtual void on_failure(const TestResult& /*failure*/, bool /*is_first_of_its_test*/) {}
+  virtual void on_search_done(const TestResult& /*test_result*/) {}
   /// A test has failed, and the next one is about to be searched.
   virtual void on_next_test() {}
 };

@@ -20,7 +20,7 @@ struct SessionOptions {
   // These are for a search.
   std::optional<std::uint64_t> runs;
   std::optional<std::chrono::nanoseconds> time;
-  Liberties liberties;
+  NondeterminismOptions nondeterminism;
   Limits limits;
   std::string_view strategy = all_strategies().front().name;
   std::optional<std::uint32_t> preemptions;
@@ -30,7 +30,7 @@ struct SessionOptions {
   bool wants_suspicions = false;
   bool tunes = false;
   Settings settings;
-  Gauges gauges;
+  CoverageOptions coverage_options;
   bool ends_at_saturation = false;
 
   // These are for a reduction.

@@ -26,31 +26,31 @@ class Searcher {
         listener_(session.listener()),
         name_(name) {}
 
-  std::vector<Verdict> search_all() {
+  std::vector<TestResult> search_all() {
     // With one file to write, the first failure is the result.
     const bool goes_on = options_.keeps_going || has_a_file_for_each_test();
-    std::vector<Verdict> verdicts;
+    std::vector<TestResult> test_results;
     for (const std::optional<std::string>& path :
          {options_.coverage_page, options_.coverage_tasks}) {
       if (path) check_output(*path, name_);
     }
     for (const std::string& test : session_.chosen_tests(name_)) {
-      if (!verdicts.empty() && verdicts.back().trace) {
+      if (!test_results.empty() && test_results.back().trace) {
         if (!goes_on || session_.interrupted()) break;
         listener_.on_next_test();
       }
-      verdicts.push_back(search(test));
+      test_results.push_back(search(test));
     }
-    write_coverage_files(verdicts);
-    return verdicts;
+    write_coverage_files(test_results);
+    return test_results;
   }
 
  private:
-  void write_coverage_files(const std::vector<Verdict>& verdicts) const {
+  void write_coverage_files(const std::vector<TestResult>& test_results) const {
     std::vector<CoveredTest> tests;
-    for (const Verdict& verdict : verdicts) {
-      if (verdict.summary && verdict.summary->coverage)
-        tests.push_back({verdict.title, &*verdict.summary});
+    for (const TestResult& test_result : test_results) {
+      if (test_result.summary && test_result.summary->coverage)
+        tests.push_back({test_result.title, &*test_result.summary});
     }
     for (const auto& [path, write] : {std::pair(options_.coverage_page, &write_coverage_page),
                                       {options_.coverage_tasks, &write_coverage_tasks}}) {
@@ -65,7 +65,7 @@ class Searcher {
     return options_.saves_failures_by_test && !options_.output;
   }
 
-  /// Where the next failure goes: trace.bin, then trace.2.bin, and so on.
+  /// Returns where the next failure goes: trace.bin, then trace.2.bin, and so on.
   [[nodiscard]] std::string next_path(std::string test) const {
     std::ranges::replace(test, '/', '_');
     std::string path =
@@ -80,17 +80,17 @@ class Searcher {
     return options_.output ? recorded : with_infix(recorded, "min");
   }
 
-  Verdict search(const std::string& test) {
+  TestResult search(const std::string& test) {
     if (has_a_file_for_each_test()) saved_ = 0;
     check_output(next_path(test), name_);
     session_.begin(test);
-    const Verdict passed{.test = test,
-                         .title = session_.title(),
-                         .lists_all_failures = options_.keeps_going,
-                         .seed = session_.seed()};
-    std::vector<Verdict> failures;
+    const TestResult passed{.test = test,
+                            .title = session_.title(),
+                            .lists_all_failures = options_.keeps_going,
+                            .seed = session_.seed()};
+    std::vector<TestResult> failures;
     const auto save = [&](Trace trace) {
-      Verdict& failure = failures.emplace_back(passed);
+      TestResult& failure = failures.emplace_back(passed);
       failure.path = next_path(test);
       ++saved_;
       check_output(failure.path, name_);
@@ -105,31 +105,31 @@ class Searcher {
     }
     Clusterer clusterer;
     for (std::size_t i = 0; i < failures.size(); ++i) {
-      Verdict& failure = failures[i];
+      TestResult& failure = failures[i];
       shrink_if_due(failure);
       if (options_.keeps_going) failure.occurrences = summary->occurrences[i];
       // Generated tests fail in many ways that shrink to the same.
       const bool is_first =
           clusterer.add(*failure.trace, failure.path, failure.occurrences.value_or(1));
-      if (!is_first && failure.trace->run.failure->testimony) continue;
+      if (!is_first && failure.trace->run.failure->violation) continue;
       listener_.on_failure(failure, i == 0);
     }
-    Verdict verdict = failures.empty() ? passed : failures.front();
-    if (options_.keeps_going && verdict.trace)
-      verdict.clustering = clusterer.result(session_.seed());
-    verdict.effort = session_.effort();
-    verdict.summary = std::move(summary);
-    verdict.survey = session_.survey();
-    if (options_.keeps_going) verdict.failures = std::move(failures);
-    if (verdict.summary) listener_.on_search_done(verdict);
-    return verdict;
+    TestResult test_result = failures.empty() ? passed : failures.front();
+    if (options_.keeps_going && test_result.trace)
+      test_result.clustering = clusterer.result(session_.seed());
+    test_result.effort = session_.effort();
+    test_result.summary = std::move(summary);
+    test_result.observed = session_.observed();
+    if (options_.keeps_going) test_result.failures = std::move(failures);
+    if (test_result.summary) listener_.on_search_done(test_result);
+    return test_result;
   }
 
-  /// The failure that an earlier search of a test program saved, if it is still there.
+  /// Returns the failure that an earlier search of a test program saved, if it is still there.
   std::optional<Trace> try_saved_failure(const std::string& path) {
     // Whoever gives a seed wants the search that it stands for.
     if (!options_.saves_failures_by_test || options_.seed || options_.keeps_going ||
-        !options_.gauges.metrics.empty() || !std::filesystem::exists(path)) {
+        !options_.coverage_options.metrics.empty() || !std::filesystem::exists(path)) {
       return std::nullopt;
     }
     try {
@@ -148,7 +148,7 @@ class Searcher {
     }
   }
 
-  void shrink_if_due(Verdict& failure) {
+  void shrink_if_due(TestResult& failure) {
     failure.effort = session_.effort();
     if (failure.trace->reduction) {
       failure.path = minimized_path(failure.path);
@@ -166,7 +166,7 @@ class Searcher {
 
 }  // namespace
 
-std::vector<Verdict> search_program(Session& session, const std::string& name) {
+std::vector<TestResult> search_program(Session& session, const std::string& name) {
   return Searcher(session, name).search_all();
 }
 

@@ -52,8 +52,8 @@ Effort Session::effort() const {
 
 std::string Session::title() const { return title_of(executor_.program()); }
 
-std::optional<Survey> Session::survey() const {
-  return executor_.program().is_binary() ? std::optional(executor_.survey()) : std::nullopt;
+std::optional<ObservedCode> Session::observed() const {
+  return executor_.program().is_binary() ? std::optional(executor_.observed()) : std::nullopt;
 }
 
 bool Session::runs_same_test_as(const Trace& trace) const {
@@ -86,15 +86,15 @@ SearchOptions Session::search_options() {
                                     options_.shape, options_.settings.setting},
                        .generator = make_generator,
                        .runs = options_.runs.value_or(UINT64_MAX),
-                       .liberties = options_.liberties,
+                       .nondeterminism = options_.nondeterminism,
                        .limits = options_.limits,
-                       .gauges = options_.gauges,
+                       .coverage_options = options_.coverage_options,
                        .ends_at_saturation = options_.ends_at_saturation,
                        .keeps_going = options_.keeps_going,
                        .wants_suspicions = options_.wants_suspicions};
   if (options_.tunes) {
     search.settings.tuning = options_.settings.tuning;
-    search.settings.tuning->may_tamper = options_.liberties.early_timeouts;
+    search.settings.tuning->may_tamper = options_.nondeterminism.early_timeouts;
     search.settings.tuning->parameters = find_open_parameters();
   } else if (!options_.settings.setting.parameters.empty()) {
     find_open_parameters();
@@ -108,9 +108,9 @@ SearchOptions Session::search_options() {
 Summary Session::search(const std::function<void(Trace)>& on_failure) {
   SearchOptions search = search_options();
   std::uint64_t failures = 0;
-  search.on_finding = [&](Finding finding) {
+  search.on_finding = [&](ConfirmedFailure confirmed) {
     ++failures;
-    on_failure(trace_of(std::move(finding), seed()));
+    on_failure(trace_of(std::move(confirmed), seed()));
   };
   search.on_progress = [&, behaviours = std::uint64_t{0}](const Summary& now) mutable {
     listener_.on_progress(describe_progress(title(), now, std::exchange(behaviours, now.behaviours),
@@ -173,11 +173,11 @@ Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) 
     if (if_unchanged == IfUnchanged::replay) replay(trace);
     return {std::move(trace)};
   }
-  std::optional<Finding> finding = retest(executor_, trace);
+  std::optional<ConfirmedFailure> confirmed = retest(executor_, trace);
   pass_on_warnings();
-  if (!finding) return {std::nullopt, Retest::no_longer_fails};
-  const bool is_alike = fails_alike_after_rebuild(trace.run, finding->run);
-  return {trace_of(std::move(*finding), trace.seed),
+  if (!confirmed) return {std::nullopt, Retest::no_longer_fails};
+  const bool is_alike = fails_alike_after_rebuild(trace.run, confirmed->run);
+  return {trace_of(std::move(*confirmed), trace.seed),
           is_alike ? Retest::still_fails : Retest::fails_in_another_way};
 }
 
@@ -212,10 +212,10 @@ std::vector<Declaration> Session::find_open_parameters() {
   return open;
 }
 
-Trace Session::trace_of(Finding finding, std::uint64_t seed) {
+Trace Session::trace_of(ConfirmedFailure confirmed, std::uint64_t seed) {
   // Only a race is worth failing on again. Any other failure got there without one.
-  finding.limits.races_fail_test = finding.run.failure->kind == FailureKind::race;
-  Trace trace{{}, seed, std::move(finding.scenario), finding.limits, std::move(finding.run)};
+  confirmed.limits.races_fail_test = confirmed.run.failure->kind == FailureKind::race;
+  Trace trace{{}, seed, std::move(confirmed.scenario), confirmed.limits, std::move(confirmed.run)};
   stamp(trace);
   return trace;
 }

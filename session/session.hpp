@@ -48,10 +48,11 @@ class Session {
   [[nodiscard]] std::uint64_t seed() const { return options_.seed.value_or(1); }
   [[nodiscard]] bool interrupted() const { return executor_.interrupted(); }
   /// Returns nothing for a program that is instrumented and has nothing watched.
-  [[nodiscard]] std::optional<Survey> survey() const;
+  [[nodiscard]] std::optional<ObservedCode> observed() const;
 
   [[nodiscard]] bool runs_same_test_as(const Trace& trace) const;
-  /// Whether the program, or a library of it that is not the system's, has another build id.
+  /// Returns whether the program, or a library of it that is not the system's, has another build
+  /// id.
   bool is_rebuilt_since(const Trace& trace);
 
   /// `on_failure` hears of each distinct failure as soon as it is confirmed.
@@ -71,7 +72,7 @@ class Session {
   std::vector<Declaration> find_open_parameters();
   SearchOptions search_options();
   void check_search_without_failure(const Summary& summary, bool saw_threads);
-  Trace trace_of(Finding finding, std::uint64_t seed);
+  Trace trace_of(ConfirmedFailure confirmed, std::uint64_t seed);
   void stamp(Trace& trace) const;
   void pass_on_warnings();
 

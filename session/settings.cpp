@@ -31,7 +31,7 @@ class Reader {
  public:
   explicit Reader(const Assignment& assignment) : assignment_(assignment), rest_(assignment.key) {}
 
-  /// Which of these the next part of the key is.
+  /// Returns which of these the next part of the key is.
   std::size_t part(std::initializer_list<std::string_view> names, Names more = {}) {
     std::vector<std::string_view> all = names;
     all.insert(all.end(), more.begin(), more.end());
@@ -47,7 +47,7 @@ class Reader {
     return index;
   }
 
-  /// Whether nothing is left but a table with no keys.
+  /// Returns whether nothing is left but a table with no keys.
   [[nodiscard]] bool is_empty_table() const { return rest_.empty() && assignment_.values.empty(); }
 
   std::string take_name() {

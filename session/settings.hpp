@@ -32,7 +32,8 @@ std::vector<Assignment> parse_assignments(const std::string& flag, const std::st
                                           const std::string& text);
 void assign(Settings& settings, const Assignment& assignment);
 
-/// The position of a name in a list, whatever its case and punctuation, or else the list's size.
+/// Returns the position of a name in a list, whatever its case and punctuation, or else the list's
+/// size.
 std::size_t find_name(std::span<const std::string_view> names, std::string_view name);
 
 std::string format_settings(const Setting& setting, bool early_timeouts,

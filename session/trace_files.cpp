@@ -11,8 +11,8 @@
 namespace stressmin {
 namespace {
 
-/// The trace at `path`, if it shows the same failure of the same test in fewer threads, calls or
-/// preemptions than `trace` does.
+/// Returns the trace at `path`, if it shows the same failure of the same test in fewer threads,
+/// calls or preemptions than `trace` does.
 std::optional<Trace> better_trace_at(const std::string& path, const Session& session,
                                      const Trace& trace) {
   std::error_code ignored;
@@ -46,12 +46,12 @@ void check_output(const std::string& output, const std::string& input) {
   check_writable(output);
 }
 
-void shrink(Session& session, Verdict& verdict, const std::string& path,
+void shrink(Session& session, TestResult& test_result, const std::string& path,
             const Session::ReductionBudget& budget) {
-  Minimized minimized = session.minimize(*verdict.trace, budget);
-  verdict.effort = session.effort();
-  verdict.path = path;
-  verdict.candidates = minimized.candidates;
+  Minimized minimized = session.minimize(*test_result.trace, budget);
+  test_result.effort = session.effort();
+  test_result.path = path;
+  test_result.candidates = minimized.candidates;
   // Whoever asks for a weaker algorithm wants its result, even if a better one is there.
   const bool keeps_better_trace = session.options().algorithm == Algorithm::full;
   if (std::optional<Trace> saved =
@@ -59,17 +59,17 @@ void shrink(Session& session, Verdict& verdict, const std::string& path,
     const bool is_current = !session.is_rebuilt_since(*saved);
     if (is_current && fails_alike(saved->run, minimized.trace.run)) {
       session.listener().on_warning(warning::smaller_trace_is_shown(path));
-      verdict.trace = std::move(saved);
+      test_result.trace = std::move(saved);
       return;
     }
     // The old file may be all that still leads a rebuilt program to so small a failure.
     if (!is_current && minimized.was_stopped) {
-      verdict.path = with_infix(path, "partial");
+      test_result.path = with_infix(path, "partial");
       session.listener().on_warning(warning::older_trace_is_kept(path));
     }
   }
-  save_trace(minimized.trace, verdict.path);
-  verdict.trace = std::move(minimized.trace);
+  save_trace(minimized.trace, test_result.path);
+  test_result.trace = std::move(minimized.trace);
 }
 
 }  // namespace stressmin

@@ -12,9 +12,9 @@ std::string with_infix(std::string_view path, std::string_view infix);
 /// Throws unless `output` can be written, and is not `input`.
 void check_output(const std::string& output, const std::string& input);
 
-/// Minimizes the verdict's trace, and stores it at `path`. If that file holds a smaller trace of
-/// the same failure already, it is left as it is, and that trace becomes the verdict's.
-void shrink(Session& session, Verdict& verdict, const std::string& path,
+/// Minimizes the result's trace, and stores it at `path`. If that file holds a smaller trace of
+/// the same failure already, it is left as it is, and that trace becomes the result's.
+void shrink(Session& session, TestResult& test_result, const std::string& path,
             const Session::ReductionBudget& budget);
 
 }  // namespace stressmin

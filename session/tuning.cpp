@@ -9,7 +9,7 @@
 
 namespace stressmin {
 
-Verdict tune_program(Session& session, const std::string& name) {
+TestResult tune_program(Session& session, const std::string& name) {
   const SessionOptions& options = session.options();
   const std::vector<std::string> tests = session.chosen_tests(name);
   if (tests.size() > 1)
@@ -18,7 +18,7 @@ Verdict tune_program(Session& session, const std::string& name) {
   const std::string path = options.output.value_or("stressmin.toml");
   check_output(path, name);
   session.begin(tests.front());
-  std::vector<Verdict> failures;
+  std::vector<TestResult> failures;
   const Summary summary = session.search([&](Trace trace) {
     const std::string file = failures.empty()
                                  ? "trace.bin"
@@ -30,18 +30,20 @@ Verdict tune_program(Session& session, const std::string& name) {
   });
   if (summary.tuning->generations.empty())
     throw Error("the limit came before any setting had had its runs; raise --runs or --time");
-  Verdict verdict =
-      failures.empty() ? Verdict{.test = tests.front(), .seed = session.seed()} : failures.front();
-  verdict.title = session.title();
-  verdict.effort = session.effort();
-  verdict.summary = summary;
-  verdict.failures = std::move(failures);
-  verdict.settings = format_settings(summary.tuning->best, options.liberties.early_timeouts,
-                                     options.settings.watch.functions);
-  verdict.settings_path = path;
-  write_file(path, verdict.settings);
+  TestResult test_result = failures.empty()
+                               ? TestResult{.test = tests.front(), .seed = session.seed()}
+                               : failures.front();
+  test_result.title = session.title();
+  test_result.effort = session.effort();
+  test_result.summary = summary;
+  test_result.failures = std::move(failures);
+  test_result.settings =
+      format_settings(summary.tuning->best, options.nondeterminism.early_timeouts,
+                      options.settings.watch.functions);
+  test_result.settings_path = path;
+  write_file(path, test_result.settings);
 
-  return verdict;
+  return test_result;
 }
 
 }  // namespace stressmin

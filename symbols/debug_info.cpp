@@ -14,7 +14,7 @@ std::string absolute_path(Dwarf_Die unit, const char* file) {
   return *file == '/' || directory == nullptr ? file : std::string(directory) + '/' + file;
 }
 
-/// The line from which an inlined function was called.
+/// Returns the line from which an inlined function was called.
 SourceLine call_site_of(Dwarf_Die unit, Dwarf_Die inlined) {
   Dwarf_Files* files = nullptr;
   const std::optional<std::uint64_t> file = number_of(inlined, DW_AT_call_file);
@@ -23,7 +23,7 @@ SourceLine call_site_of(Dwarf_Die unit, Dwarf_Die inlined) {
           .line = static_cast<std::uint32_t>(number_of(inlined, DW_AT_call_line).value_or(0))};
 }
 
-/// What an x86-64 register held in a frame, for the two that locals are addressed from.
+/// Returns what an x86-64 register held in a frame, for the two that locals are addressed from.
 std::optional<std::uint64_t> register_in(const DebugInfo::Frame& frame, int number) {
   constexpr int kFramePointer = 6;
   constexpr int kStackPointer = 7;

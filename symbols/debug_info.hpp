@@ -26,13 +26,14 @@ class DebugInfo {
 
   explicit DebugInfo(const ElfFile& file);
 
-  /// The frames at `pc`, inlined ones included, innermost first.
+  /// Returns the frames at `pc`, inlined ones included, innermost first.
   std::vector<SourceLine> lines_at(std::uint64_t pc);
 
-  /// "accounts[1].amount" for an address inside the variable that starts at `variable`.
+  /// Returns text such as "accounts[1].amount" for an address inside the variable that starts at
+  /// `variable`.
   std::optional<std::string> global_name(std::uint64_t variable, std::uint64_t address);
 
-  /// The same for a run-time address inside a frame.
+  /// Does the same for a run-time address inside a frame.
   std::optional<std::string> local_name(const Frame& frame, std::uint64_t address);
 
  private:
@@ -48,7 +49,7 @@ class DebugInfo {
   void index(Dwarf_Die unit);
   void index_children(Dwarf_Die parent);
 
-  /// The function at `pc`, then each block and inlined call around `pc`, outermost first.
+  /// Returns the function at `pc`, then each block and inlined call around `pc`, outermost first.
   std::vector<Dwarf_Die> scopes_at(std::uint64_t pc);
 
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;

@@ -18,11 +18,11 @@ class Disassembler {
 
   explicit Disassembler(ElfFile& file);
 
-  /// The instruction that holds the byte at `address`.
+  /// Returns the instruction that holds the byte at `address`.
   std::optional<Line> line_at(std::uint64_t address);
 
  private:
-  /// What a call or a jump at `address` leads to, if that has a name.
+  /// Returns what a call or a jump at `address` leads to, if that has a name.
   std::string name_of_target(std::uint64_t address, bool is_in_stub);
 
   ElfFile& file_;

@@ -18,7 +18,7 @@ std::optional<ZydisDisassembledInstruction> disassemble(const ElfFile& file,
   return found;
 }
 
-/// In Intel's syntax, with short numbers in lower case.
+/// Spells an instruction in Intel's syntax, with short numbers in lower case.
 std::string spell(const ZydisDisassembledInstruction& found) {
   ZydisFormatter formatter;
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);

@@ -48,16 +48,16 @@ class ElfFile {
   [[nodiscard]] std::vector<Import> imports() const;
   [[nodiscard]] bool imports(std::string_view name) const;
 
-  /// Empty if there is none of that name.
+  /// Returns an empty section if there is none of that name.
   [[nodiscard]] Section section(std::string_view name) const;
 
-  /// What the file holds from an address to the end of its segment.
+  /// Returns what the file holds from an address to the end of its segment.
   [[nodiscard]] std::span<const std::uint8_t> bytes_at(std::uint64_t address) const;
 
-  /// The linker's build id in hexadecimal, or nothing.
+  /// Returns the linker's build id in hexadecimal, or nothing.
   [[nodiscard]] std::string build_id() const;
 
-  /// The defined functions and variables, by address.
+  /// Returns the defined functions and variables, by address.
   const std::vector<Symbol>& symbols();
   const Symbol* symbol_at(std::uint64_t address);
 

@@ -30,7 +30,7 @@ std::string executable_path() {
   return {path.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
-/// Whether the library was linked against the runtime, as all that the wrappers build are.
+/// Returns whether the library was linked against the runtime, as all that the wrappers build are.
 bool needs_runtime(const dl_phdr_info& info) {
   const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
   const auto dynamic = std::ranges::find(segments, ElfW(Word){PT_DYNAMIC}, &ElfW(Phdr)::p_type);

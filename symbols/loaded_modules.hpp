@@ -14,7 +14,8 @@ class LoadedModules {
 
   [[nodiscard]] const std::vector<Module>& all() const { return modules_; }
 
-  /// The module that holds `address`, or kNone. Notices libraries loaded since the last call.
+  /// Returns the module that holds `address`, or kNone. Notices libraries loaded since the last
+  /// call.
   std::uint32_t find(std::uintptr_t address);
 
   [[nodiscard]] const Module& runtime() const { return modules_[runtime_]; }
@@ -23,21 +24,21 @@ class LoadedModules {
     return address >= runtime().begin && address < runtime().end;
   }
 
-  /// Whether the code belongs to the C library, the loader or the unwinder. These hold locks that
-  /// the engine cannot see, so no switch may happen while they call out.
+  /// Returns whether the code belongs to the C library, the loader or the unwinder. These hold
+  /// locks that the engine cannot see, so no switch may happen while they call out.
   [[nodiscard]] bool in_c_library(std::uintptr_t address) const;
 
   [[nodiscard]] bool in_system_library(std::uintptr_t address) const;
 
   void refresh();
-  /// The index of a module that has just been loaded, perhaps where a closed one was.
+  /// Returns the index of a module that has just been loaded, perhaps where a closed one was.
   std::uint32_t take_in(const Module& module);
   /// Takes the libraries that were loaded since the last call for the runtime's own.
   void adopt_new_as_system();
   /// The module's code has been rewritten, so its memory accesses are seen.
   void note_watched(std::uint32_t index) { modules_[index].foreign = false; }
 
-  /// Whether a library was loaded since this object was made.
+  /// Returns whether a library was loaded since this object was made.
   [[nodiscard]] bool changed() const;
 
  private:

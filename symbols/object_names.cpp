@@ -119,7 +119,7 @@ class Namer {
     const std::string owner = thread_name(block.thread);
     if (block.kind == Region::Kind::stack) return "the stack of " + owner;
     if (block.kind == Region::Kind::thread_storage) return "the thread-locals of " + owner;
-    const std::string location = location_of(run_, block.place);
+    const std::string location = location_of(run_, block.call_stack);
     return std::to_string(block.size) + " bytes allocated by " + owner +
            (location.empty() ? "" : " at " + location);
   }
@@ -155,9 +155,9 @@ void name_objects(Run& run, Symbolizer& symbolizer) {
   if (run.failure) {
     for (const Waiter& waiter : run.failure->waiters) namer.name(waiter.address);
   }
-  for (const Hazard& hazard : run.hazards) {
-    for (const Hazard::Party& party : hazard.parties) {
-      if (!run.is_whole()) namer.name(party.address);
+  for (const DetectorReport& detector_report : run.detector_reports) {
+    for (const DetectorReport::Access& access : detector_report.accesses) {
+      if (!run.is_whole()) namer.name(access.address);
     }
   }
   std::ranges::stable_sort(run.objects, {}, &ObjectName::address);

@@ -70,10 +70,10 @@ struct Symbolizer::File {
 Symbolizer::Symbolizer(bool is_binary) : is_binary_(is_binary) {}
 Symbolizer::~Symbolizer() = default;
 
-void Symbolizer::resolve(Run& run, PlaceIndex place) {
-  if (place == kNone || !run.places[place].source.empty()) return;
-  Place& found = run.places[place];
-  for (const CodeAddress& code : found.stack) {
+void Symbolizer::resolve(Run& run, CallStackIndex call_stack) {
+  if (call_stack == kNone || !run.call_stacks[call_stack].source.empty()) return;
+  CallStack& found = run.call_stacks[call_stack];
+  for (const CodeAddress& code : found.frames) {
     if (run.modules[code.module].system) continue;
     for (SourceLine line : file_of(run.modules[code.module]).user_lines(code.offset)) {
       line.code.module = code.module;
@@ -97,10 +97,10 @@ std::optional<std::string> Symbolizer::global_name(const Run& run, std::uint64_t
 
 std::optional<std::string> Symbolizer::local_name(const Run& run, const Region& frame,
                                                   std::uint64_t address) {
-  if (frame.place == kNone || frame.depth >= run.places[frame.place].stack.size()) {
+  if (frame.call_stack == kNone || frame.depth >= run.call_stacks[frame.call_stack].frames.size()) {
     return std::nullopt;
   }
-  const CodeAddress code = run.places[frame.place].stack[frame.depth];
+  const CodeAddress code = run.call_stacks[frame.call_stack].frames[frame.depth];
   return file_of(run.modules[code.module])
       .debug.local_name({code.offset, frame.address, frame.address + frame.size}, address);
 }

@@ -18,13 +18,14 @@ class Symbolizer {
   explicit Symbolizer(bool is_binary);
   ~Symbolizer();
 
-  /// Fills Place::source, leaving out the frames of the standard library and of stressmin.
-  void resolve(Run& run, PlaceIndex place);
+  /// Fills CallStack::source, leaving out the frames of the standard library and of stressmin.
+  void resolve(Run& run, CallStackIndex call_stack);
 
-  /// The name of the global variable, or part of one, at a run-time address.
+  /// Returns the name of the global variable, or part of one, at a run-time address.
   std::optional<std::string> global_name(const Run& run, std::uint64_t address);
 
-  /// The name of the local variable, or part of one, at an address within a Region::Kind::frame.
+  /// Returns the name of the local variable, or part of one, at an address within a
+  /// Region::Kind::frame.
   std::optional<std::string> local_name(const Run& run, const Region& frame, std::uint64_t address);
 
  private:

@@ -16,10 +16,10 @@ struct FunctionExtent {
   std::vector<std::uint64_t> landing_pads;  // where an exception enters it
 };
 
-/// Sorted, with the addresses of the file.
+/// Returns the table sorted, with the addresses of the file.
 std::vector<FunctionExtent> read_unwind_table(const ElfFile& file);
 
-/// The one that holds `address`, or null.
+/// Returns the one that holds `address`, or null.
 const FunctionExtent* function_at(std::span<const FunctionExtent> functions, std::uint64_t address);
 
 }  // namespace stressmin

@@ -30,7 +30,7 @@ struct Choice {
   ThreadKey thread = ThreadKey::main;
   std::uint64_t position = 0;  // how many steps the thread has begun
   std::uint64_t value = 0;
-  Site site = Site::any;  // of the thread's pending operation
+  StackHash stack_hash = StackHash::any;  // of the thread's pending operation
   Kind kind = Kind::preemption;
 };
 

@@ -12,7 +12,8 @@ bool optional_index(std::uint64_t index, const Table& table) {
 
 bool is_consistent(const Run& run, const Event& event) {
   if (!is_valid(event.kind) || event.thread >= run.threads.size() ||
-      !optional_index(event.call, run.calls) || !optional_index(event.place, run.places)) {
+      !optional_index(event.call, run.calls) ||
+      !optional_index(event.call_stack, run.call_stacks)) {
     return false;
   }
   switch (event.kind) {
@@ -26,48 +27,51 @@ bool is_consistent(const Run& run, const Event& event) {
   }
 }
 
-bool is_consistent(const Run& run, const Testimony& testimony) {
+bool is_consistent(const Run& run, const LinearizabilityViolation& violation) {
   const auto all_fit = [&](const std::vector<Answer>& answers) {
     return std::ranges::all_of(answers, [&](const Answer& answer) {
       return answer.call < run.calls.size() && answer.kind <= Answer::Kind::cut_short;
     });
   };
-  return optional_index(testimony.culprit, run.calls) && all_fit(testimony.answers) &&
-         std::ranges::all_of(testimony.orders, all_fit);
+  return optional_index(violation.culprit, run.calls) && all_fit(violation.answers) &&
+         std::ranges::all_of(violation.orders, all_fit);
 }
 
 bool is_consistent(const Run& run, const Failure& failure) {
   const auto waiter_fits = [&](const Waiter& waiter) {
     return waiter.thread < run.threads.size() && is_valid(waiter.operation) &&
-           optional_index(waiter.holder, run.threads) && optional_index(waiter.place, run.places);
+           optional_index(waiter.holder, run.threads) &&
+           optional_index(waiter.call_stack, run.call_stacks);
   };
   const auto mention_fits = [&](const Mention& mention) {
-    return optional_index(mention.thread, run.threads) && optional_index(mention.place, run.places);
+    return optional_index(mention.thread, run.threads) &&
+           optional_index(mention.call_stack, run.call_stacks);
   };
   return failure.kind <= kLastFailureKind && optional_index(failure.thread, run.threads) &&
-         optional_index(failure.place, run.places) &&
+         optional_index(failure.call_stack, run.call_stacks) &&
          std::ranges::all_of(failure.waiters, waiter_fits) &&
          std::ranges::all_of(failure.mentions, mention_fits) &&
-         (!failure.testimony || is_consistent(run, *failure.testimony));
+         (!failure.violation || is_consistent(run, *failure.violation));
 }
 
 }  // namespace
 
 bool is_consistent(const Run& run) {
-  const auto place_fits = [&](const Place& place) {
+  const auto call_stack_fits = [&](const CallStack& call_stack) {
     const auto code_fits = [&](CodeAddress code) { return code.module < run.modules.size(); };
-    return std::ranges::all_of(place.stack, code_fits) &&
-           std::ranges::all_of(place.source, code_fits, &SourceLine::code);
+    return std::ranges::all_of(call_stack.frames, code_fits) &&
+           std::ranges::all_of(call_stack.source, code_fits, &SourceLine::code);
   };
   const auto region_fits = [&](const Region& region) {
-    return optional_index(region.thread, run.threads) && optional_index(region.place, run.places);
+    return optional_index(region.thread, run.threads) &&
+           optional_index(region.call_stack, run.call_stacks);
   };
   const auto thread_fits = [&](const ThreadRecord& thread) {
     return thread.parent == kNone || thread.parent < &thread - run.threads.data();
   };
-  const auto party_fits = [&](const Hazard::Party& party) {
-    return party.thread < run.threads.size() && is_valid(party.kind) &&
-           optional_index(party.place, run.places);
+  const auto access_fits = [&](const DetectorReport::Access& access) {
+    return access.thread < run.threads.size() && is_valid(access.kind) &&
+           optional_index(access.call_stack, run.call_stacks);
   };
   const auto gap_fits = [&](const Gap& gap) { return gap.before <= run.events.size(); };
   const auto choice_fits = [](const Choice& choice) {
@@ -76,9 +80,11 @@ bool is_consistent(const Run& run) {
   using std::ranges::all_of;
   return all_of(run.gaps, gap_fits) && std::ranges::is_sorted(run.gaps, {}, &Gap::before) &&
          all_of(run.choices, choice_fits) &&
-         all_of(run.hazards,
-                [&](const Hazard& hazard) { return all_of(hazard.parties, party_fits); }) &&
-         all_of(run.threads, thread_fits) && all_of(run.places, place_fits) &&
+         all_of(run.detector_reports,
+                [&](const DetectorReport& detector_report) {
+                  return all_of(detector_report.accesses, access_fits);
+                }) &&
+         all_of(run.threads, thread_fits) && all_of(run.call_stacks, call_stack_fits) &&
          all_of(run.regions, region_fits) &&
          all_of(run.calls,
                 [&](const Call& call) {

@@ -7,7 +7,7 @@
 namespace stressmin {
 
 /// What a detector has found in a run, whether or not that run failed.
-struct Hazard {
+struct DetectorReport {
   enum class Kind : std::uint8_t {
     race,            // two accesses that nothing orders
     witnessed_race,  // two accesses that were about to happen at the same moment
@@ -18,23 +18,23 @@ struct Hazard {
     lock_order,
   };
 
-  /// One of the actions that make it up.
-  struct Party {
+  /// One of the events that make it up.
+  struct Access {
     ThreadIndex thread = kNone;
     EventKind kind = EventKind::read;
     std::uint64_t address = 0;
-    PlaceIndex place = kNone;
+    CallStackIndex call_stack = kNone;
     std::uint32_t event = 0;
   };
 
   Kind kind = Kind::race;
   std::uint64_t identity = 0;  // the same in every run
-  std::vector<Party> parties;
+  std::vector<Access> accesses;
 };
 
 /// Races are facts. The other kinds come from detectors that can be wrong.
-constexpr bool is_race(Hazard::Kind kind) {
-  return kind == Hazard::Kind::race || kind == Hazard::Kind::witnessed_race;
+constexpr bool is_race(DetectorReport::Kind kind) {
+  return kind == DetectorReport::Kind::race || kind == DetectorReport::Kind::witnessed_race;
 }
 
 }  // namespace stressmin

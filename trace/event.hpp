@@ -13,7 +13,7 @@ struct Event {
   std::uint64_t value = 0;
   ThreadIndex thread = kMainThread;
   CallIndex call = kNone;
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
   EventKind kind = EventKind::start;
   std::uint8_t size = 0;   // the bytes of `value` that came from memory; 0 if it is not known
   std::uint8_t flags = 0;  // EventFlag bits
@@ -30,7 +30,7 @@ enum EventFlag : std::uint8_t {
   kInternal = 32,  // it is part of how such a primitive works
 };
 
-/// Whether the event can change what another thread sees at its address.
+/// Returns whether the event can change what another thread sees at its address.
 constexpr bool modifies_object(const Event& event) {
   return has_object(event.kind) && !only_reads(event.kind) && (event.flags & kFailed) == 0;
 }

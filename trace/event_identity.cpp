@@ -5,17 +5,19 @@
 namespace stressmin {
 
 EventIdentity identity_of(const Run& run, const Event& event) {
-  return {run.threads[event.thread].key, call_tag_of(run, event), site_of(run, event), event.kind};
+  return {run.threads[event.thread].key, call_tag_of(run, event), stack_hash_of(run, event),
+          event.kind};
 }
 
 std::uint64_t fingerprint_of(const Run& run) {
   if (!run.is_whole()) return mix(run.totals.digest, run.totals.events);
   std::uint64_t hash = 0;
   for (const Event& event : run.events) {
-    const auto [thread, call, site, kind] = identity_of(run, event);
+    const auto [thread, call, stack_hash, kind] = identity_of(run, event);
     hash = mix(hash, static_cast<std::uint64_t>(thread));
     hash = mix(hash, static_cast<std::uint64_t>(call));
-    hash = mix(hash, static_cast<std::uint64_t>(site) << 8 | static_cast<std::uint64_t>(kind));
+    hash =
+        mix(hash, static_cast<std::uint64_t>(stack_hash) << 8 | static_cast<std::uint64_t>(kind));
   }
   return hash;
 }

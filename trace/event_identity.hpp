@@ -12,7 +12,7 @@ namespace stressmin {
 struct EventIdentity {
   ThreadKey thread = ThreadKey::main;
   CallTag call = CallTag::outside;
-  Site site = Site::any;
+  StackHash stack_hash = StackHash::any;
   EventKind kind = EventKind::start;
 
   auto operator<=>(const EventIdentity&) const = default;

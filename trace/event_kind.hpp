@@ -125,7 +125,7 @@ constexpr bool has(EventKind kind) {
 
 }  // namespace event_traits
 
-/// Whether a number from a file is a kind at all.
+/// Returns whether a number from a file is a kind at all.
 constexpr bool is_valid(EventKind kind) {
   return static_cast<std::size_t>(kind) < event_traits::kTable.size();
 }
@@ -162,7 +162,8 @@ constexpr bool acts_on_condition(EventKind kind) {
   return event_traits::has<event_traits::kOnCondition>(kind);
 }
 
-/// Whether the event belongs to the structure of the test, which is its threads and its calls.
+/// Returns whether the event belongs to the structure of the test, which is its threads and its
+/// calls.
 constexpr bool is_structural(EventKind kind) { return is_lifecycle(kind) || is_call_edge(kind); }
 
 constexpr bool is_plain_access(EventKind kind) {

@@ -10,7 +10,7 @@ namespace {
 
 using Locations = std::set<std::string>;
 
-/// Where the threads that make up a hang are stuck. Those that only join them do not count.
+/// Returns where the threads that make up a hang are stuck. Those that only join them do not count.
 Locations stuck_locations(const Failure& failure) {
   Locations locations;
   for (const Waiter* waiter : wait_cycle(failure)) locations.insert(waiter->location);
@@ -61,8 +61,8 @@ std::vector<const Waiter*> chief_waiters(const Failure& failure) {
 bool same_failure(const Failure& original, const Failure& candidate) {
   if (original.kind != candidate.kind || original.variety != candidate.variety) return false;
   if (original.kind == FailureKind::race) return true;  // its variety is the pair of places
-  if (original.testimony && candidate.testimony &&
-      original.testimony->method != candidate.testimony->method)
+  if (original.violation && candidate.violation &&
+      original.violation->method != candidate.violation->method)
     return false;
   if (original.kind != FailureKind::deadlock && original.kind != FailureKind::livelock) {
     return original.location == candidate.location;

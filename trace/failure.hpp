@@ -35,7 +35,7 @@ struct Waiter {
   ThreadIndex thread = kNone;
   EventKind operation = EventKind::lock;
   std::uint64_t address = 0;
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
   ThreadIndex holder = kNone;  // the thread that it waits for, where there is one
   bool spinning = false;
   std::string location;
@@ -45,7 +45,7 @@ struct Waiter {
 struct Mention {
   std::string what;
   ThreadIndex thread = kNone;
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
 };
 
 /// What came of one call of a generated test.
@@ -57,13 +57,13 @@ struct Answer {
   std::string text;  // the results, or the exception's type and message
 };
 
-/// "std::out_of_range", for "std::out_of_range: no such key".
+/// Returns text such as "std::out_of_range", for "std::out_of_range: no such key".
 constexpr std::string_view without_message(std::string_view exception) {
   return exception.substr(0, exception.find(": "));
 }
 
 /// Why a run of a generated test is a failure.
-struct Testimony {
+struct LinearizabilityViolation {
   std::vector<Answer> answers;  // in the order in which the calls began
   CallIndex culprit = kNone;    // the call whose result no serial order explains
   std::string method;           // of that call
@@ -78,10 +78,10 @@ struct Failure {
   std::string message;
   std::string location;  // "file:line", or "module+offset" without debug information
   ThreadIndex thread = kNone;
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
   std::vector<Waiter> waiters;
   std::vector<Mention> mentions;  // for a race, the first access
-  std::optional<Testimony> testimony;
+  std::optional<LinearizabilityViolation> violation;
   /// It is a hang that rests on Limits::stall, and not on a state that has come back.
   bool is_presumed = false;
   /// The runtime gives this in place of `variety` and `message`, and the driver words those from
@@ -89,14 +89,16 @@ struct Failure {
   Diagnosis diagnosis;
 };
 
-/// The waiters that wait for each other in a ring, in the ring's order. Empty if there is none.
+/// Returns the waiters that wait for each other in a ring, in the ring's order. Empty if there is
+/// none.
 std::vector<const Waiter*> wait_cycle(const Failure& failure);
 
 /// Returns the waiters that a reader should hear of first.
 std::vector<const Waiter*> chief_waiters(const Failure& failure);
 
-/// Whether `candidate` fails in the same way as `original`: the same kind at the same place. A
-/// deadlock may involve fewer threads, but no new places, and a race may go either way round.
+/// Returns whether `candidate` fails in the same way as `original`: the same kind at the same
+/// place. A deadlock may involve fewer threads, but no new places, and a race may go either way
+/// round.
 bool same_failure(const Failure& original, const Failure& candidate);
 
 }  // namespace stressmin

@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kMostThreads = 3;
 inline constexpr std::uint32_t kMethodDraw = 0;
 inline constexpr std::uint32_t kObjectDraw = 1;
 
-/// Far above the numbers of any threads that the class itself starts.
+/// This is far above the numbers of any threads that the class itself starts.
 inline constexpr std::uint32_t kFirstSpawnNumber = 1U << 30;
 
 constexpr ThreadKey thread_key(std::uint32_t thread) {
@@ -31,7 +31,7 @@ inline const Script* objects_of(const Scenario& scenario) {
   return scenario.script_for(ThreadKey::main, true);
 }
 
-/// The calls that the main thread makes when all others have ended.
+/// Returns the calls that the main thread makes when all others have ended.
 inline const Script* observers_of(const Scenario& scenario) {
   return scenario.script_for(ThreadKey::main, false);
 }

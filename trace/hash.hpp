@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <string_view>
 
-// Thread keys, sites, fingerprints and seeded inputs all come from these functions, and stored
-// traces depend on them. Changing one is a change of the trace format.
+// Thread keys, stack hashes, fingerprints and seeded inputs all come from these functions, and
+// stored traces depend on them. Changing one is a change of the trace format.
 
 namespace stressmin {
 
 inline constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-/// The output function of SplitMix64.
+/// This is the output function of SplitMix64.
 constexpr std::uint64_t scramble(std::uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;

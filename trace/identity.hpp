@@ -13,7 +13,7 @@ namespace stressmin {
 
 using ThreadIndex = std::uint32_t;
 using CallIndex = std::uint32_t;
-using PlaceIndex = std::uint32_t;
+using CallStackIndex = std::uint32_t;
 
 /// The absent index.
 inline constexpr std::uint32_t kNone = UINT32_MAX;
@@ -43,11 +43,11 @@ constexpr CallTag tag_of(CallId call) {
 }
 
 /// A place's identity: a hash of its call stack, as modules and offsets.
-enum class Site : std::uint32_t { any = 0 };
+enum class StackHash : std::uint32_t { any = 0 };
 
 /// What strategies know a place by, since it is cheap to tell: for a plain access the instruction,
-/// and for any other operation its Site.
-enum class Spot : std::uint32_t { none = 0 };
+/// and for any other operation its StackHash.
+enum class LocationId : std::uint32_t { none = 0 };
 
 /// A pick's identity. Outside a call, `call` is the next call that the thread would make.
 struct PickId {

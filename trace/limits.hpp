@@ -18,8 +18,8 @@ inline constexpr std::uint64_t kMostEventsKept = 1 << 19;
 inline constexpr std::uint32_t kMaxLiveThreads = 8192;
 
 struct Limits {
-  /// In a generated test: how often time may jump, with no call beginning or ending, before the
-  /// calls count as blocked. A class may have a thread that ticks for ever.
+  /// Returns, for a generated test, how often time may jump, with no call beginning or ending,
+  /// before the calls count as blocked. A class may have a thread that ticks for ever.
   [[nodiscard]] std::uint64_t idle_jumps() const {
     return std::min<std::uint64_t>(stall / 1000, 10'000);
   }

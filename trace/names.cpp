@@ -7,10 +7,10 @@
 namespace stressmin {
 namespace {
 
-/// The innermost frame with a line, unless that has called into a watched binary.
-const SourceLine* chief_frame(const Run& run, PlaceIndex place) {
-  if (place == kNone || run.places[place].source.empty()) return nullptr;
-  const std::vector<SourceLine>& frames = run.places[place].source;
+/// Returns the innermost frame with a line, unless that has called into a watched binary.
+const SourceLine* chief_frame(const Run& run, CallStackIndex call_stack) {
+  if (call_stack == kNone || run.call_stacks[call_stack].source.empty()) return nullptr;
+  const std::vector<SourceLine>& frames = run.call_stacks[call_stack].source;
   const auto found = std::ranges::find_if(frames, [](const SourceLine& source) {
     return !source.file.empty() || !source.instruction.empty();
   });
@@ -36,13 +36,13 @@ std::string in_hexadecimal(std::uint64_t number) {
   return std::string("0x").append(digits.begin(), end);
 }
 
-std::string location_of(const Run& run, PlaceIndex place) {
-  const SourceLine* source = chief_frame(run, place);
+std::string location_of(const Run& run, CallStackIndex call_stack) {
+  const SourceLine* source = chief_frame(run, call_stack);
   return source == nullptr ? "" : location_of(run, *source);
 }
 
-std::string_view instruction_of(const Run& run, PlaceIndex place) {
-  const SourceLine* source = chief_frame(run, place);
+std::string_view instruction_of(const Run& run, CallStackIndex call_stack) {
+  const SourceLine* source = chief_frame(run, call_stack);
   return source == nullptr ? std::string_view() : source->instruction;
 }
 

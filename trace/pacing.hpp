@@ -9,7 +9,7 @@ namespace stressmin {
 
 /// The step at which a waiting loop looks whether it may end.
 struct Poll {
-  Site site = Site::any;
+  StackHash stack_hash = StackHash::any;
   std::uint16_t instruction = 0;  // its offset in its page, which is far cheaper to compare
   std::uint8_t lap = 0;           // the steps of one fruitless turn of the loop, or 0 if they vary
   EventKind kind = EventKind::atomic_load;
@@ -30,7 +30,7 @@ struct Pacing {
   static constexpr std::uint64_t kQuickPace = 1 << 13;
   static constexpr std::uint64_t kRealPace = std::uint64_t{1} << 32;
 
-  /// For how many steps a thread that could run may be passed over.
+  /// A thread that could run may be passed over for so many steps.
   std::uint64_t turn = kLongTurn;
 
   /// While busy threads keep others waiting for the time, that time about triples in so many steps.

@@ -51,8 +51,8 @@ ThreadIndex index_of(const Run& run, ThreadKey key) {
   return found == run.threads.end() ? kNone : static_cast<ThreadIndex>(found - run.threads.begin());
 }
 
-Site site_of(const Run& run, const Event& event) {
-  return event.place == kNone ? Site::any : run.places[event.place].site;
+StackHash stack_hash_of(const Run& run, const Event& event) {
+  return event.call_stack == kNone ? StackHash::any : run.call_stacks[event.call_stack].stack_hash;
 }
 
 CallTag call_tag_of(const Run& run, const Event& event) {

@@ -16,7 +16,7 @@ struct ThreadRecord {
   ThreadKey key = ThreadKey::main;
   ThreadIndex parent = kNone;
   std::uint32_t spawn_number = 0;
-  /// For a thread of `stress`: the key of the first thread of that `stress`, and the role.
+  /// A thread of `stress` has the key of the first thread of that `stress`, and its role.
   ThreadKey team = ThreadKey::main;
   std::uint32_t role = kNone;
 };
@@ -31,7 +31,7 @@ enum class Phase : std::uint8_t {
 struct Call {
   CallId id;
   ThreadIndex thread = kMainThread;  // the thread that ran it
-  /// For a run of a `stress` body: as in ThreadRecord. Only these calls can be moved.
+  /// A call of a `stress` body has these as its thread does. Only these calls can be moved.
   ThreadKey team = ThreadKey::main;
   std::uint32_t role = kNone;
   Phase phase = Phase::concurrent;
@@ -78,10 +78,10 @@ struct SourceLine {
 };
 
 /// Where an event happened.
-struct Place {
-  Site site = Site::any;
-  std::vector<CodeAddress> stack;  // innermost first
-  /// The user's frames of `stack`, inlined ones included, innermost first. Filled on demand.
+struct CallStack {
+  StackHash stack_hash = StackHash::any;
+  std::vector<CodeAddress> frames;  // innermost first
+  /// The user's part of `frames`, inlined ones included, innermost first. Filled on demand.
   std::vector<SourceLine> source;
 };
 
@@ -94,8 +94,8 @@ struct Region {
   std::uint64_t size = 0;
   std::uint32_t since = 0;  // the first event for which it holds
   ThreadIndex thread = kNone;
-  PlaceIndex place = kNone;
-  std::uint32_t depth = 0;  // of a frame, in the stack of `place`
+  CallStackIndex call_stack = kNone;
+  std::uint32_t depth = 0;  // of a frame, in the stack of `call_stack`
   std::string name;
 };
 
@@ -151,14 +151,14 @@ struct Run {
   std::vector<Event> events;
   std::vector<std::string> labels;
   std::vector<Module> modules;
-  std::vector<Place> places;
+  std::vector<CallStack> call_stacks;
   std::vector<Region> regions;       // the raw material of `objects`; not stored
   std::vector<ObjectName> objects;   // sorted by address, then by `since`
   std::vector<std::string> origins;  // "heap1: 24 bytes allocated at queue.hpp:12"
   std::optional<Failure> failure;
   std::string output;
-  std::vector<Hazard> hazards;            // if the detectors were on; not stored
-  std::vector<Declaration> declarations;  // not stored
+  std::vector<DetectorReport> detector_reports;  // if the detectors were on; not stored
+  std::vector<Declaration> declarations;         // not stored
   std::vector<Gap> gaps;
   Totals totals;
   std::vector<Choice> choices;
@@ -177,26 +177,26 @@ struct RunSize {
 
 RunSize size_of(const Run& run);
 
-/// The totals of a run that has all of its events, without the digest.
+/// Returns the totals of a run that has all of its events, without the digest.
 Totals count_events(const Run& run);
 
-/// The position in the whole run of one of the kept events, from 0.
+/// Returns the position in the whole run of one of the kept events, from 0.
 std::uint64_t number_of(const Run& run, std::size_t event);
 
-/// The index of the kept event with that position, or kNone.
+/// Returns the index of the kept event with that position, or kNone.
 std::uint32_t event_numbered(const Run& run, std::uint64_t number);
 
-/// Whether the thread of the event before this one was preempted, or was left at a yield.
+/// Returns whether the thread of the event before this one was preempted, or was left at a yield.
 bool interrupts(const Run& run, std::size_t event);
 
-/// The thread with this identity, or kNone.
+/// Returns the thread with this identity, or kNone.
 ThreadIndex index_of(const Run& run, ThreadKey key);
 
-Site site_of(const Run& run, const Event& event);
+StackHash stack_hash_of(const Run& run, const Event& event);
 CallTag call_tag_of(const Run& run, const Event& event);
 
-/// "transfer", for the call "a.transfer(b, 200)" of a generated test or "transfer(0, 1)" of
-/// another.
+/// Returns text such as "transfer", for the call "a.transfer(b, 200)" of a generated test or
+/// "transfer(0, 1)" of another.
 std::string_view method_of(const Run& run, CallIndex call);
 
 }  // namespace stressmin

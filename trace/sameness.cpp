@@ -49,12 +49,12 @@ bool prints_alike(const Run& original, const Run& candidate) {
          (is_truncated || std::ranges::all_of(after, is_known));
 }
 
-/// What `name` makes of each of the user's frames at the failure, innermost first. A recursion
-/// counts once, whatever its depth.
+/// Returns what `name` makes of each of the user's frames at the failure, innermost first. A
+/// recursion counts once, whatever its depth.
 Lines frames_of(const Run& run, auto name) {
   Lines frames;
-  if (run.failure->place == kNone) return frames;
-  for (const SourceLine& source : run.places[run.failure->place].source) {
+  if (run.failure->call_stack == kNone) return frames;
+  for (const SourceLine& source : run.call_stacks[run.failure->call_stack].source) {
     std::string text = name(source);
     if (std::ranges::count(frames, text) == 0) frames.push_back(std::move(text));
   }
@@ -67,9 +67,10 @@ bool begin_alike(const Lines& a, const Lines& b) {
   return in_a == a.end() || in_b == b.end();
 }
 
-/// Whether the program itself has decided to fail, perhaps in a helper that many checks share.
+/// Returns whether the program itself has decided to fail, perhaps in a helper that many checks
+/// share.
 bool is_check(const Failure& failure) {
-  return !failure.testimony &&
+  return !failure.violation &&
          (failure.kind == FailureKind::assertion || failure.kind == FailureKind::exit ||
           failure.kind == FailureKind::exception || failure.variety == "SIGABRT");
 }

@@ -4,12 +4,12 @@
 
 namespace stressmin {
 
-/// Whether two failing runs of one build fail for what looks like the same reason. Beyond
+/// Returns whether two failing runs of one build fail for what looks like the same reason. Beyond
 /// `same_failure`, a check must have been reached through the same lines of the user's, since many
 /// checks may share one helper. For a bare exit status, the test must have printed the same.
 bool fails_alike(const Run& original, const Run& candidate);
 
-/// The same for runs of two builds, in which lines have moved. Functions stand in for them.
+/// Does the same for runs of two builds, in which lines have moved. Functions stand in for them.
 bool fails_alike_after_rebuild(const Run& original, const Run& candidate);
 
 /// What a rebuilt program does along an old trace.

@@ -27,7 +27,7 @@ struct Script {
 };
 
 /// Behaviour that the standards allow but programs rarely meet. Off unless the user asks.
-struct Liberties {
+struct NondeterminismOptions {
   bool spurious_wakeups = false;
   bool spurious_cas_failures = false;
   bool early_timeouts = false;
@@ -41,7 +41,7 @@ struct Parameter {
 /// What a test does, apart from the order in which its threads run.
 struct Scenario {
   std::uint64_t seed = 0;  // for picks that are not listed, entropy, the date and heap reuse
-  Liberties liberties;
+  NondeterminismOptions nondeterminism;
   std::vector<ThreadKey> removed_threads;  // sorted
   std::vector<CallRange> removed_calls;    // sorted and disjoint
   std::vector<Script> scripts;
@@ -51,7 +51,7 @@ struct Scenario {
 
   [[nodiscard]] bool removes(ThreadKey thread) const;
   [[nodiscard]] bool removes(CallId call) const;
-  /// The first iteration from that of `call` on that is not removed.
+  /// Returns the first iteration from that of `call` on that is not removed.
   [[nodiscard]] std::uint32_t next_kept(CallId call) const;
   [[nodiscard]] const Script* script_for(ThreadKey thread, bool prefix) const;
   [[nodiscard]] const Pick* pick_for(const PickId& id) const;
@@ -60,7 +60,7 @@ struct Scenario {
   void remove(std::span<const CallId> calls);
   void remove(std::vector<CallRange> ranges);
 
-  /// Whether any thread or call has been removed or moved.
+  /// Returns whether any thread or call has been removed or moved.
   [[nodiscard]] bool is_reduced() const;
 
   /// Fixes the picks to those that `run` drew. Listed picks that it did not reach stay.

@@ -13,7 +13,7 @@ namespace stressmin {
 
 /// How to start a test. The environment is left out on purpose: it holds secrets.
 struct Program {
-  /// Whether it is tested as machine code, wholly or in part.
+  /// Returns whether it is tested as machine code, wholly or in part.
   [[nodiscard]] bool is_binary() const { return needs_preload || !watch.empty(); }
 
   std::string path;
@@ -37,7 +37,7 @@ struct Cause {
 };
 
 /// The test's size after one successful step of a reduction.
-struct Milestone {
+struct ReductionStep {
   std::string pass;
   std::uint64_t candidates = 0;  // tried up to then
   RunSize size;
@@ -46,7 +46,7 @@ struct Milestone {
 struct Reduction {
   RunSize original;
   bool schedule_dependent = true;
-  std::vector<Milestone> milestones;
+  std::vector<ReductionStep> progress;
   std::vector<std::string> notes;  // why it is not smaller, and what the user can change
   std::optional<Cause> cause;
 };

@@ -40,7 +40,7 @@ struct Watch {
 };
 
 /// What can and cannot be seen of a program's memory accesses.
-struct Survey {
+struct ObservedCode {
   struct Rewritten {
     std::string name;
     std::uint64_t instructions = 0;  // that are watched

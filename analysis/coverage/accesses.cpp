@@ -14,86 +14,88 @@ std::uint64_t name_of_set(std::span<Name> members) {
   return name;
 }
 
-void measure_concur_pairs(const Scene& scene, const TaskSink& add) {
-  const Deed* last = nullptr;
-  for (const Deed& deed : scene.deeds()) {
+void measure_concur_pairs(const FinishedRun& run, const TaskSink& add) {
+  const IndexedEvent* last = nullptr;
+  for (const IndexedEvent& event : run.events()) {
     const bool counts =
-        accesses_memory(deed.kind) ? scene.is_access(deed) : is_synchronization(deed.kind);
-    if (!counts || deed.site == Site::any) continue;
+        accesses_memory(event.kind) ? run.is_access(event) : is_synchronization(event.kind);
+    if (!counts || event.stack_hash == StackHash::any) continue;
     if (last != nullptr)
-      add({{place_of(*last), place_of(deed), last->thread != deed.thread ? 1U : 0U}});
-    last = &deed;
+      add({{stack_hash_of(*last), stack_hash_of(event), last->thread != event.thread ? 1U : 0U}});
+    last = &event;
   }
 }
 
-void measure_du_pairs(const Scene& scene, const TaskSink& add) {
-  PerObject<const Deed*> definitions;
-  for (const Deed& deed : scene.deeds()) {
-    if (!scene.is_access(deed)) continue;
-    const Deed*& definition = definitions[deed.object];
-    const bool uses = deed.only_reads() || deed.kind == EventKind::atomic_update;
-    if (uses && definition != nullptr && definition->thread != deed.thread) {
-      add({{scene.object_of(deed), place_of(*definition), place_of(deed)},
-           {scene.thread_of(*definition), scene.thread_of(deed)}});
+void measure_du_pairs(const FinishedRun& run, const TaskSink& add) {
+  PerObject<const IndexedEvent*> definitions;
+  for (const IndexedEvent& event : run.events()) {
+    if (!run.is_access(event)) continue;
+    const IndexedEvent*& definition = definitions[event.object];
+    const bool uses = event.only_reads() || event.kind == EventKind::atomic_update;
+    if (uses && definition != nullptr && definition->thread != event.thread) {
+      add({{run.object_of(event), stack_hash_of(*definition), stack_hash_of(event)},
+           {run.thread_of(*definition), run.thread_of(event)}});
     }
-    if (!deed.only_reads()) definition = &deed;
+    if (!event.only_reads()) definition = &event;
   }
 }
 
-void measure_avio(const Scene& scene, const TaskSink& add) {
-  PerObject<const Deed*> latest;
+void measure_avio(const FinishedRun& run, const TaskSink& add) {
+  PerObject<const IndexedEvent*> latest;
   NumberMap own_latest;
-  for (const Deed& deed : scene.deeds()) {
-    if (!scene.is_access(deed)) continue;
-    const Time own = std::exchange(own_latest[pair_key(deed.object, deed.thread)], deed.time);
-    const Deed* remote = std::exchange(latest[deed.object], &deed);
-    if (own == 0 || remote->thread == deed.thread) continue;
-    add({{place_of(scene.history()[own]), place_of(deed), place_of(*remote), scene.object_of(deed)},
-         {scene.thread_of(deed), scene.thread_of(*remote)}});
+  for (const IndexedEvent& event : run.events()) {
+    if (!run.is_access(event)) continue;
+    const Time own = std::exchange(own_latest[pair_key(event.object, event.thread)], event.time);
+    const IndexedEvent* remote = std::exchange(latest[event.object], &event);
+    if (own == 0 || remote->thread == event.thread) continue;
+    add({{stack_hash_of(run.log()[own]), stack_hash_of(event), stack_hash_of(*remote),
+          run.object_of(event)},
+         {run.thread_of(event), run.thread_of(*remote)}});
   }
 }
 
 namespace {
 
-/// With the second exclusive state of von Praun and Gross, for a variable that is handed over once.
+/// The states include the second exclusive state of von Praun and Gross, for a variable that is
+/// handed over once.
 struct EraserVariable {
-  void access(const Deed& deed, std::span<const Deed* const> held) {
+  void access(const IndexedEvent& event, std::span<const IndexedEvent* const> held) {
     using enum EraserState;
     if (state <= exclusive_again) {
-      if (state != virgin && deed.thread == owner) return;
-      owner = deed.thread;
+      if (state != virgin && event.thread == owner) return;
+      owner = event.thread;
       state = static_cast<EraserState>(static_cast<int>(state) + 1);
       if (state != shared) return;
       lockset.assign(held.begin(), held.end());
     }
-    std::erase_if(lockset, [&](const Deed* lock) {
-      return std::ranges::count(held, lock->object, &Deed::object) == 0;
+    std::erase_if(lockset, [&](const IndexedEvent* lock) {
+      return std::ranges::count(held, lock->object, &IndexedEvent::object) == 0;
     });
-    if (state == shared && !deed.only_reads()) state = modified;
+    if (state == shared && !event.only_reads()) state = modified;
     if (state == modified && lockset.empty()) state = race;
   }
 
   EraserState state = EraserState::virgin;
   ThreadIndex owner = kNone;
-  std::vector<const Deed*> lockset;
+  std::vector<const IndexedEvent*> lockset;
 };
 
 }  // namespace
 
-void measure_eraser(const Scene& scene, const TaskSink& add) {
-  HeldLocks locks(scene);
+void measure_eraser(const FinishedRun& run, const TaskSink& add) {
+  HeldLocks locks(run);
   PerObject<EraserVariable> variables;
   std::vector<Name> names;
-  for (const Deed& deed : scene.deeds()) {
-    locks.follow(deed);
-    if (!is_plain_access(deed.kind) || !scene.is_access(deed)) continue;
-    EraserVariable& variable = variables[deed.object];
+  for (const IndexedEvent& event : run.events()) {
+    locks.follow(event);
+    if (!is_plain_access(event.kind) || !run.is_access(event)) continue;
+    EraserVariable& variable = variables[event.object];
     names.clear();
-    for (const Deed* lock : variable.lockset) names.push_back(scene.object_of(*lock));
-    add({{place_of(deed), scene.object_of(deed), static_cast<std::uint64_t>(variable.state),
+    for (const IndexedEvent* lock : variable.lockset) names.push_back(run.object_of(*lock));
+    add({{stack_hash_of(event), run.object_of(event), static_cast<std::uint64_t>(variable.state),
           name_of_set(names)},
-         {scene.thread_of(deed)}});
-    variable.access(deed, locks.of(deed.thread));
+         {run.thread_of(event)}});
+    variable.access(event, locks.of(event.thread));
   }
 }
 

@@ -10,7 +10,7 @@ constexpr std::uint64_t kLargestOffset = 256;
 
 }  // namespace
 
-void Scene::begin_run() {
+void FinishedRun::begin_run() {
   origins_.clear();
   objects_.assign(1, {});
   threads_.clear();
@@ -19,7 +19,7 @@ void Scene::begin_run() {
   just_woken_.clear();
 }
 
-void Scene::add_origin(const Origin& origin) {
+void FinishedRun::add_origin(const Origin& origin) {
   const auto after = std::ranges::lower_bound(origins_, origin.begin, {}, &Origin::begin);
   if (after != origins_.end() && after->begin == origin.begin) {
     *after = origin;
@@ -28,59 +28,61 @@ void Scene::add_origin(const Origin& origin) {
   }
 }
 
-void Scene::add(const Deed& deed) {
-  if (deed.kind == EventKind::spawn) actor(deed.peer).type = static_cast<Name>(deed.site);
-  if (deed.object != 0) name_object(deed);
-  notes_.push_back({extend_stretch(deed), history_.latest_before_now(deed.thread),
-                    std::exchange(actor(deed.thread).waker, 0)});
+void FinishedRun::add(const IndexedEvent& event) {
+  if (event.kind == EventKind::spawn)
+    state_of(event.peer).type = static_cast<Name>(event.stack_hash);
+  if (event.object != 0) name_object(event);
+  notes_.push_back({extend_stretch(event), log_.latest_before_now(event.thread),
+                    std::exchange(state_of(event.thread).waker, 0)});
   std::erase_if(just_woken_, [&](ThreadIndex woken) {
-    if (actor(woken).woken_by != deed.thread) return false;
-    actor(woken).waker = deed.time;
+    if (state_of(woken).woken_by != event.thread) return false;
+    state_of(woken).waker = event.time;
     return notes_.back().has_woken = true;
   });
 }
 
-void Scene::add_wake(ThreadIndex waker, ThreadIndex woken) {
-  actor(woken).woken_by = waker;
+void FinishedRun::add_wake(ThreadIndex waker, ThreadIndex woken) {
+  state_of(woken).woken_by = waker;
   just_woken_.push_back(woken);
 }
 
-void Scene::end_run(std::span<const std::array<Time, 2>> races) {
+void FinishedRun::end_run(std::span<const std::array<Time, 2>> races) {
   for (const auto& [first, second] : races) notes_[second].ends_race = true;
 }
 
-bool Scene::is_access(const Deed& deed) const {
-  return accesses_memory(deed.kind) && deed.visibility != Visibility::quiet &&
-         objects_[deed.object].only_user == kNone;
+bool FinishedRun::is_access(const IndexedEvent& event) const {
+  return accesses_memory(event.kind) && event.visibility != Visibility::quiet &&
+         objects_[event.object].only_user == kNone;
 }
 
-Scene::Actor& Scene::actor(ThreadIndex thread) {
+FinishedRun::ThreadState& FinishedRun::state_of(ThreadIndex thread) {
   if (thread >= threads_.size()) threads_.resize(thread + 1);
   return threads_[thread];
 }
 
-void Scene::name_object(const Deed& deed) {
-  if (deed.object >= objects_.size()) objects_.resize(deed.object + 1);
-  Object& object = objects_[deed.object];
-  if (object.only_user != deed.thread) object.only_user = kNone;
+void FinishedRun::name_object(const IndexedEvent& event) {
+  if (event.object >= objects_.size()) objects_.resize(event.object + 1);
+  Object& object = objects_[event.object];
+  if (object.only_user != event.thread) object.only_user = kNone;
   if (std::exchange(object.is_named, true)) return;
-  auto origin = std::ranges::upper_bound(origins_, deed.address, {}, &Origin::begin);
-  if (origin == origins_.begin() || deed.address >= (--origin)->end) return;
+  auto origin = std::ranges::upper_bound(origins_, event.address, {}, &Origin::begin);
+  if (origin == origins_.begin() || event.address >= (--origin)->end) return;
   if (origin->kind == Origin::Kind::local) {
-    object.name = mix(actor(origin->owner).type + origin->name, origin->end - deed.address);
-    if (origin->owner == deed.thread) object.only_user = deed.thread;
+    object.name = mix(state_of(origin->owner).type + origin->name, origin->end - event.address);
+    if (origin->owner == event.thread) object.only_user = event.thread;
   } else {
-    const std::uint64_t offset = deed.address - origin->begin;
+    const std::uint64_t offset = event.address - origin->begin;
     object.name =
         mix(origin->name,
             origin->kind == Origin::Kind::heap ? std::min(offset, kLargestOffset) : offset);
   }
 }
 
-std::uint32_t Scene::extend_stretch(const Deed& deed) {
-  Actor& thread = actor(deed.thread);
+std::uint32_t FinishedRun::extend_stretch(const IndexedEvent& event) {
+  ThreadState& thread = state_of(event.thread);
   // What is implied knows nothing of calls.
-  if (deed.visibility != Visibility::implied && std::exchange(thread.call, deed.call) != deed.call)
+  if (event.visibility != Visibility::implied &&
+      std::exchange(thread.call, event.call) != event.call)
     thread.inside = kNone;
   std::uint32_t& index = thread.call == CallTag::outside ? thread.outside : thread.inside;
   if (index == kNone) {
@@ -88,10 +90,11 @@ std::uint32_t Scene::extend_stretch(const Deed& deed) {
     stretches_.push_back({scramble(thread.type)});
   }
   Stretch& stretch = stretches_[index];
-  if (deed.site == Site::any || stretch.steps == stretch.sites.size()) return index;
-  if (std::ranges::count(stretch.sites, deed.site) == 0)
-    stretch.name += scramble(static_cast<Name>(deed.site));
-  stretch.sites[stretch.steps++] = deed.site;
+  if (event.stack_hash == StackHash::any || stretch.steps == stretch.stack_hashes.size())
+    return index;
+  if (std::ranges::count(stretch.stack_hashes, event.stack_hash) == 0)
+    stretch.name += scramble(static_cast<Name>(event.stack_hash));
+  stretch.stack_hashes[stretch.steps++] = event.stack_hash;
   return index;
 }
 

@@ -16,38 +16,47 @@ using Name = std::uint64_t;
 /// type. A thread is known by where it was spawned and by the places of its first 20 steps. The
 /// paper starts that afresh for each task of a pool, and so each call here is a thread of its own
 /// kind.
-class Scene {
+class FinishedRun {
  public:
-  explicit Scene(const History& history) : history_(history) {}
+  explicit FinishedRun(const EventLog& log) : log_(log) {}
 
   // While the run goes on
 
   void begin_run();
   void add_origin(const Origin& origin);
-  void add(const Deed& deed);
+  void add(const IndexedEvent& event);
   void add_wake(ThreadIndex waker, ThreadIndex woken);
   void end_run(std::span<const std::array<Time, 2>> races);
 
   // Afterwards
 
-  [[nodiscard]] const History& history() const { return history_; }
-  [[nodiscard]] std::span<const Deed> deeds() const { return history_.deeds(); }
+  [[nodiscard]] const EventLog& log() const { return log_; }
+  [[nodiscard]] std::span<const IndexedEvent> events() const { return log_.events(); }
   [[nodiscard]] std::size_t thread_count() const { return threads_.size(); }
-  [[nodiscard]] Name object_of(const Deed& deed) const { return objects_[deed.object].name; }
-  [[nodiscard]] Name thread_of(const Deed& deed) const {
-    return stretches_[notes_[deed.time].stretch].name;
+  [[nodiscard]] Name object_of(const IndexedEvent& event) const {
+    return objects_[event.object].name;
+  }
+  [[nodiscard]] Name thread_of(const IndexedEvent& event) const {
+    return stretches_[notes_[event.time].stretch].name;
   }
 
-  /// Whether it reads or writes memory, other than a local variable that no other thread uses.
-  [[nodiscard]] bool is_access(const Deed& deed) const;
+  /// Returns whether it reads or writes memory, other than a local variable that no other thread
+  /// uses.
+  [[nodiscard]] bool is_access(const IndexedEvent& event) const;
 
-  /// The deed that woke the thread for this one, or 0.
-  [[nodiscard]] Time waker_of(const Deed& deed) const { return notes_[deed.time].waker; }
-  [[nodiscard]] bool has_woken(const Deed& deed) const { return notes_[deed.time].has_woken; }
-  [[nodiscard]] bool ends_race(const Deed& deed) const { return notes_[deed.time].ends_race; }
+  /// Returns the event that woke the thread for this one, or 0.
+  [[nodiscard]] Time waker_of(const IndexedEvent& event) const { return notes_[event.time].waker; }
+  [[nodiscard]] bool has_woken(const IndexedEvent& event) const {
+    return notes_[event.time].has_woken;
+  }
+  [[nodiscard]] bool ends_race(const IndexedEvent& event) const {
+    return notes_[event.time].ends_race;
+  }
 
-  /// The thread's deed before this one, or its spawn.
-  [[nodiscard]] Time previous_of(const Deed& deed) const { return notes_[deed.time].previous; }
+  /// Returns the thread's event before this one, or its spawn.
+  [[nodiscard]] Time previous_of(const IndexedEvent& event) const {
+    return notes_[event.time].previous;
+  }
 
  private:
   struct Object {
@@ -56,19 +65,19 @@ class Scene {
     bool is_named = false;
   };
 
-  /// One thread's deeds in one call, or outside all calls.
+  /// One thread's events in one call, or outside all calls.
   struct Stretch {
     Name name = 0;
     std::uint32_t steps = 0;
-    std::array<Site, 20> sites{};
+    std::array<StackHash, 20> stack_hashes{};
   };
 
-  struct Actor {
+  struct ThreadState {
     Name type = 0;
     std::uint32_t outside = kNone;  // these two are stretches
     std::uint32_t inside = kNone;
     CallTag call = CallTag::outside;
-    ThreadIndex woken_by = kNone;  // until that thread's deed has come
+    ThreadIndex woken_by = kNone;  // until that thread's event has come
     Time waker = 0;
   };
 
@@ -80,14 +89,14 @@ class Scene {
     bool ends_race = false;
   };
 
-  Actor& actor(ThreadIndex thread);
-  void name_object(const Deed& deed);
-  std::uint32_t extend_stretch(const Deed& deed);
+  ThreadState& state_of(ThreadIndex thread);
+  void name_object(const IndexedEvent& event);
+  std::uint32_t extend_stretch(const IndexedEvent& event);
 
-  const History& history_;
+  const EventLog& log_;
   std::vector<Origin> origins_;  // sorted by address
   std::vector<Object> objects_;
-  std::vector<Actor> threads_;
+  std::vector<ThreadState> threads_;
   std::vector<Stretch> stretches_;
   std::vector<Note> notes_;
   std::vector<ThreadIndex> just_woken_;

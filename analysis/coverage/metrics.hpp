@@ -19,25 +19,28 @@ struct Task {
 };
 
 using TaskSink = std::function<void(const Task&)>;
-using Measure = void(const Scene&, const TaskSink&);
+using Measure = void(const FinishedRun&, const TaskSink&);
 
-constexpr std::uint64_t place_of(const Deed& deed) { return static_cast<std::uint64_t>(deed.site); }
+constexpr std::uint64_t stack_hash_of(const IndexedEvent& event) {
+  return static_cast<std::uint64_t>(event.stack_hash);
+}
 
 /// As in Java, every atomic orders, whatever memory order it asks for.
-inline bool acquires_object(const Deed& deed) {
+inline bool acquires_object(const IndexedEvent& event) {
   using enum EventKind;
-  return deed.takes_lock() || deed.kind == atomic_load || deed.kind == atomic_update ||
-         (!deed.failed() && (deed.kind == acquire || deed.kind == arrive));
+  return event.takes_lock() || event.kind == atomic_load || event.kind == atomic_update ||
+         (!event.failed() && (event.kind == acquire || event.kind == arrive));
 }
 
-inline bool releases_object(const Deed& deed) {
+inline bool releases_object(const IndexedEvent& event) {
   using enum EventKind;
-  return !deed.failed() &&
-         (deed.kind == unlock || deed.kind == atomic_store || deed.kind == atomic_update ||
-          deed.kind == release || deed.kind == arrive);
+  return !event.failed() &&
+         (event.kind == unlock || event.kind == atomic_store || event.kind == atomic_update ||
+          event.kind == release || event.kind == arrive);
 }
 
-/// A set of identities as one part of a task, whatever their order and however often each comes.
+/// Returns a set of identities as one part of a task, whatever their order and however often each
+/// comes.
 std::uint64_t name_of_set(std::span<Name> members);
 
 // accesses.cpp
@@ -80,15 +83,17 @@ Measure measure_goldilock_sc;  // place, variable, GoldiState, and the lockset i
 /// The locks that each thread holds, as one goes through a run.
 class HeldLocks {
  public:
-  explicit HeldLocks(const Scene& scene) : held_(scene.thread_count()) {}
+  explicit HeldLocks(const FinishedRun& run) : held_(run.thread_count()) {}
 
-  /// Returns the deed that took the lock, if this one gives it up.
-  const Deed* follow(const Deed& deed);
+  /// Returns the event that took the lock, if this one gives it up.
+  const IndexedEvent* follow(const IndexedEvent& event);
 
-  [[nodiscard]] std::span<const Deed* const> of(ThreadIndex thread) const { return held_[thread]; }
+  [[nodiscard]] std::span<const IndexedEvent* const> of(ThreadIndex thread) const {
+    return held_[thread];
+  }
 
  private:
-  std::vector<std::vector<const Deed*>> held_;
+  std::vector<std::vector<const IndexedEvent*>> held_;
 };
 
 }  // namespace stressmin

@@ -19,18 +19,17 @@ class Avio final : public Analysis {
 
   void begin_run() override { variables_.clear(); }
 
-  void on_deed(const Deed& deed) override {
-    if (!accesses_memory(deed.kind) || !deed.is_checked_access()) return;
-    Variable& variable = variables_[deed.object];
-    Time* own = std::ranges::find_if(variable.latest, [&](Time time) {
-      return time != 0 && history_[time].thread == deed.thread;
-    });
+  void on_event(const IndexedEvent& event) override {
+    if (!accesses_memory(event.kind) || !event.is_checked_access()) return;
+    Variable& variable = variables_[event.object];
+    Time* own = std::ranges::find_if(
+        variable.latest, [&](Time time) { return time != 0 && log_[time].thread == event.thread; });
     if (own == variable.latest.end()) {
       own = std::ranges::min_element(variable.latest);
     } else {
-      check(history_[*own], deed, variable);
+      check(log_[*own], event, variable);
     }
-    *own = (deed.only_reads() ? variable.last_read : variable.last_write) = deed.time;
+    *own = (event.only_reads() ? variable.last_read : variable.last_write) = event.time;
   }
 
  private:
@@ -40,16 +39,17 @@ class Avio final : public Analysis {
     Time last_write = 0;
   };
 
-  void check(const Deed& first, const Deed& second, const Variable& variable) {
+  void check(const IndexedEvent& first, const IndexedEvent& second, const Variable& variable) {
     const bool both_write = !first.only_reads() && !second.only_reads();
-    const Deed& remote = history_[both_write ? variable.last_read : variable.last_write];
-    if (remote.time <= first.time || first.call != second.call || first.site == second.site ||
-        second.kind == EventKind::atomic_update || history_.must_precede(first, remote) ||
-        history_.must_precede(remote, second)) {
+    const IndexedEvent& remote = log_[both_write ? variable.last_read : variable.last_write];
+    if (remote.time <= first.time || first.call != second.call ||
+        first.stack_hash == second.stack_hash || second.kind == EventKind::atomic_update ||
+        log_.must_precede(first, remote) || log_.must_precede(remote, second)) {
       return;
     }
-    findings_.report(Hazard::Kind::atomicity, std::array{first.time, remote.time, second.time});
-    findings_.suggest(second, remote);
+    output_.report(DetectorReport::Kind::atomicity,
+                   std::array{first.time, remote.time, second.time});
+    output_.suggest(second, remote);
   }
 
   PerObject<Variable> variables_;
@@ -57,8 +57,8 @@ class Avio final : public Analysis {
 
 }  // namespace
 
-std::unique_ptr<Analysis> make_avio(History& history, Findings& findings) {
-  return std::make_unique<Avio>(history, findings);
+std::unique_ptr<Analysis> make_avio(EventLog& log, AnalysisOutput& output) {
+  return std::make_unique<Avio>(log, output);
 }
 
 }  // namespace stressmin

@@ -17,20 +17,20 @@ class Eraser final : public Analysis {
 
   void begin_run() override { variables_.clear(); }
 
-  void on_deed(const Deed& deed) override {
-    if (!is_plain_access(deed.kind) || !deed.is_checked_access()) return;
-    Variable& variable = variables_[deed.object];
-    const Deed& last = history_[variable.last];
-    if (last.thread != deed.thread) variable.last_of_another = variable.last;
+  void on_event(const IndexedEvent& event) override {
+    if (!is_plain_access(event.kind) || !event.is_checked_access()) return;
+    Variable& variable = variables_[event.object];
+    const IndexedEvent& last = log_[variable.last];
+    if (last.thread != event.thread) variable.last_of_another = variable.last;
     const bool is_handed_over =
-        variable.state == State::virgin || deed.visibility == Visibility::alone ||
-        (variable.state == State::exclusive && history_.must_precede(last, deed));
+        variable.state == State::virgin || event.visibility == Visibility::alone ||
+        (variable.state == State::exclusive && log_.must_precede(last, event));
     if (is_handed_over) {
       variable.state = State::exclusive;
     } else if (variable.state != State::race) {
-      share(variable, deed);
+      share(variable, event);
     }
-    variable.last = deed.time;
+    variable.last = event.time;
   }
 
  private:
@@ -43,29 +43,28 @@ class Eraser final : public Analysis {
     std::array<ObjectIndex, 4> lockset{};  // 0 for none
   };
 
-  void share(Variable& variable, const Deed& deed) {
-    const std::span<const Time> held = history_.locks_of(deed.thread);
+  void share(Variable& variable, const IndexedEvent& event) {
+    const std::span<const Time> held = log_.locks_of(event.thread);
     if (variable.state == State::exclusive) {
       variable.state = State::shared;
       variable.lockset = {};
       for (std::size_t i = 0; i < std::min(held.size(), variable.lockset.size()); ++i) {
-        variable.lockset[i] = history_[held[i]].object;
+        variable.lockset[i] = log_[held[i]].object;
       }
     }
     for (ObjectIndex& lock : variable.lockset) {
       const auto protects = [&](Time taken) {
-        return history_[taken].object == lock &&
-               (deed.only_reads() || !history_[taken].is_shared());
+        return log_[taken].object == lock && (event.only_reads() || !log_[taken].is_shared());
       };
       if (std::ranges::none_of(held, protects)) lock = 0;
     }
-    if (!deed.only_reads()) variable.state = State::modified;
+    if (!event.only_reads()) variable.state = State::modified;
     if (variable.state != State::modified || std::ranges::max(variable.lockset) != 0) return;
     variable.state = State::race;
-    const Deed& other = history_[variable.last_of_another];
-    findings_.report(Hazard::Kind::lockset, std::array{other.time, deed.time});
-    findings_.suggest(other, deed);
-    findings_.suggest(deed, other);
+    const IndexedEvent& other = log_[variable.last_of_another];
+    output_.report(DetectorReport::Kind::lockset, std::array{other.time, event.time});
+    output_.suggest(other, event);
+    output_.suggest(event, other);
   }
 
   PerObject<Variable> variables_;
@@ -73,8 +72,8 @@ class Eraser final : public Analysis {
 
 }  // namespace
 
-std::unique_ptr<Analysis> make_eraser(History& history, Findings& findings) {
-  return std::make_unique<Eraser>(history, findings);
+std::unique_ptr<Analysis> make_eraser(EventLog& log, AnalysisOutput& output) {
+  return std::make_unique<Eraser>(log, output);
 }
 
 }  // namespace stressmin

@@ -27,22 +27,22 @@ class GoodLock final : public Analysis {
     threads_of_.clear();
   }
 
-  void on_deed(const Deed& deed) override {
-    if (!deed.takes_lock() || deed.kind == EventKind::try_lock || deed.outer_lock == 0) return;
-    std::span<const Time> held = history_.locks_of(deed.thread);
+  void on_event(const IndexedEvent& event) override {
+    if (!event.takes_lock() || event.kind == EventKind::try_lock || event.outer_lock == 0) return;
+    std::span<const Time> held = log_.locks_of(event.thread);
     held = held.first(std::min(held.size() - 1, kMostHeld));
-    Edge edge{.wanted = deed.time};
-    std::uint64_t shape = pair_key(deed.object, deed.site);
+    Edge edge{.wanted = event.time};
+    std::uint64_t shape = pair_key(event.object, event.stack_hash);
     for (std::size_t i = 0; i < held.size(); ++i) {
-      const Deed& lock = history_[held[i]];
-      if (lock.object == deed.object) return;  // a recursive mutex
+      const IndexedEvent& lock = log_[held[i]];
+      if (lock.object == event.object) return;  // a recursive mutex
       edge.guards[i] = held[i];
-      shape = mix(shape, pair_key(lock.object, lock.site));
+      shape = mix(shape, pair_key(lock.object, lock.stack_hash));
     }
     // Of edges that differ only in their thread, two are enough to meet any other.
     std::uint32_t& known = threads_of_[shape];
-    if (known == kNone || known == deed.thread + 1) return;
-    known = known == 0 ? deed.thread + 1 : kNone;
+    if (known == kNone || known == event.thread + 1) return;
+    known = known == 0 ? event.thread + 1 : kNone;
     for (const Time taken : held) add(edge, taken);
   }
 
@@ -56,8 +56,8 @@ class GoodLock final : public Analysis {
 
   void add(Edge edge, Time held) {
     edge.held = held;
-    edge.next = std::exchange(newest_from_[history_[held].object],
-                              static_cast<std::uint32_t>(edges_.size()));
+    edge.next =
+        std::exchange(newest_from_[log_[held].object], static_cast<std::uint32_t>(edges_.size()));
     edges_.push_back(edge);
     path_.assign(1, &edges_.back());
     budget_ = kMostEdgesPerSearch;
@@ -65,46 +65,46 @@ class GoodLock final : public Analysis {
   }
 
   void extend_path() {
-    const Deed& wanted = history_[path_.back()->wanted];
-    if (path_.size() > 1 && blocks(history_[path_.front()->held], wanted)) return report_path();
+    const IndexedEvent& wanted = log_[path_.back()->wanted];
+    if (path_.size() > 1 && blocks(log_[path_.front()->held], wanted)) return report_path();
     if (path_.size() == kLongestCycle) return;
     for (std::uint32_t at = newest_from_[wanted.object]; at != 0 && budget_ > 0;
          at = edges_[at].next) {
       --budget_;
       const Edge& edge = edges_[at];
       const auto excludes_it = [&](const Edge* other) { return exclude(edge, *other); };
-      if (!blocks(history_[edge.held], wanted) || std::ranges::any_of(path_, excludes_it)) continue;
+      if (!blocks(log_[edge.held], wanted) || std::ranges::any_of(path_, excludes_it)) continue;
       path_.push_back(&edge);
       extend_path();
       path_.pop_back();
     }
   }
 
-  static bool blocks(const Deed& held, const Deed& wanted) {
+  static bool blocks(const IndexedEvent& held, const IndexedEvent& wanted) {
     return held.object == wanted.object && !(held.is_shared() && wanted.is_shared());
   }
 
-  /// Whether the two threads could never be at these edges at once.
+  /// Returns whether the two threads could never be at these edges at once.
   [[nodiscard]] bool exclude(const Edge& a, const Edge& b) const {
     const auto [early, late] = std::minmax(a.wanted, b.wanted);
-    if (history_.must_precede(history_[early], history_[late])) return true;
+    if (log_.must_precede(log_[early], log_[late])) return true;
     return std::ranges::any_of(a.guards, [&](Time mine) {
       return mine != 0 && std::ranges::any_of(b.guards, [&](Time theirs) {
-               return blocks(history_[mine], history_[theirs]);
+               return blocks(log_[mine], log_[theirs]);
              });
     });
   }
 
   void report_path() {
-    std::array<Time, 2 * kLongestCycle> parties{};
+    std::array<Time, 2 * kLongestCycle> accesses{};
     for (std::size_t i = 0; i < path_.size(); ++i) {
-      parties[2 * i] = path_[i]->held;
-      parties[2 * i + 1] = path_[i]->wanted;
-      const Deed& rival = history_[path_[(i + 1) % path_.size()]->held];
-      const Spot at = history_[path_[i]->wanted].spot;
-      if (at != Spot::none) findings_.tell_suspicion({at, rival.spot});
+      accesses[2 * i] = path_[i]->held;
+      accesses[2 * i + 1] = path_[i]->wanted;
+      const IndexedEvent& rival = log_[path_[(i + 1) % path_.size()]->held];
+      const LocationId at = log_[path_[i]->wanted].location_id;
+      if (at != LocationId::none) output_.send_suspicion({at, rival.location_id});
     }
-    findings_.report(Hazard::Kind::lock_order, std::span(parties).first(2 * path_.size()));
+    output_.report(DetectorReport::Kind::lock_order, std::span(accesses).first(2 * path_.size()));
   }
 
   std::vector<Edge> edges_;
@@ -116,8 +116,8 @@ class GoodLock final : public Analysis {
 
 }  // namespace
 
-std::unique_ptr<Analysis> make_goodlock(History& history, Findings& findings) {
-  return std::make_unique<GoodLock>(history, findings);
+std::unique_ptr<Analysis> make_goodlock(EventLog& log, AnalysisOutput& output) {
+  return std::make_unique<GoodLock>(log, output);
 }
 
 }  // namespace stressmin

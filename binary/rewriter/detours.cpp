@@ -21,7 +21,8 @@ struct Stretch {
   std::uintptr_t trampoline = 0;
 };
 
-/// Whether `next` is reached only through `before`, or is padding that is not reached at all.
+/// Returns whether `next` is reached only through `before`, or is padding that is not reached at
+/// all.
 bool follows(const Instruction& before, const Instruction& next) {
   using enum Instruction::Flow;
   return before.flow == onward || before.flow == branch || (before.flow != call && next.is_padding);

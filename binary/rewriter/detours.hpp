@@ -5,7 +5,7 @@
 
 namespace stressmin {
 
-/// False for one that cannot be moved, or that has a second start.
+/// Returns false for a function that cannot be moved, or that has a second start.
 bool can_be_patched(const Instruction& instruction, const ModuleCode& code);
 
 /// Puts the probes into the function. They are sorted, and their instructions can be patched.

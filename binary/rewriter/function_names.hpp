@@ -8,8 +8,8 @@
 
 namespace stressmin {
 
-/// The addresses, in this process, of the module's functions that a user means by `name`. That is a
-/// symbol, with or without its parameters, or an offset as reports print it.
+/// Returns the addresses, in this process, of the module's functions that a user means by `name`.
+/// That is a symbol, with or without its parameters, or an offset as reports print it.
 std::vector<std::uintptr_t> find_functions(std::string_view name, const Module& module,
                                            ElfFile& file, bool is_executable);
 

@@ -40,7 +40,7 @@ struct Instruction {
   bool uses_wide_registers = false;
 };
 
-/// Nothing if the bytes before `limit` are no instruction.
+/// Returns nothing if the bytes before `limit` are no instruction.
 std::optional<Instruction> decode(std::uintptr_t address, std::uintptr_t limit);
 
 }  // namespace stressmin

@@ -27,11 +27,11 @@ class ModuleCode {
 
   [[nodiscard]] std::span<Function> functions() { return functions_; }
   [[nodiscard]] bool is_empty() const { return functions_.empty(); }
-  /// The function that holds the address, or null.
+  /// Returns the function that holds the address, or null.
   Function* function_at(std::uintptr_t address);
   [[nodiscard]] bool is_entered_at(std::uintptr_t address) const;
 
-  /// The module's addresses below this are never written once it is loaded.
+  /// Returns the module's addresses below this are never written once it is loaded.
   [[nodiscard]] std::uintptr_t end_of_constants() const { return end_of_constants_; }
   [[nodiscard]] std::uint64_t unlisted_bytes() const { return unlisted_bytes_; }
 

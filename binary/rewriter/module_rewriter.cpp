@@ -27,7 +27,7 @@ bool ModuleRewriter::uses_wide_registers() {
 
 void ModuleRewriter::watch_all_memory() {
   for (const Function& function : code_.functions()) watch_memory_in(function, false);
-  tally_.unlisted_bytes = code_.unlisted_bytes();
+  totals_.unlisted_bytes = code_.unlisted_bytes();
   redirect_copies();
 }
 
@@ -41,7 +41,8 @@ bool ModuleRewriter::watch_function(std::uintptr_t address, std::size_t number,
            *function))
     return false;
   if (watches_inside) watch_memory_from(*function);
-  // The other return sites are found when the function is called, and mostly get the slower trap.
+  // The other return stack hashes are found when the function is called, and mostly get the slower
+  // trap.
   for (const Function& caller : code_.functions()) {
     for (const Instruction& call : caller.instructions) {
       if (call.flow == Instruction::Flow::call && call.target == address) {
@@ -52,7 +53,8 @@ bool ModuleRewriter::watch_function(std::uintptr_t address, std::size_t number,
   return true;
 }
 
-Survey::Rewritten ModuleRewriter::apply(Patcher& patcher, std::set<std::uintptr_t>& return_sites) {
+ObservedCode::Rewritten ModuleRewriter::apply(Patcher& patcher,
+                                              std::set<std::uintptr_t>& return_stack_hashes) {
   std::ranges::sort(probes_, {}, [](const Probe& probe) {
     return std::tuple(probe.instruction, is_for_memory(probe), probe.displacement);
   });
@@ -61,13 +63,13 @@ Survey::Rewritten ModuleRewriter::apply(Patcher& patcher, std::set<std::uintptr_
   };
   for (const Function& function : code_.functions()) {
     const std::span<const Probe> probes(position(function.begin), position(function.end));
-    if (!probes.empty()) tally_.trapped += add_detours(patcher, code_, function, probes);
+    if (!probes.empty()) totals_.trapped += add_detours(patcher, code_, function, probes);
   }
   for (const Probe& probe : probes_) {
-    if (probe.kind == Probe::Kind::return_site) return_sites.insert(probe.instruction);
+    if (probe.kind == Probe::Kind::return_site) return_stack_hashes.insert(probe.instruction);
   }
-  tally_.name = file_name(module_.path);
-  return tally_;
+  totals_.name = file_name(module_.path);
+  return totals_;
 }
 
 void ModuleRewriter::watch_memory_from(Function& root) {
@@ -84,11 +86,11 @@ void ModuleRewriter::watch_memory_from(Function& root) {
 
 void ModuleRewriter::watch_memory_in(const Function& function, bool only_in_primitives) {
   watched_.insert(&function);
-  tally_.left_alone += static_cast<std::uint64_t>(std::ranges::count(
+  totals_.left_alone += static_cast<std::uint64_t>(std::ranges::count(
       function.instructions, Instruction::Memory::unknown, &Instruction::memory));
   for (Probe probe : probes_for_memory(function, module_, code_.end_of_constants())) {
     probe.only_in_primitives = only_in_primitives;
-    ++(add(probe, function) ? tally_.instructions : tally_.left_alone);
+    ++(add(probe, function) ? totals_.instructions : totals_.left_alone);
   }
 }
 

@@ -24,8 +24,8 @@ class ModuleRewriter {
   /// any case, or a thread that spins in it would never let the others run.
   bool watch_function(std::uintptr_t address, std::size_t number, bool watches_inside);
 
-  /// `return_sites` gets those that now have a probe.
-  Survey::Rewritten apply(Patcher& patcher, std::set<std::uintptr_t>& return_sites);
+  /// `return_stack_hashes` gets those that now have a probe.
+  ObservedCode::Rewritten apply(Patcher& patcher, std::set<std::uintptr_t>& return_stack_hashes);
 
  private:
   using Function = ModuleCode::Function;
@@ -41,7 +41,7 @@ class ModuleRewriter {
   ModuleCode code_;
   std::vector<Probe> probes_;
   std::set<const Function*> watched_;
-  Survey::Rewritten tally_;
+  ObservedCode::Rewritten totals_;
 };
 
 }  // namespace stressmin

@@ -76,8 +76,8 @@ class CodeRewriter final : public Rewriter {
                   " has no unwind table (.eh_frame), so its functions cannot be found; test it "
                   "without watching its memory");
     }
-    Survey::Rewritten tally = rewriter.apply(patcher_, probed_);
-    if (watches_memory) result.watched.push_back(std::move(tally));
+    ObservedCode::Rewritten count = rewriter.apply(patcher_, probed_);
+    if (watches_memory) result.watched.push_back(std::move(count));
     result.constants.emplace_back(module.begin, rewriter.code().end_of_constants());
     result.uses_wide_registers |= rewriter.uses_wide_registers();
   }

@@ -80,8 +80,8 @@ Surroundings surroundings_of(const Run& run, const Interruption& interruption) {
 }
 
 /// Records a long run again if its windows do not show what has disturbed an interrupted thread.
-void record_disturbances(Executor& executor, Specimen& specimen, const Limits& limits) {
-  const Run& run = specimen.failing;
+void record_disturbances(Executor& executor, TestCase& test_case, const Limits& limits) {
+  const Run& run = test_case.failing;
   Windows windows = windows_of(run);
   windows.since = kUnlimited;
   for (const Interruption& interruption :
@@ -102,17 +102,18 @@ void record_disturbances(Executor& executor, Specimen& specimen, const Limits& l
   }
   if (windows.addresses.empty()) return;
   if (std::optional<Run> again =
-          try_to_replay(executor, specimen.scenario, limits, run, std::move(windows)))
-    specimen.failing = std::move(*again);
+          try_to_replay(executor, test_case.scenario, limits, run, std::move(windows)))
+    test_case.failing = std::move(*again);
 }
 
-class Isolator {
+class CauseFinder {
  public:
-  Isolator(Executor& executor, const Judge& judge, const Specimen& specimen, const Limits& limits)
+  CauseFinder(Executor& executor, const ReductionOracle& oracle, const TestCase& test_case,
+              const Limits& limits)
       : executor_(executor),
-        judge_(judge),
-        specimen_(specimen),
-        failing_(specimen.failing),
+        oracle_(oracle),
+        test_case_(test_case),
+        failing_(test_case.failing),
         limits_(limits),
         whole_(failing_.is_whole() ? guide_of(failing_) : Guide()) {}
 
@@ -141,7 +142,7 @@ class Isolator {
     return cause;
   }
 
-  /// For a long run. `choice` is the one that makes the interruption.
+  /// Does the same in a long run. `choice` is the one that makes the interruption.
   std::optional<Cause> find_long_window(const Interruption& interruption, std::size_t choice) {
     const Surroundings around = surroundings_of(failing_, interruption);
     if (around.before.empty()) return std::nullopt;
@@ -169,9 +170,9 @@ class Isolator {
     const std::uint32_t edge = event_numbered(*passing, interruption.taken_over_at + offset);
     const ThreadIndex thread = failing_.events[around.before.back()].thread;
     if (edge == kNone || passing->events[edge].thread != thread) return std::nullopt;
-    const bool is_reached =
-        offset < around.after.size() && site_of(failing_, failing_.events[around.after[offset]]) ==
-                                            site_of(*passing, passing->events[edge]);
+    const bool is_reached = offset < around.after.size() &&
+                            stack_hash_of(failing_, failing_.events[around.after[offset]]) ==
+                                stack_hash_of(*passing, passing->events[edge]);
     const std::uint32_t last =
         is_reached ? first_conflict_under(around.after[offset], around.others) : kNone;
     const auto [first, middle] =
@@ -185,7 +186,7 @@ class Isolator {
   }
 
   std::optional<Cause> find_order() {
-    Run closest = specimen_.passing;
+    Run closest = test_case_.passing;
     std::size_t shared = 0;
     for (std::size_t beyond = failing_.events.size(); shared + 1 < beyond;) {
       const std::size_t middle = (shared + beyond) / 2;
@@ -219,25 +220,25 @@ class Isolator {
   };
 
   Outcome run_along(Guide guide) {
-    Plan plan{specimen_.scenario, {strategy::Guided{std::move(guide)}}, limits_};
+    Plan plan{test_case_.scenario, {strategy::Guided{std::move(guide)}}, limits_};
     plan.windows.spans = {{0, kept_of_a_passing_run(failing_)}};
     return executor_.run(plan);
   }
 
   std::optional<Run> slide_choice(std::size_t choice, std::uint32_t steps,
                                   const Interruption& interruption) {
-    Plan plan{specimen_.scenario, exact_schedule(failing_), limits_};
+    Plan plan{test_case_.scenario, exact_schedule(failing_), limits_};
     std::get<strategy::Exact>(plan.schedule.strategy).choices[choice].position += steps;
     const std::uint64_t at = interruption.taken_over_at;
     constexpr std::uint64_t kShown = 8 * kStepsAroundAWindow;
     plan.windows.spans = {{at - std::min(at, kShown), at + kShown}};
     Outcome outcome = executor_.run(plan);
-    return judge_.passes(outcome) ? std::optional(std::move(outcome.run)) : std::nullopt;
+    return oracle_.passes(outcome) ? std::optional(std::move(outcome.run)) : std::nullopt;
   }
 
   std::optional<Run> passing_run(Guide guide) {
     Outcome outcome = run_along(std::move(guide));
-    if (!judge_.passes(outcome)) return std::nullopt;
+    if (!oracle_.passes(outcome)) return std::nullopt;
     return std::move(outcome.run);
   }
 
@@ -246,11 +247,11 @@ class Isolator {
             {whole_.steps.begin(), whole_.steps.begin() + static_cast<std::ptrdiff_t>(count)}};
   }
 
-  /// The failing run's first `count` steps, and then what the passing run has left.
+  /// Returns the failing run's first `count` steps, and then what the passing run has left.
   [[nodiscard]] Guide splice(std::size_t count) const {
     Guide guide = first_steps(count);
-    const Guide rest = guide_of(specimen_.passing);
-    const Indices twins = twins_of(specimen_.passing, failing_);
+    const Guide rest = guide_of(test_case_.passing);
+    const Indices twins = twins_of(test_case_.passing, failing_);
     for (std::size_t i = 0; i < rest.steps.size(); ++i) {
       const ThreadIndex part = index_of(failing_, rest.threads[rest.steps[i].thread].key);
       if (twins[i] < count || part == kNone) continue;
@@ -260,7 +261,7 @@ class Isolator {
     return guide;
   }
 
-  /// Whether the order of this step and the others' can matter.
+  /// Returns whether the order of this step and the others' can matter.
   [[nodiscard]] static bool meets(const Run& run, const Event& event) {
     if (!accesses_memory(event.kind))
       return !is_structural(event.kind) || event.kind == EventKind::spawn;
@@ -268,11 +269,13 @@ class Isolator {
                                [&](const Event& other) { return conflict(event, other); });
   }
 
-  /// Whether the event, of another run, is the step at which the thread is part of a deadlock.
+  /// Returns whether the event, of another run, is the step at which the thread is part of a
+  /// deadlock.
   [[nodiscard]] bool is_in_cycle(ThreadIndex thread, const Run& run, const Event& event) const {
     return std::ranges::any_of(wait_cycle(*failing_.failure), [&](const Waiter* waiter) {
       return waiter->thread == thread && waiter->address == event.address &&
-             waiter->place != kNone && failing_.places[waiter->place].site == site_of(run, event);
+             waiter->call_stack != kNone &&
+             failing_.call_stacks[waiter->call_stack].stack_hash == stack_hash_of(run, event);
     });
   }
 
@@ -302,13 +305,13 @@ class Isolator {
       if (run && end < run->events.size()) return Edge{std::move(*run), end};
       // In a loop, the threads only meet again one turn later. But with this lock taken, they
       // could not have met here.
-      if (is_in_cycle(thread, onward, onward.events[end]) && judge_.passes(uninterrupted))
+      if (is_in_cycle(thread, onward, onward.events[end]) && oracle_.passes(uninterrupted))
         return Edge{std::move(uninterrupted.run), end};
     }
     return std::nullopt;
   }
 
-  /// The latest step of the thread that the others must come after for the run to fail.
+  /// Returns the latest step of the thread that the others must come after for the run to fail.
   std::optional<std::uint32_t> slide_earlier(ThreadIndex thread, std::uint32_t at,
                                              std::uint32_t resumed_at) {
     std::size_t slides = 0;
@@ -344,7 +347,8 @@ class Isolator {
     return edge;
   }
 
-  /// One of the thread's steps in [begin, end) and one of the others', scored by what they touch.
+  /// Returns one of the thread's steps in [begin, end) and one of the others', scored by what they
+  /// touch.
   [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> choose_pair(std::uint32_t begin,
                                                                     std::uint32_t end,
                                                                     const Indices& others,
@@ -376,8 +380,8 @@ class Isolator {
   }
 
   Executor& executor_;
-  const Judge& judge_;
-  const Specimen& specimen_;
+  const ReductionOracle& oracle_;
+  const TestCase& test_case_;
   const Run& failing_;
   const Limits& limits_;
   Guide whole_;
@@ -385,11 +389,11 @@ class Isolator {
 
 }  // namespace
 
-std::optional<Cause> isolate_cause(Executor& executor, const Judge& judge, Specimen& specimen,
-                                   const Limits& limits) {
-  if (!specimen.failing.is_whole()) record_disturbances(executor, specimen, limits);
-  const Run& run = specimen.failing;
-  Isolator isolator(executor, judge, specimen, limits);
+std::optional<Cause> find_cause(Executor& executor, const ReductionOracle& oracle,
+                                TestCase& test_case, const Limits& limits) {
+  if (!test_case.failing.is_whole()) record_disturbances(executor, test_case, limits);
+  const Run& run = test_case.failing;
+  CauseFinder finder(executor, oracle, test_case, limits);
   std::optional<Cause> best;
   const auto steps_of = [](const Cause& cause) {
     return cause.events.size() + (cause.missing == kNone ? 0 : 1);
@@ -403,7 +407,7 @@ std::optional<Cause> isolate_cause(Executor& executor, const Judge& judge, Speci
          choice < run.choices.size() && windows < std::min(run.interruptions.size(), kMostWindows);
          ++choice) {
       if (run.choices[choice].kind == Choice::Kind::preemption)
-        offer(isolator.find_long_window(run.interruptions[windows++], choice));
+        offer(finder.find_long_window(run.interruptions[windows++], choice));
     }
   } else {
     // Preemptions come first, since most yields are only those of a waiting loop.
@@ -411,12 +415,12 @@ std::optional<Cause> isolate_cause(Executor& executor, const Judge& judge, Speci
       for (std::uint32_t i = 1; i < run.events.size() && windows < kMostWindows; ++i) {
         if (!interrupts(run, i) || ((run.events[i].flags & kPreempts) != 0) != preempts) continue;
         ++windows;
-        offer(isolator.find_window(i));
+        offer(finder.find_window(i));
       }
       if (best) break;
     }
   }
-  if (!best && run.totals.events <= kShortRun) best = isolator.find_order();
+  if (!best && run.totals.events <= kShortRun) best = finder.find_order();
   // A run that was stopped may have been taken for one that fails.
   return executor.is_out_of_time() ? std::nullopt : best;
 }

@@ -11,7 +11,7 @@ namespace stressmin {
 /// Brings a passing schedule as close to the failing one as it can, and names the two or three
 /// events whose order differs. Nothing if no such events are found. A long failing run may be
 /// recorded again, with windows around those events.
-std::optional<Cause> isolate_cause(Executor& executor, const Judge& judge, Specimen& specimen,
-                                   const Limits& limits);
+std::optional<Cause> find_cause(Executor& executor, const ReductionOracle& oracle,
+                                TestCase& test_case, const Limits& limits);
 
 }  // namespace stressmin

@@ -31,11 +31,11 @@ void move_calls_to_observers(Reducer& reducer) {
   if (policy_for(reducer.best().failing).rules.has_observers) move_calls(reducer, Phase::observing);
 }
 
-std::vector<Edit> thread_merges(const Specimen& specimen) {
+std::vector<Edit> thread_merges(const TestCase& test_case) {
   // Among many threads, one of the next few will do if any does.
   constexpr std::size_t kMostTargets = 4;
-  const std::vector<ThreadRecord> threads = specimen.threads();
-  const std::vector<PlacedCall> calls = specimen.calls();
+  const std::vector<ThreadRecord> threads = test_case.threads();
+  const std::vector<PlacedCall> calls = test_case.calls();
   std::vector<Edit> edits;
   for (std::size_t from = 0; from < threads.size(); ++from) {
     const ThreadRecord& source = threads[from];

@@ -32,7 +32,7 @@ void search_fewer_preemptions(Reducer& reducer);
 // windows.cpp
 void build_windows(Reducer& reducer);
 
-/// The edits that each give all of one thread's calls to another thread or to the prefix.
-std::vector<Edit> thread_merges(const Specimen& specimen);
+/// Returns the edits that each give all of one thread's calls to another thread or to the prefix.
+std::vector<Edit> thread_merges(const TestCase& test_case);
 
 }  // namespace stressmin

@@ -14,8 +14,8 @@ constexpr std::size_t kMostPicksOneByOne = 64;
 constexpr std::size_t kMostCallsToRedraw = 8;
 constexpr std::uint64_t kRedrawEffort = 24;
 
-std::vector<Pick> lowerable_picks(const Specimen& specimen) {
-  std::vector<Pick> picks = specimen.failing.picks;
+std::vector<Pick> lowerable_picks(const TestCase& test_case) {
+  std::vector<Pick> picks = test_case.failing.picks;
   std::erase_if(picks, [](const Pick& pick) { return pick.bound == 0 || pick.value == 0; });
   return picks;
 }
@@ -27,14 +27,14 @@ std::set<std::uint32_t> values_below(std::uint32_t value) {
 }
 
 /// Keys matter by being equal, so a value is also exchanged for a lower one wherever it occurs.
-std::vector<std::vector<Pick>> lowerings(const Specimen& specimen) {
-  const std::vector<Pick> picks = lowerable_picks(specimen);
+std::vector<std::vector<Pick>> lowerings(const TestCase& test_case) {
+  const std::vector<Pick> picks = lowerable_picks(test_case);
   std::vector<std::vector<Pick>> all;
   if (picks.size() > kMostPicksOneByOne) return all;
   for (const Pick& pick : picks) {
     for (const std::uint32_t lower : values_below(pick.value)) {
       std::vector<Pick>& exchange = all.emplace_back();
-      for (const Pick& other : specimen.failing.picks) {
+      for (const Pick& other : test_case.failing.picks) {
         if (other.bound != pick.bound) continue;
         if (other.value == pick.value) exchange.push_back({other.id, lower, other.bound});
         if (other.value == lower) exchange.push_back({other.id, pick.value, other.bound});
@@ -45,17 +45,17 @@ std::vector<std::vector<Pick>> lowerings(const Specimen& specimen) {
   return all;
 }
 
-/// Every layout that is one step simpler. A thread that loses its only call gets one from the
-/// prefix.
-std::vector<Edit> simpler_layouts(const Specimen& specimen) {
-  const std::vector<PlacedCall> calls = specimen.calls();
+/// Returns every layout that is one step simpler. A thread that loses its only call gets one from
+/// the prefix.
+std::vector<Edit> simpler_layouts(const TestCase& test_case) {
+  const std::vector<PlacedCall> calls = test_case.calls();
   std::vector<Edit> edits;
-  if (specimen.threads().size() > 2) edits = thread_merges(specimen);
+  if (test_case.threads().size() > 2) edits = thread_merges(test_case);
   const auto is_alone = [&](const PlacedCall& call) {
     return call.is_concurrent() && std::ranges::count(calls, call.thread, &PlacedCall::thread) == 1;
   };
   for (auto call = calls.begin(); call != calls.end(); ++call) {
-    if (is_alone(*call) && specimen.threads().size() > 2)
+    if (is_alone(*call) && test_case.threads().size() > 2)
       edits.push_back({.threads = {call->thread}});
     if (!is_alone(*call)) edits.push_back({.calls = {call->id}});
     for (auto other = calls.begin(); other != calls.end(); ++other) {
@@ -98,16 +98,15 @@ void lower_picks(Reducer& reducer) {
 /// and no removal alone leads from there to one transfer beside a deposit. With some picks drawn
 /// afresh, one does.
 void redraw_picks(Reducer& reducer) {
-  const Specimen& best = reducer.best();
+  const TestCase& best = reducer.best();
   if (best.calls().size() > kMostCallsToRedraw || best.failing.picks.empty()) return;
   const auto preemptions =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(reducer.complexity().preemptions, 1, 3));
   const auto try_redrawn = [&](const Edit& edit, std::uint32_t count) {
-    Series series =
-        reducer.sparse_series(apply(best, edit).scenario, count,
-                              edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
-    series.vary_scenario = series.plan.mutates_picks = true;
-    return reducer.try_series(std::move(series));
+    Batch batch = reducer.sparse_batch(apply(best, edit).scenario, count,
+                                       edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
+    batch.vary_scenario = batch.plan.mutates_picks = true;
+    return reducer.try_batch(std::move(batch));
   };
   for (const Edit& edit : simpler_layouts(best)) {
     if (try_redrawn(edit, preemptions)) return;

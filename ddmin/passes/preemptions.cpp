@@ -37,7 +37,7 @@ enum class Join : std::uint8_t {
   late,   // it does not begin its turn until it would have resumed
 };
 
-/// The guide in which each turn marked in `joined` is one with its thread's next.
+/// Returns the guide in which each turn marked in `joined` is one with its thread's next.
 Guide join_turns(const Guide& whole, const std::vector<Turn>& turns,
                  const std::vector<bool>& joined, Join join) {
   // Each chain of joined turns is listed under the one whose place it takes.
@@ -92,12 +92,13 @@ void remove_preemptions(Reducer& reducer) {
   remove_by_joining(reducer, Join::late);
 }
 
-/// For runs that are too long to be guided by their events. A check at the end of a test often
-/// needs only the first few choices.
+/// This pass is for runs that are too long to be guided by their events. A check at the end of a
+/// test often needs only the first few choices.
 void remove_choices(Reducer& reducer) {
   constexpr std::size_t kMostChoicesOneByOne = 256;
   const std::vector<Choice> all = reducer.best().failing.choices;
-  if (!reducer.is_dear() || std::ranges::count(all, Choice::Kind::preemption, &Choice::kind) < 2)
+  if (!reducer.is_expensive() ||
+      std::ranges::count(all, Choice::Kind::preemption, &Choice::kind) < 2)
     return;
   const auto with = [&](std::vector<Choice> choices) {
     return Candidate{reducer.best().scenario, {}, std::move(choices)};
@@ -134,8 +135,8 @@ void search_fewer_preemptions(Reducer& reducer) {
   constexpr std::uint64_t kEffort = 16;
   for (std::uint32_t count = 0;
        count < reducer.complexity().preemptions && count <= kMostPreemptions; ++count) {
-    if (reducer.try_series(
-            reducer.sparse_series(reducer.best().scenario, count, count == 0 ? 1 : kEffort)))
+    if (reducer.try_batch(
+            reducer.sparse_batch(reducer.best().scenario, count, count == 0 ? 1 : kEffort)))
       return;
   }
 }

@@ -47,7 +47,8 @@ std::vector<T> random_part(std::vector<T> items, Random& random) {
   return items;
 }
 
-/// The threads that neither fail nor take part in a preemption, and have no child that does.
+/// Returns the threads that neither fail nor take part in a preemption, and have no child that
+/// does.
 std::vector<ThreadKey> bystanders(const Run& run) {
   std::set<ThreadKey> involved;
   for (const Choice& choice : run.choices) {
@@ -72,7 +73,7 @@ std::vector<ThreadKey> bystanders(const Run& run) {
 
 void remove_threads(Reducer& reducer) {
   if (reducer.best().failing.threads.size() > kMaxLiveThreads) return;
-  if (reducer.is_dear()) {
+  if (reducer.is_expensive()) {
     const Edit edit{.threads = bystanders(reducer.best().failing)};
     if (!edit.threads.empty()) reducer.try_edits({&edit, 1});
     return;
@@ -97,7 +98,7 @@ void remove_calls(Reducer& reducer) {
 
 /// The calls of a long test are too many to list, so each thread keeps only its first few.
 void remove_late_calls(Reducer& reducer) {
-  const Specimen& best = reducer.best();
+  const TestCase& best = reducer.best();
   if (!best.has_calls() || (best.failing.is_whole() && best.passing.is_whole()) ||
       best.failing.threads.size() > kMaxLiveThreads)
     return;

@@ -52,36 +52,38 @@ class Suspicion {
     find_meeting_points();
     for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
     double rank = 0;
-    for (auto glimpse = glimpses_.rbegin(); glimpse != glimpses_.rend(); ++glimpse)
-      suspect(site_after(glimpse->last_event), glimpse->weight / ++rank);
+    for (auto read = fresh_reads_.rbegin(); read != fresh_reads_.rend(); ++read)
+      suspect(stack_hash_after(read->last_event), read->weight / ++rank);
     std::unordered_map<ThreadKey, std::size_t> later_choices;
     for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
       if (choice->kind != Choice::Kind::preemption) continue;
       const std::size_t rank = ++later_choices[choice->thread];
-      suspect(meeting_point_of(choice->site),
+      suspect(meeting_point_of(choice->stack_hash),
               rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
     }
     if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
     for (const Waiter& waiter : run.failure->waiters) {
       if (!can_open_a_window(waiter.operation)) continue;
       suspect_last_stops(waiter.thread);
-      if (waiter.place != kNone) suspect(run.places[waiter.place].site, kStopOfTheFailing + 1);
+      if (waiter.call_stack != kNone)
+        suspect(run.call_stacks[waiter.call_stack].stack_hash, kStopOfTheFailing + 1);
     }
   }
 
   [[nodiscard]] std::vector<HoldPoint> ranking() const {
     std::vector<std::pair<double, HoldPoint>> ranked;
-    for (const auto& [site, place] : places_) {
-      if (!place.is_suspected && !place.is_unguarded) continue;
-      const double share = place.stops == 0 ? 0 : place.shape / place.stops;
-      const std::uint64_t arrivals = std::uint64_t{place.arrivals} * run_.totals.events /
+    for (const auto& [stack_hash, evidence] : evidence_) {
+      if (!evidence.is_suspected && !evidence.is_unguarded) continue;
+      const double share = evidence.stops == 0 ? 0 : evidence.shape / evidence.stops;
+      const std::uint64_t arrivals = std::uint64_t{evidence.arrivals} * run_.totals.events /
                                      std::max<std::size_t>(run_.events.size(), 1);
       ranked.emplace_back(
-          place.closeness + (share + place.best_shape) / 2 +
-              (place.is_unguarded ? kIsUnguarded * std::min(1.0, place.arrivals / kArrivalsOfALoop)
-                                  : 0),
-          HoldPoint{site, static_cast<std::uint32_t>(
-                              std::clamp<std::uint64_t>(arrivals, kFewestArrivals, UINT32_MAX))});
+          evidence.closeness + (share + evidence.best_shape) / 2 +
+              (evidence.is_unguarded
+                   ? kIsUnguarded * std::min(1.0, evidence.arrivals / kArrivalsOfALoop)
+                   : 0),
+          HoldPoint{stack_hash, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+                                    arrivals, kFewestArrivals, UINT32_MAX))});
     }
     std::ranges::sort(ranked, std::greater());
     std::vector<HoldPoint> points;
@@ -103,7 +105,7 @@ class Suspicion {
   };
 
   /// The failing thread has used a write that another thread had just made.
-  struct Glimpse {
+  struct FreshRead {
     std::size_t last_event;  // of that thread
     double weight;
   };
@@ -115,13 +117,13 @@ class Suspicion {
 
   struct Past {
     std::deque<std::uint64_t> accessed;
-    std::deque<Site> stops;
+    std::deque<StackHash> stops;
     std::size_t last_event = 0;
     std::deque<std::size_t> last_accesses;  // to shared memory
     std::uint32_t locks = 0;
   };
 
-  /// Whether another thread can tell that this step was put off.
+  /// Returns whether another thread can tell that this step was put off.
   [[nodiscard]] bool is_meeting_point(const Event& event) const {
     return !has_object(event.kind) ||
            (users_.at(event.address) == kNone && changed_.contains(event.address));
@@ -130,41 +132,44 @@ class Suspicion {
   /// To hold a thread before a step that no other can see is to hold it at its next meeting point.
   /// So all such places count as that one, and a search does not try one window under many names.
   void find_meeting_points() {
-    std::vector<Site> next(run_.threads.size(), Site::any);
+    std::vector<StackHash> next(run_.threads.size(), StackHash::any);
     meeting_points_.resize(run_.events.size());
     for (std::size_t index = run_.events.size(); index-- > 0;) {
       const Event& event = run_.events[index];
-      const Site site = site_of(run_, event);
+      const StackHash stack_hash = stack_hash_of(run_, event);
       if (is_meeting_point(event))
-        next[event.thread] = can_open_a_window(event.kind) ? site : Site::any;
-      meeting_points_[index] = next[event.thread] == Site::any ? site : next[event.thread];
-      Site& usual = usual_meeting_points_.try_emplace(site, meeting_points_[index]).first->second;
-      if (is_meeting_point(event)) usual = site;
+        next[event.thread] = can_open_a_window(event.kind) ? stack_hash : StackHash::any;
+      meeting_points_[index] =
+          next[event.thread] == StackHash::any ? stack_hash : next[event.thread];
+      StackHash& usual =
+          usual_meeting_points_.try_emplace(stack_hash, meeting_points_[index]).first->second;
+      if (is_meeting_point(event)) usual = stack_hash;
     }
   }
 
-  [[nodiscard]] Site meeting_point_of(Site site) const {
-    const auto found = usual_meeting_points_.find(site);
-    return found == usual_meeting_points_.end() ? site : found->second;
+  [[nodiscard]] StackHash meeting_point_of(StackHash stack_hash) const {
+    const auto found = usual_meeting_points_.find(stack_hash);
+    return found == usual_meeting_points_.end() ? stack_hash : found->second;
   }
 
-  /// Whether the failure comes while the threads are at work, and not in a check after them.
+  /// Returns whether the failure comes while the threads are at work, and not in a check after
+  /// them.
   [[nodiscard]] bool is_sudden() const {
     return run_.failure->thread != kMainThread || !run_.failure->waiters.empty();
   }
 
-  void suspect(Site site, double closeness) {
-    if (site == Site::any) return;
-    Evidence& place = places_[site];
-    place.is_suspected = true;
-    place.closeness = std::max(place.closeness, closeness);
+  void suspect(StackHash stack_hash, double closeness) {
+    if (stack_hash == StackHash::any) return;
+    Evidence& evidence = evidence_[stack_hash];
+    evidence.is_suspected = true;
+    evidence.closeness = std::max(evidence.closeness, closeness);
   }
 
   void suspect_last_stops(ThreadIndex thread) {
     double rank = 0;
-    const std::deque<Site>& stops = pasts_[thread].stops;
-    for (auto site = stops.rbegin(); site != stops.rend(); ++site)
-      suspect(*site, kStopOfTheFailing / ++rank);
+    const std::deque<StackHash>& stops = pasts_[thread].stops;
+    for (auto stack_hash = stops.rbegin(); stack_hash != stops.rend(); ++stack_hash)
+      suspect(*stack_hash, kStopOfTheFailing / ++rank);
   }
 
   void visit(std::size_t index) {
@@ -176,10 +181,11 @@ class Suspicion {
         each = {.stops = std::move(each.stops), .last_event = index};
     }
     Past& past = pasts_[event.thread];
-    const Site site = site_of(run_, event);
-    ++places_[site].arrivals;
-    places_[site].is_unguarded |= site != Site::any && past.locks == 0 && has_object(event.kind) &&
-                                  can_open_a_window(event.kind) && is_meeting_point(event);
+    const StackHash stack_hash = stack_hash_of(run_, event);
+    ++evidence_[stack_hash].arrivals;
+    evidence_[stack_hash].is_unguarded |= stack_hash != StackHash::any && past.locks == 0 &&
+                                          has_object(event.kind) && can_open_a_window(event.kind) &&
+                                          is_meeting_point(event);
     if (index > 0 && !follows_gap && run_.events[index - 1].thread != event.thread &&
         can_open_a_window(event.kind))
       note_stop(index, meeting_points_[index], past);
@@ -188,7 +194,7 @@ class Suspicion {
     if ((event.kind == EventKind::unlock || event.kind == EventKind::wait) && past.locks > 0)
       --past.locks;
     if (!accesses_memory(event.kind)) return;
-    if (event.thread == run_.failure->thread) note_glimpse(event);
+    if (event.thread == run_.failure->thread) note_fresh_read(event);
     if (users_[event.address] == kNone) past.last_accesses.push_back(index);
     if (past.last_accesses.size() > kAccessesWhileFresh) past.last_accesses.pop_front();
     if (modifies_object(event)) last_changes_[event.address] = {index, past.locks > 0};
@@ -198,39 +204,39 @@ class Suspicion {
   }
 
   /// Notes where another thread stands if the failing one is using a write that it has just made.
-  void note_glimpse(const Event& event) {
+  void note_fresh_read(const Event& event) {
     const auto change = last_changes_.find(event.address);
     if (change == last_changes_.end() || run_.events[change->second.event].thread == event.thread)
       return;
     const Past& writer = pasts_[run_.events[change->second.event].thread];
     if (std::ranges::count(writer.last_accesses, change->second.event) == 0 || writer.locks > 0 ||
-        (!glimpses_.empty() && glimpses_.back().last_event == writer.last_event))
+        (!fresh_reads_.empty() && fresh_reads_.back().last_event == writer.last_event))
       return;
-    glimpses_.push_back(
+    fresh_reads_.push_back(
         {writer.last_event, change->second.was_guarded ? kSawItPublished : kWasSeenHalfDone});
-    if (glimpses_.size() > 2 * kLastStops) glimpses_.pop_front();
+    if (fresh_reads_.size() > 2 * kLastStops) fresh_reads_.pop_front();
   }
 
-  /// Where the thread of an event stood after it.
-  [[nodiscard]] Site site_after(std::size_t index) const {
+  /// Returns where the thread of an event stood after it.
+  [[nodiscard]] StackHash stack_hash_after(std::size_t index) const {
     const ThreadIndex thread = run_.events[index].thread;
     const auto next =
         std::ranges::find(std::span(run_.events).subspan(index + 1), thread, &Event::thread);
     if (std::to_address(next) != run_.events.data() + run_.events.size())
       return can_open_a_window(next->kind) ? meeting_points_[static_cast<std::size_t>(
                                                  std::to_address(next) - run_.events.data())]
-                                           : Site::any;
+                                           : StackHash::any;
     const auto last = std::find_if(
         run_.choices.rbegin(), run_.choices.rend(),
         [&](const Choice& choice) { return choice.thread == run_.threads[thread].key; });
-    return last == run_.choices.rend() ? Site::any : meeting_point_of(last->site);
+    return last == run_.choices.rend() ? StackHash::any : meeting_point_of(last->stack_hash);
   }
 
   /// The thread goes on at this event, after others have run.
-  void note_stop(std::size_t index, Site site, Past& past) {
-    suspect(site, 0);
+  void note_stop(std::size_t index, StackHash stack_hash, Past& past) {
+    suspect(stack_hash, 0);
     // Where it holds a lock, the others have mostly been kept from what it was using.
-    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(site);
+    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(stack_hash);
     if (past.stops.size() > kLastStops) past.stops.pop_front();
     double shape = 0;
     for (const std::uint64_t address : past.accessed) {
@@ -238,10 +244,10 @@ class Suspicion {
       if (change == last_changes_.end() || change->second.event <= past.last_event) continue;
       shape = std::max(shape, kSawAChange + weight_of_next_use(index, address));
     }
-    Evidence& place = places_[site];
-    ++place.stops;
-    place.shape += shape;
-    place.best_shape = std::max(place.best_shape, shape);
+    Evidence& evidence = evidence_[stack_hash];
+    ++evidence.stops;
+    evidence.shape += shape;
+    evidence.best_shape = std::max(evidence.best_shape, shape);
   }
 
   /// To overwrite the change unseen is the strongest sign.
@@ -262,18 +268,18 @@ class Suspicion {
   }
 
   const Run& run_;
-  std::map<Site, Evidence> places_;
+  std::map<StackHash, Evidence> evidence_;
   std::unordered_map<std::uint64_t, ThreadIndex> users_;  // or kNone, if an address has several
   std::unordered_set<std::uint64_t> changed_;
-  std::vector<Site> meeting_points_;  // by event
-  std::unordered_map<Site, Site> usual_meeting_points_;
-  std::deque<Glimpse> glimpses_;
+  std::vector<StackHash> meeting_points_;  // by event
+  std::unordered_map<StackHash, StackHash> usual_meeting_points_;
+  std::deque<FreshRead> fresh_reads_;
   std::unordered_map<ThreadIndex, Past> pasts_;
   std::unordered_map<std::uint64_t, Change> last_changes_;
 };
 
 }  // namespace
 
-std::vector<HoldPoint> suspect_places(const Run& failing) { return Suspicion(failing).ranking(); }
+std::vector<HoldPoint> suspect_points(const Run& failing) { return Suspicion(failing).ranking(); }
 
 }  // namespace stressmin

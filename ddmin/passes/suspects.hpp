@@ -7,7 +7,8 @@
 
 namespace stressmin {
 
-/// The places at which a thread may have to be held for the run to fail, the likeliest first.
-std::vector<HoldPoint> suspect_places(const Run& failing);
+/// Returns the places at which a thread may have to be held for the run to fail, the likeliest
+/// first.
+std::vector<HoldPoint> suspect_points(const Run& failing);
 
 }  // namespace stressmin

@@ -38,24 +38,24 @@ bool search(Reducer& reducer, Plan plan, std::uint64_t seed, std::uint64_t work,
   points.insert(points.begin(), HoldPoint());
   const std::uint64_t last_work = reducer.work() + work;
   // A place's first runs are its likeliest to succeed, so they count for a part of their work.
-  std::uint64_t entry_fee = 0;  // the work of the first series, which stands for any first one
+  std::uint64_t first_cost = 0;  // the work of the first batch, which stands for any first one
   for (std::uint64_t runs = 0;
        runs < most_runs && reducer.work() < last_work && !reducer.must_stop();) {
     Account& account = *std::ranges::min_element(accounts, {}, [&](const Account& each) {
-      return (each.work + entry_fee / 4) * each.price;
+      return (each.work + first_cost / 4) * each.price;
     });
     points.front() = account.point;
     const std::uint64_t count = std::max<std::uint64_t>(2, account.runs / 4);
     const std::uint64_t before = reducer.work();
-    if (reducer.try_series({.plan = plan,
-                            .seed = mix(seed, static_cast<std::uint64_t>(account.point.site)),
-                            .first = account.runs,
-                            .count = count}))
+    if (reducer.try_batch({.plan = plan,
+                           .seed = mix(seed, static_cast<std::uint64_t>(account.point.stack_hash)),
+                           .first = account.runs,
+                           .count = count}))
       return true;
     account.work += reducer.work() - before + 1;
     account.runs += count;
     runs += count;
-    if (entry_fee == 0) entry_fee = account.work;
+    if (first_cost == 0) first_cost = account.work;
   }
   return false;
 }
@@ -66,15 +66,15 @@ void build_windows(Reducer& reducer) {
   const Baseline& baseline = reducer.baseline();
   const Run& failing = reducer.best().failing;
   if (baseline.ending == Ending::failed && failing.totals.preemptions > 0 &&
-      reducer.try_series({.plan = reducer.whole_plan({strategy::Exact()})}))
+      reducer.try_batch({.plan = reducer.whole_plan({strategy::Exact()})}))
     return;
   const std::uint64_t preemptions = failing.totals.preemptions;
   const bool has_many_yields = failing.interruptions.size() > preemptions + kMostBuiltWindows;
-  const bool may_come_sooner = reducer.is_dear() && failing.totals.events < baseline.steps / 2;
+  const bool may_come_sooner = reducer.is_expensive() && failing.totals.events < baseline.steps / 2;
   if (preemptions < 2 && !has_many_yields && !may_come_sooner) return;
 
   reducer.record_windows();
-  Plan plan = reducer.whole_plan({strategy::Window{suspect_places(failing)}});
+  Plan plan = reducer.whole_plan({strategy::Window{suspect_points(failing)}});
   auto& window = std::get<strategy::Window>(plan.schedule.strategy);
   // Any step at all is worth a try too, since the suspects may miss the place.
 
@@ -82,7 +82,7 @@ void build_windows(Reducer& reducer) {
       static_cast<std::uint32_t>(std::min<std::uint64_t>(failing.totals.events, UINT32_MAX));
   window.points.insert(
       window.points.begin() + std::min<std::ptrdiff_t>(std::ssize(window.points), 3),
-      {Site::any, steps});
+      {StackHash::any, steps});
   // A failure that comes soon after its window needs no more of a long test than that.
   if (failing.totals.events < baseline.steps / 2)
     window.tail = static_cast<std::uint32_t>(

@@ -10,13 +10,13 @@ class LinearizabilityPolicy final : public FailurePolicy {
  public:
   LinearizabilityPolicy() : FailurePolicy({.has_cause = true, .has_observers = true}) {}
 
-  Assessment assess(OtherSchedules& schedules, Specimen& original, const Baseline& /*baseline*/,
+  Assessment assess(OtherSchedules& schedules, TestCase& original, const Baseline& /*baseline*/,
                     const Limits& limits) const override {
     admits(schedules, {}, original, limits);
     return {.schedule_dependent = !original.passing.events.empty()};
   }
 
-  bool admits(OtherSchedules& schedules, const Assessment& /*original*/, Specimen& candidate,
+  bool admits(OtherSchedules& schedules, const Assessment& /*original*/, TestCase& candidate,
               const Limits& limits) const override {
     candidate.passing =
         schedules.find_passing_run(candidate, limits, OtherSchedules::kEffortForACandidate)

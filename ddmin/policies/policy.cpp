@@ -9,7 +9,7 @@ const FailurePolicy& schedule_dependent_policy();
 
 const FailurePolicy& policy_for(const Run& failing) {
   if (failing.failure->kind == FailureKind::race) return race_policy();
-  if (failing.failure->testimony) return linearizability_policy();
+  if (failing.failure->violation) return linearizability_policy();
   return schedule_dependent_policy();
 }
 

@@ -31,12 +31,12 @@ class FailurePolicy {
   };
 
   /// Tries the original under other schedules, and gives it its passing run.
-  virtual Assessment assess(OtherSchedules& schedules, Specimen& original, const Baseline& baseline,
+  virtual Assessment assess(OtherSchedules& schedules, TestCase& original, const Baseline& baseline,
                             const Limits& limits) const = 0;
 
   /// Returns whether a smaller test that fails alike is still a fair one, and gives it its passing
   /// run.
-  virtual bool admits(OtherSchedules& schedules, const Assessment& original, Specimen& candidate,
+  virtual bool admits(OtherSchedules& schedules, const Assessment& original, TestCase& candidate,
                       const Limits& limits) const = 0;
 
   /// Returns what the user should know of a finished reduction of `original`.

@@ -10,7 +10,7 @@ class RacePolicy final : public FailurePolicy {
  public:
   RacePolicy() : FailurePolicy({.needs_whole_test = true}) {}
 
-  Assessment assess(OtherSchedules& schedules, Specimen& original, const Baseline& /*baseline*/,
+  Assessment assess(OtherSchedules& schedules, TestCase& original, const Baseline& /*baseline*/,
                     const Limits& limits) const override {
     const bool can_pass =
         schedules.find_passing_run(original, limits, OtherSchedules::kEffortForTheOriginal)
@@ -21,7 +21,7 @@ class RacePolicy final : public FailurePolicy {
 
   /// A race ends its run early, and only a whole run shows all that can be removed. So a run that
   /// ignores races takes the place of the passing one.
-  bool admits(OtherSchedules& schedules, const Assessment& /*original*/, Specimen& candidate,
+  bool admits(OtherSchedules& schedules, const Assessment& /*original*/, TestCase& candidate,
               const Limits& limits) const override {
     Limits lenient = limits;
     lenient.races_fail_test = false;

@@ -23,7 +23,7 @@ class ScheduleDependentPolicy final : public FailurePolicy {
       : FailurePolicy(
             {.needs_passing_schedule = true, .needs_whole_test = true, .has_cause = true}) {}
 
-  Assessment assess(OtherSchedules& schedules, Specimen& original, const Baseline& baseline,
+  Assessment assess(OtherSchedules& schedules, TestCase& original, const Baseline& baseline,
                     const Limits& limits) const override {
     OtherSchedules::SerialResults serial{.any_fails = baseline.ending == Ending::failed};
     if (baseline.steps <= kShortRun) {
@@ -39,7 +39,7 @@ class ScheduleDependentPolicy final : public FailurePolicy {
     return assessment;
   }
 
-  bool admits(OtherSchedules& schedules, const Assessment& original, Specimen& candidate,
+  bool admits(OtherSchedules& schedules, const Assessment& original, TestCase& candidate,
               const Limits& limits) const override {
     if (!original.schedule_dependent) return true;
     constexpr std::uint64_t kEffort = OtherSchedules::kEffortForACandidate;
@@ -56,8 +56,8 @@ class ScheduleDependentPolicy final : public FailurePolicy {
   [[nodiscard]] std::vector<ReductionNote> notes(const Reducer& reducer, const Trace& original,
                                                  bool can_pass) const override {
     std::vector<ReductionNote> notes;
-    const std::uint64_t tried = reducer.judge().schedules_tried();
-    if (!reducer.judge().schedule_dependent() && tried > 0)
+    const std::uint64_t tried = reducer.oracle().schedules_tried();
+    if (!reducer.oracle().schedule_dependent() && tried > 0)
       notes.emplace_back(note::NoPassingSchedule{tried, reducer.best().has_calls(), can_pass});
     if (reducer.baseline().ending == Ending::cut)
       notes.emplace_back(note::NoPassingRunEnded{reducer.baseline().run.totals.events});
@@ -69,7 +69,7 @@ class ScheduleDependentPolicy final : public FailurePolicy {
       notes.emplace_back(note::NoMarkedCalls());
     const bool has_all_calls =
         best.totals.calls == original.run.totals.calls && best.totals.calls > 3;
-    if (reducer.found_test_rigid() || (has_all_calls && reducer.met_wrong_tests()))
+    if (reducer.found_every_call_needed() || (has_all_calls && reducer.met_wrong_tests()))
       notes.emplace_back(note::SmallerTestsAreWrong());
     return notes;
   }

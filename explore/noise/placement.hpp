@@ -12,11 +12,11 @@ namespace stressmin {
 class Placer {
  public:
   /// `noise` has nothing left open.
-  Placer(const Noise& noise, const Lore& lore, Random& random);
+  Placer(const Noise& noise, const SchedulerHints& hints, Random& random);
 
   void add_thread() { recent_.emplace_back(); }
 
-  /// Null if this time there is no noise.
+  /// Returns null if there is no noise this time.
   const NoiseRule* rule_for(ThreadIndex thread, const Operation& operation);
 
   [[nodiscard]] const NoiseRule& rule_of(Target target) const {
@@ -33,14 +33,15 @@ class Placer {
 
   bool is_the_variable(const Operation& operation);
   bool repeats_access(Recent& recent, const Operation& operation);
-  std::uint32_t visits_of_lead(Spot spot);
+  std::uint32_t count_visit(LocationId location_id);
 
   SetOf<Placement> placements_;
   std::array<NoiseRule, kTargetNames.size()> rules_;
   SetOf<Target> own_rules_;
-  const Lore& lore_;
+  const SchedulerHints& hints_;
   Random& random_;
-  Spot variable_spot_ = Spot::none;  // the one variable is what is used here, when its turn comes
+  LocationId variable_location_id_ =
+      LocationId::none;  // the one variable is what is used here, when its turn comes
   std::uint32_t variable_turn_ = 0;
   std::uint64_t variable_ = 0;
   std::vector<std::uint32_t> visits_;  // by lead

@@ -38,7 +38,7 @@ constexpr std::uint32_t kGreatestHurry = 10;
 
 Noise settings_for(const Plan& plan, Random& random) {
   Noise noise = plan.schedule.noise;
-  noise.inherit(Noise::at_random(random, plan.scenario.liberties.early_timeouts));
+  noise.inherit(Noise::at_random(random, plan.scenario.nondeterminism.early_timeouts));
   return noise;
 }
 
@@ -46,12 +46,12 @@ class NoiseScheduler final : public SeededScheduler {
  public:
   explicit NoiseScheduler(const Plan& plan)
       : SeededScheduler(plan),
-        placer_(settings_for(plan, random_), plan.schedule.lore, random_),
-        runs_out_deadlines_(plan.scenario.liberties.early_timeouts),
-        stubborn_steps_(random_.one_in(kRunsPerRunOfRealSpins) ? kLongestRealSpin : 0),
+        placer_(settings_for(plan, random_), plan.schedule.hints, random_),
+        runs_out_deadlines_(plan.scenario.nondeterminism.early_timeouts),
+        real_spin_steps_(random_.one_in(kRunsPerRunOfRealSpins) ? kLongestRealSpin : 0),
         slice_end_(random_.below(kMeanSlice)) {}
 
-  [[nodiscard]] bool wants_spots() const override { return true; }
+  [[nodiscard]] bool wants_location_ids() const override { return true; }
 
   void spawned(ThreadIndex thread, ThreadKey /*key*/) override {
     tasks_.emplace_back();
@@ -65,8 +65,8 @@ class NoiseScheduler final : public SeededScheduler {
     std::uint32_t rounds = 1;
     if (!point.can_continue) {
       note_deadline(thread, threads);
-    } else if (point.spinning && !point.waiting && stubborn_steps_ > 0) {
-      --stubborn_steps_;
+    } else if (point.spinning && !point.waiting && real_spin_steps_ > 0) {
+      --real_spin_steps_;
       if (now_ < slice_end_) return thread;
     } else if (point.spinning || point.waiting) {
       if (!point.waiting && !random_.one_in(4)) return thread;
@@ -139,7 +139,7 @@ class NoiseScheduler final : public SeededScheduler {
   }
 
   /// Waits for a second thread at the variable, or releases those that are there.
-  void meet(Task& task, std::uint64_t variable, Microseconds patience) {
+  void meet(Task& task, std::uint64_t variable, Microseconds longest_wait) {
     bool is_first = true;
     for (Task& other : tasks_) {
       if (other.barrier != variable || other.asleep_until <= now_) continue;
@@ -149,7 +149,7 @@ class NoiseScheduler final : public SeededScheduler {
     }
     if (!is_first) return;
     task.barrier = variable;
-    task.asleep_until = now_ + patience;
+    task.asleep_until = now_ + longest_wait;
   }
 
   void note_deadline(ThreadIndex thread, const Threads& threads) {
@@ -208,7 +208,7 @@ class NoiseScheduler final : public SeededScheduler {
 
   Placer placer_;
   bool runs_out_deadlines_;
-  std::uint32_t stubborn_steps_;
+  std::uint32_t real_spin_steps_;
   std::uint32_t whole_slices_ = 0;  // since a thread last woke from noise
   std::vector<Task> tasks_;
   Microseconds now_ = 0;

@@ -5,10 +5,10 @@
 // preemption and twice as many changed picks. It starts from the root again, since keeping what the
 // last round left out would take memory without bound.
 //
-// A round spends no choices on the spots that were private when it began. That loses nothing while
-// they stay private, since such a step commutes with every other. So each run is watched, and if
-// one of those spots meets a conflict, the round starts over. So it does when a loop has turned out
-// to be a wait.
+// A round spends no choices on the locations that were private when it began. That loses nothing
+// while they stay private, since such a step commutes with every other. So each run is analyzed,
+// and if one of those locations meets a conflict, the round starts over. So it does when a loop has
+// turned out to be a wait.
 //
 // The heap either reuses a freed block at once or keeps it aside. Where that makes a difference, a
 // round has a root for each.
@@ -30,46 +30,47 @@ constexpr std::uint64_t kTurn = 1 << 22;
 
 class DfsPlanner final : public Planner {
  public:
-  DfsPlanner(const Knowledge& knowledge, const PlannerSettings& settings)
-      : Planner(knowledge, settings), settings_(settings) {}
+  DfsPlanner(const SearchState& state, const PlannerSettings& settings)
+      : Planner(state, settings), settings_(settings) {}
 
   void begin_batch(Schedule& schedule) override {
     const bool has_new_waits =
-        std::exchange(waits_, knowledge_.waits().size()) != knowledge_.waits().size();
-    if (has_new_waits || !sieve_.is_part_of(schedule.lore.sieve) ||
-        (!may_sift_ && !sieve_.words.empty())) {
+        std::exchange(waits_, state_.waits().size()) != state_.waits().size();
+    if (has_new_waits || !filter_.is_part_of(schedule.hints.filter) ||
+        (!may_filter_ && !filter_.words.empty())) {
       restart_round();
     } else if (frontier_.empty() && !batch_.empty() && !needs_second_root()) {
       end_round();
     }
-    if (needs_root_) sieve_ = may_sift_ ? schedule.lore.sieve : Sieve();
+    if (needs_root_) filter_ = may_filter_ ? schedule.hints.filter : LocalAccessFilter();
     batch_.clear();
-    schedule.lore.sieve = sieve_;
+    schedule.hints.filter = filter_;
   }
 
-  bool draft(Draft& draft) override {
+  bool plan_run(RunRequest& request) override {
     if (batch_.size() * widest_ >= kBranchesPerBatch) return false;
     std::optional<Path> path = next_path();
     if (!path) return false;
-    draft.strategy = strategy::Path{path->decisions, preemptions_};
-    draft.recipe.seed = settings_.seed;
-    draft.recipe.turn = kTurn;
-    draft.recipe.swaps_heap_policy = path->swaps_heap_policy;
-    if (may_sift_) draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
+    request.strategy = strategy::Path{path->decisions, preemptions_};
+    request.spec.seed = settings_.seed;
+    request.spec.turn = kTurn;
+    request.spec.swaps_heap_policy = path->swaps_heap_policy;
+    if (may_filter_)
+      request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::learn);
 
     batch_.push_back(std::make_shared<const Path>(std::move(*path)));
     return true;
   }
 
-  void learn(const Lesson& lesson) override {
-    const std::shared_ptr<const Path>& path = batch_[lesson.position];
+  void learn(const RunFeedback& run) override {
+    const std::shared_ptr<const Path>& path = batch_[run.position];
     const std::size_t before = frontier_.branches();
-    for (const Sighting& sighting : lesson.sightings) {
-      may_sift_ &= sighting.as<feedback::Overflow>() == nullptr;
-      has_spun_ |= sighting.as<feedback::LoopCutShort>() != nullptr;
-      heap_matters_ |= sighting.as<feedback::HeapReuseMatters>() != nullptr;
-      left_out_preemptions_ |= sighting.as<feedback::BoundReached>() != nullptr;
-      const auto* branch = sighting.as<feedback::Branch>();
+    for (const Feedback& item : run.feedback) {
+      may_filter_ &= item.as<feedback::Overflow>() == nullptr;
+      has_spun_ |= item.as<feedback::LoopCutShort>() != nullptr;
+      heap_matters_ |= item.as<feedback::HeapReuseMatters>() != nullptr;
+      left_out_preemptions_ |= item.as<feedback::BoundReached>() != nullptr;
+      const auto* branch = item.as<feedback::Branch>();
       if (branch == nullptr) continue;
       if (branch->price == Price::pick && path->changed_picks == changed_picks_) {
         left_out_picks_ = true;
@@ -129,8 +130,8 @@ class DfsPlanner final : public Planner {
 
   PlannerSettings settings_;
   /// Shards would learn different things, and then number their choices differently.
-  bool may_sift_ = settings_.shard.count == 1;
-  Sieve sieve_;
+  bool may_filter_ = settings_.shard.count == 1;
+  LocalAccessFilter filter_;
   Frontier frontier_;
   std::vector<std::shared_ptr<const Path>> batch_;
   std::size_t widest_ = 1;
@@ -148,9 +149,9 @@ class DfsPlanner final : public Planner {
 
 }  // namespace
 
-std::unique_ptr<Planner> make_dfs_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_dfs_planner(const SearchState& state,
                                           const PlannerSettings& settings) {
-  return std::make_unique<DfsPlanner>(knowledge, settings);
+  return std::make_unique<DfsPlanner>(state, settings);
 }
 
 }  // namespace stressmin

@@ -21,27 +21,27 @@ class FeedbackPlanner final : public Planner {
  public:
   using Planner::Planner;
 
-  bool draft(Draft& draft) override {
-    draft.recipe.scrutiny = std::max(draft.recipe.scrutiny, Scrutiny::learn);
-    if (corpus_.empty() || knowledge_.leads().empty()) return true;
+  bool plan_run(RunRequest& request) override {
+    request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::learn);
+    if (corpus_.empty() || state_.conflict_pairs().empty()) return true;
     // Of two, the one that has had less attention.
     KeptSchedule& parent =
         *std::min(&random_.any_of(corpus_), &random_.any_of(corpus_),
                   [](const KeptSchedule* a, const KeptSchedule* b) { return a->uses < b->uses; });
     ++parent.uses;
-    draft.sampled() = parent.schedule;
-    if (random_.one_in(2)) draft.recipe.seed = parent.seed;
-    mutate(draft.sampled().orderings);
+    request.sampled() = parent.schedule;
+    if (random_.one_in(2)) request.spec.seed = parent.seed;
+    mutate(request.sampled().orderings);
     return true;
   }
 
-  void learn(const Lesson& lesson) override {
+  void learn(const RunFeedback& run) override {
     constexpr int kHeadStartOfANewPair = 8;
-    if (!lesson.novelty.pair && !lesson.novelty.behaviour) return;
-    KeptSchedule entry{lesson.recipe.seed,
-                       {std::get<Recipe::Sampled>(lesson.recipe.strategy).sampler,
-                        {lesson.orderings.begin(), lesson.orderings.end()}},
-                       lesson.novelty.pair ? -kHeadStartOfANewPair : 0};
+    if (!run.novelty.pair && !run.novelty.behaviour) return;
+    KeptSchedule entry{run.spec.seed,
+                       {std::get<RunSpec::Sampled>(run.spec.strategy).sampler,
+                        {run.orderings.begin(), run.orderings.end()}},
+                       run.novelty.pair ? -kHeadStartOfANewPair : 0};
     // The walk does not bring its orderings about, and between its counted steps it is much like
     // POS.
     if (entry.schedule.sampler == Sampler::urw) entry.schedule = {Sampler::pos};
@@ -62,12 +62,12 @@ class FeedbackPlanner final : public Planner {
       orderings.pop_back();
       if (!orderings.empty() && random_.one_in(3)) return;
     }
-    const Lead* lead = nullptr;
+    const ConflictPair* pair = nullptr;
     for (int look = 0; look < kLooksForANewPair; ++look) {
-      lead = &random_.any_of(knowledge_.leads());
-      if (knowledge_.promises_new_pair(*lead)) break;
+      pair = &random_.any_of(state_.conflict_pairs());
+      if (state_.promises_new_pair(*pair)) break;
     }
-    orderings.push_back(lead->ordering);
+    orderings.push_back(pair->ordering);
   }
 
   std::vector<KeptSchedule> corpus_;
@@ -75,9 +75,9 @@ class FeedbackPlanner final : public Planner {
 
 }  // namespace
 
-std::unique_ptr<Planner> make_feedback_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_feedback_planner(const SearchState& state,
                                                const PlannerSettings& settings) {
-  return std::make_unique<FeedbackPlanner>(knowledge, settings);
+  return std::make_unique<FeedbackPlanner>(state, settings);
 }
 
 }  // namespace stressmin

@@ -1,5 +1,5 @@
-// `hold`: takes pairs of spots that conflicted in earlier runs, and has a thread wait at one until
-// another has passed the other. Every pair gets a turn before any gets a second. Those that a
+// `hold`: takes pairs of locations that conflicted in earlier runs, and has a thread wait at one
+// until another has passed the other. Every pair gets a turn before any gets a second. Those that a
 // detector suspects have turns of their own as well.
 
 #include <utility>
@@ -30,20 +30,21 @@ class HoldPlanner final : public Planner {
  public:
   using Planner::Planner;
 
-  bool draft(Draft& draft) override {
-    const std::vector<Lead>& leads = knowledge_.leads();
-    const std::vector<Ordering>& suspicions = knowledge_.suspicions();
-    if (leads.empty()) return true;
+  bool plan_run(RunRequest& request) override {
+    const std::vector<ConflictPair>& conflict_pairs = state_.conflict_pairs();
+    const std::vector<Ordering>& suspicions = state_.suspicions();
+    if (conflict_pairs.empty()) return true;
     // Under PCT the others stand still until the hold, and a hold late in one thread needs that.
-    if (random_.one_in(3)) draft.sampled().sampler = Sampler::pct;
-    std::vector<Ordering>& orderings = draft.sampled().orderings;
-    orderings.push_back(!suspicions.empty() && random_.one_in(3)
-                            ? suspicions[suspicion_deck_.deal(suspicions.size(), random_)]
-                            : leads[lead_deck_.deal(leads.size(), random_)].ordering);
+    if (random_.one_in(3)) request.sampled().sampler = Sampler::pct;
+    std::vector<Ordering>& orderings = request.sampled().orderings;
+    orderings.push_back(
+        !suspicions.empty() && random_.one_in(3)
+            ? suspicions[suspicion_deck_.deal(suspicions.size(), random_)]
+            : conflict_pairs[pair_deck_.deal(conflict_pairs.size(), random_)].ordering);
     // Once each has had its turn alone, they are combined.
-    if (++drafted_ <= leads.size()) return true;
+    if (++planned_ <= conflict_pairs.size()) return true;
     while (orderings.size() < kMostOrderings && random_.one_in(3)) {
-      orderings.push_back(random_.any_of(leads).ordering);
+      orderings.push_back(random_.any_of(conflict_pairs).ordering);
     }
     return true;
   }
@@ -51,16 +52,16 @@ class HoldPlanner final : public Planner {
  private:
   static constexpr std::size_t kMostOrderings = 3;
 
-  Deck lead_deck_;
+  Deck pair_deck_;
   Deck suspicion_deck_;
-  std::uint64_t drafted_ = 0;
+  std::uint64_t planned_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Planner> make_hold_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_hold_planner(const SearchState& state,
                                            const PlannerSettings& settings) {
-  return std::make_unique<HoldPlanner>(knowledge, settings);
+  return std::make_unique<HoldPlanner>(state, settings);
 }
 
 }  // namespace stressmin

@@ -12,11 +12,11 @@
 
 namespace stressmin {
 
-/// One run, as a planner wants it. It arrives as a sifted random run with a seed of its own.
-struct Draft {
+/// One run, as a planner wants it. It arrives as a filtered random run with a seed of its own.
+struct RunRequest {
   strategy::Sampled& sampled() { return std::get<strategy::Sampled>(strategy); }
 
-  Recipe recipe;  // The batch planner fills in its strategy and its indices.
+  RunSpec spec;  // The batch planner fills in its strategy and its indices.
   std::variant<strategy::Sampled, strategy::Path> strategy;
   std::string_view author;                   // the name of the strategy, for the user
   std::shared_ptr<const Scenario> scenario;  // of a generated test
@@ -24,11 +24,11 @@ struct Draft {
 };
 
 /// What came of one run of the last batch, if anything was seen in it.
-struct Lesson {
+struct RunFeedback {
   std::size_t position;  // in the batch
-  const Recipe& recipe;
+  const RunSpec& spec;
   std::span<const Ordering> orderings;  // of a sampled run
-  std::span<const Sighting> sightings;
+  std::span<const Feedback> feedback;
   Novelty novelty;
 };
 
@@ -38,7 +38,7 @@ struct Shard {
   std::uint32_t count = 1;
 };
 
-/// Of a generated test: so many threads, with so many calls each.
+/// The shape of a generated test is so many threads, with so many calls each.
 struct Shape {
   std::uint32_t threads = 2;
   std::uint32_t calls = 1;
@@ -76,8 +76,8 @@ struct PlannerSettings {
 /// so nothing that it does depends on the number of workers.
 class Planner {
  public:
-  Planner(const Knowledge& knowledge, const PlannerSettings& settings)
-      : knowledge_(knowledge), random_(mix(settings.seed, settings.shard.index)) {}
+  Planner(const SearchState& state, const PlannerSettings& settings)
+      : state_(state), random_(mix(settings.seed, settings.shard.index)) {}
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
   virtual ~Planner() = default;
@@ -86,19 +86,19 @@ class Planner {
   virtual void begin_batch(Schedule& /*schedule*/) {}
 
   /// Returns false if it has nothing more for this batch. An empty batch ends the search.
-  virtual bool draft(Draft& draft) = 0;
+  virtual bool plan_run(RunRequest& request) = 0;
 
-  virtual void learn(const Lesson& /*lesson*/) {}
+  virtual void learn(const RunFeedback& /*run*/) {}
 
   /// Says what the runs so far have covered, if it can.
   virtual void add_to(Summary& /*summary*/) const {}
 
  protected:
-  const Knowledge& knowledge_;
+  const SearchState& state_;
   Random random_;
 };
 
-using PlannerMaker = std::unique_ptr<Planner>(const Knowledge&, const PlannerSettings&);
+using PlannerMaker = std::unique_ptr<Planner>(const SearchState&, const PlannerSettings&);
 
 /// Plans the runs of `stressmin tune`.
 PlannerMaker make_tuner;
@@ -108,7 +108,7 @@ struct NamedStrategy {
   PlannerMaker* make;
 };
 
-/// What --strategy offers, the default first.
+/// Returns what --strategy offers, the default first.
 std::span<const NamedStrategy> all_strategies();
 
 /// The name must be one of those.

@@ -12,10 +12,10 @@ class SamplingPlanner final : public Planner {
  public:
   using Planner::Planner;
 
-  bool draft(Draft& draft) override {
-    draft.sampled().sampler = Kind;
-    // `random` uses nothing that was learned, so it reaches what a wrong sieve would hide.
-    draft.recipe.sifts = Kind != Sampler::random;
+  bool plan_run(RunRequest& request) override {
+    request.sampled().sampler = Kind;
+    // `random` uses nothing that was learned, so it reaches what a wrong filter would hide.
+    request.spec.filters_accesses = Kind != Sampler::random;
     return true;
   }
 };
@@ -24,11 +24,11 @@ class NoisePlanner final : public Planner {
  public:
   using Planner::Planner;
 
-  void begin_batch(Schedule& schedule) override { knowledge_.teach_conflicts(schedule.lore); }
+  void begin_batch(Schedule& schedule) override { state_.fill_conflicts(schedule.hints); }
 
-  bool draft(Draft& draft) override {
-    draft.sampled().sampler = Sampler::noise;
-    draft.recipe.sifts = false;  // its placement says which steps matter
+  bool plan_run(RunRequest& request) override {
+    request.sampled().sampler = Sampler::noise;
+    request.spec.filters_accesses = false;  // its placement says which steps matter
     return true;
   }
 };
@@ -37,18 +37,18 @@ class UrwPlanner final : public Planner {
  public:
   using Planner::Planner;
 
-  /// Most runs select the spots around one variable: a conflict, and some that share a spot with
-  /// it.
-  bool draft(Draft& draft) override {
+  /// Most runs select the locations around one variable: a conflict, and some that share a location
+  /// with it.
+  bool plan_run(RunRequest& request) override {
     constexpr std::size_t kMostSelected = 8;
     constexpr int kLooks = 32;
-    draft.sampled().sampler = Sampler::urw;
-    const std::vector<Lead>& leads = knowledge_.leads();
-    std::vector<Ordering>& selection = draft.sampled().orderings;
-    if (leads.empty() || random_.one_in(4)) return true;
-    selection.push_back(random_.any_of(leads).ordering);
+    request.sampled().sampler = Sampler::urw;
+    const std::vector<ConflictPair>& conflict_pairs = state_.conflict_pairs();
+    std::vector<Ordering>& selection = request.sampled().orderings;
+    if (conflict_pairs.empty() || random_.one_in(4)) return true;
+    selection.push_back(random_.any_of(conflict_pairs).ordering);
     for (int look = 0; look < kLooks && selection.size() < kMostSelected; ++look) {
-      const Ordering other = random_.any_of(leads).ordering;
+      const Ordering other = random_.any_of(conflict_pairs).ordering;
       const auto meets = [&](Ordering each) {
         return each.at == other.at || each.at == other.until || each.until == other.at ||
                each.until == other.until;
@@ -61,29 +61,29 @@ class UrwPlanner final : public Planner {
 
 }  // namespace
 
-std::unique_ptr<Planner> make_random_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_random_planner(const SearchState& state,
                                              const PlannerSettings& settings) {
-  return std::make_unique<SamplingPlanner<Sampler::random>>(knowledge, settings);
+  return std::make_unique<SamplingPlanner<Sampler::random>>(state, settings);
 }
 
-std::unique_ptr<Planner> make_pct_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_pct_planner(const SearchState& state,
                                           const PlannerSettings& settings) {
-  return std::make_unique<SamplingPlanner<Sampler::pct>>(knowledge, settings);
+  return std::make_unique<SamplingPlanner<Sampler::pct>>(state, settings);
 }
 
-std::unique_ptr<Planner> make_pos_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_pos_planner(const SearchState& state,
                                           const PlannerSettings& settings) {
-  return std::make_unique<SamplingPlanner<Sampler::pos>>(knowledge, settings);
+  return std::make_unique<SamplingPlanner<Sampler::pos>>(state, settings);
 }
 
-std::unique_ptr<Planner> make_noise_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_noise_planner(const SearchState& state,
                                             const PlannerSettings& settings) {
-  return std::make_unique<NoisePlanner>(knowledge, settings);
+  return std::make_unique<NoisePlanner>(state, settings);
 }
 
-std::unique_ptr<Planner> make_urw_planner(const Knowledge& knowledge,
+std::unique_ptr<Planner> make_urw_planner(const SearchState& state,
                                           const PlannerSettings& settings) {
-  return std::make_unique<UrwPlanner>(knowledge, settings);
+  return std::make_unique<UrwPlanner>(state, settings);
 }
 
 }  // namespace stressmin

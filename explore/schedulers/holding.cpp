@@ -1,5 +1,6 @@
-// Brings orderings about: a thread that comes to one spot is held there until another has passed a
-// second. Any other scheduler makes the remaining choices, and does not see the held threads.
+// Brings orderings about: a thread that comes to one location is held there until another has
+// passed a second. Any other scheduler makes the remaining choices, and does not see the held
+// threads.
 //
 // The ordering may be impossible, so a hold is given up when nothing else can run, when the others
 // wait, or when the engine overrules it. How it is done varies from run to run: with a hundred
@@ -14,14 +15,14 @@
 namespace stressmin {
 namespace {
 
-/// How many of the arrivals at a spot are held: one in so many.
+/// How many of the arrivals at a location are held: one in so many.
 constexpr auto kOdds = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, 4, 16});
 
-/// How often the second spot must be passed. With the last, it is as often as the others can.
+/// How often the second location must be passed. With the last, it is as often as the others can.
 constexpr auto kPasses = std::to_array<std::uint32_t>({1, 1, 1, 1, 1, 2, UINT32_MAX, UINT32_MAX});
 
 /// How long the thread that has passed goes on, and how long the one that was held then runs.
-constexpr auto kLongestLeads = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
+constexpr auto kLongestTurnsAfterAHold = std::to_array<std::uint32_t>({1, 1, 4, 16, 64, 1024});
 
 /// The threads, without those that are held.
 class Unheld final : public Threads {
@@ -90,20 +91,20 @@ class HoldingScheduler final : public Scheduler {
     const Schedule& schedule = plan.schedule;
     rules_.reserve(orderings_of(plan).size());
     for (const Ordering ordering : orderings_of(plan)) {
-      rules_.push_back({.ordering = ordering,
-                        .odds = random_.any_of(kOdds),
-                        .arrivals_to_skip = random_.one_in(3)
-                                                ? random_.below(schedule.lore.steps_at(ordering.at))
-                                                : 0,
-                        .passes = random_.any_of(kPasses),
-                        .holds_all = ordering.at != ordering.until && !random_.one_in(3),
-                        .needs_same_object = random_.one_in(2),
-                        .longest_lead = random_.any_of(kLongestLeads),
-                        .longest_favour = random_.any_of(kLongestLeads)});
+      rules_.push_back(
+          {.ordering = ordering,
+           .odds = random_.any_of(kOdds),
+           .arrivals_to_skip =
+               random_.one_in(3) ? random_.below(schedule.hints.steps_at(ordering.at)) : 0,
+           .passes = random_.any_of(kPasses),
+           .holds_all = ordering.at != ordering.until && !random_.one_in(3),
+           .needs_same_object = random_.one_in(2),
+           .longest_turn_of_passer = random_.any_of(kLongestTurnsAfterAHold),
+           .longest_turn_of_released = random_.any_of(kLongestTurnsAfterAHold)});
     }
   }
 
-  [[nodiscard]] bool wants_spots() const override { return true; }
+  [[nodiscard]] bool wants_location_ids() const override { return true; }
 
   void spawned(ThreadIndex thread, ThreadKey key) override {
     unheld_.add_thread();
@@ -133,7 +134,7 @@ class HoldingScheduler final : public Scheduler {
   std::uint32_t choose(const OpenChoice& choice, const Threads& threads) override {
     return base_->choose(choice, threads);
   }
-  std::unique_ptr<Scheduler> sequel() override { return base_->sequel(); }
+  std::unique_ptr<Scheduler> long_run_scheduler() override { return base_->long_run_scheduler(); }
 
  private:
   struct Rule {
@@ -143,8 +144,8 @@ class HoldingScheduler final : public Scheduler {
     std::uint32_t passes;
     bool holds_all;
     bool needs_same_object;
-    std::uint32_t longest_lead;
-    std::uint32_t longest_favour;
+    std::uint32_t longest_turn_of_passer;
+    std::uint32_t longest_turn_of_released;
     std::uint32_t arrivals = 0;
     std::uint32_t holding = 0;
   };
@@ -163,7 +164,7 @@ class HoldingScheduler final : public Scheduler {
 
   bool hold_if_due(ThreadIndex thread, const Operation& operation) {
     for (Rule& rule : rules_) {
-      if (rule.ordering.at != operation.spot || rule.arrivals++ < rule.arrivals_to_skip ||
+      if (rule.ordering.at != operation.location_id || rule.arrivals++ < rule.arrivals_to_skip ||
           (rule.holding > 0 && !rule.holds_all) || !random_.one_in(rule.odds))
         continue;
       ++rule.holding;
@@ -180,7 +181,7 @@ class HoldingScheduler final : public Scheduler {
   }
 
   ThreadIndex choose_thread(const Point& point, const Threads& threads) {
-    for (Turn* turn : {&lead_, &favour_}) {
+    for (Turn* turn : {&passer_, &released_}) {
       if (turn->steps == 0) continue;
       const bool can_run = unheld_.enabled(turn->thread);
       if (can_run && !(spins_.is_stuck(point) && point.thread == turn->thread)) {
@@ -188,7 +189,7 @@ class HoldingScheduler final : public Scheduler {
         return turn->thread;
       }
       // The favoured thread may be waiting for a lock that the leading one has yet to give up.
-      if (turn == &lead_ || can_run) turn->steps = 0;
+      if (turn == &passer_ || can_run) turn->steps = 0;
     }
     if (!point.can_continue && !held_.empty() && unheld_.other(random_.bits()) == kNone) {
       const ThreadIndex thread = random_.any_of(threads.all_enabled());
@@ -207,7 +208,7 @@ class HoldingScheduler final : public Scheduler {
   void note_passing(ThreadIndex thread, const Threads& threads) {
     const Operation& operation = threads.pending(thread);
     if (std::ranges::none_of(rules_, [&](const Rule& rule) {
-          return rule.holding > 0 && rule.ordering.until == operation.spot;
+          return rule.holding > 0 && rule.ordering.until == operation.location_id;
         }))
       return;
     std::uint32_t released = 0;
@@ -216,11 +217,12 @@ class HoldingScheduler final : public Scheduler {
       const Operation& waiting = threads.pending(held.thread);
       const bool is_elsewhere = rule.needs_same_object && waiting.address != operation.address &&
                                 accesses_memory(waiting.kind) == accesses_memory(operation.kind);
-      if (rule.ordering.until != operation.spot || is_elsewhere || ++held.passes < rule.passes)
+      if (rule.ordering.until != operation.location_id || is_elsewhere ||
+          ++held.passes < rule.passes)
         return false;
       if (random_.one_in(++released)) {
-        lead_ = {thread, random_.below(rule.longest_lead)};
-        favour_ = {held.thread, 1 + random_.below(rule.longest_favour)};
+        passer_ = {thread, random_.below(rule.longest_turn_of_passer)};
+        released_ = {held.thread, 1 + random_.below(rule.longest_turn_of_released)};
       }
       return true;
     });
@@ -241,8 +243,8 @@ class HoldingScheduler final : public Scheduler {
   std::vector<Rule> rules_;
   std::vector<Held> held_;
   Unheld unheld_;
-  Turn lead_;
-  Turn favour_;
+  Turn passer_;
+  Turn released_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 /// Libraries spin some 10,000 times before they sleep or give up.
 constexpr std::uint32_t kLongestSpin = 60'000;
 
-/// Enough for a spinner to notice a change.
+/// A spinner notices a change within so many steps.
 constexpr std::uint32_t kStepsToNoticeAChange = 64;
 constexpr std::uint32_t kLongestTurnOfACall = 2'000;
 

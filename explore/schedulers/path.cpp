@@ -23,18 +23,18 @@ constexpr std::uint32_t kFreeYields = 3;
 
 class PathScheduler final : public Scheduler {
  public:
-  PathScheduler(const Plan& plan, const strategy::Path& path, Logbook& logbook)
-      : logbook_(logbook),
+  PathScheduler(const Plan& plan, const strategy::Path& path, FeedbackSink& sink)
+      : sink_(sink),
         decisions_(path.decisions),
         preemptions_left_(path.preemption_bound),
-        early_timeouts_(plan.scenario.liberties.early_timeouts),
+        early_timeouts_(plan.scenario.nondeterminism.early_timeouts),
         is_generated_(generated::objects_of(plan.scenario) != nullptr) {}
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { tasks_.emplace_back(); }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
-    // Numbered by its step, a choice keeps its number when the sieve changes.
-    if (is_generated_) choices_ = (++steps_ + sifted_steps_) * kMostChoicesOfAStep;
+    // Numbered by its step, a choice keeps its number when the filter changes.
+    if (is_generated_) choices_ = (++steps_ + filtered_steps_) * kMostChoicesOfAStep;
     const ThreadIndex thread = choose_thread(point, threads);
     last_step_ = threads.pending(thread).kind;
     return thread;
@@ -63,7 +63,7 @@ class PathScheduler final : public Scheduler {
     if (point.waiting) cut_loop();
     is_in_loop_ = point.spinning && !point.waiting;
     if (!is_in_loop_) {
-      for (const feedback::Branch& branch : held_back_) logbook_.write(branch);
+      for (const feedback::Branch& branch : held_back_) sink_.write(branch);
       held_back_.clear();
     }
     if (!point.can_continue || point.waiting) {
@@ -75,7 +75,7 @@ class PathScheduler final : public Scheduler {
       if (const std::uint32_t option = decide(1 + others.size(), Price::nothing); option != 0)
         return others[option - 1];
     } else if (point.yielded) {
-      tell_of_cut();
+      send_cut();
     }
     return is_scaffolding(threads.pending(point.thread).kind) ? point.thread
                                                               : go_on_or_preempt(point, threads);
@@ -83,11 +83,11 @@ class PathScheduler final : public Scheduler {
 
   void cut_loop() {
     held_back_.clear();
-    tell_of_cut();
+    send_cut();
   }
 
-  void tell_of_cut() {
-    if (!std::exchange(has_cut_, true)) logbook_.write(feedback::LoopCutShort());
+  void send_cut() {
+    if (!std::exchange(has_cut_, true)) sink_.write(feedback::LoopCutShort());
   }
 
   /// In a generated test, a preemption before one of these steps does no more than one elsewhere.
@@ -121,7 +121,8 @@ class PathScheduler final : public Scheduler {
     return others[decide(static_cast<std::size_t>(fresh - others.begin()), Price::nothing)];
   }
 
-  /// In a ring that starts after the running thread, so that option 0 is fair.
+  /// Returns the other enabled threads in a ring that starts after the running one, so that option
+  /// 0 is fair.
   static std::span<ThreadIndex> others_than(const Point& point, const Threads& threads) {
     const std::span<ThreadIndex> all = threads.all_enabled();
     std::ranges::sort(all, {}, [&](ThreadIndex thread) { return thread - point.thread - 1; });
@@ -133,12 +134,12 @@ class PathScheduler final : public Scheduler {
     const auto others = static_cast<std::uint32_t>(options - 1);
 
     if (price == Price::preemption && preemptions_left_ == 0) {
-      if (!std::exchange(has_met_bound_, true)) logbook_.write(feedback::BoundReached());
+      if (!std::exchange(has_met_bound_, true)) sink_.write(feedback::BoundReached());
       return 0;
     }
     const std::uint32_t choice = choices_++;
     if (const feedback::Branch branch{choice, others, price}; decisions_.empty())
-      is_in_loop_ ? held_back_.push_back(branch) : logbook_.write(branch);
+      is_in_loop_ ? held_back_.push_back(branch) : sink_.write(branch);
     if (decisions_.empty() || decisions_.front().choice > choice) return 0;
     const std::uint32_t option = std::min(decisions_.front().option, others);
     decisions_ = decisions_.subspan(1);
@@ -146,7 +147,7 @@ class PathScheduler final : public Scheduler {
     return option;
   }
 
-  Logbook& logbook_;
+  FeedbackSink& sink_;
   std::span<const Decision> decisions_;
   std::uint32_t preemptions_left_;
   bool early_timeouts_;
@@ -165,8 +166,8 @@ class PathScheduler final : public Scheduler {
 }  // namespace
 
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
-                                          Logbook& logbook) {
-  return std::make_unique<PathScheduler>(plan, path, logbook);
+                                          FeedbackSink& sink) {
+  return std::make_unique<PathScheduler>(plan, path, sink);
 }
 
 }  // namespace stressmin

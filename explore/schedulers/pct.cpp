@@ -1,7 +1,7 @@
 // PCT, after Burckhardt, Kothari, Musuvathi and Nagarakatte, "A Randomized Scheduler with
-// Probabilistic Guarantees of Finding Bugs". Threads get random priorities, and the highest enabled
-// one runs. At d - 1 random steps, the running thread drops below all others. A bug that needs d
-// orderings is then met with a chance of 1 in n * k^(d-1), for n threads and k steps.
+// Probabilistic Guarantees of ConfirmedFailure Bugs". Threads get random priorities, and the
+// highest enabled one runs. At d - 1 random steps, the running thread drops below all others. A bug
+// that needs d orderings is then met with a chance of 1 in n * k^(d-1), for n threads and k steps.
 //
 // Each run draws its own d, and k comes from an earlier run.
 
@@ -16,14 +16,14 @@ namespace {
 
 constexpr auto kChanges = std::to_array<std::uint32_t>({0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 7});
 
-/// For the first runs, when nothing is known.
+/// The first runs know nothing of the test, and assume so many choices.
 constexpr std::uint32_t kGuessedChoices = 100;
 
 class PctScheduler final : public RankingScheduler {
  public:
   explicit PctScheduler(const Plan& plan)
       : RankingScheduler(plan), changes_(random_.any_of(kChanges)) {
-    const std::uint32_t choices = plan.schedule.lore.choices;
+    const std::uint32_t choices = plan.schedule.hints.choices;
     for (std::uint32_t& step : changes_)
       step = random_.below(choices == 0 ? kGuessedChoices : choices);
     ranking_.reserve(kUsualThreads);

@@ -20,7 +20,7 @@ constexpr auto kLongestTurns =
 constexpr auto kLongestSpins = std::to_array<std::uint32_t>({2, 4, 16, 64});
 
 /// In a run that outlasts spins, so many spinners keep the processor for their whole turn.
-constexpr std::uint32_t kStubbornSpinners = 4;
+constexpr std::uint32_t kUninterruptedSpinners = 4;
 
 class RandomScheduler final : public SeededScheduler {
  public:
@@ -28,7 +28,7 @@ class RandomScheduler final : public SeededScheduler {
       : SeededScheduler(plan),
         longest_turn_(random_.one_in(2) ? 0 : random_.any_of(kLongestTurns)),
         longest_spin_(random_.any_of(kLongestSpins)),
-        stubborn_spinners_(spins_.outlasts_spins() ? kStubbornSpinners : 0),
+        uninterrupted_spinners_(spins_.outlasts_spins() ? kUninterruptedSpinners : 0),
         // With a core for each thread, a yield returns at once.
         heeds_yields_(random_.one_in(2)) {
     begin_turn();
@@ -39,7 +39,7 @@ class RandomScheduler final : public SeededScheduler {
       adjust_for_spin(point);
     }
     const bool gives_way =
-        point.waiting || (point.yielded && heeds_yields_ && !stubborn_ && random_.one_in(2));
+        point.waiting || (point.yielded && heeds_yields_ && !lets_it_spin_ && random_.one_in(2));
     if (point.can_continue && !gives_way && take_granted_step()) return point.thread;
     begin_turn();
     if (const ThreadIndex sleeper = early_timeout(threads, 4); sleeper != kNone) return sleeper;
@@ -51,18 +51,19 @@ class RandomScheduler final : public SeededScheduler {
   void begin_turn() {
     granted_steps_ =
         random_.below(longest_turn_ != 0 ? longest_turn_ : random_.any_of(kLongestTurns));
-    was_spinning_ = stubborn_ = false;
+    was_spinning_ = lets_it_spin_ = false;
   }
 
   void adjust_for_spin(const Point& point) {
     was_spinning_ = point.spinning;
     if (!point.spinning) {
-      // The spin has run out, and the slow path that follows is what the patience was for.
-      if (std::exchange(stubborn_, false))
+      // The spin has run out, and the thread was left alone in order to reach the slow path that
+      // follows.
+      if (std::exchange(lets_it_spin_, false))
         granted_steps_ = random_.below(random_.any_of(kLongestSpins));
-    } else if (stubborn_spinners_ > 0 && random_.one_in(2)) {
-      --stubborn_spinners_;
-      stubborn_ = true;
+    } else if (uninterrupted_spinners_ > 0 && random_.one_in(2)) {
+      --uninterrupted_spinners_;
+      lets_it_spin_ = true;
       granted_steps_ = Pacing::kLongTurn;
     } else if (spins_.is_stuck(point)) {
       granted_steps_ = std::min(granted_steps_, random_.below(longest_spin_));
@@ -71,10 +72,10 @@ class RandomScheduler final : public SeededScheduler {
 
   std::uint32_t longest_turn_;  // or 0, if each turn has its own
   std::uint32_t longest_spin_;
-  std::uint32_t stubborn_spinners_;
+  std::uint32_t uninterrupted_spinners_;
   bool heeds_yields_;
   bool was_spinning_ = false;
-  bool stubborn_ = false;
+  bool lets_it_spin_ = false;
 };
 
 }  // namespace

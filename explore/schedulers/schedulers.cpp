@@ -12,7 +12,7 @@ SamplerMaker make_random_scheduler, make_pct_scheduler, make_pos_scheduler, make
     make_noise_scheduler;
 std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
-                                          Logbook& logbook);
+                                          FeedbackSink& sink);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Sparse& sparse, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Ordered& ordered, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Window& window, const Plan& plan);
@@ -33,15 +33,15 @@ std::unique_ptr<Scheduler> make_sampler(Sampler sampler, const Plan& plan) {
 struct SchedulerMaker {
   std::unique_ptr<Scheduler> operator()(const strategy::Sampled& sampled) const {
     std::unique_ptr<Scheduler> scheduler = make_sampler(sampled.sampler, plan);
-    if (plan.schedule.sifts)
-      scheduler->sift_coarsely(plan.schedule.lore.coarse_sieve, sampled.orderings);
+    if (plan.schedule.filters_accesses)
+      scheduler->filter_coarsely(plan.schedule.hints.coarse_filter, sampled.orderings);
     return scheduler;
   }
 
   /// An exhaustive search has to make every choice that can matter, so it gets the fine filter.
   std::unique_ptr<Scheduler> operator()(const strategy::Path& path) const {
-    std::unique_ptr<Scheduler> scheduler = make_scheduler(path, plan, logbook);
-    if (plan.schedule.sifts) scheduler->sift_with(plan.schedule.lore.sieve);
+    std::unique_ptr<Scheduler> scheduler = make_scheduler(path, plan, sink);
+    if (plan.schedule.filters_accesses) scheduler->filter_with(plan.schedule.hints.filter);
     return scheduler;
   }
 
@@ -54,13 +54,13 @@ struct SchedulerMaker {
   }
 
   const Plan& plan;
-  Logbook& logbook;
+  FeedbackSink& sink;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, Logbook& logbook) {
-  return std::visit(SchedulerMaker{plan, logbook}, plan.schedule.strategy);
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, FeedbackSink& sink) {
+  return std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy);
 }
 
 }  // namespace stressmin

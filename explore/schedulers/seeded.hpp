@@ -33,16 +33,19 @@ class SeededScheduler : public Scheduler {
   explicit SeededScheduler(const Plan& plan)
       : random_(plan.schedule.seed),
         spins_(plan),
-        early_timeouts_(plan.scenario.liberties.early_timeouts) {}
+        early_timeouts_(plan.scenario.nondeterminism.early_timeouts) {}
 
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) final {
     return draw_option(choice, random_, kStepsPerSpuriousStep);
   }
 
-  std::unique_ptr<Scheduler> sequel() final { return make_burst_scheduler(random_.bits()); }
+  std::unique_ptr<Scheduler> long_run_scheduler() final {
+    return make_burst_scheduler(random_.bits());
+  }
 
  protected:
-  /// Where the user allows it, once in `odds` times, a thread whose time is not up yet. Else kNone.
+  /// Returns a thread to time out before its deadline, once in `odds` times if the user allows
+  /// that, and otherwise kNone.
   ThreadIndex early_timeout(const Threads& threads, std::uint32_t odds) {
     return early_timeouts_ && threads.next_deadline() != kNone && random_.one_in(odds)
                ? threads.next_deadline()

@@ -31,7 +31,7 @@ class SparseScheduler final : public Scheduler {
         preemptions_.push_back(random_.below(steps));
       }
     }
-    wants_sites_ = !stops_.empty();
+    wants_stack_hashes_ = !stops_.empty();
     std::ranges::sort(preemptions_, std::greater());
   }
 
@@ -51,16 +51,16 @@ class SparseScheduler final : public Scheduler {
     return draw_option(choice, random_, kSpuriousOdds);
   }
 
-  std::unique_ptr<Scheduler> sequel() override { return make_exact_scheduler(); }
+  std::unique_ptr<Scheduler> long_run_scheduler() override { return make_exact_scheduler(); }
 
  private:
   struct Stop {
-    Site site;
+    StackHash stack_hash;
     std::uint32_t arrivals_to_skip;
   };
 
   bool is_at_stop(const Operation& operation) {
-    const auto stop = std::ranges::find(stops_, operation.site, &Stop::site);
+    const auto stop = std::ranges::find(stops_, operation.stack_hash, &Stop::stack_hash);
     if (stop == stops_.end() || stop->arrivals_to_skip-- > 0) return false;
     stops_.erase(stop);
     return true;

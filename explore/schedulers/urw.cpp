@@ -1,6 +1,6 @@
 // The uniform random walk, after Zhao, Wolff, Mathur and Roychoudhury, "Selectively Uniform
 // Concurrency Testing". If each thread is chosen in proportion to the steps that it has left, all
-// interleavings are equally likely. The selective form counts only the steps at a few spots: it
+// interleavings are equally likely. The selective form counts only the steps at a few locations: it
 // draws the thread that is to take the next such step, and makes the others wait at theirs. All
 // other steps go by random priorities.
 //
@@ -19,19 +19,19 @@ class UrwScheduler final : public RankingScheduler {
   explicit UrwScheduler(const Plan& plan)
       : RankingScheduler(plan),
         selection_(orderings_of(plan)),
-        sieve_(plan.schedule.lore.coarse_sieve) {
+        filter_(plan.schedule.hints.coarse_filter) {
     walkers_.reserve(kUsualThreads);
-    actors_.reserve(kUsualThreads);
-    for (const Tally& tally : plan.schedule.lore.profile) {
-      if (!counts(tally.spot)) continue;
-      if (walkers_.empty() || walkers_.back().key != tally.thread)
-        walkers_.push_back({tally.thread});
-      walkers_.back().left += tally.steps;
+    threads_.reserve(kUsualThreads);
+    for (const LocationCount& count : plan.schedule.hints.profile) {
+      if (!counts(count.location_id)) continue;
+      if (walkers_.empty() || walkers_.back().key != count.thread)
+        walkers_.push_back({count.thread});
+      walkers_.back().left += count.steps;
     }
     expected_ = walkers_.size();
   }
 
-  [[nodiscard]] bool wants_spots() const override { return true; }
+  [[nodiscard]] bool wants_location_ids() const override { return true; }
 
   void spawned(ThreadIndex thread, ThreadKey key) override {
     const std::span known = std::span(walkers_).first(expected_);
@@ -42,7 +42,7 @@ class UrwScheduler final : public RankingScheduler {
       walkers_.push_back({key});
     }
     walkers_[walker].thread = thread;
-    actors_.push_back({walker, random_.bits()});
+    threads_.push_back({walker, random_.bits()});
   }
 
  private:
@@ -52,7 +52,7 @@ class UrwScheduler final : public RankingScheduler {
     ThreadIndex thread = kNone;  // until it is spawned
   };
 
-  struct Actor {
+  struct ThreadState {
     std::size_t walker;
     std::uint64_t priority;
     bool at_counted_step = false;
@@ -60,11 +60,12 @@ class UrwScheduler final : public RankingScheduler {
 
   static constexpr std::size_t kNobody = SIZE_MAX;
 
-  [[nodiscard]] bool counts(Spot spot) const {
-    if (spot == Spot::none) return false;
-    if (selection_.empty()) return !sieve_.lets_through(spot);
-    return std::ranges::any_of(
-        selection_, [&](Ordering each) { return each.at == spot || each.until == spot; });
+  [[nodiscard]] bool counts(LocationId location_id) const {
+    if (location_id == LocationId::none) return false;
+    if (selection_.empty()) return !filter_.is_local(location_id);
+    return std::ranges::any_of(selection_, [&](Ordering each) {
+      return each.at == location_id || each.until == location_id;
+    });
   }
 
   ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
@@ -72,9 +73,9 @@ class UrwScheduler final : public RankingScheduler {
     if (intended_ == kNobody) intended_ = draw([](const Walker& /*any*/) { return true; });
     ThreadIndex chosen = kNone;
     for (const ThreadIndex thread : threads.all_enabled()) {
-      const Actor& actor = actors_[thread];
-      if (actor.at_counted_step && actor.walker != intended_) continue;
-      if (chosen == kNone || actor.priority > actors_[chosen].priority) chosen = thread;
+      const ThreadState& own = threads_[thread];
+      if (own.at_counted_step && own.walker != intended_) continue;
+      if (chosen == kNone || own.priority > threads_[chosen].priority) chosen = thread;
     }
     if (chosen == kNone) {
       // The intended thread needs one of those that wait for it.
@@ -82,25 +83,25 @@ class UrwScheduler final : public RankingScheduler {
                  return walker.thread != kNone && threads.enabled(walker.thread);
                })].thread;
     }
-    if (std::exchange(actors_[chosen].at_counted_step, false)) {
-      --walkers_[actors_[chosen].walker].left;
+    if (std::exchange(threads_[chosen].at_counted_step, false)) {
+      --walkers_[threads_[chosen].walker].left;
       intended_ = kNobody;
     }
     return chosen;
   }
 
   void note_arrival(ThreadIndex thread, const Threads& threads) {
-    Actor& actor = actors_[thread];
-    std::uint32_t& left = walkers_[actor.walker].left;
-    actor.priority = random_.bits();
-    actor.at_counted_step = counts(threads.pending(thread).spot);
-    if (actor.at_counted_step) left = std::max(left, 1U);
+    ThreadState& own = threads_[thread];
+    std::uint32_t& left = walkers_[own.walker].left;
+    own.priority = random_.bits();
+    own.at_counted_step = counts(threads.pending(thread).location_id);
+    if (own.at_counted_step) left = std::max(left, 1U);
     if (!threads.finished(thread)) return;
     left = 0;
-    if (intended_ == actor.walker) intended_ = kNobody;
+    if (intended_ == own.walker) intended_ = kNobody;
   }
 
-  /// One of the eligible walkers, in proportion to the steps that they have left.
+  /// Returns one of the eligible walkers, in proportion to the steps that they have left.
   std::size_t draw(auto is_eligible) {
     std::uint32_t total = 0;
     for (const Walker& walker : walkers_) total += is_eligible(walker) ? walker.left : 0;
@@ -116,10 +117,10 @@ class UrwScheduler final : public RankingScheduler {
   void demote(ThreadIndex /*thread*/) override { intended_ = kNobody; }
 
   std::span<const Ordering> selection_;
-  const Sieve& sieve_;
+  const LocalAccessFilter& filter_;
   std::vector<Walker> walkers_;  // those of the profile by key, and then any others
   std::size_t expected_ = 0;
-  std::vector<Actor> actors_;  // by thread
+  std::vector<ThreadState> threads_;  // by thread
   std::size_t intended_ = kNobody;
 };
 

@@ -15,8 +15,8 @@
 namespace stressmin {
 namespace {
 
-/// Of the steps between two preemptions, and of those that a held thread sits out while others
-/// wait.
+/// This bounds the steps between two preemptions, and those that a held thread sits out while
+/// others wait.
 constexpr std::uint32_t kLongestDelay = 1 << 14;
 
 constexpr std::uint32_t kPlainAbsence = 1 << 12;
@@ -77,13 +77,14 @@ class WindowScheduler final : public Scheduler {
   }
 
   void aim_at(HoldPoint point) {
-    site_ = point.site;
+    stack_hash_ = point.stack_hash;
     delay_ = draw_up_to(std::min(point.arrivals, UINT32_MAX / 2));
-    wants_sites_ = site_ != Site::any;
+    wants_stack_hashes_ = stack_hash_ != StackHash::any;
   }
 
   bool is_due(const Point& point, const Threads& threads) {
-    if (site_ != Site::any && threads.pending(point.thread).site != site_) return false;
+    if (stack_hash_ != StackHash::any && threads.pending(point.thread).stack_hash != stack_hash_)
+      return false;
     if (threads.other(0) == kNone) return false;
     return delay_ == 0 || delay_-- == 0;
   }
@@ -97,9 +98,9 @@ class WindowScheduler final : public Scheduler {
     held_at_ = threads.steps();
     absence_ = is_plain_ ? kPlainAbsence : random_.one_in(3) ? 0 : draw_up_to(kLongestDelay);
     outstays_others_ = !is_plain_ && random_.one_in(2);
-    site_ = Site::any;
+    stack_hash_ = StackHash::any;
     delay_ = draw_up_to(kLongestDelay);
-    wants_sites_ = false;
+    wants_stack_hashes_ = false;
     if (--windows_left_ > 0 && random_.one_in(2)) aim_at(draw_point());
     return thread;
   }
@@ -126,8 +127,8 @@ class WindowScheduler final : public Scheduler {
   std::uint32_t windows_left_;
   bool is_plain_;
   std::uint32_t shuffles_left_;
-  Site site_ = Site::any;    // of the next preemption
-  std::uint32_t delay_ = 0;  // the arrivals there that are still to pass
+  StackHash stack_hash_ = StackHash::any;  // of the next preemption
+  std::uint32_t delay_ = 0;                // the arrivals there that are still to pass
   ThreadIndex held_ = kNone;
   std::uint64_t held_at_ = 0;
   std::uint32_t absence_ = 0;  // it goes on at the first free switch after so many steps

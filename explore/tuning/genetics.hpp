@@ -25,8 +25,8 @@ struct Breeding {
   double mutation = 0.01;   // likewise
 };
 
-/// The next generation, with the elites first. Of each pair of parents, one is chosen in proportion
-/// to its fitness and the other by a tournament.
+/// Returns the next generation, with the elites first. Of each pair of parents, one is chosen in
+/// proportion to its fitness and the other by a tournament.
 std::vector<Genome> breed(std::span<const Genome> parents, std::span<const double> fitness,
                           std::span<const Gene> genes, const Breeding& breeding, Random& random);
 

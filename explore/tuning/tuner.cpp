@@ -34,8 +34,8 @@ enum NoiseGene : std::uint8_t {
 
 class Tuner final : public Planner {
  public:
-  Tuner(const Knowledge& knowledge, const PlannerSettings& settings)
-      : Planner(knowledge, settings), given_(settings.setting), options_(*settings.tuning) {
+  Tuner(const SearchState& state, const PlannerSettings& settings)
+      : Planner(state, settings), given_(settings.setting), options_(*settings.tuning) {
     genes_ = {{0, kPlacementNames.size() - 1},
               {0, kSeedingNames.size() - 2},
               {0, 1},
@@ -51,34 +51,34 @@ class Tuner final : public Planner {
   }
 
   void begin_batch(Schedule& schedule) override {
-    knowledge_.teach_conflicts(schedule.lore);
-    batch_first_ = drafted_;
-    if (drafted_ < population_.size() * options_.repeats) return;
+    state_.fill_conflicts(schedule.hints);
+    batch_first_ = planned_;
+    if (planned_ < population_.size() * options_.repeats) return;
     const std::vector<double> fitness = record_generation(records_, tuning_);
     population_ = breed(population_, fitness, genes_, options_.breeding, random_);
     begin_generation();
   }
 
-  bool draft(Draft& draft) override {
-    if (drafted_ == population_.size() * options_.repeats ||
+  bool plan_run(RunRequest& request) override {
+    if (planned_ == population_.size() * options_.repeats ||
         tuning_.generations.size() == options_.generations)
       return false;
-    draft.sampled().sampler = Sampler::noise;
-    draft.recipe.sifts = false;
-    draft.setting = evaluations_[drafted_++ / options_.repeats].setting;
+    request.sampled().sampler = Sampler::noise;
+    request.spec.filters_accesses = false;
+    request.setting = evaluations_[planned_++ / options_.repeats].setting;
     return true;
   }
 
-  void learn(const Lesson& lesson) override {
-    Evaluation& evaluation = evaluations_[(batch_first_ + lesson.position) / options_.repeats];
-    for (const Sighting& sighting : lesson.sightings) {
-      if (const auto* task = sighting.as<feedback::TaskCovered>()) {
+  void learn(const RunFeedback& run) override {
+    Evaluation& evaluation = evaluations_[(batch_first_ + run.position) / options_.repeats];
+    for (const Feedback& item : run.feedback) {
+      if (const auto* task = item.as<feedback::TaskCovered>()) {
         evaluation.coverage += evaluation.seen.insert(task->identity).second ? task->weight : 0;
-      } else if (const auto* warning = sighting.as<feedback::RaceWarning>()) {
+      } else if (const auto* warning = item.as<feedback::RaceWarning>()) {
         evaluation.warnings += evaluation.seen.insert(warning->identity).second ? 1 : 0;
-      } else if (sighting.as<feedback::Failed>() != nullptr) {
+      } else if (item.as<feedback::Failed>() != nullptr) {
         ++evaluation.failures;
-      } else if (const auto* length = sighting.as<feedback::Length>()) {
+      } else if (const auto* length = item.as<feedback::Length>()) {
         evaluation.steps += length->steps;
         ++evaluation.runs;
       }
@@ -157,10 +157,10 @@ class Tuner final : public Planner {
     evaluations_.clear();
     for (const Genome& genome : population_)
       evaluations_.push_back({std::make_shared<const Setting>(setting_of(genome))});
-    drafted_ = batch_first_ = 0;
+    planned_ = batch_first_ = 0;
   }
 
-  /// Section 5.5.1, with steps for time.
+  /// Computes the fitness of section 5.5.1, with steps in place of time.
   [[nodiscard]] double fitness_of(const Evaluation& evaluation) const {
     const Weights& weights = options_.weights;
     const double gain = weights.coverage * static_cast<double>(evaluation.coverage) +
@@ -199,14 +199,14 @@ class Tuner final : public Planner {
   std::vector<Evaluation> evaluations_;
   std::map<Genome, Record> records_;
   Tuning tuning_;
-  std::size_t drafted_ = 0;      // runs of this generation
+  std::size_t planned_ = 0;      // runs of this generation
   std::size_t batch_first_ = 0;  // those before the batch
 };
 
 }  // namespace
 
-std::unique_ptr<Planner> make_tuner(const Knowledge& knowledge, const PlannerSettings& settings) {
-  return std::make_unique<Tuner>(knowledge, settings);
+std::unique_ptr<Planner> make_tuner(const SearchState& state, const PlannerSettings& settings) {
+  return std::make_unique<Tuner>(state, settings);
 }
 
 }  // namespace stressmin

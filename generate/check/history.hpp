@@ -35,7 +35,7 @@ struct HistoryCall : Interval {
 
 /// What a run of a generated test did. It is plain data, so that it outlives a crash in the memory
 /// that the processes share.
-struct Transcript {
+struct History {
   static constexpr std::size_t kMostCalls = 512;
   static constexpr std::size_t kMostMethods = 256;
 

@@ -13,8 +13,8 @@ using Order = std::vector<std::size_t>;
 constexpr std::uint32_t kRepeatsBeforeAnAlarm = 8;
 constexpr std::size_t kMostOptionalCalls = 10;
 
-const Performance& perform(const Performance& run, const Order& order, const SerialRunner& serially,
-                           std::uint32_t chance = 0) {
+const Execution& execute(const Execution& run, const Order& order, const SerialRunner& serially,
+                         std::uint32_t chance = 0) {
   std::vector<CallTag> tags;
   tags.reserve(order.size());
   for (const std::size_t call : order) tags.push_back(run.calls[call].tag);
@@ -75,7 +75,7 @@ struct Parting {
   [[nodiscard]] bool exists() const { return calls != SIZE_MAX; }
 };
 
-Parting compare(const Performance& run, const Order& order, const Performance& serial) {
+Parting compare(const Execution& run, const Order& order, const Execution& serial) {
   Parting parting;
   const auto part = [&](std::size_t calls, std::size_t culprit) {
     if (calls < parting.calls) parting = {calls, culprit};
@@ -91,21 +91,23 @@ Parting compare(const Performance& run, const Order& order, const Performance& s
     bool differs = actual.has_ended() != expected.has_ended();
     if (differs) {
       // A call that a fatal failure has cut short might have done anything.
-      differs = (actual.has_ended() ? serial : run).fate != Fate::fatal;
+      differs = (actual.has_ended() ? serial : run).history_end != HistoryEnd::fatal;
     } else if (actual.has_ended()) {
       differs = !actual.is_allowed && actual.digest != expected.digest;
     }
     if (differs) part(expected.has_ended() ? next : std::min(next + 1, order.size()), order[i]);
   }
-  if (begun < order.size() && serial.fate != Fate::fatal) part(begun + 1, order[begun]);
+  if (begun < order.size() && serial.history_end != HistoryEnd::fatal)
+    part(begun + 1, order[begun]);
   return parting;
 }
 
-class Referee {
+class LinearizabilityChecker {
  public:
-  Referee(const Performance& run, const SerialRunner& serially) : run_(run), serially_(serially) {}
+  LinearizabilityChecker(const Execution& run, const SerialRunner& serially)
+      : run_(run), serially_(serially) {}
 
-  Ruling rule() {
+  CheckResult rule() {
     // A call that threw what it may throw has either taken effect or not.
     Order optional;
     for (std::size_t call = 0; call < run_.calls.size(); ++call) {
@@ -113,7 +115,7 @@ class Referee {
         optional.push_back(call);
     }
     optional.resize(std::min(optional.size(), kMostOptionalCalls));
-    for (std::size_t kept = 0; kept < std::size_t{1} << optional.size() && !ruling_; ++kept) {
+    for (std::size_t kept = 0; kept < std::size_t{1} << optional.size() && !result_; ++kept) {
       Order chosen(run_.calls.size());
       std::iota(chosen.begin(), chosen.end(), 0);
       for (std::size_t i = 0; i < optional.size(); ++i) {
@@ -125,33 +127,34 @@ class Referee {
     }
     const bool is_serial =
         std::ranges::count(run_.calls, Phase::concurrent, &HistoryCall::phase) == 0;
-    const std::uint32_t repeats = !ruling_ ? kRepeatsBeforeAnAlarm : is_serial ? 1 : 0;
-    if (std::optional<Ruling> unsteady = find_unsteady_call(repeats)) return *unsteady;
-    return {ruling_.value_or(Ruling::Kind::unexplained), best_.culprit};
+    const std::uint32_t repeats = !result_ ? kRepeatsBeforeAnAlarm : is_serial ? 1 : 0;
+    if (std::optional<CheckResult> unsteady = find_unsteady_call(repeats)) return *unsteady;
+    return {result_.value_or(CheckResult::Kind::unexplained), best_.culprit};
   }
 
  private:
   std::size_t examine(const Order& order) {
-    const Performance& serial = perform(run_, order, serially_);
+    const Execution& serial = execute(run_, order, serially_);
     Parting parting = compare(run_, order, serial);
     if (!parting.exists()) {
       const bool is_cut_short = serial.calls.size() < order.size() ||
                                 !std::ranges::all_of(serial.calls, &HistoryCall::has_ended);
-      if (serial.fate == Fate::fatal && (is_cut_short || run_.fate == Fate::fatal)) {
-        ruling_ = Ruling::Kind::excused;
+      if (serial.history_end == HistoryEnd::fatal &&
+          (is_cut_short || run_.history_end == HistoryEnd::fatal)) {
+        result_ = CheckResult::Kind::fails_serially;
         if (!serial.calls.empty() && !serial.calls.back().has_ended())
           parting.culprit = order[serial.calls.size() - 1];
-      } else if (run_.fate == Fate::passed ||
-                 (run_.fate == Fate::stuck && blocks_when_last(order))) {
-        ruling_ = Ruling::Kind::explained;
+      } else if (run_.history_end == HistoryEnd::passed ||
+                 (run_.history_end == HistoryEnd::stuck && blocks_when_last(order))) {
+        result_ = CheckResult::Kind::explained;
       }
       parting.calls = order.size();
     }
-    if (ruling_ || closest_.empty() || parting.calls > best_.calls) {
+    if (result_ || closest_.empty() || parting.calls > best_.calls) {
       best_ = parting;
       closest_ = order;
     }
-    return ruling_ ? 0 : parting.calls;
+    return result_ ? 0 : parting.calls;
   }
 
   bool blocks_when_last(const Order& order) {
@@ -160,53 +163,53 @@ class Referee {
       std::ranges::copy_if(order, std::back_inserter(moved),
                            [&](std::size_t call) { return run_.calls[call].has_ended() == ended; });
     }
-    const Performance& serial = perform(run_, moved, serially_);
+    const Execution& serial = execute(run_, moved, serially_);
     for (std::size_t i = 0; i < std::min(moved.size(), serial.calls.size()); ++i) {
       if (!run_.calls[moved[i]].has_ended() && serial.calls[i].has_ended()) return false;
     }
     return true;
   }
 
-  std::optional<Ruling> find_unsteady_call(std::uint32_t repeats) {
+  std::optional<CheckResult> find_unsteady_call(std::uint32_t repeats) {
     if (repeats == 0) return std::nullopt;
-    const std::vector<HistoryCall> first = perform(run_, closest_, serially_).calls;
+    const std::vector<HistoryCall> first = execute(run_, closest_, serially_).calls;
     for (std::uint32_t chance = 1; chance <= repeats; ++chance) {
-      const std::vector<HistoryCall>& again = perform(run_, closest_, serially_, chance).calls;
+      const std::vector<HistoryCall>& again = execute(run_, closest_, serially_, chance).calls;
       for (std::size_t i = 0; i < std::min({first.size(), again.size(), closest_.size()}); ++i) {
         if (first[i].has_ended() && again[i].has_ended() && first[i].digest != again[i].digest) {
-          return Ruling{Ruling::Kind::unsteady, closest_[i], {first[i], again[i]}};
+          return CheckResult{CheckResult::Kind::unsteady, closest_[i], {first[i], again[i]}};
         }
       }
     }
     return std::nullopt;
   }
 
-  const Performance& run_;
+  const Execution& run_;
   const SerialRunner& serially_;
-  std::optional<Ruling::Kind> ruling_;
+  std::optional<CheckResult::Kind> result_;
   Order closest_;
   Parting best_;  // of `closest_`
 };
 
 }  // namespace
 
-Ruling judge(const Performance& run, const SerialRunner& serially) {
-  return Referee(run, serially).rule();
+CheckResult check_linearizability(const Execution& run, const SerialRunner& serially) {
+  return LinearizabilityChecker(run, serially).rule();
 }
 
-std::vector<Performance> list_serial_orders(const Performance& run, const SerialRunner& serially,
-                                            std::size_t most) {
+std::vector<Execution> list_serial_orders(const Execution& run, const SerialRunner& serially,
+                                          std::size_t most) {
   Order all(run.calls.size());
   std::iota(all.begin(), all.end(), 0);
-  std::vector<Performance> performances;
+  std::vector<Execution> executions;
   Orders(run.calls, std::move(all)).walk([&](const Order& order) {
-    Performance& serial = performances.emplace_back(perform(run, order, serially));
+    Execution& serial = executions.emplace_back(execute(run, order, serially));
     serial.calls.resize(std::min(serial.calls.size(), order.size()));
     for (std::size_t i = 0; i < serial.calls.size(); ++i)
       serial.calls[i].call = run.calls[order[i]].call;
-    return performances.size() == most ? 0 : order.size();
+    return executions.size() == most ? 0 : order.size();
   });
-  return performances;
+  return executions;
 }
 
 }  // namespace stressmin

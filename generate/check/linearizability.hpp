@@ -19,26 +19,26 @@
 namespace stressmin {
 
 /// How a run of a generated test ended.
-enum class Fate : std::uint8_t {
+enum class HistoryEnd : std::uint8_t {
   passed,
   stuck,  // some call waits for ever
   fatal,  // any other failure
 };
 
-struct Performance {
+struct Execution {
   std::vector<HistoryCall> calls;  // in the order in which they began
-  Fate fate = Fate::passed;
+  HistoryEnd history_end = HistoryEnd::passed;
 };
 
 /// Makes the calls with these tags one by one. A `chance` other than 0 changes all that the results
 /// should not depend on. What it returns is good until it is called again.
 using SerialRunner =
-    std::function<const Performance&(std::span<const CallTag>, std::uint32_t chance)>;
+    std::function<const Execution&(std::span<const CallTag>, std::uint32_t chance)>;
 
-struct Ruling {
+struct CheckResult {
   enum class Kind : std::uint8_t {
     explained,
-    excused,  // a serial order is fatal, so the test breaks a precondition and shows nothing
+    fails_serially,  // a serial order is fatal, so the test breaks a precondition and shows nothing
     unexplained,
     unsteady,  // the culprit's serial result varies
   };
@@ -50,10 +50,11 @@ struct Ruling {
   std::array<HistoryCall, 2> variants;  // of an unsteady call
 };
 
-Ruling judge(const Performance& run, const SerialRunner& serially);
+CheckResult check_linearizability(const Execution& run, const SerialRunner& serially);
 
-/// What the serial orders give that agree with the run's real-time order, for up to `most` of them.
-std::vector<Performance> list_serial_orders(const Performance& run, const SerialRunner& serially,
-                                            std::size_t most);
+/// Returns what the serial orders give that agree with the run's real-time order, for up to `most`
+/// of them.
+std::vector<Execution> list_serial_orders(const Execution& run, const SerialRunner& serially,
+                                          std::size_t most);
 
 }  // namespace stressmin

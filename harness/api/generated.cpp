@@ -1,5 +1,5 @@
 // What stressmin::linearizable does in a run: it makes the calls that the scenario lists, and
-// writes down what came of each. The judging comes after the run. With no calls listed, it only
+// writes down what came of each. The checking comes after the run. With no calls listed, it only
 // tells the driver of its methods.
 
 #include <cxxabi.h>
@@ -23,7 +23,7 @@ namespace {
 
 using detail::ErasedMethod;
 
-/// Far more than a step, and far less than any timeout.
+/// This is far more than a step, and far less than any timeout.
 constexpr std::chrono::microseconds kTimePerChance{10};
 
 /// The state of the run's generated test.
@@ -33,8 +33,8 @@ struct TestState {
   std::uint32_t objects_made = 0;
   bool takes_objects = false;
   CallState outer;  // of the main thread
-  /// By method: the thread that its group has gone to.
-  std::array<ThreadIndex, Transcript::kMostMethods> owners{};
+  /// This has, for each method, the thread that its group has gone to.
+  std::array<ThreadIndex, History::kMostMethods> owners{};
 };
 
 constinit RunLocal<TestState> test_state;
@@ -73,7 +73,7 @@ void describe_methods(std::span<const ErasedMethod> methods, const detail::Compa
     const generated::Traits traits{
         method.takes_object, method.takes_arguments, method.has_result, method.is_const,
         method.group == nullptr ? 0 : 1 + static_cast<std::uint32_t>(group_of(methods, method))};
-    run_setup.logbook->write(feedback::Method{index, traits, comparison});
+    run_setup.sink->write(feedback::Method{index, traits, comparison});
   }
 }
 
@@ -95,7 +95,7 @@ void invoke(Invoking call, void* object, void* other) {
                       "out of the linearizable");
     }
     write_exception(call.entry);
-    const Unwatched unwatched;
+    const InterpositionOff interposition_off;
     call.entry.is_allowed = call.method.is_allowed != nullptr && call.method.is_allowed();
   }
   set_quiet(call, false);
@@ -107,12 +107,12 @@ void keep_to_one_thread(const ErasedMethod& method, ThreadIndex thread) {
   ThreadIndex& owner = test_state->owners[group_of(test_state->methods, method)];
   if (owner == kMainThread) owner = thread;
   if (owner == thread) return;
-  run_setup.transcript->size = 0;
+  run_setup.history->size = 0;
   engine->pass();
 }
 
 void make_call(Thread& self, CallId id, Phase phase, Caller caller) {
-  Transcript& transcript = *run_setup.transcript;
+  History& history = *run_setup.history;
   const Plan& plan = engine->plan();
   const auto* ordered = plan.schedule.as<strategy::Ordered>();
   if (ordered != nullptr && std::ranges::count(ordered->calls, tag_of(id)) == 0) return;
@@ -123,19 +123,18 @@ void make_call(Thread& self, CallId id, Phase phase, Caller caller) {
   self.call.has_own_seed = true;
   self.call.is_stress_body = false;  // so a STRESS_CALL in the method only labels
   engine->let_pass(plan.chance * kTimePerChance);
-  if (transcript.size == Transcript::kMostCalls)
-    reject_argument("a generated test has too many calls");
+  if (history.size == History::kMostCalls) reject_argument("a generated test has too many calls");
   const std::uint32_t method =
       draw_pick(self, static_cast<std::uint32_t>(test_state->methods.size()));
   const std::uint32_t object = draw_pick(self, test_state->objects_made);
   if (test_state->methods[method].group != nullptr && phase == Phase::concurrent)
     keep_to_one_thread(test_state->methods[method], self.index);
-  HistoryCall& entry = transcript.entries[transcript.size++] = {
-      {++transcript.clock}, tag_of(id), self.call.index, self.index, method, phase};
+  HistoryCall& entry = history.entries[history.size++] = {
+      {++history.clock}, tag_of(id), self.call.index, self.index, method, phase};
   invoke({test_state->methods[method], test_state->objects[object], entry, true},
          test_state->objects[object], test_state->objects[1 - object]);
   end_call(self, {});
-  entry.ended = ++transcript.clock;
+  entry.ended = ++history.clock;
 }
 
 void follow(Thread& self, const Script* script, Phase phase, Caller caller) {
@@ -174,13 +173,13 @@ void take_state(const detail::Comparer& comparer) {
   const detail::QuietScope quiet;
   if (comparer.describe != nullptr) comparer.describe(comparer.option, test_state->objects[0]);
   if (comparer.equal != nullptr && test_state->objects[1] != nullptr) {
-    run_setup.transcript->state =
+    run_setup.history->state =
         comparer.equal(test_state->objects[0], test_state->objects[1]) ? 1 : 0;
   }
 }
 
 void add_picks_to_setting(const Thread& self) {
-  run_setup.transcript->setting = mix(run_setup.transcript->setting, self.call.picks);
+  run_setup.history->setting = mix(run_setup.history->setting, self.call.picks);
 }
 
 }  // namespace
@@ -201,30 +200,30 @@ bool open_generated_test(const ErasedMethod* methods, std::size_t count, const C
     reject_argument(
         "linearizable needs stressmin to run it: put it in a STRESS_TEST, or use `stressmin run`");
   }
-  Transcript& transcript = *run_setup.transcript;
-  if (transcript.is_open || this_thread->index != kMainThread || this_thread->call.depth != 0) {
+  History& history = *run_setup.history;
+  if (history.is_open || this_thread->index != kMainThread || this_thread->call.depth != 0) {
     reject_argument(
         "a test can have one linearizable, on its main thread and in no call; give each a test of "
         "its own");
   }
-  if (count > Transcript::kMostMethods) reject_argument("linearizable takes at most 256 methods");
+  if (count > History::kMostMethods) reject_argument("linearizable takes at most 256 methods");
   const Plan& plan = engine->plan();
-  transcript.is_open = true;
-  transcript.has_model = has_model;
-  transcript.clock = 0;
-  transcript.state = 0;
-  transcript.setting = engine->heap().reuses_at_once() ? 1 : 0;
+  history.is_open = true;
+  history.has_model = has_model;
+  history.clock = 0;
+  history.state = 0;
+  history.setting = engine->heap().reuses_at_once() ? 1 : 0;
   test_state->methods = {methods, count};
 
   test_state->takes_objects = std::ranges::any_of(test_state->methods, &ErasedMethod::takes_object);
   test_state->outer = this_thread->call;
 
   for (std::size_t i = 0; i < count; ++i) {
-    copy_text(methods[i].name.text, transcript.methods[i].name);
-    copy_text(file_name(methods[i].name.file), transcript.methods[i].file);
-    transcript.methods[i].line = methods[i].name.line;
+    copy_text(methods[i].name.text, history.methods[i].name);
+    copy_text(file_name(methods[i].name.file), history.methods[i].file);
+    history.methods[i].line = methods[i].name.line;
   }
-  if (run_setup.logbook != nullptr && generated::objects_of(plan.scenario) == nullptr)
+  if (run_setup.sink != nullptr && generated::objects_of(plan.scenario) == nullptr)
     describe_methods(test_state->methods, comparer);
   // A result that is made of an address must show up as one that varies.
   if (plan.chance != 0)
@@ -270,11 +269,11 @@ void enter_method(const Shown* arguments, std::size_t count) {
   set_quiet(call, false);
   if (!call.is_generated) return;
   call.entry.picks = this_thread->call.picks;
-  Narrator* narrator = engine->narrator();
-  if (narrator == nullptr) return;
+  EventRecorder* recorder = engine->recorder();
+  if (recorder == nullptr) return;
   const std::string object =
       test_state->objects[1] == nullptr ? "" : std::string(name_of(call.object)) + '.';
-  narrator->observer().on_call_text(
+  recorder->observer().on_call_text(
       call.entry.call, object + text_of_call(call.method.name.text, {arguments, count}));
 }
 
@@ -287,7 +286,7 @@ void show_other_object(std::ostream& out, const void* object) { out << name_of(o
 void note_state(const Shown& state) {
   HistoryCall entry;
   write_results(entry, {&state, 1});
-  run_setup.transcript->state = entry.digest;
+  run_setup.history->state = entry.digest;
 }
 
 void invoke_for_result(const ErasedMethod& method, void* object, void* other, Result& result) {

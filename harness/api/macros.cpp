@@ -37,7 +37,7 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return true;
   CallState& call = self->call;
-  Narrator* narrator = engine->narrator();
+  EventRecorder* recorder = engine->recorder();
   const bool names_call = call.depth == 0 || (call.depth == 1 && call.is_stress_body);
   const CallId id{self->key, call.next_iteration};
   if (call.depth == 0) {
@@ -47,26 +47,26 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
   }
   // Before the scheduling point, while the arguments still have the values that the call will get.
   const std::string text =
-      narrator == nullptr || !narrator->is_on() ? "" : text_of_call(name, arguments);
+      recorder == nullptr || !recorder->is_on() ? "" : text_of_call(name, arguments);
   if (call.depth == 0) {
     begin_call(*self, {.id = id, .thread = self->index}, caller);
   } else {
     ++call.depth;
   }
   if (names_call) {
-    if (call.index != kNone) narrator->observer().on_call_text(call.index, text);
+    if (call.index != kNone) recorder->observer().on_call_text(call.index, text);
     return true;
   }
   engine->step(*self, EventKind::label_begin, nullptr, caller);
   engine->emit(*self);
-  if (narrator != nullptr) narrator->event().value = narrator->add_label(text);
+  if (recorder != nullptr) recorder->event().value = recorder->add_label(text);
   return true;
 }
 
 }  // namespace
 
 std::string join(Shown values, const char* separator) {
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   TextBuffer buffer;
   std::ostream out(&buffer);
   for (const detail::Shown& value : values) {
@@ -107,8 +107,8 @@ int parameter(const char* name, int usual, int least, int most) {
     const std::vector<Parameter>& given = engine->plan().scenario.parameters;
     if (const auto found = std::ranges::find(given, text, &Parameter::name); found != given.end())
       value = found->value;
-    if (Narrator* narrator = engine->narrator())
-      narrator->observer().on_declaration({name, least, most});
+    if (EventRecorder* recorder = engine->recorder())
+      recorder->observer().on_declaration({name, least, most});
   }
   if (value >= least && value <= most) return value;
   reject_argument("the parameter " + std::string(text) + " is " + std::to_string(value) +

@@ -13,7 +13,7 @@ namespace stressmin {
 /// Runs the user's operator<<, which must not show in the run, since not all runs do it.
 std::string join(std::span<const detail::Shown> values, const char* separator);
 
-/// "deposit(2, 400)"
+/// Returns text such as "deposit(2, 400)"
 std::string text_of_call(const char* name, std::span<const detail::Shown> arguments);
 
 }  // namespace stressmin

@@ -27,7 +27,7 @@ constinit RunLocal<Registry> registry;
 void announce_from_oldest(const detail::Test* test) {
   if (test == nullptr) return;
   announce_from_oldest(test->previous);
-  engine->narrator()->add_label(test->name);
+  engine->recorder()->add_label(test->name);
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ class Digester final : public std::streambuf {
 
 void write_results(HistoryCall& entry, std::span<const detail::Shown> values) {
   if (values.empty()) return;
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   Digester digester(entry);
   std::ostream out(&digester);
   out.precision(std::numeric_limits<double>::digits10);
@@ -60,7 +60,7 @@ void write_results(HistoryCall& entry, std::span<const detail::Shown> values) {
 }
 
 void write_exception(HistoryCall& entry) {
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   const char* mangled = abi::__cxa_current_exception_type()->name();
   char* plain = abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr);
   std::string text = std::string("throws ") + (plain == nullptr ? mangled : plain);

@@ -11,7 +11,7 @@ namespace stressmin {
 
 void write_results(HistoryCall& entry, std::span<const detail::Shown> values);
 
-/// Of the exception in flight. Its type is the result, and its message is only shown.
+/// Writes down the exception in flight. Its type is the result, and its message is only shown.
 void write_exception(HistoryCall& entry);
 
 /// Copies as much as fits.

@@ -8,9 +8,9 @@ namespace stressmin {
 /// What the macros and functions of the harness need to know of the run in progress.
 struct RunSetup {
   const Request* request = nullptr;
-  Transcript* transcript = nullptr;  // where a generated test writes down its calls
+  History* history = nullptr;  // where a generated test writes down its calls
   /// This is null in the serial runs that the linearizability check asks for.
-  Logbook* logbook = nullptr;
+  FeedbackSink* sink = nullptr;
 };
 
 /// `run_program` sets this before each run.

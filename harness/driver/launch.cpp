@@ -19,8 +19,8 @@ namespace stressmin {
 
 namespace {
 
-/// The request has four parts of a ledger, and so have the notes and the events. The choices and
-/// the sightings have one each.
+/// The request has four parts of a channel, and so have the notes and the events. The choices and
+/// the feedback have one each.
 constexpr std::size_t kParts = 14;
 constexpr std::size_t kLargestPart = 256 * kMebibyte;
 
@@ -40,7 +40,8 @@ std::string preloadable_runtime() {
   const std::filesystem::path path = runtime_path();
   if (path.native().find_first_of(" :$") == std::string::npos) return path;
   const Descriptor directory(::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
-  return fmt::format("/proc/self/fd/{}/{}", bequeath(directory.number()), path.filename().native());
+  return fmt::format("/proc/self/fd/{}/{}", keep_across_exec(directory.number()),
+                     path.filename().native());
 }
 
 }  // namespace
@@ -51,10 +52,10 @@ std::string runtime_path() {
       .lexically_normal();
 }
 
-SharedLedger::SharedLedger(const Watch& watch, std::uint32_t jobs)
+ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
     : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
   const std::size_t part = size_of_a_part(jobs);
-  const std::size_t header = round_up(sizeof(Ledger), kPageSize);
+  const std::size_t header = round_up(sizeof(SharedChannel), kPageSize);
   size_ = header + kParts * part;
   void* mapping = memory_ && ::ftruncate(memory_.number(), static_cast<off_t>(size_)) == 0
                       ? ::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
@@ -62,28 +63,29 @@ SharedLedger::SharedLedger(const Watch& watch, std::uint32_t jobs)
                       : MAP_FAILED;
   if (mapping == MAP_FAILED)
     throw_system_error("cannot reserve memory for recording (see `ulimit -v` and -f)");
-  ledger_ = static_cast<Ledger*>(mapping);
-  std::byte* next = ledger_->message.settle_at(static_cast<std::byte*>(mapping) + header, 4 * part);
-  next = ledger_->notes.settle_at(next, 4 * part);
-  next = ledger_->events.settle_at(next, 4 * part);
-  next = ledger_->choices.settle_at(next, part);
-  ledger_->sightings.settle_at(next, part);
-  write_watch(*ledger_, watch);
+  channel_ = static_cast<SharedChannel*>(mapping);
+  std::byte* next =
+      channel_->message.settle_at(static_cast<std::byte*>(mapping) + header, 4 * part);
+  next = channel_->notes.settle_at(next, 4 * part);
+  next = channel_->events.settle_at(next, 4 * part);
+  next = channel_->choices.settle_at(next, part);
+  channel_->feedback.settle_at(next, part);
+  write_watch(*channel_, watch);
 }
 
-SharedLedger::~SharedLedger() { ::munmap(ledger_, size_); }
+ChannelMapping::~ChannelMapping() { ::munmap(channel_, size_); }
 
-int bequeath(int descriptor) {
+int keep_across_exec(int descriptor) {
   // High, so that the test's own descriptors get the numbers that they would get without stressmin.
   constexpr int kFirstPrivateDescriptor = 200;
   return ::fcntl(descriptor, F_DUPFD, kFirstPrivateDescriptor);
 }
 
-std::vector<std::string> variables_for(const Program& program, int ledger, int socket) {
+std::vector<std::string> variables_for(const Program& program, int channel, int socket) {
   const bool adds_bind_now = std::getenv("LD_BIND_NOW") == nullptr;
-  std::vector<std::string> variables = {
-      fmt::format("{}={} {} {:d} {:d}", kControlVariable, bequeath(ledger),
-                  socket < 0 ? -1 : bequeath(socket), adds_bind_now, program.needs_preload)};
+  std::vector<std::string> variables = {fmt::format(
+      "{}={} {} {:d} {:d}", kControlVariable, keep_across_exec(channel),
+      socket < 0 ? -1 : keep_across_exec(socket), adds_bind_now, program.needs_preload)};
   if (adds_bind_now)
     variables.emplace_back("LD_BIND_NOW=1");  // or each run looks functions up again
   if (program.needs_preload) {

@@ -10,31 +10,32 @@
 
 namespace stressmin {
 
-/// Of the runtime library that was installed with this command.
+/// Returns the path of the runtime library that was installed with this command.
 std::string runtime_path();
 
-/// A new ledger, in memory that a child process can map too.
-class SharedLedger {
+/// A new channel, in memory that a child process can map too.
+class ChannelMapping {
  public:
-  SharedLedger(const Watch& watch, std::uint32_t jobs);
-  SharedLedger(const SharedLedger&) = delete;
-  SharedLedger& operator=(const SharedLedger&) = delete;
-  ~SharedLedger();
+  ChannelMapping(const Watch& watch, std::uint32_t jobs);
+  ChannelMapping(const ChannelMapping&) = delete;
+  ChannelMapping& operator=(const ChannelMapping&) = delete;
+  ~ChannelMapping();
 
-  [[nodiscard]] Ledger& ledger() const { return *ledger_; }
+  [[nodiscard]] SharedChannel& channel() const { return *channel_; }
   [[nodiscard]] int descriptor() const { return memory_.number(); }
 
  private:
   Descriptor memory_;
   std::size_t size_ = 0;
-  Ledger* ledger_ = nullptr;
+  SharedChannel* channel_ = nullptr;
 };
 
-/// A copy of the descriptor that survives `exec`.
-int bequeath(int descriptor);
+/// Returns a copy of the descriptor that survives `exec`.
+int keep_across_exec(int descriptor);
 
-/// What to add to the environment, as NAME=VALUE. To be called just before `exec`. Without a socket
-/// (-1), the program runs the ledger's request once, in its own process.
-std::vector<std::string> variables_for(const Program& program, int ledger, int socket);
+/// Returns what to add to the environment, as NAME=VALUE. To be called just before `exec`. Without
+/// a socket
+/// (-1), the program runs the channel's request once, in its own process.
+std::vector<std::string> variables_for(const Program& program, int channel, int socket);
 
 }  // namespace stressmin

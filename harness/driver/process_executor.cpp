@@ -30,23 +30,23 @@ void on_interrupt(int signal) {
   static_cast<void>(std::raise(signal));
 }
 
-void add_share(SeriesResult& result, const Ledger& ledger, std::uint64_t first) {
-  if (ledger.sightings.overflowed) {
+void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t first) {
+  if (channel.feedback.overflowed) {
     throw Error(
         "the test's runs have more choices than the search can keep track of; make the test "
         "shorter, or use another --strategy");
   }
-  if (ledger.reached) {
-    result.reached = ledger.next_run;
-    result.steps_of_reached = ledger.vitals.totals.events;
+  if (channel.reached) {
+    result.reached = channel.next_run;
+    result.steps_of_reached = channel.status.totals.events;
   }
-  result.runs += ledger.next_run - first;
-  result.steps += ledger.steps_done;
-  for (const Sighting& sighting : ledger.sightings.items()) {
+  result.runs += channel.next_run - first;
+  result.steps += channel.steps_done;
+  for (const Feedback& item : channel.feedback.items()) {
     // The races of a run that never ends are races all the same.
-    const bool is_kept = ledger.was_stopped && sighting.as<feedback::Detected>() != nullptr;
-    if (sighting.run >= first && (sighting.run < ledger.next_run || is_kept))
-      result.sightings.push_back(sighting);
+    const bool is_kept = channel.was_stopped && item.as<feedback::Detected>() != nullptr;
+    if (item.run >= first && (item.run < channel.next_run || is_kept))
+      result.feedback.push_back(item);
   }
 }
 
@@ -66,9 +66,9 @@ void ProcessExecutor::stop_gently_on_interrupt() {
 }
 
 std::vector<std::string> ProcessExecutor::list_tests() {
-  if (!server(0).ledger().has_tests) return {""};
+  if (!server(0).channel().has_tests) return {""};
   server(0).submit(
-      {.task = Request::Task::list_tests, .series = {.plan = {.schedule = {strategy::Serial()}}}});
+      {.task = Request::Task::list_tests, .batch = {.plan = {.schedule = {strategy::Serial()}}}});
   while (any_busy()) ServerProcess::attend(servers_);
   Outcome outcome = collect(server(0));
   if (outcome.ending == Ending::failed) {
@@ -89,21 +89,22 @@ std::vector<std::string> ProcessExecutor::list_tests() {
 
 std::vector<std::string> ProcessExecutor::warnings() const {
   const ServerProcess& first = *servers_.front();
-  return describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, first.survey(),
-                               first.ledger().has_tests);
+  return describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, first.observed(),
+                               first.channel().has_tests);
 }
 
-Survey ProcessExecutor::survey() const {
-  Survey survey = servers_.front()->survey();
+ObservedCode ProcessExecutor::observed() const {
+  ObservedCode observed = servers_.front()->observed();
   if (any_noticed(Notice::other_library))
-    survey.unwatched.emplace_back("libraries opened with dlopen");
-  survey.is_preloaded = program_.needs_preload;
-  return survey;
+    observed.unwatched.emplace_back("libraries opened with dlopen");
+  observed.is_preloaded = program_.needs_preload;
+  return observed;
 }
 
 bool ProcessExecutor::take_saw_threads() {
   bool saw = false;
-  for (const auto& each : servers_) saw |= std::exchange(each->ledger().vitals.most_threads, 0) > 1;
+  for (const auto& each : servers_)
+    saw |= std::exchange(each->channel().status.most_threads, 0) > 1;
   return saw;
 }
 
@@ -112,7 +113,7 @@ std::vector<Outcome> ProcessExecutor::run_all(std::span<const Plan> plans) {
   while (!plans.empty()) {
     const std::size_t count = std::min<std::size_t>(plans.size(), jobs_);
     for (std::size_t i = 0; i < count; ++i) {
-      server(i).submit({.test = program_.test, .series = {.plan = plans[i]}});
+      server(i).submit({.test = program_.test, .batch = {.plan = plans[i]}});
     }
     while (any_busy()) attend();
     for (std::size_t i = 0; i < count; ++i) outcomes.push_back(collect(server(i)));
@@ -122,15 +123,15 @@ std::vector<Outcome> ProcessExecutor::run_all(std::span<const Plan> plans) {
   return outcomes;
 }
 
-SeriesResult ProcessExecutor::run_series(const Series& series) {
+BatchResult ProcessExecutor::run_batch(const Batch& batch) {
   const std::uint64_t shares =
-      std::clamp<std::uint64_t>(series.count / (reuses_processes() ? kSmallestShare : 1), 1, jobs_);
+      std::clamp<std::uint64_t>(batch.count / (reuses_processes() ? kSmallestShare : 1), 1, jobs_);
   const auto start_of = [&](std::uint64_t share) {
-    return series.first + series.count * share / shares;
+    return batch.first + batch.count * share / shares;
   };
   for (std::uint64_t share = 0; share < shares; ++share) {
-    server(share).submit({Request::Task::series, program_.test, reuses_processes(),
-                          series.part(start_of(share), start_of(share + 1))});
+    server(share).submit({Request::Task::batch, program_.test, reuses_processes(),
+                          batch.part(start_of(share), start_of(share + 1))});
   }
   while (any_busy()) {
     attend();
@@ -138,19 +139,19 @@ SeriesResult ProcessExecutor::run_series(const Series& series) {
     bool is_pointless = false;
     for (const auto& each : std::span(servers_).first(shares)) {
       if (is_pointless) each->stop_run();
-      is_pointless |= !each->is_busy() && each->ledger().reached;
+      is_pointless |= !each->is_busy() && each->channel().reached;
     }
   }
-  SeriesResult result{.complete = !is_out_of_time()};
+  BatchResult result{.complete = !is_out_of_time()};
   for (std::uint64_t share = 0; share < shares; ++share) {
-    const Ledger& ledger = server(share).ledger();
-    runs_ += ledger.runs_done + ledger.runs_aside;
+    const SharedChannel& channel = server(share).channel();
+    runs_ += channel.runs_done + channel.runs_aside;
     if (result.reached) continue;
-    add_share(result, ledger, start_of(share));
-    if (ledger.was_stopped &&
-        (!result.stopped || ledger.vitals.totals.events > result.stopped->totals.events)) {
-      result.stopped = collect_stopped(ledger);
-      result.number_of_stopped = ledger.next_run;
+    add_share(result, channel, start_of(share));
+    if (channel.was_stopped &&
+        (!result.stopped || channel.status.totals.events > result.stopped->totals.events)) {
+      result.stopped = collect_stopped(channel);
+      result.number_of_stopped = channel.next_run;
     }
   }
   return result;
@@ -169,10 +170,10 @@ void ProcessExecutor::attend() {
   for (const auto& each : servers_) each->stop_run();
 }
 
-Run ProcessExecutor::collect_stopped(const Ledger& ledger) {
-  Run run = read_outcome(ledger).run;
-  read_recording(ledger, run);
-  if (!is_consistent(run)) return {.totals = ledger.vitals.totals};
+Run ProcessExecutor::collect_stopped(const SharedChannel& channel) {
+  Run run = read_outcome(channel).run;
+  read_recording(channel, run);
+  if (!is_consistent(run)) return {.totals = channel.status.totals};
   locate_failure(run, symbolizer_);
   return run;
 }
@@ -184,7 +185,7 @@ void ProcessExecutor::annotate(Run& run) {
 }
 
 bool ProcessExecutor::reuses_processes() const {
-  return servers_.front()->ledger().has_tests && !isolated_ && !any_noticed(Notice::lasting_state);
+  return servers_.front()->channel().has_tests && !isolated_ && !any_noticed(Notice::lasting_state);
 }
 
 bool ProcessExecutor::isolate_runs() {
@@ -208,28 +209,28 @@ bool ProcessExecutor::any_busy() const {
 
 bool ProcessExecutor::any_noticed(Notice notice) const {
   return std::ranges::any_of(servers_,
-                             [&](const auto& each) { return each->ledger().vitals.has(notice); });
+                             [&](const auto& each) { return each->channel().status.has(notice); });
 }
 
 Outcome ProcessExecutor::collect(ServerProcess& from) {
-  if (from.ledger().was_stopped)
+  if (from.channel().was_stopped)
     return {.ending = Ending::stopped,
             .problem = "the time ran out, or the command was interrupted, in the middle of a run",
-            .run = collect_stopped(from.ledger())};
-  if (from.ledger().runs_done != 1)
+            .run = collect_stopped(from.channel())};
+  if (from.channel().runs_done != 1)
     throw Error("a worker process died before its run began; run the command again");
-  if (from.ledger().notes.overflowed || from.ledger().events.overflowed ||
-      from.ledger().choices.overflowed) {
+  if (from.channel().notes.overflowed || from.channel().events.overflowed ||
+      from.channel().choices.overflowed) {
     return {.ending = Ending::limit,
             .problem =
                 "a run has too many events, calls and allocations to record; make it shorter, or "
                 "raise `ulimit -v` and -f if they are set"};
   }
-  runs_ += from.ledger().runs_aside;
-  Outcome outcome = read_outcome(from.ledger());
+  runs_ += from.channel().runs_aside;
+  Outcome outcome = read_outcome(from.channel());
   word_diagnosis(outcome);
   Run& run = outcome.run;
-  read_recording(from.ledger(), run);
+  read_recording(from.channel(), run);
   run.output = from.take_output();
   if (!is_consistent(run)) {
     if (!outcome.problem.empty()) return {outcome.ending, outcome.problem};  // killed in mid-event

@@ -20,14 +20,15 @@ class ProcessExecutor final : public Executor {
 
   [[nodiscard]] const Program& program() const { return program_; }
 
-  /// The names of the program's STRESS_TESTs. For a program with its own main, one empty name.
+  /// Returns the names of the program's STRESS_TESTs. For a program with its own main, one empty
+  /// name.
   std::vector<std::string> list_tests();
   void select_test(const std::string& name) { program_.test = name; }
 
-  /// What the runs so far did that stressmin does not control, one line each.
+  /// Returns what the runs so far did that stressmin does not control, one line each.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
-  [[nodiscard]] Survey survey() const;
+  [[nodiscard]] ObservedCode observed() const;
 
   /// From now on the time is also up when a single run has taken so long.
   void set_longest_run(std::optional<std::chrono::seconds> time) {
@@ -35,11 +36,11 @@ class ProcessExecutor final : public Executor {
     has_run_too_long_ = false;
   }
 
-  /// Whether any run since the last call had a second thread.
+  /// Returns whether any run since the last call had a second thread.
   bool take_saw_threads();
 
   std::vector<Outcome> run_all(std::span<const Plan> plans) override;
-  SeriesResult run_series(const Series& series) override;
+  BatchResult run_batch(const Batch& batch) override;
   std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) override {
     return std::exchange(deadline_, deadline);
   }
@@ -57,7 +58,7 @@ class ProcessExecutor final : public Executor {
   [[nodiscard]] bool any_noticed(Notice notice) const;
   void attend();
   Outcome collect(ServerProcess& from);
-  Run collect_stopped(const Ledger& ledger);
+  Run collect_stopped(const SharedChannel& channel);
 
   Program program_;
   std::uint32_t jobs_;

@@ -26,11 +26,11 @@ using std::chrono::steady_clock;
 
 constexpr std::size_t kOutputKept = 64 * 1024;
 constexpr int kPollMilliseconds = 20;
-constexpr auto kStartupPatience = 20s;
-constexpr auto kPatienceWhenStopping = 200ms;
+constexpr auto kTimeToStart = 20s;
+constexpr auto kTimeToStop = 200ms;
 
 struct Inheritance {
-  int ledger;
+  int channel;
   int socket;
   int output;
 };
@@ -45,7 +45,7 @@ struct Inheritance {
   // When memory runs out, the kernel is to end the test, and leave the driver to say so.
   write_all(Descriptor(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)), "1000");
 
-  std::vector<std::string> variables = variables_for(program, given.ledger, given.socket);
+  std::vector<std::string> variables = variables_for(program, given.channel, given.socket);
   for (std::string& variable : variables) ::putenv(variable.data());
   ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
   ::dup2(given.output, STDOUT_FILENO);
@@ -88,7 +88,7 @@ ServerProcess::ServerProcess(const Program& program, std::uint32_t jobs)
   ::setpgid(pid_, pid_);
   ::fcntl(output_pipe_.number(), F_SETFL, O_NONBLOCK);
   try {
-    await_greeting();
+    await_handshake();
   } catch (...) {
     stop();
     throw;
@@ -104,19 +104,19 @@ void ServerProcess::stop() const {
 }
 
 void ServerProcess::submit(const Request& request) {
-  Ledger& shared = ledger();
+  SharedChannel& shared = channel();
   write_request(shared, request);
   shared.notes.clear();
   shared.events.clear();
   shared.choices.clear();
-  shared.vitals.totals = {};
-  shared.sightings.clear();
-  shared.next_run = request.series.first;
+  shared.status.totals = {};
+  shared.feedback.clear();
+  shared.next_run = request.batch.first;
   shared.runs_done = shared.runs_aside = shared.steps_done = shared.steps = 0;
   shared.stop = shared.in_run = shared.reached = shared.was_stopped = false;
-  shared.vitals.must_stop = is_stopping_ = false;
+  shared.status.must_stop = is_stopping_ = false;
   output_.clear();
-  patience_ = request.series.plan.limits.watchdog;
+  watchdog_time_ = request.batch.plan.limits.watchdog;
   last_change_ = run_began_ = steady_clock::now();
   warned_ = false;
   busy_ = true;
@@ -125,10 +125,10 @@ void ServerProcess::submit(const Request& request) {
 
 void ServerProcess::stop_run() {
   if (!busy_ || std::exchange(is_stopping_, true)) return;
-  ledger().stop = true;
-  ledger().vitals.must_stop = true;
+  channel().stop = true;
+  channel().status.must_stop = true;
   // The engine looks at the flag every few microseconds, unless the test reaches no hook.
-  patience_ = std::min<std::chrono::milliseconds>(patience_, kPatienceWhenStopping);
+  watchdog_time_ = std::min<std::chrono::milliseconds>(watchdog_time_, kTimeToStop);
   last_change_ = steady_clock::now();
 }
 
@@ -144,26 +144,26 @@ void ServerProcess::attend(std::span<const std::unique_ptr<ServerProcess>> serve
     const bool answered = entries[2 * i + 1].revents != 0;
     if (answered || entries[2 * i].revents != 0) servers[i]->drain_output();
     if (answered) servers[i]->receive_answer();
-    if (servers[i]->busy_) servers[i]->watch();
+    if (servers[i]->busy_) servers[i]->act_as_watchdog();
   }
 }
 
-void ServerProcess::await_greeting() {
-  const Time limit = steady_clock::now() + kStartupPatience;
+void ServerProcess::await_handshake() {
+  const Time limit = steady_clock::now() + kTimeToStart;
   for (pollfd entry{.fd = socket_.number(), .events = POLLIN};
        ::poll(&entry, 1, kPollMilliseconds) <= 0; drain_output()) {
     if (steady_clock::now() > limit) report_death();
   }
   drain_output();
   receive_answer();
-  greeted_ = true;
-  if (ledger().runtime_version != protocol_version()) {
+  has_shaken_hands_ = true;
+  if (channel().runtime_version != protocol_version()) {
     throw Error(path_ +
                 " uses the runtime of another stressmin version; build it again with this one");
   }
-  Greeting greeting = read_greeting(ledger());
-  if (!greeting.problem.empty()) throw Error(greeting.problem);
-  survey_ = std::move(greeting.survey);
+  Handshake handshake = read_handshake(channel());
+  if (!handshake.problem.empty()) throw Error(handshake.problem);
+  observed_ = std::move(handshake.observed);
 }
 
 void ServerProcess::drain_output() {
@@ -181,29 +181,29 @@ void ServerProcess::receive_answer() {
   busy_ = false;
 }
 
-void ServerProcess::watch() {
-  const std::uint64_t pulse = ledger().vitals.pulse;
+void ServerProcess::act_as_watchdog() {
+  const std::uint64_t pulse = channel().status.pulse;
   const Time now = steady_clock::now();
-  const pid_t worker = ledger().worker;
+  const pid_t worker = channel().worker;
   // A long gap since the last look means that the driver itself was stopped, as by Ctrl-Z.
   const bool was_away = now - std::exchange(last_look_, now) > 1s;
-  if (std::exchange(last_run_, ledger().next_run) != ledger().next_run || was_away)
+  if (std::exchange(last_run_, channel().next_run) != channel().next_run || was_away)
     run_began_ = now;
   const bool is_alive = pulse != std::exchange(last_pulse_, pulse) && !is_stopping_;
   if (is_alive || worker <= 0 || was_away) {
     last_change_ = now;
     warned_ = false;
-  } else if (now - last_change_ > patience_ && ::getpgid(worker) == pid_) {
+  } else if (now - last_change_ > watchdog_time_ && ::getpgid(worker) == pid_) {
     // First the worker is asked to say where it is.
     ::kill(worker, std::exchange(warned_, true) ? SIGKILL : kWatchdogSignal);
-    if (is_stopping_) patience_ = 10 * kPatienceWhenStopping;
+    if (is_stopping_) watchdog_time_ = 10 * kTimeToStop;
     last_change_ = now;
   }
 }
 
 void ServerProcess::report_death() {
   const std::string said = output_.empty() ? "" : " (" + last_line(output_) + ")";
-  if (greeted_)
+  if (has_shaken_hands_)
     throw Error("the process of " + path_ + " was ended from outside" + said +
                 "; run the command again");
   throw Error(

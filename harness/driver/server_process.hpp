@@ -12,8 +12,8 @@
 
 namespace stressmin {
 
-/// The driver's end of one server (see ledger.hpp). Destroying it ends the server, its worker and
-/// whatever they started.
+/// The driver's end of one server (see shared_channel.hpp). Destroying it ends the server, its
+/// worker and whatever they started.
 class ServerProcess {
  public:
   /// It is one of at most `jobs`.
@@ -22,46 +22,46 @@ class ServerProcess {
   ServerProcess& operator=(const ServerProcess&) = delete;
   ~ServerProcess();
 
-  [[nodiscard]] Ledger& ledger() const { return memory_.ledger(); }
+  [[nodiscard]] SharedChannel& channel() const { return memory_.channel(); }
 
-  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] const ObservedCode& observed() const { return observed_; }
 
   void submit(const Request& request);
   [[nodiscard]] bool is_busy() const { return busy_; }
 
   [[nodiscard]] std::chrono::nanoseconds time_in_run() const { return last_look_ - run_began_; }
 
-  /// Ends the run in progress too, and not only the series.
+  /// Ends the run in progress too, and not only the batch.
   void stop_run();
 
   /// Waits until one of the busy servers has news, or for a short while. Meanwhile it collects
   /// their output and acts as their watchdog.
   static void attend(std::span<const std::unique_ptr<ServerProcess>> servers);
 
-  /// The end of what the last request printed.
+  /// Returns the end of what the last request printed.
   std::string take_output() { return std::exchange(output_, {}); }
 
  private:
   using Time = std::chrono::steady_clock::time_point;
 
   void stop() const;
-  void await_greeting();
+  void await_handshake();
   void drain_output();
   void receive_answer();
-  void watch();
+  void act_as_watchdog();
   [[noreturn]] void report_death();
 
   std::string path_;
-  SharedLedger memory_;
-  Survey survey_;
+  ChannelMapping memory_;
+  ObservedCode observed_;
   Descriptor socket_;
   Descriptor output_pipe_;
   pid_t pid_ = 0;
-  bool greeted_ = false;
+  bool has_shaken_hands_ = false;
   bool busy_ = false;
   std::string output_;
 
-  std::chrono::milliseconds patience_{};
+  std::chrono::milliseconds watchdog_time_{};
   std::uint64_t last_pulse_ = 0;
   Time last_change_;
   Time last_look_;

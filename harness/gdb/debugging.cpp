@@ -68,7 +68,7 @@ class Debugging final : public Observer {
 
   /// A function that the user calls from gdb must make no events.
   static void stop() {
-    const Unwatched unwatched;
+    const InterpositionOff interposition_off;
     stressmin_debugger_stop();
   }
 
@@ -78,16 +78,16 @@ class Debugging final : public Observer {
 
 }  // namespace
 
-void run_for_debugger(Ledger& ledger) {
-  const Request request = read_request(ledger);
-  const Plan& plan = request.series.plan;
+void run_for_debugger(SharedChannel& channel) {
+  const Request request = read_request(channel);
+  const Plan& plan = request.batch.plan;
   Debugging debugging;
-  LedgerLogbook logbook(ledger);
-  Analyst analyst(logbook, nullptr);
+  ChannelFeedbackSink sink(channel);
+  AnalysisPipeline pipeline(sink, nullptr);
 
   Debugging::stop();
-  const Ending ending = run_program({&request, &ledger.transcript, &logbook}, plan, logbook,
-                                    {&debugging, analyst.begin_run(plan)})
+  const Ending ending = run_program({&request, &channel.history, &sink}, plan, sink,
+                                    {&debugging, pipeline.begin_run(plan)})
                             .ending;
   ::fflush_unlocked(stdout);
   ::_exit(ending == Ending::failed ? 1 : 2);

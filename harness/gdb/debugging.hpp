@@ -5,6 +5,6 @@
 namespace stressmin {
 
 /// Makes the request's run in this very process, with no watchdog, stopping where gdb asks.
-[[noreturn]] void run_for_debugger(Ledger& ledger);
+[[noreturn]] void run_for_debugger(SharedChannel& channel);
 
 }  // namespace stressmin

@@ -17,22 +17,22 @@ constexpr std::string_view kScript =
 #include "gdb.py.inc"
     ;
 
-/// A path to the text, for the process that this one turns into. No file is left behind, and none
-/// of the user's text becomes part of a gdb command.
+/// Returns a path to the text, for the process that this one turns into. No file is left behind,
+/// and none of the user's text becomes part of a gdb command.
 std::string hand_over(std::string_view text) {
   const Descriptor memory(::memfd_create("stressmin", MFD_CLOEXEC));
   if (!memory || !write_all(memory, text)) throw_system_error("cannot prepare gdb");
-  return fmt::format("/proc/self/fd/{}", bequeath(memory.number()));
+  return fmt::format("/proc/self/fd/{}", keep_across_exec(memory.number()));
 }
 
 }  // namespace
 
 void become_gdb(const Trace& trace, const std::string& events, const std::string& failure,
                 const std::vector<std::string>& gdb_arguments) {
-  const SharedLedger shared(trace.program.watch, 1);
+  const ChannelMapping shared(trace.program.watch, 1);
   Plan plan{trace.scenario, exact_schedule(trace.run), trace.limits};
   plan.windows = windows_of(trace.run);
-  write_request(shared.ledger(), {.test = trace.program.test, .series = {.plan = plan}});
+  write_request(shared.channel(), {.test = trace.program.test, .batch = {.plan = plan}});
   const std::vector<std::uint32_t> critical = critical_events(trace);
 
   const std::vector<std::string> variables = variables_for(trace.program, shared.descriptor(), -1);

@@ -14,10 +14,10 @@ enum class Note : std::uint8_t {
   label,
   pick,
   module,
-  place,
+  call_stack,
   region,
   declaration,
-  hazard,
+  detector_report,
   gap
 };
 
@@ -29,14 +29,14 @@ void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
   visit(module.path, module.bias, module.begin, module.end, module.system);
 }
 void fields(auto visit, auto& region, std::type_identity<Region> /*type*/) {
-  visit(region.kind, region.address, region.size, region.since, region.thread, region.place,
+  visit(region.kind, region.address, region.size, region.since, region.thread, region.call_stack,
         region.depth, region.name);
 }
 void fields(auto visit, auto& declaration, std::type_identity<Declaration> /*type*/) {
   visit(declaration.name, declaration.least, declaration.most);
 }
-void fields(auto visit, auto& hazard, std::type_identity<Hazard> /*type*/) {
-  visit(hazard.kind, hazard.identity, hazard.parties);
+void fields(auto visit, auto& detector_report, std::type_identity<DetectorReport> /*type*/) {
+  visit(detector_report.kind, detector_report.identity, detector_report.accesses);
 }
 
 template <class T>
@@ -105,50 +105,58 @@ void add_call_text(Run& run, NoteReader& reader) {
 
 }  // namespace
 
-void Recorder::prepare() const {
-  ledger_.events.prepare();
-  ledger_.choices.prepare();
-  ledger_.notes.prepare();
+void ChannelWriter::prepare() const {
+  channel_.events.prepare();
+  channel_.choices.prepare();
+  channel_.notes.prepare();
 }
 
-void Recorder::on_gap(std::uint64_t events) {
-  put(ledger_.notes, Note::gap, Gap{static_cast<std::uint32_t>(ledger_.events.size), events});
+void ChannelWriter::on_gap(std::uint64_t events) {
+  put(channel_.notes, Note::gap, Gap{static_cast<std::uint32_t>(channel_.events.size), events});
 }
 
-void Recorder::on_thread(const ThreadRecord& thread) { put(ledger_.notes, Note::thread, thread); }
-void Recorder::on_call(const Call& call) { put_record(ledger_.notes, Note::call, call); }
-void Recorder::on_label(std::string_view text) { put(ledger_.notes, Note::label, text); }
-void Recorder::on_pick(const Pick& pick) { put(ledger_.notes, Note::pick, pick); }
-void Recorder::on_module(const Module& module) { put_record(ledger_.notes, Note::module, module); }
-void Recorder::on_region(const Region& region) { put_record(ledger_.notes, Note::region, region); }
-void Recorder::on_hazard(const Hazard& hazard) { put_record(ledger_.notes, Note::hazard, hazard); }
-
-void Recorder::on_declaration(const Declaration& declaration) {
-  put_record(ledger_.notes, Note::declaration, declaration);
+void ChannelWriter::on_thread(const ThreadRecord& thread) {
+  put(channel_.notes, Note::thread, thread);
+}
+void ChannelWriter::on_call(const Call& call) { put_record(channel_.notes, Note::call, call); }
+void ChannelWriter::on_label(std::string_view text) { put(channel_.notes, Note::label, text); }
+void ChannelWriter::on_pick(const Pick& pick) { put(channel_.notes, Note::pick, pick); }
+void ChannelWriter::on_module(const Module& module) {
+  put_record(channel_.notes, Note::module, module);
+}
+void ChannelWriter::on_region(const Region& region) {
+  put_record(channel_.notes, Note::region, region);
+}
+void ChannelWriter::on_detector_report(const DetectorReport& detector_report) {
+  put_record(channel_.notes, Note::detector_report, detector_report);
 }
 
-void Recorder::on_call_text(CallIndex call, std::string_view text) {
-  put(ledger_.notes, Note::call_text, call, text);
+void ChannelWriter::on_declaration(const Declaration& declaration) {
+  put_record(channel_.notes, Note::declaration, declaration);
 }
 
-void Recorder::on_place(Site site, std::span<const CodeAddress> stack) {
-  put(ledger_.notes, Note::place, site, stack);
+void ChannelWriter::on_call_text(CallIndex call, std::string_view text) {
+  put(channel_.notes, Note::call_text, call, text);
 }
 
-void read_recording(const Ledger& ledger, Run& run) {
+void ChannelWriter::on_call_stack(StackHash stack_hash, std::span<const CodeAddress> stack) {
+  put(channel_.notes, Note::call_stack, stack_hash, stack);
+}
+
+void read_recording(const SharedChannel& channel, Run& run) {
   // In pieces, so that a long run is not in memory twice.
   constexpr std::size_t kPiece = 1 << 18;
-  run.events.reserve(ledger.events.items().size() + 1);
-  for (std::span<const Event> left = ledger.events.items(); !left.empty();
-       ledger.events.release(run.events.size())) {
+  run.events.reserve(channel.events.items().size() + 1);
+  for (std::span<const Event> left = channel.events.items(); !left.empty();
+       channel.events.release(run.events.size())) {
     const std::span<const Event> piece = left.first(std::min(left.size(), kPiece));
     run.events.insert(run.events.end(), piece.begin(), piece.end());
     left = left.subspan(piece.size());
   }
   run.calls.reserve(static_cast<std::size_t>(
       std::ranges::count(run.events, EventKind::call_begin, &Event::kind)));
-  if (ledger.steps > run.events.size()) run.events.push_back(ledger.last_step);
-  for (NoteReader reader(text_of(ledger.notes)); !reader.at_end();) {
+  if (channel.steps > run.events.size()) run.events.push_back(channel.last_step);
+  for (NoteReader reader(text_of(channel.notes)); !reader.at_end();) {
     switch (reader.get<Note>()) {
       case Note::thread: reader.get(run.threads.emplace_back()); break;
       case Note::call: reader.get_record(run.calls); break;
@@ -158,18 +166,19 @@ void read_recording(const Ledger& ledger, Run& run) {
       case Note::module: reader.get_record(run.modules); break;
       case Note::region: reader.get_record(run.regions); break;
       case Note::declaration: reader.get_record(run.declarations); break;
-      case Note::hazard: reader.get_record(run.hazards); break;
+      case Note::detector_report: reader.get_record(run.detector_reports); break;
       case Note::gap: reader.get(run.gaps.emplace_back()); break;
-      case Note::place:
-        run.places.push_back({reader.get<Site>(), reader.get<std::vector<CodeAddress>>()});
+      case Note::call_stack:
+        run.call_stacks.push_back(
+            {reader.get<StackHash>(), reader.get<std::vector<CodeAddress>>()});
         break;
     }
   }
-  ledger.notes.release(ledger.notes.items().size());
-  run.choices.assign(ledger.choices.items().begin(), ledger.choices.items().end());
-  ledger.choices.release(run.choices.size());
+  channel.notes.release(channel.notes.items().size());
+  run.choices.assign(channel.choices.items().begin(), channel.choices.items().end());
+  channel.choices.release(run.choices.size());
   // The totals lag behind if the worker has died.
-  run.totals = ledger.vitals.totals;
+  run.totals = channel.status.totals;
   const std::uint64_t accounted_for = number_of(run, run.events.size());
   if (accounted_for < run.totals.events)
     run.gaps.push_back(

@@ -5,37 +5,37 @@
 
 namespace stressmin {
 
-/// Writes a run into the ledger as it happens.
-class Recorder final : public Observer {
+/// Writes a run into the channel as it happens.
+class ChannelWriter final : public Observer {
  public:
-  explicit Recorder(Ledger& ledger) : ledger_(ledger) {}
+  explicit ChannelWriter(SharedChannel& channel) : channel_(channel) {}
 
   /// Makes the writing cheaper, for a run that is certain to be recorded.
   void prepare() const;
 
-  void on_event(const Event& event) override { ledger_.events.append({&event, 1}); }
+  void on_event(const Event& event) override { channel_.events.append({&event, 1}); }
   void on_step(const Event& event) override {
-    ledger_.last_step = event;
-    ++ledger_.steps;
+    channel_.last_step = event;
+    ++channel_.steps;
   }
   void on_gap(std::uint64_t events) override;
-  void on_choice(const Choice& choice) override { ledger_.choices.append({&choice, 1}); }
+  void on_choice(const Choice& choice) override { channel_.choices.append({&choice, 1}); }
   void on_thread(const ThreadRecord& thread) override;
   void on_call(const Call& call) override;
   void on_call_text(CallIndex call, std::string_view text) override;
   void on_label(std::string_view text) override;
   void on_pick(const Pick& pick) override;
   void on_module(const Module& module) override;
-  void on_place(Site site, std::span<const CodeAddress> stack) override;
+  void on_call_stack(StackHash stack_hash, std::span<const CodeAddress> stack) override;
   void on_region(const Region& region) override;
   void on_declaration(const Declaration& declaration) override;
-  void on_hazard(const Hazard& hazard) override;
+  void on_detector_report(const DetectorReport& detector_report) override;
 
  private:
-  Ledger& ledger_;
+  SharedChannel& channel_;
 };
 
-/// Adds to `run` what a Recorder wrote. That can be done only once.
-void read_recording(const Ledger& ledger, Run& run);
+/// Adds to `run` what a ChannelWriter wrote. That can be done only once.
+void read_recording(const SharedChannel& channel, Run& run);
 
 }  // namespace stressmin

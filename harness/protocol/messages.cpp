@@ -19,7 +19,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 }
 
 void serialize(auto& archive, Scenario& v) {
-  archive(v.seed, v.liberties, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
+  archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
           v.pacing);
   serialize_in_bulk(archive, v.picks);
 }
@@ -27,8 +27,8 @@ void serialize(auto& archive, Scenario& v) {
 void serialize(auto& archive, Noise& v) {
   archive(cereal::binary_data(reinterpret_cast<char*>(&v), sizeof v));
 }
-void serialize(auto& archive, Gauges& v) {
-  archive(v.metrics.bits, v.surveys_places, v.repeats_itself);
+void serialize(auto& archive, CoverageOptions& v) {
+  archive(v.metrics.bits, v.reports_contention, v.repeats_itself);
 }
 void serialize(auto& archive, Setting& v) { archive(v.noise, v.parameters); }
 
@@ -65,36 +65,38 @@ void serialize(auto& archive, Ordered& v) { archive(v.calls); }
 }  // namespace strategy
 
 void serialize(auto& archive, Schedule& v) {
-  archive(v.noise, v.strategy, v.seed, v.variant, v.lore.choices, v.sifts);
-  serialize_in_bulk(archive, v.lore.sieve.words);
-  serialize_in_bulk(archive, v.lore.coarse_sieve.words);
-  serialize_in_bulk(archive, v.lore.profile);
-  serialize_in_bulk(archive, v.lore.contended);
-  serialize_in_bulk(archive, v.lore.approaches);
+  archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.filters_accesses);
+  serialize_in_bulk(archive, v.hints.filter.words);
+  serialize_in_bulk(archive, v.hints.coarse_filter.words);
+  serialize_in_bulk(archive, v.hints.profile);
+  serialize_in_bulk(archive, v.hints.contended);
+  serialize_in_bulk(archive, v.hints.approaches);
 }
 
 void serialize(auto& archive, Plan& v) {
-  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks, v.scrutiny,
-          v.gauges, v.skips_trial, v.windows.addresses, v.windows.since);
+  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks,
+          v.analysis_level, v.coverage_options, v.skips_linearizability_check, v.windows.addresses,
+          v.windows.since);
   serialize_in_bulk(archive, v.windows.spans);
 }
 
-void serialize(auto& archive, Series& v) {
+void serialize(auto& archive, Batch& v) {
   archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios, v.settings,
           v.least_pace);
-  serialize_in_bulk(archive, v.recipes);
+  serialize_in_bulk(archive, v.specs);
   serialize_in_bulk(archive, v.orderings);
   serialize_in_bulk(archive, v.decisions);
 }
 
-void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.series); }
+void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.batch); }
 
-void serialize(auto& archive, Survey::Rewritten& v) {
+void serialize(auto& archive, ObservedCode::Rewritten& v) {
   archive(v.name, v.instructions, v.trapped, v.left_alone, v.unlisted_bytes);
 }
 
-void serialize(auto& archive, Greeting& v) {
-  archive(v.survey.watched, v.survey.awaited, v.survey.unwatched, v.survey.functions, v.problem);
+void serialize(auto& archive, Handshake& v) {
+  archive(v.observed.watched, v.observed.awaited, v.observed.unwatched, v.observed.functions,
+          v.problem);
 }
 
 void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
@@ -152,18 +154,24 @@ Message read(const ByteLog& log) {
 
 }  // namespace
 
-void write_request(Ledger& ledger, const Request& request) { write(ledger.message, request); }
-Request read_request(const Ledger& ledger) { return read<Request>(ledger.message); }
-void write_outcome(Ledger& ledger, const Outcome& outcome) { write(ledger.message, outcome); }
-Outcome read_outcome(const Ledger& ledger) { return read<Outcome>(ledger.message); }
-void write_watch(Ledger& ledger, const Watch& watch) { write(ledger.notes, watch); }
-Watch read_watch(const Ledger& ledger) { return read<Watch>(ledger.notes); }
-void write_greeting(Ledger& ledger, const Greeting& greeting) { write(ledger.message, greeting); }
-Greeting read_greeting(const Ledger& ledger) { return read<Greeting>(ledger.message); }
+void write_request(SharedChannel& channel, const Request& request) {
+  write(channel.message, request);
+}
+Request read_request(const SharedChannel& channel) { return read<Request>(channel.message); }
+void write_outcome(SharedChannel& channel, const Outcome& outcome) {
+  write(channel.message, outcome);
+}
+Outcome read_outcome(const SharedChannel& channel) { return read<Outcome>(channel.message); }
+void write_watch(SharedChannel& channel, const Watch& watch) { write(channel.notes, watch); }
+Watch read_watch(const SharedChannel& channel) { return read<Watch>(channel.notes); }
+void write_handshake(SharedChannel& channel, const Handshake& handshake) {
+  write(channel.message, handshake);
+}
+Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
   constexpr std::uint64_t kRevision = 5;  // of the messages
-  return mix(hash_text(STRESSMIN_VERSION), sizeof(Ledger)) + kRevision;
+  return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 
 }  // namespace stressmin

@@ -9,33 +9,33 @@
 namespace stressmin {
 
 struct Request {
-  enum class Task : std::uint8_t { list_tests, record, series };
+  enum class Task : std::uint8_t { list_tests, record, batch };
 
   Task task = Task::record;
   std::string test;
   bool reuses_process = false;
-  Series series;  // for the first two tasks, its plan is run as it stands
+  Batch batch;  // for the first two tasks, its plan is run as it stands
 };
 
-void write_request(Ledger& ledger, const Request& request);
-Request read_request(const Ledger& ledger);
+void write_request(SharedChannel& channel, const Request& request);
+Request read_request(const SharedChannel& channel);
 
 /// The driver leaves this for a server to find when it starts.
-void write_watch(Ledger& ledger, const Watch& watch);
-Watch read_watch(const Ledger& ledger);
+void write_watch(SharedChannel& channel, const Watch& watch);
+Watch read_watch(const SharedChannel& channel);
 
 /// What the server answers with.
-struct Greeting {
-  Survey survey;
+struct Handshake {
+  ObservedCode observed;
   std::string problem;  // why it cannot watch what it was asked to
 };
 
-void write_greeting(Ledger& ledger, const Greeting& greeting);
-Greeting read_greeting(const Ledger& ledger);
+void write_handshake(SharedChannel& channel, const Handshake& handshake);
+Handshake read_handshake(const SharedChannel& channel);
 
 /// Of the outcome's run, only the failure and the interruptions are written.
-void write_outcome(Ledger& ledger, const Outcome& outcome);
-Outcome read_outcome(const Ledger& ledger);
+void write_outcome(SharedChannel& channel, const Outcome& outcome);
+Outcome read_outcome(const SharedChannel& channel);
 
 std::uint64_t protocol_version();
 

@@ -17,58 +17,58 @@
 // How a driver and a test program talk.
 //
 // The driver starts the program once. Before any of the program's own code runs, the runtime turns
-// the process into a *server*, which forks a *worker* for each request. The three share a Ledger in
-// memory. The driver puts a request there and sends the server one byte; the server answers with
-// one byte when the request is done. A worker writes what it sees into the ledger as it goes, so
-// whatever kills it, the events up to then are there.
+// the process into a *server*, which forks a *worker* for each request. The three share a
+// SharedChannel in memory. The driver puts a request there and sends the server one byte; the
+// server answers with one byte when the request is done. A worker writes what it sees into the
+// channel as it goes, so whatever kills it, the events up to then are there.
 
 namespace stressmin {
 
 /// Lives at the start of zeroed shared memory, and is never constructed.
-struct Ledger {
-  /// First, so that a driver and a runtime of different releases notice.
+struct SharedChannel {
+  /// This comes first, so that a driver and a runtime of different releases notice.
   std::uint64_t runtime_version;
   bool has_tests;
-  Vitals vitals;
+  WorkerStatus status;
 
   std::atomic<bool> stop;     // set by the driver: start no further run
   std::atomic<pid_t> worker;  // or 0
   std::uint64_t next_run;
   std::uint64_t runs_done;
-  std::uint64_t runs_aside;  // the serial runs that judging generated tests has taken
+  std::uint64_t runs_aside;  // the serial runs that checking generated tests has taken
   std::uint64_t steps_done;  // by the runs before `next_run`
   bool in_run;
   bool reached;      // by run `next_run`
   bool was_stopped;  // that run, whose outcome is then in `message`
 
-  bool awaits_trial;  // the run's outcome is in `message`, for the server to judge
-  Transcript transcript;
-  Transcript serial_transcript;
-  Fate serial_fate;
+  bool awaits_check;  // the run's outcome is in `message`, for the server to check
+  History history;
+  History serial_history;
+  HistoryEnd serial_history_end;
 
   Event last_step;
   std::size_t steps;  // one more than the events, while `last_step` is not among them
 
   ByteLog message;  // the request, and then the outcome of a recorded run
-  ByteLog
-      notes;  // the watch; all that a recorder is told but the events; or a series' known stacks
+  ByteLog notes;  // the watch, all that a recording has but its events, or the stacks that a batch
+                  // has learned
   Log<Event> events;
   Log<Choice> choices;
-  Log<Sighting> sightings;
+  Log<Feedback> feedback;
 };
 
-/// Writes the sightings of the run in progress into the ledger.
-class LedgerLogbook final : public Logbook {
+/// Writes the feedback of the run in progress into the channel.
+class ChannelFeedbackSink final : public FeedbackSink {
  public:
-  explicit LedgerLogbook(Ledger& ledger) : ledger_(ledger) {}
+  explicit ChannelFeedbackSink(SharedChannel& channel) : channel_(channel) {}
 
   void write(const Fact& fact) override {
-    const Sighting dated{fact, ledger_.next_run};
-    ledger_.sightings.append({&dated, 1});
+    const Feedback dated{fact, channel_.next_run};
+    channel_.feedback.append({&dated, 1});
   }
 
  private:
-  Ledger& ledger_;
+  SharedChannel& channel_;
 };
 
 }  // namespace stressmin

@@ -16,7 +16,7 @@ inline constexpr std::size_t kKeptOfALog = 4 << 20;
 void populate_pages(std::byte* begin, std::size_t size);
 void release_pages(std::byte* begin, std::size_t size);
 
-/// An array that only grows, in the memory behind its ledger. Its pages take up memory once they
+/// An array that only grows, in the memory behind its channel. Its pages take up memory once they
 /// are written.
 template <class T>
 struct Log {

@@ -4,12 +4,12 @@
 
 namespace stressmin {
 
-Outcome run_program(const RunSetup& setup, const Plan& plan, Logbook& logbook,
-                    const Audience& audience) {
+Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
+                    const Listeners& listeners) {
   run_setup = setup;
-  setup.transcript->is_open = false;
-  setup.transcript->size = 0;
-  return engine->run(plan, *make_scheduler(plan, logbook), audience, start_program);
+  setup.history->is_open = false;
+  setup.history->size = 0;
+  return engine->run(plan, *make_scheduler(plan, sink), listeners, start_program);
 }
 
 }  // namespace stressmin

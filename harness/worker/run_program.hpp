@@ -8,8 +8,8 @@ namespace stressmin {
 /// This is the main thread of every run. It runs the static constructors, `main` and `exit`.
 void* start_program(void* unused);
 
-/// Makes one run of the whole program in this process. The scheduler's feedback goes to `logbook`.
-Outcome run_program(const RunSetup& setup, const Plan& plan, Logbook& logbook,
-                    const Audience& audience);
+/// Makes one run of the whole program in this process. The scheduler's feedback goes to `sink`.
+Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
+                    const Listeners& listeners);
 
 }  // namespace stressmin

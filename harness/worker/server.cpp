@@ -55,7 +55,7 @@ constinit Startup startup{};
 
 /// What the driver puts in kControlVariable.
 struct Control {
-  int ledger = -1;
+  int channel = -1;
   int socket = -1;  // none under a debugger
   int added_bind_now = 0;
   int added_preload = 0;
@@ -75,7 +75,7 @@ Control take_control(const char* text) {
   Control control;
   char* rest = nullptr;
   for (int* field :
-       {&control.ledger, &control.socket, &control.added_bind_now, &control.added_preload}) {
+       {&control.channel, &control.socket, &control.added_bind_now, &control.added_preload}) {
     *field = static_cast<int>(std::strtol(rest == nullptr ? text : rest, &rest, 10));
   }
   // Programs that the test starts are not controlled.
@@ -88,15 +88,15 @@ Control take_control(const char* text) {
   return control;
 }
 
-Ledger& map_ledger(int descriptor) {
-  void* wanted = reinterpret_cast<void*>(kLedgerBase);
+SharedChannel& map_channel(int descriptor) {
+  void* wanted = reinterpret_cast<void*>(kChannelBase);
   const auto size = static_cast<std::size_t>(::lseek(descriptor, 0, SEEK_END));
   if (::mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
              descriptor, 0) != wanted) {
     die("cannot map the memory shared with the driver");
   }
   ::close(descriptor);
-  return *static_cast<Ledger*>(wanted);
+  return *static_cast<SharedChannel*>(wanted);
 }
 
 /// setenv changes the list of variables in place, and the process's first stack, where that list
@@ -130,16 +130,16 @@ bool has_own_allocator(const LoadedModules& modules) {
          static_cast<const ElfW(Sym)*>(symbol)->st_shndx != SHN_UNDEF;
 }
 
-/// The outcome of a worker that never reached the end of its run.
+/// Returns the outcome of a worker that never reached the end of its run.
 Outcome outcome_of_death(int status) {
-  if (engine->vitals().take(Notice::out_of_memory)) {
+  if (engine->status().take(Notice::out_of_memory)) {
     return {.ending = Ending::limit,
             .problem =
                 "stressmin ran out of memory during a run; make the test shorter, or raise `ulimit "
                 "-v`"};
   }
-  if (engine->vitals().must_stop) return {.ending = Ending::stopped};
-  if (WIFEXITED(status)) engine->vitals().raise(Notice::escape);
+  if (engine->status().must_stop) return {.ending = Ending::stopped};
+  if (WIFEXITED(status)) engine->status().raise(Notice::escape);
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
     return {.ending = Ending::watchdog,
@@ -157,14 +157,16 @@ Outcome outcome_of_death(int status) {
 }
 
 /// Runs `job`, which must not return, in a copy of this process. Returns its wait status.
-int in_worker(Ledger& ledger, Slots& slots, int socket, bool is_muted, const auto& job) {
+int in_worker(SharedChannel& channel, ThreadContextPool& contexts, int socket, bool is_muted,
+              const auto& job) {
   // Threads that a worker had to make room for are ready-made for all later ones.
-  static_cast<void>(slots.prepare(ledger.vitals.slots_needed));
+  static_cast<void>(contexts.prepare(channel.status.contexts_needed));
   static const pid_t server = ::getpid();
   const pid_t worker = ::_Fork();  // which, unlike fork, runs no handlers of the program's
   if (worker < 0) die("cannot start a worker process");
   if (worker == 0) {
-    // Each function of libc would cost a new process a page fault, which is dearer than the call.
+    // Each function of libc would cost a new process a page fault, which is more costly than the
+    // call.
     cpu::system_call(SYS_prctl, {PR_SET_PDEATHSIG, SIGKILL});
     if (cpu::system_call(SYS_getppid) != server) ::_exit(2);
     cpu::system_call(SYS_close, {socket});
@@ -172,78 +174,80 @@ int in_worker(Ledger& ledger, Slots& slots, int socket, bool is_muted, const aut
       cpu::system_call(SYS_dup2, {STDIN_FILENO, STDOUT_FILENO});  // which is /dev/null
       cpu::system_call(SYS_dup2, {STDIN_FILENO, STDERR_FILENO});
     }
-    slots.adopt_process();
+    contexts.adopt_process();
     job();
   }
-  ledger.worker = worker;
+  channel.worker = worker;
   int status = 0;
   while (::waitpid(worker, &status, 0) < 0 && errno == EINTR) {
   }
-  ledger.worker = 0;
+  channel.worker = 0;
   return status;
 }
 
-void run_worker(Ledger& ledger, Request& request, Slots& slots, int socket, Trial& trial) {
-  const bool is_series = request.task == Request::Task::series;
-  const int status = in_worker(ledger, slots, socket, is_series, [&] { work(ledger, request); });
-  if (is_series && ledger.notes.size > 0 && !ledger.was_stopped) {
-    engine->spotter().places().take_lessons(ledger.notes.items());
-    ledger.notes.clear();
+void run_worker(SharedChannel& channel, Request& request, ThreadContextPool& contexts, int socket,
+                SerialOracle& oracle) {
+  const bool is_batch = request.task == Request::Task::batch;
+  const int status =
+      in_worker(channel, contexts, socket, is_batch, [&] { work(channel, request); });
+  if (is_batch && channel.notes.size > 0 && !channel.was_stopped) {
+    engine->resolver().call_stacks().take_learned_nodes(channel.notes.items());
+    channel.notes.clear();
   }
-  if (!ledger.in_run) return;
+  if (!channel.in_run) return;
   Outcome outcome =
-      std::exchange(ledger.awaits_trial, false) ? read_outcome(ledger) : outcome_of_death(status);
-  if (is_series) request.series.select(ledger.next_run);
-  if (Trial::is_due(ledger.transcript, request.series.plan, outcome)) {
-    outcome = check_run(ledger, request, trial, std::move(outcome), [&](const Plan& plan) {
-      ledger.serial_fate = Fate::fatal;
-      in_worker(ledger, slots, socket, true, [&] { work_for_trial(ledger, request, plan); });
-      return ledger.serial_fate;
+      std::exchange(channel.awaits_check, false) ? read_outcome(channel) : outcome_of_death(status);
+  if (is_batch) request.batch.select(channel.next_run);
+  if (SerialOracle::is_due(channel.history, request.batch.plan, outcome)) {
+    outcome = check_run(channel, request, oracle, std::move(outcome), [&](const Plan& plan) {
+      channel.serial_history_end = HistoryEnd::fatal;
+      in_worker(channel, contexts, socket, true, [&] { work_for_check(channel, request, plan); });
+      return channel.serial_history_end;
     });
     // A serial run that was stopped has shown nothing.
-    if (ledger.vitals.must_stop) outcome = {.ending = Ending::stopped};
+    if (channel.status.must_stop) outcome = {.ending = Ending::stopped};
   }
-  account_for_run(ledger, request, outcome);
+  account_for_run(channel, request, outcome);
 }
 
-Greeting rewrite_watched_code(const Ledger& ledger) {
+Handshake rewrite_watched_code(const SharedChannel& channel) {
   try {
-    return {start_watching(read_watch(ledger))};
+    return {start_watching(read_watch(channel))};
   } catch (const Error& error) {
     return {.problem = error.what()};
   }
 }
 
 [[noreturn]] void serve(const Control& control) {
-  Ledger& ledger = map_ledger(control.ledger);
-  ledger.runtime_version = protocol_version();
-  ledger.has_tests = &stressmin_supplies_main != nullptr;
+  SharedChannel& channel = map_channel(control.channel);
+  channel.runtime_version = protocol_version();
+  channel.has_tests = &stressmin_supplies_main != nullptr;
   // The loader's own exit handler would take longer than a small test. All that it adds to the
   // others are functions marked `destructor`.
-  if (ledger.has_tests) startup.loader_fini = nullptr;
+  if (channel.has_tests) startup.loader_fini = nullptr;
   move_environment_to_heap();
   warm_up();
-  Slots& slots = process_slots();
-  if (!slots.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
-  engine = new Engine(ledger.vitals, slots);
-  if (has_own_allocator(engine->modules())) ledger.vitals.raise(Notice::foreign_allocator);
+  ThreadContextPool& contexts = process_contexts();
+  if (!contexts.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
+  engine = new Engine(channel.status, contexts);
+  if (has_own_allocator(engine->modules())) channel.status.raise(Notice::foreign_allocator);
   catch_endings();
-  const Greeting greeting = rewrite_watched_code(ledger);
+  const Handshake handshake = rewrite_watched_code(channel);
 
   if (control.socket < 0) {
-    slots.adopt_process();
-    run_for_debugger(ledger);
+    contexts.adopt_process();
+    run_for_debugger(channel);
   }
   ::prctl(PR_SET_PDEATHSIG, kWatchdogSignal);  // to take along all that the test has started
-  write_greeting(ledger, greeting);
-  Trial trial;
+  write_handshake(channel, handshake);
+  SerialOracle oracle;
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
-    Request request = read_request(ledger);
-    ledger.message.release(ledger.message.size);
+    Request request = read_request(channel);
+    channel.message.release(channel.message.size);
     do {
-      run_worker(ledger, request, slots, control.socket, trial);
-    } while (has_runs_left(ledger, request));
+      run_worker(channel, request, contexts, control.socket, oracle);
+    } while (has_runs_left(channel, request));
   }
   end_process_group();
 }
@@ -256,7 +260,6 @@ Greeting rewrite_watched_code(const Ledger& ledger) {
 }  // namespace
 
 void* start_program(void* /*argument*/) {
-  [[maybe_unused]] volatile std::uint64_t padding = 0;
   draw_lock_policy(*this_thread);
   start_early_threads(*this_thread);
   REAL(__libc_start_main)

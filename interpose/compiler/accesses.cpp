@@ -94,7 +94,7 @@ STRESSMIN_EXPORT void __tsan_vptr_update(void* const* slot, void* value) {
   engine->step_unless_alone(*self, EventKind::write, slot, Caller::here(),
                             {sizeof *slot, MemoryOrder::relaxed});
   engine->check_memory(slot, sizeof *slot);
-  engine->emit_access(*self, engine->analysis().watcher() != nullptr &&
+  engine->emit_access(*self, engine->analysis().listener() != nullptr &&
                                  cpu::peek(self->operation.address, sizeof *slot) ==
                                      reinterpret_cast<std::uintptr_t>(value));
 }

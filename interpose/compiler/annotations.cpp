@@ -19,9 +19,9 @@ void resume_checking() {
 }
 
 void declare_benign(const void* address, std::size_t size) {
-  Watcher* watcher = this_thread == nullptr ? nullptr : engine->analysis().watcher();
-  if (watcher != nullptr)
-    watcher->on_benign_memory(reinterpret_cast<std::uintptr_t>(address), size);
+  AnalysisListener* listener = this_thread == nullptr ? nullptr : engine->analysis().listener();
+  if (listener != nullptr)
+    listener->on_benign_memory(reinterpret_cast<std::uintptr_t>(address), size);
 }
 
 // From <sanitizer/tsan_interface.h>.

@@ -93,7 +93,8 @@ bool compare_exchange(volatile T* address, T& expected, T desired, bool weak, in
   begin(*self, EventKind::atomic_update, address, order, caller);
   const T old = *address;
   const bool is_spurious =
-      old == expected && weak && engine->is_spurious(*self, &Liberties::spurious_cas_failures);
+      old == expected && weak &&
+      engine->is_spurious(*self, &NondeterminismOptions::spurious_cas_failures);
   if (old != expected || is_spurious) {
     expected = old;
     Engine::amend(*self, {sizeof(T), order_of(failure_order)});

@@ -27,9 +27,9 @@ namespace stressmin {
 namespace {
 
 Heap::Origin origin_of(const Thread& self, Caller caller) {
-  Narrator* narrator = engine->narrator();
+  EventRecorder* recorder = engine->recorder();
   return {self.index,
-          narrator == nullptr ? kNone : narrator->places().locate(caller, self.stack).index};
+          recorder == nullptr ? kNone : recorder->call_stacks().locate(caller, self.stack).index};
 }
 
 void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignment, bool zeroed,
@@ -44,12 +44,12 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
                     "allocate less");
   }
   if (block != nullptr) engine->analysis().note_allocation(self, block, size, caller);
-  if (Narrator* narrator = engine->narrator(); narrator != nullptr && block != nullptr) {
-    narrator->add_region({.kind = Region::Kind::heap,
+  if (EventRecorder* recorder = engine->recorder(); recorder != nullptr && block != nullptr) {
+    recorder->add_region({.kind = Region::Kind::heap,
                           .address = reinterpret_cast<std::uintptr_t>(block),
                           .size = size,
                           .thread = self.index,
-                          .place = origin.place});
+                          .call_stack = origin.call_stack});
   }
   return block;
 }
@@ -170,7 +170,7 @@ STRESSMIN_EXPORT void* mmap(void* wanted, std::size_t size, int protection, int 
     return reinterpret_cast<void*>(
         static_cast<std::intptr_t>(with_errno(static_cast<int>(-result))));
   if (this_thread != nullptr && (flags & MAP_ANONYMOUS) != 0) {
-    engine->state().unseen_memory.note_mapping(static_cast<std::uintptr_t>(result), size);
+    engine->state().memory_hasher.note_mapping(static_cast<std::uintptr_t>(result), size);
   }
   return reinterpret_cast<void*>(result);
 }
@@ -184,7 +184,7 @@ STRESSMIN_EXPORT __attribute__((alias("mmap"))) void* mmap64(void* wanted, std::
 STRESSMIN_EXPORT int munmap(void* address, std::size_t size) noexcept {
   if (this_thread != nullptr) {
     engine->analysis().note_fresh_memory(address, size);
-    engine->state().unseen_memory.note_unmapping(reinterpret_cast<std::uintptr_t>(address), size);
+    engine->state().memory_hasher.note_unmapping(reinterpret_cast<std::uintptr_t>(address), size);
   }
   return REAL(munmap)(address, size);
 }

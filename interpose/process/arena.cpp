@@ -77,7 +77,7 @@ void* operator new(std::size_t size) {
   if (block != nullptr) return block;
   // In a run, an exception would pass for the test's own.
   if (!stressmin::arena::active || stressmin::engine == nullptr) throw std::bad_alloc();
-  stressmin::engine->vitals().raise(stressmin::Notice::out_of_memory);
+  stressmin::engine->status().raise(stressmin::Notice::out_of_memory);
   stressmin::this_thread = nullptr;
   ::_exit(2);
 }

@@ -37,7 +37,7 @@ bool blocks(int descriptor, int flags) {
   return (flags & MSG_DONTWAIT) == 0 && (::fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0;
 }
 
-/// One step that waits until the descriptor is ready, if it would block, and then acts.
+/// Makes one step that waits until the descriptor is ready, if it would block, and then acts.
 auto transfer(EventKind kind, int descriptor, int flags, Caller caller, auto act) {
   Thread& self = *this_thread;
   engine->step(self, kind, reinterpret_cast<void*>(static_cast<std::intptr_t>(descriptor)), caller);
@@ -141,7 +141,7 @@ STRESSMIN_EXPORT int dup2(int from, int to) noexcept {
 
 STRESSMIN_EXPORT int close(int descriptor) {
   if (this_thread == nullptr) return REAL(close)(descriptor);
-  if (descriptor >= 0 && descriptor <= STDERR_FILENO) engine->vitals().raise(Notice::lasting_state);
+  if (descriptor >= 0 && descriptor <= STDERR_FILENO) engine->status().raise(Notice::lasting_state);
   const auto act = [&] {
     set_channel(descriptor, Channel::unknown);
     return REAL(close)(descriptor);
@@ -150,12 +150,12 @@ STRESSMIN_EXPORT int close(int descriptor) {
 }
 
 STRESSMIN_EXPORT int chdir(const char* path) noexcept {
-  if (this_thread != nullptr) engine->vitals().raise(Notice::lasting_state);
+  if (this_thread != nullptr) engine->status().raise(Notice::lasting_state);
   return REAL(chdir)(path);
 }
 
 STRESSMIN_EXPORT int fchdir(int directory) noexcept {
-  if (this_thread != nullptr) engine->vitals().raise(Notice::lasting_state);
+  if (this_thread != nullptr) engine->status().raise(Notice::lasting_state);
   return REAL(fchdir)(directory);
 }
 

@@ -27,32 +27,32 @@ constexpr std::array kCaughtSignals = {SIGSEGV, SIGBUS,  SIGFPE, SIGILL,        
 
 /// This remembers where exit was called, since the status counts only after the exit handlers.
 struct ExitCall {
-  PlaceIndex place = kNone;
+  CallStackIndex call_stack = kNone;
 };
 
 constinit RunLocal<ExitCall> exit_call;
 
 [[noreturn]] void end_with_status(int status) {
   status &= 0xff;
-  const PlaceIndex place = exit_call->place;
+  const CallStackIndex call_stack = exit_call->call_stack;
   engine->step_to_exit(*this_thread);
   if (status == 0) engine->pass();
   const std::string text = "status " + std::to_string(status);
   engine->fail({.kind = FailureKind::exit,
                 .variety = text,
                 .message = "exited with " + text,
-                .place = place});
+                .call_stack = call_stack});
 }
 
-/// Registered before anything of the test's, so it runs last.
+/// This is registered before anything of the test's, so it runs last.
 void after_exit_handlers(int status, void* /*argument*/) {
   if (this_thread == nullptr) return;
   static_cast<void>(std::fflush(nullptr));
   end_with_status(status);
 }
 
-[[noreturn]] void exit_from(Thread& self, int status, PlaceIndex place) {
-  exit_call->place = place;
+[[noreturn]] void exit_from(Thread& self, int status, CallStackIndex call_stack) {
+  exit_call->call_stack = call_stack;
   destroy_thread_locals(self);
   REAL(exit)(status);
   __builtin_unreachable();
@@ -101,7 +101,8 @@ Failure describe_crash(int signal, const siginfo_t& info) {
   const auto address = reinterpret_cast<std::uintptr_t>(info.si_addr);
   const Thread& thread = engine->current();
   const bool is_fault = (signal == SIGSEGV || signal == SIGBUS) && info.si_code > 0;
-  if (is_fault && address < thread.stack.low && Slots::slot_with_stack_at(address) == thread.slot) {
+  if (is_fault && address < thread.stack.low &&
+      ThreadContextPool::context_with_stack_at(address) == thread.context) {
     return {.kind = FailureKind::crash, .diagnosis = {Fault::stack_overflow}};
   }
   Failure failure{.kind = FailureKind::crash,
@@ -125,7 +126,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
   this_thread = nullptr;
   engine->keep_first_failure();
   leave_trampoline(context);
-  if (signal == kWatchdogSignal && engine->vitals().must_stop) engine->stop();
+  if (signal == kWatchdogSignal && engine->status().must_stop) engine->stop();
   if (signal == kWatchdogSignal) on_watchdog();
   if (engine->modules().find(cpu::program_counter(context)) == kNone)
     cpu::return_to_caller(context);
@@ -165,15 +166,16 @@ void unmask_endings(sigset_t& mask) {
 
 void return_from_main(int status, const void* main) {
   if (this_thread == nullptr) std::exit(status);
-  Narrator* narrator = status == 0 ? nullptr : engine->narrator();
+  EventRecorder* recorder = status == 0 ? nullptr : engine->recorder();
   exit_from(*this_thread, status,
-            narrator == nullptr ? kNone : narrator->places().at_function(main));
+            recorder == nullptr ? kNone : recorder->call_stacks().at_function(main));
 }
 
 STRESSMIN_EXPORT void exit(int status) noexcept {
   if (this_thread == nullptr) REAL(exit)(status);
-  Narrator* narrator = status == 0 ? nullptr : engine->narrator();
-  exit_from(*this_thread, status, narrator == nullptr ? kNone : narrator->places().capture().index);
+  EventRecorder* recorder = status == 0 ? nullptr : engine->recorder();
+  exit_from(*this_thread, status,
+            recorder == nullptr ? kNone : recorder->call_stacks().capture().index);
 }
 
 STRESSMIN_EXPORT void _exit(int status) {

@@ -13,7 +13,8 @@ void catch_exit();
 /// Undoes `catch_endings`, in a child of the test's.
 void release_endings();
 
-/// For a server whose driver is gone: ends it, its worker, and all that the test has started.
+/// A server calls this when its driver is gone: ends it, its worker, and all that the test has
+/// started.
 [[noreturn]] void end_process_group();
 
 /// Takes the signals that stressmin must receive out of a mask.

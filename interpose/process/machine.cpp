@@ -10,7 +10,7 @@
 namespace stressmin {
 namespace {
 
-/// Enough that a pool sized by the core count has races.
+/// With so many cores, a pool that is sized by their count has races.
 constexpr int kCores = 4;
 
 int report_affinity(std::size_t size, cpu_set_t* set) {
@@ -22,7 +22,7 @@ int report_affinity(std::size_t size, cpu_set_t* set) {
 }  // namespace
 
 pid_t virtual_thread_id(const Thread& thread) {
-  return kVirtualProcessId + static_cast<pid_t>(thread.slot);
+  return kVirtualProcessId + static_cast<pid_t>(thread.context);
 }
 
 STRESSMIN_EXPORT pid_t getpid() noexcept {
@@ -52,7 +52,7 @@ STRESSMIN_EXPORT long sysconf(int name) noexcept {
 
 STRESSMIN_EXPORT int sched_getcpu() noexcept {
   return this_thread == nullptr ? REAL(sched_getcpu)()
-                                : static_cast<int>(this_thread->slot % kCores);
+                                : static_cast<int>(this_thread->context % kCores);
 }
 
 STRESSMIN_EXPORT int sched_getaffinity(pid_t id, std::size_t size, cpu_set_t* set) noexcept {

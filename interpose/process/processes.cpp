@@ -20,8 +20,8 @@ namespace {
 
 void note_child() {
   if (this_thread == nullptr) return;
-  engine->vitals().raise(Notice::child_process);
-  engine->vitals().raise(Notice::lasting_state);
+  engine->status().raise(Notice::child_process);
+  engine->status().raise(Notice::lasting_state);
 }
 
 void refuse(const char* function) {
@@ -146,14 +146,14 @@ STRESSMIN_EXPORT int setitimer(__itimer_which_t which, const itimerval* value,
 /// Tests use it as their own watchdog, so it is worth a warning but not a refusal.
 STRESSMIN_EXPORT unsigned alarm(unsigned seconds) noexcept {
   if (this_thread == nullptr) return REAL(alarm)(seconds);
-  engine->vitals().raise(Notice::alarm);
+  engine->status().raise(Notice::alarm);
   return 0;
 }
 
 /// With no signal to come, it is how a thread waits for the process to end.
 STRESSMIN_EXPORT int pause() {
   if (this_thread == nullptr) return REAL(pause)();
-  if (engine->vitals().has(Notice::alarm)) refuse("alarm and pause");
+  if (engine->status().has(Notice::alarm)) refuse("alarm and pause");
   engine->sleep(*this_thread, EventKind::wake, nullptr, Caller::here(), nullptr);
   __builtin_unreachable();
 }

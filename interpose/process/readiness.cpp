@@ -23,7 +23,7 @@ int poll_for_real(std::span<pollfd> descriptors, int milliseconds) {
   return REAL(poll)(descriptors.data(), descriptors.size(), milliseconds);
 }
 
-void wait_for_outside(std::chrono::nanoseconds patience) {
+void wait_for_outside(std::chrono::nanoseconds longest_wait) {
   wake_ready_waiters();  // stdio writes without passing through the interposers
   std::vector<pollfd> outside;
   for (const Thread* waiter : engine->waiters(&state)) {
@@ -32,10 +32,10 @@ void wait_for_outside(std::chrono::nanoseconds patience) {
     }
   }
   if (outside.empty() || engine->state().other(0) != kNone) return;
-  engine->vitals().raise(Notice::outside_io);
+  engine->status().raise(Notice::outside_io);
   using namespace std::chrono;
-  poll_for_real(outside,
-                patience > 1h ? -1 : static_cast<int>(ceil<milliseconds>(patience).count()));
+  poll_for_real(
+      outside, longest_wait > 1h ? -1 : static_cast<int>(ceil<milliseconds>(longest_wait).count()));
   wake_ready_waiters();
 }
 
@@ -53,7 +53,7 @@ void set_channel(int descriptor, Channel channel) {
   const auto index = static_cast<std::size_t>(descriptor);
   channels.resize(std::max(channels.size(), index + 1));
   channels[index] = channel;
-  engine->vitals().raise(Notice::lasting_state);
+  engine->status().raise(Notice::lasting_state);
 }
 
 int await_descriptors(Thread& self, std::span<pollfd> descriptors, Instant deadline,

@@ -27,7 +27,7 @@ int await_descriptors(Thread& self, std::span<pollfd> descriptors, Instant deadl
 /// descriptors lead to each other is not known, so the race detector takes them all for one.
 void publish_through_descriptor(const Thread& self);
 
-/// Must follow anything that may have made a descriptor ready.
+/// This must follow anything that may have made a descriptor ready.
 void wake_ready_waiters();
 
 }  // namespace stressmin

@@ -31,7 +31,7 @@ long futex_wait(Thread& self, const std::uint32_t* word, std::uint32_t expected,
     engine->emit(self, *word, sizeof *word, kFailed);
     return -EAGAIN;
   }
-  const bool spurious = engine->is_spurious(self, &Liberties::spurious_wakeups);
+  const bool spurious = engine->is_spurious(self, &NondeterminismOptions::spurious_wakeups);
   engine->emit(self, *word, sizeof *word, spurious ? kSpurious : 0);
   if (spurious) return 0;
   self.wait.futex_mask = mask;

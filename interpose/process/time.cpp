@@ -16,11 +16,11 @@ namespace {
 
 using namespace std::chrono;
 
-/// Far beyond what the engine takes for "never", and far from overflowing.
+/// This is far beyond what the engine takes for "never", and far from overflowing.
 constexpr std::time_t kFarFuture = seconds(years(200)).count();
 
-/// What a clock shows at the start of the run. The date follows the seed, so that a test which
-/// seeds a generator with the time still varies from run to run.
+/// Returns what a clock shows at the start of the run. The date follows the seed, so that a test
+/// which seeds a generator with the time still varies from run to run.
 seconds origin_of(clockid_t clock) {
   constexpr seconds kFirstDate = sys_days(2026y / January / 1).time_since_epoch();
   constexpr seconds kUptime = 24h;

@@ -7,10 +7,10 @@
 
 namespace stressmin {
 
-/// The virtual instant at which `clock` shows `time`. Nothing if either is invalid.
+/// Returns the virtual instant at which `clock` shows `time`. Nothing if either is invalid.
 std::optional<Instant> deadline_at(clockid_t clock, const timespec& time);
 
-/// The virtual instant that is `duration` from now. Nothing if it is invalid.
+/// Returns the virtual instant that is `duration` from now. Nothing if it is invalid.
 std::optional<Instant> deadline_after(const timespec& duration);
 
 timespec read_clock(Thread& self, clockid_t clock, Caller caller);

@@ -21,10 +21,11 @@ class Trampolines {
 /// Sends each trap on to its trampoline.
 void catch_traps(const Trampolines& trampolines);
 
-/// Whether some instructions are reached through SIGILL, which must then never be blocked.
+/// Returns whether some instructions are reached through SIGILL, which must then never be blocked.
 bool has_traps();
 
-/// For a signal handler: if the signal came in a moved instruction, puts the context at its place.
+/// A signal handler calls this: if the signal came in a moved instruction, puts the context at its
+/// place.
 void leave_trampoline(void* signal_context);
 
 }  // namespace stressmin

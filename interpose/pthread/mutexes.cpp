@@ -17,14 +17,14 @@ clockid_t clock_of(const pthread_cond_t& condition) {
   return (condition.__data.__wrefs & kMonotonicBit) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
-Gate& gate_of(pthread_spinlock_t* lock) {
+WaitCondition& wait_condition_of(pthread_spinlock_t* lock) {
   if (*lock == 1) *lock = 0;  // as pthread_spin_init leaves it
-  return *reinterpret_cast<Gate*>(const_cast<int*>(lock));
+  return *reinterpret_cast<WaitCondition*>(const_cast<int*>(lock));
 }
 
-void take(const Thread& self, Gate& gate) {
-  gate.close(self.index);
-  engine->gate_changed(gate);
+void take(const Thread& self, WaitCondition& wait_condition) {
+  wait_condition.close(self.index);
+  engine->condition_changed(wait_condition);
 }
 
 }  // namespace
@@ -152,10 +152,10 @@ STRESSMIN_EXPORT int pthread_cond_broadcast(pthread_cond_t* condition) noexcept 
 STRESSMIN_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_spin_lock)(lock);
-  Gate& gate = gate_of(lock);
-  engine->await(*self, EventKind::lock, &gate, Caller::here(), gate);
-  engine->check_memory(&gate);
-  take(*self, gate);
+  WaitCondition& wait_condition = wait_condition_of(lock);
+  engine->await(*self, EventKind::lock, &wait_condition, Caller::here(), wait_condition);
+  engine->check_memory(&wait_condition);
+  take(*self, wait_condition);
   engine->emit(*self);
   return 0;
 }
@@ -163,11 +163,11 @@ STRESSMIN_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
 STRESSMIN_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_spin_trylock)(lock);
-  Gate& gate = gate_of(lock);
-  engine->step(*self, EventKind::try_lock, &gate, Caller::here());
-  engine->check_memory(&gate);
-  const bool free = gate.is_open();
-  if (free) take(*self, gate);
+  WaitCondition& wait_condition = wait_condition_of(lock);
+  engine->step(*self, EventKind::try_lock, &wait_condition, Caller::here());
+  engine->check_memory(&wait_condition);
+  const bool free = wait_condition.is_open();
+  if (free) take(*self, wait_condition);
   engine->emit(*self, free ? 0 : kNone, 0, free ? 0 : kFailed);
   return free ? 0 : EBUSY;
 }
@@ -175,14 +175,14 @@ STRESSMIN_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
 STRESSMIN_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_spin_unlock)(lock);
-  Gate& gate = gate_of(lock);
-  engine->step(*self, EventKind::unlock, &gate, Caller::here());
-  engine->check_memory(&gate);
-  if (gate.is_open() || gate.holder() != self->index) {
+  WaitCondition& wait_condition = wait_condition_of(lock);
+  engine->step(*self, EventKind::unlock, &wait_condition, Caller::here());
+  engine->check_memory(&wait_condition);
+  if (wait_condition.is_open() || wait_condition.holder() != self->index) {
     engine->misuse(Fault::foreign_spin_unlock);
   }
-  gate.open();
-  engine->gate_changed(gate);
+  wait_condition.open();
+  engine->condition_changed(wait_condition);
   engine->emit(*self);
   return 0;
 }

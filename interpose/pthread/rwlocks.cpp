@@ -12,8 +12,8 @@ namespace {
 
 /// Laid over the start of a pthread_rwlock_t, which is zero in a free lock.
 struct RwLock {
-  Gate for_writers;  // held by the writer, or closed by the readers
-  Gate for_readers;  // held by the writer
+  WaitCondition for_writers;  // held by the writer, or closed by the readers
+  WaitCondition for_readers;  // held by the writer
   std::uint32_t readers;
 
   [[nodiscard]] bool is_written_by(const Thread& thread) const {
@@ -21,8 +21,8 @@ struct RwLock {
   }
 
   void publish() const {
-    engine->gate_changed(for_writers);
-    engine->gate_changed(for_readers);
+    engine->condition_changed(for_writers);
+    engine->condition_changed(for_readers);
   }
 };
 
@@ -30,7 +30,7 @@ enum class Mode : std::uint8_t { read, write };
 
 RwLock& state_of(pthread_rwlock_t* lock) { return *reinterpret_cast<RwLock*>(lock); }
 
-Gate& gate_for(RwLock& lock, Mode mode) {
+WaitCondition& wait_condition_for(RwLock& lock, Mode mode) {
   return mode == Mode::read ? lock.for_readers : lock.for_writers;
 }
 
@@ -53,7 +53,7 @@ int lock_until(pthread_rwlock_t* real, Mode mode, std::optional<Instant> deadlin
   if (lock.is_written_by(self)) return EDEADLK;
   const bool taken =
       engine->await(self, mode == Mode::read ? EventKind::lock_shared : EventKind::lock, &lock,
-                    caller, gate_for(lock, mode), *deadline) == WaitResult::ready;
+                    caller, wait_condition_for(lock, mode), *deadline) == WaitResult::ready;
   engine->check_memory(&lock);
   if (taken) take(self, lock, mode);
   engine->emit(self);
@@ -65,7 +65,7 @@ int try_lock(pthread_rwlock_t* real, Mode mode, Caller caller) {
   RwLock& lock = state_of(real);
   engine->step(self, EventKind::try_lock, &lock, caller);
   engine->check_memory(&lock);
-  const bool free = gate_for(lock, mode).is_open();
+  const bool free = wait_condition_for(lock, mode).is_open();
   if (free) take(self, lock, mode);
   engine->emit(self, free ? 0 : kNone, 0, !free ? kFailed : mode == Mode::read ? kShared : 0);
   return free ? 0 : EBUSY;

@@ -12,14 +12,15 @@
 namespace stressmin {
 namespace {
 
-/// Laid over a sem_t. The permits are where glibc has them, so sem_init and sem_getvalue work.
+/// This is laid over a sem_t. The permits are where glibc has them, so sem_init and sem_getvalue
+/// work.
 struct Semaphore {
   std::uint32_t permits;
-  Gate gate;
+  WaitCondition wait_condition;
 
   void publish() {
-    permits == 0 ? gate.close() : gate.open();
-    engine->gate_changed(gate);
+    permits == 0 ? wait_condition.close() : wait_condition.open();
+    engine->condition_changed(wait_condition);
   }
 };
 
@@ -45,8 +46,8 @@ int acquire_until(sem_t* real, std::optional<Instant> deadline, Caller caller) {
   Thread& self = *this_thread;
   Semaphore& semaphore = state_of(real);
   semaphore.publish();
-  const bool acquired = engine->await(self, EventKind::acquire, &semaphore, caller, semaphore.gate,
-                                      *deadline) == WaitResult::ready;
+  const bool acquired = engine->await(self, EventKind::acquire, &semaphore, caller,
+                                      semaphore.wait_condition, *deadline) == WaitResult::ready;
   return finish_acquire(self, semaphore, acquired, ETIMEDOUT);
 }
 
@@ -96,7 +97,7 @@ STRESSMIN_EXPORT int sem_getvalue(sem_t* real, int* value) noexcept {
 }
 
 STRESSMIN_EXPORT int sem_init(sem_t* real, int shared, unsigned permits) noexcept {
-  if (this_thread != nullptr && engine->has_waiters(&state_of(real).gate)) {
+  if (this_thread != nullptr && engine->has_waiters(&state_of(real).wait_condition)) {
     engine->misuse(Fault::init_busy_semaphore);
   }
   return REAL(sem_init)(real, shared, permits);
@@ -105,7 +106,7 @@ STRESSMIN_EXPORT int sem_init(sem_t* real, int shared, unsigned permits) noexcep
 STRESSMIN_EXPORT int sem_destroy(sem_t* real) noexcept {
   if (this_thread == nullptr) return REAL(sem_destroy)(real);
   step_to_destroy(*this_thread, real, Caller::here());
-  if (engine->has_waiters(&state_of(real).gate)) {
+  if (engine->has_waiters(&state_of(real).wait_condition)) {
     engine->misuse(Fault::destroy_busy_semaphore);
   }
   return 0;

@@ -14,7 +14,7 @@ namespace {
 
 constinit RunLocal<std::map<FILE*, pthread_mutex_t>> stream_locks;
 
-pthread_mutex_t& stand_in_for(FILE* file) {
+pthread_mutex_t& shadow_lock_for(FILE* file) {
   return stream_locks->try_emplace(file, pthread_mutex_t PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP)
       .first->second;
 }
@@ -23,17 +23,17 @@ pthread_mutex_t& stand_in_for(FILE* file) {
 
 STRESSMIN_EXPORT void flockfile(FILE* file) noexcept {
   if (this_thread == nullptr) return REAL(flockfile)(file);
-  lock_mutex(*this_thread, stand_in_for(file), Caller::here());
+  lock_mutex(*this_thread, shadow_lock_for(file), Caller::here());
 }
 
 STRESSMIN_EXPORT int ftrylockfile(FILE* file) noexcept {
   if (this_thread == nullptr) return REAL(ftrylockfile)(file);
-  return try_lock_mutex(*this_thread, stand_in_for(file), Caller::here());
+  return try_lock_mutex(*this_thread, shadow_lock_for(file), Caller::here());
 }
 
 STRESSMIN_EXPORT void funlockfile(FILE* file) noexcept {
   if (this_thread == nullptr) return REAL(funlockfile)(file);
-  unlock_mutex(*this_thread, stand_in_for(file), Caller::here());
+  unlock_mutex(*this_thread, shadow_lock_for(file), Caller::here());
 }
 
 }  // namespace stressmin

@@ -14,7 +14,7 @@
 namespace stressmin {
 namespace {
 
-constinit Slots* slots = nullptr;
+constinit ThreadContextPool* contexts = nullptr;
 constinit std::vector<SpawnRequest>* early_threads = nullptr;
 
 SpawnRequest request_for(const pthread_attr_t* attributes, void* (*routine)(void*),
@@ -35,12 +35,12 @@ bool is_before_first_run() {
 }
 
 int hold_back(pthread_t* handle, const SpawnRequest& request) {
-  Slots& all = process_slots();
+  ThreadContextPool& all = process_contexts();
   if (early_threads == nullptr) early_threads = new std::vector<SpawnRequest>;
   early_threads->push_back(request);
-  const auto slot = static_cast<std::uint32_t>(early_threads->size());
-  const bool prepared = all.prepare(slot + 1);
-  *handle = all.handle_of(slot);
+  const auto context = static_cast<std::uint32_t>(early_threads->size());
+  const bool prepared = all.prepare(context + 1);
+  *handle = all.handle_of(context);
   arena::set_active(false);
   return prepared ? 0 : EAGAIN;
 }
@@ -53,10 +53,10 @@ int timed_join(pthread_t handle, void** result, clockid_t clock, const timespec*
 
 }  // namespace
 
-Slots& process_slots() {
+ThreadContextPool& process_contexts() {
   arena::set_active(true);
-  if (slots == nullptr) slots = new Slots;
-  return *slots;
+  if (contexts == nullptr) contexts = new ThreadContextPool;
+  return *contexts;
 }
 
 void start_early_threads(Thread& main) {
@@ -119,7 +119,7 @@ STRESSMIN_EXPORT int pthread_clockjoin_np(pthread_t handle, void** result, clock
 STRESSMIN_EXPORT int pthread_detach(pthread_t handle) noexcept {
   if (this_thread != nullptr) return detach_thread(handle);
   if (!is_before_first_run() || early_threads == nullptr) return REAL(pthread_detach)(handle);
-  const std::uint32_t index = slots->slot_of(handle) - 1;
+  const std::uint32_t index = contexts->context_of(handle) - 1;
   if (index >= early_threads->size()) return ESRCH;
   (*early_threads)[index].detached = true;
   return 0;

@@ -7,8 +7,9 @@
 
 namespace stressmin {
 
-/// The slots of this process, made on first use. From then on the arena is active.
-Slots& process_slots();
+/// Returns the thread contexts of this process, made on first use. From then on the arena is
+/// active.
+ThreadContextPool& process_contexts();
 
 /// A shared library's constructor runs before the engine does. Threads that it creates are held
 /// back, and start at the beginning of each run.

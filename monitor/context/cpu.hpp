@@ -11,7 +11,7 @@ struct _Unwind_Context;  // NOLINT(bugprone-reserved-identifier): the unwinder's
 
 namespace stressmin::cpu {
 
-/// The register through which code finds its thread-local storage.
+/// Returns the register through which code finds its thread-local storage.
 std::uintptr_t thread_pointer();
 void set_thread_pointer(std::uintptr_t value);
 
@@ -24,7 +24,7 @@ void call_as_outermost(void (*function)(void*), void* argument);
 /// Reads 1, 2, 4 or 8 bytes that may not be mapped, and gives 0 if they are not.
 std::uint64_t peek(std::uintptr_t address, std::size_t size);
 
-/// For a fault handler: if the fault came from `peek`, arranges for that to return.
+/// A fault handler calls this: if the fault came from `peek`, arranges for that to return.
 bool recover_from_peek(void* signal_context);
 
 std::uintptr_t program_counter(const void* signal_context);
@@ -40,10 +40,10 @@ SavedRegisters saved_registers(_Unwind_Context* frame);
 
 __extension__ using Word128 = unsigned __int128;
 
-/// A real atomic compare-and-swap of 16 bytes. Returns what was there.
+/// Makes a real atomic compare-and-swap of 16 bytes. Returns what was there.
 Word128 compare_and_swap(volatile Word128* address, Word128 expected, Word128 desired);
 
-/// A system call that no interposer sees. Returns -errno on failure.
+/// Makes a system call that no interposer sees. Returns -errno on failure.
 long system_call(long number, const std::array<long, 6>& arguments = {});
 
 }  // namespace stressmin::cpu

@@ -17,10 +17,10 @@ class Fiber {
  public:
   Fiber() = default;
 
-  /// A fiber that will call `entry(argument)`, which must not return.
+  /// Makes a fiber that will call `entry(argument)`, which must not return.
   Fiber(Stack stack, std::uintptr_t thread_pointer, void (*entry)(void*), void* argument);
 
-  /// The operating system's thread. Must be called on it before any other fiber is made.
+  /// Returns the operating system's thread. Must be called on it before any other fiber is made.
   static Fiber home();
 
   /// Leaves the running fiber for this one. Returns when that is resumed in turn.

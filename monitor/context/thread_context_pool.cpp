@@ -25,8 +25,8 @@ static_assert(kStacksBase + kMaxLiveThreads * kStackStride <= kThreadStorageBase
 /// glibc's control block, its reserve for later libraries, and the least stack it accepts.
 constexpr std::size_t kDonorOverhead = 32 * 1024;
 
-std::uintptr_t stack_top(std::uint32_t slot) {
-  return kStacksBase + (slot + std::uintptr_t{1}) * kStackStride;
+std::uintptr_t stack_top(std::uint32_t context) {
+  return kStacksBase + (context + std::uintptr_t{1}) * kStackStride;
 }
 
 std::size_t storage_stride() {
@@ -46,12 +46,13 @@ std::size_t storage_stride() {
 std::size_t real_stack_size() {
   rlimit limit{};
   ::getrlimit(RLIMIT_STACK, &limit);
-  return round_up(std::clamp<std::size_t>(limit.rlim_cur, 8 * kMebibyte, Slots::kLargestStack),
-                  kPageSize);
+  return round_up(
+      std::clamp<std::size_t>(limit.rlim_cur, 8 * kMebibyte, ThreadContextPool::kLargestStack),
+      kPageSize);
 }
 
-/// Where a control block keeps the kernel's id of its thread. glibc publishes this for debuggers,
-/// as a width, a count and an offset.
+/// Returns where a control block keeps the kernel's id of its thread. glibc publishes this for
+/// debuggers, as a width, a count and an offset.
 std::uintptr_t tid_offset() {
   static const auto* const description =
       static_cast<const std::uint32_t*>(::dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid"));
@@ -76,20 +77,21 @@ void await_exit(pthread_t handle) {
 
 }  // namespace
 
-Slots::Slots() : stride_(storage_stride()), default_stack_size_(real_stack_size()) {}
+ThreadContextPool::ThreadContextPool()
+    : stride_(storage_stride()), default_stack_size_(real_stack_size()) {}
 
-bool Slots::prepare(std::uint32_t count) {
+bool ThreadContextPool::prepare(std::uint32_t count) {
   while (prepared() < count) {
-    if (!add_slot()) return false;
+    if (!add_context()) return false;
   }
   return true;
 }
 
-void Slots::adopt_process() { tid_ = static_cast<pid_t>(cpu::system_call(SYS_gettid)); }
+void ThreadContextPool::adopt_process() { tid_ = static_cast<pid_t>(cpu::system_call(SYS_gettid)); }
 
-Stack Slots::renew(std::uint32_t slot, std::size_t stack_size) {
-  Slot& found = slots_[slot];
-  const std::uintptr_t top = stack_top(slot);
+Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size) {
+  Context& found = contexts_[context];
+  const std::uintptr_t top = stack_top(context);
   const std::size_t size = std::max(round_up(stack_size, kPageSize), default_stack_size_);
   if (size > found.stack_size) {
     if (size > kLargestStack || !map_fixed(top - size, size - found.stack_size)) return {};
@@ -100,41 +102,41 @@ Stack Slots::renew(std::uint32_t slot, std::size_t stack_size) {
   std::memcpy(found.table_at, found.table.data(), found.table.size());
   // With one id for all, whatever glibc does to "the thread" it does to this process, and its
   // recursive internal locks never block one fiber on another.
-  tid_of(handle_of(slot)) = tid_;
+  tid_of(handle_of(context)) = tid_;
   // Stacks that all began at the same offset in their page would fight over the same cache sets.
-  return {top - size, top - slot % 8 * 320};
+  return {top - size, top - context % 8 * 320};
 }
 
-void Slots::renew_reserve(std::uint32_t slot) {
-  std::memcpy(reinterpret_cast<void*>(slots_[slot].image_at), slots_[slot].image.data(),
-              slots_[slot].reserve);
+void ThreadContextPool::renew_reserve(std::uint32_t context) {
+  std::memcpy(reinterpret_cast<void*>(contexts_[context].image_at), contexts_[context].image.data(),
+              contexts_[context].reserve);
 }
 
-std::uint32_t Slots::slot_of(pthread_t handle) const {
+std::uint32_t ThreadContextPool::context_of(pthread_t handle) const {
   const std::uintptr_t offset = handle - first_handle_;
   if (offset % stride_ != 0 || offset / stride_ >= kMaxLiveThreads) return kNone;
   return static_cast<std::uint32_t>(offset / stride_);
 }
 
-std::uint32_t Slots::slot_with_stack_at(std::uintptr_t address) {
-  const std::uintptr_t slot = (address - kStacksBase) / kStackStride;
-  return slot < kMaxLiveThreads ? static_cast<std::uint32_t>(slot) : kNone;
+std::uint32_t ThreadContextPool::context_with_stack_at(std::uintptr_t address) {
+  const std::uintptr_t context = (address - kStacksBase) / kStackStride;
+  return context < kMaxLiveThreads ? static_cast<std::uint32_t>(context) : kNone;
 }
 
-std::uint32_t Slots::slot_with_storage_at(std::uintptr_t address) const {
+std::uint32_t ThreadContextPool::context_with_storage_at(std::uintptr_t address) const {
   const std::uintptr_t offset = address - kThreadStorageBase;
-  return offset < slots_.size() * stride_ ? static_cast<std::uint32_t>(offset / stride_) : kNone;
+  return offset < contexts_.size() * stride_ ? static_cast<std::uint32_t>(offset / stride_) : kNone;
 }
 
-Stack Slots::room_for_stack(std::uint32_t slot) {
-  return {kStacksBase + slot * kStackStride, kStacksBase + (slot + 1) * kStackStride};
+Stack ThreadContextPool::room_for_stack(std::uint32_t context) {
+  return {kStacksBase + context * kStackStride, kStacksBase + (context + 1) * kStackStride};
 }
 
-AddressRange Slots::storage_of(std::uint32_t slot) const {
-  return {slots_[slot].image_at, handle_of(slot)};
+AddressRange ThreadContextPool::storage_of(std::uint32_t context) const {
+  return {contexts_[context].image_at, handle_of(context)};
 }
 
-bool Slots::add_slot() {
+bool ThreadContextPool::add_context() {
   const std::uint32_t index = prepared();
   const std::uintptr_t block = kThreadStorageBase + index * stride_;
   if (tid_offset() == 0 || !map_fixed(block, stride_) ||
@@ -158,7 +160,7 @@ bool Slots::add_slot() {
                                              table.size() / sizeof handle)) {
     if (word >= reinterpret_cast<std::uintptr_t>(frame)) lowest = std::min(lowest, word);
   }
-  slots_.push_back(
+  contexts_.push_back(
       {.image_at = reinterpret_cast<std::uintptr_t>(frame),
        .image = {static_cast<std::byte*>(frame), reinterpret_cast<std::byte*>(block + stride_)},
        .reserve = lowest - reinterpret_cast<std::uintptr_t>(frame),

@@ -22,50 +22,52 @@ using Stack = AddressRange;
 /// The storage is real. A real thread, the donor, is started on memory that we supply, and leaves
 /// at once by a bare exit system call, so that glibc tears nothing down. What it leaves behind is
 /// a complete control block with initialized thread-locals. A copy of that is written back for
-/// each new thread in the slot, which gives it `thread_local`, `errno`, `pthread_self` and
+/// each new thread in the context, which gives it `thread_local`, `errno`, `pthread_self` and
 /// exception state of its own. No real thread remains, so nothing slows `fork` down.
-class Slots {
+class ThreadContextPool {
  public:
   static constexpr std::size_t kLargestStack = std::size_t{255} << 20;
 
-  Slots();
+  ThreadContextPool();
 
   /// Makes the first `count` slots ready. Must run on the home thread's storage.
   [[nodiscard]] bool prepare(std::uint32_t count);
-  [[nodiscard]] std::uint32_t prepared() const { return static_cast<std::uint32_t>(slots_.size()); }
+  [[nodiscard]] std::uint32_t prepared() const {
+    return static_cast<std::uint32_t>(contexts_.size());
+  }
 
   /// To be called in the child of a fork, whose kernel thread id the control blocks must carry.
   void adopt_process();
 
-  /// Gives the slot fresh thread-locals and at least `stack_size` bytes of stack. The stack is
+  /// Gives the context fresh thread-locals and at least `stack_size` bytes of stack. The stack is
   /// empty if that much cannot be mapped.
-  Stack renew(std::uint32_t slot, std::size_t stack_size);
+  Stack renew(std::uint32_t context, std::size_t stack_size);
 
-  /// The same for the thread-locals of libraries that are loaded later. Only a run that has loaded
-  /// one can have used those, and it is the last of its process.
-  void renew_reserve(std::uint32_t slot);
+  /// Does the same for the thread-locals of libraries that are loaded later. Only a run that has
+  /// loaded one can have used those, and it is the last of its process.
+  void renew_reserve(std::uint32_t context);
 
   /// On x86-64 this is also the thread pointer.
-  [[nodiscard]] pthread_t handle_of(std::uint32_t slot) const {
-    return first_handle_ + slot * stride_;
+  [[nodiscard]] pthread_t handle_of(std::uint32_t context) const {
+    return first_handle_ + context * stride_;
   }
 
-  /// The slot that a handle belongs to, or kNone.
-  [[nodiscard]] std::uint32_t slot_of(pthread_t handle) const;
+  /// Returns the context that a handle belongs to, or kNone.
+  [[nodiscard]] std::uint32_t context_of(pthread_t handle) const;
 
-  /// The slot whose stack holds an address, or kNone.
-  [[nodiscard]] static std::uint32_t slot_with_stack_at(std::uintptr_t address);
+  /// Returns the context whose stack holds an address, or kNone.
+  [[nodiscard]] static std::uint32_t context_with_stack_at(std::uintptr_t address);
 
-  [[nodiscard]] std::uint32_t slot_with_storage_at(std::uintptr_t address) const;
+  [[nodiscard]] std::uint32_t context_with_storage_at(std::uintptr_t address) const;
 
-  /// The addresses that a slot's stack can have.
-  [[nodiscard]] static Stack room_for_stack(std::uint32_t slot);
+  /// Returns the addresses that a context's stack can have.
+  [[nodiscard]] static Stack room_for_stack(std::uint32_t context);
 
-  /// The addresses of a slot's thread-locals.
-  [[nodiscard]] AddressRange storage_of(std::uint32_t slot) const;
+  /// Returns the addresses of a context's thread-locals.
+  [[nodiscard]] AddressRange storage_of(std::uint32_t context) const;
 
  private:
-  struct Slot {
+  struct Context {
     std::uintptr_t image_at = 0;
     std::vector<std::byte> image;
     std::size_t reserve = 0;  // the bytes at the start of the image that no module uses yet
@@ -74,9 +76,9 @@ class Slots {
     std::size_t stack_size = 0;
   };
 
-  bool add_slot();
+  bool add_context();
 
-  std::vector<Slot> slots_;
+  std::vector<Context> contexts_;
   std::size_t stride_;
   std::size_t default_stack_size_;
   pthread_t first_handle_ = 0;

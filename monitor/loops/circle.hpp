@@ -21,9 +21,9 @@ struct LoopPoint {
 struct Circle {
   enum class Phase : std::uint8_t {
     idle,
-    surveying,  // for the loop's shallowest step, which becomes the anchor
-    seeking,    // for a return to the anchor with the same registers and stack
-    verifying,  // that the steps repeat, and that all memory does
+    finding_anchor,  // for the loop's shallowest step, which becomes the anchor
+    seeking,         // for a return to the anchor with the same registers and stack
+    verifying,       // that the steps repeat, and that all memory does
     circling,
   };
 

@@ -8,7 +8,7 @@
 namespace stressmin {
 namespace {
 
-/// Enough for a few operations of most tests.
+/// A slice is long enough for a few operations of most tests.
 constexpr std::uint64_t kSlice = 256;
 
 constexpr std::uint64_t kTurnInAHurry = 512;
@@ -40,28 +40,28 @@ void Fairness::note_switch(Thread& from, bool gave_way, std::uint64_t step, Inst
   state_.stage = &from == state_.overdue ? Stage::idle : Stage::leaving;
 }
 
-Fairness::Review Fairness::review(Thread& running, const Scene& scene) {
-  const std::uint64_t age = std::exchange(state_.ready_age, scene.ready.age());
-  state_.is_time_awaited = scene.is_time_awaited;
+Fairness::Review Fairness::review(Thread& running, const RunView& view) {
+  const std::uint64_t age = std::exchange(state_.ready_age, view.ready.age());
+  state_.is_time_awaited = view.is_time_awaited;
   Review review;
   Thread* oldest = nullptr;
-  for (Thread* thread : scene.live) {
+  for (Thread* thread : view.live) {
     if (thread == &running || !ReadySet::could_run_since(*thread, age)) continue;
     review.is_round_over &= thread->turn.served_at > state_.round_began;
     if (oldest == nullptr || thread->turn.left_at < oldest->turn.left_at) oldest = thread;
   }
   if (state_.stage == Stage::leaving && state_.overdue != oldest) state_.stage = Stage::idle;
   if (oldest == nullptr) return review;
-  review.starves = scene.now - oldest->turn.left_when >= kLongestRealWait;
+  review.starves = view.now - oldest->turn.left_when >= kLongestRealWait;
   if (state_.stage != Stage::idle) return review;
 
   std::uint64_t turn = state_.turn;
-  if (scene.is_time_awaited && running.polling) turn = kTurnInAHurry;
-  if (scene.step - state_.last_imposed >= turn &&
-      scene.step - oldest->turn.left_at >=
-          turn + (running.polling ? 0 : kSlice * scene.live.size())) {
+  if (view.is_time_awaited && running.polling) turn = kTurnInAHurry;
+  if (view.step - state_.last_imposed >= turn &&
+      view.step - oldest->turn.left_at >=
+          turn + (running.polling ? 0 : kSlice * view.live.size())) {
     state_.overdue = oldest;
-    prepare_to_leave(running, turn, scene.step);
+    prepare_to_leave(running, turn, view.step);
   }
   return review;
 }
@@ -71,13 +71,13 @@ void Fairness::prepare_to_leave(Thread& running, std::uint64_t turn, std::uint64
   if (step - state_.turn_began < turn / 2) {
     state_.stage = Stage::leaving;
     state_.stage_ends = step;
-  } else if (std::exchange(state_.was_futile, false)) {
+  } else if (std::exchange(state_.only_spun, false)) {
     // What looks like the head may lie inside a spin lock, which the others then wait for.
     state_.stage = Stage::approaching;
     state_.stage_ends = step + scramble(step) % kSlice;
-    if ((running.examiners & kWaitLearner) == 0) running.polling.reset();
+    if ((running.loop_analyses & kWaitLearner) == 0) running.polling.reset();
   } else if (running.polling &&
-             (look < 2 * running.polling->look || (running.examiners & kWaitLearner) != 0)) {
+             (look < 2 * running.polling->look || (running.loop_analyses & kWaitLearner) != 0)) {
     approach_or_leave(running, step);
   } else {
     // A short look may have seen only an inner loop.
@@ -97,7 +97,7 @@ Thread* Fairness::impose(Thread& running, const Point& point, std::uint64_t step
   const bool can_serve = ReadySet::is_enabled(*state_.overdue);
   if (state_.stage == Stage::serving) {
     if (!point.gives_way() && step < state_.stage_ends) return &running;
-    state_.was_futile = SpinWatch::spinning(running);
+    state_.only_spun = SpinDetector::spinning(running);
     state_.stage = Stage::idle;
     return nullptr;
   }

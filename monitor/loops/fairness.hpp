@@ -20,7 +20,7 @@ namespace stressmin {
 /// All of this depends on the events alone, so it is no part of a run's choices.
 class Fairness {
  public:
-  struct Scene {
+  struct RunView {
     std::span<Thread* const> live;
     const ReadySet& ready;
     std::uint64_t step;
@@ -33,29 +33,29 @@ class Fairness {
     bool starves = false;  // a real machine would have run one of the waiting threads by now
   };
 
-  explicit Fairness(Spotter& spotter) : finder_(spotter) {}
+  explicit Fairness(LocationResolver& resolver) : finder_(resolver) {}
 
   void reset(std::uint64_t turn);
 
-  /// When the running thread's turn began.
+  /// Returns when the running thread's turn began.
   [[nodiscard]] std::uint64_t turn_began() const { return state_.turn_began; }
 
-  /// Whether it has overruled the scheduler in this run.
+  /// Returns whether it has overruled the scheduler in this run.
   [[nodiscard]] bool has_intervened() const { return state_.has_intervened; }
 
-  /// Whether `impose` must be asked at every step.
+  /// Returns whether `impose` must be asked at every step.
   [[nodiscard]] bool is_active() const { return state_.stage != Stage::idle; }
 
   void note_switch(Thread& from, bool gave_way, std::uint64_t step, Instant now);
 
-  /// To be called every thousand steps or so.
-  Review review(Thread& running, const Scene& scene);
+  /// Looks for a thread that has been passed over. The engine calls this every few hundred steps.
+  Review review(Thread& running, const RunView& view);
   void begin_round(std::uint64_t step) { state_.round_began = step; }
 
-  /// The thread that has to take the next step, or null if the scheduler may choose.
+  /// Returns the thread that has to take the next step, or null if the scheduler may choose.
   Thread* impose(Thread& running, const Point& point, std::uint64_t step);
 
-  /// The one of these waiters, the oldest first, that has to be woken, or null.
+  /// Returns the one of these waiters, the oldest first, that has to be woken, or null.
   Thread* impose_waiter(std::span<Thread* const> waiters);
 
   PollFinder& finder() { return finder_; }
@@ -80,7 +80,7 @@ class Fairness {
     std::uint64_t round_began = 0;
     std::uint64_t ready_age = 0;  // at the last review
     bool is_time_awaited = false;
-    bool was_futile = false;  // the thread that was served last did nothing but spin
+    bool only_spun = false;  // the thread that was served last did nothing but spin
     bool has_intervened = false;
   };
 

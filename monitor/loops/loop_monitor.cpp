@@ -30,27 +30,28 @@ void LoopMonitor::begin_run(const Plan& plan) {
 
 LoopStatus LoopMonitor::examine(Thread& self, bool can_continue, std::uint64_t events,
                                 std::uint64_t steps) {
-  SpinWatch::Presumption presumption = SpinWatch::Presumption::none;
+  SpinDetector::Presumption presumption = SpinDetector::Presumption::none;
   if (spin.is_suspicious()) {
     presumption = spin.examine(self, {threads_.live(), clock_.sleepers(), ready_, memory_});
     SpinState& own = self.spin;
-    if (SpinWatch::spinning(self) && own.repeats >= own.next_proof &&
+    if (SpinDetector::spinning(self) && own.repeats >= own.next_proof &&
         self.circle.phase == Circle::Phase::idle) {
       own.next_proof = std::max(own.repeats, 4 * own.repeats);
       LoopProver::attempt(self, std::min(kLeastAllowance + own.repeats, kLargestAllowance), true);
     }
   }
-  if ((self.examiners & kLoopProver) != 0) prover.examine(self, threads_.live());
-  if ((self.examiners & kWaitLearner) != 0) learner.examine(self);
+  if ((self.loop_analyses & kLoopProver) != 0) prover.examine(self, threads_.live());
+  if ((self.loop_analyses & kWaitLearner) != 0) learner.examine(self);
 
   LoopProver::Conclusion proof;
   if (prover.is_settled(self) && (self.circle.position == 0 || !can_continue))
     proof = prover.conclude(self, {threads_.live(), clock_.sleepers(), steps, spin.stall_limit()});
-  if (proof.livelock || presumption == SpinWatch::Presumption::livelock)
+  if (proof.livelock || presumption == SpinDetector::Presumption::livelock)
     return {.is_livelock = true, .is_presumed = !proof.livelock || proof.is_presumed};
 
-  LoopStatus status{.due = proof.due,
-                    .hang_is_near = proof.is_near || presumption == SpinWatch::Presumption::near};
+  LoopStatus status{
+      .due = proof.due,
+      .hang_is_near = proof.is_near || presumption == SpinDetector::Presumption::near};
   if (prover.waits(self, fairness.turn_began())) {
     status.waits = status.is_fact = true;
   } else if (learner.may_be_poll(self)) {
@@ -89,8 +90,8 @@ void LoopMonitor::note_result(Thread& self, std::uint64_t events, std::uint64_t 
     case EventKind::send: changes_memory = true; break;
     default: break;
   }
-  if ((self.examiners & kLoopProver) != 0) prover.note(self, input, changes_memory);
-  if ((self.examiners & kPollFinder) != 0)
+  if ((self.loop_analyses & kLoopProver) != 0) prover.note(self, input, changes_memory);
+  if ((self.loop_analyses & kPollFinder) != 0)
     fairness.finder().note(self, events, input, size, changes_memory);
 }
 

@@ -25,10 +25,10 @@ struct LoopStatus {
 class LoopMonitor {
  public:
   LoopMonitor(const ThreadTable& threads, const ReadySet& ready, const Clock& clock,
-              const UnseenMemory& memory, Spotter& spotter)
-      : prover(spotter, memory, ready),
-        learner(spotter),
-        fairness(spotter),
+              const MemoryHasher& memory, LocationResolver& resolver)
+      : prover(resolver, memory, ready),
+        learner(resolver),
+        fairness(resolver),
         threads_(threads),
         ready_(ready),
         clock_(clock),
@@ -36,9 +36,9 @@ class LoopMonitor {
 
   void begin_run(const Plan& plan);
 
-  /// Whether `examine` has to be called before the thread's next step.
+  /// Returns whether `examine` has to be called before the thread's next step.
   [[nodiscard]] bool is_in_doubt(const Thread& thread) const {
-    return thread.examiners != 0 || spin.is_suspicious();
+    return thread.loop_analyses != 0 || spin.is_suspicious();
   }
 
   /// The run has had so many events, and so many steps with the silent ones.
@@ -53,7 +53,7 @@ class LoopMonitor {
   /// the running thread is in one, at ever longer intervals.
   void try_proof_if_due(Thread& self, std::uint64_t steps);
 
-  SpinWatch spin;
+  SpinDetector spin;
   LoopProver prover;
   WaitLearner learner;
   Fairness fairness;
@@ -62,7 +62,7 @@ class LoopMonitor {
   const ThreadTable& threads_;
   const ReadySet& ready_;
   const Clock& clock_;
-  const UnseenMemory& memory_;
+  const MemoryHasher& memory_;
   bool has_long_turns_ = false;
   std::uint64_t next_proof_ = 0;
 };

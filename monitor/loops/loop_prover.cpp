@@ -47,7 +47,7 @@ void LoopProver::reset() {
 void LoopProver::attempt(Thread& thread, std::uint64_t allowance, bool follows_hint) {
   Circle& circle = thread.circle;
   circle.lap.clear();
-  circle = {.phase = CirclePhase::surveying,
+  circle = {.phase = CirclePhase::finding_anchor,
             .follows_hint = follows_hint,
             .allowance = allowance,
             .steps_left = allowance,
@@ -61,12 +61,12 @@ void LoopProver::examine(Thread& thread, std::span<Thread* const> live) {
   Circle& circle = thread.circle;
   if (thread.spin.took_input) return abandon(thread);
   if (circle.phase == CirclePhase::circling) return;
-  if (circle.steps_left-- == 0 || (circle.follows_hint && !SpinWatch::spinning(thread)))
+  if (circle.steps_left-- == 0 || (circle.follows_hint && !SpinDetector::spinning(thread)))
     return abandon(thread);
   const LoopPoint point = loop_point_of(thread);
   // Above the shallowest step, the runtime's own frames leave no litter on the stack.
   if (point.slot > circle.anchor.slot) {
-    circle.phase = CirclePhase::surveying;
+    circle.phase = CirclePhase::finding_anchor;
     circle.anchor = point;
     circle.lap.clear();
     circle.shape = circle.inputs = 0;
@@ -74,7 +74,7 @@ void LoopProver::examine(Thread& thread, std::span<Thread* const> live) {
     return;
   }
   if (point != circle.anchor || circle.lap.empty()) return;
-  if (circle.phase == CirclePhase::surveying) return end_survey(thread);
+  if (circle.phase == CirclePhase::finding_anchor) return settle_on_anchor(thread);
   if (circle.phase == CirclePhase::seeking) return seek(thread);
   if (circle.position == 0) verify(thread, live);
 }
@@ -88,7 +88,7 @@ void LoopProver::note(Thread& thread, std::uint64_t input, bool changes_memory) 
   if (circle.phase <= CirclePhase::seeking) {
     circle.lap.push_back(step);
     circle.inputs = mix(circle.inputs, step);
-    if (circle.phase == CirclePhase::surveying) circle.shape += instruction;
+    if (circle.phase == CirclePhase::finding_anchor) circle.shape += instruction;
     circle.effects.changes_memory |= changes_memory;
     circle.effects.locks |= point.kind == EventKind::unlock;
     circle.effects.tries_locks |= point.kind == EventKind::try_lock;
@@ -103,9 +103,9 @@ void LoopProver::note(Thread& thread, std::uint64_t input, bool changes_memory) 
   ++circle.matched;
 }
 
-void LoopProver::end_survey(Thread& thread) {
+void LoopProver::settle_on_anchor(Thread& thread) {
   Circle& circle = thread.circle;
-  circle.shape = mix(circle.shape, static_cast<std::uint64_t>(spotter_.locate(thread).site));
+  circle.shape = mix(circle.shape, static_cast<std::uint64_t>(resolver_.locate(thread).stack_hash));
   if (const auto known = records_.find(circle.shape); known != records_.end()) {
     if (known->second.is_circle && !circle.is_thorough) return begin_circling(thread, false);
     // Memory can be large, so a loop that has changed it unseen must last ever longer to be tried.
@@ -165,9 +165,9 @@ bool LoopProver::waits(const Thread& thread, std::uint64_t salt) const {
   return !thread.holds_locks() || circle.matched >= 3 * lap;
 }
 
-LoopProver::Conclusion LoopProver::conclude(const Thread& running, const Scene& scene) {
+LoopProver::Conclusion LoopProver::conclude(const Thread& running, const RunView& view) {
   bool is_anyone_busy = false;
-  for (Thread* thread : scene.live) {
+  for (Thread* thread : view.live) {
     if (is_settled(*thread) || !ReadySet::could_run_since(*thread, running.circle.ready_age))
       continue;
     is_anyone_busy = true;
@@ -177,19 +177,19 @@ LoopProver::Conclusion LoopProver::conclude(const Thread& running, const Scene& 
       attempt(*thread, running.circle.allowance, false);
   }
   if (is_anyone_busy) return {};
-  const auto due = std::find_if(scene.sleepers.rbegin(), scene.sleepers.rend(),
+  const auto due = std::find_if(view.sleepers.rbegin(), view.sleepers.rend(),
                                 [&](const Thread* thread) { return !is_settled(*thread); });
-  return due != scene.sleepers.rend() ? Conclusion{.due = *due} : judge_standstill(scene);
+  return due != view.sleepers.rend() ? Conclusion{.due = *due} : conclude_from_standstill(view);
 }
 
 /// Each circle is proven with the others standing still. That proves a livelock unless one of them
 /// changes something, for a part of its lap, that another might see.
-LoopProver::Conclusion LoopProver::judge_standstill(const Scene& scene) {
+LoopProver::Conclusion LoopProver::conclude_from_standstill(const RunView& view) {
   std::uint32_t circling = 0;
   Circle::Effects all;
   bool is_proven = true;
   bool has_been_shown = true;
-  for (Thread* thread : scene.live) {
+  for (Thread* thread : view.live) {
     Circle& circle = thread->circle;
     if (!is_settled(*thread)) continue;
     ++circling;
@@ -205,9 +205,9 @@ LoopProver::Conclusion LoopProver::judge_standstill(const Scene& scene) {
   if (!is_proven) return {};
   if (circling == 1 || !(all.changes_memory || (all.locks && all.tries_locks)))
     return {.is_near = true, .livelock = has_been_shown};
-  if (std::exchange(standstill_epoch_, epoch_) != epoch_) standstill_began_ = scene.step;
-  const std::uint64_t length = scene.step - standstill_began_;
-  const std::uint64_t limit = std::min(scene.stall_limit, kLongestStandstill);
+  if (std::exchange(standstill_epoch_, epoch_) != epoch_) standstill_began_ = view.step;
+  const std::uint64_t length = view.step - standstill_began_;
+  const std::uint64_t limit = std::min(view.stall_limit, kLongestStandstill);
   return {.is_near = length + kWarningOfStandstill >= limit,
           .livelock = length >= limit,
           .is_presumed = true};

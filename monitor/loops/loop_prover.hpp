@@ -32,15 +32,15 @@ class LoopProver {
     bool is_presumed = false;
   };
 
-  struct Scene {
+  struct RunView {
     std::span<Thread* const> live;
     std::span<Thread* const> sleepers;
     std::uint64_t step;
     std::uint64_t stall_limit;
   };
 
-  LoopProver(Spotter& spotter, const UnseenMemory& memory, const ReadySet& ready)
-      : spotter_(spotter), memory_(memory), ready_(ready) {}
+  LoopProver(LocationResolver& resolver, const MemoryHasher& memory, const ReadySet& ready)
+      : resolver_(resolver), memory_(memory), ready_(ready) {}
 
   void reset();
 
@@ -59,8 +59,9 @@ class LoopProver {
     return thread.circle.phase == Circle::Phase::circling;
   }
 
-  /// Whether the running thread is settled, and at a step where it can well be left. `salt` varies
-  /// that step, or a thread that polls under a spin lock might be left holding it every time.
+  /// Returns whether the running thread is settled, and at a step where it can well be left. `salt`
+  /// varies that step, or a thread that polls under a spin lock might be left holding it every
+  /// time.
   [[nodiscard]] bool waits(const Thread& thread, std::uint64_t salt) const;
 
   [[nodiscard]] bool is_settled(const Thread& thread) const {
@@ -68,8 +69,8 @@ class LoopProver {
     return circles(thread) && circle.epoch == epoch_ && circle.matched >= circle.lap.size();
   }
 
-  /// To be called when the running thread is settled.
-  Conclusion conclude(const Thread& running, const Scene& scene);
+  /// Says what follows for the run. The running thread must be settled.
+  Conclusion conclude(const Thread& running, const RunView& view);
 
  private:
   /// What earlier attempts have shown of a loop.
@@ -78,15 +79,15 @@ class LoopProver {
     std::uint32_t failures = 0;  // of the comparison of memory
   };
 
-  void end_survey(Thread& thread);
+  void settle_on_anchor(Thread& thread);
   void seek(Thread& thread);
   void verify(Thread& thread, std::span<Thread* const> live);
   void begin_circling(Thread& thread, bool is_proven);
   void abandon(Thread& thread);
-  Conclusion judge_standstill(const Scene& scene);
+  Conclusion conclude_from_standstill(const RunView& view);
 
-  Spotter& spotter_;
-  const UnseenMemory& memory_;
+  LocationResolver& resolver_;
+  const MemoryHasher& memory_;
   const ReadySet& ready_;
   std::unordered_map<std::uint64_t, Record> records_;  // by Circle::shape
   std::uint64_t epoch_ = 1;

@@ -70,7 +70,7 @@ void PollFinder::note(const Thread& thread, std::uint64_t step, std::uint64_t in
   candidate.longest_lap = std::max(candidate.longest_lap, lap);
   if (++candidate.passes != kPassesOfAPoll || candidate.has_changed) return;
   candidate.read.poll = {
-      .site = spotter_.locate(thread).site,
+      .stack_hash = resolver_.locate(thread).stack_hash,
       .instruction = static_cast<std::uint16_t>(point.return_address % kPageSize),
       .kind = point.kind};
 }

@@ -9,12 +9,12 @@
 
 namespace stressmin {
 
-/// Watches a thread whose turn has run out, to find the head of its loop: the outermost step that
+/// Follows a thread whose turn has run out, to find the head of its loop: the outermost step that
 /// reads the same value again and again, outside any lock. To leave the thread there splits none of
 /// its operations.
 class PollFinder {
  public:
-  explicit PollFinder(Spotter& spotter) : spotter_(spotter) {}
+  explicit PollFinder(LocationResolver& resolver) : resolver_(resolver) {}
 
   void begin(Thread& thread);
 
@@ -22,7 +22,7 @@ class PollFinder {
   void note(const Thread& thread, std::uint64_t step, std::uint64_t input, std::size_t size,
             bool changes_memory);
 
-  /// Null if the thread has read nothing again and again.
+  /// Returns null if the thread has read nothing again and again.
   std::unique_ptr<PollingLoop> finish(Thread& thread);
 
  private:
@@ -40,7 +40,7 @@ class PollFinder {
   /// No run may depend on address randomization, which leaves only offsets in pages as they are.
   static std::size_t bit_of(std::uintptr_t address) { return address % 4096; }
 
-  Spotter& spotter_;
+  LocationResolver& resolver_;
   std::vector<Candidate> candidates_;  // a hash table, in which the better of two rivals stays
   std::bitset<4096> written_;
   PollingLoop::Code code_;

@@ -28,7 +28,7 @@ struct PollingLoop {
   LoopPoint head;          // where the thread is best left
   Poll poll;               // the same step
   std::uint64_t lap = 0;   // the most steps that were seen between two passes there
-  std::uint64_t look = 0;  // for how many steps the thread was watched
+  std::uint64_t look = 0;  // for how many steps the thread was followed
   std::array<Read, 8> reads{};
   std::uint32_t read_count = 0;
   Code code;                      // its instructions

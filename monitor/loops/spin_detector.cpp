@@ -30,27 +30,27 @@ constexpr std::uint64_t kStallOfASleeper = 10'000'000;
 std::uint64_t stable(std::uint64_t value) { return value >> 46 == 1 ? value % kPageSize : value; }
 
 std::uint64_t hash_of_step(const Thread& thread) {
-  const std::uint64_t place = (thread.caller.return_address() % kPageSize) << 8 |
-                              static_cast<std::uint64_t>(thread.operation.kind);
-  return (stable(thread.operation.address) << 20 | place) * kGoldenRatio;
+  const std::uint64_t call_stack = (thread.caller.return_address() % kPageSize) << 8 |
+                                   static_cast<std::uint64_t>(thread.operation.kind);
+  return (stable(thread.operation.address) << 20 | call_stack) * kGoldenRatio;
 }
 
 }  // namespace
 
-bool SpinWatch::is_in_loop(const Thread& thread) {
+bool SpinDetector::is_in_loop(const Thread& thread) {
   const Operation& next = thread.operation;
   return (is_plain_access(next.kind) && thread.stack.contains(next.address)) ||
          (thread.spin.loop >> (hash_of_step(thread) >> 58) & 1) != 0;
 }
 
-void SpinWatch::reset(std::uint64_t stall_limit) {
+void SpinDetector::reset(std::uint64_t stall_limit) {
   *this = {};
   stall_limit_ = stall_limit;
 }
 
-void SpinWatch::watch(Thread& thread, std::uint64_t value) {
+void SpinDetector::inspect(Thread& thread, std::uint64_t value) {
   SpinState& spin = thread.spin;
-  if (std::exchange(spin.unwatched_steps, 0) != 0) {
+  if (std::exchange(spin.steps_to_skip, 0) != 0) {
     spin.seen = {};
     spin.distinct = 0;
   }
@@ -65,7 +65,7 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
       thread.stack.contains(operation.address)) {
     if (++spin.temporaries > kMostTemporaries) {
       progress(thread);
-      return pace_watching(thread);
+      return pace_sampling(thread);
     }
     if (spinning(thread)) note_repeat(thread);
     return;
@@ -79,7 +79,7 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
     case EventKind::finish:
     case EventKind::arrive:
     case EventKind::free:
-    case EventKind::send: progress(thread); return pace_watching(thread);
+    case EventKind::send: progress(thread); return pace_sampling(thread);
     default: break;
   }
 
@@ -90,7 +90,7 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
   if ((word & bit) != 0) {
     if (spin.repeats++ == 0) spin.loop = spin.next_proof = 0;
     spin.loop |= std::uint64_t{1} << (step >> 58);
-    if (spinning(thread)) spin.calm_steps = spin.watched_steps = 0;
+    if (spinning(thread)) spin.calm_steps = spin.sampled_steps = 0;
     return note_repeat(thread);
   }
   if (++spin.distinct == kLongestLoop) {
@@ -99,10 +99,10 @@ void SpinWatch::watch(Thread& thread, std::uint64_t value) {
   }
   word |= bit;
   progress(thread);
-  pace_watching(thread);
+  pace_sampling(thread);
 }
 
-void SpinWatch::note_repeat(const Thread& thread) {
+void SpinDetector::note_repeat(const Thread& thread) {
   if (stalled_++ == 0) {
     yields_ = sleeps_ = polls_ = next_scan_ = next_comparison_ = 0;
     everyone_spins_ = false;
@@ -117,19 +117,19 @@ void SpinWatch::note_repeat(const Thread& thread) {
   polls_ += looks && thread.spin.temporaries == 0 ? 1 : 0;
 }
 
-void SpinWatch::pace_watching(Thread& thread) {
+void SpinDetector::pace_sampling(Thread& thread) {
   SpinState& spin = thread.spin;
-  if (++spin.watched_steps < kStepsOfASample || thread.examiners != 0) return;
-  spin.watched_steps = 0;
-  spin.unwatched_steps = spin.calm_steps;
+  if (++spin.sampled_steps < kStepsOfASample || thread.loop_analyses != 0) return;
+  spin.sampled_steps = 0;
+  spin.steps_to_skip = spin.calm_steps;
   spin.calm_steps =
       std::min(spin.calm_steps + spin.calm_steps / 2 + kStepsOfASample, kLongestOversight);
 }
 
-SpinWatch::Presumption SpinWatch::scan(const Thread& running, const Scene& scene) {
-  next_scan_ = stalled_ + std::max<std::uint64_t>(kScanInterval, scene.live.size());
-  if (!ready_age_) ready_age_ = scene.ready.age();
-  everyone_spins_ = std::ranges::all_of(scene.live, [&](const Thread* thread) {
+SpinDetector::Presumption SpinDetector::scan(const Thread& running, const RunView& view) {
+  next_scan_ = stalled_ + std::max<std::uint64_t>(kScanInterval, view.live.size());
+  if (!ready_age_) ready_age_ = view.ready.age();
+  everyone_spins_ = std::ranges::all_of(view.live, [&](const Thread* thread) {
     return spinning(*thread) ||
            (thread != &running && !ReadySet::could_run_since(*thread, *ready_age_));
   });
@@ -137,10 +137,10 @@ SpinWatch::Presumption SpinWatch::scan(const Thread& running, const Scene& scene
       stalled_ + (stalled_ >= kStallOfASleeper ? kWeightOfASleep * sleeps_ : 0);
   if (!everyone_spins_ || weight < stall_limit_ / 2 || polls_ < yields_ / 2 ||
       yields_ * kMostStepsPerYield < stalled_ ||
-      !std::ranges::all_of(scene.sleepers, [](const Thread* thread) { return spinning(*thread); }))
+      !std::ranges::all_of(view.sleepers, [](const Thread* thread) { return spinning(*thread); }))
     return Presumption::none;
   if (!memory_) {
-    memory_ = scene.memory.hash_of_shared();
+    memory_ = view.memory.hash_of_shared();
     next_comparison_ = stalled_ + std::min(stall_limit_ / 2, kWarningOfALivelock);
   }
   const bool is_due = weight >= stall_limit_ && stalled_ >= next_comparison_;
@@ -149,7 +149,7 @@ SpinWatch::Presumption SpinWatch::scan(const Thread& running, const Scene& scene
                          stalled_ + kWarningOfALivelock >= next_comparison_;
     return is_near ? Presumption::near : Presumption::none;
   }
-  const std::uint64_t memory = scene.memory.hash_of_shared();
+  const std::uint64_t memory = view.memory.hash_of_shared();
   if (std::exchange(memory_, memory) == memory) return Presumption::livelock;
   next_comparison_ = stalled_ + stalled_ / 8;
   return Presumption::none;

@@ -19,16 +19,16 @@ namespace stressmin {
 /// A loop that counts its tries never comes back to the same state. If all threads have done
 /// nothing but poll and yield or sleep for very long, and no memory has changed, that is a
 /// *presumed* livelock.
-class SpinWatch {
+class SpinDetector {
  public:
   enum class Presumption : std::uint8_t { none, near, livelock };
 
   /// The part of the engine's state that a presumption depends on.
-  struct Scene {
+  struct RunView {
     std::span<Thread* const> live;
     std::span<Thread* const> sleepers;
     const ReadySet& ready;
-    const UnseenMemory& memory;
+    const MemoryHasher& memory;
   };
 
   void reset(std::uint64_t stall_limit);
@@ -39,14 +39,14 @@ class SpinWatch {
     return thread.spin.repeats >= kRepeatsOfASpinner;
   }
 
-  /// Whether its pending operation is still part of the loop, and not the way out of it.
+  /// Returns whether its pending operation is still part of the loop, and not the way out of it.
   [[nodiscard]] static bool goes_on_spinning(const Thread& thread) {
     return spinning(thread) && is_in_loop(thread);
   }
 
-  /// Whether its next step counts as progress, whatever it is.
+  /// Returns whether its next step counts as progress, whatever it is.
   [[nodiscard]] static bool overlooks(const Thread& thread) {
-    return thread.spin.unwatched_steps > 1;
+    return thread.spin.steps_to_skip > 1;
   }
   [[nodiscard]] bool everyone_spins() const { return is_suspicious() && everyone_spins_; }
 
@@ -56,43 +56,43 @@ class SpinWatch {
     stalled_ = 0;
   }
 
-  /// The same, and what it does next is no repeat of anything before. Most calls are short, so the
-  /// first few steps are not even looked at.
+  /// Notes progress too, and that what the thread does next is no repeat of anything before. Most
+  /// calls are short, so the first few steps are not even looked at.
   void start_afresh(Thread& thread) {
     progress(thread);
-    if (thread.examiners == 0)
-      thread.spin.unwatched_steps = std::max(thread.spin.unwatched_steps, kUnwatchedSteps);
+    if (thread.loop_analyses == 0)
+      thread.spin.steps_to_skip = std::max(thread.spin.steps_to_skip, kStepsSkippedInACall);
   }
 
   /// The thread has done its pending operation, with this result.
   void note(Thread& thread, std::uint64_t value) {
-    overlooks(thread) ? overlook(thread) : watch(thread, value);
+    overlooks(thread) ? overlook(thread) : inspect(thread, value);
   }
 
   void overlook(Thread& thread) {
-    --thread.spin.unwatched_steps;
+    --thread.spin.steps_to_skip;
     stalled_ = 0;
   }
 
   [[nodiscard]] bool is_suspicious() const { return stalled_ >= kScanInterval; }
 
-  /// To be called at each scheduling point while suspicious.
-  Presumption examine(const Thread& running, const Scene& scene) {
-    return stalled_ >= next_scan_ ? scan(running, scene) : Presumption::none;
+  /// The engine calls this at each scheduling point while the run is suspicious.
+  Presumption examine(const Thread& running, const RunView& view) {
+    return stalled_ >= next_scan_ ? scan(running, view) : Presumption::none;
   }
 
  private:
-  /// Enough for a few turns of a polling loop at -O0.
+  /// So many repeats cover a few turns of a polling loop at -O0.
   static constexpr std::uint32_t kRepeatsOfASpinner = 24;
-  static constexpr std::uint32_t kUnwatchedSteps = 16;
+  static constexpr std::uint32_t kStepsSkippedInACall = 16;
   /// Steps between two passes over all threads.
   static constexpr std::uint64_t kScanInterval = 64;
 
-  [[gnu::noinline]] void watch(Thread& thread, std::uint64_t value);
+  [[gnu::noinline]] void inspect(Thread& thread, std::uint64_t value);
   static bool is_in_loop(const Thread& thread);
   void note_repeat(const Thread& thread);
-  static void pace_watching(Thread& thread);
-  Presumption scan(const Thread& running, const Scene& scene);
+  static void pace_sampling(Thread& thread);
+  Presumption scan(const Thread& running, const RunView& view);
 
   std::uint64_t stall_limit_ = 0;
   std::uint64_t stalled_ = 0;

@@ -36,14 +36,14 @@ void WaitLearner::reset(std::span<const Poll> known) {
 }
 
 void WaitLearner::add(const Poll& poll) {
-  if (std::ranges::count(waits_, poll.site, &Poll::site) > 0) return;
+  if (std::ranges::count(waits_, poll.stack_hash, &Poll::stack_hash) > 0) return;
   waits_.push_back(poll);
   instructions_ |= std::uint64_t{1} << poll.instruction % 64;
   needs_plain_reads_ |= poll.kind == EventKind::read;
 }
 
 void WaitLearner::note_resuming(Thread& thread) {
-  pass_.site = Site::any;
+  pass_.stack_hash = StackHash::any;
   PollingLoop* loop = thread.polling.get();
   if (loop == nullptr || !std::exchange(loop->was_left, false)) return;
   const std::span reads = std::span(loop->reads).first(loop->read_count);
@@ -82,14 +82,14 @@ WaitLearner::Evidence WaitLearner::is_waiting(const Thread& thread, std::uint64_
   const auto is_here = [&](const Poll& poll) {
     return poll.kind == operation.kind &&
            poll.instruction == thread.caller.return_address() % kPageSize &&
-           poll.site == spotter_.locate(thread).site;
+           poll.stack_hash == resolver_.locate(thread).stack_hash;
   };
   const auto poll = std::ranges::find_if(waits_, is_here);
   if (poll == waits_.end()) return Evidence::none;
   const std::uint64_t value = accesses_memory(operation.kind) ? cpu::peek(operation.address, 1) : 0;
-  if (pass_.site != poll->site || pass_.address != operation.address || pass_.value != value ||
-      (poll->lap != 0 && step - pass_.step != poll->lap)) {
-    pass_ = {poll->site, operation.address, value, step, step};
+  if (pass_.stack_hash != poll->stack_hash || pass_.address != operation.address ||
+      pass_.value != value || (poll->lap != 0 && step - pass_.step != poll->lap)) {
+    pass_ = {poll->stack_hash, operation.address, value, step, step};
     return Evidence::none;
   }
   pass_.step = step;

@@ -15,7 +15,7 @@ namespace stressmin {
 /// changed something that it polls, or as soon as time had passed.
 class WaitLearner {
  public:
-  explicit WaitLearner(Spotter& spotter) : spotter_(spotter) {}
+  explicit WaitLearner(LocationResolver& resolver) : resolver_(resolver) {}
 
   /// Begins a run, in which these are known from the start.
   void reset(std::span<const Poll> known);
@@ -25,17 +25,18 @@ class WaitLearner {
   /// The examined thread is about to take a step.
   void examine(Thread& thread);
 
-  /// A quick test that most steps fail.
+  /// This is a quick test that most steps fail.
   [[nodiscard]] bool may_be_poll(const Thread& thread) const {
     return instructions_ != 0 && (instructions_ >> thread.caller.return_address() % 64 & 1) != 0;
   }
 
-  /// Whether some poll is a plain read, so that not even those may go unseen.
+  /// Returns whether some poll is a plain read, so that not even those may go unseen.
   [[nodiscard]] bool needs_plain_reads() const { return needs_plain_reads_; }
 
   enum class Evidence : std::uint8_t { none, learned_in_this_run, given };
 
-  /// Whether the running thread is at the poll of a wait, and has been there in vain in this turn.
+  /// Returns whether the running thread is at the poll of a wait, and has been there in vain in
+  /// this turn.
   Evidence is_waiting(const Thread& thread, std::uint64_t step);
 
   [[nodiscard]] std::span<const Poll> learned() const { return std::span(waits_).subspan(given_); }
@@ -43,7 +44,7 @@ class WaitLearner {
  private:
   /// The running thread's last pass of a poll.
   struct Pass {
-    Site site = Site::any;
+    StackHash stack_hash = StackHash::any;
     std::uintptr_t address = 0;
     std::uint64_t value = 0;
     std::uint64_t step = 0;
@@ -53,7 +54,7 @@ class WaitLearner {
 
   void add(const Poll& poll);
 
-  Spotter& spotter_;
+  LocationResolver& resolver_;
   std::vector<Poll> waits_;
   std::size_t given_ = 0;
   std::uint64_t instructions_ = 0;  // a bit for each

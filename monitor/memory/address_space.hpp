@@ -20,7 +20,7 @@ inline constexpr std::uintptr_t kThreadStorageBase = 0x1400'0000'0000;
 inline constexpr std::uintptr_t kHeapBase = 0x1800'0000'0000;
 inline constexpr std::uintptr_t kHeapShadowBase = 0x1900'0000'0000;
 inline constexpr std::uintptr_t kArenaBase = 0x1a00'0000'0000;
-inline constexpr std::uintptr_t kLedgerBase = 0x1b00'0000'0000;
+inline constexpr std::uintptr_t kChannelBase = 0x1b00'0000'0000;
 inline constexpr std::uintptr_t kZoneEnd = 0x1c00'0000'0000;
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) {

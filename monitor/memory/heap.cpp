@@ -81,7 +81,7 @@ Region Heap::block_around(std::uintptr_t address) const {
           .address = begin,
           .size = header.size,
           .thread = header.allocated.thread,
-          .place = header.allocated.place};
+          .call_stack = header.allocated.call_stack};
 }
 
 Failure Heap::describe_bad_access(const void* address, std::size_t size) const {
@@ -112,9 +112,9 @@ Failure Heap::describe(Fault fault, std::uintptr_t block_offset) {
   Failure failure{.kind = FailureKind::memory, .diagnosis = {fault}};
   if (header.seal != Header::kSeal) return failure;
   failure.diagnosis.bytes = header.size;
-  failure.mentions.push_back({"allocated", header.allocated.thread, header.allocated.place});
+  failure.mentions.push_back({"allocated", header.allocated.thread, header.allocated.call_stack});
   if (state_at(block_offset) == State::freed) {
-    failure.mentions.push_back({"freed", header.freed.thread, header.freed.place});
+    failure.mentions.push_back({"freed", header.freed.thread, header.freed.call_stack});
   }
   return failure;
 }

@@ -24,7 +24,7 @@ class Heap {
   /// Who allocated or freed a block. Known only in recorded runs.
   struct Origin {
     ThreadIndex thread = kNone;
-    PlaceIndex place = kNone;
+    CallStackIndex call_stack = kNone;
   };
 
   enum class State : std::uint8_t { live, freed, header };
@@ -34,7 +34,7 @@ class Heap {
   [[nodiscard]] std::size_t used() const { return used_; }
   [[nodiscard]] bool reuses_at_once() const { return reuses_at_once_; }
 
-  /// Null if there is no room.
+  /// Returns null if there is no room.
   void* allocate(std::size_t size, std::size_t alignment, bool zeroed, Origin origin);
 
   /// `block` must be live.
@@ -44,17 +44,18 @@ class Heap {
   [[nodiscard]] bool is_live_block(const void* block) const;
   [[nodiscard]] static std::size_t size_of(const void* block) { return header_of(block).size; }
 
-  /// False for freed memory and for the gaps between blocks. Checks the first and the last byte.
+  /// Returns false for freed memory and for the gaps between blocks. Checks the first and the last
+  /// byte.
   [[nodiscard, gnu::always_inline]] bool is_usable(const void* address, std::size_t size) const {
     const std::uintptr_t offset = offset_of(address);
     return offset >= used_ ||
            (state_at(offset) == State::live && state_at(last_of(offset, size)) == State::live);
   }
 
-  /// The block, live or freed, that holds the address. Its size is 0 if there is none.
+  /// Returns the block, live or freed, that holds the address. Its size is 0 if there is none.
   [[nodiscard]] Region block_around(std::uintptr_t address) const;
 
-  /// Whether an allocation of this run could have had a freed block.
+  /// Returns whether an allocation of this run could have had a freed block.
   [[nodiscard]] bool has_had_a_choice() const { return has_had_a_choice_; }
 
   [[nodiscard]] Failure describe_bad_access(const void* address, std::size_t size) const;

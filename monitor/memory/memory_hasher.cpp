@@ -70,18 +70,18 @@ bool holds_state_of_the_test(const Module& module) {
 
 }  // namespace
 
-void UnseenMemory::note_unmapping(std::uintptr_t address, std::size_t size) {
+void MemoryHasher::note_unmapping(std::uintptr_t address, std::size_t size) {
   std::erase_if(mappings_, [&](AddressRange mapping) {
     return mapping.low >= address && mapping.high <= address + size;
   });
 }
 
-std::uint64_t UnseenMemory::hash_of_shared() const {
+std::uint64_t MemoryHasher::hash_of_shared() const {
   struct Globals {
     const LoadedModules& modules;
     std::uint64_t hash = 0;
   } globals{modules_};
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   ::dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
         auto& [modules, hash] = *static_cast<Globals*>(context);
@@ -103,11 +103,11 @@ std::uint64_t UnseenMemory::hash_of_shared() const {
   return hash + hash_file_positions();
 }
 
-std::uint64_t UnseenMemory::hash_for(const Thread& running, std::span<Thread* const> live) const {
-  std::uint64_t hash = hash_of_shared() + hash_range(slots_.storage_of(running.slot), true);
+std::uint64_t MemoryHasher::hash_for(const Thread& running, std::span<Thread* const> live) const {
+  std::uint64_t hash = hash_of_shared() + hash_range(contexts_.storage_of(running.context), true);
   for (const Thread* thread : live) {
     // The test may keep a shared object on any stack, but a spinner's also has its temporaries.
-    if (thread != &running && !SpinWatch::spinning(*thread) &&
+    if (thread != &running && !SpinDetector::spinning(*thread) &&
         thread->stack.contains(thread->caller.slot()))
       hash += hash_range({thread->caller.slot(), thread->stack.high}, true);
   }

@@ -13,10 +13,10 @@ namespace stressmin {
 
 /// The memory that code without hooks may change between two steps. A loop that counts there looks
 /// just like one that waits, until the memory itself is compared.
-class UnseenMemory {
+class MemoryHasher {
  public:
-  UnseenMemory(const LoadedModules& modules, const Heap& heap, const Slots& slots)
-      : modules_(modules), heap_(heap), slots_(slots) {}
+  MemoryHasher(const LoadedModules& modules, const Heap& heap, const ThreadContextPool& contexts)
+      : modules_(modules), heap_(heap), contexts_(contexts) {}
 
   void begin_run() { mappings_.clear(); }
   void note_mapping(std::uintptr_t address, std::size_t size) {
@@ -24,18 +24,18 @@ class UnseenMemory {
   }
   void note_unmapping(std::uintptr_t address, std::size_t size);
 
-  /// Of the globals, those of the C and C++ libraries included, the heap, the test's own mappings,
-  /// and the positions in open files.
+  /// Hashes the globals, those of the C and C++ libraries included, the heap, the test's own
+  /// mappings, and the positions in open files.
   [[nodiscard]] std::uint64_t hash_of_shared() const;
 
-  /// The same, with the running thread's thread-locals and the stacks of the others that do not
-  /// spin.
+  /// Returns the same, with the running thread's thread-locals and the stacks of the others that do
+  /// not spin.
   [[nodiscard]] std::uint64_t hash_for(const Thread& running, std::span<Thread* const> live) const;
 
  private:
   const LoadedModules& modules_;
   const Heap& heap_;
-  const Slots& slots_;
+  const ThreadContextPool& contexts_;
   std::vector<AddressRange> mappings_;
 };
 

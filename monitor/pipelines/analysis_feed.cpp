@@ -5,67 +5,68 @@
 namespace stressmin {
 
 const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, std::uint8_t flags,
-                                     Narrator* narrator) {
+                                     EventRecorder* recorder) {
   const Operation& operation = self.operation;
   // An access before the first spawn comes before all that other threads will do.
   if (run_.count() == 1 && operation.size != 0) return nullptr;
 
-  Action action{operation, flags,
-                self.scopes.hide_from(kDetectors) ? Visibility::quiet : self.visibility};
-  action.site = Site::any;
-  action.thread = self.index;
+  AnalysisEvent event{operation, flags,
+                      self.scopes.hide_from(kDetectors) ? Visibility::quiet : self.visibility};
+  event.stack_hash = StackHash::any;
+  event.thread = self.index;
   if (operation.kind == EventKind::spawn || operation.kind == EventKind::join)
-    action.peer = static_cast<ThreadIndex>(value);
-  if (action.visibility != Visibility::quiet && watcher_->wants_stacks()) {
-    const Places::Found found = narrator != nullptr
-                                    ? narrator->places().locate(self.caller, self.stack)
-                                    : spotter_.locate(self);
-    action.site = found.site;
+    event.peer = static_cast<ThreadIndex>(value);
+  if (event.visibility != Visibility::quiet && listener_->wants_stacks()) {
+    const CallStackTable::Found found =
+        recorder != nullptr ? recorder->call_stacks().locate(self.caller, self.stack)
+                            : resolver_.locate(self);
+    event.stack_hash = found.stack_hash;
     // libstdc++ counts the users of some blocks itself, such as the message of an exception.
-    action.is_foreign =
+    event.is_foreign =
         found.is_foreign || (operation.kind == EventKind::free &&
                              modules_.in_system_library(self.caller.return_address()));
-    if (narrator != nullptr) {
-      action.place = found.index;
-      action.event_index = narrator->events();
+    if (recorder != nullptr) {
+      event.call_stack = found.index;
+      event.event_index = recorder->events();
     }
   }
-  return watcher_->on_action(action);
+  return listener_->on_event(event);
 }
 
 void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const void* object) {
-  Action action{{.address = reinterpret_cast<std::uintptr_t>(object), .kind = kind}};
-  action.visibility = Visibility::implied;
-  action.thread = self.index;
-  watcher_->on_action(action);
+  AnalysisEvent event{{.address = reinterpret_cast<std::uintptr_t>(object), .kind = kind}};
+  event.visibility = Visibility::implied;
+  event.thread = self.index;
+  listener_->on_event(event);
 }
 
-void AnalysisFeed::note_reused_slot(std::uint32_t slot) {
-  if (watcher_ == nullptr) return;
-  for (const AddressRange memory : {Slots::room_for_stack(slot), slots_.storage_of(slot)})
-    watcher_->on_fresh_memory(memory.low, memory.high - memory.low);
+void AnalysisFeed::note_reused_context(std::uint32_t context) {
+  if (listener_ == nullptr) return;
+  for (const AddressRange memory :
+       {ThreadContextPool::room_for_stack(context), contexts_.storage_of(context)})
+    listener_->on_fresh_memory(memory.low, memory.high - memory.low);
 }
 
 void AnalysisFeed::pass_on_allocation(const Thread& self, std::uintptr_t block, std::size_t size,
                                       Caller caller) {
-  watcher_->on_fresh_memory(block, size);
-  if (!watcher_->wants_origins()) return;
-  watcher_->on_origin({Origin::Kind::heap, block, block + size,
-                       static_cast<std::uint64_t>(spotter_.site_of(caller, self.stack))});
+  listener_->on_fresh_memory(block, size);
+  if (!listener_->wants_origins()) return;
+  listener_->on_origin({Origin::Kind::heap, block, block + size,
+                        static_cast<std::uint64_t>(resolver_.stack_hash_of(caller, self.stack))});
 }
 
 void AnalysisFeed::note_start(const Thread& thread) {
-  if (watcher_ == nullptr || !watcher_->wants_origins()) return;
-  const Stack stack{Slots::room_for_stack(thread.slot).low, thread.stack.high};
+  if (listener_ == nullptr || !listener_->wants_origins()) return;
+  const Stack stack{ThreadContextPool::room_for_stack(thread.context).low, thread.stack.high};
   std::uint64_t name = 0;
-  for (const Stack memory : {stack, slots_.storage_of(thread.slot)}) {
-    watcher_->on_origin({Origin::Kind::local, memory.low, memory.high, name++, thread.index});
+  for (const Stack memory : {stack, contexts_.storage_of(thread.context)}) {
+    listener_->on_origin({Origin::Kind::local, memory.low, memory.high, name++, thread.index});
   }
   if (thread.index != kMainThread) return;
   for (const Module& module : modules_.all()) {
     const bool is_executable = &module == modules_.all().data();  // whose file may have any name
-    watcher_->on_origin({Origin::Kind::global, module.begin, module.end,
-                         is_executable ? 0 : hash_text(file_name(module.path))});
+    listener_->on_origin({Origin::Kind::global, module.begin, module.end,
+                          is_executable ? 0 : hash_text(file_name(module.path))});
   }
 }
 

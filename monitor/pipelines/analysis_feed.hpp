@@ -10,40 +10,41 @@ namespace stressmin {
 /// in a run that is not analyzed.
 class AnalysisFeed {
  public:
-  AnalysisFeed(const RunState& run, LoadedModules& modules, const Slots& slots, Spotter& spotter)
-      : run_(run), modules_(modules), slots_(slots), spotter_(spotter) {}
+  AnalysisFeed(const RunState& run, LoadedModules& modules, const ThreadContextPool& contexts,
+               LocationResolver& resolver)
+      : run_(run), modules_(modules), contexts_(contexts), resolver_(resolver) {}
 
   /// With null, nothing more is analyzed.
-  void attach(Watcher* watcher) { watcher_ = watcher; }
-  [[nodiscard]] Watcher* watcher() const { return watcher_; }
+  void attach(AnalysisListener* listener) { listener_ = listener; }
+  [[nodiscard]] AnalysisListener* listener() const { return listener_; }
 
   /// Passes on the operation that the thread has just done, and returns the failure that this
-  /// amounts to, or null. A listener must be attached. `narrator` is null unless the run is
+  /// amounts to, or null. A listener must be attached. `recorder` is null unless the run is
   /// recorded.
   [[gnu::noinline]] const Failure* pass_on(const Thread& self, std::uint64_t value,
-                                           std::uint8_t flags, Narrator* narrator);
+                                           std::uint8_t flags, EventRecorder* recorder);
 
   /// Tells of an ordering that is no step of its own.
   void note_implied(const Thread& self, EventKind kind, const void* object) {
-    if (watcher_ != nullptr) [[unlikely]] {
+    if (listener_ != nullptr) [[unlikely]] {
       pass_on_implied(self, kind, object);
     }
   }
 
   void note_fresh_memory(const void* address, std::size_t size) {
-    if (watcher_ != nullptr) [[unlikely]] {
-      watcher_->on_fresh_memory(reinterpret_cast<std::uintptr_t>(address), size);
+    if (listener_ != nullptr) [[unlikely]] {
+      listener_->on_fresh_memory(reinterpret_cast<std::uintptr_t>(address), size);
     }
   }
 
   void note_allocation(const Thread& self, const void* block, std::size_t size, Caller caller) {
-    if (watcher_ != nullptr) [[unlikely]] {
+    if (listener_ != nullptr) [[unlikely]] {
       pass_on_allocation(self, reinterpret_cast<std::uintptr_t>(block), size, caller);
     }
   }
 
   /// A new thread gets the stack and the thread-locals of one that is gone.
-  void note_reused_slot(std::uint32_t slot);
+  void note_reused_context(std::uint32_t context);
   void note_start(const Thread& thread);
 
  private:
@@ -53,9 +54,9 @@ class AnalysisFeed {
 
   const RunState& run_;
   LoadedModules& modules_;
-  const Slots& slots_;
-  Spotter& spotter_;
-  Watcher* watcher_ = nullptr;
+  const ThreadContextPool& contexts_;
+  LocationResolver& resolver_;
+  AnalysisListener* listener_ = nullptr;
 };
 
 }  // namespace stressmin

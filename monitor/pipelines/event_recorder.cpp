@@ -4,7 +4,7 @@
 
 namespace stressmin {
 
-void Narrator::open(Thread& thread, std::uint64_t number, std::uint8_t flags) {
+void EventRecorder::open(Thread& thread, std::uint64_t number, std::uint8_t flags) {
   if (number != next_number_) observer_.on_gap(number - next_number_);
   next_number_ = number + 1;
   const bool is_in_call = thread.call.tag != CallTag::outside && thread.call.depth != 0;
@@ -13,7 +13,7 @@ void Narrator::open(Thread& thread, std::uint64_t number, std::uint8_t flags) {
   event_ = {.address = thread.operation.address,
             .thread = thread.index,
             .call = thread.call.index,
-            .place = thread.place,
+            .call_stack = thread.call_stack,
             .kind = thread.operation.kind,
             .flags = flags};
   if (thread.scopes.hide_from(kReport)) event_.flags |= kInternal;
@@ -24,45 +24,45 @@ void Narrator::open(Thread& thread, std::uint64_t number, std::uint8_t flags) {
   is_open_ = true;
 }
 
-void Narrator::deliver() {
+void EventRecorder::deliver() {
   if (std::exchange(value_pending_, false)) event_.value = cpu::peek(event_.address, event_.size);
   is_open_ = false;
   ++events_;
   observer_.on_event(event_);
 }
 
-CallIndex Narrator::add_call(const Call& call) {
+CallIndex EventRecorder::add_call(const Call& call) {
   observer_.on_call(call);
   return calls_++;
 }
 
-std::uint32_t Narrator::add_label(std::string_view text) {
+std::uint32_t EventRecorder::add_label(std::string_view text) {
   if (!is_on_) return kNone;
   observer_.on_label(text);
   return labels_++;
 }
 
-void Narrator::add_region(Region region) {
+void EventRecorder::add_region(Region region) {
   if (!is_on_ && region.kind != Region::Kind::named) return;
   region.since = events_;
   observer_.on_region(region);
   if (region.kind == Region::Kind::heap && keeper_.reopens()) blocks_[region.address] = region;
 }
 
-void Narrator::add_missed_block(const Heap& heap, std::uintptr_t address) {
+void EventRecorder::add_missed_block(const Heap& heap, std::uintptr_t address) {
   if (!keeper_.reopens() || !Heap::owns(reinterpret_cast<const void*>(address))) return;
   // The search for a block's beginning is short only from near it.
   auto known = blocks_.upper_bound(address);
   const bool is_known = known != blocks_.begin() && address - (--known)->first < known->second.size;
   const Region block = heap.block_around(is_known ? known->first : address);
   if (block.size != 0 &&
-      !(is_known && block.size == known->second.size && block.place == known->second.place &&
-        block.thread == known->second.thread))
+      !(is_known && block.size == known->second.size &&
+        block.call_stack == known->second.call_stack && block.thread == known->second.thread))
     add_region(block);
 }
 
-void Narrator::add_memory_of(Thread& thread, Stack storage) {
-  if (!is_on_ || std::exchange(thread.is_narrated, true)) return;
+void EventRecorder::add_memory_of(Thread& thread, Stack storage) {
+  if (!is_on_ || std::exchange(thread.has_recorded_memory, true)) return;
   for (const auto& [kind, extent] :
        {std::pair(Region::Kind::stack, thread.stack), {Region::Kind::thread_storage, storage}}) {
     add_region({.kind = kind,
@@ -72,22 +72,22 @@ void Narrator::add_memory_of(Thread& thread, Stack storage) {
   }
 }
 
-void Narrator::add_frame(const Thread& owner, std::uintptr_t address) {
+void EventRecorder::add_frame(const Thread& owner, std::uintptr_t address) {
   for (const KnownFrame& frame : known_frames_) {
-    if (frame.thread == owner.index && frame.place == owner.place && address >= frame.low &&
-        address < frame.high) {
+    if (frame.thread == owner.index && frame.call_stack == owner.call_stack &&
+        address >= frame.low && address < frame.high) {
       return;
     }
   }
-  const auto frame = places_.frame_around(owner.caller, owner.stack, address);
+  const auto frame = call_stacks_.frame_around(owner.caller, owner.stack, address);
   if (!frame) return;
-  known_frames_[frames_added_++ % known_frames_.size()] = {owner.index, owner.place, frame->low,
-                                                           frame->high};
+  known_frames_[frames_added_++ % known_frames_.size()] = {owner.index, owner.call_stack,
+                                                           frame->low, frame->high};
   add_region({.kind = Region::Kind::frame,
               .address = frame->low,
               .size = frame->high - frame->low,
               .thread = owner.index,
-              .place = owner.place,
+              .call_stack = owner.call_stack,
               .depth = frame->depth});
 }
 

@@ -12,21 +12,21 @@
 
 namespace stressmin {
 
-/// Tells an observer what the engine does. A run without an observer has no narrator, and pays for
+/// Tells an observer what the engine does. A run without an observer has no recorder, and pays for
 /// none of this. Outside the windows of a long run, it tells only of threads and choices.
-class Narrator {
+class EventRecorder {
  public:
-  Narrator(Observer& observer, LoadedModules& modules, const Windows& windows)
-      : observer_(observer), places_(modules, observer), keeper_(windows) {}
+  EventRecorder(Observer& observer, LoadedModules& modules, const Windows& windows)
+      : observer_(observer), call_stacks_(modules, observer), keeper_(windows) {}
 
   WindowKeeper& keeper() { return keeper_; }
 
-  /// Whether the run is inside a window.
+  /// Returns whether the run is inside a window.
   [[nodiscard]] bool is_on() const { return is_on_; }
   void set_on(bool is_on) { is_on_ = is_on; }
 
   [[nodiscard]] Observer& observer() const { return observer_; }
-  Places& places() { return places_; }
+  CallStackTable& call_stacks() { return call_stacks_; }
   [[nodiscard]] std::uint32_t events() const { return events_; }
 
   /// Starts the event of a thread that has just been chosen. It stays open until the next hook,
@@ -59,7 +59,7 @@ class Narrator {
  private:
   struct KnownFrame {
     ThreadIndex thread = kNone;
-    PlaceIndex place = kNone;
+    CallStackIndex call_stack = kNone;
     std::uintptr_t low = 0;
     std::uintptr_t high = 0;
   };
@@ -67,7 +67,7 @@ class Narrator {
   [[gnu::noinline]] void deliver();
 
   Observer& observer_;
-  Places places_;
+  CallStackTable call_stacks_;
   WindowKeeper keeper_;
   bool is_on_ = true;
   std::uint64_t next_number_ = 0;

@@ -5,35 +5,35 @@
 namespace stressmin {
 
 void RecordingPipeline::begin_run(Observer* observer, Observer* late_observer) {
-  if (observer != nullptr) narrator_.emplace(*observer, modules_, run_.plan->windows);
+  if (observer != nullptr) recorder_.emplace(*observer, modules_, run_.plan->windows);
   late_observer_ = late_observer;
   is_on_ = observer != nullptr;
 }
 
 std::vector<Interruption> RecordingPipeline::end_run() {
-  narrator_.reset();
+  recorder_.reset();
   return std::exchange(interruptions_, {});
 }
 
 void RecordingPipeline::note_thread(Thread& thread, const ThreadRecord& record) {
-  narrator_->observer().on_thread(record);
-  narrator_->add_memory_of(thread, slots_.storage_of(thread.slot));
+  recorder_->observer().on_thread(record);
+  recorder_->add_memory_of(thread, contexts_.storage_of(thread.context));
 }
 
 void RecordingPipeline::note_pending(Thread& self) {
-  const Places::Found found = narrator_->places().locate(self.caller, self.stack);
-  self.place = found.index;
-  self.operation.site = found.site;
-  narrator_->observer().on_pending(self.index, self.caller.slot());
+  const CallStackTable::Found found = recorder_->call_stacks().locate(self.caller, self.stack);
+  self.call_stack = found.index;
+  self.operation.stack_hash = found.stack_hash;
+  recorder_->observer().on_pending(self.index, self.caller.slot());
 }
 
 void RecordingPipeline::note_opening(Thread& thread, std::uint8_t flags) {
   const std::uint64_t address = thread.operation.address;
-  narrator_->open(thread, run_.totals.events, flags);
-  narrator_->add_missed_block(run_.heap, address);
+  recorder_->open(thread, run_.totals.events, flags);
+  recorder_->add_missed_block(run_.heap, address);
   const Thread* owner = run_.threads.owner_of_stack(address);
-  if (owner != nullptr && owner != &thread) narrator_->add_frame(*owner, address);
-  if (&thread == run_.current) narrator_->enter_step();
+  if (owner != nullptr && owner != &thread) recorder_->add_frame(*owner, address);
+  if (&thread == run_.current) recorder_->enter_step();
 }
 
 void RecordingPipeline::note_switch(Thread& self, Thread& next, bool is_interruption) {
@@ -49,14 +49,14 @@ void RecordingPipeline::note_switch(Thread& self, Thread& next, bool is_interrup
 }
 
 void RecordingPipeline::note_resuming(Thread& self) {
-  if (!is_locating_) return narrator_->enter_step();
+  if (!is_locating_) return recorder_->enter_step();
   note_pending(self);
   run_.current->fiber.resume();
 }
 
 void RecordingPipeline::note_choice(const Thread& self, Choice::Kind kind, std::uint64_t value) {
-  narrator_->observer().on_choice(
-      {self.key, run_.steps_of(self.index), value, self.operation.site, kind});
+  recorder_->observer().on_choice(
+      {self.key, run_.steps_of(self.index), value, self.operation.stack_hash, kind});
 }
 
 void RecordingPipeline::note_decision(Thread& self, const Point& point, ThreadIndex choice) {
@@ -69,19 +69,19 @@ void RecordingPipeline::note_decision(Thread& self, const Point& point, ThreadIn
 }
 
 void RecordingPipeline::follow_windows(Thread& self) {
-  const bool keeps = narrator_->keeper().keeps(run_.totals.events, self.operation);
+  const bool keeps = recorder_->keeper().keeps(run_.totals.events, self.operation);
   if (std::exchange(is_on_, keeps) == keeps) return;
-  narrator_->set_on(keeps);
+  recorder_->set_on(keeps);
   if (!keeps) return;
   note_pending(self);
   for (Thread* thread : run_.threads.live())
-    narrator_->add_memory_of(*thread, slots_.storage_of(thread->slot));
+    recorder_->add_memory_of(*thread, contexts_.storage_of(thread->context));
 }
 
 bool RecordingPipeline::locate_all_threads() {
-  if (!narrator_) {
+  if (!recorder_) {
     if (late_observer_ == nullptr) return false;
-    narrator_.emplace(*late_observer_, modules_, run_.plan->windows);
+    recorder_.emplace(*late_observer_, modules_, run_.plan->windows);
     for (ThreadIndex index = 0; index < run_.count(); ++index)
       late_observer_->on_thread({.key = run_.threads[index].key});
     is_locating_ = true;
@@ -91,7 +91,7 @@ bool RecordingPipeline::locate_all_threads() {
     }
     is_locating_ = false;
   }
-  run_.current->place = narrator_->places().capture().index;
+  run_.current->call_stack = recorder_->call_stacks().capture().index;
   return true;
 }
 

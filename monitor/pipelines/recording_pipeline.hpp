@@ -13,21 +13,21 @@ namespace stressmin {
 /// that is not recorded pays only for those tests.
 class RecordingPipeline {
  public:
-  RecordingPipeline(RunState& run, LoadedModules& modules, const Slots& slots)
-      : run_(run), modules_(modules), slots_(slots) {}
+  RecordingPipeline(RunState& run, LoadedModules& modules, const ThreadContextPool& contexts)
+      : run_(run), modules_(modules), contexts_(contexts) {}
 
-  /// Both may be null. The second hears where the threads are if a run without the first is
-  /// stopped.
+  /// Either observer may be null. The second hears where the threads are if a run without the first
+  /// is stopped.
   void begin_run(Observer* observer, Observer* late_observer);
   /// Returns the first interruptions of the run.
   std::vector<Interruption> end_run();
 
-  /// Whether the run is recorded.
-  [[nodiscard]] bool is_active() const { return narrator_.has_value(); }
-  /// Whether it is recorded and inside a window.
+  /// Returns whether the run is recorded.
+  [[nodiscard]] bool is_active() const { return recorder_.has_value(); }
+  /// Returns whether it is recorded and inside a window.
   [[nodiscard]] bool is_on() const { return is_on_; }
   /// Returns null unless the run is recorded.
-  Narrator* narrator() { return narrator_ ? &*narrator_ : nullptr; }
+  EventRecorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
 
   void note_thread(Thread& thread, const ThreadRecord& record);
   /// Finds the call stack of the running thread's pending operation.
@@ -49,8 +49,8 @@ class RecordingPipeline {
  private:
   RunState& run_;
   LoadedModules& modules_;
-  const Slots& slots_;
-  std::optional<Narrator> narrator_;
+  const ThreadContextPool& contexts_;
+  std::optional<EventRecorder> recorder_;
   Observer* late_observer_ = nullptr;
   std::vector<Interruption> interruptions_;
   bool is_on_ = false;

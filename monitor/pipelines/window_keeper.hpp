@@ -15,17 +15,17 @@ class WindowKeeper {
   explicit WindowKeeper(const Windows& windows)
       : windows_(windows), spans_(windows.spans), changes_(windows.addresses.size()) {}
 
-  /// Whether the event with this number is kept, if it is the `pending` operation. Numbers must not
-  /// go down.
+  /// Returns whether the event with this number is kept, if it is the `pending` operation. Numbers
+  /// must not go down.
   bool keeps(std::uint64_t number, const Operation& pending);
 
-  /// The next number for which the answer may be another than for `number`.
+  /// Returns the next number for which the answer may be another than for `number`.
   [[nodiscard]] std::uint64_t next_edge(std::uint64_t number) const;
 
   /// Keeps some events from `number` on, in which the run may end as a hang.
   void keep_ending(std::uint64_t number);
 
-  /// Whether events may be kept after others were not.
+  /// Returns whether events may be kept after others were not.
   [[nodiscard]] bool reopens() const {
     return (!windows_.spans.empty() && windows_.spans.back().begin > 0) ||
            !windows_.addresses.empty();

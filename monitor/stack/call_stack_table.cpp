@@ -22,18 +22,18 @@ std::uintptr_t word_at(std::uintptr_t slot) { return *reinterpret_cast<std::uint
 
 }  // namespace
 
-Places::Places(LoadedModules& modules, Observer& observer)
+CallStackTable::CallStackTable(LoadedModules& modules, Observer& observer)
     : modules_(modules), observer_(observer), table_(512, kNone) {
   for (const Module& module : modules_.all()) observer_.on_module(module);
   modules_announced_ = modules_.all().size();
 }
 
-Places::Found Places::locate(Caller caller, Stack stack) {
+CallStackTable::Found CallStackTable::locate(Caller caller, Stack stack) {
   if (!caller) return {};
   std::uintptr_t slot = caller.slot();
   for (std::uint32_t at = find(kNone, word_at(slot)); at != kNone;) {
     Node& node = nodes_[at];
-    if (node.frame_size == 0) return node.place;
+    if (node.frame_size == 0) return node.call_stack;
     slot += node.frame_size;
     if (node.varies || (stack.contains(caller.slot()) && !stack.contains(slot))) break;
     // A function is mostly called from where it was last time.
@@ -44,7 +44,7 @@ Places::Found Places::locate(Caller caller, Stack stack) {
   return learn(caller);
 }
 
-Places::Found Places::capture() {
+CallStackTable::Found CallStackTable::capture() {
   std::array<StackFrame, kFailureDepth> buffer;
   std::span<StackFrame> frames = unwind({}, buffer);
   frames = {std::ranges::any_of(frames, &StackFrame::interrupted)
@@ -54,13 +54,13 @@ Places::Found Places::capture() {
   return announce(frames);
 }
 
-PlaceIndex Places::at_function(const void* function) {
+CallStackIndex CallStackTable::at_function(const void* function) {
   const StackFrame frame{.return_address = reinterpret_cast<std::uintptr_t>(function) + 1};
   return announce({&frame, 1}).index;
 }
 
-std::optional<Places::FrameExtent> Places::frame_around(Caller caller, Stack stack,
-                                                        std::uintptr_t address) const {
+std::optional<CallStackTable::FrameExtent> CallStackTable::frame_around(
+    Caller caller, Stack stack, std::uintptr_t address) const {
   std::uintptr_t slot = caller.slot();
   std::uint32_t at = kNone;
   for (std::uint32_t depth = 0; stack.contains(slot) && slot < address; ++depth) {
@@ -73,15 +73,15 @@ std::optional<Places::FrameExtent> Places::frame_around(Caller caller, Stack sta
   return std::nullopt;
 }
 
-void Places::take_lessons(std::span<const char> lessons) {
-  nodes_.resize(lessons.size() / sizeof(Node));
-  std::ranges::copy(lessons.first(nodes_.size() * sizeof(Node)),
+void CallStackTable::take_learned_nodes(std::span<const char> learned_nodes) {
+  nodes_.resize(learned_nodes.size() / sizeof(Node));
+  std::ranges::copy(learned_nodes.first(nodes_.size() * sizeof(Node)),
                     reinterpret_cast<char*>(nodes_.data()));
   table_.assign(std::max(table_.size(), std::bit_ceil(2 * nodes_.size())), kNone);
   for (std::uint32_t node = 0; node < nodes_.size(); ++node) enter_in_table(node);
 }
 
-std::uint32_t Places::find(std::uint32_t parent, std::uintptr_t return_address) const {
+std::uint32_t CallStackTable::find(std::uint32_t parent, std::uintptr_t return_address) const {
   for (std::size_t i = hash_of(parent, return_address);; ++i) {
     const std::uint32_t at = table_[i & (table_.size() - 1)];
     if (at == kNone ||
@@ -91,7 +91,7 @@ std::uint32_t Places::find(std::uint32_t parent, std::uintptr_t return_address) 
   }
 }
 
-std::uint32_t Places::find_or_add(std::uint32_t parent, std::uintptr_t return_address) {
+std::uint32_t CallStackTable::find_or_add(std::uint32_t parent, std::uintptr_t return_address) {
   if (const std::uint32_t known = find(parent, return_address); known != kNone) return known;
   const auto added = static_cast<std::uint32_t>(nodes_.size());
   nodes_.push_back({.return_address = return_address, .parent = parent});
@@ -103,13 +103,13 @@ std::uint32_t Places::find_or_add(std::uint32_t parent, std::uintptr_t return_ad
   return added;
 }
 
-void Places::enter_in_table(std::uint32_t node) {
+void CallStackTable::enter_in_table(std::uint32_t node) {
   std::size_t i = hash_of(nodes_[node].parent, nodes_[node].return_address);
   while (table_[i & (table_.size() - 1)] != kNone) ++i;
   table_[i & (table_.size() - 1)] = node;
 }
 
-Places::Found Places::learn(Caller caller) {
+CallStackTable::Found CallStackTable::learn(Caller caller) {
   std::array<StackFrame, kEventDepth> buffer;
   const std::span<const StackFrame> frames = unwind(caller, buffer);
   std::uint32_t at = kNone;
@@ -122,8 +122,8 @@ Places::Found Places::learn(Caller caller) {
     const std::span<const StackFrame> inner = frames.first(depth);
     if (depth + 1 == frames.size() || modules_.in_runtime(address) ||
         std::ranges::count(inner, address, &StackFrame::return_address) > 0) {
-      if (node.place.index == kNone) node.place = announce(frames.first(depth + 1));
-      return node.place;
+      if (node.call_stack.index == kNone) node.call_stack = announce(frames.first(depth + 1));
+      return node.call_stack;
     }
     const std::uintptr_t slot = depth == 0 ? caller.slot() : frames[depth].slot;
     const auto size = static_cast<std::uint32_t>(frames[depth + 1].slot - slot);
@@ -134,8 +134,8 @@ Places::Found Places::learn(Caller caller) {
   return {};
 }
 
-Places::Found Places::announce(std::span<const StackFrame> frames) {
-  const Unwatched unwatched;
+CallStackTable::Found CallStackTable::announce(std::span<const StackFrame> frames) {
+  const InterpositionOff interposition_off;
   std::array<CodeAddress, kFailureDepth> stack;
   std::size_t depth = 0;
   std::uint64_t hash = 0;
@@ -146,7 +146,7 @@ Places::Found Places::announce(std::span<const StackFrame> frames) {
     const Module& module = modules_.all()[index];
     stack[depth++] = {index, frame.return_address - 1 - module.bias};
     is_foreign |= module.foreign;
-    // System libraries stay out of the site, so that a trace outlives their updates.
+    // System libraries stay out of the stack hash, so that a trace outlives their updates.
     if (module.system) continue;
     if (index != 0) hash = mix(hash, hash_text(file_name(module.path)));
     hash = mix(hash, stack[depth - 1].offset);
@@ -154,9 +154,9 @@ Places::Found Places::announce(std::span<const StackFrame> frames) {
   while (modules_announced_ < modules_.all().size()) {
     observer_.on_module(modules_.all()[modules_announced_++]);
   }
-  const Site site{static_cast<std::uint32_t>(hash) | 1};
-  observer_.on_place(site, std::span(stack).first(depth));
-  return {places_++, site, is_foreign};
+  const StackHash stack_hash{static_cast<std::uint32_t>(hash) | 1};
+  observer_.on_call_stack(stack_hash, std::span(stack).first(depth));
+  return {call_stacks_++, stack_hash, is_foreign};
 }
 
 }  // namespace stressmin

@@ -17,11 +17,11 @@ namespace stressmin {
 /// remembers how far its return address lies from the next one. From then on a stack is read with
 /// one load per frame. This needs neither frame pointers nor function-entry hooks, and so also
 /// sees through libstdc++ and through code that was not instrumented.
-class Places {
+class CallStackTable {
  public:
   struct Found {
-    PlaceIndex index = kNone;
-    Site site = Site::any;
+    CallStackIndex index = kNone;
+    StackHash stack_hash = StackHash::any;
     bool is_foreign = false;  // the stack passes through a library that has no hooks
   };
 
@@ -32,25 +32,26 @@ class Places {
     std::uintptr_t high;
   };
 
-  Places(LoadedModules& modules, Observer& observer);
+  CallStackTable(LoadedModules& modules, Observer& observer);
 
-  /// The place of the running thread's call into the runtime.
+  /// Returns the place of the running thread's call into the runtime.
   Found locate(Caller caller, Stack stack);
 
-  /// The whole stack of the running thread, from where a signal interrupted it if one did.
+  /// Returns the whole stack of the running thread, from where a signal interrupted it if one did.
   Found capture();
 
-  PlaceIndex at_function(const void* function);
+  CallStackIndex at_function(const void* function);
 
-  /// The frame that holds `address`, in the stack of a thread that stopped at `caller`.
+  /// Returns the frame that holds `address`, in the stack of a thread that stopped at `caller`.
   [[nodiscard]] std::optional<FrameExtent> frame_around(Caller caller, Stack stack,
                                                         std::uintptr_t address) const;
 
-  /// What it has learned, for a copy of this object in another process with the same modules.
-  [[nodiscard]] std::span<const char> lessons() const {
+  /// Returns what it has learned, for a copy of this object in another process with the same
+  /// modules.
+  [[nodiscard]] std::span<const char> learned_nodes() const {
     return {reinterpret_cast<const char*>(nodes_.data()), nodes_.size() * sizeof(Node)};
   }
-  void take_lessons(std::span<const char> lessons);
+  void take_learned_nodes(std::span<const char> learned_nodes);
 
  private:
   struct Node {
@@ -60,7 +61,7 @@ class Places {
     std::uint32_t frame_size = 0;  // 0 where the place ends
     std::uint32_t gap = 0;         // what a probe has put between the return address and the frame
     bool varies = false;           // the frame is realigned or has an alloca
-    Found place;
+    Found call_stack;
   };
 
   [[nodiscard]] std::uint32_t find(std::uint32_t parent, std::uintptr_t return_address) const;
@@ -73,7 +74,7 @@ class Places {
   Observer& observer_;
   std::vector<Node> nodes_;
   std::vector<std::uint32_t> table_;  // open addressing, over (parent, return address)
-  std::uint32_t places_ = 0;
+  std::uint32_t call_stacks_ = 0;
   std::size_t modules_announced_ = 0;
 };
 

@@ -10,7 +10,7 @@ class Caller {
  public:
   Caller() = default;
 
-  /// The caller of the function that this is written in.
+  /// Returns the caller of the function that this is written in.
   [[gnu::always_inline]] static Caller here() {
     return Caller(static_cast<const std::uintptr_t*>(__builtin_frame_address(0)) + 1);
   }

@@ -2,8 +2,8 @@
 
 namespace stressmin {
 
-void Spotter::turn_to_module_at(std::uintptr_t code) {
-  const Unwatched unwatched;
+void LocationResolver::turn_to_module_at(std::uintptr_t code) {
+  const InterpositionOff interposition_off;
   const std::uint32_t index = modules_.find(code);
   if (index == kNone) return;
   const Module& module = modules_.all()[index];

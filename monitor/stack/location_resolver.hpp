@@ -7,37 +7,43 @@ namespace stressmin {
 
 /// Tells where a thread is in a run that is not recorded. What it answers is the same in every
 /// process, wherever the modules were loaded, and what it learns of stacks serves all later runs.
-class Spotter {
+class LocationResolver {
  public:
-  explicit Spotter(LoadedModules& modules) : modules_(modules), places_(modules, nobody_) {}
+  explicit LocationResolver(LoadedModules& modules)
+      : modules_(modules), call_stacks_(modules, nobody_) {}
 
-  /// Of the thread's pending operation. A lock needs its whole stack, because at -O0 every
-  /// std::mutex is locked by the same instruction.
-  Spot spot_of(const Thread& thread) {
+  /// Returns the location of the thread's pending operation. A lock needs its whole stack, because
+  /// at -O0 every std::mutex is locked by the same instruction.
+  LocationId location_id_of(const Thread& thread) {
     if (!is_plain_access(thread.operation.kind)) {
-      return Spot{static_cast<std::uint32_t>(locate(thread).site)};
+      return LocationId{static_cast<std::uint32_t>(locate(thread).stack_hash)};
     }
-    if (!spot_nearby(thread.caller)) [[unlikely]] {
+    if (!location_id_nearby(thread.caller)) [[unlikely]] {
       turn_to_module_at(thread.caller.return_address());
     }
-    return spot_nearby(thread.caller).value_or(Spot::none);
+    return location_id_nearby(thread.caller).value_or(LocationId::none);
   }
 
-  /// Of a plain access, if that is in the module that was met last.
-  [[nodiscard, gnu::always_inline]] std::optional<Spot> spot_nearby(Caller caller) const {
+  /// Returns the location of a plain access, if that is in the module that was met last.
+  [[nodiscard, gnu::always_inline]] std::optional<LocationId> location_id_nearby(
+      Caller caller) const {
     const std::uintptr_t offset = caller.return_address() - begin_;
-    return offset < size_ ? std::optional(Spot{static_cast<std::uint32_t>(offset) + salt_})
+    return offset < size_ ? std::optional(LocationId{static_cast<std::uint32_t>(offset) + salt_})
                           : std::nullopt;
   }
 
-  Places::Found locate(const Thread& thread) { return places_.locate(thread.caller, thread.stack); }
+  CallStackTable::Found locate(const Thread& thread) {
+    return call_stacks_.locate(thread.caller, thread.stack);
+  }
 
-  Site site_of(Caller caller, Stack stack) { return places_.locate(caller, stack).site; }
+  StackHash stack_hash_of(Caller caller, Stack stack) {
+    return call_stacks_.locate(caller, stack).stack_hash;
+  }
 
-  Places& places() { return places_; }
+  CallStackTable& call_stacks() { return call_stacks_; }
 
-  /// The running thread's whole stack.
-  Site capture() { return places_.capture().site; }
+  /// Returns the running thread's whole stack.
+  StackHash capture() { return call_stacks_.capture().stack_hash; }
 
  private:
   struct Nobody final : Observer {
@@ -48,7 +54,7 @@ class Spotter {
 
   LoadedModules& modules_;
   Nobody nobody_;
-  Places places_;
+  CallStackTable call_stacks_;
   std::uintptr_t begin_ = 0;  // these three are of the module that was met last
   std::uintptr_t size_ = 0;
   std::uint32_t salt_ = 0;

@@ -15,7 +15,7 @@ void walk(std::uintptr_t start, Visit visit) {
     std::uintptr_t start;
     Visit& visit;
   } state{start, visit};
-  const Unwatched unwatched;
+  const InterpositionOff interposition_off;
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* argument) {
         const Walk& walk = *static_cast<Walk*>(argument);

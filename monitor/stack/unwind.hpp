@@ -21,10 +21,11 @@ struct StackFrame {
 /// Fills `frames` from `start` outwards, or from here without a start. Returns the part filled.
 std::span<StackFrame> unwind(Caller start, std::span<StackFrame> frames);
 
-/// The registers of the running thread's frame whose return address is at `slot`.
+/// Returns the registers of the running thread's frame whose return address is at `slot`.
 cpu::SavedRegisters registers_at(std::uintptr_t slot);
 
-/// A hash of all that the running thread holds in its registers and on its stack, as of `caller`.
+/// Returns a hash of all that the running thread holds in its registers and on its stack, as of
+/// `caller`.
 std::uint64_t hash_thread_state(Caller caller, Stack stack);
 
 }  // namespace stressmin

@@ -36,12 +36,13 @@ class GuidedExecution : public ::testing::Test {
 
   /// Moves a call that ran whole into the middle of another thread's, before a step of that.
   static void interleave(Guide& guide, CallId moved, CallId host, EventKind before) {
-    std::vector<Step> steps;
+    std::vector<GuideStep> steps;
     std::ranges::copy_if(guide.steps, std::back_inserter(steps),
-                         [&](const Step& s) { return s.call == tag_of(moved); });
-    std::erase_if(guide.steps, [&](const Step& s) { return s.call == tag_of(moved); });
-    const auto at = std::ranges::find_if(
-        guide.steps, [&](const Step& s) { return s.call == tag_of(host) && s.kind == before; });
+                         [&](const GuideStep& s) { return s.call == tag_of(moved); });
+    std::erase_if(guide.steps, [&](const GuideStep& s) { return s.call == tag_of(moved); });
+    const auto at = std::ranges::find_if(guide.steps, [&](const GuideStep& s) {
+      return s.call == tag_of(host) && s.kind == before;
+    });
     guide.steps.insert(at, steps.begin(), steps.end());
   }
 
@@ -50,7 +51,7 @@ class GuidedExecution : public ::testing::Test {
   }
 
   ProcessExecutor executor_{find_program(build_path("tests/paper_examples"), {}), 1};
-  Specimen original_;
+  TestCase original_;
 };
 
 TEST_F(GuidedExecution, SkipsWhatAWithdrawalNoLongerDoesInExample1) {
@@ -78,9 +79,9 @@ TEST_F(GuidedExecution, KeepsASkippingThreadsPlaceOnlyWithinTheLookahead) {
   record("example_2", {1, 2, 1, 1});
   // Without the deposit, thread 2 skips a read and a write. Thread 1 begins a call after those.
   Candidate candidate = apply(original_, {.calls = {{thread(1), 0}}});
-  std::vector<Step>& steps = candidate.guide.steps;
-  const auto begin = std::ranges::find(steps, tag_of({thread(1), 1}), &Step::call);
-  const auto unlock = std::ranges::find(steps, EventKind::unlock, &Step::kind);
+  std::vector<GuideStep>& steps = candidate.guide.steps;
+  const auto begin = std::ranges::find(steps, tag_of({thread(1), 1}), &GuideStep::call);
+  const auto unlock = std::ranges::find(steps, EventKind::unlock, &GuideStep::kind);
   std::rotate(unlock, begin, begin + 1);
   EXPECT_TRUE(contains(events_of(follow(candidate, 2).run), "2:read 1:call 2:unlock 2:return"));
   EXPECT_TRUE(contains(events_of(follow(candidate, 1).run), "2:read 2:unlock 2:return 1:call"));

@@ -70,14 +70,14 @@ class BruteForce {
     for (std::size_t thread = 0; thread < code_.size(); ++thread) {
       if (state.next[thread] == code_[thread].size()) continue;
       is_over = false;
-      const auto [action, cell] = code_[thread][state.next[thread]];
-      if (action == Do::lock && state.held[cell]) continue;
+      const auto [event, cell] = code_[thread][state.next[thread]];
+      if (event == Do::lock && state.held[cell]) continue;
       is_stuck = false;
       State after = state;
       ++after.next[thread];
-      if (action == Do::lock || action == Do::unlock) after.held[cell] = action == Do::lock;
-      if (action == Do::load) after.loaded[thread] = state.cells[cell];
-      if (action == Do::store) after.cells[cell] = state.loaded[thread] + 1;
+      if (event == Do::lock || event == Do::unlock) after.held[cell] = event == Do::lock;
+      if (event == Do::load) after.loaded[thread] = state.cells[cell];
+      if (event == Do::store) after.cells[cell] = state.loaded[thread] + 1;
       visit(after);
     }
     if (is_over) results.insert(state.cells);
@@ -94,7 +94,7 @@ class BruteForce {
 void expect_both_ways_agree(Executor& executor, Plan plan) {
   plan.windows = {.spans = {}};
   const Outcome fast = executor.run(plan);
-  plan.scrutiny = Scrutiny::learn;
+  plan.analysis_level = AnalysisLevel::learn;
   const Outcome general = executor.run(plan);
   ASSERT_NE(fast.run.totals.digest, 0U);
   EXPECT_EQ(fast.ending, general.ending) << plan.schedule.seed;
@@ -105,16 +105,18 @@ void expect_both_ways_agree(Executor& executor, Plan plan) {
 
 class RandomPrograms : public ::testing::Test {
  protected:
-  std::vector<Finding> find(const std::string& test, int seed, SearchOptions options,
-                            Summary* summary = nullptr) {
-    std::vector<Finding> findings;
+  std::vector<ConfirmedFailure> find(const std::string& test, int seed, SearchOptions options,
+                                     Summary* summary = nullptr) {
+    std::vector<ConfirmedFailure> output;
     executor_.select_test(test);
     options.settings.setting.parameters = {{"seed", seed}};
-    options.on_finding = [&](Finding finding) { findings.push_back(std::move(finding)); };
+    options.on_finding = [&](ConfirmedFailure confirmed) {
+      output.push_back(std::move(confirmed));
+    };
     options.on_warning = [](const SearchWarning& warning) { ADD_FAILURE() << warning.index(); };
     const Summary result = search(executor_, options);
     if (summary != nullptr) *summary = result;
-    return findings;
+    return output;
   }
 
   /// The calls of the program that a scenario has left.
@@ -199,7 +201,7 @@ TEST_F(RandomPrograms, ReduceToAMinimalTestThatFailsTheSameWayAndCanPass) {
   std::multiset<FailureKind> kinds;
   for (int seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
-    for (const Finding& found : find("faulty", seed, {.runs = 500})) {
+    for (const ConfirmedFailure& found : find("faulty", seed, {.runs = 500})) {
       const Trace reduced =
           minimize(executor_, {executor_.program(), 1, found.scenario, found.limits, found.run}, {})
               .trace;
@@ -225,7 +227,7 @@ TEST_F(RandomPrograms, HaveUnderDfsJustTheOutcomesOfABruteForceEnumeration) {
     // So few accesses have no outcome that needs more preemptions.
     Summary summary;
     std::set<std::string> reached;
-    for (const Finding& found :
+    for (const ConfirmedFailure& found :
          find("tiny", seed,
               {.settings = {.strategy = "dfs", .preemptions = 2}, .keeps_going = true}, &summary)) {
       reached.insert(found.run.failure->kind == FailureKind::deadlock ? "deadlock"

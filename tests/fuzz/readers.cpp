@@ -21,8 +21,8 @@ void report_in_every_way(const Trace& trace) {
   write_events(out, trace.run);
   write_html(out, trace, "t.bin");
   write_perfetto(out, trace);
-  const Verdict verdict{.trace = trace};
-  to_json({&verdict, 1}, {});
+  const TestResult result{.trace = trace};
+  to_json({&result, 1}, {});
   Clusterer clusterer;
   clusterer.add(trace, "t.bin");
   write_clusters(out, clusterer.result(1), {});

@@ -21,10 +21,10 @@ constexpr std::uint64_t kSignal = 0x400;
 class TinyTrace : public ::testing::Test {
  protected:
   TinyTrace() {
-    history_.clear();
-    scene_.begin_run();
-    scene_.add_origin({Origin::Kind::global, 0, 0x1000});
-    for (int i = 0; i < 3; ++i) history_.add_thread(ThreadKey::main);
+    log_.clear();
+    run_.begin_run();
+    run_.add_origin({Origin::Kind::global, 0, 0x1000});
+    for (int i = 0; i < 3; ++i) log_.add_thread(ThreadKey::main);
   }
 
   /// The places are numbers. Thread 2 comes to the outer lock while thread 1 has it, and its last
@@ -47,40 +47,40 @@ class TinyTrace : public ::testing::Test {
     act(0, 3, EventKind::join, 0, 2);
     act(0, 4, EventKind::read, kX);
     const std::array race = {first, second};
-    scene_.end_run({&race, 1});
+    run_.end_run({&race, 1});
   }
 
-  Time act(ThreadIndex thread, std::uint32_t place, EventKind kind, std::uint64_t address = 0,
+  Time act(ThreadIndex thread, std::uint32_t number, EventKind kind, std::uint64_t address = 0,
            ThreadIndex peer = kNone) {
-    Action action{{.address = address,
-                   .size = accesses_memory(kind) ? 4U : 0U,
-                   .site = Site{place},
-                   .kind = kind}};
-    action.thread = thread;
-    action.peer = peer;
-    const Deed& deed = history_.add(action);
-    scene_.add(deed);
-    places_[place] = deed.time;
-    return deed.time;
+    AnalysisEvent incoming{{.address = address,
+                            .size = accesses_memory(kind) ? 4U : 0U,
+                            .stack_hash = StackHash{number},
+                            .kind = kind}};
+    incoming.thread = thread;
+    incoming.peer = peer;
+    const IndexedEvent& event = log_.add(incoming);
+    run_.add(event);
+    times_[number] = event.time;
+    return event.time;
   }
 
-  Name object(std::uint32_t place) { return scene_.object_of(history_[places_.at(place)]); }
-  Name thread(std::uint32_t place) { return scene_.thread_of(history_[places_.at(place)]); }
+  Name object(std::uint32_t number) { return run_.object_of(log_[times_.at(number)]); }
+  Name thread(std::uint32_t number) { return run_.thread_of(log_[times_.at(number)]); }
   static std::uint64_t set(std::vector<Name> members) { return name_of_set(members); }
   static std::uint64_t of(auto value) { return static_cast<std::uint64_t>(value); }
 
   Tasks tasks(Measure* measure) {
     Tasks found;
-    measure(scene_, [&](const Task& task) {
+    measure(run_, [&](const Task& task) {
       found.insert(task.parts);
       whole_[task.parts] = task;
     });
     return found;
   }
 
-  History history_;
-  Scene scene_{history_};
-  std::map<std::uint32_t, Time> places_;
+  EventLog log_;
+  FinishedRun run_{log_};
+  std::map<std::uint32_t, Time> times_;
   std::map<Parts, Task> whole_;
 };
 
@@ -120,7 +120,7 @@ TEST_F(TinyTrace, Sync) {
 TEST_F(TinyTrace, SyncAndHbPairOfAWaitAndTwoNotifies) {
   act(2, 20, EventKind::notify, kSignal);
   act(1, 10, EventKind::wait, kSignal);
-  scene_.add_wake(2, 1);
+  run_.add_wake(2, 1);
   act(2, 21, EventKind::notify, kSignal);
   act(1, 11, EventKind::wake, kSignal);
   act(1, 10, EventKind::wait, kSignal);
@@ -207,18 +207,18 @@ TEST_F(TinyTrace, HbPair) {
 }
 
 TEST_F(TinyTrace, ObjectsAreKnownByWhereTheyWereAllocatedAndThreadsByWhatTheyDo) {
-  for (const auto& [address, site] : {std::pair(0x2000U, 7U), {0x3000, 7}, {0x4000, 8}})
-    scene_.add_origin({Origin::Kind::heap, address, address + 16, site});
+  for (const auto& [address, stack_hash] : {std::pair(0x2000U, 7U), {0x3000, 7}, {0x4000, 8}})
+    run_.add_origin({Origin::Kind::heap, address, address + 16, stack_hash});
   act(0, 1, EventKind::spawn, 0, 1);
   act(0, 1, EventKind::spawn, 0, 2);
   const Time first = act(1, 10, EventKind::write, 0x2000);
   act(2, 10, EventKind::write, 0x3000);
-  EXPECT_EQ(object(10), scene_.object_of(history_[first]));
-  EXPECT_EQ(thread(10), scene_.thread_of(history_[first]));
+  EXPECT_EQ(object(10), run_.object_of(log_[first]));
+  EXPECT_EQ(thread(10), run_.thread_of(log_[first]));
   act(2, 11, EventKind::write, 0x3008);
   act(2, 12, EventKind::write, 0x4000);
   EXPECT_EQ((std::set{object(10), object(11), object(12)}).size(), 3U);
-  EXPECT_NE(thread(10), scene_.thread_of(history_[first]));
+  EXPECT_NE(thread(10), run_.thread_of(log_[first]));
 }
 
 }  // namespace

@@ -21,21 +21,21 @@ class Counting : public ::testing::Test {
     run_.calls.push_back(entry);
   }
 
-  Ruling rule() {
-    return judge(run_,
-                 [&](std::span<const CallTag> order, std::uint32_t chance) -> const Performance& {
-                   orders_ += chance == 0 ? 1 : 0;
-                   serial_.calls.assign(order.size(), {});
-                   for (std::uint32_t i = 0; i < order.size(); ++i) {
-                     serial_.calls[i] = {{2 * i + 1, 2 * i + 2}, order[i]};
-                     serial_.calls[i].digest = i + 1 + (is_unsteady_ ? chance : 0);
-                   }
-                   return serial_;
-                 });
+  CheckResult rule() {
+    return check_linearizability(
+        run_, [&](std::span<const CallTag> order, std::uint32_t chance) -> const Execution& {
+          orders_ += chance == 0 ? 1 : 0;
+          serial_.calls.assign(order.size(), {});
+          for (std::uint32_t i = 0; i < order.size(); ++i) {
+            serial_.calls[i] = {{2 * i + 1, 2 * i + 2}, order[i]};
+            serial_.calls[i].digest = i + 1 + (is_unsteady_ ? chance : 0);
+          }
+          return serial_;
+        });
   }
 
-  Performance run_;
-  Performance serial_;
+  Execution run_;
+  Execution serial_;
   int orders_ = 0;
   bool is_unsteady_ = false;
 };
@@ -43,21 +43,21 @@ class Counting : public ::testing::Test {
 TEST_F(Counting, OverlappingCallsMayTakeEffectInEitherOrder) {
   add(1, 3, 2);
   add(2, 4, 1);
-  EXPECT_EQ(rule().kind, Ruling::Kind::explained);
+  EXPECT_EQ(rule().kind, CheckResult::Kind::explained);
 }
 
 TEST_F(Counting, CallsThatDoNotOverlapMustKeepTheirOrder) {
   add(1, 2, 2);
   add(3, 4, 1);
-  EXPECT_EQ(rule().kind, Ruling::Kind::unexplained);
+  EXPECT_EQ(rule().kind, CheckResult::Kind::unexplained);
   EXPECT_EQ(rule().culprit, 0U);
 }
 
 TEST_F(Counting, TheCulpritIsWhereTheBestOrderPartsAndHopelessOrdersAreNotRun) {
   for (std::uint32_t i = 1; i <= 8; ++i) add(i, 8 + i, std::min(i, 7U));
-  const Ruling ruling = rule();
-  EXPECT_EQ(ruling.kind, Ruling::Kind::unexplained);
-  EXPECT_EQ(ruling.culprit, 7U);
+  const CheckResult result = rule();
+  EXPECT_EQ(result.kind, CheckResult::Kind::unexplained);
+  EXPECT_EQ(result.culprit, 7U);
   EXPECT_LT(orders_, 40);  // of 40,320
 }
 
@@ -67,21 +67,22 @@ TEST_F(Counting, AnAllowedExceptionMayOrMayNotHaveTakenEffect) {
   add(3, 4, 0);
   for (const std::uint64_t result : {1, 2, 3}) {
     run_.calls[1].digest = result;
-    EXPECT_EQ(rule().kind, result < 3 ? Ruling::Kind::explained : Ruling::Kind::unexplained);
+    EXPECT_EQ(rule().kind,
+              result < 3 ? CheckResult::Kind::explained : CheckResult::Kind::unexplained);
   }
 }
 
 TEST_F(Counting, ACallThatBlocksWhereNoSerialOneDoesIsUnexplained) {
   add(1, 3, 1);
   add(2, 0, 0);
-  run_.fate = Fate::stuck;
-  EXPECT_EQ(rule().kind, Ruling::Kind::unexplained);
+  run_.history_end = HistoryEnd::stuck;
+  EXPECT_EQ(rule().kind, CheckResult::Kind::unexplained);
 }
 
 TEST_F(Counting, RaisesNoAlarmIfSerialResultsVary) {
   add(1, 2, 5);
   is_unsteady_ = true;
-  EXPECT_EQ(rule().kind, Ruling::Kind::unsteady);
+  EXPECT_EQ(rule().kind, CheckResult::Kind::unsteady);
 }
 
 TEST(Executing, AreTheCallsInProgressOrElseThoseThatOverlapped) {
@@ -94,17 +95,17 @@ TEST(Executing, AreTheCallsInProgressOrElseThoseThatOverlapped) {
   EXPECT_EQ(find_executing(std::vector<Interval>{{1, 0}, {2, 3}}, std::nullopt), (Indices{0}));
 }
 
-TEST(Composer, ChoosesAMethodWithTwoObjectsTwiceAsOftenAndGivesItTwo) {
+TEST(TestBuilder, ChoosesAMethodWithTwoObjectsTwiceAsOftenAndGivesItTwo) {
   const std::vector<feedback::Method> methods = {{}, {.traits = {.takes_object = 1}}};
-  const Menu menu(methods);
+  const MethodTable method_table(methods);
   Random random(1);
-  PrefixPool pool(menu, random);
+  PrefixPool pool(method_table, random);
   std::uint32_t with_two = 0;
   for (int i = 0; i < 3000; ++i) {
-    const Sketch sketch = compose_test(menu, pool, 0, random);
-    ASSERT_EQ(sketch.threads.size(), 2U);
-    const std::uint32_t here = sketch.threads[0].at(0).method + sketch.threads[1].at(0).method;
-    ASSERT_EQ(sketch.objects.size(), here == 0 ? 1U : 2U);
+    const GeneratedTest test = build_test(method_table, pool, 0, random);
+    ASSERT_EQ(test.threads.size(), 2U);
+    const std::uint32_t here = test.threads[0].at(0).method + test.threads[1].at(0).method;
+    ASSERT_EQ(test.objects.size(), here == 0 ? 1U : 2U);
     with_two += here;
   }
   EXPECT_NEAR(with_two, 4000, 120);

@@ -39,52 +39,52 @@ TEST(WindowsOfALongRun, HoldItsEndsAndItsInterruptions) {
   EXPECT_FALSE(holds(6'000'000));
 }
 
-/// A search of a test whose whole runs have so many steps. Returns the recipes.
-std::vector<Recipe> plan_runs(std::uint64_t steps, std::uint64_t count, bool is_hurried = false) {
+/// A search of a test whose whole runs have so many steps. Returns the specs.
+std::vector<RunSpec> plan_runs(std::uint64_t steps, std::uint64_t count, bool is_hurried = false) {
   RunLengths lengths;
-  std::vector<Recipe> recipes;
+  std::vector<RunSpec> specs;
   for (std::uint64_t number = 0; number < count; ++number) {
-    Recipe& recipe = recipes.emplace_back(Recipe{.seed = number});
-    lengths.assign(recipe, number, number + 1 == count);
-    SeriesResult result{.runs = 1, .steps = std::min(steps, recipe.cut)};
+    RunSpec& spec = specs.emplace_back(RunSpec{.seed = number});
+    lengths.assign(spec, number, number + 1 == count);
+    BatchResult result{.runs = 1, .steps = std::min(steps, spec.cut)};
     if (steps > kShortRun)
-      result.sightings.push_back({feedback::LongRun{result.steps, steps > recipe.cut}, number});
-    if (is_hurried) result.sightings.push_back({feedback::Hurried(), number});
-    lengths.learn({&recipe, 1}, number, result);
+      result.feedback.push_back({feedback::LongRun{result.steps, steps > spec.cut}, number});
+    if (is_hurried) result.feedback.push_back({feedback::Hurried(), number});
+    lengths.learn({&spec, 1}, number, result);
   }
-  return recipes;
+  return specs;
 }
 
 TEST(RunLengths, GiveCutAndWholeRunsAboutTheSameSteps) {
-  const std::vector<Recipe> recipes = plan_runs(10 * kShortRun, 1100);
-  const auto whole = std::ranges::count(recipes, kUnlimited, &Recipe::cut);
+  const std::vector<RunSpec> specs = plan_runs(10 * kShortRun, 1100);
+  const auto whole = std::ranges::count(specs, kUnlimited, &RunSpec::cut);
   EXPECT_GE(whole, 90);
   EXPECT_LE(whole, 110);
 }
 
 TEST(RunLengths, CutNoShortTestAndEndAFewRunsOfALongOneWhole) {
-  EXPECT_EQ(std::ranges::count(plan_runs(1000, 100), kUnlimited, &Recipe::cut), 99);
+  EXPECT_EQ(std::ranges::count(plan_runs(1000, 100), kUnlimited, &RunSpec::cut), 99);
   EXPECT_EQ(plan_runs(100 * kShortRun, 3).back().cut, kUnlimited);
 }
 
 TEST(RunLengths, SlowTheClockInSomeRunsOnlyIfItHurries) {
-  const auto slowest = [](const std::vector<Recipe>& recipes) {
-    return std::ranges::max(recipes, {}, &Recipe::pace).pace;
+  const auto slowest = [](const std::vector<RunSpec>& specs) {
+    return std::ranges::max(specs, {}, &RunSpec::pace).pace;
   };
   EXPECT_EQ(slowest(plan_runs(100'000, 200)), Pacing::kQuickPace);
-  const std::vector<Recipe> timed = plan_runs(100'000, 200, true);
+  const std::vector<RunSpec> timed = plan_runs(100'000, 200, true);
   EXPECT_GE(slowest(timed), 512 * Pacing::kQuickPace);
-  EXPECT_GT(std::ranges::count(timed, Pacing::kQuickPace, &Recipe::pace), 180);
+  EXPECT_GT(std::ranges::count(timed, Pacing::kQuickPace, &RunSpec::pace), 180);
 }
 
 stressmin::Run exit_through(std::uint32_t caller_line, const std::string& output) {
-  return {
-      .modules = {{}},
-      .places = {{.source = {{"require", "t.c", 5}, {"main", "t.c", caller_line}}}},
-      .failure =
-          Failure{
-              .kind = FailureKind::exit, .variety = "status 1", .location = "t.c:5", .place = 0},
-      .output = output};
+  return {.modules = {{}},
+          .call_stacks = {{.source = {{"require", "t.c", 5}, {"main", "t.c", caller_line}}}},
+          .failure = Failure{.kind = FailureKind::exit,
+                             .variety = "status 1",
+                             .location = "t.c:5",
+                             .call_stack = 0},
+          .output = output};
 }
 
 TEST(FailuresThroughOneHelper, AreAlikeOnlyFromTheSameCaller) {

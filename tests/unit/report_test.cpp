@@ -52,7 +52,7 @@ TEST(UsersText, CannotSteerTheTerminal) {
       attack;
   for (Call& call : trace.run.calls) call.text = attack;
   for (ObjectName& object : trace.run.objects) object.name = attack;
-  for (Place& place : trace.run.places) place.source = {{attack, attack, 1}};
+  for (CallStack& call_stack : trace.run.call_stacks) call_stack.source = {{attack, attack, 1}};
   std::ostringstream events;
   write_events(events, trace.run);
   const std::string text = text_of(trace, {}) + events.str();

@@ -81,7 +81,7 @@ TEST(TraceFile, OfFormat1KeepsEverythingInTheCurrentFormat) {
     EXPECT_EQ(fingerprint_of(again.run), fingerprint_of(old.run));
   }
   EXPECT_EQ(other_sample("format1_long_loop.bin").run.events.size(), 200'005U);
-  EXPECT_FALSE(other_sample("format1_generated.bin").run.failure->testimony->orders.empty());
+  EXPECT_FALSE(other_sample("format1_generated.bin").run.failure->violation->orders.empty());
 }
 
 TEST(TraceFile, OfFormat2OpensWhole) {
@@ -89,7 +89,7 @@ TEST(TraceFile, OfFormat2OpensWhole) {
   EXPECT_TRUE(trace.program.watch.memory);
   EXPECT_EQ(trace.program.watch.functions.front(),
             (DeclaredFunction{"take", DeclaredFunction::Role::acquire, 2}));
-  EXPECT_EQ(instruction_of(trace.run, trace.run.failure->place), "call take");
+  EXPECT_EQ(instruction_of(trace.run, trace.run.failure->call_stack), "call take");
   const Trace account = other_sample("format2_account.bin");
   EXPECT_EQ(fingerprint_of(account.run), fingerprint_of(other_sample("format1_account.bin").run));
   EXPECT_TRUE(account.scenario.picks == other_sample("format1_account.bin").scenario.picks);

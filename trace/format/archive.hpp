@@ -23,16 +23,16 @@ void serialize(auto& archive, Script& v) { archive(v.thread, v.prefix, v.calls);
 void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
 void serialize(auto& archive, DeclaredFunction& v) { archive(v.name, v.role, v.argument); }
 void serialize(auto& archive, Watch& v) { archive(v.memory, v.libraries, v.functions); }
-void serialize(auto& archive, Poll& v) { archive(v.site, v.instruction, v.lap, v.kind); }
+void serialize(auto& archive, Poll& v) { archive(v.stack_hash, v.instruction, v.lap, v.kind); }
 void serialize(auto& archive, Pacing& v) { archive(v.turn, v.pace, v.waits); }
 void serialize(auto& archive, Interruption& v) { archive(v.taken_over_at, v.resumed_at); }
-void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.place); }
+void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.call_stack); }
 
 void serialize(auto& archive, ThreadRecord& v) {
   archive(v.key, v.parent, v.spawn_number, v.team, v.role);
 }
 
-void serialize(auto& archive, Liberties& v) {
+void serialize(auto& archive, NondeterminismOptions& v) {
   archive(v.spurious_wakeups, v.spurious_cas_failures, v.early_timeouts);
 }
 
@@ -41,18 +41,18 @@ void serialize(auto& archive, Limits& v) {
 }
 
 void serialize(auto& archive, Waiter& v) {
-  archive(v.thread, v.operation, v.address, v.place, v.holder, v.spinning, v.location);
+  archive(v.thread, v.operation, v.address, v.call_stack, v.holder, v.spinning, v.location);
 }
 
 void serialize(auto& archive, Answer& v) { archive(v.call, v.kind, v.text); }
 
-void serialize(auto& archive, Testimony& v) {
+void serialize(auto& archive, LinearizabilityViolation& v) {
   archive(v.answers, v.culprit, v.method, v.orders, v.has_more_orders, v.is_of_model);
 }
 
 void serialize(auto& archive, Failure& v) {
-  archive(v.kind, v.variety, v.message, v.location, v.thread, v.place, v.waiters, v.mentions,
-          v.testimony);
+  archive(v.kind, v.variety, v.message, v.location, v.thread, v.call_stack, v.waiters, v.mentions,
+          v.violation);
 }
 
 }  // namespace stressmin

@@ -7,11 +7,11 @@
 #include "trace/format/packing.hpp"
 
 namespace stressmin {
-class WaryArchive;
+class CheckedInputArchive;
 }
 
 template <>
-struct cereal::traits::detail::get_output_from_input<stressmin::WaryArchive> {
+struct cereal::traits::detail::get_output_from_input<stressmin::CheckedInputArchive> {
   using type = cereal::PortableBinaryOutputArchive;
 };
 
@@ -19,10 +19,11 @@ namespace stressmin {
 
 /// Reads what Cereal's portable binary archive has written, but believes no length: a table grows
 /// only as its elements arrive.
-class WaryArchive : public cereal::InputArchive<WaryArchive, cereal::AllowEmptyClassElision> {
+class CheckedInputArchive
+    : public cereal::InputArchive<CheckedInputArchive, cereal::AllowEmptyClassElision> {
  public:
   /// One that `skims` keeps no tables, and so shows cheaply whether all of them are there.
-  WaryArchive(Unpacker& source, std::uint64_t version, bool skims)
+  CheckedInputArchive(Unpacker& source, std::uint64_t version, bool skims)
       : InputArchive(this), source(source), version(version), skims(skims) {
     bool is_little_endian = false;
     (*this)(is_little_endian);
@@ -42,26 +43,26 @@ class WaryArchive : public cereal::InputArchive<WaryArchive, cereal::AllowEmptyC
 };
 
 template <class Number>
-std::enable_if_t<std::is_arithmetic_v<Number>> load(WaryArchive& archive, Number& number) {
+std::enable_if_t<std::is_arithmetic_v<Number>> load(CheckedInputArchive& archive, Number& number) {
   std::conditional_t<std::is_same_v<Number, bool>, std::uint8_t, Number> stored{};
   archive.source.read({reinterpret_cast<char*>(&stored), sizeof stored});
   number = static_cast<Number>(stored);
 }
 
 template <class Value>
-void load(WaryArchive& archive, cereal::NameValuePair<Value>& pair) {
+void load(CheckedInputArchive& archive, cereal::NameValuePair<Value>& pair) {
   archive(pair.value);
 }
 
 template <class Element>
-void load(WaryArchive& archive, std::vector<Element>& table) {
+void load(CheckedInputArchive& archive, std::vector<Element>& table) {
   for (std::uint64_t left = archive.read_length(); left > 0; --left) {
     if (archive.skims) table.clear();
     archive(table.emplace_back());
   }
 }
 
-inline void load(WaryArchive& archive, std::string& text) {
+inline void load(CheckedInputArchive& archive, std::string& text) {
   constexpr std::uint64_t kPiece = 4096;
   for (std::uint64_t left = archive.read_length(); left > 0; left -= std::min(left, kPiece)) {
     const std::size_t size = archive.skims ? 0 : text.size();

@@ -17,7 +17,7 @@ namespace {
 using Output = cereal::PortableBinaryOutputArchive;
 
 std::uint64_t version_of(const Output& /*archive*/) { return kTraceFormatVersion; }
-std::uint64_t version_of(const WaryArchive& archive) { return archive.version; }
+std::uint64_t version_of(const CheckedInputArchive& archive) { return archive.version; }
 
 /// Long tables go field by field, since like values side by side compress far better. Each of the
 /// `columns` is called with the archive and each row in turn.
@@ -28,7 +28,7 @@ void serialize_columns(Output& archive, std::vector<Row>& rows, auto... columns)
 }
 
 template <class Row>
-void serialize_columns(WaryArchive& archive, std::vector<Row>& rows, auto... columns) {
+void serialize_columns(CheckedInputArchive& archive, std::vector<Row>& rows, auto... columns) {
   const std::uint64_t count = archive.read_length();
   constexpr std::uint64_t kMostEventsOfFormat2 = 30'000'001;
   if (count > kMostEventsOfFormat2 && std::is_same_v<Row, Event>) throw Unpacker::Damaged();
@@ -68,9 +68,9 @@ class CallColumn {
 };
 
 void serialize_events(auto& archive, std::vector<Event>& events) {
-  serialize_columns(archive, events, kField<&Event::thread>, CallColumn(), kField<&Event::place>,
-                    kField<&Event::kind>, kField<&Event::size>, kField<&Event::flags>,
-                    kField<&Event::address>, kField<&Event::value>);
+  serialize_columns(archive, events, kField<&Event::thread>, CallColumn(),
+                    kField<&Event::call_stack>, kField<&Event::kind>, kField<&Event::size>,
+                    kField<&Event::flags>, kField<&Event::address>, kField<&Event::value>);
 }
 
 void serialize_picks(auto& archive, std::vector<Pick>& picks) {
@@ -95,7 +95,7 @@ void serialize_schedule(auto& archive, Run& run) {
   archive(run.gaps, totals.events, totals.calls, totals.preemptions, totals.switches, totals.digest,
           run.lacks_choices, run.interruptions);
   serialize_columns(archive, run.choices, kField<&Choice::thread>, kField<&Choice::position>,
-                    kField<&Choice::value>, kField<&Choice::site>, kField<&Choice::kind>);
+                    kField<&Choice::value>, kField<&Choice::stack_hash>, kField<&Choice::kind>);
   if (run.failure) archive(run.failure->is_presumed);
 }
 
@@ -107,14 +107,14 @@ void serialize(auto& archive, SourceLine& v) {
   archive(v.function, v.file, v.line, v.code);
   if (version_of(archive) >= 2) archive(v.instruction);
 }
-void serialize(auto& archive, Place& v) { archive(v.site, v.stack, v.source); }
+void serialize(auto& archive, CallStack& v) { archive(v.stack_hash, v.frames, v.source); }
 void serialize(auto& archive, Module& v) {
   archive(v.path, v.system);
   if (version_of(archive) >= 3) archive(v.build_id);
 }
 void serialize(auto& archive, ObjectName& v) { archive(v.address, v.since, v.name, v.origin); }
 void serialize(auto& archive, RunSize& v) { archive(v.threads, v.calls, v.preemptions, v.events); }
-void serialize(auto& archive, Milestone& v) { archive(v.pass, v.candidates, v.size); }
+void serialize(auto& archive, ReductionStep& v) { archive(v.pass, v.candidates, v.size); }
 void serialize(auto& archive, Cause& v) { archive(v.events, v.missing, v.passing); }
 
 void serialize(auto& archive, Call& v) { archive(v.id, v.thread, v.team, v.role, v.phase, v.text); }
@@ -124,7 +124,7 @@ void serialize(auto& archive, Run& v) {
   serialize_calls(archive, v.calls);
   serialize_picks(archive, v.picks);
   serialize_events(archive, v.events);
-  archive(v.labels, v.modules, v.places, v.objects, v.origins, v.failure, v.output);
+  archive(v.labels, v.modules, v.call_stacks, v.objects, v.origins, v.failure, v.output);
   if (version_of(archive) >= 3) return serialize_schedule(archive, v);
   v.totals = count_events(v);
   v.lacks_choices = true;
@@ -136,13 +136,13 @@ void serialize(auto& archive, Program& v) {
 }
 
 void serialize(auto& archive, Reduction& v) {
-  archive(v.original, v.schedule_dependent, v.milestones, v.notes, v.cause);
+  archive(v.original, v.schedule_dependent, v.progress, v.notes, v.cause);
 }
 
 void serialize(auto& archive, Trace& v) {
   Scenario& test = v.scenario;
-  archive(v.program, v.seed, test.seed, test.liberties, test.removed_threads, test.removed_calls,
-          test.scripts);
+  archive(v.program, v.seed, test.seed, test.nondeterminism, test.removed_threads,
+          test.removed_calls, test.scripts);
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
   if (version_of(archive) >= 3) return static_cast<void>(archive(test.pacing));
@@ -186,7 +186,7 @@ Trace read_body(std::string_view packed, std::uint64_t version, std::uint64_t li
                 bool skims = false) {
   Unpacker source(packed, limit);
   Trace trace;
-  WaryArchive(source, version, skims)(trace);
+  CheckedInputArchive(source, version, skims)(trace);
   if (!source.at_end()) throw Unpacker::Damaged();
   return trace;
 }

@@ -11,7 +11,7 @@ inline constexpr std::uint32_t kTraceFormatVersion = 3;
 
 std::string encode_trace(const Trace& trace);
 
-/// The file around a packed body.
+/// Returns the file around a packed body.
 std::string with_header(std::string_view packed, std::uint32_t version);
 
 /// Throws an Error that says what is wrong with the bytes, calling them `name`.

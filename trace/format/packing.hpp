@@ -16,8 +16,8 @@ struct ZSTD_DCtx_s;
 
 namespace stressmin {
 
-/// How far a body of this size may expand. The writer pads one that would go further, so a small
-/// file never stands for a large trace.
+/// Returns how far a body of this size may expand. The writer pads one that would go further, so a
+/// small file never stands for a large trace.
 constexpr std::uint64_t expansion_limit(std::uint64_t packed_size) {
   return (1 << 20) + 256 * packed_size;
 }
