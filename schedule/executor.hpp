@@ -40,6 +40,20 @@ struct Outcome {
   std::uint64_t signature = 0;
 };
 
+/// Returns whether a run with this outcome ends a batch with this goal.
+inline bool reaches(Batch::Goal goal, const Outcome& outcome) {
+  const bool passed = outcome.ending == Ending::passed || outcome.ending == Ending::cut;
+  switch (goal) {
+    case Batch::Goal::pass: return outcome.ending == Ending::passed;
+    case Batch::Goal::pass_so_far: return passed;
+    case Batch::Goal::failure: return outcome.ending == Ending::failed;
+    case Batch::Goal::trouble: return !passed;
+    case Batch::Goal::serial_trouble: return !passed && !outcome.calls_overlapped;
+    case Batch::Goal::problem: return !passed && outcome.ending != Ending::failed;
+  }
+  return false;
+}
+
 struct BatchResult {
   std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
   bool complete = true;                  // false if the time ran out first

@@ -14,17 +14,23 @@
 
 namespace stressmin::testing {
 
-std::string Result::text(const std::string& path) const {
+bool Result::has(const std::string& path) const {
   const auto object = nlohmann::json::parse(out, nullptr, false);
-  const nlohmann::json::json_pointer pointer(path);
-  if (!object.is_object() || !object.contains(pointer)) return "(missing)";
-  return object[pointer].is_string() ? object[pointer].get<std::string>() : object[pointer].dump();
+  EXPECT_TRUE(object.is_object()) << *this;
+  return object.contains(nlohmann::json::json_pointer(path));
+}
+
+std::string Result::text(const std::string& path) const {
+  if (!has(path)) {
+    ADD_FAILURE() << "no " << path << " in " << *this;
+    return {};
+  }
+  const nlohmann::json field = nlohmann::json::parse(out)[nlohmann::json::json_pointer(path)];
+  return field.is_string() ? field.get<std::string>() : field.dump();
 }
 
 long Result::number(const std::string& path) const {
-  const std::string digits = text(path);
-  if (digits == "(missing)") ADD_FAILURE() << "no " << path << " in " << *this;
-  return std::strtol(digits.c_str(), nullptr, 10);
+  return std::strtol(text(path).c_str(), nullptr, 10);
 }
 
 std::string Result::size() const {

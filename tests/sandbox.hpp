@@ -18,9 +18,12 @@ struct Result {
   std::string err;
 
   /// A field of the JSON object on standard output, by a path such as "/failure/kind". Text comes
-  /// without its quotes, and a missing field as "(missing)".
+  /// without its quotes. A missing field fails the test.
   [[nodiscard]] std::string text(const std::string& path) const;
   [[nodiscard]] long number(const std::string& path) const;
+
+  /// Returns whether the field is there. Output that is no JSON object fails the test.
+  [[nodiscard]] bool has(const std::string& path) const;
 
   /// "2 threads, 3 calls, 1 preemption"
   [[nodiscard]] std::string size() const;

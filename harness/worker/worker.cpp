@@ -18,19 +18,6 @@
 namespace stressmin {
 namespace {
 
-bool reaches(Batch::Goal goal, const Outcome& outcome) {
-  const bool passed = outcome.ending == Ending::passed || outcome.ending == Ending::cut;
-  switch (goal) {
-    case Batch::Goal::pass: return outcome.ending == Ending::passed;
-    case Batch::Goal::pass_so_far: return passed;
-    case Batch::Goal::failure: return outcome.ending == Ending::failed;
-    case Batch::Goal::trouble: return !passed;
-    case Batch::Goal::serial_trouble: return !passed && !outcome.calls_overlapped;
-    case Batch::Goal::problem: return !passed && outcome.ending != Ending::failed;
-  }
-  return false;
-}
-
 /// After a crash, the runtime's own memory may have been overwritten too.
 bool ended_cleanly(const Outcome& outcome) {
   return outcome.ending == Ending::passed || outcome.ending == Ending::cut ||

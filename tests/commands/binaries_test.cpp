@@ -101,7 +101,8 @@ TEST_F(Binary, InstructionsReportWhatTheyTouch) {
       for (const int byte : *bytes) {
         const Result result = record("plain_instructions", "--watch-memory --fail-on race --runs 4",
                                      instruction + ' ' + std::to_string(byte));
-        EXPECT_EQ(result.text("/failure/kind"), bytes == &touched ? "race" : "(missing)")
+        EXPECT_EQ(result.has("/failure") && result.text("/failure/kind") == "race",
+                  bytes == &touched)
             << instruction << ' ' << byte;
         EXPECT_EQ(result.status, bytes == &touched ? 1 : 0) << result;
       }
@@ -217,7 +218,7 @@ TEST_F(Binary, DeclaredSpinLocksDeadlockAndGuard) {
                "Eraser"));
   const Result declared = record("plain_primitives", options + " --watch-memory", "ordered");
   expect_clean(declared);
-  EXPECT_EQ(declared.text("/suspicions"), "(missing)");
+  EXPECT_FALSE(declared.has("/suspicions"));
   for (const char* program : {"ordered", "inlined", "signal"}) {
     expect_clean(record("plain_primitives", options, program));
     expect_clean(record("plain_primitives", options + " --watch-memory", program));

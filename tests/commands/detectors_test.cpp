@@ -20,7 +20,7 @@ class Detectors : public Sandbox {
 TEST_F(Detectors, ListARaceOnceWithBothStacksBesideAPass) {
   const Result result = search("counter");
   EXPECT_EQ(result.status, 0);
-  EXPECT_EQ(result.text("/races/1"), "(missing)");
+  EXPECT_FALSE(result.has("/races/1"));
   EXPECT_EQ(result.text("/races/0/detector"), "AtomRace");
   for (const std::string event : {"/races/0/events/0", "/races/0/events/1"}) {
     EXPECT_EQ(result.text(event + "/kind"), "write");
@@ -45,7 +45,7 @@ TEST_F(Detectors, RaiseNoAlarmOnCodeThatIsOrdered) {
   const Result result = shell("stressmin record '" + build_path("tests/hazards") +
                               "' --runs 500 --fail-on race --keep-going --json");
   int sound = 0;
-  for (int i = 0; result.text("/tests/" + std::to_string(i)) != "(missing)"; ++i) {
+  for (int i = 0; result.has("/tests/" + std::to_string(i)); ++i) {
     const std::string test = "/tests/" + std::to_string(i);
     const bool is_sound = result.text(test + "/test").starts_with("sound_");
     sound += is_sound ? 1 : 0;
@@ -69,7 +69,7 @@ TEST_F(Detectors, MakeARaceAFailureThatReplaysAndShrinks) {
 }
 
 TEST_F(Detectors, KeepSuspicionsToThemselvesUnlessAsked) {
-  EXPECT_EQ(search("sound_hand_over").text("/suspicions"), "(missing)");
+  EXPECT_FALSE(search("sound_hand_over").has("/suspicions"));
   const Result result = search("sound_hand_over", {"--suspicions"});
   EXPECT_EQ(result.status, 0);
   EXPECT_TRUE(contains(result.out, "which may be wrong"));
@@ -86,12 +86,13 @@ TEST_F(Detectors, SuspectExactlyTheUnserializablePatterns) {
     };
     EXPECT_EQ(kind("0") + '_' + kind("1") + '_' + kind("2"), pattern);
   }
-  EXPECT_EQ(suspicions_of("sound_read_read_write"), "(missing)");
+  EXPECT_FALSE(search("sound_read_read_write", {"--suspicions", "--json"}).has("/suspicions"));
 }
 
 TEST_F(Detectors, SuspectALockCycleUnlessAGuardCoversIt) {
   EXPECT_TRUE(contains(suspicions_of("sound_lock_cycle_in_turns"), "GoodLock"));
-  EXPECT_EQ(suspicions_of("sound_lock_cycle_under_a_guard"), "(missing)");
+  EXPECT_FALSE(
+      search("sound_lock_cycle_under_a_guard", {"--suspicions", "--json"}).has("/suspicions"));
 }
 
 }  // namespace

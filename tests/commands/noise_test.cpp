@@ -18,7 +18,7 @@ class WithNoise : public Sandbox {
         "stressmin record \"$TUNABLE\" --test crowd --set parameters.threads=6 --runs 500 "
         "--keep-going --json " +
         options);
-    EXPECT_NE(result.status, 2) << result;
+    EXPECT_LE(result.status, 1) << result;
     return result.status == 0 ? 0 : result.number("/clusters/0/size");
   }
 };
@@ -110,7 +110,7 @@ TEST_F(WithNoise, TuningRepeatsKeepsItsFailuresAndWritesSettingsThatPay) {
   const std::string tune = "stressmin tune \"$TUNABLE\" --test crowd --runs 2000 --json --jobs ";
   const Result result = shell(tune + "1");
   ASSERT_EQ(result.status, 0) << result;
-  EXPECT_EQ(result.text("/tuning/generations/20"), "(missing)");
+  EXPECT_FALSE(result.has("/tuning/generations/20"));
   EXPECT_GT(result.number("/tuning/generations/19/failures"),
             result.number("/tuning/generations/0/failures"));
   EXPECT_EQ(shell("stressmin replay trace.bin").status, 1);

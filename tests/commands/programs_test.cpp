@@ -50,8 +50,8 @@ std::vector<Case> cases_in(const std::string& folder) {
     const std::string source = folder + '/' + entry.path().filename().string();
     const Words compilers = split(comment(source, "compilers", "gcc clang"));
     const bool wants_all = compilers.size() == 1 || std::getenv("STRESSMIN_ALL_BUILDS") != nullptr;
-    // A program and its fixed twin take opposite pairs.
-    const bool gcc_optimizes = folder.ends_with("pass") == (text_of(source).size() % 2 == 0);
+    // A faulty program and its fixed twin take opposite pairs.
+    const bool gcc_optimizes = folder.ends_with("fail");
     for (const std::string& compiler : compilers) {
       for (const std::string level : {"O0", "O2"}) {
         if (wants_all || (compiler == "gcc") == ((level == "O2") == gcc_optimizes))
@@ -129,6 +129,7 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   ASSERT_EQ(reduced.status, 0) << reduced;
   EXPECT_EQ(reduced.text("/failure/kind"), wanted("fails"));
   EXPECT_EQ(reduced.text("/schedule_dependent"), "true");
+  ASSERT_NE(wanted("reduces to"), "") << "a faulty program has to state its reduced size";
   EXPECT_TRUE(reduced.size().starts_with(wanted("reduces to"))) << reduced;
   EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
   expect_location(reduced);
@@ -138,9 +139,9 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   const Result exhaustive =
       run(split("stressmin record ./test --json --jobs 1 --strategy dfs --runs 300 -o dfs.bin " +
                 wanted("options")));
-  EXPECT_TRUE(exhaustive.status == 1 ||
-              (exhaustive.status == 0 && exhaustive.text("/search/covered/finished") != "true"))
-      << exhaustive;
+  const bool claims_all =
+      exhaustive.has("/search/covered") && exhaustive.text("/search/covered/finished") == "true";
+  EXPECT_TRUE(exhaustive.status == 1 || (exhaustive.status == 0 && !claims_all)) << exhaustive;
 
   const fs::path source = GetParam().source;
   build_as_asked("tests/programs/pass/" + source.stem().string() + "_fixed" +

@@ -77,8 +77,7 @@ TEST_F(Search, ThatIsExhaustiveSaysWhatItHasCovered) {
   EXPECT_EQ(shallow.text("/search/covered/preemptions"), "0");
   EXPECT_EQ(shallow.text("/search/covered/finished"), "true");
   EXPECT_EQ(record_hard("two_stage_3", dfs + " --preemptions 1").number("/preemptions"), 1);
-  EXPECT_EQ(record_hard("two_stage_3_fixed", "--strategy dfs --runs 2").text("/search/covered"),
-            "(missing)");
+  EXPECT_FALSE(record_hard("two_stage_3_fixed", "--strategy dfs --runs 2").has("/search/covered"));
   EXPECT_TRUE(refuses(record_hard("two_stage_3", "--preemptions 1"), "add --strategy dfs"));
 }
 
@@ -117,7 +116,7 @@ TEST_F(Search, ThatKeepsGoingSavesEachDistinctFailureOnce) {
       shell("stressmin record \"$TRICKY\" --test two_bugs --keep-going --runs 2000 --json");
   EXPECT_EQ(result.status, 1);
   EXPECT_EQ(result.number("/search/runs"), 2000);
-  EXPECT_EQ(result.text("/failures/2"), "(missing)");
+  EXPECT_FALSE(result.has("/failures/2"));
   EXPECT_NE(result.text("/failures/0/failure/location"),
             result.text("/failures/1/failure/location"));
   EXPECT_EQ(shell("stressmin replay trace.2.bin --json").text("/fingerprint"),
@@ -135,7 +134,6 @@ TEST_F(Search, SpreadsOverGnuParallel) {
     fingerprints.insert(
         shell("stressmin show trace.shard" + shard + ".bin --json").text("/fingerprint"));
   EXPECT_EQ(fingerprints.size(), 3U);
-  EXPECT_FALSE(fingerprints.contains("(missing)"));
   EXPECT_TRUE(refuses(record_hard("two_stage_3", "--shard 0/3"), "I from 1 to N"));
 }
 
@@ -145,7 +143,9 @@ TEST_F(Search, InShardsAddsUpToTheWhole) {
   for (const std::string shard : {"1", "2", "3"}) {
     const std::string option = " --shard " + shard + "/3";
     runs += record_hard("two_stage_3_fixed", "--runs 100" + option).number("/search/runs");
-    finders += record_hard("two_stage_3", "--strategy dfs --preemptions 1" + option).status;
+    const Result share = record_hard("two_stage_3", "--strategy dfs --preemptions 1" + option);
+    ASSERT_LE(share.status, 1) << share;
+    finders += share.status;
   }
   EXPECT_EQ(runs, 100);
   EXPECT_GE(finders, 1);

@@ -31,7 +31,7 @@ TEST_F(WithGoogleTest, TheReportIsTheTestsOneFailure) {
   const std::string failure = result.text("/testsuites/0/testsuite/0/failures/0/failure");
   EXPECT_TRUE(contains(failure, "-> 2 threads, 2 calls, 1 preemption"));
   EXPECT_EQ(occurrences(result.out, "an update was lost"), 1U);
-  EXPECT_EQ(result.text("/testsuites/0/testsuite/1/failures"), "(missing)");
+  EXPECT_FALSE(result.has("/testsuites/0/testsuite/1/failures"));
   EXPECT_TRUE(contains(result.text("/testsuites/0/testsuite/2/failures/0/failure"),
                        "uncaught std::runtime_error"));
   EXPECT_EQ(shell("stressmin replay Checks.SecondOneFails.2.trace.min.bin").status, 1);

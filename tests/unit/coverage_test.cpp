@@ -84,7 +84,7 @@ class TinyTrace : public ::testing::Test {
   std::map<Parts, Task> whole_;
 };
 
-using Threads = std::array<Name, 2>;
+using ThreadPair = std::array<Name, 2>;
 
 TEST_F(TinyTrace, ConcurPairs) {
   play();
@@ -104,7 +104,7 @@ TEST_F(TinyTrace, DuPairs) {
   play();
   const Name x = object(11);
   EXPECT_EQ(tasks(measure_du_pairs), (Tasks{{x, 11, 22}, {x, 25, 4}}));
-  EXPECT_EQ((whole_[{x, 11, 22}].threads), (Threads{thread(11), thread(22)}));
+  EXPECT_EQ((whole_[{x, 11, 22}].threads), (ThreadPair{thread(11), thread(22)}));
 }
 
 TEST_F(TinyTrace, Sync) {
@@ -143,7 +143,7 @@ TEST_F(TinyTrace, Eraser) {
                                           {13, x, of(exclusive_again), set({})},
                                           {25, x, of(shared), set({})},
                                           {4, x, of(race), set({})}}));
-  EXPECT_EQ((whole_[{4, x, of(race), set({})}].threads), (Threads{thread(4)}));
+  EXPECT_EQ((whole_[{4, x, of(race), set({})}].threads), (ThreadPair{thread(4)}));
 }
 
 TEST_F(TinyTrace, EraserKeepsTheLocksThatEveryAccessHolds) {
@@ -191,19 +191,19 @@ TEST_F(TinyTrace, Avio) {
   play();
   const Name x = object(11);
   EXPECT_EQ(tasks(measure_avio), (Tasks{{11, 13, 22, x}, {22, 25, 13, x}}));
-  EXPECT_EQ((whole_[{11, 13, 22, x}].threads), (Threads{thread(11), thread(22)}));
+  EXPECT_EQ((whole_[{11, 13, 22, x}].threads), (ThreadPair{thread(11), thread(22)}));
 }
 
 TEST_F(TinyTrace, GoodLock) {
   play();
   EXPECT_EQ(tasks(measure_goodlock), (Tasks{{20, 21, object(20), object(21)}}));
-  EXPECT_EQ(whole_.begin()->second.threads, (Threads{thread(20)}));
+  EXPECT_EQ(whole_.begin()->second.threads, (ThreadPair{thread(20)}));
 }
 
 TEST_F(TinyTrace, HbPair) {
   play();
   EXPECT_EQ(tasks(measure_hb_pairs), (Tasks{{1, 10}, {2, 20}, {12, 20, object(10)}, {25, 3}}));
-  EXPECT_EQ((whole_[{25, 3}].threads), (Threads{thread(25), thread(3)}));
+  EXPECT_EQ((whole_[{25, 3}].threads), (ThreadPair{thread(25), thread(3)}));
 }
 
 TEST_F(TinyTrace, ObjectsAreKnownByWhereTheyWereAllocatedAndThreadsByWhatTheyDo) {

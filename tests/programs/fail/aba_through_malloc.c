@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 1 thread, 0 calls, 1 preemption
 // An equal address is taken for the same block, though that was freed and allocated again.
 #include <assert.h>
 #include <pthread.h>

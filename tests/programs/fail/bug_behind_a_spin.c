@@ -1,4 +1,5 @@
 // fails: deadlock
+// reduces to: 1 thread, 0 calls, 1 preemption
 // The waiter spins 10,000 times and only then takes the slow path, which has the fault.
 #include <pthread.h>
 #include <semaphore.h>

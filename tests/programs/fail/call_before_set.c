@@ -1,4 +1,5 @@
 // fails: crash
+// reduces to: 1 thread, 0 calls, 1 preemption
 // cause: callback
 // A call through a null pointer is placed at the call.
 #include <pthread.h>

@@ -1,5 +1,6 @@
 // fails: misuse
 // says: destruction of a mutex
+// reduces to: 1 thread, 0 calls, 1 preemption
 #include <pthread.h>
 #include <stdatomic.h>
 

@@ -1,5 +1,6 @@
 // fails: crash
 // says: stack overflow
+// reduces to: 1 thread, 0 calls, 1 preemption
 // Two threads link two nodes to each other, and the walk over them never ends.
 #include <pthread.h>
 

@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 1 thread, 0 calls, 1 preemption
 // The path to the fault depends on all that can vary between processes, so it replays only if
 // none of that does.
 #include <fcntl.h>

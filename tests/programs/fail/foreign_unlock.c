@@ -1,5 +1,6 @@
 // fails: misuse
 // says: does not hold
+// reduces to: 1 thread, 0 calls, 1 preemption
 #include <pthread.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -1,5 +1,6 @@
 // fails: livelock
 // says: waits on changed
+// reduces to: 2 threads, 0 calls, 2 preemptions
 // A lost wake-up, while another thread goes on sleeping and waking.
 #include <atomic>
 #include <chrono>

@@ -1,5 +1,6 @@
 // fails: memory
 // says: heap overflow
+// reduces to: 1 thread, 0 calls, 1 preemption
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // fails: misuse
+// reduces to: 1 thread, 0 calls, 2 preemptions
 // Two threads both find the mutex uninitialized, and the second wipes it while the first holds it.
 #include <pthread.h>
 #include <stdatomic.h>

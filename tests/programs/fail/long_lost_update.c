@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 2 threads, 0 calls, 1 preemption
 // cause: falls between
 // compilers: gcc
 // The window of the cause holds thousands of the other thread's events.

@@ -1,5 +1,6 @@
 // fails: deadlock
 // says: waits for a descriptor
+// reduces to: 2 threads, 0 calls, 1 preemption
 // The reader clears the "wake-up sent" flag too late, so the second wake-up is never written.
 #include <assert.h>
 #include <pthread.h>

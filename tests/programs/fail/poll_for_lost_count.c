@@ -1,4 +1,5 @@
 // fails: livelock
+// reduces to: 2 threads, 0 calls, 1 preemption
 // The main thread polls, with a growing back-off, for a count that a lost update keeps short.
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,5 +1,6 @@
 // fails: deadlock
 // says: held by thread
+// reduces to: 1 thread, 0 calls, 1 preemption
 // A reader takes a mutex that a waiting writer holds.
 #include <mutex>
 #include <shared_mutex>

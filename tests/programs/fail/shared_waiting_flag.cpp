@@ -1,4 +1,5 @@
 // fails: deadlock
+// reduces to: 2 threads, 0 calls, 2 preemptions
 // Two waiters share one "someone is waiting" flag, and the first to leave silences the second.
 #include <condition_variable>
 #include <mutex>

@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 1 thread, 0 calls, 0 preemptions
 // options: --early-timeouts
 #include <assert.h>
 #include <pthread.h>

@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 4 threads, 0 calls, 0 preemptions
 // Nearly every schedule fails, and the few that pass must still be found.
 #include <assert.h>
 #include <pthread.h>

@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 1 thread, 0 calls, 0 preemptions
 // options: --spurious-wakeups
 #include <assert.h>
 #include <pthread.h>

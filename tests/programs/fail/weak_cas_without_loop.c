@@ -1,4 +1,5 @@
 // fails: assertion
+// reduces to: 1 thread, 0 calls
 // options: --spurious-cas
 // compilers: gcc
 // Clang's hooks do not say whether a compare-exchange is weak.
