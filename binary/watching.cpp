@@ -32,7 +32,8 @@ std::string real_path(const std::string& path) {
   return ::realpath(path.c_str(), buffer.data()) == nullptr ? path : buffer.data();
 }
 
-/// Returns text such as "libfoo.so.1" also answers to "libfoo.so", "libfoo", "foo" and its path.
+/// Returns whether the name means this library. "libfoo.so.1" also answers to "libfoo.so",
+/// "libfoo", "foo" and its path.
 bool answers_to(const Module& library, const std::string& name) {
   if (name.find('/') != std::string::npos) return real_path(name) == real_path(library.path);
   const auto fits = [&](std::string_view file) {

@@ -13,10 +13,10 @@ struct Pass {
   /// The tests that it is tried on.
   enum Scope : std::uint8_t {
     any,
-    long_or_unmarked,  // those from which few threads and calls can be removed at first
+    long_or_unmarked,  // those that are expensive or mark no calls
     guidable,          // those whose runs are short enough to be followed event by event
     affordable,        // those whose runs are kept whole and cost little
-    thorough,          // the same, with a search near each guide that misses
+    thorough,          // the affordable ones, with a search near each guide that misses
   };
 
   std::string_view name;

@@ -77,26 +77,33 @@ bool ReductionOracle::admits(TestCase& test_case, const Limits& limits) {
   return policy_for(test_case.failing).admits(schedules_, assessment_, test_case, limits);
 }
 
-bool ReductionOracle::lifts(const TestCase& test_case, std::span<const ThreadKey> unpromised,
+bool ReductionOracle::lifts(const TestCase& test_case, std::span<const ThreadKey> non_stress,
                             const Limits& limits) {
   const FailurePolicy::Rules& rules = policy_for(test_case.failing).rules;
-  if (unpromised.empty() || !rules.needs_whole_test) return true;
+  if (non_stress.empty() || !rules.needs_whole_test) return true;
   Plan plan{test_case.scenario, schedule_along(test_case.failing), limits};
   std::erase_if(plan.scenario.removed_threads,
-                [&](ThreadKey thread) { return std::ranges::binary_search(unpromised, thread); });
+                [&](ThreadKey thread) { return std::ranges::binary_search(non_stress, thread); });
   // Their calls may be left out, like any others.
   std::vector<CallRange> calls;
-  for (const ThreadKey thread : unpromised) {
+  for (const ThreadKey thread : non_stress) {
     if (test_case.has_calls()) calls.push_back({thread, 0, UINT32_MAX});
   }
   plan.scenario.remove(std::move(calls));
   // Where the original can fail serially, no rule but this sees that a thread was needed.
   const bool must_be_idle = !passes_serially() && rules.needs_passing_schedule;
-  const Outcome whole =
-      test_case.failing.is_whole() ? executor_.run(plan) : executor_.probe(std::move(plan));
-  return whole.ending == Ending::failed && fails_alike(test_case.failing, whole.run) &&
-         has_ordering_of(whole.run, test_case.failing) &&
-         !(must_be_idle && prepares_for_others(whole.run, unpromised));
+  const auto shows_failure = [&] {
+    const Outcome whole =
+        test_case.failing.is_whole() ? executor_.run(plan) : executor_.run_for_outcome(plan);
+    return whole.ending == Ending::failed && fails_alike(test_case.failing, whole.run) &&
+           has_ordering_of(whole.run, test_case.failing) &&
+           !(must_be_idle && prepares_for_others(whole.run, non_stress));
+  };
+  if (shows_failure()) return true;
+  // A guide cannot tell the further spawns and joins from its own, but choices are not misled.
+  if (!test_case.failing.is_whole()) return false;
+  plan.schedule = exact_schedule(test_case.failing);
+  return shows_failure();
 }
 
 }  // namespace stressmin

@@ -31,9 +31,9 @@ class ReductionOracle {
   /// Returns whether a test that fails in the original way stands, and gives it its passing run.
   bool admits(TestCase& test_case, const Limits& limits);
 
-  /// Returns whether the failure of a test without the `unpromised` threads is also one of the test
-  /// with them.
-  bool lifts(const TestCase& test_case, std::span<const ThreadKey> unpromised,
+  /// Returns whether the failure of a test without the threads in `non_stress` is also one of the
+  /// test with them.
+  bool lifts(const TestCase& test_case, std::span<const ThreadKey> non_stress,
              const Limits& limits);
 
  private:

@@ -26,7 +26,7 @@ constexpr std::uint64_t kWorkWithCalls = 6'000'000'000;
 constexpr std::uint64_t kWorkWithoutCalls = 600'000'000;
 constexpr std::uint64_t kWholeRunsOfWork = 20;
 
-constexpr std::uint64_t kEventsOfADearRun = 1 << 12;
+constexpr std::uint64_t kEventsOfAnExpensiveRun = 1 << 12;
 constexpr std::uint64_t kFewestEventsKept = 1 << 15;
 
 std::uint64_t hash_of(const Candidate& candidate) {
@@ -91,13 +91,13 @@ Limits Reducer::limits_for(std::uint64_t steps) const {
 void Reducer::note_threads(const Run& run) {
   if (run.threads.size() > kMaxLiveThreads) return;
   for (const ThreadRecord& thread : run.threads) {
-    if (thread.role == kNone) unpromised_.insert(thread.key);
+    if (thread.role == kNone) non_stress_.insert(thread.key);
   }
 }
 
 bool Reducer::is_expensive() const {
   const Run& run = best_.failing;
-  return !run.is_whole() || (!best_.has_calls() && run.totals.events > kEventsOfADearRun);
+  return !run.is_whole() || (!best_.has_calls() && run.totals.events > kEventsOfAnExpensiveRun);
 }
 
 void Reducer::record_windows(bool for_a_report) {
@@ -246,9 +246,9 @@ Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
 
 Reducer::CandidateResult Reducer::check_rules(TestCase& test_case, std::uint64_t offered) {
   const bool is_same_test = hash_of(test_case.scenario) == hash_of(best_.scenario);
-  std::vector<ThreadKey> unpromised;
-  std::ranges::set_intersection(test_case.scenario.removed_threads, unpromised_,
-                                std::back_inserter(unpromised));
+  std::vector<ThreadKey> non_stress;
+  std::ranges::set_intersection(test_case.scenario.removed_threads, non_stress_,
+                                std::back_inserter(non_stress));
   const bool removes_threads = test_case.scenario.removed_threads != best_.scenario.removed_threads;
   // With no passing schedule to go by, nothing shows that such a test is still a fair one.
   const bool is_unfounded = removes_threads && !best_.has_calls() &&
@@ -262,7 +262,7 @@ Reducer::CandidateResult Reducer::check_rules(TestCase& test_case, std::uint64_t
     wrong_tests_.insert(offered);
     return CandidateResult::wrong_test;
   }
-  const bool lifts = oracle_.lifts(test_case, unpromised, limits_for(baseline_.steps));
+  const bool lifts = oracle_.lifts(test_case, non_stress, limits_for(baseline_.steps));
   // A run that was stopped has shown nothing.
   return lifts && !executor_.is_out_of_time() ? CandidateResult::taken : CandidateResult::missed;
 }

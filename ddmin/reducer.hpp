@@ -104,7 +104,7 @@ class Reducer {
   Baseline baseline_;
   ReductionOracle oracle_;
   std::uint64_t most_work_;
-  std::set<ThreadKey> unpromised_;  // the threads that are not of a `stress`
+  std::set<ThreadKey> non_stress_;  // the threads that are not of a `stress`
   Complexity complexity_;
 
   std::string pass_;
@@ -112,7 +112,7 @@ class Reducer {
   bool has_all_windows_ = true;
   std::uint64_t candidates_ = 0;
   std::vector<ReductionStep> progress_;
-  std::unordered_set<std::uint64_t> tried_;        // candidates and batch, by hash
+  std::unordered_set<std::uint64_t> tried_;        // candidates and batches, by hash
   std::unordered_set<std::uint64_t> wrong_tests_;  // scenarios that the oracle turned down
   std::uint32_t wrong_in_a_row_ = 0;
   bool found_every_call_needed_ = false;

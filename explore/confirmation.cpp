@@ -19,7 +19,7 @@ std::optional<Plan> refute_presumption(Executor& executor, Plan plan) {
   if (plan.limits.stall >= kLongStall) return std::nullopt;
   plan.limits.stall = kLongStall;
   plan.limits.events = kUnlimited;
-  const Ending ending = executor.probe(plan).ending;
+  const Ending ending = executor.run_for_outcome(plan).ending;
   if (ending == Ending::stopped) {
     throw Error(
         "the time ran out before stressmin could tell whether a thread that keeps yielding or "
@@ -30,7 +30,7 @@ std::optional<Plan> refute_presumption(Executor& executor, Plan plan) {
 
 Outcome run_at(Executor& executor, Plan plan, std::uint64_t pace) {
   plan.scenario.pacing.pace = pace;
-  Outcome outcome = executor.probe(std::move(plan));
+  Outcome outcome = executor.run_for_outcome(std::move(plan));
   if (outcome.ending != Ending::stopped) return outcome;
   throw Error(
       "a run failed when the clock hurried, and the time ran out before stressmin could tell "

@@ -28,7 +28,7 @@ class SearchState {
   [[nodiscard]] const std::vector<ConflictPair>& conflict_pairs() const { return conflict_pairs_; }
   [[nodiscard]] const std::vector<Ordering>& suspicions() const { return suspicions_; }
 
-  /// Returns whether the lead would make some read see what it has never seen.
+  /// Returns whether swapping the pair would make some read see what it has never seen.
   [[nodiscard]] bool promises_new_pair(const ConflictPair& pair) const;
 
   /// Returns the waiting loops that the runs of an exhaustive search have met.

@@ -64,19 +64,19 @@ class Generator final : public Planner {
     for (const Test& test : tests_) waiting_branches_ += test.frontiers[kDeep].branches();
     cursors_.fill(tests_.begin());
     batch_.clear();
-    probes_ = 0;
+    trials_ = 0;
     new_tests_ = 2 + tests_made_ / 4;
     if (!settings_.shape)
-      pool_.begin_batch(probe_runs_ <= runs_ / 4 + 16 ? 2 + tests_made_ / 4 : 0);
+      pool_.begin_batch(trial_runs_ <= runs_ / 4 + 16 ? 2 + tests_made_ / 4 : 0);
   }
 
   bool plan_run(RunRequest& request) override {
     if (!sampler_) request.strategy = strategy::Path{{}, *totals_.preemptions};
-    if (std::optional<GeneratedTest> probe = pool_.next_probe()) {
-      request.scenario = std::make_shared<const Scenario>(probe->scenario(settings_.seed));
+    if (std::optional<GeneratedTest> trial = pool_.next_trial()) {
+      request.scenario = std::make_shared<const Scenario>(trial->scenario(settings_.seed));
       batch_.emplace_back();
-      ++probes_;
-      ++probe_runs_;
+      ++trials_;
+      ++trial_runs_;
       return true;
     }
     const bool is_crowded =
@@ -96,7 +96,7 @@ class Generator final : public Planner {
       const auto* shared = item.as<feedback::Shared>();
       return shared != nullptr && filter_.is_local(shared->location_id);
     });
-    if (run.position < probes_) return pool_.learn(run.position, run.feedback);
+    if (run.position < trials_) return pool_.learn(run.position, run.feedback);
     if (sampler_) sampler_->learn(run);
     const auto& [test, path] = batch_[run.position];
     if (test->runs == 0) return;  // it has been changed since this run was planned
@@ -237,15 +237,15 @@ class Generator final : public Planner {
   Generation totals_;
   std::size_t tests_made_ = 0;
   std::size_t waits_ = 0;
-  std::uint64_t runs_ = 0;  // without the probes
+  std::uint64_t runs_ = 0;  // without the trials
   std::uint64_t deep_runs_ = 0;
-  std::uint64_t probe_runs_ = 0;
+  std::uint64_t trial_runs_ = 0;
 
-  // The batch. Its probes come first.
+  // The batch. Its trials come first.
   std::vector<std::pair<Test*, std::shared_ptr<const Path>>> batch_;
   LocalAccessFilter filter_;
   bool filter_was_wrong_ = false;  // it has let a conflicting step through, and so hidden choices
-  std::size_t probes_ = 0;
+  std::size_t trials_ = 0;
   std::size_t new_tests_ = 0;
   std::size_t waiting_branches_ = 0;
   std::array<std::list<Test>::iterator, 2> cursors_;

@@ -22,34 +22,34 @@ void PrefixPool::begin_batch(std::size_t new_sequences) {
     known_.push_back(std::move(candidate));
     return true;
   });
-  probes_.clear();
+  trials_.clear();
   allowance_ = known_.size() < kLargestPool ? new_sequences : 0;
 }
 
-std::optional<GeneratedTest> PrefixPool::next_probe() {
+std::optional<GeneratedTest> PrefixPool::next_trial() {
   for (Candidate& candidate : candidates_) {
     if (candidate.status != Candidate::Status::fresh || !skip_to_rival(candidate)) continue;
-    probes_.push_back(&candidate);
+    trials_.push_back(&candidate);
     GeneratedTest pair = candidate.test;
     pair.add_object(known_[candidate.compared++].test);
     return pair;
   }
   if (allowance_ == 0 || candidates_.size() >= kMostCandidates) return std::nullopt;
   --allowance_;
-  probes_.push_back(&candidates_.emplace_back(Candidate{{extend()}}));
-  GeneratedTest probe = probes_.back()->test;
+  trials_.push_back(&candidates_.emplace_back(Candidate{{extend()}}));
+  GeneratedTest trial = trials_.back()->test;
   for (std::uint32_t method = 0; method < method_table_.methods.size(); ++method) {
     const generated::Traits traits = method_table_.methods[method];
     if (method_table_.comparison == generated::Comparison::equality && traits.is_const &&
         !traits.takes_object) {
-      probe.observers.push_back({method, 0, scramble(method + 1)});
+      trial.observers.push_back({method, 0, scramble(method + 1)});
     }
   }
-  return probe;
+  return trial;
 }
 
-void PrefixPool::learn(std::size_t probe, std::span<const Feedback> feedback) {
-  Candidate& candidate = *probes_[probe];
+void PrefixPool::learn(std::size_t trial, std::span<const Feedback> feedback) {
+  Candidate& candidate = *trials_[trial];
   const auto* state = find_fact<feedback::PrefixState>(feedback);
   const auto* test = find_fact<feedback::TestIdentity>(feedback);
   bool is_fresh = state != nullptr && test != nullptr;

@@ -10,21 +10,21 @@ namespace stressmin {
 
 /// Sequences of calls that each bring one object into another state, as in section III-A of Nistor,
 /// Luo, Pradel, Gross and Marinov, "Ballerina". A new one is a known one and one more call. A run
-/// of it, a *probe*, shows whether it fails or ends in a known state, and then it is dropped.
+/// of it, a *trial*, shows whether it fails or ends in a known state, and then it is dropped.
 ///
-/// `==` needs both objects in one process, so it takes a further probe for each known sequence.
+/// `==` needs both objects in one process, so it takes a further trial for each known sequence.
 /// The const methods' results tell most states apart before that.
 class PrefixPool {
  public:
   PrefixPool(const MethodTable& method_table, Random& random)
       : method_table_(method_table), random_(random) {}
 
-  /// Settles the last batch's probes, and allows so many new sequences in the next.
+  /// Settles the last batch's trials, and allows so many new sequences in the next.
   void begin_batch(std::size_t new_sequences);
 
-  /// The batch's probes are numbered in the order in which they come from here.
-  std::optional<GeneratedTest> next_probe();
-  void learn(std::size_t probe, std::span<const Feedback> feedback);
+  /// The batch's trials are numbered in the order in which they come from here.
+  std::optional<GeneratedTest> next_trial();
+  void learn(std::size_t trial, std::span<const Feedback> feedback);
 
   /// Returns one object with its prefix. Short ones are likelier.
   GeneratedTest any();
@@ -51,7 +51,7 @@ class PrefixPool {
   Random& random_;
   std::vector<Sequence> known_;
   std::list<Candidate> candidates_;
-  std::vector<Candidate*> probes_;
+  std::vector<Candidate*> trials_;
   std::unordered_set<std::uint64_t> states_;
   std::size_t allowance_ = 0;
 };

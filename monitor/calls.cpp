@@ -79,7 +79,7 @@ std::uint32_t draw_recorded(Thread& self, std::uint32_t fresh) {
 }
 
 std::uint64_t draw_entropy(Thread& self) {
-  return seeded_bits(next_draw(self)) ^ scramble(engine->plan().chance);
+  return seeded_bits(next_draw(self)) ^ scramble(engine->plan().environment_seed);
 }
 
 }  // namespace stressmin

@@ -26,7 +26,7 @@ class Clock {
   /// `duration` from now, or kNever if no program would live to see that.
   [[nodiscard]] Instant after(std::chrono::nanoseconds duration) const;
 
-  /// The time that one step takes.
+  /// Advances the time by one step.
   void tick() { now_ += step_; }
 
   /// Takes the time that a look at the clock takes, and returns what that shows.
@@ -34,7 +34,7 @@ class Clock {
 
   void advance(std::chrono::nanoseconds duration) { now_ += duration; }
 
-  /// Time all but stands still while a thread waits for the processor longer than it really would.
+  /// Steps take no time while a thread waits for the processor longer than it really would.
   void set_held(bool is_held) { step_ = is_held ? Instant() : kStep; }
 
   /// Returns whether a thread sleeps, or has kept looking at the clock.

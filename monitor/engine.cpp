@@ -186,7 +186,7 @@ bool Engine::is_spurious(const Thread& self, bool NondeterminismOptions::*option
                            !self.scopes.hide_from(kEngine) &&
                            scheduler_->choose({OpenChoice::Kind::spurious, 2}, run_) == 1;
   if (is_spurious && recording_.is_active())
-    recording_.note_choice(self, Choice::Kind::spurious, 0);
+    recording_.note_choice(self, Choice::Kind::spurious, 1);
   return is_spurious;
 }
 
@@ -258,16 +258,16 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   if (run_.clock.has_overdue()) [[unlikely]] {
     run_.expire_deadlines();
   }
-  if (run_.totals.events < due_.stop && !SpinDetector::spinning(self) && !self.yielded &&
+  if (run_.totals.events < due_.checkpoint && !SpinDetector::spinning(self) && !self.yielded &&
       !run_.loops.is_in_doubt(self) && !run_.loops.learner.may_be_poll(self) &&
-      (scheduler_->passes_over(self.operation) || scheduler_->take_granted_step())) {
+      (scheduler_->skips_choice_for(self.operation) || scheduler_->take_granted_step())) {
     return open_event(self, 0);
   }
   consult(self, wait_condition, deadline);
 }
 
 void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant deadline) {
-  if (run_.totals.events >= due_.stop) reach_stop(self);
+  if (run_.totals.events >= due_.checkpoint) reach_checkpoint(self);
   const bool is_in_doubt = run_.loops.is_in_doubt(self) || run_.loops.learner.may_be_poll(self);
   const LoopStatus loop = is_in_doubt ? examine_loops(self) : LoopStatus();
   const Point point{self.index, true,
@@ -288,7 +288,7 @@ void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant 
 void Engine::decide_while_blocked(Thread& self) {
   run_.current_can_continue = false;
   run_.clock.tick();
-  if (run_.totals.events >= due_.stop) reach_stop(self);
+  if (run_.totals.events >= due_.checkpoint) reach_checkpoint(self);
   if (run_.clock.has_overdue()) run_.expire_deadlines();
   if (run_.ready.empty() && on_idle_ != nullptr) {
     on_idle_(run_.clock.sleepers().empty()
@@ -320,7 +320,7 @@ void Engine::decide_while_blocked(Thread& self) {
     return scheduler_->accept(due->index, run_) ? due->index : kNone;
   }
   if (point.can_continue && !point.spinning && !point.yielded && !point.waiting &&
-      (scheduler_->passes_over(self.operation) || scheduler_->take_granted_step()))
+      (scheduler_->skips_choice_for(self.operation) || scheduler_->take_granted_step()))
     return self.index;
   const ThreadIndex choice = scheduler_->next(point, run_);
   if (recording_.is_active()) [[unlikely]] {

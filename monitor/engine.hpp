@@ -98,11 +98,12 @@ class Engine {
       ++run_.silent_steps;
       run_.loops.spin.overlook(self);
     } else {
-      if (run_.totals.events >= due_.plain_stop || run_.clock.has_overdue()) return false;
+      if (run_.totals.events >= due_.plain_checkpoint || run_.clock.has_overdue()) return false;
       const std::optional<LocationId> location_id =
           locates_accesses_ ? resolver_.location_id_nearby(caller) : LocationId::none;
-      if (!location_id || !(scheduler_->passes_over({.location_id = *location_id, .kind = kind}) ||
-                            scheduler_->take_granted_step()))
+      if (!location_id ||
+          !(scheduler_->skips_choice_for({.location_id = *location_id, .kind = kind}) ||
+            scheduler_->take_granted_step()))
         return false;
       run_.clock.tick();
       count_event(caller.return_address() % kPageSize);
@@ -208,8 +209,9 @@ class Engine {
   struct Due {
     std::uint64_t review = 0;
     std::uint64_t silent_review = 0;
-    std::uint64_t stop = 0;        // for a review, a cut or the edge of a window
-    std::uint64_t plain_stop = 0;  // the same for `try_plain_access`, or 0 if that must not be used
+    std::uint64_t checkpoint = 0;  // for a review, a cut or the edge of a window
+    std::uint64_t plain_checkpoint =
+        0;  // the same for `try_plain_access`, or 0 if that must not be used
     bool has_handed_on = false;
   };
 
@@ -245,7 +247,7 @@ class Engine {
 
   // This is the work that only some steps do, in engine_reviews.cpp.
   [[gnu::noinline]] LoopStatus examine_loops(Thread& self);
-  [[gnu::noinline]] void reach_stop(Thread& self);
+  [[gnu::noinline]] void reach_checkpoint(Thread& self);
   [[gnu::noinline]] void review_silence(Thread& self);
   void review(Thread& self);
   void adopt(Scheduler& scheduler);

@@ -28,23 +28,24 @@ LoopStatus Engine::examine_loops(Thread& self) {
   }
   if (recording_.is_active() && loop.hang_is_near) {
     recorder()->keeper().keep_ending(run_.totals.events);
-    due_.stop = due_.plain_stop = 0;
+    due_.checkpoint = due_.plain_checkpoint = 0;
   }
   return loop;
 }
 
-void Engine::reach_stop(Thread& self) {
+void Engine::reach_checkpoint(Thread& self) {
   if (run_.totals.events >= run_.plan->limits.events) end(Ending::cut);
   if (run_.totals.events >= due_.review) review(self);
-  due_.stop = std::min(due_.review, run_.plan->limits.events);
+  due_.checkpoint = std::min(due_.review, run_.plan->limits.events);
   if (recording_.is_active()) {
     recording_.follow_windows(self);
     has_listeners_ = recording_.is_on() || analysis_.listener() != nullptr;
-    due_.stop = std::min(due_.stop, recorder()->keeper().next_edge(run_.totals.events));
+    due_.checkpoint = std::min(due_.checkpoint, recorder()->keeper().next_edge(run_.totals.events));
   }
-  if (run_.loops.fairness.is_active()) due_.stop = 0;
-  due_.plain_stop =
-      run_.loops.learner.needs_plain_reads() || scheduler_->wants_stack_hashes() ? 0 : due_.stop;
+  if (run_.loops.fairness.is_active()) due_.checkpoint = 0;
+  due_.plain_checkpoint = run_.loops.learner.needs_plain_reads() || scheduler_->wants_stack_hashes()
+                              ? 0
+                              : due_.checkpoint;
 }
 
 void Engine::review(Thread& self) {

@@ -142,7 +142,7 @@ struct Thread {
   Visibility visibility = Visibility::step;  // of the operation in progress
   bool yielded = false;
   bool has_recorded_memory = false;  // the observer knows where its stack and thread-locals are
-  std::uint8_t loop_analyses = 0;    // Examiner bits
+  std::uint8_t loop_analyses = 0;    // LoopAnalysis bits
   std::uint32_t mutexes = 0;         // how many it holds
   Scopes scopes;
   /// These three describe its last atomic or lock in a quiet scope.

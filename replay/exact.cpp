@@ -13,7 +13,7 @@ class ExactScheduler final : public Scheduler {
       : choices_(choices), later_(choices.size()) {
     for (auto index = static_cast<std::uint32_t>(choices.size()); index-- > 0;) {
       later_[index] = std::exchange(progress_[choices[index].thread].next, index);
-      if (choices[index].kind != Choice::Kind::spurious) progress_[ThreadKey{choices[index].value}];
+      if (choices[index].names_thread()) progress_[ThreadKey{choices[index].value}];
     }
   }
 
@@ -39,12 +39,12 @@ class ExactScheduler final : public Scheduler {
   }
 
   std::uint32_t choose(const OpenChoice& open, const Threads& threads) override {
-    if (open.kind == OpenChoice::Kind::pick) return 0;  // The scenario lists the picks.
-    const bool wakes = open.kind == OpenChoice::Kind::waiter;
-    const Choice::Kind kind = wakes ? Choice::Kind::waiter : Choice::Kind::spurious;
+    const std::optional<Choice::Kind> kind = stored_kind_of(open.kind);
+    if (!kind) return 0;
     const Choice* choice = take_due(threads, [&](const Choice& each) { return each.kind == kind; });
     if (choice == nullptr) return 0;
-    return wakes ? option_waking(open, thread_of(*choice)) : 1;
+    if (choice->names_thread()) return option_waking(open, thread_of(*choice));
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(choice->value, open.options - 1));
   }
 
  private:

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
+#include "trace/choice.hpp"
 #include "trace/identity.hpp"
 
 namespace stressmin {
@@ -32,6 +34,16 @@ constexpr Price price_of(OpenChoice::Kind kind) {
     case OpenChoice::Kind::pick: return Price::pick;
   }
   return Price::nothing;
+}
+
+/// Returns how a trace stores the choice. A pick is stored in the scenario instead.
+constexpr std::optional<Choice::Kind> stored_kind_of(OpenChoice::Kind kind) {
+  switch (kind) {
+    case OpenChoice::Kind::waiter: return Choice::Kind::waiter;
+    case OpenChoice::Kind::spurious: return Choice::Kind::spurious;
+    case OpenChoice::Kind::pick: break;
+  }
+  return std::nullopt;
 }
 
 /// Returns the option that wakes `thread`, or the default if that is not among the waiters.

@@ -106,7 +106,7 @@ class Executor {
   /// Returns whether the user has asked to stop.
   [[nodiscard]] virtual bool interrupted() const { return false; }
 
-  /// Returns every execution so far.
+  /// Returns how many runs have been made.
   [[nodiscard]] virtual std::uint64_t runs() const = 0;
 
   /// Returns how many runs of this length a bounded search may make. `effort` 1 costs about a
@@ -122,7 +122,7 @@ class Executor {
   }
 
   /// Makes a run of which only the outcome matters. It keeps no events, and so is fast.
-  Outcome probe(Plan plan) {
+  Outcome run_for_outcome(Plan plan) {
     plan.windows = {.spans = {}};
     plan.analysis_level = AnalysisLevel::none;
     return run(plan);

@@ -35,8 +35,8 @@ struct Windows {
   std::uint64_t since = 0;
 };
 
-/// Returns all events of a run of this length, or if it is too long for that, its beginning, its
-/// end, and what surrounds the interruptions.
+/// Returns the windows that keep all events of a run of this length, or if it is too long for that,
+/// its beginning, its end, and what surrounds the interruptions.
 Windows windows_for(std::uint64_t events, std::span<const Interruption> interruptions = {});
 
 /// Returns the windows that `run` has.
@@ -59,9 +59,9 @@ struct Plan {
   bool mutates_picks = false;  // draw some of the listed picks afresh, from the scenario's seed
   AnalysisLevel analysis_level = AnalysisLevel::none;
   CoverageOptions coverage_options;
-  bool skips_linearizability_check =
-      false;                 // a generated test fails even where a serial order does too
-  std::uint32_t chance = 0;  // changes entropy, clocks and addresses, but no picks
+  /// A failure of a generated test then stands even if a serial order has it too.
+  bool skips_linearizability_check = false;
+  std::uint32_t environment_seed = 0;  // changes entropy, clocks and addresses, but no picks
   Windows windows;
 };
 

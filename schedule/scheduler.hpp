@@ -126,7 +126,7 @@ class Scheduler {
   [[nodiscard]] bool filters_accesses() const { return filter_ != nullptr; }
 
   /// Returns whether the running thread may take this step with no choice spent on it.
-  [[gnu::always_inline]] bool passes_over(const Operation& operation) {
+  [[gnu::always_inline]] bool skips_choice_for(const Operation& operation) {
     if (filter_ == nullptr) return false;
     const bool passes = is_plain_access(operation.kind)
                             ? filter_->is_local(operation.location_id) &&

@@ -72,7 +72,7 @@ bool Session::is_rebuilt_since(const Trace& trace) {
   // Only the loader knows which file it takes for a library now.
   Plan start{trace.scenario, {strategy::Exact()}, trace.limits};
   start.limits.events = 0;
-  const std::vector<Module> loaded = executor_.probe(start).run.modules;
+  const std::vector<Module> loaded = executor_.run_for_outcome(start).run.modules;
   return std::ranges::any_of(trace.run.modules, [&](const Module& module) {
     if (!is_library(module)) return false;
     const auto now = std::ranges::find(loaded, file_name(module.path),
@@ -196,7 +196,7 @@ std::vector<Declaration> Session::find_open_parameters() {
   const std::vector<Parameter>& given = options_.settings.setting.parameters;
   Plan plan{{.parameters = given}, {strategy::Serial()}, options_.limits};
   plan.limits.events = 64 * kMostEventsKept;
-  const Run run = executor_.probe(std::move(plan)).run;
+  const Run run = executor_.run_for_outcome(std::move(plan)).run;
   for (const Parameter& parameter : given) {
     if (std::ranges::count(run.declarations, parameter.name, &Declaration::name) == 0)
       listener_.on_warning(warning::parameter_is_unused(title(), parameter.name));

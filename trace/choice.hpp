@@ -15,7 +15,8 @@ namespace stressmin {
 /// A choice is placed by its thread's own steps. It therefore stays where it is when other choices
 /// or other threads are removed.
 struct Choice {
-  /// Trace files store these numbers: add new kinds at the end.
+  /// Trace files store these numbers: add a new kind at the end, and make it kLastKind. Its value
+  /// is the number of the option.
   enum class Kind : std::uint8_t {
     preemption,  // value: the key of the thread that runs next
     successor,   // likewise, where the switch is free; it may be the thread's own key
@@ -24,7 +25,10 @@ struct Choice {
     spurious,
   };
 
+  static constexpr Kind kLastKind = Kind::spurious;
+
   [[nodiscard]] bool chooses_thread() const { return kind <= Kind::timeout; }
+  [[nodiscard]] bool names_thread() const { return kind <= Kind::waiter; }
   bool operator==(const Choice&) const = default;
 
   ThreadKey thread = ThreadKey::main;

@@ -74,9 +74,7 @@ bool is_consistent(const Run& run) {
            optional_index(access.call_stack, run.call_stacks);
   };
   const auto gap_fits = [&](const Gap& gap) { return gap.before <= run.events.size(); };
-  const auto choice_fits = [](const Choice& choice) {
-    return choice.kind <= Choice::Kind::spurious;
-  };
+  const auto choice_fits = [](const Choice& choice) { return choice.kind <= Choice::kLastKind; };
   using std::ranges::all_of;
   return all_of(run.gaps, gap_fits) && std::ranges::is_sorted(run.gaps, {}, &Gap::before) &&
          all_of(run.choices, choice_fits) &&

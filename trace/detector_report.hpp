@@ -12,7 +12,7 @@ struct DetectorReport {
     race,            // two accesses that nothing orders
     witnessed_race,  // two accesses that were about to happen at the same moment
     doubtful_race,   // the same as the first, but a library's unseen atomics may order them
-    race_of_moves,   // likewise, but machine code does not show whether the two are atomic
+    race_of_moves,   // unordered, but machine code does not show whether the two are atomic
     lockset,
     atomicity,
     lock_order,

@@ -14,7 +14,7 @@ struct Member {
   std::string_view strategy;
   double early_share;
   double late_share;
-  bool passes_over_all_threads = false;  // at every choice
+  bool scans_all_threads = false;  // at every choice
 };
 
 /// The members come in the order of their first turns. What needs nothing learned comes first.
@@ -60,7 +60,7 @@ class Portfolio final : public Planner {
     total_ = 0;
     for (Arm& arm : arms_) {
       arm.weight *= (1 / shares + arm.yield() / yields);
-      if (arm.member.passes_over_all_threads) arm.weight *= affordable_share();
+      if (arm.member.scans_all_threads) arm.weight *= affordable_share();
       total_ += arm.weight;
     }
   }

@@ -21,7 +21,7 @@ class OrderedScheduler final : public Scheduler {
   OrderedScheduler(const Plan& plan, const strategy::Ordered& ordered)
       : calls_(ordered.calls),
         most_sleeps_(2 * plan.limits.idle_jumps()),
-        lets_others_settle_(plan.chance % 2 == 1) {}
+        lets_others_settle_(plan.environment_seed % 2 == 1) {}
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
     spins_ += point.spinning ? 1 : 0;

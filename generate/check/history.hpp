@@ -53,8 +53,8 @@ struct History {
   bool has_model;
   std::uint32_t size;
   std::uint32_t clock;
-  std::uint64_t setting;  // a hash of all that was picked before the first call
-  std::uint64_t state;    // after the prefix: its hash, or whether the two objects are equal
+  std::uint64_t initial_picks;  // a hash of all that was picked before the first call
+  std::uint64_t state;          // after the prefix: its hash, or whether the two objects are equal
   std::array<Method, kMostMethods> methods;
   std::array<HistoryCall, kMostCalls> entries;  // in the order in which they began
 };

@@ -14,11 +14,11 @@ constexpr std::uint32_t kRepeatsBeforeAnAlarm = 8;
 constexpr std::size_t kMostOptionalCalls = 10;
 
 const Execution& execute(const Execution& run, const Order& order, const SerialRunner& serially,
-                         std::uint32_t chance = 0) {
+                         std::uint32_t environment_seed = 0) {
   std::vector<CallTag> tags;
   tags.reserve(order.size());
   for (const std::size_t call : order) tags.push_back(run.calls[call].tag);
-  return serially(tags, chance);
+  return serially(tags, environment_seed);
 }
 
 /// Walks through the orders of some of a run's calls that keep its real-time order, the likeliest
@@ -173,8 +173,9 @@ class LinearizabilityChecker {
   std::optional<CheckResult> find_unsteady_call(std::uint32_t repeats) {
     if (repeats == 0) return std::nullopt;
     const std::vector<HistoryCall> first = execute(run_, closest_, serially_).calls;
-    for (std::uint32_t chance = 1; chance <= repeats; ++chance) {
-      const std::vector<HistoryCall>& again = execute(run_, closest_, serially_, chance).calls;
+    for (std::uint32_t environment_seed = 1; environment_seed <= repeats; ++environment_seed) {
+      const std::vector<HistoryCall>& again =
+          execute(run_, closest_, serially_, environment_seed).calls;
       for (std::size_t i = 0; i < std::min({first.size(), again.size(), closest_.size()}); ++i) {
         if (first[i].has_ended() && again[i].has_ended() && first[i].digest != again[i].digest) {
           return CheckResult{CheckResult::Kind::unsteady, closest_[i], {first[i], again[i]}};

@@ -33,7 +33,7 @@ struct Execution {
 /// Makes the calls with these tags one by one. A `chance` other than 0 changes all that the results
 /// should not depend on. What it returns is good until it is called again.
 using SerialRunner =
-    std::function<const Execution&(std::span<const CallTag>, std::uint32_t chance)>;
+    std::function<const Execution&(std::span<const CallTag>, std::uint32_t environment_seed)>;
 
 struct CheckResult {
   enum class Kind : std::uint8_t {

@@ -96,7 +96,7 @@ void send_to_generator(const SerialOracle::Subject& subject, const Execution& ru
   // The first run of a test says what the test is. Under a sampler, any run may be the first.
   const auto* path = subject.plan.schedule.as<strategy::Path>();
   if (path == nullptr || path->decisions.empty()) {
-    sink.write(feedback::TestIdentity{mix(subject.history.setting, hash_of_calls(run))});
+    sink.write(feedback::TestIdentity{mix(subject.history.initial_picks, hash_of_calls(run))});
     std::uint64_t appearance = 0;
     bool is_sound = run.history_end == HistoryEnd::passed;
     for (const HistoryCall& call : run.calls) {
@@ -150,8 +150,8 @@ Outcome SerialOracle::check(const Subject& subject, Outcome outcome, const Runne
   const std::uint64_t test = mix(hash_of(plan.scenario) + plan.limits.stall,
                                  hash_text(subject.test) + (plan.mutates_picks ? 1 : 0));
   const SerialRunner serially = [&](std::span<const CallTag> order,
-                                    std::uint32_t chance) -> const Execution& {
-    return execute(plan, test, order, chance, runner);
+                                    std::uint32_t environment_seed) -> const Execution& {
+    return execute(plan, test, order, environment_seed, runner);
   };
   const CheckResult result =
       run.calls.empty() ? CheckResult() : check_linearizability(run, serially);
@@ -190,16 +190,16 @@ Outcome SerialOracle::check(const Subject& subject, Outcome outcome, const Runne
 }
 
 const Execution& SerialOracle::execute(const Plan& plan, std::uint64_t test,
-                                       std::span<const CallTag> order, std::uint32_t chance,
-                                       const Runner& runner) {
-  std::uint64_t key = mix(test, chance);
+                                       std::span<const CallTag> order,
+                                       std::uint32_t environment_seed, const Runner& runner) {
+  std::uint64_t key = mix(test, environment_seed);
   for (const CallTag call : order) key = mix(key, static_cast<std::uint64_t>(call));
   if (const auto known = cache_.find(key); known != cache_.end()) return known->second;
   Plan serial{.scenario = plan.scenario,
               .schedule = {strategy::Ordered{{order.begin(), order.end()}}},
               .limits = plan.limits,
               .mutates_picks = plan.mutates_picks,
-              .chance = chance};
+              .environment_seed = environment_seed};
   serial.limits.races_fail_test = false;
   serial.limits.events = kUnlimited;  // the reducer's own limit must not change a verdict
   serial.scenario.pacing = {.turn = Pacing::kEndlessTurn};  // the order says whose turn it is

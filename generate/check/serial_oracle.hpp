@@ -37,7 +37,7 @@ class SerialOracle {
 
  private:
   const Execution& execute(const Plan& plan, std::uint64_t test, std::span<const CallTag> order,
-                           std::uint32_t chance, const Runner& runner);
+                           std::uint32_t environment_seed, const Runner& runner);
 
   std::unordered_map<std::uint64_t, Execution> cache_;
   std::size_t cached_calls_ = 0;

@@ -122,7 +122,7 @@ void make_call(Thread& self, CallId id, Phase phase, Caller caller) {
              caller, true);
   self.call.has_own_seed = true;
   self.call.is_stress_body = false;  // so a STRESS_CALL in the method only labels
-  engine->let_pass(plan.chance * kTimePerChance);
+  engine->let_pass(plan.environment_seed * kTimePerChance);
   if (history.size == History::kMostCalls) reject_argument("a generated test has too many calls");
   const std::uint32_t method =
       draw_pick(self, static_cast<std::uint32_t>(test_state->methods.size()));
@@ -179,7 +179,7 @@ void take_state(const detail::Comparer& comparer) {
 }
 
 void add_picks_to_setting(const Thread& self) {
-  run_setup.history->setting = mix(run_setup.history->setting, self.call.picks);
+  run_setup.history->initial_picks = mix(run_setup.history->initial_picks, self.call.picks);
 }
 
 }  // namespace
@@ -212,7 +212,7 @@ bool open_generated_test(const ErasedMethod* methods, std::size_t count, const C
   history.has_model = has_model;
   history.clock = 0;
   history.state = 0;
-  history.setting = engine->heap().reuses_at_once() ? 1 : 0;
+  history.initial_picks = engine->heap().reuses_at_once() ? 1 : 0;
   test_state->methods = {methods, count};
 
   test_state->takes_objects = std::ranges::any_of(test_state->methods, &ErasedMethod::takes_object);
@@ -226,8 +226,8 @@ bool open_generated_test(const ErasedMethod* methods, std::size_t count, const C
   if (run_setup.sink != nullptr && generated::objects_of(plan.scenario) == nullptr)
     describe_methods(test_state->methods, comparer);
   // A result that is made of an address must show up as one that varies.
-  if (plan.chance != 0)
-    engine->heap().allocate(plan.chance * Heap::kAlignment, Heap::kAlignment, false, {});
+  if (plan.environment_seed != 0)
+    engine->heap().allocate(plan.environment_seed * Heap::kAlignment, Heap::kAlignment, false, {});
   return has_model && plan.schedule.as<strategy::Ordered>() != nullptr;
 }
 

@@ -38,7 +38,7 @@ struct SharedChannel {
   std::uint64_t runs_aside;  // the serial runs that checking generated tests has taken
   std::uint64_t steps_done;  // by the runs before `next_run`
   bool in_run;
-  bool reached;      // by run `next_run`
+  bool reached;      // Run `next_run` has reached the batch's goal.
   bool was_stopped;  // that run, whose outcome is then in `message`
 
   bool awaits_check;  // the run's outcome is in `message`, for the server to check
@@ -50,8 +50,9 @@ struct SharedChannel {
   std::size_t steps;  // one more than the events, while `last_step` is not among them
 
   ByteLog message;  // the request, and then the outcome of a recorded run
-  ByteLog notes;  // the watch, all that a recording has but its events, or the stacks that a batch
-                  // has learned
+  /// Depending on the request, this holds what is to be watched, all of a recording but its events,
+  /// or the stacks that a batch has learned.
+  ByteLog notes;
   Log<Event> events;
   Log<Choice> choices;
   Log<Feedback> feedback;

@@ -99,8 +99,8 @@ void work(SharedChannel& channel, Request& request) {
     restorer.note(outcome);
     if (channel.runs_done == 0 && has_opened_unwatched_library())
       channel.status.raise(Notice::other_library);
-    // The last words of a test that failed. The lock may belong to a thread that will never run
-    // again.
+    // What the test has printed is flushed without the lock of stdout, which may belong to a thread
+    // that will never run again.
     if (!is_batch) ::fflush_unlocked(stdout);
     if (outcome.ending == Ending::passed && !selected_test_ran()) {
       outcome = {.ending = Ending::unsupported,
@@ -120,7 +120,7 @@ void work(SharedChannel& channel, Request& request) {
     }
     account_for_run(channel, request, outcome);
   } while (has_runs_left(channel, request) && restorer.renew());
-  // Unwinding is costly, so the server hands what it has shown on to later workers.
+  // Unwinding is costly, so the server passes the stacks that were learned here to later workers.
   const std::span<const char> stacks = engine->resolver().call_stacks().learned_nodes();
   if (is_batch && is_intact && stacks.size() > known_stacks && !engine->modules().changed())
     channel.notes.append(stacks);

@@ -30,10 +30,10 @@ seconds origin_of(clockid_t clock) {
     case CLOCK_REALTIME_COARSE:
     case CLOCK_TAI:
       return kFirstDate + seconds(engine->plan().scenario.seed % kDates) +
-             engine->plan().chance * 25h;
+             engine->plan().environment_seed * 25h;
     case CLOCK_PROCESS_CPUTIME_ID:
     case CLOCK_THREAD_CPUTIME_ID: return 0s;
-    default: return kUptime + engine->plan().chance * 25h;
+    default: return kUptime + engine->plan().environment_seed * 25h;
   }
 }
 

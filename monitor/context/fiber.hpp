@@ -20,7 +20,8 @@ class Fiber {
   /// Makes a fiber that will call `entry(argument)`, which must not return.
   Fiber(Stack stack, std::uintptr_t thread_pointer, void (*entry)(void*), void* argument);
 
-  /// Returns the operating system's thread. Must be called on it before any other fiber is made.
+  /// Returns the fiber of the system thread itself. Call it on that thread before any other fiber
+  /// is made.
   static Fiber home();
 
   /// Leaves the running fiber for this one. Returns when that is resumed in turn.

@@ -17,7 +17,8 @@ namespace stressmin {
 /// interrupted. But while threads work until some time has come, turns are short, since the clock
 /// may hurry only after a *round*, in which every thread has been served.
 ///
-/// All of this depends on the events alone, so it is no part of a run's choices.
+/// All of this depends on the events alone, so a replay needs no choice for it. The early switches
+/// are recorded for the reducer.
 class Fairness {
  public:
   struct RunView {

@@ -41,7 +41,8 @@ class LoopMonitor {
     return thread.loop_analyses != 0 || spin.is_suspicious();
   }
 
-  /// The run has had so many events, and so many steps with the silent ones.
+  /// Classifies the thread's loop. `steps` counts the run's silent steps too, and `events` does
+  /// not.
   [[gnu::noinline]] LoopStatus examine(Thread& self, bool can_continue, std::uint64_t events,
                                        std::uint64_t steps);
 

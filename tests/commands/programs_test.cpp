@@ -131,7 +131,9 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   EXPECT_EQ(reduced.text("/schedule_dependent"), "true");
   ASSERT_NE(wanted("reduces to"), "") << "a faulty program has to state its reduced size";
   EXPECT_TRUE(reduced.size().starts_with(wanted("reduces to"))) << reduced;
-  EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
+  if (!wanted("cause").empty()) {
+    EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
+  }
   expect_location(reduced);
   expect_replay("trace.min.bin", reduced);
 

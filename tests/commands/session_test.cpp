@@ -17,7 +17,7 @@ TEST(Session, SearchesMinimizesAndReplaysWithoutACommandLine) {
   ASSERT_EQ(traces.size(), 1U);
 
   const Trace reduced = session.minimize(traces.front(), session.usual_budget()).trace;
-  EXPECT_EQ(size_of(reduced.run).threads, 2U);
+  EXPECT_EQ(size_of(reduced.run).preemptions, 1U);
   const Session::Reproduction again = session.reproduce(reduced);
   ASSERT_TRUE(again.trace);
   EXPECT_FALSE(again.retest);

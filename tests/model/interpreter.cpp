@@ -176,7 +176,7 @@ class Interpreter final : public Threads, public Observer {
   ThreadIndex decide() {
     const Point point{.thread = running_, .can_continue = enabled(running_)};
     if (point.can_continue &&
-        (scheduler_->passes_over(pending(running_)) || scheduler_->take_granted_step()))
+        (scheduler_->skips_choice_for(pending(running_)) || scheduler_->take_granted_step()))
       return running_;
     const ThreadIndex next = scheduler_->next(point, *this);
     if (next != kNone && next != default_choice(point, *this)) {

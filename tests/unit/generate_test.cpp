@@ -23,12 +23,13 @@ class Counting : public ::testing::Test {
 
   CheckResult rule() {
     return check_linearizability(
-        run_, [&](std::span<const CallTag> order, std::uint32_t chance) -> const Execution& {
-          orders_ += chance == 0 ? 1 : 0;
+        run_,
+        [&](std::span<const CallTag> order, std::uint32_t environment_seed) -> const Execution& {
+          orders_ += environment_seed == 0 ? 1 : 0;
           serial_.calls.assign(order.size(), {});
           for (std::uint32_t i = 0; i < order.size(); ++i) {
             serial_.calls[i] = {{2 * i + 1, 2 * i + 2}, order[i]};
-            serial_.calls[i].digest = i + 1 + (is_unsteady_ ? chance : 0);
+            serial_.calls[i].digest = i + 1 + (is_unsteady_ ? environment_seed : 0);
           }
           return serial_;
         });

@@ -1,5 +1,5 @@
 // fails: memory
-// says: 8 bytes, allocated by the main thread at use_after_free.c:28, freed by
+// says: 8 bytes, allocated by the main thread at use_after_free.c:29, freed by
 // reduces to: 1 thread, 0 calls, 1 preemption
 #include <pthread.h>
 #include <stdatomic.h>
