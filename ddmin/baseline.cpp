@@ -13,11 +13,29 @@ constexpr std::uint64_t kLastCut = 1 << 28;
 /// A test that is longer than this is not run again only to put its waits to the test.
 constexpr std::uint64_t kLongestToRepeat = 1 << 26;
 
+/// Returns the places at which threads of the run yield.
+std::vector<Poll> yields_of(const Run& run) {
+  constexpr std::uint64_t kPage = 4096;
+  std::vector<Poll> yields;
+  for (const Event& event : run.events) {
+    if (event.kind != EventKind::yield || event.call_stack == kNone) continue;
+    const CallStack& stack = run.call_stacks[event.call_stack];
+    if (stack.frames.empty()) continue;
+    const Poll poll{
+        .stack_hash = stack.stack_hash,
+        .instruction = static_cast<std::uint16_t>((stack.frames.front().offset + 1) % kPage),
+        .kind = EventKind::yield};
+    if (std::ranges::count(yields, poll) == 0) yields.push_back(poll);
+  }
+  return yields;
+}
+
 class BaselineFinder {
  public:
   BaselineFinder(Executor& executor, const TestCase& test_case, const Limits& limits)
       : executor_(executor),
         failing_steps_(test_case.failing.totals.events),
+        yields_(yields_of(test_case.failing)),
         plan_{test_case.scenario, {strategy::Exact()}, limits} {
     plan_.windows = {
         .spans = {
@@ -27,6 +45,12 @@ class BaselineFinder {
   Baseline find() {
     Outcome patient = run(Pacing::kEndlessTurn, {}, first_cut());
     if (patient.ending != Ending::cut) return accept(std::move(patient), {});
+
+    // If the test is far shorter when its threads give way at their yields, those loops are waits.
+    if (!yields_.empty()) {
+      Outcome polite = run(Pacing::kEndlessTurn, yields_, first_cut() / 4);
+      if (polite.ending == Ending::passed) return accept(std::move(polite), yields_);
+    }
 
     const std::uint64_t last_cut = std::max(kLastCut, 4 * failing_steps_);
     Outcome fair = run(Pacing::kLongTurn, {}, last_cut);
@@ -80,6 +104,7 @@ class BaselineFinder {
 
   Executor& executor_;
   std::uint64_t failing_steps_;
+  std::vector<Poll> yields_;
   Plan plan_;
 };
 

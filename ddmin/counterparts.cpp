@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include "trace/frames.hpp"
 
 namespace stressmin {
 namespace {
@@ -21,7 +22,8 @@ std::optional<std::uint64_t> source_distance(const Run& a, const Event& in_a, co
   if (in_a.call_stack == kNone || in_b.call_stack == kNone) return std::nullopt;
   const std::vector<SourceLine>& first = a.call_stacks[in_a.call_stack].source;
   const std::vector<SourceLine>& second = b.call_stacks[in_b.call_stack].source;
-  if (first.empty() || second.empty() || first.front().function != second.front().function)
+  if (first.empty() || second.empty() ||
+      unqualified(first.front().function) != unqualified(second.front().function))
     return std::nullopt;
   const auto [low, high] = std::minmax(first.front().line, second.front().line);
   return high - low + (in_a.kind == in_b.kind ? 0 : kLinesForAnotherKind);
@@ -52,6 +54,7 @@ std::vector<HoldPoint> counterparts_of_stops(const Run& old, const Run& rebuilt)
     }
   }
   std::vector<HoldPoint> points;
+  points.reserve(distances.size());
   for (const auto& [stack_hash, distance] : distances)
     points.push_back({stack_hash, kArrivalsAtACounterpart});
   std::ranges::stable_sort(points, {},

@@ -15,6 +15,7 @@ struct Pass {
     any,
     long_or_unmarked,  // those that are expensive or mark no calls
     guidable,          // those whose runs are short enough to be followed event by event
+    unguidable,        // all others
     affordable,        // those whose runs are kept whole and cost little
     thorough,          // the affordable ones, with a search near each guide that misses
   };
@@ -29,10 +30,11 @@ struct Pass {
 constexpr auto kPasses = std::to_array<Pass>({
     {"windows", build_windows, Pass::long_or_unmarked},
     {"late calls", remove_late_calls, Pass::any},
-    {"choices", remove_choices, Pass::any},
+    {"choices", remove_choices, Pass::unguidable},
     {"threads", remove_threads, Pass::any},
     {"calls", remove_calls},
     {"preemptions", remove_preemptions, Pass::guidable},
+    {"choices", remove_choices, Pass::guidable},
     {"merge threads", merge_threads},
     {"prefix", move_calls_to_prefix},
     {"observers", move_calls_to_observers},
@@ -57,13 +59,17 @@ constexpr auto kPassesOfThePaper = std::to_array<Pass>({
 bool applies(const Pass& pass, const Reducer& reducer) {
   if (pass.scope == Pass::long_or_unmarked)
     return reducer.is_expensive() || !reducer.best().has_calls();
-  if (pass.scope == Pass::guidable && reducer.best().failing.totals.events <= kLongestToGuide)
-    return true;
+  const bool is_guidable = reducer.best().failing.totals.events <= kLongestToGuide;
+  if (pass.scope == Pass::unguidable) return !is_guidable;
+  if (pass.scope == Pass::guidable && is_guidable) return true;
   return pass.scope == Pass::any || !reducer.is_expensive();
 }
 
 /// The paper gives its random baseline as many runs as guided execution took: 29 to 341.
 constexpr std::uint64_t kDefaultRandomCandidates = 100;
+
+/// The search that checks a cause may take this part of the reduction's own work.
+constexpr std::uint64_t kShareOfACheck = 5;
 
 void run_to_fixed_point(Reducer& reducer, std::span<const Pass> passes) {
   for (std::size_t next = 0; next < passes.size() && !reducer.must_stop();) {
@@ -135,9 +141,10 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
   if (options.algorithm == Algorithm::full && schedule_dependent && policy.rules.has_cause &&
       !executor.is_out_of_time() && reducer.candidates() < options.candidates) {
-    reduction.cause = find_cause(executor, reducer.oracle(), best, reducer.limits());
+    reduction.cause = find_cause(executor, reducer.oracle(), best, reducer.limits(),
+                                 reducer.work() / kShareOfACheck);
+    if (!reduction.cause && !executor.is_out_of_time()) notes.emplace_back(note::NoCause());
   }
-  if (reduction.cause) executor.annotate(reduction.cause->passing);
   if (best.failing.is_whole()) {
     // A long run has been replayed for its windows already.
     const ScopedDeadline unstoppable(executor, std::nullopt);

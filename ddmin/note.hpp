@@ -27,13 +27,16 @@ struct NoPassingRunEnded {
 
 struct NoMarkedCalls {};
 
+/// No ordering was even a candidate for the cause.
+struct NoCause {};
+
 /// The smaller tests fail in serial orders, as they do if a check compares with a fixed total.
 struct SmallerTestsAreWrong {};
 
 }  // namespace note
 
-using ReductionNote =
-    std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
-                 note::NoPassingRunEnded, note::NoMarkedCalls, note::SmallerTestsAreWrong>;
+using ReductionNote = std::variant<note::StoppedEarly, note::WrongUnderEverySchedule,
+                                   note::NoPassingSchedule, note::NoPassingRunEnded,
+                                   note::NoMarkedCalls, note::NoCause, note::SmallerTestsAreWrong>;
 
 }  // namespace stressmin

@@ -62,7 +62,10 @@ std::optional<Run> OtherSchedules::find_passing_run(const TestCase& test_case, c
                                                     std::uint64_t effort) {
   const std::uint64_t events = test_case.failing.totals.events;
   const std::uint64_t fewest = events > kMostEventsKept ? 2 : 8;
-  for (const Strategy& each : {Strategy(strategy::Serial()), Strategy(strategy::Sampled())}) {
+  // Under fixed priorities, a thread and those that serve it can run to its end before another
+  // begins.
+  for (const Strategy& each : {Strategy(strategy::Serial()), Strategy(strategy::Sampled()),
+                               Strategy(strategy::Sampled{Sampler::pct})}) {
     Batch batch{.plan = plan_for(test_case, {each}, limits),
                 .goal = is_long_ ? Batch::Goal::pass_so_far : Batch::Goal::pass,
                 .count = std::max(executor_.affordable_runs(events, effort), fewest)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "explore/race_groups.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -62,6 +63,9 @@ void ReportCollector::add(const Run& run) {
     } else if (report.kind > reports_[entry->second].kind) {
       reports_[entry->second] = std::move(report);  // the same race, but witnessed
     }
+    explanations_.resize(reports_.size());
+    for (std::string& key : explanations_of(run, detected))
+      explanations_[entry->second].push_back(std::move(key));
   }
 }
 
@@ -77,7 +81,7 @@ void ReportCollector::describe(Executor& executor, Summary& summary) {
     executor.annotate(run);
     add(run);
   }
-  summary.detector_reports = reports_;
+  summary.detector_reports = grouped_by_explanation(reports_, explanations_);
   std::stable_partition(summary.detector_reports.begin(), summary.detector_reports.end(),
                         [](const ResolvedReport& report) { return is_race(report.kind); });
   summary.has_more_detector_reports = !std::ranges::all_of(seen_, is_described);

@@ -22,7 +22,8 @@ class ReportCollector {
   /// Takes the reports of an annotated run.
   void add(const Run& run);
 
-  /// Puts each report into the summary, once for each set of source lines, races first.
+  /// Puts each report into the summary, once for each set of source lines, races first. Races with
+  /// one explanation are one report.
   void describe(Executor& executor, Summary& summary);
 
  private:
@@ -40,6 +41,7 @@ class ReportCollector {
   std::set<std::uint64_t> described_;
   std::vector<FirstRun> first_runs_;
   std::vector<ResolvedReport> reports_;
+  std::vector<std::vector<std::string>> explanations_;  // of each of those
   std::map<std::string, std::size_t> by_lines_;
 };
 

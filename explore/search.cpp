@@ -10,6 +10,7 @@
 #include "explore/report_collector.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
+#include "trace/sameness.hpp"
 
 namespace stressmin {
 namespace {
@@ -64,6 +65,11 @@ class Search {
   }
 
  private:
+  struct KnownFailure {
+    Failure failure;
+    std::set<std::string> stuck_places;
+  };
+
   /// Returns whether the search goes on.
   bool run_batch(Batch& batch) {
     for (std::uint64_t first = batch.first, end = first + batch.count; first < end;) {
@@ -147,9 +153,11 @@ class Search {
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
     if (is_refuted(batch, plan, outcome)) return std::nullopt;
-    const Failure& failure = *outcome.run.failure;
-    const auto same = std::ranges::find_if(failures_, [&](const Failure& known) {
-      return !is_new && (same_failure(known, failure) || same_failure(failure, known));
+    if (!outcome.run.failure->waiters.empty()) executor_.annotate(outcome.run);
+    const KnownFailure found{*outcome.run.failure, stuck_places(outcome.run)};
+    const auto same = std::ranges::find_if(failures_, [&](const KnownFailure& known) {
+      return !is_new && known.stuck_places == found.stuck_places &&
+             same_failure(known.failure, found.failure);
     });
     const auto index = static_cast<std::size_t>(same - failures_.begin());
     if (same != failures_.end()) {
@@ -158,7 +166,7 @@ class Search {
     }
     occurrences_.push_back(1);
     if (failures_.empty()) found_by_ = batches_.strategy_of(run);
-    failures_.push_back(failure);
+    failures_.push_back(found);
     executor_.annotate(outcome.run);
     reports_found_.add(outcome.run);
     options_.on_finding(confirm(executor_, plan, std::move(outcome.run)));
@@ -189,7 +197,7 @@ class Search {
   BatchPlanner batches_;
   ReportCollector reports_found_;
   CoverageLog coverage_;
-  std::vector<Failure> failures_;
+  std::vector<KnownFailure> failures_;
   std::vector<std::uint64_t> occurrences_;
   std::unordered_map<std::uint64_t, std::size_t> signatures_;
   std::unordered_set<std::uint64_t> fatal_methods_;

@@ -40,6 +40,7 @@ struct ResolvedReport {
 
   DetectorReport::Kind kind = DetectorReport::Kind::race;
   std::vector<Access> accesses;
+  std::vector<ResolvedReport> related;  // further races that the same missing ordering explains
 };
 
 /// What a search tried, and what it saw apart from failures.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,11 @@ struct Cluster {
   };
 
   std::string test;
-  std::string kind;                  // "deadlock", "wrong result", "std::out_of_range", ...
-  std::vector<std::string> methods;  // sorted
-  std::vector<Member> members;       // the smallest first
-  std::uint64_t failures = 0;        // a search saves one trace for many failing runs
+  std::string kind;                    // "deadlock", "wrong result", "std::out_of_range", ...
+  std::vector<std::string> methods;    // sorted
+  std::set<std::string> stuck_places;  // of a hang in which no call is marked
+  std::vector<Member> members;         // the smallest first
+  std::uint64_t failures = 0;          // a search saves one trace for many failing runs
 };
 
 struct Clustering {

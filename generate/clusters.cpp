@@ -6,6 +6,7 @@
 
 #include "generate/check/executing.hpp"
 #include "trace/names.hpp"
+#include "trace/sameness.hpp"
 
 namespace stressmin {
 namespace {
@@ -48,9 +49,10 @@ bool Clusterer::add(const Trace& trace, const std::string& path, std::uint64_t f
   const Program& program = trace.program;
   Cluster key{program.test.empty() ? std::string(file_name(program.path)) : program.test,
               kind_of(*trace.run.failure), methods_of(trace.run)};
+  if (key.methods.empty()) key.stuck_places = stuck_places(trace.run);
   auto cluster = std::ranges::find_if(clusters_, [&](const Cluster& known) {
-    return std::tie(known.test, known.kind, known.methods) ==
-           std::tie(key.test, key.kind, key.methods);
+    return std::tie(known.test, known.kind, known.methods, known.stuck_places) ==
+           std::tie(key.test, key.kind, key.methods, key.stuck_places);
   });
   if (cluster == clusters_.end()) cluster = clusters_.insert(cluster, std::move(key));
   cluster->members.push_back({path, size_of(trace.run), *trace.run.failure});

@@ -96,8 +96,10 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
   const bool is_word =
       operation.size <= sizeof(std::uint64_t) && (operation.size & (operation.size - 1)) == 0;
   store_result(self, 0, is_word ? operation.size : 0, 0);
-  if (recording_.is_on() && !self.is_silent() && is_word) {
-    if (operation.kind == EventKind::write) {
+  if (recording_.is_on() && !self.is_silent()) {
+    if (!is_word) {
+      recorder()->event().value = operation.size;
+    } else if (operation.kind == EventKind::write) {
       recorder()->read_value_later();
     } else {
       recorder()->event().value = cpu::peek(operation.address, operation.size);

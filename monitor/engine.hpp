@@ -86,7 +86,7 @@ class Engine {
   [[gnu::always_inline]] bool try_plain_access(Thread& self, EventKind kind, const void* address,
                                                std::size_t size, Caller caller) {
     if (has_listeners_ || self.scopes.hide_from(kEngine) || is_near_overflow(self, caller) ||
-        !run_.heap.is_usable(address, size))
+        !run_.heap.is_usable(address, size) || is_in_dead_frame(address))
       return false;
     if (self.scopes.hide_from(kScheduler)) {
       if (run_.silent_steps >= due_.silent_review) return false;
@@ -154,10 +154,14 @@ class Engine {
   /// Returns the value of a pick that the scenario does not list. `seeded` is what its seed gives.
   std::uint32_t choose_pick(std::uint32_t seeded, std::uint32_t bound);
 
-  /// Ends the run if the address is in the heap but not in a live block.
+  /// Ends the run if the address is in the heap but not in a live block, or in a frame that another
+  /// thread has left.
   void check_memory(const void* address, std::size_t size = 1) {
     if (!run_.heap.is_usable(address, size)) [[unlikely]] {
       report_bad_access(address, size);
+    }
+    if (is_in_dead_frame(address)) [[unlikely]] {
+      report_dead_frame();
     }
   }
 
@@ -169,6 +173,9 @@ class Engine {
   [[gnu::noinline]] pthread_t spawn(Thread& self, const SpawnRequest& request, Caller caller);
   WaitResult join(Thread& self, pthread_t handle, Caller caller, Instant deadline = kNever);
   void detach(pthread_t handle);
+
+  /// A name that is too long is cut, as the kernel does it.
+  void name_thread(Thread& thread, std::string_view name);
   [[noreturn]] void finish(Thread& self);
 
   // The ways to end a run are in engine_endings.cpp.
@@ -221,6 +228,12 @@ class Engine {
     return caller.slot() - self.stack.low < 64 * 1024;
   }
 
+  [[nodiscard, gnu::always_inline]] bool is_in_dead_frame(const void* address) const {
+    return run_.threads.is_below_stack_pointer(reinterpret_cast<std::uintptr_t>(address),
+                                               *run_.current) &&
+           !run_.switches_stacks;
+  }
+
   static void set_mode(Operation& operation, AccessMode mode) {
     operation.size = static_cast<std::uint32_t>(mode.size < UINT32_MAX ? mode.size : UINT32_MAX);
     operation.order = mode.order;
@@ -257,6 +270,7 @@ class Engine {
                      const SpawnRequest& request);
 
   [[noreturn, gnu::noinline]] void report_bad_access(const void* address, std::size_t size);
+  [[noreturn, gnu::noinline]] void report_dead_frame();
   [[noreturn, gnu::noinline]] void report_stack_overflow();
   [[noreturn, gnu::noinline]] void report_hang(FailureKind kind, bool is_presumed = false);
   [[gnu::noinline]] void note_idle_jump();

@@ -54,6 +54,10 @@ void Engine::report_bad_access(const void* address, std::size_t size) {
   fail(run_.heap.describe_bad_access(address, size));
 }
 
+void Engine::report_dead_frame() {
+  fail({.kind = FailureKind::memory, .diagnosis = {Fault::use_after_return}});
+}
+
 void Engine::report_stack_overflow() {
   fail({.kind = FailureKind::crash, .diagnosis = {Fault::stack_overflow}});
 }

@@ -96,6 +96,14 @@ void Engine::detach(pthread_t handle) {
   target.detached = true;
 }
 
+void Engine::name_thread(Thread& thread, std::string_view name) {
+  name = name.substr(0, thread.name.size() - 1);
+  thread.name = {};
+  std::ranges::copy(name, thread.name.begin());
+  if (recording_.is_active() && thread.index != kNone)
+    recorder()->observer().on_thread_name(thread.index, name);
+}
+
 void Engine::finish(Thread& self) {
   self.scopes.leave_all(Scope::quiet);
   self.call = {};

@@ -1,7 +1,9 @@
 #include "monitor/mutex.hpp"
 
 #include <cerrno>
+#include <cstring>
 
+#include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 
 namespace stressmin {
@@ -36,6 +38,16 @@ int seal_of(const pthread_mutex_t& mutex) {
   engine->check_memory(&mutex);
   if (mutex.__data.__kind == kDestroyed) engine->misuse(Fault::use_of_destroyed_mutex);
   if ((mutex.__data.__kind & kRobust) != 0) refuse_robust_mutex();
+}
+
+/// The first word of a condition holds this once that is destroyed. glibc never sees the condition.
+constexpr std::uint64_t kDestroyedCondition = 0xde57'707e'dc0d'de57;
+
+void check_condition(const void* condition) {
+  engine->check_memory(condition);
+  if (cpu::peek(reinterpret_cast<std::uintptr_t>(condition), sizeof kDestroyedCondition) ==
+      kDestroyedCondition)
+    engine->misuse(Fault::use_of_destroyed_condition);
 }
 
 void take(Thread& self, pthread_mutex_t& mutex) {
@@ -124,7 +136,7 @@ int mutex_type(const pthread_mutex_t& mutex) {
 int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller caller,
             Instant deadline) {
   engine->step(self, EventKind::wait, condition, caller);
-  engine->check_memory(condition);
+  check_condition(condition);
   if (const int error = check_holder(self, mutex, Fault::wait_without_mutex); error != 0) {
     engine->emit(self, 0, 0, kFailed);
     return error;
@@ -136,6 +148,8 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
     engine->analysis().note_implied(self, EventKind::unlock, &mutex);
   const bool spurious = engine->is_spurious(self, &NondeterminismOptions::spurious_wakeups);
   engine->emit(self, 0, 0, spurious ? kSpurious : 0);
+  if (EventRecorder* recorder = engine->recorder(); recorder != nullptr && !self.is_silent())
+    recorder->event().value = reinterpret_cast<std::uintptr_t>(&mutex);
   bool notified = true;
   if (!spurious) {
     self.wait.condition_after_wake = &wait_condition_of(mutex);
@@ -154,15 +168,19 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
   return notified ? 0 : ETIMEDOUT;
 }
 
+void mark_destroyed(pthread_cond_t& condition) {
+  std::memcpy(&condition, &kDestroyedCondition, sizeof kDestroyedCondition);
+}
+
 void notify_one(Thread& self, const void* condition, Caller caller) {
   engine->step(self, EventKind::notify, condition, caller);
-  engine->check_memory(condition);
+  check_condition(condition);
   engine->emit(self, engine->wake_one(self, condition));
 }
 
 void notify_all(Thread& self, const void* condition, Caller caller) {
   engine->step(self, EventKind::notify_all, condition, caller);
-  engine->check_memory(condition);
+  check_condition(condition);
   engine->emit(self, engine->wake_all(condition));
 }
 

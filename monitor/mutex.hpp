@@ -24,6 +24,9 @@ int mutex_type(const pthread_mutex_t& mutex);
 
 int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller caller,
             Instant deadline = kNever);
+/// From now on a use of the condition is a failure, until it is initialized or overwritten.
+void mark_destroyed(pthread_cond_t& condition);
+
 void notify_one(Thread& self, const void* condition, Caller caller);
 void notify_all(Thread& self, const void* condition, Caller caller);
 

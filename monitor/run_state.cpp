@@ -7,7 +7,7 @@ namespace stressmin {
 void RunState::begin(const Plan& next) {
   RunLocals::clear();
   plan = &next;
-  calls_overlapped = false;
+  calls_overlapped = switches_stacks = false;
   totals = {};
   silent_steps = 0;
   threads.clear();

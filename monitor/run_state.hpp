@@ -59,6 +59,8 @@ class RunState final : public Threads {
   Thread* current = nullptr;  // null between runs
   bool current_can_continue = false;
   bool calls_overlapped = false;
+  bool switches_stacks =
+      false;  // The test has fibers of its own, whose stacks may lie in its frames.
   Totals totals;
   std::uint64_t silent_steps = 0;  // those that are no events
   ThreadTable threads;

@@ -41,6 +41,17 @@ class ThreadTable {
   [[nodiscard]] bool is_removed(const Thread& thread) const { return &thread == &absent_; }
   /// Returns the thread whose stack holds the address, or null.
   [[nodiscard]] Thread* owner_of_stack(std::uintptr_t address) const;
+  /// Returns whether the address lies in another thread's stack, below all the frames that it has
+  /// at present.
+  [[nodiscard, gnu::always_inline]] bool is_below_stack_pointer(std::uintptr_t address,
+                                                                const Thread& running) const {
+    const std::uint32_t context = ThreadContextPool::context_with_stack_at(address);
+    if (context >= occupants_.size() || context == running.context) return false;
+    const Thread* owner = occupants_[context];
+    return owner == nullptr || owner->finished() ||
+           (owner->stack.contains(owner->caller.slot()) && address < owner->caller.slot());
+  }
+
   /// Returns the thread whose stack or thread-locals hold the address, or null.
   [[nodiscard]] Thread* owner_of(std::uintptr_t address) const;
 

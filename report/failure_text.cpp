@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/wording.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -14,6 +15,7 @@ std::string text_of(const Diagnosis& diagnosis) {
   switch (diagnosis.fault) {
     case none: break;
     case use_of_destroyed_mutex: return "use of a mutex that was destroyed";
+    case use_of_destroyed_condition: return "use of a condition variable that was destroyed";
     case foreign_mutex_unlock: return "unlock of a mutex that this thread does not hold";
     case wait_without_mutex: return "wait with a mutex that this thread does not hold";
     case destroy_busy_mutex: return "destruction of a mutex that is locked or waited for";
@@ -34,6 +36,7 @@ std::string text_of(const Diagnosis& diagnosis) {
     case exit_outside_monitor: return "exit from a monitor that this thread is not in";
     case wait_outside_monitor: return "wait on a condition from outside its monitor";
     case use_after_free: return "use after free";
+    case use_after_return: return "use of a stack frame that has returned";
     case heap_overflow: return "heap overflow";
     case double_free: return "double free";
     case invalid_free: return "invalid free";
@@ -69,13 +72,22 @@ std::string details_of(const Diagnosis& diagnosis) {
                      diagnosis.fault == Fault::heap_overflow ? "next to" : "of", *diagnosis.bytes);
 }
 
+std::string shown_location(const Run& run, const Wrappers& wrappers, const std::string& location,
+                           CallStackIndex stack, EventKind kind) {
+  if (stack == kNone || location != location_of(run, stack)) return location;
+  return location_of(run, wrappers.callers_of(run.call_stacks[stack], kind));
+}
+
 std::string describe_hang(const Run& run, const Failure& failure) {
+  const Wrappers wrappers(run);
   constexpr std::size_t kMostNamed = 4;
   const std::vector<const Waiter*> chief = chief_waiters(failure);
   std::string text;
   for (std::size_t i = 0; i < std::min(chief.size(), kMostNamed); ++i) {
     text.append(i == 0 ? "" : "; ").append(thread_name(chief[i]->thread));
-    if (!chief[i]->location.empty()) text.append(" at ").append(chief[i]->location);
+    if (!chief[i]->location.empty())
+      text.append(" at ").append(shown_location(run, wrappers, chief[i]->location,
+                                                chief[i]->call_stack, chief[i]->operation));
     text.append(" ").append(describe_wait(run, *chief[i]));
   }
   if (chief.size() > kMostNamed)
@@ -116,9 +128,34 @@ void complete_failure_message(Run& run) {
   }
   for (const Mention& mention : failure.mentions) {
     failure.message += fmt::format(", {} by {}", mention.what, thread_name(mention.thread));
-    const std::string location = location_of(run, mention.call_stack);
+    const std::string location =
+        mention.what == "allocated"
+            ? allocation_site_of(run, mention.call_stack)
+            : shown_location(run, Wrappers(run), location_of(run, mention.call_stack),
+                             mention.call_stack, EventKind::free);
     if (!location.empty()) failure.message += " at " + location;
   }
+}
+
+EventKind failing_operation(const Run& run) {
+  const Failure& failure = *run.failure;
+  if (const std::vector<const Waiter*> chief = chief_waiters(failure); !chief.empty())
+    return chief.front()->operation;
+  const bool is_of_a_step =
+      failure.kind == FailureKind::memory || failure.kind == FailureKind::misuse;
+  return is_of_a_step && !run.events.empty() ? run.events.back().kind : EventKind::start;
+}
+
+std::string shown_location_of_failure(const Run& run) {
+  const Failure& failure = *run.failure;
+  return shown_location(run, Wrappers(run), failure.location, failure.call_stack,
+                        failing_operation(run));
+}
+
+std::string describe_failure(const Run& run) {
+  Failure shown = *run.failure;
+  shown.location = shown_location_of_failure(run);
+  return describe(shown);
 }
 
 std::string describe_wait(const Run& run, const Waiter& waiter) {

@@ -36,7 +36,8 @@ std::vector<Row> fold_calls(std::vector<Row> rows) {
     folded.push_back(
         {.kind = Row::Kind::call,
          .thread = first->thread,
-         .text = fmt::format("{} × {}", grouped(static_cast<std::uint64_t>(last - first)), name)});
+         .text = fmt::format("{} × {}", grouped(static_cast<std::uint64_t>(last - first)), name),
+         .position = first->position});
     first = last;
   }
   return folded;
@@ -65,7 +66,9 @@ std::vector<Row> fold_lines(const Run& run, std::vector<Row> rows) {
                       .thread = first->thread,
                       .depth = first->depth,
                       .text = fmt::format("{} {}", last - first, noun),
-                      .location = first->location});
+                      .location = first->location,
+                      .position = first->position,
+                      .frames = first->frames});
     first = last;
   }
   return folded;

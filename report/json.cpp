@@ -6,7 +6,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/cause_text.hpp"
 #include "report/counterexample.hpp"
+#include "report/critical_events.hpp"
+#include "report/failure_text.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
 #include "trace/event_identity.hpp"
@@ -32,6 +35,8 @@ void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
       static_cast<std::uint64_t>(std::ranges::count_if(
           run.calls, [](const Call& call) { return call.phase != Phase::concurrent; }));
   if (reduction.cause) object["cause"] = explain(run, *reduction.cause);
+  object["cause_verified"] =
+      reduction.cause && reduction.cause->check == Cause::Check::failure_is_gone;
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
 }
 
@@ -77,11 +82,34 @@ void add_clustering(Json& object, const Clustering& clustering) {
   object["order"] = clustering.order;
 }
 
+Json critical_steps_of(const Trace& trace) {
+  const Run& run = trace.run;
+  const Wrappers wrappers(run);
+  Json list = Json::array();
+  for (const MarkedStep& step : critical_steps(trace)) {
+    const Frames user = wrappers.callers_of(step.call_stack, step.kind);
+    const Frames library = step.shows_library || user.empty() ? step.call_stack.library : Frames();
+    Json stack = Json::array();
+    for (const Frames frames : {library, user}) {
+      for (const SourceLine& frame : frames)
+        stack.push_back({{"function", frame.function}, {"location", location_of(run, frame)}});
+    }
+    const SourceLine* chief = chief_frame(user.empty() ? library : user);
+    list.push_back({{"thread", step.thread == kNone ? run.threads.size() : step.thread},
+                    {"kind", name_of(step.kind)},
+                    {"object", step.object},
+                    {"location", chief == nullptr ? "" : location_of(run, *chief)},
+                    {"function", chief == nullptr ? "" : chief->function},
+                    {"stack", std::move(stack)}});
+  }
+  return list;
+}
+
 void add_trace(Json& object, const Trace& trace) {
   const Run& run = trace.run;
   object["failure"] = {{"kind", name_of(run.failure->kind)},
                        {"message", run.failure->message},
-                       {"location", run.failure->location}};
+                       {"location", shown_location_of_failure(run)}};
   if (const std::string_view instruction = instruction_of(run, run.failure->call_stack);
       !instruction.empty())
     object["failure"]["instruction"] = instruction;
@@ -89,6 +117,8 @@ void add_trace(Json& object, const Trace& trace) {
   object["switches"] = run.totals.switches;
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
+  if (Json critical = critical_steps_of(trace); trace.reduction || !critical.empty())
+    object["critical"] = std::move(critical);
   if (run.failure->violation) object["counterexample"] = counterexample_of(trace);
 }
 
@@ -101,6 +131,8 @@ Json object_for(const ResolvedReport& detector_report) {
                                 {"location", access.location},
                                 {"stack", access.stack}});
   }
+  for (const ResolvedReport& related : detector_report.related)
+    object["related"].push_back(object_for(related));
   return object;
 }
 

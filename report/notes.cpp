@@ -31,6 +31,10 @@ struct NoteText {
         note.steps);
   }
 
+  std::string operator()(note::NoCause /*note*/) const {
+    return "No cause could be named: no change to one ordering that was tried makes this run pass.";
+  }
+
   std::string operator()(note::NoMarkedCalls /*note*/) const {
     return "No call could be removed, because the test marks none. Wrap each operation of a "
            "thread's loop in STRESS_CALL(\"name\") { ... }.";

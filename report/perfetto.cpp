@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/critical_events.hpp"
+#include "report/failure_text.hpp"
 #include "report/wording.hpp"
 #include "trace/names.hpp"
 
@@ -32,7 +33,7 @@ void write_perfetto(std::ostream& out, const Trace& trace) {
       << as_json(title_of(trace.program)) << "}}";
   for (ThreadIndex thread = 0; thread < run.threads.size(); ++thread) {
     write_entry(out, 'M', "thread_name", thread, 0,
-                R"(,"args":{"name":)" + as_json(thread_name(thread)) + '}');
+                R"(,"args":{"name":)" + as_json(heading_of(run, thread)) + '}');
   }
   std::vector<std::size_t> open_calls(run.threads.size());
   for (std::size_t i = 0; i < run.events.size(); ++i) {
@@ -61,7 +62,7 @@ void write_perfetto(std::ostream& out, const Trace& trace) {
     write_entry(out, 's', "cause", run.events[critical[i - 1]].thread, critical[i - 1], flow);
     write_entry(out, 'f', "cause", run.events[critical[i]].thread, critical[i], flow);
   }
-  write_entry(out, 'i', describe(*run.failure),
+  write_entry(out, 'i', describe_failure(run),
               run.failure->thread == kNone ? kMainThread : run.failure->thread, run.events.size(),
               R"(,"s":"g")");
   out << "\n]}\n";

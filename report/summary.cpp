@@ -75,7 +75,30 @@ void write_in_brief(std::ostream& out, const ResolvedReport& detector_report,
     line += fmt::format("{} {} at {}", &access == detector_report.accesses.data() ? ":" : ",",
                         name_of(access.kind), access.location);
   }
+  if (!detector_report.related.empty())
+    line += ", and " + counted(detector_report.related.size(), "more pair");
   write_prose(out, line, style, Tone::faint);
+}
+
+/// Returns a line about the further races of a report: their objects, and their lines.
+std::string describe_related(const ResolvedReport& report) {
+  constexpr std::size_t kMostNamed = 8;
+  std::vector<std::string> objects;
+  std::vector<std::string> locations;
+  for (const ResolvedReport& related : report.related) {
+    if (std::ranges::count(objects, subject_of(related)) == 0)
+      objects.push_back(subject_of(related));
+    for (const ResolvedReport::Access& access : related.accesses) {
+      if (std::ranges::count(locations, access.location) == 0) locations.push_back(access.location);
+    }
+  }
+  const auto listed = [&](std::span<const std::string> items) {
+    return fmt::format("{}{}", fmt::join(items.first(std::min(items.size(), kMostNamed)), ", "),
+                       items.size() > kMostNamed ? ", ..." : "");
+  };
+  return fmt::format("    and {} like it, on {}, at {}",
+                     counted(report.related.size(), "more pair"), listed(objects),
+                     listed(locations));
 }
 
 void write_in_full(std::ostream& out, const ResolvedReport& detector_report,
@@ -97,6 +120,7 @@ void write_in_full(std::ostream& out, const ResolvedReport& detector_report,
                   i == 0 ? Tone::plain : Tone::faint);
     }
   }
+  if (!detector_report.related.empty()) write_prose(out, describe_related(detector_report), style);
 }
 
 void write_list(std::ostream& out, std::span<const ResolvedReport> detector_reports,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/terminal_text.hpp"
+#include "report/wording.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -40,15 +41,15 @@ Tone tone_of(const Row& row) {
 
 /// Returns the row in a column of this width. The location goes on a line of its own if it must.
 std::vector<std::string> cells_of(const Row& row, std::size_t width) {
-  const std::string left = shortened(left_part(row), width);
+  std::string left = left_part(row);
+  // The name of an object matters more than what it points to.
+  if (row.kind == Row::Kind::event && width_of(left) > width)
+    left.erase(std::min(left.find(" &"), left.size()));
+  left = shortened(left, width);
   const std::string location = shortened(printable(row.location), width);
   if (location.empty()) return {left};
   if (natural_width(row) <= width) return {padded(left, width - width_of(location)) + location};
   return {left, padded("", width - width_of(location)) + location};
-}
-
-std::string heading_of(ThreadIndex thread) {
-  return thread == kMainThread ? "main thread" : thread_name(thread);
 }
 
 using Widths = std::map<ThreadIndex, std::size_t>;
@@ -79,14 +80,14 @@ bool squeeze(Widths& widths, std::size_t room) {
   return true;
 }
 
-void write_list(std::ostream& out, std::span<const Row> rows, std::size_t room,
+void write_list(std::ostream& out, const Run& run, std::span<const Row> rows, std::size_t room,
                 const TextStyle& style) {
   std::size_t width = 0;
   for (const Row& row : rows) width = std::max(width, natural_width(row));
   const std::string margin(kMargin, ' ');
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (i == 0 || rows[i].thread != rows[i - 1].thread)
-      out << margin << heading_of(rows[i].thread) << '\n';
+      out << margin << printable(heading_of(run, rows[i].thread)) << '\n';
     for (const std::string& cell : cells_of(rows[i], std::min(width, room - kMargin))) {
       out << margin << margin << painted(cell, tone_of(rows[i]), style) << '\n';
     }
@@ -101,17 +102,18 @@ std::string painted(const std::string& text, Tone tone, const TextStyle& style) 
   return std::string("\x1b[") + kCodes.at(static_cast<std::size_t>(tone)) + 'm' + text + "\x1b[0m";
 }
 
-void write_table(std::ostream& out, std::span<const Row> rows, const TextStyle& style) {
+void write_table(std::ostream& out, const Run& run, std::span<const Row> rows,
+                 const TextStyle& style) {
   if (rows.empty()) return;
   const std::size_t room = style.width.value_or(kWidthWithoutTerminal) - kMargin;
   Widths widths;
   std::map<ThreadIndex, std::string> headings;
   for (const Row& row : rows) {
-    headings[row.thread] = heading_of(row.thread);
+    headings[row.thread] = printable(heading_of(run, row.thread));
     widths[row.thread] =
-        std::max({widths[row.thread], natural_width(row), headings[row.thread].size()});
+        std::max({widths[row.thread], natural_width(row), width_of(headings[row.thread])});
   }
-  if (!squeeze(widths, room)) return write_list(out, rows, room, style);
+  if (!squeeze(widths, room)) return write_list(out, run, rows, room, style);
   write_line(out, widths, headings, Tone::plain, style);
   for (const Row& row : rows) {
     for (const std::string& cell : cells_of(row, widths[row.thread])) {

@@ -98,12 +98,16 @@ std::string padded(std::string text, std::size_t width) {
 }
 
 std::string wrapped(std::string_view text, std::size_t width) {
+  // An indented line goes on with a deeper indent, so that it stays part of its section.
+  const std::size_t indent = std::min(text.find_first_not_of(' '), text.size());
+  const std::string margin(indent == 0 || indent > width / 4 ? 0 : indent + 2, ' ');
   std::string lines;
-  while (head(text, width).size() < text.size()) {
-    const std::size_t fits = head(text, width).size();
+  for (std::size_t room = width; head(text, room).size() < text.size();
+       room = width - margin.size()) {
+    const std::size_t fits = head(text, room).size();
     const std::size_t space = text.rfind(' ', fits);
     const bool at_space = space != std::string_view::npos && space > text.find_first_not_of(' ');
-    lines.append(text.substr(0, at_space ? space : fits)).append("\n");
+    lines.append(text.substr(0, at_space ? space : fits)).append("\n").append(margin);
     text.remove_prefix(at_space ? space + 1 : fits);
   }
   return lines.append(text).append("\n");

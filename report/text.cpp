@@ -7,68 +7,22 @@
 #include <sstream>
 #include <utility>
 
+#include "report/cause_text.hpp"
 #include "report/counterexample.hpp"
+#include "report/failure_text.hpp"
 #include "report/table.hpp"
 #include "report/terminal_text.hpp"
+#include "report/waiters.hpp"
 #include "report/wording.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
 namespace {
 
-constexpr std::size_t kMostRows = 60;
-constexpr std::size_t kRowsAroundAMark = 8;
-constexpr std::size_t kRowsInALoop = 2;
 constexpr std::size_t kMostOutputLines = 20;
 constexpr std::size_t kMostFrames = 8;
-
-/// Returns text such as "... 12 rows left out". Where events were not kept, the rows are not known,
-/// so it counts events.
-std::string describe_omission(const Run& run, std::span<const Row> rows, std::size_t begin,
-                              std::size_t end) {
-  if (run.is_whole()) return fmt::format("... {} left out", counted(end - begin, "row"));
-  const auto has_event = [](const Row& row) { return row.event != kNone; };
-  const std::span<const Row> before = rows.first(begin);
-  const auto last = std::find_if(before.rbegin(), before.rend(), has_event);
-  const auto next = std::ranges::find_if(rows.subspan(end), has_event);
-  const std::uint64_t from = last == before.rend() ? 0 : number_of(run, last->event) + 1;
-  const std::uint64_t to = next == rows.end() ? run.totals.events : number_of(run, next->event);
-  return fmt::format("... {} of all threads left out", counted(to - from, "event"));
-}
-
-/// Shortens a long timeline to the rows around the marks and at the end.
-std::vector<Row> abridge(const Run& run, const std::vector<Row>& rows) {
-  if (rows.size() <= kMostRows) return rows;
-  std::vector<bool> kept(rows.size());
-  const auto keep = [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < std::min(end, rows.size()); ++i) kept[i] = true;
-  };
-  // So many rows come of a loop, whose further turns say nothing new.
-  const std::size_t around = rows.size() > 16 * kMostRows ? kRowsInALoop : kRowsAroundAMark;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].marked) keep(i - std::min(i, around), i + std::max(around, kRowsInALoop + 1));
-    if (rows[i].text == kPreempted && run.totals.preemptions <= kRowsInALoop + 1) keep(i, i + 1);
-  }
-  const bool has_marks = std::ranges::count(kept, true) > 0;
-  std::size_t last_rows = has_marks ? kRowsAroundAMark : kMostRows / 2;
-  // The last turns of the loop say nothing of a check that comes after it.
-  if (has_marks && around == kRowsInALoop && run.failure->waiters.empty() &&
-      run.failure->thread == kMainThread)
-    last_rows = rows.back().kind == Row::Kind::ending ? 1 : 0;
-  keep(rows.size() - last_rows, rows.size());
-  std::vector<Row> abridged;
-  for (std::size_t i = 0, first_skipped = 0; i <= rows.size(); ++i) {
-    if (i < rows.size() && !kept[i]) continue;
-    if (first_skipped < i) {
-      abridged.push_back({.kind = Row::Kind::remark,
-                          .thread = rows[i < rows.size() ? i : first_skipped - 1].thread,
-                          .text = describe_omission(run, rows, first_skipped, i)});
-    }
-    if (i < rows.size()) abridged.push_back(rows[i]);
-    first_skipped = i + 1;
-  }
-  return abridged;
-}
+constexpr std::size_t kFramesInRows = 4;
+constexpr std::size_t kMostOrigins = 6;
 
 void write_calls(std::ostream& out, const char* when, std::span<const std::string> calls,
                  const TextStyle& style) {
@@ -82,27 +36,38 @@ void write_origins(std::ostream& out, const Run& run, std::span<const Row> rows,
   std::set<std::uint32_t> origins;
   const auto add = [&](std::uint64_t address, std::size_t event) {
     const ObjectName* object = object_at(run, address, event);
-    if (object != nullptr && object->origin != kNone) origins.insert(object->origin);
+    if (object != nullptr && object->origin != kNone && origins.size() < kMostOrigins)
+      origins.insert(object->origin);
   };
-  for (const Row& row : rows) {
-    if (row.kind != Row::Kind::event) continue;
-    const Event& event = run.events[row.event];
-    if (has_object(event.kind)) add(event.address, row.event);
-    if (event.size == sizeof(void*)) add(event.value, row.event);
+  for (const bool marked : {true, false}) {
+    for (const Row& row : rows) {
+      if (row.kind != Row::Kind::event || row.marked != marked) continue;
+      const Event& event = run.events[row.event];
+      if (has_object(event.kind)) add(event.address, row.event);
+      if (event.size == sizeof(void*)) add(event.value, row.event);
+    }
   }
-  for (const Waiter& waiter : run.failure->waiters) add(waiter.address, run.events.size());
+  for (const Waiter* waiter : chief_waiters(*run.failure)) add(waiter->address, run.events.size());
   if (!origins.empty()) out << '\n';
   for (const std::uint32_t origin : origins)
     write_prose(out, "  " + run.origins[origin], style, Tone::faint);
 }
 
-void write_stack(std::ostream& out, const Run& run, const TextStyle& style) {
+void write_stack(std::ostream& out, const Run& run, std::span<const Row> rows,
+                 const TextStyle& style) {
   const Failure& failure = *run.failure;
   // How the main thread came to its final check is no news.
   const bool is_final_check =
       failure.kind == FailureKind::assertion && failure.thread == kMainThread;
   if (failure.call_stack == kNone || !failure.waiters.empty() || is_final_check) return;
   const std::vector<SourceLine>& frames = run.call_stacks[failure.call_stack].source;
+  // A few calls around the failure are among the rows already.
+  const auto shows_them = [&](const Row& row) {
+    return row.kind == Row::Kind::ending && !row.frames.empty();
+  };
+  if (frames.size() <= kFramesInRows && std::ranges::any_of(rows, shows_them) &&
+      chief_frame(frames)->instruction.empty())
+    return;
   // One frame with a line says no more than the headline does.
   if (frames.empty() || (frames.size() == 1 && !frames.front().file.empty())) return;
   out << '\n';
@@ -125,7 +90,7 @@ std::string describe(const Effort& effort) {
 void write_headline(std::ostream& out, const Trace& trace, const TextStyle& style,
                     std::optional<Effort> effort) {
   // GoogleTest's messages have several lines. The indent keeps them from passing for the report's.
-  std::istringstream lines(title_of(trace.program) + ": " + describe(*trace.run.failure));
+  std::istringstream lines(title_of(trace.program) + ": " + describe_failure(trace.run));
   for (std::string line, indent; std::getline(lines, line); indent = "    ") {
     write_prose(out, indent + line, style, Tone::alarm);
   }
@@ -150,20 +115,30 @@ void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
 void write_text(std::ostream& out, const Trace& trace, const std::string& path,
                 const TextStyle& style, std::optional<Effort> effort) {
   write_headline(out, trace, style, effort);
-  Timeline timeline = build_timeline(trace);
+  const std::vector<MarkedStep> marks = critical_steps(trace);
+  const Timeline timeline = build_timeline(trace.run, marks);
   write_calls(out, "first", timeline.prefix, style);
-  const std::vector<Row> rows = abridge(trace.run, timeline.rows);
-  if (!rows.empty()) write_table(out << '\n', rows, style);
+  if (!timeline.rows.empty()) out << '\n';
+  if (!timeline.before.empty())
+    write_prose(out, "  after " + timeline.before + ':', style, Tone::faint);
+  write_table(out, trace.run, timeline.rows, style);
+  if (!timeline.after.empty()) write_prose(out, "  then " + timeline.after, style, Tone::faint);
   write_calls(out, "then", timeline.observers, style);
-  write_origins(out, trace.run, rows, style);
-  write_stack(out, trace.run, style);
+  write_origins(out, trace.run, timeline.rows, style);
+  write_stack(out, trace.run, timeline.rows, style);
+  const std::vector<std::string> waiters = describe_waiters(trace.run);
+  if (!waiters.empty()) out << '\n';
+  for (const std::string& line : waiters) write_prose(out, "  " + line, style);
   if (trace.run.failure->violation) {
     out << '\n';
     for (const std::string& line : describe_serial_orders(trace.run)) write_prose(out, line, style);
   }
   if (trace.reduction) {
-    if (trace.reduction->cause)
-      write_prose(out << '\n', explain(trace.run, *trace.reduction->cause), style, Tone::marked);
+    if (const std::optional<Cause>& cause = trace.reduction->cause) {
+      write_prose(out << '\n', explain(trace.run, *cause), style, Tone::marked);
+      std::istringstream lines(describe_check(trace.run, *cause));
+      for (std::string line; std::getline(lines, line);) write_prose(out, line, style);
+    }
     for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
   }
   if (trace.run.failure->violation) {
@@ -191,7 +166,9 @@ void write_events(std::ostream& out, const Run& run) {
         "{}\t{}\t{}\t{}\t{}\t{}\n", number_of(run, i) + 1, event.thread,
         event.call == kNone ? "-" : std::to_string(run.calls[event.call].id.iteration + 1),
         name_of(event.kind), printable(detail_of(run, i)),
-        printable(describe_location(run, event.call_stack)));
+        event.call_stack == kNone
+            ? ""
+            : printable(describe_location(run, run.call_stacks[event.call_stack].source)));
   }
 }
 

@@ -9,7 +9,9 @@
 #include "report/contention.hpp"
 #include "report/critical_events.hpp"
 #include "report/failure_text.hpp"
+#include "report/focus.hpp"
 #include "report/folding.hpp"
+#include "report/stack_calls.hpp"
 #include "report/wording.hpp"
 #include "trace/names.hpp"
 
@@ -30,9 +32,10 @@ std::vector<bool> find_company(const Run& run) {
 
 class TimelineBuilder {
  public:
-  TimelineBuilder(const Run& run, std::span<const std::uint32_t> marked)
+  TimelineBuilder(const Run& run, std::span<const MarkedStep> marks)
       : run_(run),
-        marked_(marked),
+        marks_(marks),
+        wrappers_(run),
         contention_(run),
         company_(find_company(run)),
         unfolded_(run.calls.size(), true) {
@@ -50,6 +53,7 @@ class TimelineBuilder {
   Timeline build() && {
     auto gap = run_.gaps.begin();
     for (std::uint32_t i = 0; i < run_.events.size(); ++i) {
+      position_ = i;
       if (gap != run_.gaps.end() && gap->before == i) {
         add_gap(*gap++, run_.events[i].thread);
       } else if ((run_.events[i].flags & kPreempts) != 0 && i > 0) {
@@ -58,8 +62,12 @@ class TimelineBuilder {
       add_event(i);
     }
     for (const auto& [index, thread] : threads_) finish_loop(thread);
+    position_ = static_cast<std::uint32_t>(run_.events.size());
     if (run_.failure && run_.failure->kind != FailureKind::nonlinearizable)
       add_ending(*run_.failure);
+    for (const MarkedStep& mark : marks_) {
+      if (!mark.is_reached()) add_unreached(mark);
+    }
     // A thread that only starts the others is no part of the timeline.
     std::erase_if(rows_, [&](const Row& row) { return !threads_[row.thread].has_rows; });
     for (Row& row : rows_) {
@@ -86,7 +94,7 @@ class TimelineBuilder {
   };
 
   [[nodiscard]] bool is_marked(std::uint32_t event) const {
-    return std::ranges::count(marked_, event) > 0;
+    return std::ranges::count(marks_, event, &MarkedStep::event) > 0;
   }
 
   [[nodiscard]] bool is_worth_a_row(std::uint32_t index) const {
@@ -127,10 +135,50 @@ class TimelineBuilder {
              index});
       ++thread.depth;
     } else if (!folded && is_worth_a_row(index) && (is_marked(index) || !repeats(event))) {
-      add({Row::Kind::event, event.thread, thread.depth, is_marked(index),
-           std::string(name_of(event.kind)), detail_of(run_, index),
-           describe_location(run_, event.call_stack), index});
+      Row row{Row::Kind::event,
+              event.thread,
+              thread.depth,
+              is_marked(index),
+              std::string(name_of(event.kind)),
+              detail_of(run_, index),
+              "",
+              index};
+      const auto mark = std::ranges::find(marks_, index, &MarkedStep::event);
+      if (event.call_stack != kNone)
+        locate(row, run_.call_stacks[event.call_stack], event.kind,
+               mark != marks_.end() && mark->shows_library);
+      add(std::move(row));
     }
+  }
+
+  void locate(Row& row, const CallStack& stack, EventKind kind, bool shows_library = false) const {
+    row.frames = wrappers_.callers_of(stack, kind);
+    if (shows_library || (row.marked && row.frames.empty())) row.library = stack.library;
+    row.location = describe_location(run_, row.library.empty() ? row.frames : row.library);
+  }
+
+  /// Adds a step of the cause that the run has ended without.
+  void add_unreached(const MarkedStep& mark) {
+    // A thread that is left waiting has that step among the rows already.
+    const auto is_its_wait = [&](const Waiter& waiter) {
+      return waiter.thread == mark.thread && waiter.address == mark.address && !waiter.spinning;
+    };
+    if (run_.failure && std::ranges::any_of(run_.failure->waiters, is_its_wait)) {
+      const auto ending = std::find_if(rows_.rbegin(), rows_.rend(),
+                                       [&](const Row& row) { return row.thread == mark.thread; });
+      ending->marked = true;
+      return;
+    }
+    // A thread that was never started gets the column after the last.
+    const ThreadIndex thread = std::min(mark.thread, static_cast<ThreadIndex>(run_.threads.size()));
+    Row row{Row::Kind::remark,
+            thread,
+            threads_[thread].depth,
+            true,
+            std::string(name_of(mark.kind)),
+            mark.object + (mark.object.empty() ? "" : " ") + "(not reached)"};
+    locate(row, mark.call_stack, mark.kind, mark.shows_library);
+    add(std::move(row));
   }
 
   [[nodiscard]] const Answer* answer_of(CallIndex call) const {
@@ -173,7 +221,10 @@ class TimelineBuilder {
     if (seen >= 2 && (thread.loop_steps > 0 || thread.streak >= 2)) {
       if (thread.loop_steps++ == 0) {
         thread.loop_row = rows_.size();
-        rows_.push_back({.kind = Row::Kind::remark, .thread = event.thread, .depth = thread.depth});
+        rows_.push_back({.kind = Row::Kind::remark,
+                         .thread = event.thread,
+                         .depth = thread.depth,
+                         .position = position_});
       }
       thread.said_something = false;
       return true;
@@ -198,7 +249,8 @@ class TimelineBuilder {
     const bool is_event = row.kind == Row::Kind::event;
     const bool is_spawn =
         is_event && !row.marked && run_.events[row.event].kind == EventKind::spawn;
-    thread.has_rows |= row.kind != Row::Kind::remark && !is_spawn;
+    thread.has_rows |= row.marked || (row.kind != Row::Kind::remark && !is_spawn);
+    row.position = position_;
     thread.has_calls |= row.kind == Row::Kind::call;
     thread.acts_outside_calls |= is_event && row.depth == 0;
     rows_.push_back(std::move(row));
@@ -212,7 +264,8 @@ class TimelineBuilder {
     rows_.push_back(
         {.kind = Row::Kind::remark,
          .thread = next,
-         .text = fmt::format("... {} of all threads not kept", counted(gap.events, "event"))});
+         .text = fmt::format("... {} of all threads not kept", counted(gap.events, "event")),
+         .position = position_});
   }
 
   void add_preemption(const Event& last) {
@@ -230,15 +283,18 @@ class TimelineBuilder {
 
   void add_ending(const Failure& failure) {
     const auto add_end = [&](ThreadIndex thread, std::string text, const std::string& location,
-                             CallStackIndex call_stack) {
-      const bool is_code =
-          !instruction_of(run_, call_stack).empty() && location == location_of(run_, call_stack);
-      add({Row::Kind::ending, thread, threads_[thread].depth, false, "", std::move(text),
-           is_code ? describe_location(run_, call_stack) : location, kNone, call_stack});
+                             CallStackIndex call_stack, EventKind kind) {
+      Row row{Row::Kind::ending, thread,  threads_[thread].depth, false, "",
+              std::move(text),   location};
+      // A check may give a line of its own, which is not that of its stack.
+      if (call_stack != kNone && location == location_of(run_, call_stack))
+        locate(row, run_.call_stacks[call_stack], kind);
+      add(std::move(row));
     };
     for (const Waiter& waiter : failure.waiters) {
       if (waiter.operation == EventKind::join && !threads_[waiter.thread].has_rows) continue;
-      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location, waiter.call_stack);
+      add_end(waiter.thread, describe_wait(run_, waiter), waiter.location, waiter.call_stack,
+              waiter.operation);
     }
     if (failure.waiters.empty() && failure.thread != kNone &&
         (failure.thread != kMainThread || threads_[kMainThread].has_rows)) {
@@ -248,12 +304,14 @@ class TimelineBuilder {
               has_variety                              ? failure.variety
               : failure.kind == FailureKind::assertion ? "check fails"
                                                        : std::string(name_of(failure.kind)),
-              failure.location, failure.call_stack);
+              failure.location, failure.call_stack, failing_operation(run_));
     }
   }
 
   const Run& run_;
-  std::span<const std::uint32_t> marked_;
+  std::span<const MarkedStep> marks_;
+  Wrappers wrappers_;
+  std::uint32_t position_ = 0;  // of the event in hand
   Contention contention_;
   std::vector<bool> company_;
   std::vector<bool> unfolded_;
@@ -265,27 +323,13 @@ class TimelineBuilder {
 
 }  // namespace
 
-Timeline build_timeline(const Run& run, std::span<const std::uint32_t> marked) {
-  return TimelineBuilder(run, marked).build();
-}
-
-Timeline build_timeline(const Trace& trace) {
-  Timeline timeline = build_timeline(trace.run, critical_events(trace));
-  if (!trace.reduction || !trace.reduction->cause || trace.reduction->cause->missing == kNone)
-    return timeline;
-  const Cause& cause = *trace.reduction->cause;
-  const Event& missing = cause.passing.events[cause.missing];
-  const ThreadIndex thread = index_of(trace.run, cause.passing.threads[missing.thread].key);
-  // A thread that is left waiting has its last step in the timeline already.
-  if (thread == kNone ||
-      std::ranges::count(trace.run.failure->waiters, thread, &Waiter::thread) > 0)
-    return timeline;
-  timeline.rows.push_back({.kind = Row::Kind::remark,
-                           .thread = thread,
-                           .marked = true,
-                           .verb = std::string(name_of(missing.kind)),
-                           .text = object_of_missing(trace.run, cause) + " (not reached)",
-                           .location = describe_location(cause.passing, missing.call_stack)});
+Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks,
+                        std::optional<std::size_t> most_rows) {
+  Timeline timeline = TimelineBuilder(run, marks).build();
+  most_rows ? keep_at_most(run, timeline, *most_rows) : focus(run, timeline);
+  // Without a cause, nothing says which calls do not matter.
+  timeline.rows =
+      with_calls_from_stacks(run, std::move(timeline.rows), !most_rows && !marks.empty());
   return timeline;
 }
 

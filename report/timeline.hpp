@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "report/critical_events.hpp"
+#include "trace/frames.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
@@ -22,19 +24,24 @@ struct Row {
   std::string text;
   std::string location;
   std::uint32_t event = kNone;
-  CallStackIndex call_stack = kNone;  // of an ending
+  std::uint32_t position = kNone;  // how many events come before it
+  Frames frames;                   // the user's, without wrappers
+  Frames library;                  // those of the standard library that are to be shown
 };
 
 /// What is worth telling of a run. A call is unfolded only if a switch, a block or a marked event
 /// falls inside it. Memory that no two threads contend for is left out, and repetitions are folded.
 struct Timeline {
   std::vector<std::string> prefix;  // the calls that were made before any thread started
+  std::string before;               // what is left out before the rows: "4,210 steps of 8 threads"
   std::vector<Row> rows;
+  std::string after;
   std::vector<std::string> observers;  // those made after all had ended
 };
 
-Timeline build_timeline(const Run& run, std::span<const std::uint32_t> marked);
-/// Returns the timeline of the trace's failing run, with its cause marked.
-Timeline build_timeline(const Trace& trace);
+/// Returns the part of the run that the marks are about, or with `most_rows`, as much of it as that
+/// allows. The rows point into the run and the marks.
+Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks,
+                        std::optional<std::size_t> most_rows = {});
 
 }  // namespace stressmin

@@ -16,9 +16,10 @@ std::string value_of(const Run& run, std::size_t index) {
       target != nullptr && event.size == sizeof(void*)) {
     // The full name of a function or a vtable can run to hundreds of characters.
     constexpr std::size_t kLongestTarget = 40;
-    return target->name.size() <= kLongestTarget
-               ? '&' + target->name
-               : '&' + target->name.substr(0, kLongestTarget / 2) + "..";
+    const std::string& name = target->whole.empty() ? target->name : target->whole;
+    const std::string pointer = name.starts_with('*') ? name.substr(1) : '&' + name;
+    return pointer.size() <= kLongestTarget ? pointer
+                                            : pointer.substr(0, kLongestTarget / 2) + "..";
   }
   const unsigned unused = 64 - 8U * event.size;
   const std::int64_t number = static_cast<std::int64_t>(event.value << unused) >> unused;
@@ -30,18 +31,6 @@ std::string value_of(const Run& run, std::size_t index) {
 
 std::string name_if_any(std::uint64_t thread) {
   return thread == kNone ? "" : thread_name(static_cast<ThreadIndex>(thread));
-}
-
-/// Returns text such as "write of count (queue.hpp:12)"
-std::string mention(const Run& run, std::size_t index, const std::string& object) {
-  const Event& event = run.events[index];
-  std::string text(name_of(event.kind));
-  if (has_object(event.kind)) {
-    const bool is_signal = acts_on_condition(event.kind);
-    text.append(is_signal ? " on " : " of ").append(object);
-  }
-  const std::string location = location_of(run, event.call_stack);
-  return location.empty() ? text : fmt::format("{} ({})", text, location);
 }
 
 }  // namespace
@@ -95,29 +84,19 @@ std::string describe(const Failure& failure) {
                      failure.message);
 }
 
-std::string describe_location(const Run& run, CallStackIndex call_stack) {
-  const std::string_view instruction = instruction_of(run, call_stack);
-  return location_of(run, call_stack).append(instruction.empty() ? "" : ": ").append(instruction);
+std::string describe_location(const Run& run, Frames frames) {
+  const SourceLine* chief = chief_frame(frames);
+  if (chief == nullptr) return {};
+  return location_of(run, *chief)
+      .append(chief->instruction.empty() ? "" : ": ")
+      .append(chief->instruction);
 }
 
-std::string object_of(const Run& run, std::size_t event) {
-  if (!has_object(run.events[event].kind)) return {};
-  const ObjectName* object = object_at(run, run.events[event].address, event);
-  return object != nullptr ? object->name : fmt::format("{:#x}", run.events[event].address);
-}
-
-std::string object_of_missing(const Run& run, const Cause& cause) {
-  const std::uint64_t address = cause.passing.events[cause.missing].address;
-  const ObjectName* object = object_at(cause.passing, address, cause.missing);
-  if (object == nullptr || object->origin == kNone) return object_of(cause.passing, cause.missing);
-  // Each run numbers its own heap blocks, so a label of the passing run may mean another block
-  // here.
-  const std::string& origin = cause.passing.origins[object->origin];
-  if (!origin.starts_with("heap") ||
-      (run.is_whole() && std::ranges::count(run.origins, origin) > 0))
-    return object->name;
-  const ObjectName* own = object_at(run, address, run.events.size());
-  return own != nullptr ? own->name : "heap memory";
+std::string heading_of(const Run& run, ThreadIndex thread) {
+  if (thread >= run.threads.size()) return "a thread not yet started";
+  const bool has_name = thread < run.thread_names.size() && !run.thread_names[thread].empty();
+  return (thread == kMainThread ? "main thread" : thread_name(thread)) +
+         (has_name ? " (" + run.thread_names[thread] + ')' : "");
 }
 
 std::string detail_of(const Run& run, std::size_t index) {
@@ -165,29 +144,6 @@ std::string with_answer(const Call& call, const Answer& answer) {
     case Answer::Kind::cut_short: break;
   }
   return text_of(call) + " does not return";
-}
-
-std::string explain(const Run& run, const Cause& cause) {
-  std::vector<std::string> steps;
-  steps.reserve(cause.events.size() + 1);
-  for (const std::uint32_t event : cause.events)
-    steps.push_back(mention(run, event, object_of(run, event)));
-  const std::string first = thread_name(run.events[cause.events.front()].thread);
-  std::string second =
-      thread_name(run.events[cause.events[cause.events.size() > 1 ? 1 : 0]].thread);
-  if (cause.missing != kNone) {
-    steps.push_back(mention(cause.passing, cause.missing, object_of_missing(run, cause)));
-    if (cause.events.size() == 1) {
-      const ThreadKey key = cause.passing.threads[cause.passing.events[cause.missing].thread].key;
-      second = index_of(run, key) == kNone ? "another thread" : thread_name(index_of(run, key));
-    }
-  }
-  if (steps.size() == 2) {
-    return fmt::format("The test fails when {}'s {} comes before {}'s {}.", first, steps[0], second,
-                       steps[1]);
-  }
-  return fmt::format("The test fails when {}'s {} falls between {}'s {} and its {}.", second,
-                     steps[1], first, steps[0], steps[2]);
 }
 
 std::string shell_word(const std::string& text) {

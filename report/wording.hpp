@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "trace/frames.hpp"
 #include "trace/sameness.hpp"
 #include "trace/trace.hpp"
 
@@ -30,9 +31,6 @@ std::string_view describe(Retest result);
 /// Returns text such as "the trace holds 32,768 of the run's 80,000,017 events"
 std::string describe_kept_part(const Run& run);
 
-/// Returns the object of the cause's step that the failing run has ended without.
-std::string object_of_missing(const Run& run, const Cause& cause);
-
 /// Returns the name of the test, or else that of the program.
 std::string title_of(const Program& program);
 
@@ -40,10 +38,10 @@ std::string title_of(const Program& program);
 std::string describe(const Failure& failure);
 
 /// Returns text such as "account.hpp:27", or in a binary "bank+0x12ab: add [rdi], eax"
-std::string describe_location(const Run& run, CallStackIndex call_stack);
+std::string describe_location(const Run& run, Frames frames);
 
-/// Returns the name of the event's object, or nothing if it has none.
-std::string object_of(const Run& run, std::size_t event);
+/// Returns text such as "main thread", or "thread 2 (worker)" if the test has named it.
+std::string heading_of(const Run& run, ThreadIndex thread);
 
 /// Returns what follows the event's kind: its object and value, its call, or the thread that it
 /// acts on.
@@ -53,9 +51,6 @@ std::string text_of(const Call& call);
 
 /// Returns text such as "pop() -> 3", "pop() throws Empty", "pop() blocks", or just "push(3)".
 std::string with_answer(const Call& call, const Answer& answer);
-
-/// Returns one sentence that says which ordering makes the test fail.
-std::string explain(const Run& run, const Cause& cause);
 
 /// Returns a word that a POSIX shell reads as this text.
 std::string quoted_for_shell(const std::string& text);

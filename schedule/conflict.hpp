@@ -31,9 +31,10 @@ constexpr Footprint footprint_of(const Operation& operation, bool failed = false
 }
 
 constexpr Footprint footprint_of(const Event& event) {
-  // The value of a free is the size of the block.
-  return {event.address, event.kind == EventKind::free ? event.value : event.size,
-          modifies_object(event)};
+  // The value of a free, a copy or a fill is its length.
+  const bool is_wide =
+      event.kind == EventKind::free || (is_plain_access(event.kind) && event.size == 0);
+  return {event.address, is_wide ? event.value : event.size, modifies_object(event)};
 }
 
 constexpr bool conflict(const Event& a, const Event& b) {

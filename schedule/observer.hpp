@@ -32,6 +32,7 @@ class Observer {
   virtual void on_end() {}
 
   virtual void on_thread(const ThreadRecord& /*thread*/) {}
+  virtual void on_thread_name(ThreadIndex /*thread*/, std::string_view /*name*/) {}
   virtual void on_call(const Call& /*call*/) {}
   virtual void on_call_text(CallIndex /*call*/, std::string_view /*text*/) {}
   virtual void on_label(std::string_view /*text*/) {}

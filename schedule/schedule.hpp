@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "schedule/constraint.hpp"
 #include "schedule/guide.hpp"
 #include "schedule/hints.hpp"
 #include "schedule/noise.hpp"
@@ -104,6 +105,7 @@ struct Schedule {
   bool filters_accesses =
       false;    // The scheduler spends no choices on the accesses that the hints call local.
   Noise noise;  // for the noise sampler
+  std::vector<Constraint> constraints;
 };
 
 /// Returns the schedule that repeats the run.

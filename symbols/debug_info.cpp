@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+
 #include "symbols/die.hpp"
 
 namespace stressmin {
@@ -27,7 +29,7 @@ SourceLine call_site_of(Dwarf_Die unit, Dwarf_Die inlined) {
 std::optional<std::uint64_t> register_in(const DebugInfo::Frame& frame, int number) {
   constexpr int kFramePointer = 6;
   constexpr int kStackPointer = 7;
-  if (number == kFramePointer) return frame.high - 2 * sizeof(void*);
+  if (number == kFramePointer && frame.frame_pointer != 0) return frame.frame_pointer;
   if (number == kStackPointer) return frame.low;
   return std::nullopt;
 }
@@ -47,17 +49,24 @@ std::optional<std::uint64_t> address_of(Dwarf_Die variable, Dwarf_Die function,
   return *base + location->number;
 }
 
+std::optional<Type> type_allocated_by(Dwarf_Die function, std::string_view name) {
+  if (name == "std::make_unique") return first_template_argument(declaration_of(function));
+  return name.ends_with("new_allocator::allocate") ? pointee_of(type_of(function)) : std::nullopt;
+}
+
 }  // namespace
 
 DebugInfo::DebugInfo(const ElfFile& file)
     : dwarf_(file.valid() ? dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr) : nullptr,
              dwarf_end) {
   Dwarf_CU* unit = nullptr;
+  std::uint8_t type = 0;
   Dwarf_Die die;
-  while (dwarf_ &&
-         dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+  Dwarf_Die split;
+  while (dwarf_ && dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, &split) == 0) {
     add_ranges(units_, die);
-    unindexed_.emplace(dwarf_dieoffset(&die), die);
+    unindexed_.push_back(type == DW_UT_skeleton && split.addr != nullptr ? split : die);
+    contents_.emplace(die.addr, unindexed_.back());
   }
 }
 
@@ -72,7 +81,7 @@ std::vector<SourceLine> DebugInfo::lines_at(std::uint64_t pc) {
   std::vector<SourceLine> lines;
   for (; !scopes.empty(); scopes.pop_back()) {
     if (dwarf_tag(&scopes.back()) == DW_TAG_lexical_block) continue;
-    line.function = name_of(scopes.back());
+    line.function = qualified_name(scopes.back());
     lines.push_back(line);
     line = call_site_of(*unit, scopes.back());
   }
@@ -80,14 +89,15 @@ std::vector<SourceLine> DebugInfo::lines_at(std::uint64_t pc) {
   return lines;
 }
 
-std::optional<std::string> DebugInfo::global_name(std::uint64_t variable, std::uint64_t address) {
-  while (!variables_.contains(variable) && !unindexed_.empty()) index(unindexed_.begin()->second);
+std::optional<Member> DebugInfo::global_at(std::uint64_t variable, std::uint64_t address) {
+  for (; !variables_.contains(variable) && !unindexed_.empty(); unindexed_.pop_back())
+    index(unindexed_.back());
   const auto found = variables_.find(variable);
   if (found == variables_.end()) return std::nullopt;
-  return path_into(found->second, address - variable);
+  return member_of_variable(found->second, address - variable);
 }
 
-std::optional<std::string> DebugInfo::local_name(const Frame& frame, std::uint64_t address) {
+std::optional<Member> DebugInfo::local_at(const Frame& frame, std::uint64_t address) {
   const std::vector<Dwarf_Die> scopes = scopes_at(frame.pc);
   for (const Dwarf_Die scope : scopes) {
     for (Dwarf_Die child : children_of(scope)) {
@@ -95,10 +105,59 @@ std::optional<std::string> DebugInfo::local_name(const Frame& frame, std::uint64
       if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) continue;
       const std::optional<std::uint64_t> start = address_of(child, scopes.front(), frame);
       if (!start || address < *start) continue;
-      if (std::optional<std::string> path = path_into(child, address - *start)) return path;
+      if (std::optional<Member> member = member_of_variable(child, address - *start)) return member;
     }
   }
   return std::nullopt;
+}
+
+const std::vector<DebugInfo::Pointer>& DebugInfo::pointers_at(std::uint64_t pc) {
+  const auto [entry, is_new] = pointers_.try_emplace(pc);
+  std::vector<Pointer>& pointers = entry->second;
+  if (!is_new) return pointers;
+  std::string function;
+  for (Dwarf_Die scope : scopes_at(pc)) {
+    if (dwarf_tag(&scope) != DW_TAG_lexical_block) {
+      function = qualified_name(scope);
+      if (const std::optional<Type> type = type_allocated_by(scope, function))
+        pointers.push_back({.pointee = *type, .is_allocated = true});
+    }
+    for (Dwarf_Die child : children_of(scope)) {
+      const int tag = dwarf_tag(&child);
+      if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) continue;
+      int line = 0;
+      if (tag == DW_TAG_variable) dwarf_decl_line(&child, &line);
+      const std::string name = name_of(child);
+      if (const std::optional<Type> pointee = pointee_of(type_of(child)); pointee && !name.empty())
+        pointers.push_back({*pointee, name, function, static_cast<std::uint32_t>(line)});
+    }
+  }
+  std::ranges::reverse(pointers);
+  return pointers;
+}
+
+std::string DebugInfo::qualified_name(Dwarf_Die die) {
+  constexpr int kDeepestNesting = 8;
+  std::string qualified;
+  for (int depth = 0; depth < kDeepestNesting; ++depth) {
+    die = declaration_of(die);
+    std::string name = name_of(die);
+    if (dwarf_tag(&die) == DW_TAG_namespace) {
+      if (name == "std") return "std::" + qualified;
+    } else if (name.empty() || name.starts_with("<lambda")) {
+      if (qualified == "operator()") qualified = "<lambda>";
+    } else if (!name.starts_with("operator()") || qualified.empty()) {
+      const std::size_t operator_end =
+          name.starts_with("operator") ? name.find_first_not_of("<=>", 8) : 0;
+      name.resize(std::min(name.size(), name.find('<', operator_end)));
+      qualified.insert(0, qualified.empty() ? name : name + "::");
+    }
+    if (Dwarf_Die unit; dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr) index(unit);
+    const auto parent = parents_.find(die.addr);
+    if (parent == parents_.end()) break;
+    die = parent->second;
+  }
+  return qualified;
 }
 
 void DebugInfo::add_ranges(Spans& spans, Dwarf_Die die) {
@@ -118,10 +177,11 @@ std::optional<Dwarf_Die> DebugInfo::find(const Spans& spans, std::uint64_t addre
 }
 
 void DebugInfo::index(Dwarf_Die unit) {
-  if (unindexed_.erase(dwarf_dieoffset(&unit)) != 0) index_children(unit);
+  if (indexed_.insert(unit.addr).second) index_children(unit, {});
 }
 
-void DebugInfo::index_children(Dwarf_Die parent) {
+/// `scope` is the function, class or namespace around the children, if its address is not null.
+void DebugInfo::index_children(Dwarf_Die parent, Dwarf_Die scope) {
   for (Dwarf_Die child : children_of(parent)) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_subprogram) add_ranges(functions_, child);
@@ -129,12 +189,14 @@ void DebugInfo::index_children(Dwarf_Die parent) {
       const std::optional<Dwarf_Op> location = simple_location(child, DW_AT_location, 0);
       if (location && location->atom == DW_OP_addr) variables_.emplace(location->number, child);
     }
-    if (tag != DW_TAG_inlined_subroutine) index_children(child);
+    const bool is_scope = tag == DW_TAG_subprogram || tag == DW_TAG_namespace || is_record(child);
+    if (is_scope && scope.addr != nullptr) parents_.emplace(child.addr, scope);
+    if (tag != DW_TAG_inlined_subroutine) index_children(child, is_scope ? child : scope);
   }
 }
 
 std::vector<Dwarf_Die> DebugInfo::scopes_at(std::uint64_t pc) {
-  if (const std::optional<Dwarf_Die> unit = find(units_, pc)) index(*unit);
+  if (const std::optional<Dwarf_Die> unit = find(units_, pc)) index(contents_.at(unit->addr));
   std::vector<Dwarf_Die> scopes;
   for (std::optional<Dwarf_Die> scope = find(functions_, pc); scope;) {
     scopes.push_back(*scope);

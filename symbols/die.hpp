@@ -18,8 +18,7 @@ std::optional<std::uint64_t> number_of(Dwarf_Die die, unsigned attribute);
 /// Returns the entry's expression for `attribute` at `pc`, if that is a single operation.
 std::optional<Dwarf_Op> simple_location(Dwarf_Die die, unsigned attribute, std::uint64_t pc);
 
-/// Returns text such as "accounts[1].amount" for the byte at `offset` in a variable, if the
-/// variable is that large.
-std::optional<std::string> path_into(Dwarf_Die variable, std::uint64_t offset);
+/// Returns the entry that a definition or an inlined copy stands for.
+Dwarf_Die declaration_of(Dwarf_Die die);
 
 }  // namespace stressmin

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "symbols/debug_info.hpp"
+#include "symbols/region_index.hpp"
 #include "trace/run.hpp"
 
 namespace stressmin {
@@ -18,20 +20,22 @@ class Symbolizer {
   explicit Symbolizer(bool is_binary);
   ~Symbolizer();
 
-  /// Fills CallStack::source, leaving out the frames of the standard library and of stressmin.
+  /// Fills CallStack::source and CallStack::library. The frames of stressmin and of test frameworks
+  /// are in neither.
   void resolve(Run& run, CallStackIndex call_stack);
 
-  /// Returns the name of the global variable, or part of one, at a run-time address.
-  std::optional<std::string> global_name(const Run& run, std::uint64_t address);
+  /// Returns the global or local variable, or the part of one, at a run-time address in these
+  /// regions.
+  std::optional<Member> variable_at(const Run& run, RegionIndex::Found regions,
+                                    std::uint64_t address);
 
-  /// Returns the name of the local variable, or part of one, at an address within a
-  /// Region::Kind::frame.
-  std::optional<std::string> local_name(const Run& run, const Region& frame, std::uint64_t address);
+  const std::vector<DebugInfo::Pointer>& pointers_at(const Run& run, CodeAddress code);
 
  private:
   struct File;
 
   File& file_of(const Module& module);
+  std::optional<Member> global_at(const Run& run, std::uint64_t address);
 
   bool is_binary_;
   std::map<std::string, std::unique_ptr<File>> files_;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "os/error.hpp"
 #include "os/files.hpp"
@@ -52,6 +53,35 @@ std::ostream& operator<<(std::ostream& out, const Result& result) {
     return ::testing::AssertionFailure() << result;
   }
   return contains(result.err, cause);
+}
+
+Words lines_marked(const std::string& source, const std::string& mark) {
+  Words places;
+  std::istringstream lines(read_file(source_path(source)));
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    if (line.find("// " + mark) != std::string::npos || line.ends_with(", " + mark))
+      places.push_back(std::filesystem::path(source).filename().string() + ':' +
+                       std::to_string(number));
+  }
+  return places;
+}
+
+::testing::AssertionResult names_critical_lines(const Result& result, const std::string& source) {
+  const Words places = lines_marked(source, "critical");
+  if (places.empty()) return ::testing::AssertionFailure() << source << " marks no critical line";
+  if (result.text("/cause_verified") != "true")
+    return ::testing::AssertionFailure() << "the cause is not verified: " << result;
+  for (const std::string& place : places) {
+    if (auto found = contains(result.text("/critical"), '"' + place + '"'); !found) return found;
+  }
+  return ::testing::AssertionSuccess();
+}
+
+int last_seed() {
+  const char* seeds = std::getenv("STRESSMIN_SEEDS");
+  return seeds == nullptr ? 1 : static_cast<int>(std::strtol(seeds, nullptr, 10));
 }
 
 std::string source_path(const std::string& relative) { return STRESSMIN_SOURCE_DIR "/" + relative; }

@@ -36,6 +36,16 @@ std::ostream& operator<<(std::ostream& out, const Result& result);
 /// Exit status 2, and one line on standard error that contains `cause`.
 ::testing::AssertionResult refuses(const Result& result, const std::string& cause);
 
+/// Returns places such as "a.c:12" of the lines whose comment lists `mark`, in a source file of the
+/// project.
+Words lines_marked(const std::string& source, const std::string& mark);
+
+/// The cause is verified, and its events have each line of the source that is marked "critical".
+::testing::AssertionResult names_critical_lines(const Result& result, const std::string& source);
+
+/// Returns 1, or the number of seeds that STRESSMIN_SEEDS asks for.
+int last_seed();
+
 std::string source_path(const std::string& relative);
 std::string build_path(const std::string& relative);
 

@@ -54,14 +54,34 @@ bool is_consistent(const Run& run, const Failure& failure) {
          (!failure.violation || is_consistent(run, *failure.violation));
 }
 
+bool is_consistent(const Run& run, const CallStack& call_stack) {
+  const auto code_fits = [&](CodeAddress code) { return code.module < run.modules.size(); };
+  return std::ranges::all_of(call_stack.frames, code_fits) &&
+         std::ranges::all_of(call_stack.source, code_fits, &SourceLine::code) &&
+         std::ranges::all_of(call_stack.library, code_fits, &SourceLine::code);
+}
+
 }  // namespace
 
-bool is_consistent(const Run& run) {
-  const auto call_stack_fits = [&](const CallStack& call_stack) {
-    const auto code_fits = [&](CodeAddress code) { return code.module < run.modules.size(); };
-    return std::ranges::all_of(call_stack.frames, code_fits) &&
-           std::ranges::all_of(call_stack.source, code_fits, &SourceLine::code);
+bool is_consistent(const Cause& cause, const Run& failing) {
+  const auto step_fits = [&](const CriticalStep& step) {
+    return optional_index(step.event, failing.events) &&
+           optional_index(step.twin, cause.passing.events) &&
+           optional_index(step.thread, failing.threads) && is_valid(step.kind) &&
+           is_consistent(failing, step.call_stack);
   };
+  const auto ordering_fits = [&](const CriticalOrdering& ordering) {
+    return !ordering.steps.empty() && ordering.pattern <= kLastBugPattern &&
+           std::ranges::all_of(ordering.steps, step_fits);
+  };
+  return is_consistent(cause.passing) && !cause.orderings.empty() &&
+         cause.check <= Cause::Check::failure_is_gone &&
+         std::ranges::all_of(cause.orderings, ordering_fits) &&
+         std::ranges::all_of(cause.others, ordering_fits);
+}
+
+bool is_consistent(const Run& run) {
+  const auto call_stack_fits = [&](const CallStack& each) { return is_consistent(run, each); };
   const auto region_fits = [&](const Region& region) {
     return optional_index(region.thread, run.threads) &&
            optional_index(region.call_stack, run.call_stacks);

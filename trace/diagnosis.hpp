@@ -10,6 +10,7 @@ enum class Fault : std::uint8_t {
   none,
   // The test has misused a primitive.
   use_of_destroyed_mutex,
+  use_of_destroyed_condition,
   foreign_mutex_unlock,
   wait_without_mutex,
   destroy_busy_mutex,
@@ -28,6 +29,7 @@ enum class Fault : std::uint8_t {
   wait_outside_monitor,
   // The test has misused memory.
   use_after_free,
+  use_after_return,
   heap_overflow,
   double_free,
   invalid_free,

@@ -15,7 +15,8 @@ struct Event {
   CallIndex call = kNone;
   CallStackIndex call_stack = kNone;
   EventKind kind = EventKind::start;
-  std::uint8_t size = 0;   // the bytes of `value` that came from memory; 0 if it is not known
+  std::uint8_t size =
+      0;  // the bytes of `value` that came from memory; if 0, an access has its length there
   std::uint8_t flags = 0;  // EventFlag bits
 
   bool operator==(const Event&) const = default;

@@ -21,7 +21,7 @@ enum class EventKind : std::uint8_t {
   lock_shared,
   try_lock,
   unlock,
-  wait,
+  wait,    // value: the address of the mutex that it releases, if it has one
   notify,  // value: the thread woken, or kNone
   notify_all,
   reenter,  // taking the mutex back after a wait

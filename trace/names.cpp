@@ -7,17 +7,46 @@
 namespace stressmin {
 namespace {
 
-/// Returns the innermost frame with a line, unless that has called into a watched binary.
 const SourceLine* chief_frame(const Run& run, CallStackIndex call_stack) {
-  if (call_stack == kNone || run.call_stacks[call_stack].source.empty()) return nullptr;
-  const std::vector<SourceLine>& frames = run.call_stacks[call_stack].source;
-  const auto found = std::ranges::find_if(frames, [](const SourceLine& source) {
-    return !source.file.empty() || !source.instruction.empty();
-  });
-  return found == frames.end() ? &frames.front() : &*found;
+  return call_stack == kNone ? nullptr : stressmin::chief_frame(run.call_stacks[call_stack].source);
 }
 
 }  // namespace
+
+const SourceLine* chief_frame(Frames frames) {
+  const auto found = std::ranges::find_if(frames, [](const SourceLine& source) {
+    return !source.file.empty() || !source.instruction.empty();
+  });
+  return found == frames.end() ? (frames.empty() ? nullptr : frames.data()) : &*found;
+}
+
+std::string location_of(const Run& run, Frames frames) {
+  const SourceLine* source = chief_frame(frames);
+  return source == nullptr ? "" : location_of(run, *source);
+}
+
+std::string allocation_site_of(const Run& run, CallStackIndex call_stack) {
+  return call_stack == kNone
+             ? ""
+             : location_of(run, without_allocators(run.call_stacks[call_stack].source));
+}
+
+std::string object_of(const Run& run, std::size_t event) {
+  const Event& found = run.events[event];
+  if (!has_object(found.kind)) return {};
+  const ObjectName* object = object_at(run, found.address, event);
+  if (object == nullptr) return in_hexadecimal(found.address);
+  return found.kind == EventKind::free && !object->whole.empty() ? object->whole : object->name;
+}
+
+std::string without_instance(const std::string& object) {
+  if (object.starts_with("heap") && object.find_first_not_of("0123456789+", 4) == std::string::npos)
+    return "heap memory";
+  const std::size_t sign = object.find('#');
+  if (sign == std::string::npos) return object;
+  return object.substr(0, sign) +
+         object.substr(std::min(object.find_first_not_of("0123456789", sign + 1), object.size()));
+}
 
 std::string location_of(const Run& run, const SourceLine& source) {
   if (!source.file.empty()) {

@@ -83,6 +83,9 @@ struct CallStack {
   std::vector<CodeAddress> frames;  // innermost first
   /// The user's part of `frames`, inlined ones included, innermost first. Filled on demand.
   std::vector<SourceLine> source;
+
+  /// The frames of the standard library's headers that lie inside all of those.
+  std::vector<SourceLine> library;
 };
 
 /// A stretch of memory whose origin the run saw.
@@ -97,6 +100,7 @@ struct Region {
   CallStackIndex call_stack = kNone;
   std::uint32_t depth = 0;  // of a frame, in the stack of `call_stack`
   std::string name;
+  std::uint64_t frame_pointer = 0;  // what that register holds in a frame, or 0 if it is not known
 };
 
 /// What to call an address in a report, from event `since` on.
@@ -105,6 +109,8 @@ struct ObjectName {
   std::uint32_t since = 0;
   std::string name;
   std::uint32_t origin = kNone;  // an index into Run::origins
+  std::string
+      whole;  // the name of the heap object that begins at the address: "Node#2", or "*account"
 };
 
 /// What stands in Run::output for the beginning of a long output.
@@ -164,6 +170,8 @@ struct Run {
   std::vector<Choice> choices;
   bool lacks_choices = false;  // it comes from a trace of format 1 or 2
   std::vector<Interruption> interruptions;
+  std::vector<std::string>
+      thread_names;  // that the test has given; it may be shorter than `threads`
 };
 
 struct RunSize {

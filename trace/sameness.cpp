@@ -87,6 +87,27 @@ bool fails_alike(const Run& original, const Run& candidate) {
          (original.failure->kind != FailureKind::exit || prints_alike(original, candidate));
 }
 
+std::set<std::string> stuck_places(const Run& run) {
+  std::set<std::string> places;
+  const std::vector<const Waiter*> chief = chief_waiters(*run.failure);
+  if (chief.empty()) return places;
+  const Wrappers wrappers(run);
+  // A function that waits often serves many purposes, which only its caller tells apart.
+  const std::size_t depth = wait_cycle(*run.failure).empty() ? 2 : 1;
+  for (const Waiter* waiter : chief) {
+    const Frames frames =
+        waiter->call_stack == kNone
+            ? Frames()
+            : wrappers.callers_of(run.call_stacks[waiter->call_stack], waiter->operation);
+    std::string place;
+    for (const SourceLine& frame :
+         frames.first(std::min(frames.size(), waiter->spinning ? 1 : depth)))
+      place += location_of(run, frame) + ' ';
+    places.insert(std::move(place));
+  }
+  return places;
+}
+
 bool fails_alike_after_rebuild(const Run& original, const Run& candidate) {
   const Failure& before = *original.failure;
   const Failure& after = *candidate.failure;
@@ -100,7 +121,8 @@ bool fails_alike_after_rebuild(const Run& original, const Run& candidate) {
       (before.kind == FailureKind::assertion && check_of(before) != check_of(after)))
     return false;
   const auto functions_of = [](const Run& run) {
-    return frames_of(run, [](const SourceLine& source) { return source.function; });
+    return frames_of(
+        run, [](const SourceLine& source) { return std::string(unqualified(source.function)); });
   };
   return begin_alike(functions_of(original), functions_of(candidate));
 }

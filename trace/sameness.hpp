@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "trace/run.hpp"
 
 namespace stressmin {
@@ -11,6 +14,10 @@ bool fails_alike(const Run& original, const Run& candidate);
 
 /// Does the same for runs of two builds, in which lines have moved. Functions stand in for them.
 bool fails_alike_after_rebuild(const Run& original, const Run& candidate);
+
+/// Returns where the threads of a hang are stuck, or nothing for another failure. Hangs are
+/// different bugs if this differs, even if one is part of the other. The run must be annotated.
+std::set<std::string> stuck_places(const Run& run);
 
 /// What a rebuilt program does along an old trace.
 enum class Retest : std::uint8_t { still_fails, fails_in_another_way, no_longer_fails };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/cause.hpp"
 #include "trace/limits.hpp"
 #include "trace/scenario.hpp"
 #include "trace/watch.hpp"
@@ -23,17 +24,6 @@ struct Program {
   std::string test;  // empty for a program with its own main
   Watch watch;
   bool needs_preload = false;  // it does not link the runtime; not stored
-};
-
-/// The ordering that turns the closest passing run into the failing one.
-struct Cause {
-  /// Indices into the failing run's events, in order. With `missing`, they make two or three steps.
-  /// Of two, the first comes too early. Of three, the second is another thread's and falls between
-  /// the others.
-  std::vector<std::uint32_t> events;
-  /// The last step, if the failing run ended without it: an index into the passing run's events.
-  std::uint32_t missing = kNone;
-  Run passing;
 };
 
 /// The test's size after one successful step of a reduction.

@@ -1,428 +1,247 @@
-// Most failures have a window: one thread is preempted, others act, and it goes on from a state
-// that is no longer true. The window's edges are found by sliding the preemption earlier and later
-// until the run passes. The event in the middle is one of the others' that conflicts with an edge.
-//
-// In a long run, each slide may cost a whole run. There only the later edge is found that way, by
-// moving the choice of the preemption, and the earlier one is the last step that the others
-// disturb.
-//
-// A failure without a window is a plain matter of order. There the passing run is made to follow
-// the failing one for as long as it still passes, and the first conflict that the two runs then
-// settle differently is named.
-
 #include "ddmin/cause/cause.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <deque>
 
-#include "replay/divergence.hpp"
-#include "schedule/conflict.hpp"
-#include "trace/event_identity.hpp"
+#include "ddmin/cause/verifier.hpp"
+#include "trace/frames.hpp"
 
 namespace stressmin {
 namespace {
 
-using Indices = std::vector<std::uint32_t>;
+/// So many hypotheses are searched for at most, and so many are shown if none holds.
+constexpr std::size_t kMostChecks = 16;
+constexpr std::size_t kMostOtherGuesses = 2;
+constexpr std::size_t kMostOtherWays = 4;
 
-/// Bounds the runs that one edge may cost, and the events that are compared pair by pair.
-constexpr std::size_t kMostSlides = 64;
-constexpr std::size_t kMostCompared = 2000;
-constexpr std::size_t kMostWindows = 4;
-
-/// How many steps before and after its preemption a thread of such a run is looked at.
-constexpr std::uint32_t kStepsAroundAWindow = 256;
-
-bool is_lock_traffic(const Event& event) {
-  return event.kind == EventKind::lock || event.kind == EventKind::lock_shared ||
-         event.kind == EventKind::unlock || event.kind == EventKind::reenter;
+void sort_by_rank(Hypotheses& hypotheses) {
+  std::ranges::stable_sort(
+      hypotheses, {}, [](const Hypothesis& each) { return std::pair(each.rank, each.distance); });
 }
 
-/// The kept events around an interruption.
-struct Surroundings {
-  Indices before;  // the interrupted thread's last steps
-  Indices after;   // its first ones when it goes on
-  Indices others;  // those in between that conflict with any of these
-};
-
-Surroundings surroundings_of(const Run& run, const Interruption& interruption) {
-  Surroundings around;
-  const std::uint32_t taken_over = event_numbered(run, interruption.taken_over_at);
-  if (taken_over == kNone || !interrupts(run, taken_over)) return around;
-  const ThreadIndex thread = run.events[taken_over - 1].thread;
-  const auto is_own = [&](std::uint32_t index, std::uint64_t number) {
-    return index < run.events.size() && run.events[index].thread == thread &&
-           number_of(run, index) == number;
+bool has_same_ends(const CriticalOrdering& a, const CriticalOrdering& b) {
+  const auto same = [](const CriticalStep& x, const CriticalStep& y) {
+    return x.kind == y.kind && x.call_stack.stack_hash == y.call_stack.stack_hash;
   };
-  for (std::uint32_t back = 1;
-       back <= kStepsAroundAWindow && is_own(taken_over - back, interruption.taken_over_at - back);
-       ++back)
-    around.before.insert(around.before.begin(), taken_over - back);
-  const std::uint32_t resumed = event_numbered(run, interruption.resumed_at);
-  for (std::uint32_t on = 0; resumed != kNone && on < kStepsAroundAWindow &&
-                             is_own(resumed + on, interruption.resumed_at + on);
-       ++on)
-    around.after.push_back(resumed + on);
-  std::unordered_map<std::uint64_t, std::uint32_t> hits;  // by address
-  for (const Indices* own : {&around.before, &around.after}) {
-    for (const std::uint32_t index : *own) hits[run.events[index].address];
-  }
-  // A thread that never went on has shown nothing of what it would have touched.
-  const std::size_t end = std::min<std::size_t>(resumed, run.events.size());
-  constexpr std::uint32_t kMostHits = 16;
-  for (std::uint32_t index = taken_over; index < end; ++index) {
-    const auto hit = hits.find(run.events[index].address);
-    const bool is_last = resumed == kNone && end - index <= kMostCompared;
-    if (has_object(run.events[index].kind) &&
-        (is_last || (hit != hits.end() && hit->second++ < kMostHits)))
-      around.others.push_back(index);
-  }
-  return around;
+  return a.is_atomicity_violation() == b.is_atomicity_violation() &&
+         same(a.steps.front(), b.steps.front()) && same(a.steps.back(), b.steps.back());
 }
 
-/// Records a long run again if its windows do not show what has disturbed an interrupted thread.
-void record_disturbances(Executor& executor, TestCase& test_case, const Limits& limits) {
-  const Run& run = test_case.failing;
-  Windows windows = windows_of(run);
-  windows.since = kUnlimited;
-  for (const Interruption& interruption :
-       std::span(run.interruptions).first(std::min(run.interruptions.size(), kMostWindows))) {
-    const Surroundings around = surroundings_of(run, interruption);
-    const auto changes_data = [&](std::uint32_t index) {
-      return accesses_memory(run.events[index].kind) && modifies_object(run.events[index]);
+/// Returns whether `other` says something of its own. An interruption often serves only to let the
+/// thread of another window get there, and then it is the same crossing, seen from the other side.
+bool is_independent(const Hypothesis& other, const CriticalOrdering& known) {
+  const std::vector<CriticalStep>& steps = other.ordering.steps;
+  const auto shares = [&](auto member) {
+    return [&, member](const CriticalStep& step) {
+      return step.*member != kNone && std::ranges::count(known.steps, step.*member, member) > 0;
     };
-    if (around.after.empty() ||
-        (run.failure->thread == kMainThread && std::ranges::any_of(around.others, changes_data)))
-      continue;
-    windows.since = std::min(windows.since, interruption.taken_over_at);
-    for (const std::uint32_t index : around.before) {
-      const Event& event = run.events[index];
-      if (accesses_memory(event.kind) && std::ranges::count(windows.addresses, event.address) == 0)
-        windows.addresses.push_back(event.address);
-    }
-  }
-  if (windows.addresses.empty()) return;
-  if (std::optional<Run> again =
-          try_to_replay(executor, test_case.scenario, limits, run, std::move(windows)))
-    test_case.failing = std::move(*again);
+  };
+  if (std::ranges::any_of(steps, shares(&CriticalStep::event)) ||
+      has_same_ends(other.ordering, known))
+    return false;
+  return other.rank <= Hypothesis::Rank::window ||
+         (other.rank == Hypothesis::Rank::rare_order &&
+          !std::ranges::all_of(steps, shares(&CriticalStep::thread)));
 }
 
 class CauseFinder {
  public:
-  CauseFinder(Executor& executor, const ReductionOracle& oracle, const TestCase& test_case,
-              const Limits& limits)
-      : executor_(executor),
-        oracle_(oracle),
-        test_case_(test_case),
-        failing_(test_case.failing),
-        limits_(limits),
-        whole_(failing_.is_whole() ? guide_of(failing_) : Guide()) {}
+  CauseFinder(const Investigation& investigation, std::uint64_t work)
+      : investigation_(investigation),
+        failing_(investigation.failing),
+        verifier_(investigation, work) {}
 
-  /// `taken_over_at` is the event that takes over from the preempted thread.
-  std::optional<Cause> find_window(std::uint32_t taken_over_at) {
-    const ThreadIndex thread = failing_.events[taken_over_at - 1].thread;
-    Indices others;
-    std::uint32_t resumed_at = taken_over_at;
-    for (; resumed_at < failing_.events.size() && failing_.events[resumed_at].thread != thread;
-         ++resumed_at) {
-      if (others.size() < kMostCompared) others.push_back(resumed_at);
-    }
-    std::optional<Edge> closing = slide_later(thread, taken_over_at);
-    if (!closing) return std::nullopt;
-    const std::optional<std::uint32_t> opening = slide_earlier(thread, taken_over_at, resumed_at);
-    std::uint32_t last = twins_of(closing->passing, failing_)[closing->event];
-    if (last != kNone) last = first_conflict_under(last, others);
-    Event closer = last == kNone ? closing->passing.events[closing->event] : failing_.events[last];
-    closer.thread = thread;
-    const auto [first, middle] =
-        choose_pair(opening.value_or(taken_over_at), taken_over_at, others, closer);
-    if (middle == kNone) return std::nullopt;
-    Cause cause{.events = {first, middle, last}, .missing = last == kNone ? closing->event : kNone};
-    std::erase(cause.events, kNone);
-    cause.passing = std::move(closing->passing);
-    return cause;
-  }
+  std::optional<Cause> find() {
+    if (std::optional<Cause> cause = check_each(propose_from_failure(failing_))) return cause;
 
-  /// Does the same in a long run. `choice` is the one that makes the interruption.
-  std::optional<Cause> find_long_window(const Interruption& interruption, std::size_t choice) {
-    const Surroundings around = surroundings_of(failing_, interruption);
-    if (around.before.empty()) return std::nullopt;
-    Indices offsets;  // how many further steps the thread may be given
-    for (std::uint32_t offset = 0; offset < kStepsAroundAWindow; ++offset) {
-      if (offset >= around.after.size() || meets(failing_, failing_.events[around.after[offset]]))
-        offsets.push_back(offset + 1);
-    }
-    std::optional<Run> passing;
-    std::size_t failing = 0;  // the offsets before this one are known to fail
-    std::size_t passes = offsets.size();
-    while (failing < passes) {
-      const std::size_t tried =
-          passing ? (failing + passes) / 2 : std::min(2 * failing, passes - 1);
-      std::optional<Run> run = slide_choice(choice, offsets[tried], interruption);
-      if (!run) {
-        failing = tried + 1;
-        continue;
-      }
-      passes = tried;
-      passing = std::move(run);
-    }
-    if (!passing) return std::nullopt;
-    const std::uint32_t offset = offsets[passes] - 1;
-    const std::uint32_t edge = event_numbered(*passing, interruption.taken_over_at + offset);
-    const ThreadIndex thread = failing_.events[around.before.back()].thread;
-    if (edge == kNone || passing->events[edge].thread != thread) return std::nullopt;
-    const bool is_reached = offset < around.after.size() &&
-                            stack_hash_of(failing_, failing_.events[around.after[offset]]) ==
-                                stack_hash_of(*passing, passing->events[edge]);
-    const std::uint32_t last =
-        is_reached ? first_conflict_under(around.after[offset], around.others) : kNone;
-    const auto [first, middle] =
-        choose_pair(around.before.front(), around.before.back() + 1, around.others,
-                    is_reached ? failing_.events[last] : passing->events[edge]);
-    if (middle == kNone) return std::nullopt;
-    Cause cause{.events = {first, middle, last}, .missing = is_reached ? kNone : edge};
-    std::erase(cause.events, kNone);
-    cause.passing = std::move(*passing);
-    return cause;
-  }
+    // The data flow is costly to try, and a window that holds says more.
+    windows_ = propose_from_interruptions(investigation_);
+    sort_by_rank(windows_);
+    const auto orders = std::ranges::find_if(windows_, [](const Hypothesis& each) {
+      return each.rank > Hypothesis::Rank::wider_window;
+    });
+    if (std::optional<Cause> cause = check_each({windows_.begin(), orders})) return cause;
+    if (std::optional<Cause> cause = check_each(rare_paths())) return cause;
+    if (std::optional<Cause> cause = check_with_other_ways()) return cause;
 
-  std::optional<Cause> find_order() {
-    Run closest = test_case_.passing;
-    std::size_t shared = 0;
-    for (std::size_t beyond = failing_.events.size(); shared + 1 < beyond;) {
-      const std::size_t middle = (shared + beyond) / 2;
-      std::optional<Run> run = passing_run(splice(middle));
-      (run ? shared : beyond) = middle;
-      if (run) closest = std::move(*run);
-    }
-    const Indices in_passing = twins_of(failing_, closest);
-    const Indices in_failing = twins_of(closest, failing_);
-    const std::size_t end = std::min(failing_.events.size(), shared + kMostCompared);
-    for (const bool locks_count : {false, true}) {
-      for (auto early = static_cast<std::uint32_t>(shared); early < end; ++early) {
-        const std::uint32_t twin = in_passing[early];
-        if (twin == kNone || (!locks_count && is_lock_traffic(failing_.events[early]))) continue;
-        for (std::uint32_t other = twin; other-- > 0 && twin - other < kMostCompared;) {
-          if (in_failing[other] < early || !conflict(closest.events[other], closest.events[twin]))
-            continue;
-          if (in_failing[other] == kNone) return Cause{{early}, other, std::move(closest)};
-          return Cause{{early, in_failing[other]}, kNone, std::move(closest)};
-        }
-      }
-    }
-    return std::nullopt;
+    Hypotheses rest = propose_from_data_flow(investigation_);
+    rest.insert(rest.begin(), orders, windows_.end());
+    sort_by_rank(rest);
+    const bool has_tried_other_ways = !refuted_.empty();
+    if (std::optional<Cause> cause = check_each(std::move(rest))) return cause;
+    if (std::optional<Cause> cause = has_tried_other_ways ? std::nullopt : check_with_other_ways())
+      return cause;
+    return guess();
   }
 
  private:
-  /// The nearest passing run in which the preempted thread gets further, and the step that does it.
-  struct Edge {
-    Run passing;
-    std::uint32_t event;
+  struct Refuted {
+    Hypothesis hypothesis;
+    const Run* counterexample;
   };
 
-  Outcome run_along(Guide guide) {
-    Plan plan{test_case_.scenario, {strategy::Guided{std::move(guide)}}, limits_};
-    plan.windows.spans = {{0, kept_of_a_passing_run(failing_)}};
-    return executor_.run(plan);
+  Verifier::Verdict verify(const Hypothesis& hypothesis) {
+    const Verifier::Forbidden forbidden{&hypothesis, &failing_};
+    return verifier_.verify({&forbidden, 1});
   }
 
-  std::optional<Run> slide_choice(std::size_t choice, std::uint32_t steps,
-                                  const Interruption& interruption) {
-    Plan plan{test_case_.scenario, exact_schedule(failing_), limits_};
-    std::get<strategy::Exact>(plan.schedule.strategy).choices[choice].position += steps;
-    const std::uint64_t at = interruption.taken_over_at;
-    constexpr std::uint64_t kShown = 8 * kStepsAroundAWindow;
-    plan.windows.spans = {{at - std::min(at, kShown), at + kShown}};
-    Outcome outcome = executor_.run(plan);
-    return oracle_.passes(outcome) ? std::optional(std::move(outcome.run)) : std::nullopt;
+  const Hypotheses& rare_paths() {
+    if (!rare_paths_) rare_paths_ = propose_from_rare_code(investigation_);
+    return *rare_paths_;
   }
 
-  std::optional<Run> passing_run(Guide guide) {
-    Outcome outcome = run_along(std::move(guide));
-    if (!oracle_.passes(outcome)) return std::nullopt;
-    return std::move(outcome.run);
-  }
-
-  [[nodiscard]] Guide first_steps(std::size_t count) const {
-    return {whole_.threads,
-            {whole_.steps.begin(), whole_.steps.begin() + static_cast<std::ptrdiff_t>(count)}};
-  }
-
-  /// Returns the failing run's first `count` steps, and then what the passing run has left.
-  [[nodiscard]] Guide splice(std::size_t count) const {
-    Guide guide = first_steps(count);
-    const Guide rest = guide_of(test_case_.passing);
-    const Indices twins = twins_of(test_case_.passing, failing_);
-    for (std::size_t i = 0; i < rest.steps.size(); ++i) {
-      const ThreadIndex part = index_of(failing_, rest.threads[rest.steps[i].thread].key);
-      if (twins[i] < count || part == kNone) continue;
-      guide.steps.push_back(rest.steps[i]);
-      guide.steps.back().thread = part;
-    }
-    return guide;
-  }
-
-  /// Returns whether the order of this step and the others' can matter.
-  [[nodiscard]] static bool meets(const Run& run, const Event& event) {
-    if (!accesses_memory(event.kind))
-      return !is_structural(event.kind) || event.kind == EventKind::spawn;
-    return std::ranges::any_of(run.events,
-                               [&](const Event& other) { return conflict(event, other); });
-  }
-
-  /// Returns whether the event, of another run, is the step at which the thread is part of a
-  /// deadlock.
-  [[nodiscard]] bool is_in_cycle(ThreadIndex thread, const Run& run, const Event& event) const {
-    return std::ranges::any_of(wait_cycle(*failing_.failure), [&](const Waiter* waiter) {
-      return waiter->thread == thread && waiter->address == event.address &&
-             waiter->call_stack != kNone &&
-             failing_.call_stacks[waiter->call_stack].stack_hash == stack_hash_of(run, event);
-    });
-  }
-
-  std::optional<Edge> slide_later(ThreadIndex thread, std::uint32_t at) {
-    // What the thread would have done next is not in the failing run, so it is left to run on.
-    Outcome uninterrupted = run_along(first_steps(at));
-    const Run& onward = uninterrupted.run;
-    const Guide onward_steps = guide_of(onward);
-    std::size_t slides = 0;
-    for (std::uint32_t end = at;
-         end < onward.events.size() && onward.events[end].thread == thread && slides < kMostSlides;
-         ++end) {
-      if (!meets(onward, onward.events[end])) continue;
-      ++slides;
-      Guide guide = first_steps(at);
-      guide.steps.insert(guide.steps.end(), onward_steps.steps.begin() + at,
-                         onward_steps.steps.begin() + end + 1);
-      std::size_t done = end + 1 - at;
-      for (std::size_t i = at; i < whole_.steps.size(); ++i) {
-        if (whole_.steps[i].thread == thread && done > 0) {
-          --done;
-        } else {
-          guide.steps.push_back(whole_.steps[i]);
-        }
-      }
-      std::optional<Run> run = passing_run(std::move(guide));
-      if (run && end < run->events.size()) return Edge{std::move(*run), end};
-      // In a loop, the threads only meet again one turn later. But with this lock taken, they
-      // could not have met here.
-      if (is_in_cycle(thread, onward, onward.events[end]) && oracle_.passes(uninterrupted))
-        return Edge{std::move(uninterrupted.run), end};
+  std::optional<Cause> check_each(Hypotheses hypotheses) {
+    for (Hypothesis& hypothesis : hypotheses) {
+      const auto is_same = [&](const Refuted& each) {
+        return has_same_ends(each.hypothesis.ordering, hypothesis.ordering);
+      };
+      if (refuted_.size() >= kMostChecks || investigation_.executor.is_out_of_time()) break;
+      if (std::ranges::any_of(refuted_, is_same)) continue;
+      const Verifier::Verdict verdict = verify(hypothesis);
+      if (verdict.holds)
+        return with_further_orderings(
+            cause_of(hypothesis, Cause::Check::failure_is_gone, verdict.runs), hypothesis);
+      refuted_.push_back({std::move(hypothesis), verdict.counterexample});
     }
     return std::nullopt;
   }
 
-  /// Returns the latest step of the thread that the others must come after for the run to fail.
-  std::optional<std::uint32_t> slide_earlier(ThreadIndex thread, std::uint32_t at,
-                                             std::uint32_t resumed_at) {
-    std::size_t slides = 0;
-    for (std::uint32_t begin = at;
-         begin-- > 0 && failing_.events[begin].thread == thread && slides < kMostSlides;) {
-      if (!meets(failing_, failing_.events[begin]) ||
-          failing_.events[begin].kind == EventKind::spawn)
-        continue;
-      ++slides;
-      Guide guide = whole_;
-      std::rotate(guide.steps.begin() + begin, guide.steps.begin() + at,
-                  guide.steps.begin() + resumed_at);
-      if (passing_run(guide)) return begin;
-      // The others may have been stopped by this very step, and can now run on.
-      guide.steps.resize(begin + resumed_at - at);
-      if (!failing_.failure->waiters.empty() && passing_run(std::move(guide))) return begin;
+  /// A failure may need something of each of its interruptions. A window may also do no more than
+  /// lead a thread towards a rare path, which it takes only after a further ordering.
+  Cause with_further_orderings(Cause cause, const Hypothesis& first) {
+    if (first.interruption == kNone) return cause;
+    std::vector<std::uint32_t> explained = {first.interruption};
+    for (const Hypothesis& other : windows_) {
+      if (std::ranges::count(explained, other.interruption) > 0) continue;
+      explained.push_back(other.interruption);
+      add_if_needed(cause, other);
     }
-    return std::nullopt;
+    for (const Hypothesis& other : rare_paths()) add_if_needed(cause, other);
+    return cause;
   }
 
-  /// If the edge is a lock, what matters is the first access under it that meets the others'.
-  [[nodiscard]] std::uint32_t first_conflict_under(std::uint32_t edge,
-                                                   const Indices& others) const {
-    const std::vector<Event>& events = failing_.events;
-    if (events[edge].kind != EventKind::lock && events[edge].kind != EventKind::lock_shared)
-      return edge;
-    for (std::uint32_t i = edge + 1; i < events.size() && i < edge + kMostCompared; ++i) {
-      if (events[i].thread != events[edge].thread) continue;
-      if (events[i].kind == EventKind::unlock) break;
-      const auto meets_it = [&](std::uint32_t other) { return conflict(events[i], events[other]); };
-      if (!is_lock_traffic(events[i]) && std::ranges::any_of(others, meets_it)) return i;
-    }
-    return edge;
-  }
-
-  /// Returns one of the thread's steps in [begin, end) and one of the others', scored by what they
-  /// touch.
-  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> choose_pair(std::uint32_t begin,
-                                                                    std::uint32_t end,
-                                                                    const Indices& others,
-                                                                    const Event& closer) const {
-    std::pair best(kNone, kNone);
-    int best_score = 0;
-    const auto weight = [](const Event& a, const Event& b) {
-      if (!conflict(a, b)) return 0;
-      return is_lock_traffic(a) ? 2 : 8;
+  void add_if_needed(Cause& cause, const Hypothesis& other) {
+    const auto adds_to = [&](const CriticalOrdering& known) {
+      return is_independent(other, known);
     };
-    // Latest first, so that among equals the window is the narrowest.
-    Indices firsts;
-    for (std::uint32_t first = end; first-- > begin && firsts.size() < kMostSlides;) {
-      if (meets(failing_, failing_.events[first])) firsts.push_back(first);
-    }
-    if (firsts.empty()) firsts.push_back(kNone);
-    for (const std::uint32_t other : others) {
-      const Event& middle = failing_.events[other];
-      const int alone = 2 * weight(middle, closer);  // that is the step which goes wrong
-      for (const std::uint32_t first : firsts) {
-        int score = alone + (first == kNone ? 0 : weight(failing_.events[first], middle));
-        if (score > 0 && modifies_object(middle)) ++score;
-        if (score <= best_score) continue;
-        best_score = score;
-        best = {first, other};
-      }
-    }
-    return best;
+    if (!std::ranges::all_of(cause.orderings, adds_to)) return;
+    const Verifier::Verdict verdict = verify(other);
+    if (!verdict.holds) return;
+    cause.orderings.push_back(other.ordering);
+    cause.runs = std::min(cause.runs, verdict.runs);
+    // Their twins are in a passing run of their own.
+    for (CriticalStep& step : cause.orderings.back().steps) step.twin = kNone;
   }
 
-  Executor& executor_;
-  const ReductionOracle& oracle_;
-  const TestCase& test_case_;
+  /// Several functions may have the same fault, as when a lock is missing from all methods of a
+  /// class. The window of this run is then a cause, though the failure goes away only with all of
+  /// them.
+  std::optional<Cause> check_with_other_ways() {
+    const auto first = std::ranges::find_if(refuted_, [](const Refuted& each) {
+      return each.hypothesis.rank <= Hypothesis::Rank::window && each.counterexample != nullptr;
+    });
+    if (first == refuted_.end()) return std::nullopt;
+    std::deque<Hypothesis> ways;
+    std::vector<Verifier::Forbidden> forbidden = {{&first->hypothesis, &failing_}};
+    if (verifier_.fails_without(forbidden.front())) return std::nullopt;
+    for (const Run* counterexample = first->counterexample;
+         counterexample != nullptr && ways.size() < kMostOtherWays;) {
+      std::optional<Hypothesis> way = other_way_in(*counterexample, forbidden);
+      if (!way) break;
+      forbidden.push_back({&ways.emplace_back(std::move(*way)), counterexample});
+      const Verifier::Verdict verdict = verifier_.verify(forbidden);
+      counterexample = verdict.counterexample;
+      if (!verdict.holds) continue;
+      Cause cause = cause_of(first->hypothesis, Cause::Check::failure_is_gone, verdict.runs);
+      for (const Hypothesis& each : ways) cause.others.push_back(only_places_of(each.ordering));
+      return cause;
+    }
+    return std::nullopt;
+  }
+
+  /// Returns a window of the run that is not forbidden yet, and that the first failing run does
+  /// without.
+  std::optional<Hypothesis> other_way_in(const Run& run,
+                                         std::span<const Verifier::Forbidden> forbidden) {
+    const Investigation other{investigation_.executor,
+                              investigation_.oracle,
+                              investigation_.scenario,
+                              investigation_.limits,
+                              run,
+                              investigation_.passing};
+    for (const auto propose : {propose_from_interruptions, propose_from_data_flow}) {
+      Hypotheses hypotheses = propose_from_failure(run);
+      if (hypotheses.empty()) hypotheses = propose(other);
+      sort_by_rank(hypotheses);
+      for (Hypothesis& each : hypotheses) {
+        const auto is_same = [&](const Verifier::Forbidden& known) {
+          return has_same_ends(known.hypothesis->ordering, each.ordering);
+        };
+        if (each.rank <= Hypothesis::Rank::window && std::ranges::none_of(forbidden, is_same) &&
+            verifier_.fails_without({&each, &run}))
+          return std::move(each);
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Cause> guess() {
+    if (refuted_.empty()) return std::nullopt;
+    const bool is_refuted = refuted_.front().counterexample != nullptr;
+    Cause cause = cause_of(refuted_.front().hypothesis,
+                           is_refuted ? Cause::Check::failure_remains : Cause::Check::none, 0);
+    for (std::size_t i = 1; i < refuted_.size() && i <= kMostOtherGuesses; ++i)
+      cause.others.push_back(only_places_of(refuted_[i].hypothesis.ordering));
+    return cause;
+  }
+
+  static CriticalOrdering only_places_of(CriticalOrdering ordering) {
+    for (CriticalStep& step : ordering.steps) step.event = step.twin = step.thread = kNone;
+    return ordering;
+  }
+
+  Cause cause_of(const Hypothesis& hypothesis, Cause::Check check, std::uint64_t runs) const {
+    Cause cause{{hypothesis.ordering},
+                check,
+                runs,
+                {},
+                hypothesis.passing ? *hypothesis.passing : investigation_.passing};
+    if (hypothesis.interruption != kNone) return cause;
+    // A step that was not reached is known from another passing run than the closest.
+    for (CriticalStep& step : cause.orderings.front().steps) {
+      const auto twin = std::ranges::find_if(cause.passing.events, [&](const Event& event) {
+        return event.kind == step.kind && event.address == step.address &&
+               stack_hash_of(cause.passing, event) == step.call_stack.stack_hash;
+      });
+      step.twin = twin == cause.passing.events.end()
+                      ? kNone
+                      : static_cast<std::uint32_t>(twin - cause.passing.events.begin());
+    }
+    return cause;
+  }
+
+  const Investigation& investigation_;
   const Run& failing_;
-  const Limits& limits_;
-  Guide whole_;
+  Verifier verifier_;
+  Hypotheses windows_;
+  std::optional<Hypotheses> rare_paths_;
+  std::deque<Refuted> refuted_;
 };
 
 }  // namespace
 
 std::optional<Cause> find_cause(Executor& executor, const ReductionOracle& oracle,
-                                TestCase& test_case, const Limits& limits) {
+                                TestCase& test_case, const Limits& limits, std::uint64_t work) {
   if (!test_case.failing.is_whole()) record_disturbances(executor, test_case, limits);
-  const Run& run = test_case.failing;
-  CauseFinder finder(executor, oracle, test_case, limits);
-  std::optional<Cause> best;
-  const auto steps_of = [](const Cause& cause) {
-    return cause.events.size() + (cause.missing == kNone ? 0 : 1);
-  };
-  const auto offer = [&](std::optional<Cause> cause) {
-    if (cause && (!best || steps_of(*cause) > steps_of(*best))) best = std::move(cause);
-  };
-  std::size_t windows = 0;
-  if (run.totals.events > kLongestToGuide) {
-    for (std::size_t choice = 0;
-         choice < run.choices.size() && windows < std::min(run.interruptions.size(), kMostWindows);
-         ++choice) {
-      if (run.choices[choice].kind == Choice::Kind::preemption)
-        offer(finder.find_long_window(run.interruptions[windows++], choice));
-    }
-  } else {
-    // Preemptions come first, since most yields are only those of a waiting loop.
-    for (const bool preempts : {true, false}) {
-      for (std::uint32_t i = 1; i < run.events.size() && windows < kMostWindows; ++i) {
-        if (!interrupts(run, i) || ((run.events[i].flags & kPreempts) != 0) != preempts) continue;
-        ++windows;
-        offer(finder.find_window(i));
-      }
-      if (best) break;
-    }
-  }
-  if (!best && run.totals.events <= kShortRun) best = finder.find_order();
-  // A run that was stopped may have been taken for one that fails.
-  return executor.is_out_of_time() ? std::nullopt : best;
+  executor.annotate(test_case.failing);
+  executor.annotate(test_case.passing);
+  const Investigation investigation{executor,          oracle,           test_case.scenario, limits,
+                                    test_case.failing, test_case.passing};
+  std::optional<Cause> cause = CauseFinder(investigation, work).find();
+  if (!cause) return std::nullopt;
+  executor.annotate(cause->passing);
+  find_twins(*cause, test_case.failing);
+  return cause;
 }
 
 }  // namespace stressmin

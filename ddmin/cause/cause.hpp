@@ -3,15 +3,17 @@
 #include <optional>
 
 #include "ddmin/oracle.hpp"
-#include "schedule/executor.hpp"
-#include "trace/trace.hpp"
+#include "trace/cause.hpp"
 
 namespace stressmin {
 
-/// Brings a passing schedule as close to the failing one as it can, and names the two or three
-/// events whose order differs. Nothing if no such events are found. A long failing run may be
-/// recorded again, with windows around those events.
+/// Proposes orderings that may be the cause of the failure, and checks them by a search in which
+/// they are forbidden. Each such search may take about `work`, as WorkCounter counts it. Returns
+/// nothing if there is not even a candidate.
+///
+/// It annotates the runs of the test case. A long failing run may be recorded again, with windows
+/// around the events that matter.
 std::optional<Cause> find_cause(Executor& executor, const ReductionOracle& oracle,
-                                TestCase& test_case, const Limits& limits);
+                                TestCase& test_case, const Limits& limits, std::uint64_t work);
 
 }  // namespace stressmin

@@ -5,7 +5,6 @@
 #include <map>
 #include <span>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace stressmin {
 namespace {
@@ -32,6 +31,8 @@ constexpr double kSawItPublished = 7;  // the same, where the write was made und
 constexpr double kIsUnguarded = 3;     // threads meet there, and it lies outside all locks
 /// That last counts in full only where threads come this often.
 constexpr double kArrivalsOfALoop = 64;
+/// A thread stores to an atomic that it has just loaded, and others change that too.
+constexpr double kSplitsAnUpdate = 16;
 /// A write is fresh for so many further accesses of its thread.
 constexpr std::size_t kAccessesWhileFresh = 4;
 
@@ -47,18 +48,21 @@ class Suspicion {
       ThreadIndex& user = users_.try_emplace(event.address, event.thread).first->second;
       if (user != event.thread) user = kNone;
       // What the main thread sets up before any other has used it is as good as constant.
-      if (modifies_object(event) && user != kMainThread) changed_.insert(event.address);
+      if (!modifies_object(event) || user == kMainThread) continue;
+      ThreadIndex& changer = changers_.try_emplace(event.address, event.thread).first->second;
+      if (changer != event.thread) changer = kNone;
     }
     find_meeting_points();
     for (std::size_t index = 0; index < run.events.size(); ++index) visit(index);
     double rank = 0;
-    for (auto read = fresh_reads_.rbegin(); read != fresh_reads_.rend(); ++read)
-      suspect(stack_hash_after(read->last_event), read->weight / ++rank);
+    for (const FreshRead& read : fresh_reads_)
+      suspect(stack_hash_after(read.last_event), read.weight / ++rank);
     std::unordered_map<ThreadKey, std::size_t> later_choices;
-    for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
-      if (choice->kind != Choice::Kind::preemption) continue;
-      const std::size_t rank = ++later_choices[choice->thread];
-      suspect(meeting_point_of(choice->stack_hash),
+    for (std::size_t index = run.choices.size(); index-- > 0;) {
+      const Choice& choice = run.choices[index];
+      if (choice.kind != Choice::Kind::preemption) continue;
+      const std::size_t rank = ++later_choices[choice.thread];
+      suspect(meeting_point_of(choice.stack_hash),
               rank <= kLastStops && is_sudden() ? kStopOfAnother / static_cast<double>(rank) : 0);
     }
     if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
@@ -117,7 +121,7 @@ class Suspicion {
 
   struct Past {
     std::deque<std::uint64_t> accessed;
-    std::deque<StackHash> stops;
+    std::deque<StackHash> stops;  // the latest first
     std::size_t last_event = 0;
     std::deque<std::size_t> last_accesses;  // to shared memory
     std::uint32_t locks = 0;
@@ -126,7 +130,7 @@ class Suspicion {
   /// Returns whether another thread can tell that this step was put off.
   [[nodiscard]] bool is_meeting_point(const Event& event) const {
     return !has_object(event.kind) ||
-           (users_.at(event.address) == kNone && changed_.contains(event.address));
+           (users_.at(event.address) == kNone && changers_.contains(event.address));
   }
 
   /// To hold a thread before a step that no other can see is to hold it at its next meeting point.
@@ -167,9 +171,7 @@ class Suspicion {
 
   void suspect_last_stops(ThreadIndex thread) {
     double rank = 0;
-    const std::deque<StackHash>& stops = pasts_[thread].stops;
-    for (auto stack_hash = stops.rbegin(); stack_hash != stops.rend(); ++stack_hash)
-      suspect(*stack_hash, kStopOfTheFailing / ++rank);
+    for (const StackHash stop : pasts_[thread].stops) suspect(stop, kStopOfTheFailing / ++rank);
   }
 
   void visit(std::size_t index) {
@@ -195,12 +197,22 @@ class Suspicion {
       --past.locks;
     if (!accesses_memory(event.kind)) return;
     if (event.thread == run_.failure->thread) note_fresh_read(event);
+    if (splits_an_update(event, past)) suspect(stack_hash, kSplitsAnUpdate);
     if (users_[event.address] == kNone) past.last_accesses.push_back(index);
     if (past.last_accesses.size() > kAccessesWhileFresh) past.last_accesses.pop_front();
     if (modifies_object(event)) last_changes_[event.address] = {index, past.locks > 0};
     if (std::ranges::count(past.accessed, event.address) == 0)
       past.accessed.push_back(event.address);
     if (past.accessed.size() > kNearbyAccesses) past.accessed.pop_front();
+  }
+
+  [[nodiscard]] bool splits_an_update(const Event& event, const Past& past) const {
+    if (event.kind != EventKind::atomic_store || past.locks > 0 || past.last_accesses.empty())
+      return false;
+    const Event& last = run_.events[past.last_accesses.back()];
+    const auto changer = changers_.find(event.address);
+    return last.kind == EventKind::atomic_load && last.address == event.address &&
+           changer != changers_.end() && changer->second == kNone;
   }
 
   /// Notes where another thread stands if the failing one is using a write that it has just made.
@@ -210,11 +222,11 @@ class Suspicion {
       return;
     const Past& writer = pasts_[run_.events[change->second.event].thread];
     if (std::ranges::count(writer.last_accesses, change->second.event) == 0 || writer.locks > 0 ||
-        (!fresh_reads_.empty() && fresh_reads_.back().last_event == writer.last_event))
+        (!fresh_reads_.empty() && fresh_reads_.front().last_event == writer.last_event))
       return;
-    fresh_reads_.push_back(
+    fresh_reads_.push_front(
         {writer.last_event, change->second.was_guarded ? kSawItPublished : kWasSeenHalfDone});
-    if (fresh_reads_.size() > 2 * kLastStops) fresh_reads_.pop_front();
+    if (fresh_reads_.size() > 2 * kLastStops) fresh_reads_.pop_back();
   }
 
   /// Returns where the thread of an event stood after it.
@@ -236,8 +248,8 @@ class Suspicion {
   void note_stop(std::size_t index, StackHash stack_hash, Past& past) {
     suspect(stack_hash, 0);
     // Where it holds a lock, the others have mostly been kept from what it was using.
-    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_back(stack_hash);
-    if (past.stops.size() > kLastStops) past.stops.pop_front();
+    if (past.locks == 0 || !run_.failure->waiters.empty()) past.stops.push_front(stack_hash);
+    if (past.stops.size() > kLastStops) past.stops.pop_back();
     double shape = 0;
     for (const std::uint64_t address : past.accessed) {
       const auto change = last_changes_.find(address);
@@ -269,11 +281,11 @@ class Suspicion {
 
   const Run& run_;
   std::map<StackHash, Evidence> evidence_;
-  std::unordered_map<std::uint64_t, ThreadIndex> users_;  // or kNone, if an address has several
-  std::unordered_set<std::uint64_t> changed_;
-  std::vector<StackHash> meeting_points_;  // by event
+  std::unordered_map<std::uint64_t, ThreadIndex> users_;     // or kNone, if an address has several
+  std::unordered_map<std::uint64_t, ThreadIndex> changers_;  // the same
+  std::vector<StackHash> meeting_points_;                    // by event
   std::unordered_map<StackHash, StackHash> usual_meeting_points_;
-  std::deque<FreshRead> fresh_reads_;
+  std::deque<FreshRead> fresh_reads_;  // the latest first
   std::unordered_map<ThreadIndex, Past> pasts_;
   std::unordered_map<std::uint64_t, Change> last_changes_;
 };

@@ -77,7 +77,6 @@ void build_windows(Reducer& reducer) {
   Plan plan = reducer.whole_plan({strategy::Window{suspect_points(failing)}});
   auto& window = std::get<strategy::Window>(plan.schedule.strategy);
   // Any step at all is worth a try too, since the suspects may miss the place.
-
   const auto steps =
       static_cast<std::uint32_t>(std::min<std::uint64_t>(failing.totals.events, UINT32_MAX));
   window.points.insert(

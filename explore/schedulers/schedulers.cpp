@@ -11,6 +11,7 @@ using SamplerMaker = std::unique_ptr<Scheduler>(const Plan&);
 SamplerMaker make_random_scheduler, make_pct_scheduler, make_pos_scheduler, make_urw_scheduler,
     make_noise_scheduler;
 std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan);
+std::unique_ptr<Scheduler> with_constraints(std::unique_ptr<Scheduler> base, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
                                           FeedbackSink& sink);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Sparse& sparse, const Plan& plan);
@@ -60,7 +61,7 @@ struct SchedulerMaker {
 }  // namespace
 
 std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, FeedbackSink& sink) {
-  return std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy);
+  return with_constraints(std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy), plan);
 }
 
 }  // namespace stressmin

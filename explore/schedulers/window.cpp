@@ -78,7 +78,9 @@ class WindowScheduler final : public Scheduler {
 
   void aim_at(HoldPoint point) {
     stack_hash_ = point.stack_hash;
-    delay_ = draw_up_to(std::min(point.arrivals, UINT32_MAX / 2));
+    // An early window is cheap to try, but a failure may need the state that the test builds up.
+    const std::uint32_t arrivals = std::min(point.arrivals, UINT32_MAX / 2);
+    delay_ = random_.one_in(4) ? random_.below(arrivals + arrivals / 2 + 1) : draw_up_to(arrivals);
     wants_stack_hashes_ = stack_hash_ != StackHash::any;
   }
 

@@ -9,6 +9,7 @@ namespace {
 // A note is a tag and then its fields, as they are in memory. Text has its length before it.
 enum class Note : std::uint8_t {
   thread,
+  thread_name,
   call,
   call_text,
   label,
@@ -30,7 +31,7 @@ void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
 }
 void fields(auto visit, auto& region, std::type_identity<Region> /*type*/) {
   visit(region.kind, region.address, region.size, region.since, region.thread, region.call_stack,
-        region.depth, region.name);
+        region.depth, region.name, region.frame_pointer);
 }
 void fields(auto visit, auto& declaration, std::type_identity<Declaration> /*type*/) {
   visit(declaration.name, declaration.least, declaration.most);
@@ -94,6 +95,14 @@ class NoteReader {
   std::string_view bytes_;
 };
 
+void add_thread_name(Run& run, NoteReader& reader) {
+  const auto thread = reader.get<ThreadIndex>();
+  auto name = reader.get<std::string>();
+  if (thread >= run.threads.size()) return;
+  run.thread_names.resize(std::max<std::size_t>(run.thread_names.size(), thread + 1));
+  run.thread_names[thread] = std::move(name);
+}
+
 /// A body with several STRESS_CALLs in a row is named after all of them.
 void add_call_text(Run& run, NoteReader& reader) {
   const auto call = reader.get<CallIndex>();
@@ -117,6 +126,9 @@ void ChannelWriter::on_gap(std::uint64_t events) {
 
 void ChannelWriter::on_thread(const ThreadRecord& thread) {
   put(channel_.notes, Note::thread, thread);
+}
+void ChannelWriter::on_thread_name(ThreadIndex thread, std::string_view name) {
+  put(channel_.notes, Note::thread_name, thread, name);
 }
 void ChannelWriter::on_call(const Call& call) { put_record(channel_.notes, Note::call, call); }
 void ChannelWriter::on_label(std::string_view text) { put(channel_.notes, Note::label, text); }
@@ -159,6 +171,7 @@ void read_recording(const SharedChannel& channel, Run& run) {
   for (NoteReader reader(text_of(channel.notes)); !reader.at_end();) {
     switch (reader.get<Note>()) {
       case Note::thread: reader.get(run.threads.emplace_back()); break;
+      case Note::thread_name: add_thread_name(run, reader); break;
       case Note::call: reader.get_record(run.calls); break;
       case Note::call_text: add_call_text(run, reader); break;
       case Note::label: reader.get(run.labels.emplace_back()); break;

@@ -21,6 +21,7 @@ class ChannelWriter final : public Observer {
   void on_gap(std::uint64_t events) override;
   void on_choice(const Choice& choice) override { channel_.choices.append({&choice, 1}); }
   void on_thread(const ThreadRecord& thread) override;
+  void on_thread_name(ThreadIndex thread, std::string_view name) override;
   void on_call(const Call& call) override;
   void on_call_text(CallIndex call, std::string_view text) override;
   void on_label(std::string_view text) override;

@@ -64,8 +64,16 @@ void serialize(auto& archive, Ordered& v) { archive(v.calls); }
 
 }  // namespace strategy
 
+void serialize(auto& archive, Constraint& v) {
+  Constraint::Occurrences& o = v.occurrences;
+  archive(v.kind, o.first, o.last, o.in_lockstep, o.by_object, o.by_thread, o.first_thread,
+          o.last_thread);
+  serialize_in_bulk(archive, v.places);
+}
+
 void serialize(auto& archive, Schedule& v) {
-  archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.filters_accesses);
+  archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.filters_accesses,
+          v.constraints);
   serialize_in_bulk(archive, v.hints.filter.words);
   serialize_in_bulk(archive, v.hints.coarse_filter.words);
   serialize_in_bulk(archive, v.hints.profile);

@@ -45,11 +45,11 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
   }
   if (block != nullptr) engine->analysis().note_allocation(self, block, size, caller);
   if (EventRecorder* recorder = engine->recorder(); recorder != nullptr && block != nullptr) {
-    recorder->add_region({.kind = Region::Kind::heap,
-                          .address = reinterpret_cast<std::uintptr_t>(block),
-                          .size = size,
-                          .thread = self.index,
-                          .call_stack = origin.call_stack});
+    recorder->add_allocation({.kind = Region::Kind::heap,
+                              .address = reinterpret_cast<std::uintptr_t>(block),
+                              .size = size,
+                              .thread = self.index,
+                              .call_stack = origin.call_stack});
   }
   return block;
 }

@@ -62,6 +62,7 @@ void destroy_condition(Thread& self, pthread_cond_t& condition, Caller caller) {
   if (engine->has_waiters(&condition)) {
     engine->misuse(Fault::destroy_busy_condition);
   }
+  mark_destroyed(condition);
 }
 
 STRESSMIN_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex,

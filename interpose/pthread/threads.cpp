@@ -2,7 +2,10 @@
 
 #include "interpose/pthread/threads.hpp"
 
+#include <sys/prctl.h>
+#include <ucontext.h>
 #include <cerrno>
+#include <cstdarg>
 #include <cstdlib>
 #include <cstring>
 
@@ -154,8 +157,31 @@ STRESSMIN_EXPORT int pthread_setname_np(pthread_t handle, const char* name) noex
   Thread* target = engine->threads().find(handle);
   if (target == nullptr) return ESRCH;
   if (std::strlen(name) >= target->name.size()) return ERANGE;
-  std::memcpy(target->name.data(), name, std::strlen(name) + 1);
+  engine->name_thread(*target, name);
   return 0;
+}
+
+STRESSMIN_EXPORT int prctl(int option, ...) noexcept {
+  std::array<unsigned long, 4> arguments{};
+  std::va_list list;
+  va_start(list, option);
+  for (unsigned long& argument : arguments) argument = va_arg(list, unsigned long);
+  va_end(list);
+  Thread* self = this_thread;
+  if (self == nullptr || (option != PR_SET_NAME && option != PR_GET_NAME))
+    return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+  char* name = reinterpret_cast<char*>(arguments[0]);
+  if (option == PR_GET_NAME) {
+    std::ranges::copy(self->name, name);
+  } else {
+    engine->name_thread(*self, {name, ::strnlen(name, self->name.size())});
+  }
+  return 0;
+}
+
+STRESSMIN_EXPORT int swapcontext(ucontext_t* from, const ucontext_t* to) noexcept {
+  if (this_thread != nullptr) engine->state().switches_stacks = true;
+  return REAL(swapcontext)(from, to);
 }
 
 STRESSMIN_EXPORT int pthread_getname_np(pthread_t handle, char* name, std::size_t size) noexcept {

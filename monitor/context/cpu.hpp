@@ -37,6 +37,7 @@ void return_to_caller(void* signal_context);
 /// order.
 using SavedRegisters = std::array<std::uint64_t, 6>;
 SavedRegisters saved_registers(_Unwind_Context* frame);
+std::uintptr_t frame_pointer(_Unwind_Context* frame);
 
 __extension__ using Word128 = unsigned __int128;
 

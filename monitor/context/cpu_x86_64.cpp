@@ -131,6 +131,8 @@ SavedRegisters saved_registers(_Unwind_Context* frame) {
   return registers;
 }
 
+std::uintptr_t frame_pointer(_Unwind_Context* frame) { return _Unwind_GetGR(frame, 6); }
+
 [[gnu::target("cx16")]] Word128 compare_and_swap(volatile Word128* address, Word128 expected,
                                                  Word128 desired) {
   return __sync_val_compare_and_swap(address, expected, desired);

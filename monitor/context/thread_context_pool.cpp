@@ -19,7 +19,6 @@ namespace stressmin {
 namespace {
 
 /// The unmapped rest of each stride is the guard.
-constexpr std::size_t kStackStride = 256 * kMebibyte;
 static_assert(kStacksBase + kMaxLiveThreads * kStackStride <= kThreadStorageBase);
 
 /// glibc's control block, its reserve for later libraries, and the least stack it accepts.
@@ -116,11 +115,6 @@ std::uint32_t ThreadContextPool::context_of(pthread_t handle) const {
   const std::uintptr_t offset = handle - first_handle_;
   if (offset % stride_ != 0 || offset / stride_ >= kMaxLiveThreads) return kNone;
   return static_cast<std::uint32_t>(offset / stride_);
-}
-
-std::uint32_t ThreadContextPool::context_with_stack_at(std::uintptr_t address) {
-  const std::uintptr_t context = (address - kStacksBase) / kStackStride;
-  return context < kMaxLiveThreads ? static_cast<std::uint32_t>(context) : kNone;
 }
 
 std::uint32_t ThreadContextPool::context_with_storage_at(std::uintptr_t address) const {

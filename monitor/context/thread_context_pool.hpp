@@ -5,6 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <vector>
+#include "monitor/memory/address_space.hpp"
+#include "trace/identity.hpp"
+#include "trace/limits.hpp"
 
 namespace stressmin {
 
@@ -56,7 +59,11 @@ class ThreadContextPool {
   [[nodiscard]] std::uint32_t context_of(pthread_t handle) const;
 
   /// Returns the context whose stack holds an address, or kNone.
-  [[nodiscard]] static std::uint32_t context_with_stack_at(std::uintptr_t address);
+  [[nodiscard, gnu::always_inline]] static std::uint32_t context_with_stack_at(
+      std::uintptr_t address) {
+    const std::uintptr_t context = (address - kStacksBase) / kStackStride;
+    return context < kMaxLiveThreads ? static_cast<std::uint32_t>(context) : kNone;
+  }
 
   [[nodiscard]] std::uint32_t context_with_storage_at(std::uintptr_t address) const;
 

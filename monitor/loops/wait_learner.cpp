@@ -1,6 +1,7 @@
 #include "monitor/loops/wait_learner.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "monitor/context/cpu.hpp"
 #include "monitor/loops/loop_prover.hpp"
@@ -73,8 +74,9 @@ void WaitLearner::examine(Thread& thread) {
   }
   // The loop goes on, so it does not wait for what has changed.
   const auto reads = std::span(loop.reads).first(loop.read_count);
-  loop.read_count -= static_cast<std::uint32_t>(
-      std::ranges::remove(reads, true, &PollingLoop::Read::has_changed).size());
+  const auto unchanged_end =
+      std::remove_if(reads.begin(), reads.end(), std::mem_fn(&PollingLoop::Read::has_changed));
+  loop.read_count = static_cast<std::uint32_t>(unchanged_end - reads.begin());
 }
 
 WaitLearner::Evidence WaitLearner::is_waiting(const Thread& thread, std::uint64_t step) {

@@ -16,6 +16,7 @@ inline constexpr std::size_t kGibibyte = std::size_t{1} << 30;
 inline constexpr std::uintptr_t kZoneBegin = 0x1000'0000'0000;
 /// glibc's pthread_exit unwinds only frames that lie below the thread's control block.
 inline constexpr std::uintptr_t kStacksBase = kZoneBegin;
+inline constexpr std::size_t kStackStride = 256 * kMebibyte;
 inline constexpr std::uintptr_t kThreadStorageBase = 0x1400'0000'0000;
 inline constexpr std::uintptr_t kHeapBase = 0x1800'0000'0000;
 inline constexpr std::uintptr_t kHeapShadowBase = 0x1900'0000'0000;

@@ -42,9 +42,9 @@ std::uint32_t EventRecorder::add_label(std::string_view text) {
   return labels_++;
 }
 
-void EventRecorder::add_region(Region region) {
+void EventRecorder::add_region(Region region, std::uint32_t since) {
   if (!is_on_ && region.kind != Region::Kind::named) return;
-  region.since = events_;
+  region.since = since;
   observer_.on_region(region);
   if (region.kind == Region::Kind::heap && keeper_.reopens()) blocks_[region.address] = region;
 }
@@ -88,7 +88,8 @@ void EventRecorder::add_frame(const Thread& owner, std::uintptr_t address) {
               .size = frame->high - frame->low,
               .thread = owner.index,
               .call_stack = owner.call_stack,
-              .depth = frame->depth});
+              .depth = frame->depth,
+              .frame_pointer = frame->frame_pointer});
 }
 
 }  // namespace stressmin

@@ -43,7 +43,10 @@ class EventRecorder {
 
   CallIndex add_call(const Call& call);
   std::uint32_t add_label(std::string_view text);
-  void add_region(Region region);
+  void add_region(const Region& region) { add_region(region, events_); }
+
+  /// Tells of a new heap block, which the event that is still open has nothing to do with.
+  void add_allocation(const Region& block) { add_region(block, events_ + (is_open_ ? 1 : 0)); }
   void add_pick(const Pick& pick) const {
     if (is_on_) observer_.on_pick(pick);
   }
@@ -65,6 +68,7 @@ class EventRecorder {
   };
 
   [[gnu::noinline]] void deliver();
+  void add_region(Region region, std::uint32_t since);
 
   Observer& observer_;
   CallStackTable call_stacks_;

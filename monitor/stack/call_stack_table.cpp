@@ -67,8 +67,10 @@ std::optional<CallStackTable::FrameExtent> CallStackTable::frame_around(
     at = find(at, word_at(slot));
     if (at == kNone || nodes_[at].varies || nodes_[at].frame_size == 0) break;
     const std::uintptr_t low = slot + sizeof slot + nodes_[at].gap;
+    const std::uintptr_t frame_pointer =
+        nodes_[at].frame_pointer == 0 ? 0 : slot + nodes_[at].frame_pointer;
     slot += nodes_[at].frame_size;
-    if (address < slot) return FrameExtent{depth, low, slot + sizeof slot};
+    if (address < slot) return FrameExtent{depth, low, slot + sizeof slot, frame_pointer};
   }
   return std::nullopt;
 }
@@ -130,6 +132,8 @@ CallStackTable::Found CallStackTable::learn(Caller caller) {
     node.gap = static_cast<std::uint32_t>(frames[depth].slot - slot);
     node.varies |= node.frame_size != 0 && node.frame_size != size;
     node.frame_size = size;
+    const std::uintptr_t distance = frames[depth].frame_pointer - slot;
+    node.frame_pointer = distance < size ? static_cast<std::uint32_t>(distance) : 0;
   }
   return {};
 }

@@ -30,6 +30,7 @@ class CallStackTable {
     std::uint32_t depth;
     std::uintptr_t low;
     std::uintptr_t high;
+    std::uintptr_t frame_pointer;  // or 0, if that register points elsewhere
   };
 
   CallStackTable(LoadedModules& modules, Observer& observer);
@@ -60,7 +61,8 @@ class CallStackTable {
     std::uint32_t last_child = kNone;
     std::uint32_t frame_size = 0;  // 0 where the place ends
     std::uint32_t gap = 0;         // what a probe has put between the return address and the frame
-    bool varies = false;           // the frame is realigned or has an alloca
+    std::uint32_t frame_pointer = 0;  // its distance from the return address, if it is in the frame
+    bool varies = false;              // the frame is realigned or has an alloca
     Found call_stack;
   };
 

@@ -33,7 +33,8 @@ std::span<StackFrame> unwind(Caller start, std::span<StackFrame> frames) {
     int interrupted = 0;
     const std::uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
     if (address == 0) return false;
-    frames[count++] = {interrupted != 0 ? address + 1 : address, slot, interrupted != 0};
+    frames[count++] = {interrupted != 0 ? address + 1 : address, slot, interrupted != 0,
+                       cpu::frame_pointer(context)};
     return count < frames.size();
   });
   return frames.first(count);

@@ -16,6 +16,7 @@ struct StackFrame {
   std::uintptr_t return_address = 0;  // for an interrupted frame, its next instruction plus one
   std::uintptr_t slot = 0;            // where that address is kept
   bool interrupted = false;           // by a signal
+  std::uintptr_t frame_pointer = 0;  // what that register holds in the function that is returned to
 };
 
 /// Fills `frames` from `start` outwards, or from here without a start. Returns the part filled.

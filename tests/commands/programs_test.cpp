@@ -91,12 +91,8 @@ class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
 
   /// The line that is marked "fails here", if there is one.
   static void expect_location(const Result& result) {
-    const std::string text = text_of(GetParam().source);
-    const std::size_t mark = text.find("// fails here");
-    if (mark == std::string::npos) return;
-    const auto line = std::ranges::count(text.substr(0, mark), '\n') + 1;
-    EXPECT_EQ(result.text("/failure/location"),
-              fs::path(GetParam().source).filename().string() + ':' + std::to_string(line));
+    for (const std::string& place : lines_marked(GetParam().source, "fails here"))
+      EXPECT_EQ(result.text("/failure/location"), place);
   }
 
   void expect_replay(const std::string& trace, const Result& original) {
@@ -131,9 +127,8 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   EXPECT_EQ(reduced.text("/schedule_dependent"), "true");
   ASSERT_NE(wanted("reduces to"), "") << "a faulty program has to state its reduced size";
   EXPECT_TRUE(reduced.size().starts_with(wanted("reduces to"))) << reduced;
-  if (!wanted("cause").empty()) {
-    EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
-  }
+  EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
+  EXPECT_TRUE(names_critical_lines(reduced, GetParam().source));
   expect_location(reduced);
   expect_replay("trace.min.bin", reduced);
 

@@ -95,7 +95,7 @@ class InABrowser : public Sandbox {
     return shell(std::string(
                      "chromium --headless --disable-gpu --disable-quic --no-first-run "
                      "--disable-background-networking --disable-component-update --disable-sync "
-                     "--user-data-dir=profile --window-size=1400,900 --dump-dom page.html") +
+                     "--user-data-dir=profile --window-size=1280,900 --dump-dom page.html") +
                  (::geteuid() == 0 ? " --no-sandbox" : ""))
         .out;
   }
@@ -112,9 +112,39 @@ TEST_F(InABrowser, ThePageShowsBothOrdersAndTheSourceOfAClickedEvent) {
   EXPECT_TRUE(contains(page, "to.amount_ += money;</mark>"));
   EXPECT_TRUE(contains(page, "candidates tried"));
 
-  const std::size_t rows = occurrences(elements_of("trace.bin"), "class=\"row ");
-  EXPECT_GT(rows, 10U);
-  EXPECT_LT(rows, 100U) << "only the rows in view may exist";
+  EXPECT_TRUE(contains(page, "at   account.cpp:35 in "));
+}
+
+TEST_F(InABrowser, ManyThreadsLeaveRoomForEveryLocation) {
+  build("tests/programs/cause/late_reply.c", {"-DWORKERS=22"});
+  ASSERT_EQ(shell("stressmin run ./test --runs 20000").status, 1);
+  EXPECT_TRUE(contains(elements_of("trace.min.bin"), "other threads are not shown"));
+  const std::string count_cut_locations = R"(
+    for (const button of document.querySelectorAll('button')) button.click();
+    const all = [...document.querySelectorAll('.location')];
+    const cut = all.filter(each => each.getBoundingClientRect().right >
+                                   each.closest('.lanes').getBoundingClientRect().right);
+    document.body.append(all.length > 100 ? 'cut: ' + cut.length : 'too few rows'))";
+  for (const char* trace : {"trace.bin", "trace.min.bin"})
+    EXPECT_TRUE(contains(elements_of(trace, count_cut_locations), "cut: 0")) << trace;
+}
+
+using Page = Sandbox;
+
+TEST_F(Page, OfAHugeTraceStaysUnderFiveMegabytes) {
+  ASSERT_EQ(run({"stressmin", "record", build_path("examples/account"), "--runs", "100"}).status,
+            1);
+  Trace trace = load_trace(directory_ / "trace.bin");
+  const std::string text(5000, '<');
+  trace.run.output = std::string(1 << 22, '<');
+  for (Call& call : trace.run.calls) call.text = text.substr(0, 300);
+  for (ObjectName& object : trace.run.objects) object.name = text;
+  for (CallStack& stack : trace.run.call_stacks) stack.source.resize(24, {text, text, 1});
+  save_trace(trace, directory_ / "huge.bin");
+  const Result page = shell("stressmin show huge.bin --format html");
+  EXPECT_EQ(page.status, 0) << page.err;
+  EXPECT_GT(page.out.size(), 100'000U);
+  EXPECT_LT(page.out.size(), 5'000'000U);
 }
 
 TEST_F(InABrowser, NamesAndMessagesStayText) {

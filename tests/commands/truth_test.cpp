@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <functional>
 
 #include "tests/sandbox.hpp"
@@ -11,21 +10,16 @@
 namespace stressmin::testing {
 namespace {
 
-int last_seed() {
-  const char* seeds = std::getenv("STRESSMIN_SEEDS");
-  return seeds == nullptr ? 1 : static_cast<int>(std::strtol(seeds, nullptr, 10));
-}
-
 class Truth : public Sandbox {
  protected:
   /// Builds ./test, and ./fixed if the program has a twin.
   void prepare(const std::string& name, bool has_twin = false) {
-    const std::string source = "tests/programs/truth/" + name;
+    source_ = "tests/programs/truth/" + name;
     if (has_twin) {
-      build(source, {"-DFIXED"});
+      build(source_, {"-DFIXED"});
       std::filesystem::rename(directory_ / "test", directory_ / "fixed");
     }
-    build(source, {"-Wl,--as-needed", "-latomic"});
+    build(source_, {"-Wl,--as-needed", "-latomic"});
   }
 
   /// Shows `check` the result of `stressmin run ./test` with each seed.
@@ -42,6 +36,7 @@ class Truth : public Sandbox {
     EXPECT_EQ(result.number("/preemptions"), preemptions);
     EXPECT_EQ(result.text("/schedule_dependent"), "true");
     EXPECT_TRUE(contains(result.text("/cause"), cause));
+    EXPECT_TRUE(names_critical_lines(result, source_));
     EXPECT_EQ(shell("stressmin replay trace.min.bin --json").text("/fingerprint"),
               result.text("/fingerprint"));
     if (!exists("fixed")) return;
@@ -49,6 +44,8 @@ class Truth : public Sandbox {
     EXPECT_EQ(fixed.status, 0) << fixed;
     EXPECT_TRUE(contains(fixed.out, "no longer fails"));
   }
+
+  std::string source_;
 };
 
 struct Correct {
@@ -98,7 +95,8 @@ TEST_F(Truth, NoStrategyStarvesAProducerOrAWaiter) {
 
 TEST_F(Truth, SwitchesThatNothingForcesArePreemptions) {
   prepare("aba_without_waits.cpp");
-  run_each_seed("--runs 5000", [](const Result& result) {
+  run_each_seed("--runs 5000", [&](const Result& result) {
+    EXPECT_TRUE(names_critical_lines(result, source_));
     EXPECT_GE(result.number("/preemptions"), 1) << result;
     EXPECT_GE(result.number("/switches"), result.number("/preemptions"));
     EXPECT_LE(result.number("/switches"), 12);
@@ -154,7 +152,15 @@ TEST_F(Truth, LongPrologueIsRemoved) {
 TEST_F(Truth, RandomMixComesDownToOneSwitch) {
   prepare("random_mix.cpp");
   run_each_seed("--runs 2000",
-                [&](const Result& result) { expect_true_reduction(result, 1, "falls between"); });
+                [&](const Result& result) { expect_true_reduction(result, 1, "Check then act"); });
+}
+
+TEST_F(Truth, LoopsThatYieldUntilAnotherThreadActsAreWaits) {
+  prepare("yielding_thieves.cpp", true);
+  run_each_seed("--runs 200", [&](const Result& result) {
+    expect_true_reduction(result, 1, "store of total");
+    EXPECT_LT(result.number("/events"), 100'000);
+  });
 }
 
 TEST_F(Truth, LongTestWithCallsStillShrinksToTwo) {
@@ -176,6 +182,7 @@ TEST_F(Truth, ScanOfSeveralFlagsIsALivelock) {
   prepare("scan_livelock.cpp", true);
   run_each_seed("--runs 1000", [&](const Result& result) {
     EXPECT_EQ(result.text("/failure/kind"), "livelock") << result;
+    EXPECT_TRUE(names_critical_lines(result, source_));
     EXPECT_EQ(shell("stressmin replay trace.min.bin --program fixed").status, 0);
   });
   build("tests/programs/truth/scan_livelock.cpp", {"-DWORKERS=1000"});
@@ -207,7 +214,7 @@ TEST_F(Truth, CheckThatSharesAHelperStaysTheSameCheck) {
 
 TEST_F(Truth, SavedFailureDoesNotFailTheFixedTest) {
   prepare("fix_adds_a_check.cpp", true);
-  ASSERT_EQ(shell("./test --runs 1000").status, 1);
+  ASSERT_TRUE(names_critical_lines(shell("./test --runs 1000 --json"), source_));
   const std::string saved = read("count.trace.min.bin");
   const Result fixed = shell("mv fixed test && ./test --runs 200");
   EXPECT_EQ(fixed.status, 0) << fixed;

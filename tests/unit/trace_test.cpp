@@ -33,7 +33,7 @@ TEST(TraceFile, OfFormat1OpensWhole) {
   EXPECT_EQ(size_of(trace.run).calls, 3U);
   EXPECT_EQ(trace.run.failure->location, "bank.hpp:32");
   EXPECT_EQ(trace.reduction->original.calls, 10'000U);
-  EXPECT_EQ(trace.reduction->cause->events.size(), 3U);
+  EXPECT_EQ(trace.reduction->cause->orderings.front().steps.size(), 3U);
   EXPECT_EQ(decode_trace(encode_trace(trace), "t.bin").run.events, trace.run.events);
 }
 

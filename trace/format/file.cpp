@@ -93,7 +93,7 @@ void serialize_calls(auto& archive, std::vector<Call>& calls) {
 void serialize_schedule(auto& archive, Run& run) {
   Totals& totals = run.totals;
   archive(run.gaps, totals.events, totals.calls, totals.preemptions, totals.switches, totals.digest,
-          run.lacks_choices, run.interruptions);
+          run.lacks_choices, run.interruptions, run.thread_names);
   serialize_columns(archive, run.choices, kField<&Choice::thread>, kField<&Choice::position>,
                     kField<&Choice::value>, kField<&Choice::stack_hash>, kField<&Choice::kind>);
   if (run.failure) archive(run.failure->is_presumed);
@@ -107,15 +107,43 @@ void serialize(auto& archive, SourceLine& v) {
   archive(v.function, v.file, v.line, v.code);
   if (version_of(archive) >= 2) archive(v.instruction);
 }
-void serialize(auto& archive, CallStack& v) { archive(v.stack_hash, v.frames, v.source); }
+void serialize(auto& archive, CallStack& v) {
+  archive(v.stack_hash, v.frames, v.source);
+  if (version_of(archive) >= 3) archive(v.library);
+}
 void serialize(auto& archive, Module& v) {
   archive(v.path, v.system);
   if (version_of(archive) >= 3) archive(v.build_id);
 }
-void serialize(auto& archive, ObjectName& v) { archive(v.address, v.since, v.name, v.origin); }
+void serialize(auto& archive, ObjectName& v) {
+  archive(v.address, v.since, v.name, v.origin);
+  if (version_of(archive) >= 3) archive(v.whole);
+}
 void serialize(auto& archive, RunSize& v) { archive(v.threads, v.calls, v.preemptions, v.events); }
 void serialize(auto& archive, ReductionStep& v) { archive(v.pass, v.candidates, v.size); }
-void serialize(auto& archive, Cause& v) { archive(v.events, v.missing, v.passing); }
+void serialize(auto& archive, CriticalOrdering& v) { archive(v.steps, v.pattern); }
+
+void serialize(auto& archive, CriticalStep& v) {
+  archive(v.event, v.twin, v.thread, v.kind, v.address, v.object, v.call_stack);
+}
+
+void serialize(Output& archive, Cause& v) {
+  archive(v.orderings, v.check, v.runs, v.others, v.passing);
+}
+
+void serialize(CheckedInputArchive& archive, Cause& v) {
+  if (archive.version >= 3)
+    return static_cast<void>(archive(v.orderings, v.check, v.runs, v.others, v.passing));
+  // The older formats have only indices. `describe_steps` adds the rest.
+  std::vector<std::uint32_t> events;
+  std::uint32_t missing = kNone;
+  archive(events, missing, v.passing);
+  const std::size_t count = events.size() + (missing == kNone ? 0 : 1);
+  if (count != 2 && count != 3) throw Unpacker::Damaged();
+  std::vector<CriticalStep>& steps = v.orderings.emplace_back().steps;
+  for (const std::uint32_t event : events) steps.push_back({.event = event});
+  if (missing != kNone) steps.push_back({.twin = missing});
+}
 
 void serialize(auto& archive, Call& v) { archive(v.id, v.thread, v.team, v.role, v.phase, v.text); }
 
@@ -174,12 +202,18 @@ bool is_consistent(const Trace& trace) {
         function.argument > DeclaredFunction::kMostArguments)
       return false;
   }
-  if (!trace.reduction || !trace.reduction->cause) return true;
-  const Cause& cause = *trace.reduction->cause;
-  const std::size_t steps = cause.events.size() + (cause.missing == kNone ? 0 : 1);
-  return is_consistent(cause.passing) && (steps == 2 || steps == 3) &&
-         (cause.missing == kNone || cause.missing < cause.passing.events.size()) &&
-         std::ranges::max(cause.events) < trace.run.events.size();
+  return !trace.reduction || !trace.reduction->cause ||
+         is_consistent(*trace.reduction->cause, trace.run);
+}
+
+/// Completes the cause of a trace of format 1 or 2.
+void describe_steps(Cause& cause, const Run& run) {
+  for (CriticalStep& step : cause.orderings.front().steps) {
+    if (!step.is_reached() && step.twin == kNone) throw Unpacker::Damaged();
+    step = step.is_reached() ? step_at(run, step.event)
+                             : unreached_step(run, cause.passing, step.twin);
+  }
+  find_twins(cause, run);
 }
 
 Trace read_body(std::string_view packed, std::uint64_t version, std::uint64_t limit,
@@ -207,6 +241,8 @@ std::optional<Trace> parse(std::string_view packed, std::uint64_t version) {
   try {
     Trace trace = read_body(packed, version);
     if (!is_consistent(trace)) return std::nullopt;
+    if (version < 3 && trace.reduction && trace.reduction->cause)
+      describe_steps(*trace.reduction->cause, trace.run);
     trace.limits.events = kUnlimited;
     trace.limits.races_fail_test = trace.run.failure->kind == FailureKind::race;
     return trace;

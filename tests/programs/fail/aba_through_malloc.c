@@ -11,7 +11,7 @@ static int* current;
 static void* replace(void* unused) {
   pthread_mutex_lock(&mutex);
   const int version = *current;
-  free(current);
+  free(current);  // critical
   current = malloc(200);
   *current = version + 1;
   pthread_mutex_unlock(&mutex);
@@ -24,7 +24,7 @@ int main(void) {
   pthread_create(&thread, NULL, replace, NULL);
   pthread_mutex_lock(&mutex);
   const int* seen = current;
-  const int version = *current;
+  const int version = *current;  // critical
 #ifndef FIXED
   pthread_mutex_unlock(&mutex);
   pthread_mutex_lock(&mutex);

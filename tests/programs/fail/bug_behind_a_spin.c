@@ -10,7 +10,7 @@ static atomic_int sleeping;
 static sem_t wake;
 
 static void* announce(void* unused) {
-  ready = 1;
+  ready = 1;  // critical
   if (sleeping) sem_post(&wake);
   return unused;
 }
@@ -20,9 +20,9 @@ int main(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, announce, NULL);
   int spins = 0;
-  while (spins < 10000 && !ready) ++spins;
+  while (spins < 10000 && !ready) ++spins;  // critical
   if (spins == 10000) {
-    sleeping = 1;
+    sleeping = 1;  // critical
 #ifdef FIXED
     if (!ready) sem_wait(&wake);
 #else

@@ -9,7 +9,7 @@ static void (*volatile callback)(void);
 static void nothing(void) {}
 
 static void* work(void* unused) {
-  callback();  // fails here
+  callback();  // fails here, critical
   return unused;
 }
 
@@ -20,7 +20,7 @@ int main(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, work, NULL);
 #ifndef FIXED
-  callback = nothing;
+  callback = nothing;  // critical
 #endif
   pthread_join(thread, NULL);
 }

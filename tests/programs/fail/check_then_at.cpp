@@ -10,12 +10,12 @@ int main() {
   std::map<int, int> sessions = {{1, 1}};
   const auto close = [&] {
     std::unique_lock lock(mutex);
-    if (!sessions.contains(1)) return;
+    if (!sessions.contains(1)) return;  // critical
 #ifndef FIXED
     lock.unlock();
     lock.lock();
 #endif
-    sessions.erase(sessions.at(1));  // fails here
+    sessions.erase(sessions.at(1));  // fails here, critical
   };
   std::thread threads[4];
   for (std::thread& thread : threads) thread = std::thread(close);

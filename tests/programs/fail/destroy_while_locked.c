@@ -12,7 +12,7 @@ static void* work(void* unused) {
 #ifndef FIXED
   done = 1;
 #endif
-  pthread_mutex_unlock(&mutex);
+  pthread_mutex_unlock(&mutex);  // critical
   done = 1;
   return unused;
 }
@@ -22,6 +22,6 @@ int main(void) {
   pthread_create(&thread, NULL, work, NULL);
   while (!done) {
   }
-  pthread_mutex_destroy(&mutex);  // fails here
+  pthread_mutex_destroy(&mutex);  // fails here, critical
   pthread_join(thread, NULL);
 }

@@ -11,9 +11,9 @@ static void* drop_cache(void* unused) {
 #ifdef FIXED
   free(atomic_exchange(&cache, NULL));
 #else
-  char* block = cache;
-  cache = NULL;
-  free(block);  // fails here
+  char* block = cache;  // critical
+  cache = NULL;         // critical
+  free(block);          // fails here
 #endif
   return unused;
 }

@@ -19,7 +19,7 @@ static void* adopt(void* argument) {
 #ifdef FIXED
   pthread_mutex_lock(&mutex);
 #endif
-  if (parent->parent == NULL) child->parent = parent;
+  if (parent->parent == NULL) child->parent = parent;  // critical
 #ifdef FIXED
   pthread_mutex_unlock(&mutex);
 #endif

@@ -47,7 +47,7 @@ void work() {
 #ifdef FIXED
   ++counter;
 #else
-  counter = counter + 1;
+  counter = counter + 1;  // critical
 #endif
 }
 

@@ -9,9 +9,10 @@ static void* work(void* unused) {
 #ifdef FIXED
   if (pthread_mutex_trylock(&mutex) != 0) return unused;
 #else
-  (void)pthread_mutex_trylock(&mutex);  // NOLINT(bugprone-unused-return-value): the fault
+  // NOLINTNEXTLINE(bugprone-unused-return-value)
+  (void)pthread_mutex_trylock(&mutex);  // critical
 #endif
-  pthread_mutex_unlock(&mutex);  // fails here
+  pthread_mutex_unlock(&mutex);  // fails here, critical
   return unused;
 }
 

@@ -10,14 +10,14 @@ class Queue {
  public:
   void push() {
     auto* node = new Node;
-    Node* previous = tail_.exchange(node);
-    (previous == nullptr ? head_ : previous->next) = node;
+    Node* previous = tail_.exchange(node);                  // critical
+    (previous == nullptr ? head_ : previous->next) = node;  // critical
   }
 
   bool pop() {
     Node* node = head_;
     if (node == nullptr) return false;
-    if (Node* next = node->next) {
+    if (Node* next = node->next) {  // critical
       head_ = next;
       return true;
     }

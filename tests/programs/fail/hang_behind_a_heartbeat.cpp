@@ -18,15 +18,15 @@ int main() {
   });
   std::thread waiter([&] {
     std::unique_lock lock(mutex);
-    changed.wait(lock, [&] { return ready.load(); });
+    changed.wait(lock, [&] { return ready.load(); });  // critical
   });
   {
 #ifdef FIXED
     const std::lock_guard lock(mutex);
 #endif
-    ready = true;
+    ready = true;  // critical
   }
-  changed.notify_one();
+  changed.notify_one();  // critical
   waiter.join();
   stop = true;
   heartbeat.join();

@@ -13,7 +13,7 @@ static void* append(void* unused) {
   const int index = used++;
   if (index < 2) slots[index] = 1;
 #else
-  if (used < 2) slots[used++] = 1;  // fails here
+  if (used < 2) slots[used++] = 1;  // fails here, critical
 #endif
   return unused;
 }

@@ -8,7 +8,7 @@ static pthread_mutex_t mutex;
 static atomic_int ready;
 
 static void initialize(void) {
-  pthread_mutex_init(&mutex, NULL);  // fails here
+  pthread_mutex_init(&mutex, NULL);  // fails here, critical
   ready = 1;
 }
 
@@ -17,7 +17,7 @@ static void* work(void* unused) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, initialize);
 #else
-  if (!ready) initialize();
+  if (!ready) initialize();  // critical
 #endif
   pthread_mutex_lock(&mutex);
   pthread_mutex_unlock(&mutex);

@@ -17,7 +17,7 @@ struct Registry {
     static auto* const registry = new Registry;
 #else
     static Registry* registry = nullptr;
-    if (registry == nullptr) registry = new Registry;
+    if (registry == nullptr) registry = new Registry;  // critical
 #endif
     return registry;
   }

@@ -15,8 +15,8 @@ static void* work(void* unused) {
     first = 0;
 #endif
     STRESS_CALL("transfer") {
-      pthread_mutex_lock(&accounts[first]);
-      pthread_mutex_lock(&accounts[1 - first]);  // fails here
+      pthread_mutex_lock(&accounts[first]);      // critical
+      pthread_mutex_lock(&accounts[1 - first]);  // fails here, critical
       pthread_mutex_unlock(&accounts[1 - first]);
       pthread_mutex_unlock(&accounts[first]);
     }

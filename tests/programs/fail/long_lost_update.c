@@ -13,7 +13,7 @@ static volatile int counter;
 #endif
 
 static void* count(void* unused) {
-  for (int i = 0; i < 2000; ++i) ++counter;
+  for (int i = 0; i < 2000; ++i) ++counter;  // critical
   return unused;
 }
 

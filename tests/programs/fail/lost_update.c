@@ -16,7 +16,7 @@ static int expected;
 static void* work(void* unused) {
   for (int i = 0; i < 5; ++i) {
     STRESS_CALL("increment") {
-      ++counter;
+      ++counter;  // critical
       STRESS_QUIET { ++expected; }
     }
   }

@@ -10,12 +10,12 @@ atomic_int victim;  // if it is static, Clang 14 wrongly turns it into a local a
 
 static void* enter(void* argument) {
   const int me = *(int*)argument;
-  wants[me] = 1;
+  wants[me] = 1;  // critical
   victim = me;
 #ifdef FIXED
   while (wants[1 - me] && victim == me) continue;
 #else
-  while (wants[1 - me]) continue;  // fails here
+  while (wants[1 - me]) continue;  // fails here, critical
 #endif
   wants[me] = 0;
   return NULL;

@@ -14,15 +14,15 @@ int main() {
   for (std::thread& waiter : waiters) {
     waiter = std::thread([&] {
       std::unique_lock lock(mutex);
-      changed.wait(lock, [&] { return ready.load(); });  // fails here
+      changed.wait(lock, [&] { return ready.load(); });  // fails here, critical
     });
   }
   {
 #ifdef FIXED
     const std::lock_guard lock(mutex);
 #endif
-    ready = true;
+    ready = true;  // critical
   }
-  changed.notify_all();
+  changed.notify_all();  // critical
   for (std::thread& waiter : waiters) waiter.join();
 }

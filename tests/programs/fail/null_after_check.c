@@ -7,7 +7,7 @@ static volatile int value = 1;
 static volatile int* _Atomic current = &value;
 
 static void* retire(void* unused) {
-  current = NULL;
+  current = NULL;  // critical
   return unused;
 }
 
@@ -19,7 +19,7 @@ int main(void) {
   const volatile int* pointer = current;
   if (pointer != NULL) seen = *pointer;
 #else
-  if (current != NULL) seen = *current;  // fails here
+  if (current != NULL) seen = *current;  // fails here, critical
 #endif
   pthread_join(thread, NULL);
   return seen - 1;

@@ -28,8 +28,8 @@ int main(void) {
     signalled = 0;
     seen = posted;
 #else
-    seen = posted;
-    signalled = 0;
+    seen = posted;  // critical
+    signalled = 0;  // critical
 #endif
   }
   for (int i = 0; i < 2; ++i) pthread_join(threads[i], NULL);

@@ -11,7 +11,7 @@ static void* work(void* unused) {
 #ifdef FIXED
   ++finished;
 #else
-  finished = finished + 1;
+  finished = finished + 1;  // critical
 #endif
   return unused;
 }

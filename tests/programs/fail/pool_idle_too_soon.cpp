@@ -35,7 +35,7 @@ class Pool {
 
   void wait_idle() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return tasks_.empty() && running_ == 0; });
+    changed_.wait(lock, [&] { return tasks_.empty() && running_ == 0; });  // critical
   }
 
  private:
@@ -45,13 +45,13 @@ class Pool {
       changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
       if (tasks_.empty()) return;
       const std::function<void()> task = std::move(tasks_.front());
-      tasks_.pop();
+      tasks_.pop();  // critical
 #ifdef FIXED
       ++running_;
       lock.unlock();
 #else
       lock.unlock();
-      ++running_;
+      ++running_;  // critical
 #endif
       task();
       lock.lock();

@@ -14,13 +14,13 @@ int main() {
     const std::unique_lock write(table);
     const std::lock_guard lock(log);
 #else
-    const std::lock_guard lock(log);
-    const std::unique_lock write(table);
+    const std::lock_guard lock(log);      // critical
+    const std::unique_lock write(table);  // critical
 #endif
   });
   {
-    const std::shared_lock read(table);
-    const std::lock_guard lock(log);  // fails here
+    const std::shared_lock read(table);  // critical
+    const std::lock_guard lock(log);     // fails here, critical
   }
   writer.join();
 }

@@ -17,7 +17,7 @@ class Tokens {
 #else
       waiting_ = 1;
       available_.wait(lock);  // fails here
-      waiting_ = 0;
+      waiting_ = 0;           // critical
 #endif
     }
     --count_;
@@ -26,7 +26,7 @@ class Tokens {
   void give() {
     const std::lock_guard lock(mutex_);
     ++count_;
-    if (waiting_ != 0) available_.notify_one();
+    if (waiting_ != 0) available_.notify_one();  // critical
   }
 
  private:

@@ -9,7 +9,7 @@
 static atomic_int started;
 
 static void* start(void* unused) {
-  started = 1;
+  started = 1;  // critical
   return unused;
 }
 
@@ -21,6 +21,6 @@ int main(void) {
 #else
   usleep(10000);
 #endif
-  assert(started);  // fails here
+  assert(started);  // fails here, critical
   pthread_join(thread, NULL);
 }

@@ -13,9 +13,9 @@ static class Background {
 #ifdef FIXED
       const std::lock_guard lock(mutex_);
 #endif
-      stopping_ = true;
+      stopping_ = true;  // critical
     }
-    changed_.notify_one();
+    changed_.notify_one();  // critical
     worker_.join();
   }
 
@@ -25,7 +25,7 @@ static class Background {
   std::atomic<bool> stopping_ = false;
   std::thread worker_{[this] {
     std::unique_lock lock(mutex_);
-    while (!stopping_) changed_.wait(lock);  // fails here
+    while (!stopping_) changed_.wait(lock);  // fails here, critical
   }};
 } background;
 

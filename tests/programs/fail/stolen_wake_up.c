@@ -25,10 +25,10 @@ static void* consume(void* unused) {
 #ifdef FIXED
     while (items == 0) pthread_cond_wait(&changed, &mutex);
 #else
-    if (items == 0) pthread_cond_wait(&changed, &mutex);
+    if (items == 0) pthread_cond_wait(&changed, &mutex);  // critical
 #endif
-    assert(items > 0);  // fails here
-    --items;
+    assert(items > 0);  // fails here, critical
+    --items;            // critical
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&mutex);
   }

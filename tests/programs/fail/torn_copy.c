@@ -12,8 +12,8 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void* fill(void* unused) {
   pthread_mutex_lock(&mutex);
-  memset(record, 1, half);
-  memset(record + 16, 1, half);
+  memset(record, 1, half);       // critical
+  memset(record + 16, 1, half);  // critical
   pthread_mutex_unlock(&mutex);
   return unused;
 }
@@ -23,7 +23,7 @@ static void* check(void* unused) {
 #ifdef FIXED
   pthread_mutex_lock(&mutex);
 #endif
-  memcpy(copy, record, 2 * half);
+  memcpy(copy, record, 2 * half);                 // critical
   if (memcmp(copy, copy + 16, 16) != 0) exit(3);  // fails here
 #ifdef FIXED
   pthread_mutex_unlock(&mutex);

@@ -16,10 +16,10 @@ static void* finish(void* argument) {
   job->result = 1;
   if (--job->owners == 0) free(job);
 #else
-  if (--job->owners == 0) {
-    free(job);
+  if (--job->owners == 0) {  // critical
+    free(job);               // critical
   } else {
-    job->result = 1;  // fails here
+    job->result = 1;  // fails here, critical
   }
 #endif
   return NULL;

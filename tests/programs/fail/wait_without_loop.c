@@ -23,7 +23,7 @@ int main(void) {
 #ifdef FIXED
   while (!ready) pthread_cond_wait(&changed, &mutex);
 #else
-  if (!ready) pthread_cond_wait(&changed, &mutex);
+  if (!ready) pthread_cond_wait(&changed, &mutex);  // critical
 #endif
   assert(ready);  // fails here
   pthread_mutex_unlock(&mutex);

@@ -14,7 +14,7 @@ static void* stand(void* unused) {
 #ifdef FIXED
   atomic_compare_exchange_strong(&leader, &nobody, 1);
 #else
-  atomic_compare_exchange_weak(&leader, &nobody, 1);
+  atomic_compare_exchange_weak(&leader, &nobody, 1);  // critical
 #endif
   assert(leader == 1);  // fails here
   return unused;

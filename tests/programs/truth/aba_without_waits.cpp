@@ -20,7 +20,7 @@ void push(Node* n) {
 
 Node* pop() {
   Node* t = top;
-  while (t && !top.compare_exchange_strong(t, t->next.load())) {
+  while (t && !top.compare_exchange_strong(t, t->next.load())) {  // critical
   }
   return t;
 }
@@ -29,6 +29,7 @@ int main(int argc, char** argv) {
   const int turns = argc > 1 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 20;
   for (auto& n : nodes) push(&n);
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int i = 0; i < 4; i++)
     threads.emplace_back([turns] {
       for (int k = 0; k < turns; k++) {

@@ -23,7 +23,7 @@ void look_up() {
 #ifdef FIXED
     const int seen_version = version, seen_size = size;
 #else
-    const int seen_size = size, seen_version = version;
+    const int seen_size = size, seen_version = version;  // critical
 #endif
     lock();
     const bool current = version == seen_version;

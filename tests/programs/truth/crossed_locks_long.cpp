@@ -10,7 +10,7 @@ void cross(std::mutex* outer, std::mutex* inner) {
 #ifdef FIXED
     std::scoped_lock both(*outer, *inner);
 #else
-    std::lock_guard a(*outer), b(*inner);
+    std::lock_guard a(*outer), b(*inner);  // critical
 #endif
     ++total;
   }

@@ -9,7 +9,7 @@ STRESS_TEST(count) {
 #ifdef FIXED
     ++count;
 #else
-    count = count + 1;
+    count = count + 1;  // critical
 #endif
     STRESS_QUIET { ++expected; }
   });

@@ -9,6 +9,7 @@ std::atomic<long> total{0};
 
 void warm_up() {
   std::vector<std::thread> threads;
+  threads.reserve(10);
   for (int i = 0; i < 10; ++i) {
     threads.emplace_back([] {
       for (int j = 0; j < 300'000; ++j) {
@@ -25,7 +26,7 @@ void cross(std::mutex* outer, std::mutex* inner) {
 #ifdef FIXED
     std::scoped_lock both(*outer, *inner);
 #else
-    std::lock_guard a(*outer), b(*inner);
+    std::lock_guard a(*outer), b(*inner);  // critical
 #endif
     ++total;
   }

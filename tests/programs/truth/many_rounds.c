@@ -6,7 +6,7 @@
 static atomic_int counter;
 
 static void* add(void* unused) {
-  for (int i = 0; i < 1000; i++) counter = counter + 1;
+  for (int i = 0; i < 1000; i++) counter = counter + 1;  // critical
   return unused;
 }
 

@@ -10,11 +10,11 @@ std::mutex m;
 std::unordered_map<int, int> map;
 bool has(int k) {
   std::lock_guard lock(m);
-  return map.count(k);
+  return map.count(k);  // critical
 }
 int get(int k) {
   std::lock_guard lock(m);
-  return map.at(k);
+  return map.at(k);  // critical
 }
 void put(int k) {
   std::lock_guard lock(m);
@@ -22,12 +22,13 @@ void put(int k) {
 }
 void del(int k) {
   std::lock_guard lock(m);
-  map.erase(k);
+  map.erase(k);  // critical
 }
 
 int main(int argc, char** argv) {
   const int n = argc > 1 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 1000;
   std::vector<std::thread> threads;
+  threads.reserve(8);
   for (int i = 0; i < 8; i++)
     threads.emplace_back([=] {
       std::mt19937 random(i);

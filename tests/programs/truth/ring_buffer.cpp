@@ -16,8 +16,8 @@ struct Ring {
     slots_[tail % kSlots] = item;
     tail_.store(tail + 1);
 #else
-    tail_.store(tail + 1);
-    slots_[tail % kSlots] = item;
+    tail_.store(tail + 1);         // critical
+    slots_[tail % kSlots] = item;  // critical
 #endif
     return true;
   }
@@ -25,7 +25,7 @@ struct Ring {
   bool pop(long& item) {
     const long head = head_.load();
     if (head == tail_.load()) return false;
-    item = slots_[head % kSlots];
+    item = slots_[head % kSlots];  // critical
     head_.store(head + 1);
     return true;
   }

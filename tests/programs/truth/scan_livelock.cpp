@@ -20,7 +20,7 @@ struct Pool {
   [[gnu::noinline]] void wake_one() {
     for (;;) {
       for (unsigned i = 0; i < count; ++i) {
-        if (claim(i)) return;
+        if (claim(i)) return;  // critical
       }
 #ifdef FIXED
       if (stopped) return;
@@ -29,7 +29,7 @@ struct Pool {
   }
   void shut_down() {
     stopped = true;
-    for (unsigned i = 0; i < count; ++i) claim(i);
+    for (unsigned i = 0; i < count; ++i) claim(i);  // critical
   }
 };
 

@@ -21,7 +21,7 @@ static void* add(void* unused) {
 #ifdef FIXED
   ++count;
 #else
-  count = count + 1;
+  count = count + 1;  // critical
 #endif
   return unused;
 }

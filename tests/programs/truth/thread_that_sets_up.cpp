@@ -18,11 +18,11 @@ int main() {
 #ifdef FIXED
     served.wait();
 #endif
-    config = nullptr;
+    config = nullptr;  // critical
   });
   std::thread reload([] { config = &second; });
   std::thread serve([] {
-    assert(config.load() != nullptr);
+    assert(config.load() != nullptr);  // critical
     served.count_down();
   });
   reload.join();

@@ -14,6 +14,7 @@ int main() {
   using Clock = std::chrono::steady_clock;
   const auto end = Clock::now() + std::chrono::seconds(2);
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int i = 0; i < 4; i++)
     threads.emplace_back([end] {
       long last = -1;

@@ -1,0 +1,133 @@
+#include "report/waiters.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/failure_text.hpp"
+#include "report/wording.hpp"
+#include "trace/frames.hpp"
+#include "trace/locks.hpp"
+#include "trace/names.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostGroupsOfWaiters = 4;
+constexpr std::size_t kMostFramesOfAWaiter = 5;
+constexpr std::size_t kMostLocksNamed = 3;
+
+class WaiterWriter {
+ public:
+  explicit WaiterWriter(const Run& run) : run_(run), wrappers_(run) {}
+
+  std::vector<std::string> write() {
+    // The chief waiters come first, and those that only join them last.
+    std::vector<const Waiter*> waiters = chief_waiters(*run_.failure);
+    for (const bool joins : {false, true}) {
+      for (const Waiter& waiter : run_.failure->waiters) {
+        // That the main function joins its threads is no news.
+        const bool says_nothing = joins &&
+                                  frames_of(waiter.call_stack, waiter.operation).size() <= 1 &&
+                                  locks_of(waiter).empty();
+        if ((waiter.operation == EventKind::join) == joins && !says_nothing &&
+            std::ranges::count(waiters, &waiter) == 0)
+          waiters.push_back(&waiter);
+      }
+    }
+    std::vector<std::string> lines;
+    for (std::size_t groups = 0; !waiters.empty() && groups < kMostGroupsOfWaiters; ++groups) {
+      const Waiter& first = *waiters.front();
+      const std::size_t alike =
+          std::erase_if(waiters, [&](const Waiter* each) { return is_alike(first, *each); });
+      add(lines, first, alike - 1);
+    }
+    if (!waiters.empty()) lines.push_back("and " + counted(waiters.size(), "more thread"));
+    return lines;
+  }
+
+ private:
+  [[nodiscard]] Frames frames_of(CallStackIndex stack, EventKind kind) const {
+    return stack == kNone ? Frames() : wrappers_.callers_of(run_.call_stacks[stack], kind);
+  }
+
+  [[nodiscard]] bool is_alike(const Waiter& a, const Waiter& b) const {
+    return a.operation == b.operation && a.holder == b.holder && a.spinning == b.spinning &&
+           (a.spinning || a.address == b.address) &&
+           same_lines(frames_of(a.call_stack, a.operation), frames_of(b.call_stack, b.operation));
+  }
+
+  [[nodiscard]] std::string place_of(const Event& event) const {
+    const SourceLine* frame = chief_frame(frames_of(event.call_stack, event.kind));
+    return frame == nullptr ? "" : " at " + describe(run_, *frame);
+  }
+
+  void add(std::vector<std::string>& lines, const Waiter& waiter, std::size_t others) const {
+    lines.push_back(
+        fmt::format("{} {}{}", heading_of(run_, waiter.thread), describe_wait(run_, waiter),
+                    others == 0 ? ""
+                                : fmt::format(" (as {} {})", others == 1 ? "does" : "do",
+                                              counted(others, "more thread"))));
+    const Frames frames = frames_of(waiter.call_stack, waiter.operation);
+    std::vector<std::string> stack;
+    for (const SourceLine& frame : frames.first(std::min(frames.size(), kMostFramesOfAWaiter))) {
+      stack.push_back(frame.function.empty()
+                          ? location_of(run_, frame)
+                          : fmt::format("{} ({})", frame.function, location_of(run_, frame)));
+    }
+    if (!stack.empty()) lines.push_back(fmt::format("  in {}", fmt::join(stack, ", from ")));
+    for (const std::string& line : {locks_of(waiter), last_help_for(waiter)}) {
+      if (!line.empty()) lines.push_back("  " + line);
+    }
+  }
+
+  [[nodiscard]] std::string locks_of(const Waiter& waiter) const {
+    std::vector<std::string> locks;
+    for (const std::uint32_t lock : locks_held(run_, waiter.thread, run_.events.size()))
+      locks.push_back(
+          fmt::format("{}, locked{}", object_of(run_, lock), place_of(run_.events[lock])));
+    if (locks.size() > kMostLocksNamed) {
+      const std::size_t more = locks.size() - kMostLocksNamed;
+      locks.resize(kMostLocksNamed);
+      locks.push_back("and " + counted(more, "more lock"));
+    }
+    return locks.empty() ? "" : fmt::format("holds {}", fmt::join(locks, "; "));
+  }
+
+  /// Describes the last notify, release or unlock of what the thread waits for.
+  [[nodiscard]] std::string last_help_for(const Waiter& waiter) const {
+    if (waiter.spinning || !has_object(waiter.operation)) return {};
+    const auto helps = [&](const Event& event) {
+      if (event.address != waiter.address) return false;
+      if (waiter.operation == EventKind::wait)
+        return event.kind == EventKind::notify || event.kind == EventKind::notify_all;
+      return event.kind == EventKind::unlock || event.kind == EventKind::release;
+    };
+    // An earlier event says nothing of what has happened in a gap after it.
+    const auto since = run_.events.rend() - (run_.is_whole() ? 0 : run_.gaps.back().before);
+    const auto help = std::find_if(run_.events.rbegin(), since, helps);
+    if (help == since)
+      return run_.is_whole() && waiter.operation == EventKind::wait ? "no thread has notified it"
+                                                                    : "";
+    const bool is_before_wait = std::any_of(run_.events.rbegin(), help, [&](const Event& event) {
+      return event.thread == waiter.thread && event.kind == EventKind::wait &&
+             event.address == waiter.address;
+    });
+    return fmt::format("the last {} was {}'s{}{}", name_of(help->kind), thread_name(help->thread),
+                       place_of(*help),
+                       waiter.operation != EventKind::wait ? ""
+                       : is_before_wait                    ? ", before this wait"
+                                                           : ", and did not end this wait");
+  }
+
+  const Run& run_;
+  Wrappers wrappers_;
+};
+
+}  // namespace
+
+std::vector<std::string> describe_waiters(const Run& run) {
+  return run.failure->waiters.empty() ? std::vector<std::string>() : WaiterWriter(run).write();
+}
+
+}  // namespace stressmin

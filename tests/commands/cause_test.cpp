@@ -1,0 +1,145 @@
+// What the report says of a failure: its checked cause, its calls, and the names of its objects.
+// Each program is tried with one seed, or with as many as STRESSMIN_SEEDS says.
+
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "tests/sandbox.hpp"
+
+namespace stressmin::testing {
+namespace {
+
+class Cause : public Sandbox {
+ protected:
+  void prepare(const std::string& name, const Words& flags = {}) {
+    source_ = "tests/programs/cause/" + name;
+    build(source_, flags);
+  }
+
+  /// Shows `check` the JSON and the text report of `stressmin run ./test` with each seed.
+  void run_each_seed(const std::function<void(const Result&, const std::string&)>& check) {
+    for (int seed = 1; seed <= last_seed(); ++seed) {
+      SCOPED_TRACE("seed " + std::to_string(seed));
+      const Result result = shell("rm -f *.bin; stressmin run ./test --runs 20000 --json --seed " +
+                                  std::to_string(seed));
+      ASSERT_EQ(result.status, 1) << result;
+      check(result, shell("stressmin show trace.min.bin").out);
+    }
+  }
+
+  std::string source_;
+};
+
+struct Expected {
+  std::string name;
+  Words texts;  // that the report has
+};
+
+void PrintTo(const Expected& each, std::ostream* out) { *out << each.name; }
+
+class CauseOf : public Cause, public ::testing::WithParamInterface<Expected> {};
+
+TEST_P(CauseOf, IsVerifiedAndAllOfItIsInAShortReport) {
+  prepare(GetParam().name, {"-Wno-unknown-attributes"});
+  run_each_seed([&](const Result& result, const std::string& report) {
+    EXPECT_TRUE(names_critical_lines(result, source_));
+    for (const std::string& text : GetParam().texts) EXPECT_TRUE(contains(report, text));
+    EXPECT_LE(std::ranges::count(report, '\n'), 60) << report;
+    std::size_t marked_rows = 0;
+    for (std::size_t at = 0; (at = report.find(" > ", at)) != std::string::npos; ++at)
+      ++marked_rows;
+    EXPECT_EQ(marked_rows, nlohmann::json::parse(result.text("/critical")).size()) << report;
+  });
+}
+
+const std::vector<Expected> kExpected = {
+    {"aligned_locals.cpp", {"Lost update.", "state.mutex", "write of state.count"}},
+    {"dead_stack_event.cpp", {"in Event::set"}},
+    {"destroyed_condition.c", {"destroyed_condition.c:12: ", "destroy of changed"}},
+    {"drained_counter.cpp", {"Lost update.", "both inside consume"}},
+    {"late_reply.c", {"load of reply", "store of reply"}},
+    {"missed_cancel.cpp", {"Check then act.", "both inside serve"}},
+    {"shared_vector.cpp", {"both inside std::vector::push_back (stl_vector.h:"}},
+    {"skipped_drain.cpp", {"load of waiting", "store of waiting"}},
+    {"stop_flag.cpp", {"Lost wake-up.", "the last notify_all was the main thread's"}},
+    {"two_windows.c", {"store of left", "The failure also needs this", "store of right"}},
+    {"unlocked_methods.cpp",
+     {"Account.balance", "It fails in the same way when", "with all of these forbidden"}},
+    {"wrapped_locks.c",
+     {"Lock-order cycle.", "(writer)", "(compactor)",
+      "holds table->index_lock, locked at wrapped_locks.c:25",
+      "allocated by the main thread at wrapped_locks.c:45"}},
+    {"wrapped_wait.cpp",
+     {"service->stop_requested.changed", "from Service::run", "from Service::stop",
+      "Service::clear()"}},
+};
+
+INSTANTIATE_TEST_SUITE_P(, CauseOf, ::testing::ValuesIn(kExpected), [](const auto& each) {
+  return each.param.name.substr(0, each.param.name.find('.'));
+});
+
+TEST_F(Cause, ReturnedFrameFailsAtItsUse) {
+  prepare("dead_stack_event.cpp");
+  run_each_seed([](const Result& result, const std::string& report) {
+    const std::string kind = result.text("/failure/kind");
+    EXPECT_TRUE(kind == "memory" || kind == "misuse") << result;
+    EXPECT_TRUE(contains(report, "Event::set()"));
+  });
+  prepare("dead_stack_event.cpp", {"-DFIXED"});
+  EXPECT_EQ(shell("stressmin record ./test --runs 1000").status, 0);
+}
+
+TEST_F(Cause, RacesOfOneMissingOrderingAreOneReport) {
+  prepare("race_flood.cpp");
+  for (int seed = 1; seed <= last_seed(); ++seed) {
+    const Result result =
+        shell("stressmin record ./test --runs 50 --json --seed " + std::to_string(seed));
+    EXPECT_TRUE(result.has("/races/0/related/6") && !result.has("/races/1")) << result;
+  }
+}
+
+TEST_F(Cause, DifferentDeadlocksStayApart) {
+  prepare("two_deadlocks.cpp");
+  for (int seed = 1; seed <= last_seed(); ++seed) {
+    const Result result =
+        shell("rm -f *.bin; stressmin record ./test --keep-going --runs 2000 --json --seed " +
+              std::to_string(seed));
+    EXPECT_TRUE(result.has("/failures/1") && !result.has("/failures/2")) << result;
+    EXPECT_TRUE(result.has("/clusters/1")) << result;
+  }
+}
+
+/// The parameter is a command that builds ./test from $SOURCE.
+class DebugInformation : public Sandbox,
+                         public ::testing::WithParamInterface<std::pair<std::string, std::string>> {
+};
+
+TEST_P(DebugInformation, GivesLinesFunctionsAndMembers) {
+  environment_["SOURCE"] = source_path("tests/programs/cause/wrapped_locks.c");
+  const Result built = shell(GetParam().second);
+  ASSERT_EQ(built.status, 0) << built;
+  const Result result = shell("stressmin run ./test --runs 2000 --json");
+  EXPECT_TRUE(names_critical_lines(result, "tests/programs/cause/wrapped_locks.c"));
+  EXPECT_TRUE(
+      contains(result.text("/cause"), "table->data_lock (wrapped_locks.c:26), both inside insert"));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , DebugInformation,
+    ::testing::Values(
+        std::pair(
+            "split_by_gcc",
+            R"(stressmin-cc -O2 -gsplit-dwarf -c "$SOURCE" -o a.o && stressmin-cc a.o -o test)"),
+        std::pair(
+            "split_by_clang",
+            R"(export STRESSMIN_CC=clang; stressmin-cc -O2 -gsplit-dwarf -c "$SOURCE" -o a.o && stressmin-cc a.o -o test)"),
+        std::pair("compressed", R"(stressmin-cc -O2 -gz "$SOURCE" -o test)"),
+        std::pair(
+            "in_a_separate_file",
+            R"(stressmin-cc -O2 "$SOURCE" -o test && objcopy --only-keep-debug test test.debug && )"
+            "objcopy --strip-all --add-gnu-debuglink=test.debug test")),
+    [](const auto& each) { return each.param.first; });
+
+}  // namespace
+}  // namespace stressmin::testing
