@@ -130,6 +130,9 @@ std::optional<Member> Symbolizer::global_at(const Run& run, std::uint64_t addres
   const std::uint64_t in_file = address - module->bias;
   const ElfFile::Symbol* symbol = file.with_symbols().symbol_at(in_file);
   if (symbol == nullptr) return Member{offset_in(*module, in_file)};
+  // The library waits on these in place of an atomic that is too wide for a futex.
+  if (symbol->name.find("__waiter_pool_base") != std::string_view::npos)
+    return Member{"(std::atomic::wait)"};
   if (std::optional<Member> member = file.debug.global_at(symbol->address, in_file)) return member;
   const std::uint64_t offset = in_file - symbol->address;
   return Member{demangle(symbol->name) + (offset == 0 ? "" : '+' + std::to_string(offset))};

@@ -116,7 +116,10 @@ class CauseFinder {
       explained.push_back(other.interruption);
       add_if_needed(cause, other);
     }
+    const auto windows = std::ssize(cause.orderings);
     for (const Hypothesis& other : rare_paths()) add_if_needed(cause, other);
+    // The fault is likelier to lie on the rare path, so that is named first.
+    std::rotate(cause.orderings.begin(), cause.orderings.begin() + windows, cause.orderings.end());
     return cause;
   }
 

@@ -57,7 +57,7 @@ class Uses {
     return found == by_word_.end() ? none_ : found->second;
   }
 
-  [[nodiscard]] std::uint32_t first_of(auto begin, auto end, auto is_wanted) const {
+  [[nodiscard]] std::uint32_t first_of(const auto& begin, auto end, auto is_wanted) const {
     end = begin + std::min(end - begin, kMostNeighbours);
     const auto found = std::find_if(
         begin, end, [&](std::uint32_t index) { return is_wanted(run_.events[index], index); });

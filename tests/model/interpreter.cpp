@@ -145,6 +145,7 @@ class Interpreter final : public Threads, public Observer {
 
   void spawn(std::uint32_t role) {
     std::vector<CallId> own;
+    own.reserve(test_.threads[role].size());
     for (std::uint32_t iteration = 0; iteration < test_.threads[role].size(); ++iteration)
       own.push_back({key_of(role), iteration});
     const Script* script = plan_.scenario.script_for(key_of(role), false);

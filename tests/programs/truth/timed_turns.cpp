@@ -13,11 +13,11 @@ int main() {
   const auto end = Clock::now() + std::chrono::seconds(2);
   std::vector<std::thread> threads;
   threads.reserve(4);
-  for (int i = 0; i < 4; i++)
-    threads.emplace_back([end, i] {
+  for (long& own : turns)
+    threads.emplace_back([end, &own] {
       long n = 0;
       for (; Clock::now() < end; n++) counter++;
-      turns[i] = n;
+      own = n;
     });
   for (auto& t : threads) t.join();
   for (long n : turns) assert(n > 0);
