@@ -36,7 +36,9 @@ set(stressmin_lib "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
 set(stressmin_include "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}")
 file(MAKE_DIRECTORY "${stressmin_include}")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/stressmin" "${stressmin_include}/stressmin" SYMBOLIC)
-configure_file(cmake/gcc.specs "${stressmin_lib}/stressmin/gcc.specs" COPYONLY)
+foreach(file gcc.specs note-command)
+  configure_file(cmake/${file} "${stressmin_lib}/stressmin/${file}" COPYONLY)
+endforeach()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -80,7 +82,7 @@ endfunction()
 
 # Each module uses only those before it.
 foreach(module os trace schedule symbols monitor interpose binary analysis replay explore ddmin
-               generate report harness session cli)
+               numbers generate report harness session cli)
   add_subdirectory(${module})
 endforeach()
 

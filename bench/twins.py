@@ -46,8 +46,9 @@ def built_pairs(build: Build) -> Iterator[Pair]:
     """The examples and the benchmarks."""
     for fixed in sorted([*build.root.glob("examples/*_fixed"), *build.root.glob("bench/*_fixed")]):
         faulty = fixed.with_name(fixed.name.removesuffix("_fixed"))
+        is_unmarked = (SOURCE / "bench" / "unmarked" / f"{faulty.name.removeprefix('bench_')}.cpp").exists()
         if faulty != build.bench("hard_bugs"):
-            yield Pair(faulty.name, faulty, fixed, arguments=["1000"] if faulty.parent.name == "bench" else [])
+            yield Pair(faulty.name, faulty, fixed, arguments=["1000"] if is_unmarked else [])
     for source in sorted(SOURCE.glob("bench/hard_bugs/*.cpp")):
         for family, size in re.findall(r"HARD_BUG\((\w+), (\d+)\)", source.read_text()):
             test = f"{family}_{size}"

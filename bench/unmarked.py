@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """What `stressmin run` costs on unmarked tests of growing size, in whole runs of each test."""
 
+import shutil
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
-from commands import Build, parser_with_build
+from commands import SOURCE, Build, parser_with_build
 
 FAMILY = ["fixed_total", "random_mix", "producers", "rounds", "stop_flag", "clock"]
 MOST_WHOLE_RUNS = 25
@@ -34,12 +36,39 @@ def measure(build: Build, test: str, calls: int, seeds: int, directory: Path) ->
     )
 
 
+def shrink(build: Build, test: str, directory: Path) -> str:
+    """Returns the row of one test under --shrink-numbers, whose patch is then applied and tried."""
+    folder = directory / test
+    shutil.copytree(SOURCE / "bench" / "unmarked", folder)
+    source, program, trace = folder / f"{test}.cpp", folder / test, folder / "trace.bin"
+
+    def compile_with(*flags: str) -> None:
+        subprocess.run([build.compiler, "-std=c++20", "-O2", *flags, source, "-o", program], check=True)
+
+    compile_with()
+    result = build.stressmin("run", program, "--runs", 1000, "--shrink-numbers", "-o", trace)
+    subprocess.run(["patch", "--silent", source, result["patch"]], check=True)
+    compile_with()
+    faulty = build.stressmin("replay", trace)["outcome"]
+    compile_with("-DFIXED")
+    fixed = build.stressmin("record", program, "--runs", 2000, "-o", trace)["outcome"]
+    edits = ", ".join(f"{edit.get('name', 'a literal')} {edit['from']:,} → {edit['to']}" for edit in result["edits"])
+    return f"| {test} | {edits} | {result['threads']} | {result['builds']} | {result['seconds']:.1f} s | {faulty}, {fixed} |"
+
+
 def main() -> None:
     parser = parser_with_build(__doc__)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--calls", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--shrink-numbers", action="store_true", help="measure that instead")
     options = parser.parse_args()
     build = Build(options.build)
+    if options.shrink_numbers:
+        print("| Test | Patch | Threads in the trace | Builds | `run` | Patched: faulty, fixed |\n|---|---|--:|--:|--:|---|")
+        with tempfile.TemporaryDirectory() as directory:
+            for test in FAMILY:
+                print(shrink(build, test, Path(directory)), flush=True)
+        return
     print("| Test | Calls of each thread | Events found | Preemptions left | A whole run | `run` | In whole runs | Memory | Targets |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as directory:

@@ -22,6 +22,7 @@
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
 #include "session/program_search.hpp"
+#include "session/smaller_test.hpp"
 #include "session/trace_files.hpp"
 #include "session/tuning.hpp"
 #include "trace/format/file.hpp"
@@ -54,6 +55,7 @@ TestResult minimize_file(const Options& options, Console& console) {
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
   session.begin(test_result.test);
+  if (options.shrinks_numbers) check_rebuildable(session, test_result.trace->run);
   const Session::ReductionBudget budget{
       options.runs.value_or(UINT64_MAX),
       options.time ? std::chrono::steady_clock::now() + *options.time : Deadline::max()};

@@ -43,22 +43,22 @@ Words choose_compiler() {
   return fs::exists(chosen, ignored) ? Words{chosen} : split(chosen);
 }
 
-/// Returns the name of the file that a command leads to, through PATH and links such as
-/// /usr/bin/c++.
-std::string real_name(const std::string& command) {
+/// Returns the file that a command leads to, through PATH and links such as /usr/bin/c++. It is
+/// empty if there is none.
+fs::path real_path(const std::string& command) {
   std::error_code error;
   const char* search_path = std::getenv("PATH");
   std::istringstream directories(
       command.find('/') != std::string::npos || search_path == nullptr ? "." : search_path);
   for (std::string directory; std::getline(directories, directory, ':');) {
-    const fs::path found = fs::canonical(fs::path(directory) / command, error);
-    if (!error) return found.filename();
+    fs::path found = fs::canonical(fs::path(directory) / command, error);
+    if (!error) return found;
   }
-  return command;
+  return {};
 }
 
 bool is_clang(const std::string& word) {
-  const std::string name = real_name(word);
+  const std::string name = real_path(word).filename();
   if (name.starts_with("stressmin-c")) {
     throw Error("the compiler underneath would be stressmin's own; set " STRESSMIN_COMPILER_VARIABLE
                 " to GCC or Clang");
@@ -112,6 +112,10 @@ Words command_for(Words arguments) {
   const fs::path bin = fs::read_symlink("/proc/self/exe").parent_path();
   const fs::path lib = (bin / STRESSMIN_LIB_FROM_BIN).lexically_normal();
   Words command = choose_compiler();
+  if (real_path(command.front()).empty()) {
+    throw Error("cannot run the compiler " + command.front() +
+                " (" STRESSMIN_COMPILER_VARIABLE " chooses it): No such file or directory");
+  }
   if (std::ranges::any_of(command, is_clang)) {
     append(command, split(STRESSMIN_CLANG_FLAGS));
     // The headers need C++17, which Clang makes the default only from version 16 on.
@@ -144,6 +148,7 @@ Words command_for(Words arguments) {
     // Globals then keep their addresses even where randomization cannot be turned off.
     if (!has_any(seen, {"-pie"})) command.emplace_back("-no-pie");
   }
+  command.insert(command.begin(), lib / "stressmin/note-command");
   return command;
 }
 
@@ -154,8 +159,7 @@ int main(int argc, char** argv) {
   try {
     const std::vector<std::string> command = stressmin::command_for({argv + 1, argv + argc});
     stressmin::replace_process(command);
-    stressmin::throw_system_error("cannot run the compiler " + command.front() +
-                                  " (" STRESSMIN_COMPILER_VARIABLE " chooses it)");
+    stressmin::throw_system_error("cannot run " + command.front());
   } catch (const std::exception& error) {
     std::cerr << "stressmin: " << error.what() << '\n';
     return 2;

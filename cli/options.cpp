@@ -206,6 +206,11 @@ void add_search_options(OptionBuilder& add, Options& options, const std::string&
 }
 
 void add_reduction_options(OptionBuilder& add, Options& options) {
+  add.flag("--shrink-numbers", options.shrinks_numbers,
+           "Also lower the numbers in the test's source and arguments, and write NAME.min.patch");
+  add.text("--source", "FILE",
+           "The file whose numbers may be lowered (default: the one that holds the test)",
+           [&](const std::string& path) { options.source = path; });
   add.number<std::uint32_t>("--lookahead", options.lookahead, 0, 1'000'000,
                             "How many of a thread's events guided execution may skip (default 5)");
   add.choice("--algorithm", {"full", "paper", "unguided", "random"}, false,
@@ -361,6 +366,8 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
   if (options.preemptions && options.strategy != "dfs") {
     throw Error("--preemptions is the bound of an exhaustive search; add --strategy dfs");
   }
+  if (options.source && !options.shrinks_numbers)
+    throw Error("--source names the file whose numbers are lowered; add --shrink-numbers");
   if (options.gdb && options.json) throw Error("--gdb has no JSON to print; leave out --json");
   if (!starts_from_program(options.command) && !options.gdb && !options.arguments.empty()) {
     throw Error(first + " takes the program's arguments from the trace; leave out what follows --");

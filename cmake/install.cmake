@@ -8,6 +8,7 @@ install(TARGETS stressmin-cc stressmin-cxx)
 install(TARGETS stressmin_rewriter DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(DIRECTORY include/stressmin TYPE INCLUDE)
 install(FILES cmake/gcc.specs DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
+install(PROGRAMS cmake/note-command DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(FILES LICENSE TYPE DOC)
 
 install(EXPORT stressmin-targets NAMESPACE stressmin:: DESTINATION "${package_dir}")
@@ -15,6 +16,7 @@ write_basic_package_version_file(stressmin-config-version.cmake COMPATIBILITY An
 install(FILES cmake/stressmin-config.cmake cmake/stressmin-flags.cmake
               cmake/stressmin-instrument.cmake "${PROJECT_BINARY_DIR}/stressmin-config-version.cmake"
         DESTINATION "${package_dir}")
+install(PROGRAMS cmake/note-command DESTINATION "${package_dir}")
 
 install(FILES cli/completion.bash RENAME stressmin
         DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")

@@ -12,6 +12,11 @@ function(stressmin_instrument target)
     foreach(flag IN LISTS STRESSMIN_CLANG_FLAGS)
       target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:${language},Clang>:${flag}>")
     endforeach()
+    # The program then says how it was built, for --shrink-numbers.
+    foreach(launcher ${language}_COMPILER_LAUNCHER ${language}_LINKER_LAUNCHER)
+      get_property(others TARGET ${target} PROPERTY ${launcher})
+      set_property(TARGET ${target} PROPERTY ${launcher} "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/note-command" ${others})
+    endforeach()
     # Link-time optimization generates the code, and so the hooks, while linking.
     target_link_options(${target} PRIVATE "$<$<LINK_LANG_AND_ID:${language},GNU>:${specs}>")
   endforeach()

@@ -41,14 +41,17 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"call pairs", remove_call_pairs},
     {"thread pairs", remove_thread_pairs},
     {"picks", lower_picks},
+    {"restart", restart_with_less},
     {"threads", remove_threads, Pass::thorough},
     {"calls", remove_calls, Pass::thorough},
     {"merge threads", merge_threads, Pass::thorough},
     {"call pairs", remove_call_pairs, Pass::thorough},
     {"prefix", move_calls_to_prefix, Pass::thorough},
+    {"every schedule", exhaust_fewer_preemptions},
     {"fewer preemptions", search_fewer_preemptions},
     {"windows", build_windows},
     {"redraw picks", redraw_picks},
+    {"walk", walk_to_fewer_preemptions},
 });
 
 constexpr auto kPassesOfThePaper = std::to_array<Pass>({
@@ -138,6 +141,8 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
                       .schedule_dependent = schedule_dependent,
                       .progress = reducer.progress()};
   std::vector<ReductionNote> notes = policy.notes(reducer, trace, schedule_dependent);
+  if (const std::optional<std::uint64_t> runs = reducer.runs_of_proof())
+    notes.emplace_back(note::NoSmallerSchedule{best.failing.totals.preemptions, *runs});
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
   if (options.algorithm == Algorithm::full && schedule_dependent && policy.rules.has_cause &&
       !executor.is_out_of_time() && reducer.candidates() < options.candidates) {
@@ -156,6 +161,7 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
            std::move(reduction)},
           reducer.candidates(),
           stopped,
+          reducer.oracle().passes_serially(),
           std::move(notes)};
 }
 

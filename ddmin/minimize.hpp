@@ -29,6 +29,7 @@ struct Minimized {
   Trace trace;
   std::uint64_t candidates = 0;
   bool was_stopped = true;  // before the passes had nothing more to give
+  bool passes_serially = false;
   /// The caller words these, and adds them to the notes of the trace.
   std::vector<ReductionNote> notes;
 };

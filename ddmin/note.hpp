@@ -27,6 +27,12 @@ struct NoPassingRunEnded {
 
 struct NoMarkedCalls {};
 
+/// An exhaustive search of so many runs has found no failure with fewer preemptions than these.
+struct NoSmallerSchedule {
+  std::uint64_t preemptions;
+  std::uint64_t runs;
+};
+
 /// No ordering was even a candidate for the cause.
 struct NoCause {};
 
@@ -35,8 +41,9 @@ struct SmallerTestsAreWrong {};
 
 }  // namespace note
 
-using ReductionNote = std::variant<note::StoppedEarly, note::WrongUnderEverySchedule,
-                                   note::NoPassingSchedule, note::NoPassingRunEnded,
-                                   note::NoMarkedCalls, note::NoCause, note::SmallerTestsAreWrong>;
+using ReductionNote =
+    std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
+                 note::NoPassingRunEnded, note::NoMarkedCalls, note::NoSmallerSchedule,
+                 note::NoCause, note::SmallerTestsAreWrong>;
 
 }  // namespace stressmin

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "trace/event_identity.hpp"
 #include "trace/sameness.hpp"
@@ -102,7 +103,15 @@ bool ReductionOracle::lifts(const TestCase& test_case, std::span<const ThreadKey
   if (shows_failure()) return true;
   // A guide cannot tell the further spawns and joins from its own, but choices are not misled.
   if (!test_case.failing.is_whole()) return false;
-  plan.schedule = exact_schedule(test_case.failing);
+  const Schedule along = std::exchange(plan.schedule, exact_schedule(test_case.failing));
+  if (shows_failure()) return true;
+  // Or the main thread first starts all threads, and has no further part in the guide.
+  const auto* guided = along.as<strategy::Guided>();
+  if (guided == nullptr) return false;
+  Guide guide = guided->guide;
+  std::erase_if(guide.steps, [](const GuideStep& step) { return step.thread == kMainThread; });
+  guide.steps.insert(guide.steps.begin(), {.thread = kMainThread, .kind = EventKind::finish});
+  plan.schedule = {strategy::Guided{std::move(guide)}};
   return shows_failure();
 }
 

@@ -1,6 +1,7 @@
 #include "ddmin/reducer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
@@ -44,13 +45,14 @@ std::uint64_t hash_of(const Candidate& candidate) {
 /// Tells the searches of one test apart. The result also seeds them, so to change one of the salts
 /// changes what every seed of the user's gives.
 std::uint64_t hash_of_strategy(const Batch& batch) {
-  enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kWindow = 11 };
+  enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kWindow = 11, kMutated = 12 };
   const Schedule& schedule = batch.plan.schedule;
   if (const auto* sparse = schedule.as<strategy::Sparse>())
     return mix(kSparse, sparse->preemptions);
   if (const auto* guided = schedule.as<strategy::Guided>()) return mix(kGuided, guided->detours);
   if (const auto* window = schedule.as<strategy::Window>())
     return mix(mix(kWindow, window->windows) + batch.first, batch.seed);
+  if (schedule.as<strategy::Mutated>() != nullptr) return mix(kMutated, batch.seed);
   return mix(kOther, 0);
 }
 
@@ -208,6 +210,47 @@ bool Reducer::try_batch(Batch batch) {
     batch.first = *run + 1;
   }
   return false;
+}
+
+bool Reducer::is_first_try() {
+  return tried_.insert(mix(mix(hash_text(pass_), hash_of(best_.scenario)), complexity_.preemptions))
+      .second;
+}
+
+bool Reducer::try_plan(const Plan& plan) {
+  return consider(plan, executor_.run(plan)) == CandidateResult::taken;
+}
+
+bool Reducer::move_to_any(Batch batch) {
+  const Complexity before = std::exchange(complexity_, {.threads = UINT64_MAX});
+  const bool has_moved = try_batch(std::move(batch));
+  if (!has_moved) complexity_ = before;
+  return has_moved;
+}
+
+bool Reducer::try_detour(const std::function<void()>& explore) {
+  TestCase start = best_;
+  const Complexity before = complexity_;
+  const std::size_t steps = progress_.size();
+  explore();
+  progress_.resize(steps);
+  const auto size = [](const Complexity& each) {
+    return std::tuple(each.threads, each.calls, each.unreached, each.concurrent_calls,
+                      each.preemptions);
+  };
+  if (size(complexity_) < size(before)) {
+    progress_.push_back({pass_, candidates_, size_of(best_.failing)});
+    return true;
+  }
+  best_ = std::move(start);
+  complexity_ = before;
+  return false;
+}
+
+std::optional<std::uint64_t> Reducer::runs_of_proof() const {
+  const bool holds = proof_ && proof_->scenario == hash_of(best_.scenario) &&
+                     proof_->preemptions == complexity_.preemptions;
+  return holds ? std::optional(proof_->runs) : std::nullopt;
 }
 
 Batch Reducer::sparse_batch(Scenario scenario, std::uint32_t preemptions,

@@ -38,6 +38,7 @@ class Reducer {
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const ReductionOracle& oracle() const { return oracle_; }
   [[nodiscard]] const Baseline& baseline() const { return baseline_; }
+  [[nodiscard]] Executor& executor() { return executor_; }
   [[nodiscard]] std::uint64_t work() const { return executor_.work(); }
 
   /// Returns whether a candidate costs so much that only the likeliest are tried.
@@ -76,6 +77,26 @@ class Reducer {
   /// Looks for a simpler failing run among the batch's runs. Returns whether it took one.
   bool try_batch(Batch batch);
 
+  /// Returns whether the pass has yet to see the best test with so many preemptions, and notes that
+  /// it has.
+  bool is_first_try();
+
+  /// Records the run of a plan, and returns whether it took that.
+  bool try_plan(const Plan& plan);
+
+  /// Lets `explore` change the best test in any direction. Returns whether the result is a smaller
+  /// test or has fewer preemptions. Otherwise all is as before.
+  bool try_detour(const std::function<void()>& explore);
+
+  /// Inside a detour, takes a failing run of the batch whether or not it is simpler.
+  bool move_to_any(Batch batch);
+
+  /// So many runs have shown that the best test does not fail with fewer preemptions.
+  void note_fewest_preemptions(std::uint64_t runs) {
+    proof_ = {hash_of(best_.scenario), complexity_.preemptions, runs};
+  }
+  [[nodiscard]] std::optional<std::uint64_t> runs_of_proof() const;
+
   /// Returns a plan for the best test under the baseline's pacing, which follows a run as far as
   /// the whole test may need.
   [[nodiscard]] Plan whole_plan(Schedule schedule) const;
@@ -86,6 +107,12 @@ class Reducer {
 
  private:
   enum class CandidateResult : std::uint8_t { taken, missed, not_simpler, wrong_test };
+
+  struct Proof {
+    std::uint64_t scenario;  // its hash
+    std::uint64_t preemptions;
+    std::uint64_t runs;
+  };
 
   [[nodiscard]] bool needs_every_call() const;
   [[nodiscard]] Plan plan_for(Candidate candidate, std::uint64_t hash) const;
@@ -106,6 +133,7 @@ class Reducer {
   std::uint64_t most_work_;
   std::set<ThreadKey> non_stress_;  // the threads that are not of a `stress`
   Complexity complexity_;
+  std::optional<Proof> proof_;
 
   std::string pass_;
   bool thorough_ = false;

@@ -35,7 +35,10 @@ BatchPlanner::BatchPlanner(const PlannerSettings& settings, PlannerMaker* genera
       generator_(generator),
       planner_((settings.tuning ? make_tuner : strategy_named(settings.strategy).make)(state_,
                                                                                        settings)),
-      batch_{.plan = std::move(plan), .goal = goal, .count = 0, .vary_scenario = true},
+      batch_{.plan = std::move(plan),
+             .goal = goal,
+             .count = 0,
+             .vary_scenario = !settings.keeps_inputs},
       summary_{.strategy = std::string(settings.strategy)} {}
 
 Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {

@@ -12,6 +12,7 @@
 #include "report/counterexample.hpp"
 #include "report/critical_events.hpp"
 #include "report/failure_text.hpp"
+#include "report/smaller_test.hpp"
 #include "report/source.hpp"
 #include "report/timeline.hpp"
 #include "report/waiters.hpp"
@@ -134,6 +135,8 @@ class PageData {
       return Json{cut(pass), candidates, size.threads, size.calls, size.preemptions};
     };
     data_["notes"] = cut_lines(reduction.notes, 4 * kLongestLine);
+    if (reduction.smaller_test)
+      data_["notes"].push_back(cut(describe(*reduction.smaller_test), kLongestText));
     Json& progress = data_["progress"] = Json::array({point("recorded", 0, reduction.original)});
     const std::size_t steps = reduction.progress.size();
     for (std::size_t i = 0; i < steps; ++i) {

@@ -27,6 +27,20 @@ void add_size(Json& object, const RunSize& size) {
   object["events"] = size.events;
 }
 
+void add_smaller_test(Json& object, const SmallerTest& smaller) {
+  if (!smaller.patch.empty()) object["patch"] = smaller.patch;
+  object["builds"] = smaller.builds;
+  Json& edits = object["edits"] = Json::array();
+  for (const NumberEdit& edit : smaller.edits) {
+    Json& entry =
+        edits.emplace_back(edit.argument == kNone ? Json{{"location", edit.location}}
+                                                  : Json{{"argument", edit.argument + 1}});
+    if (!edit.name.empty()) entry["name"] = edit.name;
+    entry["from"] = edit.from;
+    entry["to"] = edit.to;
+  }
+}
+
 void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["schedule_dependent"] = reduction.schedule_dependent;
   add_size(object["original"], reduction.original);
@@ -38,6 +52,7 @@ void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["cause_verified"] =
       reduction.cause && reduction.cause->check == Cause::Check::failure_is_gone;
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
+  if (reduction.smaller_test) add_smaller_test(object, *reduction.smaller_test);
 }
 
 Json list_of(const Run& run, std::span<const Answer> answers) {

@@ -1,4 +1,5 @@
 #include "report/notes.hpp"
+#include "report/wording.hpp"
 
 #include <fmt/format.h>
 
@@ -31,13 +32,18 @@ struct NoteText {
         note.steps);
   }
 
+  std::string operator()(const note::NoSmallerSchedule& note) const {
+    return fmt::format(
+        "For this test no smaller schedule exists: all with fewer than {} preemptions pass ({}).",
+        note.preemptions, counted(note.runs, "run"));
+  }
+
   std::string operator()(note::NoCause /*note*/) const {
     return "No cause could be named: no change to one ordering that was tried makes this run pass.";
   }
 
   std::string operator()(note::NoMarkedCalls /*note*/) const {
-    return "No call could be removed, because the test marks none. Wrap each operation of a "
-           "thread's loop in STRESS_CALL(\"name\") { ... }.";
+    return "No call could be removed, because the test marks none with STRESS_CALL.";
   }
 
   std::string operator()(note::SmallerTestsAreWrong /*note*/) const {

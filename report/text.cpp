@@ -10,6 +10,7 @@
 #include "report/cause_text.hpp"
 #include "report/counterexample.hpp"
 #include "report/failure_text.hpp"
+#include "report/smaller_test.hpp"
 #include "report/table.hpp"
 #include "report/terminal_text.hpp"
 #include "report/waiters.hpp"
@@ -76,6 +77,22 @@ void write_stack(std::ostream& out, const Run& run, std::span<const Row> rows,
   }
 }
 
+void write_commands(std::ostream& out, const Trace& trace, const std::string& word) {
+  if (!trace.reduction) out << "  shrink: stressmin minimize " << word << '\n';
+  if (may_have_smaller_test(trace))
+    out << "  shrink: stressmin minimize " << word << " --shrink-numbers\n";
+  if (trace.reduction && trace.reduction->smaller_test) {
+    const SmallerTest& smaller = *trace.reduction->smaller_test;
+    if (std::ranges::any_of(smaller.edits,
+                            [](const NumberEdit& edit) { return edit.argument == kNone; }))
+      out << printable(fmt::format("  first:  patch --binary {} {}    # and rebuild",
+                                   shell_word(smaller.source), shell_word(smaller.patch)))
+          << '\n';
+  }
+  out << "  replay: stressmin replay " << word << '\n';
+  out << "  debug:  stressmin replay " << word << " --gdb\n";
+}
+
 }  // namespace
 
 void write_prose(std::ostream& out, const std::string& text, const TextStyle& style, Tone tone) {
@@ -139,6 +156,8 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
       std::istringstream lines(describe_check(trace.run, *cause));
       for (std::string line; std::getline(lines, line);) write_prose(out, line, style);
     }
+    if (const std::optional<SmallerTest>& smaller = trace.reduction->smaller_test)
+      write_prose(out << '\n', describe(*smaller), style, Tone::strong);
     for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
   }
   if (trace.run.failure->violation) {
@@ -151,11 +170,7 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
     write_prose(out << '\n', "This is a long run: " + describe_kept_part(trace.run) + '.', style,
                 Tone::faint);
   write_output(out, trace.run, style);
-  const std::string word = printable(shell_word(path));
-  out << '\n';
-  if (!trace.reduction) out << "  shrink: stressmin minimize " << word << '\n';
-  out << "  replay: stressmin replay " << word << '\n';
-  out << "  debug:  stressmin replay " << word << " --gdb\n";
+  write_commands(out << '\n', trace, printable(shell_word(path)));
 }
 
 void write_events(std::ostream& out, const Run& run) {

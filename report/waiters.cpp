@@ -113,11 +113,14 @@ class WaiterWriter {
       return event.thread == waiter.thread && event.kind == EventKind::wait &&
              event.address == waiter.address;
     });
+    std::string effect;
+    if (waiter.operation == EventKind::wait)
+      effect = is_before_wait ? ", before this wait" : ", and did not end this wait";
+    if (!is_before_wait && help->kind == EventKind::notify && help->value < run_.threads.size() &&
+        help->value != waiter.thread)
+      effect = ", and woke " + thread_name(static_cast<ThreadIndex>(help->value)) + " instead";
     return fmt::format("the last {} was {}'s{}{}", name_of(help->kind), thread_name(help->thread),
-                       place_of(*help),
-                       waiter.operation != EventKind::wait ? ""
-                       : is_before_wait                    ? ", before this wait"
-                                                           : ", and did not end this wait");
+                       place_of(*help), effect);
   }
 
   const Run& run_;

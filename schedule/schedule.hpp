@@ -31,6 +31,12 @@ struct HoldPoint {
   auto operator<=>(const HoldPoint&) const = default;
 };
 
+/// An unbroken stretch of one thread's steps.
+struct Turn {
+  ThreadKey thread = ThreadKey::main;
+  std::uint32_t steps = 0;  // 0 if it goes on until it gives way
+};
+
 /// Each of these selects a scheduler, and holds what that scheduler has to be told.
 namespace strategy {
 
@@ -84,11 +90,17 @@ struct Window {
   std::uint32_t tail = 0;  // The run is left so many steps after the last window, unless this is 0.
 };
 
+/// Takes these turns with a few random changes, and interrupts no more than so many of them.
+struct Mutated {
+  std::vector<Turn> turns;
+  std::uint32_t interruptions = 0;
+};
+
 }  // namespace strategy
 
-using Strategy =
-    std::variant<strategy::Sampled, strategy::Path, strategy::Sparse, strategy::Serial,
-                 strategy::Guided, strategy::Exact, strategy::Ordered, strategy::Window>;
+using Strategy = std::variant<strategy::Sampled, strategy::Path, strategy::Sparse, strategy::Serial,
+                              strategy::Guided, strategy::Exact, strategy::Ordered,
+                              strategy::Window, strategy::Mutated>;
 
 /// How the choices of one run are made.
 struct Schedule {

@@ -36,6 +36,8 @@ struct SessionOptions {
   // These are for a reduction.
   bool minimizes = true;  // each failure that a search finds
   std::optional<std::chrono::nanoseconds> minimize_time;
+  bool shrinks_numbers = false;
+  std::optional<std::string> source;  // whose numbers may be lowered
   Algorithm algorithm = Algorithm::full;
   std::uint32_t lookahead = kDefaultLookahead;
 

@@ -11,6 +11,7 @@
 #include "os/files.hpp"
 #include "report/coverage.hpp"
 #include "report/warnings.hpp"
+#include "session/smaller_test.hpp"
 #include "session/trace_files.hpp"
 #include "trace/format/file.hpp"
 #include "trace/sameness.hpp"
@@ -30,6 +31,7 @@ class Searcher {
     // With one file to write, the first failure is the result.
     const bool goes_on = options_.keeps_going || has_a_file_for_each_test();
     std::vector<TestResult> test_results;
+    if (options_.shrinks_numbers) check_rebuildable(session_);
     for (const std::optional<std::string>& path :
          {options_.coverage_page, options_.coverage_tasks}) {
       if (path) check_output(*path, name_);

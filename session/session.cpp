@@ -25,6 +25,9 @@ constexpr std::chrono::seconds kDefaultSearchTime{10};
 /// In a search that only --runs limits, a single run may take so long.
 constexpr std::chrono::seconds kLongestRun{60};
 
+/// This buys about a second of runs.
+constexpr std::uint64_t kEffortNearATrace = 400;
+
 std::vector<std::string> Session::chosen_tests(const std::string& name) {
   if (options_.check) return {*options_.check};
   std::vector<std::string> tests = executor_.list_tests();
@@ -165,6 +168,30 @@ Minimized Session::minimize(const Trace& trace, const ReductionBudget& budget) {
   }
   stamp(minimized.trace);
   return minimized;
+}
+
+std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
+  const ScopedDeadline limited(executor_, deadline);
+  trace.scenario = {.seed = trace.scenario.seed,
+                    .nondeterminism = trace.scenario.nondeterminism,
+                    .parameters = trace.scenario.parameters,
+                    .pacing = trace.scenario.pacing};
+  std::optional<ConfirmedFailure> confirmed = retest(executor_, trace);
+  if (!confirmed) {
+    Plan serial{{.parameters = trace.scenario.parameters}, {strategy::Exact()}, trace.limits};
+    serial.limits.events = kMostEventsKept;
+    SearchOptions search{
+        .settings = {.seed = seed(), .setting = {.parameters = trace.scenario.parameters}},
+        .runs =
+            executor_.affordable_runs(executor_.run_for_outcome(serial).steps, kEffortNearATrace),
+        .deadline = deadline,
+        .nondeterminism = trace.scenario.nondeterminism,
+        .limits = trace.limits,
+        .on_finding = [&](ConfirmedFailure found) { confirmed = std::move(found); },
+        .on_warning = [](const SearchWarning& /*warning*/) {}};
+    stressmin::search(executor_, search);
+  }
+  return confirmed ? std::optional(trace_of(std::move(*confirmed), seed())) : std::nullopt;
 }
 
 Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) {

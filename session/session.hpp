@@ -43,6 +43,7 @@ class Session {
 
   [[nodiscard]] const SessionOptions& options() const { return options_; }
   [[nodiscard]] SessionListener& listener() const { return listener_; }
+  [[nodiscard]] const Program& program() const { return executor_.program(); }
   [[nodiscard]] Effort effort() const;
   [[nodiscard]] std::string title() const;
   [[nodiscard]] std::uint64_t seed() const { return options_.seed.value_or(1); }
@@ -61,6 +62,10 @@ class Session {
   /// Returns the budget that the options give to a reduction that begins now.
   [[nodiscard]] ReductionBudget usual_budget() const;
   Minimized minimize(const Trace& trace, const ReductionBudget& budget);
+
+  /// Looks for a failure of the whole test, first near that of another version of it, and then
+  /// anywhere, with a fixed amount of work.
+  std::optional<Trace> search_near(Trace trace, Deadline deadline);
 
   /// Replays the trace, or if the program has been rebuilt, looks for its failure along and near
   /// it.

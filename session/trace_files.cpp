@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "os/files.hpp"
 #include "report/warnings.hpp"
+#include "session/smaller_test.hpp"
 #include "trace/format/file.hpp"
 #include "trace/sameness.hpp"
 
@@ -23,8 +24,8 @@ std::optional<Trace> better_trace_at(const std::string& path, const Session& ses
   };
   try {
     Trace saved = load_trace(path);
-    if (saved.reduction && session.runs_same_test_as(saved) && rank_of(saved) < rank_of(trace) &&
-        fails_alike_after_rebuild(saved.run, trace.run))
+    if (saved.reduction && !saved.reduction->smaller_test && session.runs_same_test_as(saved) &&
+        rank_of(saved) < rank_of(trace) && fails_alike_after_rebuild(saved.run, trace.run))
       return saved;
   } catch (const Error&) {  // a file that is no trace is simply replaced
   }
@@ -51,9 +52,16 @@ void shrink(Session& session, TestResult& test_result, const std::string& path,
   Minimized minimized = session.minimize(*test_result.trace, budget);
   test_result.effort = session.effort();
   test_result.path = path;
+  if (session.options().shrinks_numbers) {
+    const std::string patch =
+        path.substr(0, path.size() - (path.ends_with(".bin") ? 4 : 0)) + ".patch";
+    test_result.effort = shrink_numbers(session, minimized, patch, budget.deadline);
+  }
   test_result.candidates = minimized.candidates;
-  // Whoever asks for a weaker algorithm wants its result, even if a better one is there.
-  const bool keeps_better_trace = session.options().algorithm == Algorithm::full;
+  // Whoever asks for a weaker algorithm or another test wants its result, even if a better one is
+  // there.
+  const bool keeps_better_trace =
+      session.options().algorithm == Algorithm::full && !session.options().shrinks_numbers;
   if (std::optional<Trace> saved =
           keeps_better_trace ? better_trace_at(path, session, minimized.trace) : std::nullopt) {
     const bool is_current = !session.is_rebuilt_since(*saved);

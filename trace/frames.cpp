@@ -23,6 +23,8 @@ bool is_on_primitive(EventKind kind) {
 struct Conduct {
   std::set<std::uint32_t> lines;  // of its operations on primitives, apart from try_lock
   bool uses_condition = false;
+  bool locks = false;
+  bool unlocks = false;
   bool writes = false;
   bool does_more = false;
 };
@@ -81,6 +83,8 @@ Wrappers::Wrappers(const Run& run) {
         Conduct& conduct = conducts[frame.function];
         if (is_on_primitive(kind) && kind != EventKind::try_lock) conduct.lines.insert(frame.line);
         conduct.uses_condition |= acts_on_condition(kind) || kind == EventKind::free;
+        conduct.locks |= kind == EventKind::lock;
+        conduct.unlocks |= kind == EventKind::unlock;
         conduct.writes |= kind == EventKind::write;
         conduct.does_more |=
             !is_on_primitive(kind) && !is_plain_access(kind) && kind != EventKind::clock;
@@ -93,7 +97,7 @@ Wrappers::Wrappers(const Run& run) {
        "release", "sem", "free", "operator delete"});
   for (const auto& [function, conduct] : conducts) {
     // A guard or a checked mutex keeps notes of its own.
-    if (conduct.lines.size() <= 1 && !conduct.does_more &&
+    if (conduct.lines.size() <= 1 && !conduct.does_more && !(conduct.locks && conduct.unlocks) &&
         !(conduct.writes && conduct.uses_condition) && mentions_any(function, kWords))
       functions_.insert(function);
   }

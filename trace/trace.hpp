@@ -33,12 +33,30 @@ struct ReductionStep {
   RunSize size;
 };
 
+/// A number that was lowered to make the test smaller.
+struct NumberEdit {
+  std::string name;                // if it has one
+  std::string location;            // in the source, or else empty
+  std::uint32_t argument = kNone;  // an index into the program's arguments
+  std::uint64_t from = 0;
+  std::uint64_t to = 0;
+};
+
+/// How the test of a trace differs from the one that the user has.
+struct SmallerTest {
+  std::vector<NumberEdit> edits;  // none if no number could be lowered
+  std::string source;
+  std::string patch;  // the name of the file
+  std::uint32_t builds = 0;
+};
+
 struct Reduction {
   RunSize original;
   bool schedule_dependent = true;
   std::vector<ReductionStep> progress;
   std::vector<std::string> notes;  // why it is not smaller, and what the user can change
   std::optional<Cause> cause;
+  std::optional<SmallerTest> smaller_test;
 };
 
 /// A failing run, with all that is needed to replay it or to report it without the program.

@@ -67,5 +67,5 @@ void free_list(int rounds) {
 
 }  // namespace
 
-HARD_BUG(free_list, 3)
-HARD_BUG(free_list, 8)
+HARD_BUG(free_list, 3)  // needs 7
+HARD_BUG(free_list, 8)  // needs 7

@@ -30,6 +30,6 @@ void lost_wake_up(int producers) {
 
 }  // namespace
 
-HARD_BUG(lost_wake_up, 3)
-HARD_BUG(lost_wake_up, 10)
-HARD_BUG(lost_wake_up, 100)
+HARD_BUG(lost_wake_up, 3)    // needs 1
+HARD_BUG(lost_wake_up, 10)   // needs 1
+HARD_BUG(lost_wake_up, 100)  // needs 1

@@ -46,6 +46,6 @@ void stop_flag(int requests) {
 
 }  // namespace
 
-HARD_BUG(stop_flag, 1)
-HARD_BUG(stop_flag, 10)
-HARD_BUG(stop_flag, 100)
+HARD_BUG(stop_flag, 1)    // needs 1
+HARD_BUG(stop_flag, 10)   // needs 1
+HARD_BUG(stop_flag, 100)  // needs 1

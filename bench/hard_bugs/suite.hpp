@@ -11,7 +11,7 @@
 #endif
 
 /// The tests FAMILY_SIZE and FAMILY_SIZE_fixed. With -DFIXED=1 both are fixed, so that a trace of
-/// the first can be replayed on its twin.
+/// the first can be replayed on its twin. A comment after each says how many preemptions it needs.
 #define HARD_BUG(family, size)                               \
   STRESS_TEST(family##_##size) { family<FIXED != 0>(size); } \
   STRESS_TEST(family##_##size##_fixed) { family<true>(size); }

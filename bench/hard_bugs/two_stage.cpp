@@ -33,7 +33,7 @@ void two_stage(int writers) {
 
 }  // namespace
 
-HARD_BUG(two_stage, 3)
-HARD_BUG(two_stage, 10)
-HARD_BUG(two_stage, 50)
-HARD_BUG(two_stage, 100)
+HARD_BUG(two_stage, 3)    // needs 1
+HARD_BUG(two_stage, 10)   // needs 1
+HARD_BUG(two_stage, 50)   // needs 1
+HARD_BUG(two_stage, 100)  // needs 1

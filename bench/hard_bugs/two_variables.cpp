@@ -30,7 +30,7 @@ void two_variables(int setters) {
 
 }  // namespace
 
-HARD_BUG(two_variables, 3)
-HARD_BUG(two_variables, 10)
-HARD_BUG(two_variables, 50)
-HARD_BUG(two_variables, 100)
+HARD_BUG(two_variables, 3)    // needs 1
+HARD_BUG(two_variables, 10)   // needs 1
+HARD_BUG(two_variables, 50)   // needs 1
+HARD_BUG(two_variables, 100)  // needs 1

@@ -63,6 +63,6 @@ void work_stealing(int tasks) {
 
 }  // namespace
 
-HARD_BUG(work_stealing, 2)
-HARD_BUG(work_stealing, 8)
-HARD_BUG(work_stealing, 32)
+HARD_BUG(work_stealing, 2)   // needs 1
+HARD_BUG(work_stealing, 8)   // needs 1
+HARD_BUG(work_stealing, 32)  // needs 1

@@ -23,6 +23,6 @@ void wrong_lock(int counters) {
 
 }  // namespace
 
-HARD_BUG(wrong_lock, 3)
-HARD_BUG(wrong_lock, 10)
-HARD_BUG(wrong_lock, 100)
+HARD_BUG(wrong_lock, 3)    // needs 1
+HARD_BUG(wrong_lock, 10)   // needs 1
+HARD_BUG(wrong_lock, 100)  // needs 1

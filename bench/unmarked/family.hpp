@@ -12,18 +12,12 @@ inline constexpr bool kFixed = true;
 inline constexpr bool kFixed = false;
 #endif
 
-inline constexpr int kThreads = 8;
-
-inline long calls_of(int argc, char** argv) {
-  return argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000;
-}
-
-/// Starts `body(0)` to `body(kThreads - 1)`. The threads are joined when the result is destroyed.
-[[nodiscard]] std::vector<std::jthread> start_threads(auto body) {
+/// Starts `body(0)` to `body(count - 1)`. The threads are joined when the result is destroyed.
+[[nodiscard]] std::vector<std::jthread> start_threads(int count, auto body) {
   std::vector<std::jthread> threads;
-  threads.reserve(kThreads);
-  for (int id = 0; id < kThreads; ++id) threads.emplace_back(body, id);
+  threads.reserve(static_cast<std::size_t>(count));
+  for (int id = 0; id < count; ++id) threads.emplace_back(body, id);
   return threads;
 }
 
-void run_threads(auto body) { start_threads(body).clear(); }
+void run_threads(int count, auto body) { start_threads(count, body).clear(); }

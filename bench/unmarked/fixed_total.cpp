@@ -4,10 +4,12 @@
 
 #include "counter.hpp"
 
+constexpr int kThreads = 8;
+
 int main(int argc, char** argv) {
-  const long calls = calls_of(argc, argv);
+  const long calls = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000;
   Counter counter;
-  run_threads([&](int /*id*/) {
+  run_threads(kThreads, [&](int /*id*/) {
     for (long call = 0; call < calls; ++call) counter.add();
   });
   assert(counter.get() == kThreads * calls);

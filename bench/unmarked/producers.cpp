@@ -41,11 +41,13 @@ class Queue {
   std::size_t tail_ = 0;
 };
 
+constexpr int kThreads = 8;
+
 int main(int argc, char** argv) {
-  const long calls = calls_of(argc, argv);
+  const long calls = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000;
   Queue queue;
   std::atomic<long> sum = 0;
-  run_threads([&](int id) {
+  run_threads(kThreads, [&](int id) {
     long own = 0;
     for (long call = 0; call < calls; ++call) {
       if (id < kThreads / 2) {

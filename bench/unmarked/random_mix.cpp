@@ -39,10 +39,12 @@ class Table {
   std::unordered_map<unsigned, unsigned> entries_;
 };
 
+constexpr int kThreads = 8;
+
 int main(int argc, char** argv) {
-  const long calls = calls_of(argc, argv);
+  const long calls = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 10'000;
   Table table;
-  run_threads([&](int id) {
+  run_threads(kThreads, [&](int id) {
     std::minstd_rand random(static_cast<unsigned>(id) + 1);
     for (long call = 0; call < calls; ++call) {
       const auto key = static_cast<unsigned>(random() % 1000);

@@ -40,20 +40,42 @@ bool precedes_initialization(const Run& run, const CriticalStep& read, const Cri
   if (!only_reads(read.kind) || !overwrites(write) || read.address != write.address ||
       !run.failure->waiters.empty() || !run.is_whole() || run.events[read.event].value != 0)
     return false;
-  const auto end = std::min<std::size_t>(write.event, run.events.size());
-  return std::none_of(run.events.begin(), run.events.begin() + static_cast<std::ptrdiff_t>(end),
-                      [&](const Event& event) {
-                        return event.address == read.address && accesses_memory(event.kind) &&
-                               (event.thread == write.thread || modifies_object(event)) &&
-                               !(overwrites({.kind = event.kind}) && event.value == 0);
-                      });
+  // It may have been cleared before the reader was started.
+  bool has_reader = read.thread == kMainThread;
+  for (const Event& event :
+       std::span(run.events).first(std::min<std::size_t>(write.event, run.events.size()))) {
+    has_reader |= event.kind == EventKind::spawn && event.value == read.thread;
+    const bool clears = overwrites({.kind = event.kind}) && event.value == 0 &&
+                        (!has_reader || event.thread == read.thread);
+    if (event.address == read.address && accesses_memory(event.kind) && !clears &&
+        (event.thread == write.thread || modifies_object(event)))
+      return false;
+  }
+  return true;
+}
+
+bool wakes_nobody(const Run& run, const CriticalStep& notify) {
+  return run.events[notify.event].value == (notify.kind == EventKind::notify ? kNone : 0);
+}
+
+/// Returns whether the thread has read the variable anew after the others' steps.
+bool reads_again(const Run& run, const Steps& steps) {
+  const CriticalStep& last = steps.back();
+  const std::uint32_t again = last_before(
+      run, last.is_reached() ? last.event : static_cast<std::uint32_t>(run.events.size()),
+      [&](const Event& event) {
+        return event.thread == last.thread && event.address == steps.front().address &&
+               only_reads(event.kind);
+      });
+  return again != kNone && again > steps[steps.size() - 2].event;
 }
 
 BugPattern pattern_of_order(const Run& run, const CriticalStep& early, const CriticalStep& late) {
   if (early.kind == EventKind::free && run.failure->kind == FailureKind::memory &&
       late.event + 1 == run.events.size() && late.kind != EventKind::free)
     return BugPattern::use_after_free;
-  if (is_notify(early.kind) && late.kind == EventKind::wait && is_left_waiting(run, late.thread))
+  if (is_notify(early.kind) && wakes_nobody(run, early) && late.kind == EventKind::wait &&
+      is_left_waiting(run, late.thread))
     return BugPattern::lost_wake_up;
   return precedes_initialization(run, early, late) ? BugPattern::use_before_initialization
                                                    : BugPattern::none;
@@ -79,7 +101,12 @@ BugPattern pattern_of_window(const Run& run, const Steps& steps) {
   if (order == BugPattern::use_after_free || order == BugPattern::lost_wake_up) return order;
 
   const bool is_stale = only_reads(first.kind) && changes_variable(run, early_intruder);
-  if (!is_stale) return order;
+  if (!is_stale || (overwrites(last) && last.address == first.address && reads_again(run, steps)))
+    return order;
+  // A check that compares two variables has read them at different times, and has not acted.
+  if (only_reads(last.kind) && last.address != first.address &&
+      (run.failure->kind == FailureKind::assertion || !run.failure->waiters.empty()))
+    return order;
   const bool is_one_variable = std::ranges::all_of(
       steps, [&](const CriticalStep& step) { return step.address == first.address; });
   if (is_one_variable && steps.size() == 4 && last.is_reached() && !overwrites(last) &&

@@ -70,6 +70,10 @@ Surroundings surroundings_of(const Run& run, const Interruption& interruption) {
 bool meets(const Run& run, const Event& event) {
   if (!accesses_memory(event.kind))
     return !is_structural(event.kind) || event.kind == EventKind::spawn;
+  // A return is no event, so nothing conflicts with the use of a frame that has returned.
+  if (run.failure && run.failure->kind == FailureKind::memory &&
+      event.address == run.events.back().address)
+    return true;
   return std::ranges::any_of(run.events,
                              [&](const Event& other) { return conflict(event, other); });
 }

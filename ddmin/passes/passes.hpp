@@ -29,6 +29,15 @@ void remove_preemptions(Reducer& reducer);
 void remove_choices(Reducer& reducer);
 void search_fewer_preemptions(Reducer& reducer);
 
+// exhaustive.cpp
+void exhaust_fewer_preemptions(Reducer& reducer);
+
+// restart.cpp
+void restart_with_less(Reducer& reducer);
+
+// walk.cpp
+void walk_to_fewer_preemptions(Reducer& reducer);
+
 // windows.cpp
 void build_windows(Reducer& reducer);
 

@@ -9,15 +9,15 @@ namespace stressmin {
 namespace {
 
 /// The steps that one thread takes between two switches.
-struct Turn {
+struct TurnOfEvents {
   std::size_t begin = 0;
   std::size_t end = 0;
   std::size_t next = SIZE_MAX;  // the same thread's next turn
   bool preempted = false;       // or left at a yield
 };
 
-std::vector<Turn> turns_of(const Run& run) {
-  std::vector<Turn> turns;
+std::vector<TurnOfEvents> turns_of(const Run& run) {
+  std::vector<TurnOfEvents> turns;
   std::vector<std::size_t> latest(run.threads.size(), SIZE_MAX);
   for (std::size_t i = 0; i < run.events.size(); ++i) {
     const Event& event = run.events[i];
@@ -38,7 +38,7 @@ enum class Join : std::uint8_t {
 };
 
 /// Returns the guide in which each turn marked in `joined` is one with its thread's next.
-Guide join_turns(const Guide& whole, const std::vector<Turn>& turns,
+Guide join_turns(const Guide& whole, const std::vector<TurnOfEvents>& turns,
                  const std::vector<bool>& joined, Join join) {
   // Each chain of joined turns is listed under the one whose place it takes.
   std::vector<std::size_t> chain_at(turns.size(), SIZE_MAX);
@@ -66,7 +66,7 @@ Guide join_turns(const Guide& whole, const std::vector<Turn>& turns,
 
 void remove_by_joining(Reducer& reducer, Join join) {
   const Guide whole = guide_of(reducer.best().failing);
-  const std::vector<Turn> turns = turns_of(reducer.best().failing);
+  const std::vector<TurnOfEvents> turns = turns_of(reducer.best().failing);
   std::vector<std::size_t> preempted;
   for (std::size_t turn = 0; turn < turns.size(); ++turn) {
     if (turns[turn].preempted) preempted.push_back(turn);
@@ -133,6 +133,7 @@ void remove_choices(Reducer& reducer) {
 void search_fewer_preemptions(Reducer& reducer) {
   constexpr std::uint32_t kMostPreemptions = 4;
   constexpr std::uint64_t kEffort = 16;
+  if (reducer.runs_of_proof()) return;
   for (std::uint32_t count = 0;
        count < reducer.complexity().preemptions && count <= kMostPreemptions; ++count) {
     if (reducer.try_batch(

@@ -68,10 +68,10 @@ class DfsPlanner final : public Planner {
     for (const Feedback& item : run.feedback) {
       may_filter_ &= item.as<feedback::Overflow>() == nullptr;
       has_spun_ |= item.as<feedback::LoopCutShort>() != nullptr;
-      heap_matters_ |= item.as<feedback::HeapReuseMatters>() != nullptr;
+      heap_matters_ |= item.as<feedback::HeapReuseMatters>() != nullptr && !settings_.keeps_inputs;
       left_out_preemptions_ |= item.as<feedback::BoundReached>() != nullptr;
       const auto* branch = item.as<feedback::Branch>();
-      if (branch == nullptr) continue;
+      if (branch == nullptr || (branch->price == Price::pick && settings_.keeps_inputs)) continue;
       if (branch->price == Price::pick && path->changed_picks == changed_picks_) {
         left_out_picks_ = true;
       } else {

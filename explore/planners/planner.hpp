@@ -68,6 +68,7 @@ struct PlannerSettings {
   std::optional<std::uint32_t> preemptions;
   std::optional<Shape> shape;
   Setting setting;
+  bool keeps_inputs = false;  // All runs have the seed and the picks of the plan that is given.
   std::optional<TuningOptions> tuning;
 };
 

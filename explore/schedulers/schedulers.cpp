@@ -17,6 +17,7 @@ std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Sparse& sparse, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Ordered& ordered, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Window& window, const Plan& plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Mutated& mutated, const Plan& plan);
 
 namespace {
 

@@ -49,6 +49,11 @@ void serialize(auto& archive, Path& v) {
   serialize_in_bulk(archive, v.decisions);
 }
 
+void serialize(auto& archive, Mutated& v) {
+  archive(v.interruptions);
+  serialize_in_bulk(archive, v.turns);
+}
+
 void serialize(auto& archive, Window& v) {
   archive(v.windows, v.tail);
   serialize_in_bulk(archive, v.points);

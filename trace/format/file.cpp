@@ -163,8 +163,14 @@ void serialize(auto& archive, Program& v) {
   if (version_of(archive) >= 2) archive(v.watch);
 }
 
+void serialize(auto& archive, NumberEdit& v) {
+  archive(v.name, v.location, v.argument, v.from, v.to);
+}
+void serialize(auto& archive, SmallerTest& v) { archive(v.edits, v.source, v.patch, v.builds); }
+
 void serialize(auto& archive, Reduction& v) {
   archive(v.original, v.schedule_dependent, v.progress, v.notes, v.cause);
+  if (version_of(archive) >= 3) archive(v.smaller_test);
 }
 
 void serialize(auto& archive, Trace& v) {

@@ -1,0 +1,1 @@
+stressmin_module(numbers STATIC SOURCES *.cpp USES stressmin_trace)

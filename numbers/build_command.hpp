@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/run.hpp"
+
+namespace stressmin {
+
+/// The command that has made an object file or a program, as cmake/note-command has left it there.
+struct BuildCommand {
+  /// Returns the file that a word names.
+  [[nodiscard]] std::filesystem::path path_of(const std::string& word) const {
+    return (directory / word).lexically_normal();
+  }
+
+  /// Returns the values of its -D flags, by name.
+  [[nodiscard]] std::map<std::string, std::string> macros() const;
+
+  std::filesystem::path directory;
+  std::vector<std::string> words;  // without those that name or ask for an output
+};
+
+/// One source file that is linked into a program directly, and not through a library.
+struct TranslationUnit {
+  std::filesystem::path source;
+  std::size_t input = 0;                // its word in the command that links
+  std::optional<BuildCommand> compile;  // none if that command compiles it too
+};
+
+struct ProgramBuild {
+  BuildCommand link;
+  std::vector<TranslationUnit> units;
+};
+
+/// Throws an Error if the program does not say how it was built.
+ProgramBuild read_build(const std::string& program);
+
+/// A source file, and the unit that compiles it.
+struct TestSource {
+  std::filesystem::path file;
+  const TranslationUnit* unit = nullptr;
+};
+
+/// Returns the file that starts the threads of the annotated run. Its unit is null if there is
+/// none.
+TestSource source_of_test(const ProgramBuild& build, const Run& run);
+
+}  // namespace stressmin

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "numbers/constants.hpp"
+#include "numbers/outline.hpp"
+
+namespace stressmin {
+
+/// What a token does for the size of a test. A later role wins over an earlier one.
+enum class Role : std::uint8_t {
+  none,    // It may also be in the code under test.
+  check,   // It is part of what the test expects.
+  range,   // of keys, or a capacity
+  driver,  // of a loop, a spawn or a duration
+};
+
+/// Returns the role of each token. A name passes its role on to the tokens that define it.
+std::vector<Role> roles_in(const Outline& outline, const SourceUsage& usage);
+
+}  // namespace stressmin

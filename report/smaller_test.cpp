@@ -1,0 +1,51 @@
+#include "report/smaller_test.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/notes.hpp"
+#include "report/wording.hpp"
+
+namespace stressmin {
+namespace {
+
+std::string list_of(std::span<const NumberEdit> edits) {
+  std::vector<std::string> parts;
+  for (const NumberEdit& edit : edits) {
+    const std::string change = fmt::format("{} -> {}", edit.from, edit.to);
+    std::string part = edit.argument != kNone ? fmt::format("argument {} from {} to {}",
+                                                            edit.argument + 1, edit.from, edit.to)
+                       : edit.name.empty()    ? fmt::format("{} at {}", change, edit.location)
+                                              : edit.name + ' ' + change;
+    if (std::ranges::count(parts, part) == 0) parts.push_back(std::move(part));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string describe(const SmallerTest& smaller) {
+  if (!smaller.edits.empty())
+    return fmt::format("This is a smaller test: {} ({}).", list_of(smaller.edits),
+                       counted(smaller.builds, "build"));
+  return fmt::format(
+      "No number in {} or in the arguments was lowered ({}). If they are in another file, name it "
+      "with --source.",
+      smaller.source, counted(smaller.builds, "build"));
+}
+
+std::string describe_attempt(std::span<const NumberEdit> edits, std::uint32_t builds) {
+  return fmt::format("after {}, trying {}", counted(builds, "build"), list_of(edits));
+}
+
+bool may_have_smaller_test(const Trace& trace) {
+  if (!trace.reduction || trace.reduction->smaller_test || !trace.reduction->schedule_dependent)
+    return false;
+  return std::ranges::any_of(trace.reduction->notes, [](const std::string& note) {
+    return note == describe(note::NoMarkedCalls()) ||
+           note == describe(note::SmallerTestsAreWrong());
+  });
+}
+
+}  // namespace stressmin
