@@ -28,14 +28,33 @@ SourceUsage::Stack lines_in(const CallStack& stack, std::string_view file) {
   return lines;
 }
 
+/// Returns the literal that begins at the token. `1 << 12` counts as one.
+std::optional<Literal> literal_at(const Outline& outline, std::size_t index) {
+  if (outline.tokens[index].kind != Token::Kind::number || outline.text_near(index, -1) == "<<")
+    return std::nullopt;
+  const std::optional<Literal> literal = literal_of(outline.tokens[index].text);
+  if (!literal || outline.text_near(index, 1) != "<<") return literal;
+  constexpr std::uint64_t kLongestShift = 40;
+  const std::optional<Literal> shift = literal_of(outline.text_near(index, 2));
+  if (!shift || literal->value != 1 || shift->value > kLongestShift) return std::nullopt;
+  return Literal{{literal->digits.begin(), shift->digits.end()}, literal->value << shift->value};
+}
+
+/// Returns the name that has the literal's value, if there is one.
+std::string name_at(const Outline& outline, std::size_t index) {
+  const Outline::PlacedToken& token = outline.tokens[index];
+  const bool is_whole_value =
+      !is_one_of(outline.text_near(index, -1), {"[", "*", "+", "%", "<", ","}) &&
+      !is_one_of(outline.text_near(index, 1), {"*", "+", "-", "/"});
+  const bool is_variable =
+      !token.is_in_loop && (token.callee.empty() || outline.text_near(index, -1) != "(");
+  return std::string(is_whole_value && is_variable ? token.defines : "");
+}
+
 /// Literals without a name count as one number if they are equal, as the bound of an array and that
 /// of its loop mostly are.
-void add_literal(std::vector<Number>& numbers, const Outline::PlacedToken& token, Literal literal,
+void add_literal(std::vector<Number>& numbers, const std::string& name, Literal literal,
                  Role role) {
-  const bool is_named = !token.defines.empty() && !token.is_in_loop &&
-                        token.defines != token.callee && !token.is_in_loop_header &&
-                        *(literal.digits.data() - 1) != '[';
-  const std::string name(is_named ? token.defines : "");
   auto same = std::ranges::find_if(numbers, [&](const Number& each) {
     return each.name == name && each.value == literal.value && !each.literals.empty();
   });
@@ -84,14 +103,12 @@ TestNumbers::TestNumbers(std::string_view source, const SourceUsage& usage,
   const std::vector<Role> roles = roles_in(outline, usage);
   add_arguments();
   const bool has_numeric_argument = !numbers_.empty();
-  std::vector<Literal> expected;
+  std::vector<std::pair<Literal, Role>> expected;
   for (std::size_t index = 0; index < roles.size(); ++index) {
     const Outline::PlacedToken& token = outline.tokens[index];
     const auto macro = macros.find(std::string(token.text));
-    const std::optional<Literal> literal = macro != macros.end() ? literal_of(macro->second)
-                                           : token.kind == Token::Kind::number
-                                               ? literal_of(token.text)
-                                               : std::nullopt;
+    const std::optional<Literal> literal =
+        macro != macros.end() ? literal_of(macro->second) : literal_at(outline, index);
     // A lower divisor would make the test larger, and a default is not used beside its argument.
     const bool is_unused =
         has_numeric_argument && literal && outline.statement_mentions(index, {"argc"});
@@ -100,16 +117,18 @@ TestNumbers::TestNumbers(std::string_view source, const SourceUsage& usage,
         is_one_of(outline.text_near(index, -1), {"/", "-", ">>"}) ||
         mentions(token.callee, {"strto", "stoi", "stol", "stou"}))
       continue;
-    if (macro == macros.end()) {
-      roles[index] == Role::check ? expected.push_back(*literal)
-                                  : add_literal(numbers_, token, *literal, roles[index]);
-    } else if (roles[index] != Role::check &&
-               std::ranges::count(numbers_, macro->first, &Number::name) == 0) {
+    if (roles[index] <= Role::check) {
+      if (macro == macros.end()) expected.emplace_back(*literal, roles[index]);
+    } else if (macro == macros.end()) {
+      add_literal(numbers_, name_at(outline, index), *literal, roles[index]);
+    } else if (std::ranges::count(numbers_, macro->first, &Number::name) == 0) {
       numbers_.push_back({macro->first, literal->value});
     }
   }
   std::ranges::stable_sort(numbers_, std::greater(), &Number::drives);
-  for (const Literal& literal : expected) add_total(literal.digits, literal.value);
+  // Outside a check, only a product of several numbers is more than a coincidence.
+  for (const auto& [literal, role] : expected)
+    add_total(literal.digits, literal.value, role == Role::check ? 1 : 2);
 }
 
 void TestNumbers::add_arguments() {
@@ -121,12 +140,12 @@ void TestNumbers::add_arguments() {
   }
 }
 
-void TestNumbers::add_total(std::string_view literal, std::uint64_t value) {
+void TestNumbers::add_total(std::string_view literal, std::uint64_t value, int fewest_factors) {
   const std::size_t count = std::min(numbers_.size(), kMostNumbersOfTotals);
   Total best{literal, value};
   std::uint64_t best_product = 0;
   for (unsigned subset = 1; subset < 1U << count; ++subset) {
-    if (std::popcount(subset) > kMostFactors) continue;
+    if (std::popcount(subset) < fewest_factors || std::popcount(subset) > kMostFactors) continue;
     std::vector<std::size_t> factors;
     std::uint64_t rest = value;
     for (std::size_t index = 0; index < count && rest != 0; ++index) {

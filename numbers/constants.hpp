@@ -53,7 +53,7 @@ class TestNumbers {
                                                   std::string_view file) const;
 
  private:
-  /// A literal in a check that is a multiple of some numbers' product, and so has to follow them.
+  /// A literal that is a multiple of some numbers' product, and so has to follow them.
   struct Total {
     std::string_view literal;
     std::uint64_t value = 0;
@@ -61,7 +61,7 @@ class TestNumbers {
   };
 
   void add_arguments();
-  void add_total(std::string_view literal, std::uint64_t value);
+  void add_total(std::string_view literal, std::uint64_t value, int fewest_factors);
   [[nodiscard]] std::uint64_t value_of(const Total& total, const Values& values) const;
   [[nodiscard]] std::string prologue_for(const Values& values) const;
 

@@ -25,8 +25,8 @@ class OutlineBuilder {
       close(index);
     } else if (text == "=") {
       open_.back().context.defines = name_before(index);
-    } else if (text == "," && open_.back().is_block) {
-      open_.back().context.defines = {};
+    } else if (text == ",") {
+      open_.back().context.defines = open_.back().defines;
     } else if (text == ";" && open_.back().is_block) {
       begin_statement(index + 1);
     } else if (is_one_of(text, {"for", "while", "do"})) {
@@ -39,6 +39,7 @@ class OutlineBuilder {
     PlacedToken context;  // of the next token inside it
     bool is_block = true;
     bool is_loop_body = false;
+    std::string_view defines;  // what all of it is part of
   };
 
   void begin_statement(std::uint32_t index) {
@@ -87,7 +88,7 @@ class OutlineBuilder {
     if (tokens_[index].text != "[" && !name.empty()) context.callee = name;
     context.is_in_loop_header |= is_one_of(name, {"for", "while"});
     context.is_in_condition |= is_one_of(name, {"if", "switch"});
-    open_.push_back({context, false});
+    open_.push_back({context, false, false, context.defines});
   }
 
   void open_block(std::uint32_t index) {
@@ -96,7 +97,8 @@ class OutlineBuilder {
     context.function = outer.function;
     context.is_in_class = outer.is_in_class;
     if (opens_class(index)) {
-      context.is_in_class = !outline_.statement_mentions(index, {"test", "fixture"});
+      context.is_in_class =
+          !outline_.statement_mentions(index, {"test", "fixture", "config", "options", "params"});
     } else if (outer.function == kNone && statement_has(index, {"(", "["})) {
       context.function = add_function(index);
     }

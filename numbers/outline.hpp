@@ -13,7 +13,7 @@ struct Outline {
     std::string_view name;
     std::uint32_t first_line = 0;
     std::uint32_t last_line = 0;
-    bool is_in_class = false;  // that is not a test's fixture
+    bool is_in_class = false;  // that is not a test's fixture or its settings
   };
 
   struct PlacedToken : Token {

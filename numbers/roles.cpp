@@ -55,18 +55,23 @@ class RoleFinder {
     if (mentions(token.callee, {"seed", "srand"}) ||
         outline_.statement_mentions(index, {"timeout", "wait_for", "wait_until", "timed"}))
       return Role::none;
+    if (outline_.statement_mentions(index, {"assert", "check", "expect", "require", "verify"}))
+      return Role::check;
     if (!token.callee.empty() &&
         (spawning_statements_.contains(token.statement) || test_names_.contains(token.callee)))
       return Role::driver;
     if (token.line == usage_.failing_line || token.is_in_condition ||
-        tokens_[token.statement].text == "return" ||
-        outline_.statement_mentions(index, {"assert", "check", "expect", "require", "verify"}))
+        tokens_[token.statement].text == "return")
       return Role::check;
     if (!token.is_in_loop && outline_.statement_mentions(index, {"sleep", "seconds", "now"}))
       return Role::driver;
     if (outline_.text_near(index, -1) == "%")
       return is_choice_of_operation(index) ? Role::none : Role::range;
-    return is_size(index) ? Role::range : Role::none;
+    const bool is_capacity =
+        !token.is_in_loop && !token.callee.empty() &&
+        (mentions(token.text, {"capacity", "size", "slots", "buckets"}) ||
+         mentions(token.callee, {"create", "resize", "queue", "ring", "buffer"}));
+    return is_capacity || is_size(index) ? Role::range : Role::other;
   }
 
   /// In `random() % 100 < 30`, a lower range would leave operations out.
@@ -113,7 +118,8 @@ class RoleFinder {
       const std::string_view name = outline_.text_near(index, 1) == ">" && token.defines.empty()
                                         ? outline_.text_near(index, 2)
                                         : token.defines;
-      if (!is_of_test || name.empty() || by_name[name] <= roles[index] || token.is_in_loop)
+      if (!is_of_test || name.empty() || by_name[name] <= roles[index] || token.is_in_loop ||
+          outline_.text_near(index, 1) == "=")
         continue;
       roles[index] = by_name[name];
       has_changed = true;

@@ -7,7 +7,8 @@ namespace stressmin {
 
 /// What a token does for the size of a test. A later role wins over an earlier one.
 enum class Role : std::uint8_t {
-  none,    // It may also be in the code under test.
+  none,  // It is no part of the test, or has to stay.
+  other,
   check,   // It is part of what the test expects.
   range,   // of keys, or a capacity
   driver,  // of a loop, a spawn or a duration

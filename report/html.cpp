@@ -136,7 +136,7 @@ class PageData {
     };
     data_["notes"] = cut_lines(reduction.notes, 4 * kLongestLine);
     if (reduction.smaller_test)
-      data_["notes"].push_back(cut(describe(*reduction.smaller_test), kLongestText));
+      data_["notes"].push_back(cut(describe_smaller_test(reduction), kLongestText));
     Json& progress = data_["progress"] = Json::array({point("recorded", 0, reduction.original)});
     const std::size_t steps = reduction.progress.size();
     for (std::size_t i = 0; i < steps; ++i) {

@@ -28,7 +28,7 @@ void add_size(Json& object, const RunSize& size) {
 }
 
 void add_smaller_test(Json& object, const SmallerTest& smaller) {
-  if (!smaller.patch.empty()) object["patch"] = smaller.patch;
+  object["patch"] = smaller.patch;
   object["builds"] = smaller.builds;
   Json& edits = object["edits"] = Json::array();
   for (const NumberEdit& edit : smaller.edits) {

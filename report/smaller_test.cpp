@@ -25,14 +25,28 @@ std::string list_of(std::span<const NumberEdit> edits) {
 
 }  // namespace
 
-std::string describe(const SmallerTest& smaller) {
-  if (!smaller.edits.empty())
-    return fmt::format("This is a smaller test: {} ({}).", list_of(smaller.edits),
-                       counted(smaller.builds, "build"));
+std::string describe_smaller_test(const Reduction& reduction) {
+  const SmallerTest& smaller = reduction.smaller_test.value();
+  const std::string builds = counted(smaller.builds, "build");
+  if (!smaller.edits.empty()) {
+    return fmt::format(
+        "This is a smaller test: {} ({}).{}", list_of(smaller.edits), builds,
+        smaller.was_stopped ? " The time ran out before all numbers were tried." : "");
+  }
+  if (smaller.was_stopped) return "No number was lowered before the time ran out.";
+  if (!reduction.schedule_dependent)
+    return "No number was lowered: without a passing schedule, a smaller test cannot be told from "
+           "a wrong one.";
+  if (smaller.attempts > 0) {
+    return fmt::format(
+        "No number was lowered: {} of {} or its arguments did not compile, passed, or failed for "
+        "another reason ({}).",
+        counted(smaller.attempts, "smaller version"), smaller.source, builds);
+  }
   return fmt::format(
-      "No number in {} or in the arguments was lowered ({}). If they are in another file, name it "
-      "with --source.",
-      smaller.source, counted(smaller.builds, "build"));
+      "No number in {} or in the arguments was seen to drive the test. If they are in another "
+      "file, name it with --source.",
+      smaller.source);
 }
 
 std::string describe_attempt(std::span<const NumberEdit> edits, std::uint32_t builds) {

@@ -8,7 +8,7 @@
 namespace stressmin {
 
 /// Says which numbers were lowered, or that none could be.
-std::string describe(const SmallerTest& smaller);
+std::string describe_smaller_test(const Reduction& reduction);
 
 /// Returns the line that shows an attempt in progress.
 std::string describe_attempt(std::span<const NumberEdit> edits, std::uint32_t builds);

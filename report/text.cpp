@@ -156,8 +156,8 @@ void write_text(std::ostream& out, const Trace& trace, const std::string& path,
       std::istringstream lines(describe_check(trace.run, *cause));
       for (std::string line; std::getline(lines, line);) write_prose(out, line, style);
     }
-    if (const std::optional<SmallerTest>& smaller = trace.reduction->smaller_test)
-      write_prose(out << '\n', describe(*smaller), style, Tone::strong);
+    if (trace.reduction->smaller_test)
+      write_prose(out << '\n', describe_smaller_test(*trace.reduction), style, Tone::strong);
     for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
   }
   if (trace.run.failure->violation) {

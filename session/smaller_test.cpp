@@ -74,11 +74,15 @@ class NumberShrinker {
     });
     const std::string text = numbers_.source_with(values);
     SmallerTest smaller{numbers_.edits_for(values, test_.file.filename().string()),
-                        test_.file.lexically_proximate(fs::current_path()), "", builds_};
+                        test_.file.lexically_proximate(fs::current_path()),
+                        patch,
+                        builds_,
+                        attempts_,
+                        must_stop()};
     if (smaller.edits.empty() && compiler_error_ && builds_ < kMostBuilds && scratch_.build(text_))
       throw Error("the unchanged " + test_.file.string() +
                   " cannot be built again: " + first_error_in(*compiler_error_));
-    if (!smaller.edits.empty()) write_file(smaller.patch = patch, scratch_.patch_to(text));
+    write_file(patch, scratch_.patch_to(text));
 
     Reduction& reduction = *best_.trace.reduction;
     reduction.original = original_.reduction->original;
@@ -105,15 +109,19 @@ class NumberShrinker {
     return usage;
   }
 
+  [[nodiscard]] bool must_stop() const {
+    return session_.interrupted() || std::chrono::steady_clock::now() >= deadline_;
+  }
+
   Lowered attempt(const Values& values) {
-    if (++attempts_ > kMostAttempts || session_.interrupted() ||
-        std::chrono::steady_clock::now() >= deadline_)
-      return Lowered::not_tried;
+    if (attempts_ == kMostAttempts || must_stop()) return Lowered::not_tried;
     const std::string text = numbers_.source_with(values);
     session_.listener().on_progress(
         describe_attempt(numbers_.edits_for(values, test_.file.filename().string()), builds_));
-    if (text != text_ && text != built_text_) {
-      if (builds_ == kMostBuilds) return Lowered::not_tried;
+    const bool needs_build = text != text_ && text != built_text_;
+    if (needs_build && builds_ == kMostBuilds) return Lowered::not_tried;
+    ++attempts_;
+    if (needs_build) {
       ++builds_;
       std::optional<std::string> error = scratch_.build(text);
       built_text_ = error ? text_ : text;
@@ -186,6 +194,11 @@ class NumberShrinker {
 void check_rebuildable(const Session& session, const Run& run) {
   const std::string& program = session.program().path;
   const ProgramBuild build = read_build(program);
+  std::error_code missing;
+  if (!fs::exists(build.link.directory, missing)) {
+    throw Error(std::string(file_name(program)) + " was built in " + build.link.directory.string() +
+                ", which is gone; for --shrink-numbers, build it again first");
+  }
   std::set<fs::path> files;
   for (const TranslationUnit& unit : build.units) files.insert(unit.source);
   if (const std::optional<std::string>& source = session.options().source) {
@@ -197,7 +210,6 @@ void check_rebuildable(const Session& session, const Run& run) {
       if (frame.code.module == 0) files.insert(frame.file);
     }
   }
-  std::error_code missing;
   for (const fs::path& file : files) {
     if (fs::last_write_time(file, missing) > fs::last_write_time(program)) {
       throw Error(file.string() + " has changed since " + std::string(file_name(program)) +

@@ -48,6 +48,8 @@ struct SmallerTest {
   std::string source;
   std::string patch;  // the name of the file
   std::uint32_t builds = 0;
+  std::uint32_t attempts = 0;
+  bool was_stopped = false;  // by the time or by the user
 };
 
 struct Reduction {

@@ -53,6 +53,9 @@ TEST_F(FewestPreemptions, AreClaimedOnlyWhenAllFewerHavePassed) {
                               " --test free_list_8 --runs 1000000 --json -o deep.bin");
   EXPECT_EQ(walked.number("/preemptions"), 7);
   EXPECT_FALSE(contains(walked.out, "no smaller schedule"));
+  const std::string twin = build_path("bench/bench_hard_bugs_fixed");
+  EXPECT_TRUE(
+      contains(run({"stressmin", "replay", "deep.bin", "--program", twin}).out, "no longer fails"));
 }
 
 }  // namespace

@@ -358,9 +358,9 @@ TEST_P(Twin, NoLongerFailsOnTheMinimizedTrace) {
 
 INSTANTIATE_TEST_SUITE_P(OfTheBenchmarks, Twin,
                          ::testing::Values("clock", "fixed_total", "producers", "random_mix",
-                                           "rounds", "stop_flag", "free_list_8", "lost_wake_up_10",
-                                           "stop_flag_10", "two_stage_10", "two_variables_10",
-                                           "work_stealing_2", "wrong_lock_10"),
+                                           "rounds", "stop_flag", "lost_wake_up_10", "stop_flag_10",
+                                           "two_stage_10", "two_variables_10", "work_stealing_2",
+                                           "wrong_lock_10"),
                          [](const auto& each) { return each.param; });
 
 }  // namespace

@@ -64,6 +64,19 @@ TEST(Numbers, InACheckFollowThoseThatTheyAreAProductOf) {
   EXPECT_EQ(lowest_of(source("8", "1e4", "80000")), source("2", "2.0", "4"));
 }
 
+TEST(Numbers, OfSettingsAreLoweredIfTheTestLoopsOverThem) {
+  const auto source = [](const std::string& threads, const std::string& rounds,
+                         const std::string& slots, const std::string& total) {
+    return "struct Config { int threads = " + threads +
+           "; };\nLimits limits = {.rounds = " + rounds + ", .balance = 100};\n" +
+           "#define CAPACITY " + slots + "\nint main() { init(&ring, CAPACITY); left = " + total +
+           "; run(config.threads, [&] { for (int i = 0; i < limits.rounds; ++i) take(); }); "
+           "assert(left == 0 && sum == " +
+           total + "); }  //s //t\n";
+  };
+  EXPECT_EQ(lowest_of(source("8", "1 << 12", "64", "32768")), source("2", "2", "2", "4"));
+}
+
 TEST(Numbers, ThatAreDurationsAreLoweredButTimeoutsStay) {
   const auto source = [](const std::string& time) {
     return "int main() {\n std::thread worker(work);  //s\n sleep_for(" + time +

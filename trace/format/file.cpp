@@ -166,7 +166,9 @@ void serialize(auto& archive, Program& v) {
 void serialize(auto& archive, NumberEdit& v) {
   archive(v.name, v.location, v.argument, v.from, v.to);
 }
-void serialize(auto& archive, SmallerTest& v) { archive(v.edits, v.source, v.patch, v.builds); }
+void serialize(auto& archive, SmallerTest& v) {
+  archive(v.edits, v.source, v.patch, v.builds, v.attempts, v.was_stopped);
+}
 
 void serialize(auto& archive, Reduction& v) {
   archive(v.original, v.schedule_dependent, v.progress, v.notes, v.cause);
