@@ -126,9 +126,18 @@ TestNumbers::TestNumbers(std::string_view source, const SourceUsage& usage,
     }
   }
   std::ranges::stable_sort(numbers_, std::greater(), &Number::drives);
+  for (std::size_t index = numbers_.size(); index-- > 0;) {
+    // A consumer's loop may run to the total of all producers.
+    const Number number = numbers_[index];
+    if (number.literals.empty() || factors_of(number.value, 2).empty()) continue;
+    numbers_.erase(numbers_.begin() + static_cast<std::ptrdiff_t>(index));
+    for (const std::string_view literal : number.literals)
+      expected.emplace_back(Literal{literal, number.value}, Role::check);
+  }
   // Outside a check, only a product of several numbers is more than a coincidence.
   for (const auto& [literal, role] : expected)
-    add_total(literal.digits, literal.value, role == Role::check ? 1 : 2);
+    totals_.push_back(
+        {literal.digits, literal.value, factors_of(literal.value, role == Role::check ? 1 : 2)});
 }
 
 void TestNumbers::add_arguments() {
@@ -140,9 +149,10 @@ void TestNumbers::add_arguments() {
   }
 }
 
-void TestNumbers::add_total(std::string_view literal, std::uint64_t value, int fewest_factors) {
+/// Returns the numbers with the largest product that makes up the value, or none.
+std::vector<std::size_t> TestNumbers::factors_of(std::uint64_t value, int fewest_factors) const {
   const std::size_t count = std::min(numbers_.size(), kMostNumbersOfTotals);
-  Total best{literal, value};
+  std::vector<std::size_t> best;
   std::uint64_t best_product = 0;
   for (unsigned subset = 1; subset < 1U << count; ++subset) {
     if (std::popcount(subset) < fewest_factors || std::popcount(subset) > kMostFactors) continue;
@@ -156,12 +166,13 @@ void TestNumbers::add_total(std::string_view literal, std::uint64_t value, int f
       factors.push_back(index);
     }
     const std::uint64_t product = rest == 0 ? 0 : value / rest;
-    if (product <= best_product || rest > (product < kSmallestMultiplied ? 1 : kLargestFixedFactor))
+    if (product <= best_product ||
+        rest > (product < kSmallestMultiplied || fewest_factors > 1 ? 1 : kLargestFixedFactor))
       continue;
     best_product = product;
-    best.factors = std::move(factors);
+    best = std::move(factors);
   }
-  if (best_product > 0) totals_.push_back(std::move(best));
+  return best;
 }
 
 std::uint64_t TestNumbers::value_of(const Total& total, const Values& values) const {

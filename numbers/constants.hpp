@@ -61,7 +61,7 @@ class TestNumbers {
   };
 
   void add_arguments();
-  void add_total(std::string_view literal, std::uint64_t value, int fewest_factors);
+  [[nodiscard]] std::vector<std::size_t> factors_of(std::uint64_t value, int fewest_factors) const;
   [[nodiscard]] std::uint64_t value_of(const Total& total, const Values& values) const;
   [[nodiscard]] std::string prologue_for(const Values& values) const;
 

@@ -58,8 +58,8 @@ TEST(Numbers, InACheckFollowThoseThatTheyAreAProductOf) {
     return "void* work(void* p) { for (int i = 0; i < " + rounds +
            "; i++) add(); return p; }  //t\n" + "int main(void) { pthread_t all[" + threads +
            "];\n" + "for (int i = 0; i < " + threads +
-           "; i++) pthread_create(all + i, 0, work, 0);  //s\n" + "assert(count == " + total +
-           " && spare == 7); }\n";
+           "; i++) pthread_create(all + i, 0, work, 0);  //s\n" + "for (int i = 0; i < " + total +
+           "; i++) take();\n" + "assert(count == " + total + " && spare == 7); }\n";
   };
   EXPECT_EQ(lowest_of(source("8", "1e4", "80000")), source("2", "2.0", "4"));
 }
