@@ -16,8 +16,8 @@ from commands import SOURCE, Build, parser_with_build
 # A test with fewer threads could need more calls. So many more are tried.
 EXTRA_CALLS = 1
 
-# The smaller tests are searched up to so many preemptions.
-BOUND = 3
+# The smaller tests are searched up to the subject's own preemptions, and at least up to so many.
+LEAST_BOUND = 2
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def establish(build: Build, subject: Subject, trace: Path) -> str:
             smaller |= tests_of(subject.roles, threads, calls)
     same = tests_of(subject.roles, subject.threads, subject.calls)
     holds = (
-        not any_fails(smaller, "--preemptions", BOUND)
+        not any_fails(smaller, "--preemptions", max(LEAST_BOUND, subject.preemptions))
         and not any_fails(same, "--preemptions", subject.preemptions - 1)
         and any_fails(same, "--preemptions", subject.preemptions)
     )

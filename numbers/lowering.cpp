@@ -22,16 +22,41 @@ class Lowerer {
 
   Values run() && {
     lower_together(0, numbers_.size());
+    bisect_each();
+    if (trade_rounds_for_threads()) bisect_each();
+    return std::move(values_);
+  }
+
+ private:
+  void bisect_each() {
     for (std::size_t index = next_to_bisect(); index < values_.size() && !is_over_;
          index = next_to_bisect()) {
       Values candidate = values_;
       const std::uint64_t value = candidate[index] = value_to_try(index);
       if (try_values(candidate) != Lowered::stands) too_low_[index] = value;
     }
-    return std::move(values_);
   }
 
- private:
+  /// Fewer threads may need more rounds to meet the bug, and that is still the simpler test.
+  bool trade_rounds_for_threads() {
+    const auto threads = static_cast<std::size_t>(
+        std::ranges::min_element(
+            numbers_, {},
+            [](const TestNumbers::Number& each) { return std::pair(!each.drives, each.value); }) -
+        numbers_.begin());
+    if (numbers_.empty() || values_[threads] != kCaps[1]) return false;
+    Values candidate = values_;
+    for (std::size_t index = 0; index < candidate.size(); ++index) {
+      if (numbers_[index].drives)
+        candidate[index] = std::max(values_[index], std::min(numbers_[index].value, kCaps[2]));
+    }
+    for (candidate[threads] = kLowestNumber; candidate[threads] < kCaps[1]; ++candidate[threads]) {
+      if (try_values(candidate) != Lowered::stands) continue;
+      too_low_[threads] = candidate[threads] - 1;
+      return true;
+    }
+    return false;
+  }
   Lowered try_values(const Values& candidate) {
     const auto [known, is_new] = results_.try_emplace(candidate, Lowered::not_tried);
     if (is_new && !is_over_) known->second = attempt_(candidate);

@@ -137,6 +137,13 @@ TEST(Lowering, KeepsWhatTheBugNeeds) {
   EXPECT_TRUE(result.values[1] >= 100 && result.values[1] <= 110) << result.values[1];
 }
 
+TEST(Lowering, PrefersFewerThreadsToFewerRounds) {
+  const LoweringResult result = lower({8, 10'000}, [](const Values& values) {
+    return values[0] >= 4 || values[1] >= 6 ? Lowered::stands : Lowered::passes;
+  });
+  EXPECT_EQ(result.values, Values({2, 6}));
+}
+
 TEST(Lowering, GoesAroundANumberThatMustNotChange) {
   const LoweringResult result = lower({8, 64, 10'000, 500}, [](const Values& values) {
     return values[1] == 64 ? Lowered::stands : Lowered::is_wrong;
