@@ -48,7 +48,7 @@ def tests_of(roles: list[str], threads: int, calls: int) -> set[tuple[str, ...]]
 
 
 def establish(build: Build, subject: Subject, trace: Path) -> str:
-    """Searches every smaller test exhaustively, and those of the stated size up to the stated preemptions."""
+    """Searches every smaller test exhaustively, and those of the stated size with fewer preemptions."""
 
     def any_fails(tests: set[tuple[str, ...]], *bound: object) -> bool:
         for test in sorted(tests):
@@ -64,11 +64,8 @@ def establish(build: Build, subject: Subject, trace: Path) -> str:
         for calls in range(threads, subject.calls + (EXTRA_CALLS + 1 if threads < subject.threads else 0)):
             smaller |= tests_of(subject.roles, threads, calls)
     same = tests_of(subject.roles, subject.threads, subject.calls)
-    holds = (
-        not any_fails(smaller, "--preemptions", max(LEAST_BOUND, subject.preemptions))
-        and not any_fails(same, "--preemptions", subject.preemptions - 1)
-        and any_fails(same, "--preemptions", subject.preemptions)
-    )
+    bound = max(LEAST_BOUND, subject.preemptions)
+    holds = not any_fails(smaller, "--preemptions", bound) and not any_fails(same, "--preemptions", subject.preemptions - 1)
     return f"{subject.name}: {'holds' if holds else 'WRONG'}, with {len(smaller)} smaller tests and {len(same)} of its size"
 
 

@@ -53,7 +53,7 @@ def shrink(build: Build, test: str, directory: Path) -> str:
     compile_with("-DFIXED")
     fixed = build.stressmin("record", program, "--runs", 2000, "-o", trace)["outcome"]
     edits = ", ".join(f"{edit.get('name', 'a literal')} {edit['from']:,} → {edit['to']}" for edit in result["edits"])
-    return f"| {test} | {edits} | {result['threads']} | {result['builds']} | {result['seconds']:.1f} s | {faulty}, {fixed} |"
+    return f"| {test} | {edits} | {result['threads']} | {result['builds']} | {faulty}, {fixed} |"
 
 
 def main() -> None:
@@ -64,7 +64,7 @@ def main() -> None:
     options = parser.parse_args()
     build = Build(options.build)
     if options.shrink_numbers:
-        print("| Test | Patch | Threads in the trace | Builds | `run` | Patched: faulty, fixed |\n|---|---|--:|--:|--:|---|")
+        print("| Test | Patch | Threads in the trace | Builds | Patched: faulty, fixed |\n|---|---|--:|--:|---|")
         with tempfile.TemporaryDirectory() as directory:
             for test in FAMILY:
                 print(shrink(build, test, Path(directory)), flush=True)
