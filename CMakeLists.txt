@@ -81,8 +81,8 @@ function(stressmin_embed target file)
 endfunction()
 
 # Each module uses only those before it.
-foreach(module os trace schedule symbols monitor interpose binary analysis replay explore ddmin
-               numbers generate report harness session cli)
+foreach(module os trace schedule symbols monitor kernel interpose binary analysis replay explore
+               ddmin numbers generate report harness session cli)
   add_subdirectory(${module})
 endforeach()
 

@@ -12,7 +12,7 @@
 
 #include "binary/declared.hpp"
 #include "binary/watching.hpp"
-#include "interpose/primitives.hpp"
+#include "kernel/system_call.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 
@@ -87,7 +87,7 @@ class ProbedInstruction {
     }
   }
 
-  /// Only a futex is taken over. The instruction is then skipped.
+  /// A futex is taken over here, which is cheaper than the trap. The instruction is then skipped.
   void system_call() {
     if (state_[Register::rax] != SYS_futex) return;
     std::array<long, 6> arguments{};
@@ -95,7 +95,8 @@ class ProbedInstruction {
                                        Register::r10, Register::r8,  Register::r9};
     std::ranges::transform(kRegisters, arguments.begin(),
                            [&](Register name) { return static_cast<long>(state_[name]); });
-    state_[Register::rax] = static_cast<std::uint64_t>(futex(self_, arguments, caller()));
+    kernel::SystemCall call{self_, SYS_futex, arguments, caller()};
+    state_[Register::rax] = static_cast<std::uint64_t>(kernel::dispatch(call));
     state_.resume_at += kJumpOverProbe + probe_.size;
   }
 

@@ -130,9 +130,8 @@ ObservedCode start_watching(const Watch& watch) {
   }
   // An interposer would hide the caller from dlopen, which searches that one's own paths.
   if (!observed.awaited.empty()) {
-    for (const char* function : {"dlopen", "dlclose"})
-      rewriter->add_probe(reinterpret_cast<std::uintptr_t>(find_next_definition(function)),
-                          Probe::Kind::loader_entry);
+    for (void* function : {next_definition<"dlopen">(), next_definition<"dlclose">()})
+      rewriter->add_probe(reinterpret_cast<std::uintptr_t>(function), Probe::Kind::loader_entry);
   }
   for (const Module& module : engine->modules().all()) {
     if (module.foreign) observed.unwatched.emplace_back(file_name(module.path));

@@ -38,6 +38,8 @@ Program program_for(const Trace& trace, const Options& options) {
   Program program = find_program(options.program.value_or(trace.program.path),
                                  trace.program.arguments, trace.program.watch);
   program.directory = trace.program.directory;
+  program.has_private_files = trace.program.has_private_files;
+  program.process = trace.program.process;
   return program;
 }
 
@@ -122,7 +124,9 @@ TestResult show_file(const Options& options, Console& console) {
 }
 
 Program program_to_search(const Options& options) {
-  return find_program(options.subject, options.arguments, options.settings.watch);
+  Program program = find_program(options.subject, options.arguments, options.settings.watch);
+  program.has_private_files = options.has_private_files;
+  return program;
 }
 
 std::vector<TestResult> search(const Options& options, Console& console) {
@@ -135,6 +139,7 @@ std::string search_command(const Options& options, const std::string& settings_p
   std::string command = fmt::format("stressmin record {} --settings {}",
                                     shell_word(options.subject), shell_word(settings_path));
   if (options.test) command += " --test " + shell_word(*options.test);
+  if (options.has_private_files) command += " --private-files";
   if (options.settings.watch.memory) command += " --watch-memory";
   for (const std::string& library : options.settings.watch.libraries)
     command += " --watch-library=" + quoted_for_shell(library);

@@ -197,6 +197,8 @@ void add_search_options(OptionBuilder& add, Options& options, const std::string&
              options.limits.watchdog =
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--watchdog", word));
            });
+  add.flag("--private-files", options.has_private_files,
+           "What a run writes to files is its own, and is gone afterwards");
   add.flag("--spurious-wakeups", options.nondeterminism.spurious_wakeups,
            "Let waits return without a notify");
   add.flag("--spurious-cas", options.nondeterminism.spurious_cas_failures,

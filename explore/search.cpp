@@ -7,6 +7,7 @@
 
 #include "explore/batch_planner.hpp"
 #include "explore/coverage_log.hpp"
+#include "explore/repetition.hpp"
 #include "explore/report_collector.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
@@ -49,6 +50,7 @@ class Search {
       if (batch.count == 0 || !run_batch(batch)) break;
       executor_.set_deadline(options_.deadline);
       left -= batch.count;
+      if (options_.is_pointless && options_.is_pointless()) break;
       if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
     Summary summary = batches_.summary();
@@ -87,7 +89,8 @@ class Search {
         return result.complete;
       }
       first = *result.reached;
-      if (!examine(batch, part, first, result.steps_of_reached)) continue;
+      if (!examine(batch, part, first, result.steps_of_reached, false, result.failure_of_reached))
+        continue;
       batches_.count(first++);
       if (!options_.keeps_going) return false;
     }
@@ -136,7 +139,8 @@ class Search {
   /// was no failure after all, and the search has been changed so that this does not happen again.
   /// `part` is the batch as it was when the run was made, and `steps` is 0 if it is not known.
   std::optional<std::size_t> examine(Batch& batch, Batch& part, std::uint64_t run,
-                                     std::uint64_t steps, bool is_new = false) {
+                                     std::uint64_t steps, bool is_new = false,
+                                     const std::optional<Failure>& seen = std::nullopt) {
     part.select(run);
     Plan plan = part.plan;
     plan.analysis_level = AnalysisLevel::check;
@@ -145,10 +149,18 @@ class Search {
     if (steps != 0) plan.limits.events = std::min(plan.limits.events, 2 * steps + kShortRun);
     Outcome outcome = [&] {
       const ScopedDeadline unstoppable(executor_, std::nullopt);
-      return executor_.run(plan);
+      const std::vector<std::string> leftovers = executor_.leftovers();
+      Outcome repeated = executor_.run(plan);
+      if (repeated.ending <= Ending::cut) check_leftovers(executor_, leftovers, plan, repeated);
+      return repeated;
     }();
-    if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) {
-      distrust_shared_processes();
+    if (outcome.ending == Ending::passed || outcome.ending == Ending::cut ||
+        (outcome.ending == Ending::failed && seen && !may_be_same(*seen, *outcome.run.failure))) {
+      const ScopedDeadline unstoppable(executor_, std::nullopt);
+      if (!executor_.isolate_runs())
+        report_unsteady_run(executor_, plan, seen, steps, std::move(outcome));
+      options_.on_warning(
+          warning::RunsDisturbEachOther{seen ? describe_briefly(*seen) : "of one run"});
       return std::nullopt;
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
@@ -171,13 +183,6 @@ class Search {
     reports_found_.add(outcome.run);
     options_.on_finding(confirm(executor_, plan, std::move(outcome.run)));
     return index;
-  }
-
-  void distrust_shared_processes() {
-    if (!executor_.isolate_runs()) {
-      throw Error("a run failed once and passed when repeated" + std::string(kLikelyCauses));
-    }
-    options_.on_warning(warning::RunsDisturbEachOther());
   }
 
   /// If the failure is owed to the search's own haste, the later runs are made with less.

@@ -27,6 +27,9 @@ struct SearchOptions {
   std::function<void(ConfirmedFailure)> on_finding;
   std::function<void(const Summary&)> on_progress;
   std::function<void(const SearchWarning&)> on_warning;
+
+  /// If there is one, it is asked after each batch whether the search should end.
+  std::function<bool()> is_pointless;
 };
 
 /// Looks for a failing run. The result depends on the seed and not on how the executor shares the

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <variant>
 
 #include "trace/failure.hpp"
@@ -16,7 +17,9 @@ struct RunsTooLargeToCheck {};
 struct MovesMayRace {};
 
 /// A failure did not repeat in a fresh process, so each run now gets a process of its own.
-struct RunsDisturbEachOther {};
+struct RunsDisturbEachOther {
+  std::string failure;  // that did not repeat
+};
 
 /// Some generated tests fail like this even in a serial order, and are skipped.
 struct TestsFailSerially {

@@ -1,4 +1,4 @@
-stressmin_module(interpose OBJECT SOURCES *.cpp */*.cpp USES stressmin_monitor)
+stressmin_module(interpose OBJECT SOURCES *.cpp */*.cpp USES stressmin_kernel)
 
 # The compiler must not turn the body of calloc into a call to calloc.
 set_source_files_properties(process/allocation.cpp PROPERTIES COMPILE_OPTIONS "-fno-builtin;-fno-lto")

@@ -23,13 +23,4 @@ void destroy_condition(Thread& self, pthread_cond_t& condition, Caller caller);
 
 void run_once(Thread& self, pthread_once_t& control, void (*routine)(), Caller caller);
 
-/// Like the kernel, it returns -errno on failure.
-long futex(Thread& self, const std::array<long, 6>& arguments, Caller caller);
-
-void fill_with_entropy(Thread& self, std::span<std::byte> bytes);
-
-/// Above the highest id that Linux gives out, so that it never names a real process.
-inline constexpr pid_t kVirtualProcessId = 5'000'000;
-pid_t virtual_thread_id(const Thread& thread);
-
 }  // namespace stressmin

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 
-#include "monitor/engine.hpp"
+#include "kernel/system_call.hpp"
 
 // Every interposer has the same shape: on a thread of the test it becomes an engine operation, and
 // anywhere else it passes the call on, so that a program started directly runs as it always did.
@@ -11,25 +13,59 @@
 #define STRESSMIN_EXPORT extern "C" __attribute__((visibility("default")))
 
 /// The function of this name that the program would have called without stressmin.
-#define REAL(name) reinterpret_cast<decltype(&(name))>(next_definition<hash_text(#name)>(#name))
+#define REAL(name) reinterpret_cast<decltype(&(name))>(next_definition<#name>())
 
 namespace stressmin {
 
-void* find_next_definition(const char* name);
+template <std::size_t Size>
+struct SymbolName {
+  consteval SymbolName(const char (&name)[Size]) {
+    std::copy_n(name, Size, text.begin());
+  }  // NOLINT(google-explicit-constructor)
+  std::array<char, Size> text{};
+};
 
-template <std::uint64_t Key>
-void* next_definition(const char* name) {
-  static constinit std::atomic<void*> found = nullptr;
-  if (found.load(std::memory_order_relaxed) == nullptr) {
-    found.store(find_next_definition(name), std::memory_order_relaxed);
-  }
-  return found.load(std::memory_order_relaxed);
+/// One of the functions that REAL stands for.
+struct NextDefinition {
+  void* find();
+  bool enlist();
+
+  const char* name;
+  std::atomic<void*> address = nullptr;
+  NextDefinition* previous = nullptr;
+};
+
+template <SymbolName Name>
+struct NextDefinitionOf {
+  static inline constinit NextDefinition definition{Name.text.data()};
+  static inline const bool is_listed = definition.enlist();
+};
+
+template <SymbolName Name>
+void* next_definition() {
+  static_cast<void>(&NextDefinitionOf<Name>::is_listed);
+  void* known = NextDefinitionOf<Name>::definition.address.load(std::memory_order_relaxed);
+  return known != nullptr ? known : NextDefinitionOf<Name>::definition.find();
 }
+
+/// A server calls this once. In a run, dlsym could have to wait for a thread that is in dlopen.
+void find_all_definitions();
+
+/// Makes a system call through the model. Returns minus the error on failure.
+[[gnu::always_inline]] inline long model(long number, bool is_cancellation_point,
+                                         auto... arguments) {
+  kernel::SystemCall call{*this_thread,
+                          number,
+                          {kernel::as_argument(arguments)...},
+                          Caller::here(),
+                          is_cancellation_point};
+  return kernel::dispatch(call);
+}
+
+/// Turns the result of a system call into that of a function of libc.
+long with_errno_of(long result);
 
 /// Turns an error code into the convention of functions that set errno and return -1.
 int with_errno(int error);
-
-/// Ends the run with exit status 2, naming what the test did.
-[[noreturn]] void unsupported(const std::string& what);
 
 }  // namespace stressmin

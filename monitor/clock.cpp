@@ -96,7 +96,12 @@ void Clock::note_spawn() {
   if (awaited_ >= kShortestPhase) awaited_ = 0ns;
 }
 
-void Clock::jump_to(Instant deadline) { now_ = std::max(now_, deadline + kTimerSlack); }
+void Clock::jump_to(Instant deadline) { catch_up_with(deadline + kTimerSlack); }
+
+void Clock::catch_up_with(Instant time) {
+  idle_ += std::max(time - now_, 0ns);
+  now_ = std::max(now_, time);
+}
 
 void Clock::arm(Thread& thread, Instant deadline) {
   thread.wait.deadline = deadline;

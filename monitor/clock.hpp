@@ -52,6 +52,13 @@ class Clock {
   /// Moves on to a deadline and, like Linux's timer slack, a little past it.
   void jump_to(Instant deadline);
 
+  /// Moves on to the time that another process has reached meanwhile.
+  void catch_up_with(Instant time);
+
+  /// Returns how much of the time so far some thread has been running.
+  [[nodiscard]] Instant busy() const { return now_ - idle_; }
+  [[nodiscard]] Instant next_deadline() const { return next_deadline_; }
+
   void arm(Thread& thread, Instant deadline);
   void disarm(Thread& thread) {
     if (thread.wait.deadline != kNever) remove_sleeper(thread);
@@ -73,6 +80,7 @@ class Clock {
   void remove_sleeper(Thread& thread);
 
   Instant now_{};
+  Instant idle_{};
   Instant step_ = kStep;
   Instant next_deadline_ = kNever;
   std::vector<Thread*> sleepers_;

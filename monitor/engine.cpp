@@ -44,7 +44,8 @@ void Engine::step_unless_alone(Thread& self, EventKind kind, const void* object,
 }
 
 WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Caller caller,
-                         const WaitCondition& wait_condition, Instant deadline) {
+                         const WaitCondition& wait_condition, Instant deadline,
+                         Interrupts ends_on) {
   const bool is_open = wait_condition.is_open();
   if (self.scopes.hide_from(kEngine) && is_open) return WaitResult::ready;
   const bool quiet =
@@ -55,6 +56,7 @@ WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Calle
     return WaitResult::ready;
   }
   announce(self);
+  self.wait.ends_on = ends_on;
   if (is_open) {
     decide(self, &wait_condition, deadline);
   } else {
@@ -62,19 +64,22 @@ WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Calle
     run_.clock.arm(self, deadline);
     decide_while_blocked(self);
   }
+  self.wait.ends_on = kNoInterrupt;
   return std::exchange(self.wait.result, WaitResult::ready);
 }
 
 WaitResult Engine::sleep(Thread& self, EventKind kind, const void* object, Caller caller,
-                         const void* queue, Instant deadline) {
+                         const void* queue, Instant deadline, Interrupts ends_on) {
   begin(self, kind, object, caller);
   announce(self);
   self.wait.passed_over = 0;
+  self.wait.ends_on = ends_on;
   if (queue != nullptr) run_.ready.add_asleep(self, queue);
   run_.clock.arm(self, deadline);
   decide_while_blocked(self);
   self.wait.condition_after_wake = nullptr;
   self.wait.awaited = kNone;
+  self.wait.ends_on = kNoInterrupt;
   return std::exchange(self.wait.result, WaitResult::ready);
 }
 
@@ -144,6 +149,7 @@ void Engine::wake(Thread& thread) {
   if (AnalysisListener* listener = analysis_.listener())
     listener->on_wake(run_.current->index, thread.index);
   run_.ready.remove(thread);
+  if (thread.context == kNone) return;  // It stands in for a thread that is in a signal handler.
   run_.clock.disarm(thread);
   if (thread.wait.condition_after_wake == nullptr) return run_.ready.add_free(thread);
   run_.ready.add_at_condition(thread, *thread.wait.condition_after_wake);
@@ -167,20 +173,24 @@ ThreadIndex Engine::wake_one(const Thread& self, const void* queue, std::uint32_
   Thread* chosen = self.is_silent() || self.scopes.hide_from(kEngine)
                        ? candidates_.front()
                        : run_.loops.fairness.impose_waiter(candidates_);
-  if (chosen == nullptr) {
-    options_.clear();
-    for (const Thread* waiter : candidates_) options_.push_back(waiter->index);
-    const OpenChoice choice{OpenChoice::Kind::waiter, static_cast<std::uint32_t>(options_.size()),
-                            options_};
-    chosen = candidates_[scheduler_->choose(choice, run_)];
-    // One step may wake several, so no choice among several can be left to the default.
-    if (recording_.is_active() &&
-        (chosen != candidates_.front() ||
-         (self.operation.kind == EventKind::notify_all && options_.size() > 1)))
-      recording_.note_choice(self, Choice::Kind::waiter, static_cast<std::uint64_t>(chosen->key));
-  }
+  if (chosen == nullptr) chosen = &choose_among(self, candidates_);
   wake(*chosen);
   return chosen->index;
+}
+
+Thread& Engine::choose_among(const Thread& self, std::span<Thread* const> threads) {
+  if (self.is_silent() || self.scopes.hide_from(kEngine)) return *threads.front();
+  options_.clear();
+  for (const Thread* thread : threads) options_.push_back(thread->index);
+  const OpenChoice choice{OpenChoice::Kind::waiter, static_cast<std::uint32_t>(options_.size()),
+                          options_};
+  Thread* chosen = threads[scheduler_->choose(choice, run_)];
+  // One step may wake several, so no choice among several can be left to the default.
+  if (recording_.is_active() &&
+      (chosen != threads.front() ||
+       (self.operation.kind == EventKind::notify_all && options_.size() > 1)))
+    recording_.note_choice(self, Choice::Kind::waiter, static_cast<std::uint64_t>(chosen->key));
+  return *chosen;
 }
 
 bool Engine::is_spurious(const Thread& self, bool NondeterminismOptions::*option) {
@@ -289,13 +299,13 @@ void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant 
 
 void Engine::decide_while_blocked(Thread& self) {
   run_.current_can_continue = false;
+  self.turn.blocked_at = run_.clock.now();
   run_.clock.tick();
   if (run_.totals.events >= due_.checkpoint) reach_checkpoint(self);
   if (run_.clock.has_overdue()) run_.expire_deadlines();
-  if (run_.ready.empty() && on_idle_ != nullptr) {
-    on_idle_(run_.clock.sleepers().empty()
-                 ? kNever
-                 : run_.clock.sleepers().back()->wait.deadline - run_.clock.now());
+  if (surroundings_ != nullptr && run_.ready.empty()) [[unlikely]] {
+    surroundings_->await(run_.clock.next_deadline());
+    if (run_.clock.has_overdue()) run_.expire_deadlines();
   }
   Thread* due = run_.loops.is_in_doubt(self) ? examine_loops(self).due : nullptr;
   if (due == nullptr && run_.ready.empty()) {
@@ -303,6 +313,7 @@ void Engine::decide_while_blocked(Thread& self) {
     due = run_.clock.sleepers().back();
   }
   hand_over(self, choose_thread(self, {.thread = self.index, .can_continue = false}, due), 0);
+  note_unblocked(self);
 }
 
 [[gnu::always_inline]] inline ThreadIndex Engine::choose_thread(Thread& self, const Point& point,
@@ -347,7 +358,11 @@ void Engine::decide_while_blocked(Thread& self) {
   run_.clock.disarm(next);
   run_.calls_overlapped |= next.call.depth != 0 && next.call.number != run_.totals.calls;
   run_.loops.prover.note_leaving(self);
-  if (&next == &self) return open_event(next, flags);
+  if (&next == &self) {
+    open_event(next, flags);
+    if (self.suspended != nullptr) take_interrupts(self);
+    return;
+  }
 
   if (recording_.is_active()) recording_.note_switch(self, next, flags != 0 || self.yielded);
   run_.loops.fairness.note_switch(self, flags == 0, run_.totals.events, run_.clock.now());
@@ -359,6 +374,9 @@ void Engine::decide_while_blocked(Thread& self) {
   run_.current = &next;
   next.fiber.resume();
   if (recording_.is_active()) recording_.note_resuming(self);
+  if (self.suspended != nullptr) [[unlikely]] {
+    take_interrupts(self);
+  }
 }
 
 [[gnu::always_inline]] inline void Engine::open_event(Thread& thread, std::uint8_t flags) {

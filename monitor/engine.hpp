@@ -12,6 +12,7 @@
 #include "monitor/pipelines/analysis_feed.hpp"
 #include "monitor/pipelines/recording_pipeline.hpp"
 #include "monitor/run_state.hpp"
+#include "monitor/surroundings.hpp"
 #include "schedule/executor.hpp"
 
 namespace stressmin {
@@ -23,6 +24,10 @@ struct SpawnRequest {
   bool detached = false;
   ThreadKey team = ThreadKey::main;  // as in ThreadRecord
   std::uint32_t role = kNone;
+  Stack own_stack;
+  std::size_t guard_size = kPageSize;
+  std::optional<Inherited> inherited;  // in place of the parent's
+  bool is_removable = true;
 };
 
 /// The size and the memory order of an operation on memory.
@@ -38,6 +43,9 @@ struct Listeners {
   bool wants_signature = false;
   /// This one is told where the threads are, if the time runs out in a run that has no observer.
   Observer* late_observer = nullptr;
+
+  /// Of the processes of a run, only the one that is searched publishes its totals.
+  bool is_searched = true;
 };
 
 /// Runs all the threads of a test as fibers on one thread of the operating system.
@@ -60,10 +68,6 @@ struct Listeners {
 /// events to a recording and to the analyses.
 class Engine {
  public:
-  /// This is called when no thread can run, to wake those that wait for descriptors. It may block
-  /// for real, for at most `longest_wait`.
-  using IdleHandler = void (*)(std::chrono::nanoseconds longest_wait);
-
   Engine(WorkerStatus& status, ThreadContextPool& contexts)
       : status_(status), contexts_(contexts) {}
 
@@ -116,12 +120,13 @@ class Engine {
 
   /// Makes a step that is enabled only while the condition is open.
   WaitResult await(Thread& self, EventKind kind, const void* object, Caller caller,
-                   const WaitCondition& wait_condition, Instant deadline = kNever);
+                   const WaitCondition& wait_condition, Instant deadline = kNever,
+                   Interrupts ends_on = kNoInterrupt);
 
   /// Makes a step that is enabled once `wake` has been called for the thread, or with no `queue`,
   /// once the deadline has come.
   WaitResult sleep(Thread& self, EventKind kind, const void* object, Caller caller,
-                   const void* queue, Instant deadline = kNever);
+                   const void* queue, Instant deadline = kNever, Interrupts ends_on = kNoInterrupt);
 
   /// Corrects the operation in progress, where its size or its order depends on what it has found.
   static void amend(Thread& self, AccessMode mode) {
@@ -148,6 +153,9 @@ class Engine {
   /// Wakes the waiter that the scheduler chooses among those whose futex mask meets `mask`.
   /// Returns that waiter, or kNone.
   ThreadIndex wake_one(const Thread& self, const void* queue, std::uint32_t mask = UINT32_MAX);
+
+  /// Returns the thread that the scheduler chooses for the step in progress. The default is first.
+  Thread& choose_among(const Thread& self, std::span<Thread* const> threads);
 
   /// Returns whether the step in progress wakes or fails spuriously, if the user allows it to.
   bool is_spurious(const Thread& self, bool NondeterminismOptions::*option);
@@ -178,6 +186,15 @@ class Engine {
   void name_thread(Thread& thread, std::string_view name);
   [[noreturn]] void finish(Thread& self);
 
+  /// In the child of a fork, goes on with the running thread alone, as if a run began here.
+  void restart(const Plan& plan, Scheduler& scheduler, const Listeners& listeners);
+
+  // Interrupts are in engine_interrupts.cpp.
+
+  /// Makes the next step of a thread that is not running a `signal` or a `cancelled`. After the
+  /// handlers it goes back to what it was doing, unless that was a wait which the interrupt ends.
+  void interrupt(Thread& thread, EventKind kind, const void* object);
+
   // The ways to end a run are in engine_endings.cpp.
 
   /// The process is about to end, and until it has, other threads may still run.
@@ -186,6 +203,10 @@ class Engine {
   /// A failure without a call stack of its own gets that of the running thread.
   [[noreturn, gnu::noinline]] void fail(Failure failure);
   [[noreturn, gnu::noinline]] void misuse(Fault fault);
+  /// A timer or another process ends this one. If none of its threads but `bystander` could have
+  /// got on anyway, this ends the run with that hang, which says more.
+  void fail_if_stuck(const Thread* bystander);
+
   /// Ends the run if `fail` has been called already and was itself interrupted.
   void keep_first_failure();
   /// These end a run that has neither passed nor failed.
@@ -208,7 +229,7 @@ class Engine {
   LocationResolver& resolver() { return resolver_; }
 
   /// These two last until the end of the run.
-  void set_idle_handler(IdleHandler handler) { on_idle_ = handler; }
+  void set_surroundings(Surroundings& surroundings) { surroundings_ = &surroundings; }
   void expect_blocking(bool expects) { blocked_calls_.set(run_, expects); }
 
  private:
@@ -251,6 +272,16 @@ class Engine {
   ThreadIndex choose_thread(Thread& self, const Point& point, Thread* due);
   [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
   void open_event(Thread& thread, std::uint8_t flags);
+  [[gnu::noinline]] void take_interrupts(Thread& self);
+  void resume_wait(Thread& self, SuspendedWait& suspended, Interrupts happened);
+  void take_signals_in_step(Thread& self);
+  void begin_scheduling(Scheduler& scheduler, const Listeners& listeners);
+  void introduce(Thread& thread, const ThreadRecord& record);
+  static void run_thread(void* thread);
+  void note_unblocked(Thread& self) const {
+    if (self.turn.blocked_at != kNever)
+      self.turn.idle += run_.clock.now() - std::exchange(self.turn.blocked_at, kNever);
+  }
   void store_result(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void analyze(const Thread& self, std::uint64_t value, std::uint8_t flags);
   void count_event(std::uint64_t mark) {
@@ -285,7 +316,8 @@ class Engine {
 
   Scheduler* scheduler_ = nullptr;
   std::unique_ptr<Scheduler> long_run_scheduler_;
-  IdleHandler on_idle_ = nullptr;
+  Surroundings* surroundings_ = nullptr;
+  bool is_searched_ = true;
   bool has_listeners_ = false;  // Events are recorded or analyzed at present.
   bool wants_signature_ = false;
   bool locates_accesses_ = false;

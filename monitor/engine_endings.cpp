@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 #include "monitor/hang.hpp"
 #include "monitor/signature.hpp"
@@ -21,6 +22,24 @@ void Engine::fail(Failure failure) {
   if (recording_.is_active() && stored.call_stack == kNone)
     stored.call_stack = recorder()->call_stacks().capture().index;
   end(Ending::failed);
+}
+
+void Engine::fail_if_stuck(const Thread* bystander) {
+  bool spins = false;
+  for (const Thread* thread : run_.threads.live()) {
+    if (thread == bystander) continue;
+    const bool circles = LoopProver::circles(*thread);
+    if (!circles && (run_.enabled(thread->index) || thread->wait.deadline != kNever)) return;
+    spins |= circles;
+  }
+  this_thread = nullptr;
+  if (recording_.is_active()) recording_.note_pending(*run_.current);
+  Failure hang =
+      describe_hang(run_, spins ? FailureKind::livelock : FailureKind::deadlock, recorder());
+  if (bystander != nullptr)
+    std::erase_if(hang.waiters,
+                  [&](const Waiter& waiter) { return waiter.thread == bystander->index; });
+  end_in_hang(std::move(hang), false);
 }
 
 void Engine::keep_first_failure() {
@@ -88,6 +107,7 @@ void Engine::stop() {
 }
 
 void Engine::end(Ending ending) {
+  cpu::traps_system_calls = 0;
   if (recording_.is_active()) {
     recorder()->close();
     recorder()->observer().on_end();

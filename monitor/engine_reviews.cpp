@@ -22,6 +22,10 @@ constexpr std::uint64_t kStepsOfAStrategy = 1 << 21;
 LoopStatus Engine::examine_loops(Thread& self) {
   const LoopStatus loop =
       run_.loops.examine(self, run_.current_can_continue, run_.totals.events, run_.all_steps());
+  if (loop.is_livelock && surroundings_ != nullptr && surroundings_->await_change()) {
+    take_signals_in_step(self);
+    return {};
+  }
   if (loop.is_livelock) {
     if (self.is_silent()) announce(self);
     report_hang(FailureKind::livelock, loop.is_presumed);
@@ -51,7 +55,7 @@ void Engine::reach_checkpoint(Thread& self) {
 void Engine::review(Thread& self) {
   due_.review =
       run_.totals.events + std::max<std::uint64_t>(kStepsPerReview, 4 * run_.threads.live().size());
-  status_.totals = run_.totals;
+  if (is_searched_) status_.totals = run_.totals;
   if (status_.must_stop.load(std::memory_order_relaxed)) stop();
   if (!run_.is_consistent()) give_up(Ending::unsupported, Diagnosis{Fault::broken_invariant});
 
@@ -76,6 +80,9 @@ void Engine::review(Thread& self) {
     long_run_scheduler_ = scheduler_->long_run_scheduler();
     if (long_run_scheduler_) adopt(*long_run_scheduler_);
   }
+  if (surroundings_ == nullptr) return;
+  surroundings_->review();
+  take_signals_in_step(self);
 }
 
 void Engine::review_silence(Thread& self) {
@@ -90,6 +97,10 @@ void Engine::review_silence(Thread& self) {
   }
   if (run_.threads.is_alone() || self.operation.kind == EventKind::clock)
     run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
+  if (surroundings_ == nullptr) return;
+  run_.current_can_continue = true;
+  surroundings_->review();
+  take_signals_in_step(self);
 }
 
 void Engine::adopt(Scheduler& scheduler) {

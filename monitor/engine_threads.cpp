@@ -3,49 +3,42 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 #include "monitor/thread_exit.hpp"
 
 namespace stressmin {
-namespace {
-
-void thread_main(void* argument) {
-  Thread& self = *static_cast<Thread*>(argument);
+void Engine::run_thread(void* thread) {
+  Thread& self = *static_cast<Thread*>(thread);
   this_thread = &self;
   self.stack.high = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (const EventRecorder* recorder = engine->recorder()) recorder->enter_step();
   engine->analysis().note_start(self);
   engine->emit(self);
   const ThreadExit exit(self);
+  if (engine->surroundings_ != nullptr) engine->surroundings_->handle_interrupts(self, false);
   self.result = self.routine(self.argument);
 }
-
-}  // namespace
 
 Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
                     void* (*main)(void*)) {
   run_.begin(plan);
-  recording_.begin_run(listeners.observer, listeners.late_observer);
-  analysis_.attach(listeners.listener);
-  wants_signature_ = listeners.wants_signature;
-  adopt(scheduler);
-  due_ = {};
-  blocked_calls_ = {};
-  on_idle_ = nullptr;
-  outcome_.diagnosis = {};
-  outcome_.run.failure.reset();
-  status_.totals = {};
+  begin_scheduling(scheduler, listeners);
+  surroundings_ = nullptr;
 
   // The start of the main thread is no event, since nothing could come before it.
   run_.current = &add_thread({}, take_context(), {.routine = main});
   run_.current->visibility = Visibility::alone;
+  cpu::traps_system_calls = 1;
   run_.current->fiber.resume();
 
   run_.current = nullptr;
   analysis_.attach(nullptr);
   long_run_scheduler_.reset();
-  status_.totals = run_.totals;
-  status_.most_threads = std::max(status_.most_threads, run_.count());
+  if (is_searched_) {
+    status_.totals = run_.totals;
+    status_.most_threads = std::max(status_.most_threads, run_.count());
+  }
   outcome_.run.interruptions = recording_.end_run();
   outcome_.calls_overlapped = run_.calls_overlapped;
   outcome_.steps = run_.totals.events;
@@ -55,6 +48,30 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& lis
   return std::move(outcome_);
 }
 
+void Engine::begin_scheduling(Scheduler& scheduler, const Listeners& listeners) {
+  recording_.begin_run(listeners.observer, listeners.late_observer);
+  analysis_.attach(listeners.listener);
+  wants_signature_ = listeners.wants_signature;
+  is_searched_ = listeners.is_searched;
+  adopt(scheduler);
+  due_ = {};
+  blocked_calls_ = {};
+  outcome_.diagnosis = {};
+  outcome_.run.failure.reset();
+  if (is_searched_) status_.totals = {};
+}
+
+void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& listeners) {
+  const InterpositionOff interposition_off;
+  Thread& self = *run_.current;
+  run_.keep_only(self, plan);
+  recording_.end_run();
+  begin_scheduling(scheduler, listeners);
+  self.visibility = Visibility::alone;
+  introduce(self, {});
+  analysis_.note_start(self);
+}
+
 pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller) {
   const ThreadRecord record{.key = child_of(self.key, self.spawned),
                             .parent = self.index,
@@ -62,7 +79,7 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
                             .team = request.team,
                             .role = request.role};
   ++self.spawned;
-  const bool is_removed = run_.plan->scenario.removes(record.key);
+  const bool is_removed = request.is_removable && run_.plan->scenario.removes(record.key);
   if (!is_removed) step(self, EventKind::spawn, nullptr, caller);
 
   const std::uint32_t context = take_context();
@@ -71,6 +88,7 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
     if (request.detached) run_.threads.release(context);
   } else {
     Thread& child = add_thread(record, context, request);
+    child.inherited = request.inherited.value_or(self.inherited);
     run_.ready.add_free(child);
     run_.clock.note_spawn();
     emit(self, child.index);
@@ -81,7 +99,8 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
 WaitResult Engine::join(Thread& self, pthread_t handle, Caller caller, Instant deadline) {
   const Thread& target = *run_.threads.find(handle);
   if (!run_.threads.is_removed(target)) {
-    const WaitResult result = await(self, EventKind::join, nullptr, caller, target.alive, deadline);
+    const WaitResult result =
+        await(self, EventKind::join, nullptr, caller, target.alive, deadline, kByCancel);
     emit(self, target.index);
     if (result != WaitResult::ready) return result;
     if (run_.threads.find(handle) != &target) misuse(Fault::double_join);
@@ -97,9 +116,9 @@ void Engine::detach(pthread_t handle) {
 }
 
 void Engine::name_thread(Thread& thread, std::string_view name) {
-  name = name.substr(0, thread.name.size() - 1);
-  thread.name = {};
-  std::ranges::copy(name, thread.name.begin());
+  name = name.substr(0, thread.inherited.name.size() - 1);
+  thread.inherited.name = {};
+  std::ranges::copy(name, thread.inherited.name.begin());
   if (recording_.is_active() && thread.index != kNone)
     recorder()->observer().on_thread_name(thread.index, name);
 }
@@ -130,24 +149,36 @@ std::uint32_t Engine::take_context() {
 
 Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t context,
                            const SpawnRequest& request) {
-  const Stack stack = contexts_.renew(context, request.stack_size);
+  const pid_t id = context == 0 ? process_id : kVirtualProcessId + static_cast<pid_t>(context);
+  Stack stack = contexts_.renew(context, request.stack_size, id);
   if (stack.high == 0)
     give_up(Ending::limit, Diagnosis{Fault::stack_too_large, request.stack_size});
+  if (request.own_stack.high != 0) {
+    stack = request.own_stack;
+    analysis_.note_fresh_memory(reinterpret_cast<const void*>(stack.low), stack.high - stack.low);
+  }
   Thread& thread = run_.threads.add(context);
+  thread.id = id;
+  thread.stack_size = request.stack_size;
+  thread.guard_size = request.guard_size;
   thread.key = record.key;
   thread.stack = stack;
-  thread.fiber = Fiber(stack, contexts_.handle_of(context), thread_main, &thread);
+  thread.fiber = Fiber(stack, contexts_.handle_of(context), run_thread, &thread);
   thread.turn.left_at = run_.totals.events;
-  thread.turn.left_when = run_.clock.now();
+  thread.turn.left_when = thread.turn.idle = run_.clock.now();
   thread.routine = request.routine;
   thread.argument = request.argument;
   thread.detached = request.detached;
 
+  introduce(thread, record);
+  return thread;
+}
+
+void Engine::introduce(Thread& thread, const ThreadRecord& record) {
   scheduler_->spawned(thread.index, thread.key);
   if (AnalysisListener* listener = analysis_.listener())
     listener->on_thread(thread.index, thread.key);
   if (recording_.is_active()) recording_.note_thread(thread, record);
-  return thread;
 }
 
 }  // namespace stressmin

@@ -18,7 +18,7 @@ Failure describe_hang(const RunState& run, FailureKind kind, EventRecorder* reco
     // A thread that has not been woken is still at its wait, whatever it will do next.
     const WaitQueue* queue = thread->wait.queue;
     if (queue != nullptr && queue->wait_condition == nullptr &&
-        thread->operation.kind != EventKind::poll) {
+        !is_system_call(thread->operation.kind)) {
       failure.waiters.back().operation = EventKind::wait;
       failure.waiters.back().address = reinterpret_cast<std::uintptr_t>(queue->address);
     }

@@ -79,7 +79,8 @@ Condition::Condition(Monitor& monitor, std::string_view name)
 
 void Condition::wait() {
   Thread* self = this_thread;
-  require_holder(self != nullptr ? wait_on(*self, &condition_, monitor_.mutex_, Caller::here())
+  require_holder(self != nullptr ? wait_on(*self, &condition_, monitor_.mutex_, Caller::here(),
+                                           kNever, WaitStyle::monitor)
                                  : wait_for_real(condition_, monitor_.mutex_, nullptr),
                  Fault::wait_outside_monitor, kWaitOutside);
 }
@@ -88,7 +89,7 @@ bool Condition::wait_for(std::chrono::nanoseconds timeout) {
   int result = 0;
   if (Thread* self = this_thread) {
     result = wait_on(*self, &condition_, monitor_.mutex_, Caller::here(),
-                     engine->clock().after(timeout));
+                     engine->clock().after(timeout), WaitStyle::monitor);
   } else {
     const timespec deadline = real_deadline(timeout);
     result = wait_for_real(condition_, monitor_.mutex_, &deadline);

@@ -22,8 +22,23 @@ bool holds_mutex(const Thread& self, const pthread_mutex_t& mutex);
 /// PTHREAD_MUTEX_NORMAL, _RECURSIVE or _ERRORCHECK.
 int mutex_type(const pthread_mutex_t& mutex);
 
+/// A wait in a monitor gives up all entries. A POSIX one gives up one, and can be cancelled.
+enum class WaitStyle : std::uint8_t { posix, monitor };
+
 int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller caller,
-            Instant deadline = kNever);
+            Instant deadline = kNever, WaitStyle style = WaitStyle::posix);
+
+/// Releases the robust mutexes of a thread that ends. Their next holders hear of that.
+void abandon_robust_mutexes(Thread& self);
+
+/// These three stand for pthread_mutex_consistent and for the priority ceiling.
+int make_consistent(const Thread& self, pthread_mutex_t& mutex);
+void note_initialized(pthread_mutex_t& mutex);
+short* ceiling_of(pthread_mutex_t& mutex);
+
+/// Set while the run has other processes, which cannot share the engine's mutexes.
+inline constinit bool has_forked = false;
+
 /// From now on a use of the condition is a failure, until it is initialized or overwritten.
 void mark_destroyed(pthread_cond_t& condition);
 

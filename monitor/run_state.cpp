@@ -10,12 +10,34 @@ void RunState::begin(const Plan& next) {
   calls_overlapped = switches_stacks = false;
   totals = {};
   silent_steps = 0;
+  shared_mappings.clear();
   threads.clear();
   heap.reset(next.scenario.seed);
   memory_hasher.begin_run();
   ready.clear();
   clock.reset(next.scenario.pacing.pace);
   loops.begin_run(next);
+}
+
+void RunState::keep_only(Thread& self, const Plan& next) {
+  plan = &next;
+  calls_overlapped = false;
+  totals = {};
+  silent_steps = 0;
+  for (Thread* thread : threads.live()) clock.disarm(*thread);
+  ready.clear();
+  threads.keep_only(self);
+  loops.begin_run(next);
+  self.key = ThreadKey::main;
+  self.spawned = 0;
+  self.call = {};
+  self.call_stack = kNone;
+  self.turn = {.left_when = clock.now(), .idle = clock.now()};
+  self.spin = {};
+  self.circle = {};
+  self.polling.reset();
+  self.loop_analyses = 0;
+  self.has_recorded_memory = false;
 }
 
 void RunState::end_wait(Thread& thread, WaitResult result) {

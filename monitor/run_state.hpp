@@ -23,6 +23,9 @@ class RunState final : public Threads {
   /// Forgets the last run. Containers keep their memory, so that a run allocates nothing.
   void begin(const Plan& next);
 
+  /// Forgets all threads but the running one, and all counts. Memory and time stay as they are.
+  void keep_only(Thread& self, const Plan& next);
+
   /// Lets a waiting thread go on without what it has waited for.
   void end_wait(Thread& thread, WaitResult result);
   /// Ends the waits whose deadline has come.
@@ -30,6 +33,13 @@ class RunState final : public Threads {
 
   /// Returns whether the invariants hold. This takes a pass over the live threads.
   [[nodiscard]] bool is_consistent() const;
+
+  /// Returns whether the test has mapped the address such that other processes can share it.
+  [[nodiscard]] bool is_shared_memory(const void* address) const {
+    return std::ranges::any_of(shared_mappings, [&](AddressRange mapping) {
+      return mapping.contains(reinterpret_cast<std::uintptr_t>(address));
+    });
+  }
 
   /// Counts the silent steps too.
   [[nodiscard]] std::uint64_t all_steps() const { return totals.events + silent_steps; }
@@ -63,6 +73,8 @@ class RunState final : public Threads {
       false;  // The test has fibers of its own, whose stacks may lie in its frames.
   Totals totals;
   std::uint64_t silent_steps = 0;  // those that are no events
+  std::vector<AddressRange> shared_mappings;
+
   ThreadTable threads;
   Heap heap;
   MemoryHasher memory_hasher;

@@ -43,8 +43,11 @@ struct WaitQueue;
 enum class WaitResult : std::uint8_t {
   ready,        // What the thread waited for has happened.
   timed_out,    // Its deadline came first.
-  interrupted,  // Something else has ended the wait, through RunState::end_wait.
+  interrupted,  // A signal or a request to cancel the thread has ended the wait.
 };
+
+/// What may end a wait early.
+enum Interrupts : std::uint8_t { kNoInterrupt = 0, kBySignal = 1, kByCancel = 2, kByEither = 3 };
 
 /// What a thread that is not running waits for.
 struct WaitState {
@@ -52,6 +55,7 @@ struct WaitState {
   std::uint32_t position = kNone;
   Instant deadline = kNever;
   WaitResult result = WaitResult::ready;
+  Interrupts ends_on = kNoInterrupt;
   const WaitCondition* condition_after_wake = nullptr;  // the mutex of a condition wait
   std::uint32_t futex_mask = 0;
   std::uint32_t passed_over = 0;  // how many notifies have gone to other waiters
@@ -98,6 +102,8 @@ struct TurnState {
   std::uint64_t served_at = 0;  // when it last gave way, or had had a fair number of steps
   std::uint64_t steps_when_served = 0;
   std::uint32_t interruption = kNone;  // the one that it has not been resumed from
+  Instant blocked_at = kNever;
+  Instant idle{};  // how much of the run's time it has been blocked, or did not exist
 };
 
 /// Who has to see each of a thread's steps.
@@ -126,6 +132,27 @@ struct Destructor {
   void (*function)(void*);
   void* object;
 };
+
+/// Above the highest id that Linux gives out, so that it never names a real process.
+inline constexpr pid_t kVirtualProcessId = 5'000'000;
+
+/// The id that the test sees for this process. A child has its real one.
+inline constinit pid_t process_id = kVirtualProcessId;
+
+/// With so many cores, a pool that is sized by their count has races.
+inline constexpr int kCores = 4;
+
+/// What the kernel keeps for each thread, and a new thread takes over from its parent.
+struct Inherited {
+  std::uint64_t blocked_signals = 0;  // bit 0 is signal 1
+  std::array<char, 16> name{};        // empty while it is the program's
+  std::uint8_t affinity = (1 << kCores) - 1;
+  std::int8_t nice = 0;
+  std::uint8_t policy = 0;
+  std::uint8_t priority = 0;
+};
+
+struct SuspendedWait;
 
 /// One thread of the test.
 struct Thread {
@@ -166,8 +193,18 @@ struct Thread {
   std::uint32_t spawned = 0;
   WaitCondition alive;
   bool detached = false;
-  std::array<char, 16> name{};
-  std::vector<Destructor> destructors;  // of its thread_local objects
+  bool has_result = false;  // It has called pthread_exit.
+  bool is_exiting = false;
+  bool is_cancel_requested = false;
+  bool restarts_call = false;          // Its last signal handler has SA_RESTART.
+  bool resumes_wait = false;           // after an interrupt
+  SuspendedWait* suspended = nullptr;  // It has been interrupted, and has not run since.
+  pid_t id = 0;
+  Inherited inherited;
+  std::size_t stack_size = 0;  // that it has asked for
+  std::size_t guard_size = 0;
+  std::vector<pthread_mutex_t*> robust_mutexes;  // that it holds
+  std::vector<Destructor> destructors;           // of its thread_local objects
   std::vector<const void*> read_locks;
 
   /// Returns whether the operation in progress is no event.

@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "monitor/engine.hpp"
+#include "monitor/mutex.hpp"
 
 namespace stressmin {
 namespace {
@@ -28,9 +29,12 @@ bool destroy_key_values() {
 }  // namespace
 
 ThreadExit::~ThreadExit() {
+  self_.is_exiting = true;
+  if (self_.is_cancel_requested) ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
   destroy_thread_locals(self_);
   for (int round = 0; round < PTHREAD_DESTRUCTOR_ITERATIONS && destroy_key_values(); ++round) {
   }
+  abandon_robust_mutexes(self_);
   engine->finish(self_);
 }
 

@@ -76,6 +76,20 @@ void ThreadTable::release(std::uint32_t context) {
   free_contexts_.push_back(context);
 }
 
+void ThreadTable::keep_only(Thread& thread) {
+  has_forked_ = true;
+  for (Thread*& occupant : occupants_) {
+    if (occupant != nullptr && occupant != &thread) occupant = &absent_;
+  }
+  // It becomes the main thread, unless a lock knows it by its old index.
+  if (!thread.holds_locks()) thread.index = kMainThread;
+  retired_.clear();
+  by_index_.assign(thread.index + 1, &absent_);
+  by_index_.back() = &thread;
+  live_ = {&thread};
+  thread.live_position = 0;
+}
+
 bool ThreadTable::is_consistent() const {
   for (std::size_t position = 0; position < live_.size(); ++position) {
     const Thread* thread = live_[position];

@@ -48,6 +48,7 @@ class ThreadTable {
     const std::uint32_t context = ThreadContextPool::context_with_stack_at(address);
     if (context >= occupants_.size() || context == running.context) return false;
     const Thread* owner = occupants_[context];
+    if (owner == &absent_ && has_forked_) return false;
     return owner == nullptr || owner->finished() ||
            (owner->stack.contains(owner->caller.slot()) && address < owner->caller.slot());
   }
@@ -64,6 +65,10 @@ class ThreadTable {
   void note_finished(const Thread& thread);
   /// Frees the context of a thread that has been joined, or has finished detached.
   void release(std::uint32_t context);
+
+  /// Drops the other threads, as `fork` does. Their contexts stay taken, since their memory lives
+  /// on.
+  void keep_only(Thread& thread);
 
   /// Returns whether the tables agree with each other.
   [[nodiscard]] bool is_consistent() const;
@@ -84,6 +89,7 @@ class ThreadTable {
   std::vector<Thread*> occupants_;  // by context
   std::vector<std::uint32_t> free_contexts_;
   Thread absent_;
+  bool has_forked_ = false;
 };
 
 }  // namespace stressmin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bitset>
 #include <cstdint>
 
 #include "trace/run.hpp"
@@ -9,9 +10,15 @@ namespace stressmin {
 
 /// Something that a test did which stressmin lets happen but does not control.
 enum class Notice : std::uint8_t {
-  child_process,
-  alarm,
+  child_process,         // that is not searched, or that runs beside its parent
+  uncontrolled_threads,  // in a child
+  unfinished_child,
   outside_io,
+  outside_connection,
+  no_trap,
+  no_io_uring,
+  changes_files,
+  exec,
   foreign_allocator,
   out_of_memory,    // the runtime itself, which then ends the process
   awaited_library,  // has been opened, and is watched
@@ -26,6 +33,8 @@ struct WorkerStatus {
   std::uint32_t most_threads = 0;        // in one run, with the main thread
   std::uint32_t contexts_needed = 0;
   std::uint32_t notices = 0;
+  std::bitset<1024> unknown_calls;  // system calls that are neither modelled nor harmless
+  long blocking_call = -1;          // the system call in which a thread waits for real
   Totals totals;  // of the run in progress, as they were a thousand steps ago at most
   std::atomic<bool> must_stop = false;  // set by the driver: end the run at once
 

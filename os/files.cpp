@@ -61,6 +61,19 @@ void write_file(const std::string& path, std::string_view bytes) {
   }
 }
 
+void remove_tree(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error) return;
+  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (fs::is_directory(entry->symlink_status(error)))
+      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add, error);
+  }
+  fs::remove_all(path, error);
+}
+
 void check_writable(const std::string& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) {

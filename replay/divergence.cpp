@@ -34,8 +34,13 @@ std::string describe_end(const Run& run) {
          (location.empty() ? ")" : " at " + location + ")");
 }
 
-[[noreturn]] void report_divergence(const Run& expected, const Outcome& outcome) {
-  const Run& actual = outcome.run;
+struct Difference {
+  std::string where;
+  std::string expected;
+  std::string found;
+};
+
+Difference difference_between(const Run& expected, const Run& actual) {
   const std::size_t index = first_difference(expected, actual);
   const bool expected_more = index < expected.events.size();
   const std::uint64_t number = number_of(expected, index);
@@ -45,8 +50,13 @@ std::string describe_end(const Run& run) {
                                                             : describe_end(actual);
   const std::string wanted =
       expected_more ? describe(expected, expected.events[index]) : describe_end(expected);
-  const std::string where = expected.is_whole() ? "at event " : "at or before event ";
-  throw Error("the replay diverged " + where + std::to_string(number + 1) +
+  return {(expected.is_whole() ? "at event " : "at or before event ") + std::to_string(number + 1),
+          wanted, found};
+}
+
+[[noreturn]] void report_divergence(const Run& expected, const Outcome& outcome) {
+  const auto [where, wanted, found] = difference_between(expected, outcome.run);
+  throw Error("the replay diverged " + where +
               (wanted == found && !expected.is_whole()
                    ? ", among those that the trace does not hold"
                    : ": expected " + wanted + ", but found " + found) +
@@ -54,6 +64,17 @@ std::string describe_end(const Run& run) {
 }
 
 }  // namespace
+
+std::string describe_briefly(const Failure& failure) {
+  return std::string(name_of(failure.kind)) +
+         (failure.location.empty() ? "" : " at " + failure.location) +
+         (failure.message.empty() ? "" : ": " + failure.message);
+}
+
+std::string describe_first_difference(const Run& one, const Run& other) {
+  const auto [where, first, second] = difference_between(one, other);
+  return where + ", where one has " + first + " and the other " + second;
+}
 
 std::optional<Run> try_to_replay(Executor& executor, const Scenario& scenario, const Limits& limits,
                                  const Run& expected, Windows windows) {

@@ -11,6 +11,12 @@ inline constexpr std::string_view kLikelyCauses =
     "; the program depends on something that stressmin does not control (a file, the environment, "
     "another process, uninitialized memory, the address of a library or rdtsc), or it has changed";
 
+/// Returns text such as "assertion at a.c:12: count == 2".
+std::string describe_briefly(const Failure& failure);
+
+/// Returns text such as "at event 12: one has thread 1's lock at a.c:5, the other a pass".
+std::string describe_first_difference(const Run& one, const Run& other);
+
 /// Runs the test again with the choices of `expected`, and returns the new run with these windows,
 /// or nothing if it was stopped. Throws an Error that names the first difference unless it has the
 /// same events and fails in the same way.

@@ -54,7 +54,9 @@ std::string text_of(const Diagnosis& diagnosis) {
       return "the system has no room for another thread; raise `ulimit -v` or -u";
     case too_long_for_exhaustive_search:
       return "a run is too long for an exhaustive search; use another --strategy";
-    case robust_mutex: return "robust mutexes are not supported; use an ordinary one in the test";
+    case mutex_shared_with_child:
+      return "the test shares a mutex with another process, which stressmin cannot control; use a "
+             "semaphore or a file lock there";
     case broken_invariant:
       return "stressmin's own state has become inconsistent; look for a wild write with "
              "AddressSanitizer, and if there is none, please report it";
@@ -70,6 +72,18 @@ std::string details_of(const Diagnosis& diagnosis) {
   if (!diagnosis.bytes) return {};
   return fmt::format(" {} a block of {} bytes",
                      diagnosis.fault == Fault::heap_overflow ? "next to" : "of", *diagnosis.bytes);
+}
+
+std::string_view purpose_of(EventKind system_call) {
+  switch (system_call) {
+    case EventKind::receive: return "to read from";
+    case EventKind::send: return "to write to";
+    case EventKind::connect: return "to connect to";
+    case EventKind::accept: return "for a connection on";
+    case EventKind::file_lock: return "to lock";
+    case EventKind::look_up: return "to open";
+    default: return "for";
+  }
 }
 
 std::string shown_location(const Run& run, const Wrappers& wrappers, const std::string& location,
@@ -163,7 +177,13 @@ std::string describe_wait(const Run& run, const Waiter& waiter) {
     return run.failure && run.failure->is_presumed ? "spins with no end in sight"
                                                    : "spins for ever";
   }
-  if (waiter.operation == EventKind::poll) return "waits for a descriptor";
+  if (waiter.operation == EventKind::pause) return "waits for a signal";
+  if (waiter.operation == EventKind::wait_child) return "waits for a child process";
+  if (is_system_call(waiter.operation)) {
+    const ObjectName* object = object_at(run, waiter.address, run.events.size());
+    return fmt::format("waits {} {}", purpose_of(waiter.operation),
+                       object == nullptr ? "a descriptor" : object->name);
+  }
   if (waiter.operation == EventKind::wake) return "sleeps for ever";
   const std::string holder = waiter.holder == kNone           ? ""
                              : waiter.holder == waiter.thread ? "itself"

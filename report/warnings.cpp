@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "os/system_call_name.hpp"
 #include "report/wording.hpp"
 
 namespace stressmin {
@@ -17,8 +18,9 @@ struct WarningText {
            "--suspicions lists them";
   }
 
-  std::string operator()(warning::RunsDisturbEachOther /*warning*/) const {
-    return "a failure did not repeat in a fresh process, so runs leave state behind or disturb "
+  std::string operator()(const warning::RunsDisturbEachOther& warning) const {
+    return "a failure (" + warning.failure +
+           ") did not repeat in a fresh process, so runs leave state behind or disturb "
            "each other; from here on each run has a process of its own, one at a time";
   }
 
@@ -53,14 +55,22 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
     if (was_noticed(notice)) lines.emplace_back(line);
   };
   add(Notice::child_process,
-      "the test starts another process (fork, system or the like), which is not controlled");
+      "the test starts another process, whose races with its parent are not controlled");
+  add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
   add(Notice::escape,
-      "the test leaves stressmin's control, by exec or a raw exit; if it starts the real program, "
-      "name that one instead");
-  add(Notice::alarm, "the test calls alarm; signals are not controlled, and that one never comes");
+      "the test leaves stressmin's control by exec; if it starts the real program, name that one "
+      "instead");
   add(Notice::outside_io,
-      "the test waits for a descriptor that it did not make with pipe, socketpair or eventfd; what "
-      "comes from outside is not controlled");
+      "the test waits for a descriptor that something outside it makes ready, which is not "
+      "controlled");
+  add(Notice::outside_connection,
+      "the test connects or sends to an address that it has not bound itself; what comes from "
+      "there is not controlled");
+  add(Notice::no_io_uring,
+      "the test asks for io_uring, which is not controlled, and is told that there is none");
+  add(Notice::no_trap,
+      "this kernel cannot trap system calls (Linux 5.11 can), so signals, cancellation, files, "
+      "children and the calls that libc makes inside itself are not controlled");
   add(Notice::foreign_allocator,
       "the program has a malloc of its own, so heap addresses are not controlled and use after "
       "free is not seen");
@@ -73,7 +83,7 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
   }
   if (has_stress_tests) {
     add(Notice::lasting_state,
-        "a run leaves state that cannot be put back (descriptors, processes, a directory, loaded "
+        "a run leaves state that cannot be put back (processes, a directory, limits, loaded "
         "libraries or over 32 MiB of globals), so each run has a process of its own, which is "
         "slower");
   }
@@ -81,6 +91,15 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
 }
 
 namespace warning {
+
+std::string unknown_system_call(long number) {
+  return "the test makes the system call " + system_call_name(number) + ", which is not controlled";
+}
+
+std::string child_sees_real_files() {
+  return "--private-files does not hold for a program that the test starts, unless that was built "
+         "with stressmin";
+}
 
 std::string shape_is_unused(const std::string& title) {
   return title + ": --shape applies only to a linearizable";

@@ -20,6 +20,8 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
 /// These are the warnings of a session. `title` names the test, and `path` a trace file.
 namespace warning {
 
+std::string unknown_system_call(long number);
+std::string child_sees_real_files();
 std::string shape_is_unused(const std::string& title);
 std::string shard_has_no_runs(const std::string& title, std::uint32_t index, std::uint32_t count);
 std::string no_second_thread(const std::string& title);

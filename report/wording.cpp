@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 
 #include "trace/names.hpp"
 
@@ -27,6 +29,28 @@ std::string value_of(const Run& run, std::size_t index) {
   constexpr std::int64_t kLargestDecimal = std::int64_t{1} << 40;
   return number > -kLargestDecimal && number < kLargestDecimal ? std::to_string(number)
                                                                : fmt::format("{:#x}", event.value);
+}
+
+std::string detail_of_system_call(const Run& run, std::size_t index) {
+  const Event& event = run.events[index];
+  // Traces of formats 1 and 2 have a descriptor here, and no result.
+  if (event.address < INT32_MAX)
+    return event.kind == EventKind::poll ? "" : fmt::format("fd {}", event.address);
+  const bool names_object = event.kind != EventKind::mask && event.kind != EventKind::pause &&
+                            event.kind != EventKind::wait_child;
+  const std::string object = names_object ? object_of(run, index) : "";
+  const auto result = static_cast<std::int64_t>(event.value);
+  std::string outcome;
+  if (result == -EAGAIN) {
+    outcome = event.kind == EventKind::pause ? "(waits)" : "(not ready)";
+  } else if (const char* error = result < 0 && result > INT32_MIN
+                                     ? ::strerrorname_np(static_cast<int>(-result))
+                                     : nullptr) {
+    outcome = fmt::format("({})", error);
+  } else if (event.kind == EventKind::receive || event.kind == EventKind::send) {
+    outcome = counted(event.value, "byte");
+  }
+  return object + (object.empty() || outcome.empty() ? "" : " ") + outcome;
 }
 
 std::string name_if_any(std::uint64_t thread) {
@@ -70,7 +94,8 @@ std::string describe_kept_part(const Run& run) {
 }
 
 std::string title_of(const Program& program) {
-  return program.test.empty() ? std::string(file_name(program.path)) : program.test;
+  return (program.test.empty() ? std::string(file_name(program.path)) : program.test) +
+         (program.process == 0 ? "" : fmt::format(" (child {})", program.process));
 }
 
 std::string describe(const Failure& failure) {
@@ -101,6 +126,7 @@ std::string heading_of(const Run& run, ThreadIndex thread) {
 
 std::string detail_of(const Run& run, std::size_t index) {
   const Event& event = run.events[index];
+  if (is_system_call(event.kind)) return detail_of_system_call(run, index);
   std::string text = object_of(run, index);
   const auto add = [&](const std::string& word) {
     if (!word.empty()) text.append(text.empty() ? "" : " ").append(word);
@@ -111,8 +137,12 @@ std::string detail_of(const Run& run, std::size_t index) {
     case EventKind::call_begin:
     case EventKind::call_end: return text_of(run.calls[event.call]);
     case EventKind::label_begin: return run.labels[event.value];
-    case EventKind::receive:
-    case EventKind::send: return fmt::format("fd {}", event.address);
+    case EventKind::cancel: return name_if_any(event.value);
+    case EventKind::cancelled: return {};
+    case EventKind::signal: return signal_name(static_cast<int>(event.value));
+    case EventKind::kill:
+      return signal_name(static_cast<int>(event.value >> 32)) +
+             (chosen_by(event) == kNone ? "" : " to " + thread_name(chosen_by(event)));
     case EventKind::notify:
       if ((event.flags & kDeclared) != 0) break;
       add(event.value == kNone ? "(wakes nobody)" : "(wakes " + name_if_any(event.value) + ")");

@@ -61,6 +61,7 @@ struct BatchResult {
   std::uint64_t steps = 0;               // of those runs
   std::vector<Feedback> feedback;        // of those runs, in their order; a repeat may be left out
   std::uint64_t steps_of_reached = 0;
+  std::optional<Failure> failure_of_reached;  // with a location only if it is an assertion
   /// The longest of the runs that were stopped. It has no events, and the waiters of its failure
   /// say where its threads were.
   std::optional<Run> stopped;
@@ -102,6 +103,14 @@ class Executor {
   /// Gives each later run a process of its own, and runs one at a time. Returns false if that
   /// was so already.
   virtual bool isolate_runs() { return false; }
+
+  /// Returns the files that runs have made, and that are still there.
+  [[nodiscard]] virtual std::vector<std::string> leftovers() const { return {}; }
+
+  /// Records a run with private files, among which these are missing.
+  virtual Outcome run_without(const std::vector<std::string>& /*files*/, const Plan& plan) {
+    return run(plan);
+  }
 
   /// Returns whether the user has asked to stop.
   [[nodiscard]] virtual bool interrupted() const { return false; }

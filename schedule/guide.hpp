@@ -11,7 +11,7 @@ struct GuideStep {
   ThreadIndex thread = kMainThread;  // an index into Guide::threads
   CallTag call = CallTag::outside;
   StackHash stack_hash = StackHash::any;
-  ThreadIndex woken = kNone;  // for a notify
+  ThreadIndex woken = kNone;  // for a notify or a kill
   EventKind kind = EventKind::start;
   bool spurious = false;
   bool preempts = false;

@@ -12,6 +12,7 @@
 #include "report/results.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
+#include "session/process_search.hpp"
 #include "symbols/elf_file.hpp"
 #include "trace/event_identity.hpp"
 #include "trace/names.hpp"
@@ -63,6 +64,7 @@ bool Session::runs_same_test_as(const Trace& trace) const {
   const Program& program = executor_.program();
   return program.test == trace.program.test && program.arguments == trace.program.arguments &&
          program.watch == trace.program.watch &&
+         program.has_private_files == trace.program.has_private_files &&
          file_name(program.path) == file_name(trace.program.path);
 }
 
@@ -123,16 +125,22 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
     listener_.on_warning(describe(warning));
   };
   if (search.deadline == Deadline::max()) executor_.set_longest_run(kLongestRun);
-  Summary summary = stressmin::search(executor_, search);
+  bool saw_threads = false;
+  Summary summary = search_processes(executor_, search, saw_threads);
   executor_.set_longest_run(std::nullopt);
   pass_on_warnings();
-  const bool saw_threads = executor_.take_saw_threads();
+
   if (failures == 0) check_search_without_failure(summary, saw_threads);
   return summary;
 }
 
 /// A search that has tested nothing must not look like a pass.
 void Session::check_search_without_failure(const Summary& summary, bool saw_threads) {
+  if (executor_.any_noticed(Notice::uncontrolled_threads)) {
+    throw Error(title() +
+                ": no failure was found, but a child process has started threads that stressmin "
+                "could not search; run the child's test by itself");
+  }
   if (options_.shape && !summary.generation)
     listener_.on_warning(warning::shape_is_unused(title()));
   if (interrupted() && !summary.tuning) {
@@ -156,6 +164,7 @@ Session::ReductionBudget Session::usual_budget() const {
 }
 
 Minimized Session::minimize(const Trace& trace, const ReductionBudget& budget) {
+  executor_.select_process(trace.program.process);
   MinimizeOptions minimize{options_.algorithm, options_.lookahead, seed(), budget.candidates,
                            budget.deadline};
   minimize.on_progress = [&](std::string_view pass, const RunSize& best) {
@@ -171,6 +180,7 @@ Minimized Session::minimize(const Trace& trace, const ReductionBudget& budget) {
 }
 
 std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
+  executor_.select_process(trace.program.process);
   const ScopedDeadline limited(executor_, deadline);
   trace.scenario = {.seed = trace.scenario.seed,
                     .nondeterminism = trace.scenario.nondeterminism,
@@ -195,6 +205,7 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
 }
 
 Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) {
+  executor_.select_process(trace.program.process);
   if (!is_rebuilt_since(trace)) {
     trace.program.needs_preload = executor_.program().needs_preload;
     if (if_unchanged == IfUnchanged::replay) replay(trace);

@@ -135,6 +135,8 @@ class NumberShrinker {
                      numbers_.arguments_with(values), original_.program.watch);
     program.directory = original_.program.directory;
     SessionListener silence;
+    program.has_private_files = original_.program.has_private_files;
+    program.process = original_.program.process;
     Session candidate(session_.options(), silence, std::move(program));
     candidate.begin(original_.program.test);
     Lowered result = Lowered::is_wrong;

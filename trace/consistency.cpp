@@ -19,7 +19,9 @@ bool is_consistent(const Run& run, const Event& event) {
   switch (event.kind) {
     case EventKind::spawn:
     case EventKind::join:
+    case EventKind::cancel:
     case EventKind::notify: return optional_index(event.value, run.threads);
+    case EventKind::kill: return optional_index(chosen_by(event), run.threads);
     case EventKind::call_begin:
     case EventKind::call_end: return event.call != kNone;
     case EventKind::label_begin: return event.value < run.labels.size();

@@ -41,7 +41,7 @@ enum class Fault : std::uint8_t {
   stack_too_large,
   no_room_for_thread,
   too_long_for_exhaustive_search,
-  robust_mutex,
+  mutex_shared_with_child,
   broken_invariant,
 };
 

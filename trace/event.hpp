@@ -31,6 +31,18 @@ enum EventFlag : std::uint8_t {
   kInternal = 32,  // it is part of how such a primitive works
 };
 
+/// The value of a `kill`.
+constexpr std::uint64_t kill_value(int signal, ThreadIndex receiver) {
+  return static_cast<std::uint64_t>(signal) << 32 | receiver;
+}
+
+/// Returns the thread that a notify or a kill has chosen, or kNone.
+constexpr ThreadIndex chosen_by(const Event& event) {
+  return event.kind == EventKind::notify || event.kind == EventKind::kill
+             ? static_cast<ThreadIndex>(event.value)
+             : kNone;
+}
+
 /// Returns whether the event can change what another thread sees at its address.
 constexpr bool modifies_object(const Event& event) {
   return has_object(event.kind) && !only_reads(event.kind) && (event.flags & kFailed) == 0;

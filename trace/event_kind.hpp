@@ -43,10 +43,26 @@ enum class EventKind : std::uint8_t {
   clock,
   free,
   destroy,
-  receive,  // address: the descriptor
+  receive,  // From here on, the value of a system call is its result, or minus its error.
   send,
   poll,
   exit,  // the end of the process, while other threads are alive
+  bind,
+  listen,
+  connect,
+  accept,
+  close,
+  control,  // any other change to a descriptor or a timer
+  file_lock,
+  look_up,    // of a path
+  change,     // of what a path stands for
+  mask,       // of signals
+  pause,      // any wait for a signal
+  kill,       // value: the signal above bit 32, and below it the thread that gets it, or kNone
+  signal,     // Its handler begins. value: the signal
+  cancel,     // value: the thread
+  cancelled,  // The thread meets a request to cancel it.
+  wait_child,
 };
 
 namespace event_traits {
@@ -61,7 +77,10 @@ enum Trait : std::uint16_t {
   kSynchronizes = 64,   // Threads use it in order to meet.
   kTakesLock = 128,     // It asks for a lock that the thread did not hold before.
   kOnCondition = 256,   // It waits on or notifies a condition.
+  kSystemCall = 512,    // Its object is the kernel's, and its value is a result.
 };
+
+inline constexpr unsigned kOnKernelObject = kHasObject | kSynchronizes | kSystemCall;
 
 struct Row {
   std::string_view name;
@@ -105,10 +124,26 @@ inline constexpr auto kTable = std::to_array<Row>({
     {"clock", 0},
     {"free", kHasObject},
     {"destroy", kHasObject},
-    {"receive", kSynchronizes},
-    {"send", kSynchronizes},
-    {"poll", kSynchronizes},
+    {"receive", kOnKernelObject},
+    {"send", kOnKernelObject},
+    {"poll", kOnKernelObject | kOnlyReads},
     {"exit", kSynchronizes},
+    {"bind", kOnKernelObject},
+    {"listen", kOnKernelObject},
+    {"connect", kOnKernelObject},
+    {"accept", kOnKernelObject},
+    {"close", kOnKernelObject},
+    {"control", kOnKernelObject},
+    {"file_lock", kOnKernelObject},
+    {"look_up", kOnKernelObject | kOnlyReads},
+    {"change", kOnKernelObject},
+    {"mask", kOnKernelObject},
+    {"pause", kOnKernelObject},
+    {"kill", kHasObject | kSynchronizes},
+    {"signal", kHasObject | kSynchronizes},
+    {"cancel", kHasObject | kSynchronizes},
+    {"cancelled", kHasObject | kSynchronizes},
+    {"wait_child", kOnKernelObject},
 });
 
 /// Tests for any of the `Wanted` traits, with one shift of a constant.
@@ -160,6 +195,10 @@ constexpr bool takes_lock(EventKind kind) {
 }
 constexpr bool acts_on_condition(EventKind kind) {
   return event_traits::has<event_traits::kOnCondition>(kind);
+}
+
+constexpr bool is_system_call(EventKind kind) {
+  return event_traits::has<event_traits::kSystemCall>(kind);
 }
 
 /// Returns whether the event belongs to the structure of the test, which is its threads and its

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 
 namespace stressmin {
 namespace {
@@ -95,6 +96,14 @@ const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t e
 
 std::string thread_name(ThreadIndex thread) {
   return thread == kMainThread ? "the main thread" : "thread " + std::to_string(thread);
+}
+
+std::string signal_name(int signal) {
+  constexpr int kCancellation = 32;  // glibc keeps this one and the next for itself.
+  if (signal >= kCancellation + 2) return "SIGRTMIN+" + std::to_string(signal - kCancellation - 2);
+  if (signal == kCancellation) return "SIGCANCEL";
+  const char* name = ::sigabbrev_np(signal);
+  return name == nullptr ? "signal " + std::to_string(signal) : std::string("SIG") + name;
 }
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

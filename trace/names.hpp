@@ -48,4 +48,7 @@ std::string without_instance(const std::string& object);
 /// Returns the last component of a path.
 std::string_view file_name(std::string_view path);
 
+/// Returns text such as "SIGUSR1" or "SIGRTMIN+2".
+std::string signal_name(int signal);
+
 }  // namespace stressmin

@@ -23,6 +23,8 @@ struct Program {
   std::string build_id;
   std::string test;  // empty for a program with its own main
   Watch watch;
+  bool has_private_files = false;
+  std::uint32_t process = 0;   // whose threads are scheduled: 0, or the number of a child
   bool needs_preload = false;  // it does not link the runtime; not stored
 };
 

@@ -20,8 +20,8 @@ namespace stressmin {
 namespace {
 
 /// The request has four parts of a channel, and so have the notes and the events. The choices and
-/// the feedback have one each.
-constexpr std::size_t kParts = 14;
+/// the feedback have one each, and a child's outcome shares one with what is to be watched.
+constexpr std::size_t kParts = 15;
 constexpr std::size_t kLargestPart = 256 * kMebibyte;
 
 /// Under a limit, all ledgers together leave three quarters of the address space to the test.
@@ -69,7 +69,14 @@ ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
   next = channel_->notes.settle_at(next, 4 * part);
   next = channel_->events.settle_at(next, 4 * part);
   next = channel_->choices.settle_at(next, part);
-  channel_->feedback.settle_at(next, part);
+  next = channel_->feedback.settle_at(next, part);
+  next = channel_->child_outcome.settle_at(next, part / 2);
+  channel_->watch.settle_at(next, part / 2);
+  const char* temporary = std::getenv("TMPDIR");
+  std::array<char, 1024>& directory = channel_->processes.temporary_directory;
+  std::filesystem::absolute(temporary == nullptr || *temporary == '\0' ? "/tmp" : temporary)
+      .native()
+      .copy(directory.data(), directory.size() - 1);
   write_watch(*channel_, watch);
 }
 

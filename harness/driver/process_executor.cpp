@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "harness/protocol/channel_writer.hpp"
 #include "os/error.hpp"
@@ -39,6 +40,10 @@ void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t 
   if (channel.reached) {
     result.reached = channel.next_run;
     result.steps_of_reached = channel.status.totals.events;
+    Outcome outcome = read_outcome(channel);
+    word_diagnosis(outcome);
+    if (outcome.ending == Ending::failed)
+      result.failure_of_reached = std::move(outcome.run.failure);
   }
   result.runs += channel.next_run - first;
   result.steps += channel.steps_done;
@@ -89,8 +94,70 @@ std::vector<std::string> ProcessExecutor::list_tests() {
 
 std::vector<std::string> ProcessExecutor::warnings() const {
   const ServerProcess& first = *servers_.front();
-  return describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, first.observed(),
-                               first.channel().has_tests);
+  std::vector<std::string> lines =
+      describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, first.observed(),
+                            first.channel().has_tests);
+  for (std::size_t number = 0; number < first.channel().status.unknown_calls.size(); ++number) {
+    if (std::ranges::any_of(servers_, [&](const auto& each) {
+          return each->channel().status.unknown_calls[number];
+        }))
+      lines.push_back(warning::unknown_system_call(static_cast<long>(number)));
+  }
+  if (program_.has_private_files &&
+      std::ranges::any_of(
+          servers_,
+          [](const auto& each) { return each->channel().processes.has_had_uncontrolled; }) &&
+      any_noticed(Notice::child_process))
+    lines.push_back(warning::child_sees_real_files());
+  return lines;
+}
+
+void ProcessExecutor::select_test(const std::string& name) {
+  program_.test = name;
+  for (const auto& each : servers_) each->channel().processes.threaded.reset();
+}
+
+std::set<std::uint32_t> ProcessExecutor::threaded_children() const {
+  std::set<std::uint32_t> numbers;
+  for (const auto& each : servers_) {
+    const kernel::ProcessTable& table = each->channel().processes;
+    if (!each->channel().status.has(Notice::lasting_state) || table.threaded.none()) continue;
+    for (std::uint32_t number = 0; number < table.threaded.size(); ++number) {
+      if (table.threaded[number]) numbers.insert(number);
+    }
+  }
+  return numbers;
+}
+
+std::vector<std::string> ProcessExecutor::leftovers() const {
+  std::set<std::string> paths;
+  for (const auto& each : servers_) {
+    for (const std::string& path : each->channel().processes.left_behind.all()) {
+      std::error_code ignored;
+      if (std::filesystem::exists(std::filesystem::symlink_status(path, ignored)))
+        paths.insert(path);
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+Outcome ProcessExecutor::run_without(const std::vector<std::string>& files, const Plan& plan) {
+  Request request = request_for(Request::Task::record, {.plan = plan});
+  request.has_private_files = true;
+  request.hidden_files = files;
+  server(0).submit(request);
+  while (any_busy()) attend();
+  ++runs_;
+  return collect(server(0));
+}
+
+Request ProcessExecutor::request_for(Request::Task task, Batch batch) const {
+  return {task,
+          program_.test,
+          task == Request::Task::batch && reuses_processes(),
+          std::move(batch),
+          program_.process,
+          program_.has_private_files};
 }
 
 ObservedCode ProcessExecutor::observed() const {
@@ -113,7 +180,7 @@ std::vector<Outcome> ProcessExecutor::run_all(std::span<const Plan> plans) {
   while (!plans.empty()) {
     const std::size_t count = std::min<std::size_t>(plans.size(), jobs_);
     for (std::size_t i = 0; i < count; ++i) {
-      server(i).submit({.test = program_.test, .batch = {.plan = plans[i]}});
+      server(i).submit(request_for(Request::Task::record, {.plan = plans[i]}));
     }
     while (any_busy()) attend();
     for (std::size_t i = 0; i < count; ++i) outcomes.push_back(collect(server(i)));
@@ -130,8 +197,8 @@ BatchResult ProcessExecutor::run_batch(const Batch& batch) {
     return batch.first + batch.count * share / shares;
   };
   for (std::uint64_t share = 0; share < shares; ++share) {
-    server(share).submit({Request::Task::batch, program_.test, reuses_processes(),
-                          batch.part(start_of(share), start_of(share + 1))});
+    server(share).submit(
+        request_for(Request::Task::batch, batch.part(start_of(share), start_of(share + 1))));
   }
   while (any_busy()) {
     attend();

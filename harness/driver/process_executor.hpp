@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,14 @@ class ProcessExecutor final : public Executor {
   /// Returns the names of the program's STRESS_TESTs. For a program with its own main, one empty
   /// name.
   std::vector<std::string> list_tests();
-  void select_test(const std::string& name) { program_.test = name; }
+  void select_test(const std::string& name);
+
+  /// Says which of the test's processes the plans are for.
+  void select_process(std::uint32_t number) { program_.process = number; }
+
+  /// Returns the numbers of the children that have started threads in any run so far.
+  [[nodiscard]] std::set<std::uint32_t> threaded_children() const;
+  [[nodiscard]] bool any_noticed(Notice notice) const;
 
   /// Returns what the runs so far did that stressmin does not control, one line each.
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -49,13 +57,15 @@ class ProcessExecutor final : public Executor {
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
   [[nodiscard]] bool reuses_processes() const override;
   bool isolate_runs() override;
+  [[nodiscard]] std::vector<std::string> leftovers() const override;
+  Outcome run_without(const std::vector<std::string>& files, const Plan& plan) override;
   [[nodiscard]] bool interrupted() const override;
   [[nodiscard]] std::uint64_t runs() const override { return runs_; }
 
  private:
   ServerProcess& server(std::size_t index);
   [[nodiscard]] bool any_busy() const;
-  [[nodiscard]] bool any_noticed(Notice notice) const;
+  [[nodiscard]] Request request_for(Request::Task task, Batch batch) const;
   void attend();
   Outcome collect(ServerProcess& from);
   Run collect_stopped(const SharedChannel& channel);

@@ -17,6 +17,7 @@
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
 #include "os/exec.hpp"
+#include "os/files.hpp"
 
 namespace stressmin {
 namespace {
@@ -101,6 +102,16 @@ void ServerProcess::stop() const {
   ::kill(-pid_, SIGKILL);
   while (::waitpid(-pid_, nullptr, 0) > 0 || errno == EINTR) {
   }
+  // The server has had no chance to clean up.
+  const kernel::ProcessTable& table = channel().processes;
+  for (const kernel::Process& process :
+       std::span(table.processes)
+           .first(std::min<std::size_t>(table.used, table.processes.size()))) {
+    if (process.state == kernel::Process::State::uncontrolled &&
+        ::waitpid(process.id, nullptr, WNOHANG) == 0)
+      ::kill(process.id, SIGKILL);
+  }
+  if (table.private_root[0] != '\0') remove_tree(table.private_root.data());
 }
 
 void ServerProcess::submit(const Request& request) {

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "analysis/pipeline.hpp"
+#include "harness/worker/children.hpp"
 #include "harness/worker/run_program.hpp"
 #include "interpose/real.hpp"
 
@@ -86,9 +87,11 @@ void run_for_debugger(SharedChannel& channel) {
   AnalysisPipeline pipeline(sink, nullptr);
 
   Debugging::stop();
-  const Ending ending = run_program({&request, &channel.history, &sink}, plan, sink,
-                                    {&debugging, pipeline.begin_run(plan)})
-                            .ending;
+  begin_processes(channel, request);
+  const Ending ending =
+      end_processes(channel, run_program({&request, &channel.history, &sink}, plan, sink,
+                                         {&debugging, pipeline.begin_run(plan)}))
+          .ending;
   ::fflush_unlocked(stdout);
   ::_exit(ending == Ending::failed ? 1 : 2);
 }

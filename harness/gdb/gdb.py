@@ -224,6 +224,8 @@ def begin(listing: str, critical: list[int]) -> None:
         gdb.execute(f"set {setting}")
     # Rewritten code traps with SIGILL. Any other ends the run, and gdb stops there.
     gdb.execute("handle SIGILL nostop noprint pass", to_string=True)
+    # System calls trap with SIGSYS, and the runtime decides what a broken pipe leads to.
+    gdb.execute("handle SIGSYS SIGPIPE nostop noprint pass", to_string=True)
     replay = Replay(listing, critical)
     Stressmin("stressmin", gdb.COMMAND_RUNNING, gdb.COMPLETE_NONE, True)
     for name, kind in [("threads", Threads), ("bt", Backtrace), ("event", RunToEvent), ("switch", RunToSwitch)]:

@@ -29,10 +29,16 @@ std::string hand_over(std::string_view text) {
 
 void become_gdb(const Trace& trace, const std::string& events, const std::string& failure,
                 const std::vector<std::string>& gdb_arguments) {
+  if (trace.program.process != 0)
+    throw Error(
+        "--gdb cannot follow a child process; record the test in a way that does not fork, if its "
+        "runner has one");
   const ChannelMapping shared(trace.program.watch, 1);
   Plan plan{trace.scenario, exact_schedule(trace.run), trace.limits};
   plan.windows = windows_of(trace.run);
-  write_request(shared.channel(), {.test = trace.program.test, .batch = {.plan = plan}});
+  write_request(shared.channel(), {.test = trace.program.test,
+                                   .batch = {.plan = plan},
+                                   .has_private_files = trace.program.has_private_files});
   const std::vector<std::uint32_t> critical = critical_events(trace);
 
   const std::vector<std::string> variables = variables_for(trace.program, shared.descriptor(), -1);

@@ -88,8 +88,8 @@ void serialize(auto& archive, Schedule& v) {
 
 void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks,
-          v.analysis_level, v.coverage_options, v.skips_linearizability_check, v.windows.addresses,
-          v.windows.since);
+          v.analysis_level, v.coverage_options, v.skips_linearizability_check, v.environment_seed,
+          v.windows.addresses, v.windows.since);
   serialize_in_bulk(archive, v.windows.spans);
 }
 
@@ -101,7 +101,10 @@ void serialize(auto& archive, Batch& v) {
   serialize_in_bulk(archive, v.decisions);
 }
 
-void serialize(auto& archive, Request& v) { archive(v.task, v.test, v.reuses_process, v.batch); }
+void serialize(auto& archive, Request& v) {
+  archive(v.task, v.test, v.reuses_process, v.batch, v.process, v.has_private_files,
+          v.hidden_files);
+}
 
 void serialize(auto& archive, ObservedCode::Rewritten& v) {
   archive(v.name, v.instructions, v.trapped, v.left_alone, v.unlisted_bytes);
@@ -175,15 +178,22 @@ void write_outcome(SharedChannel& channel, const Outcome& outcome) {
   write(channel.message, outcome);
 }
 Outcome read_outcome(const SharedChannel& channel) { return read<Outcome>(channel.message); }
-void write_watch(SharedChannel& channel, const Watch& watch) { write(channel.notes, watch); }
-Watch read_watch(const SharedChannel& channel) { return read<Watch>(channel.notes); }
+void write_child_outcome(SharedChannel& channel, const Outcome& outcome) {
+  write(channel.child_outcome, outcome);
+}
+Outcome read_child_outcome(const SharedChannel& channel) {
+  return read<Outcome>(channel.child_outcome);
+}
+
+void write_watch(SharedChannel& channel, const Watch& watch) { write(channel.watch, watch); }
+Watch read_watch(const SharedChannel& channel) { return read<Watch>(channel.watch); }
 void write_handshake(SharedChannel& channel, const Handshake& handshake) {
   write(channel.message, handshake);
 }
 Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 5;  // of the messages
+  constexpr std::uint64_t kRevision = 6;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 

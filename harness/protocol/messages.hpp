@@ -14,7 +14,10 @@ struct Request {
   Task task = Task::record;
   std::string test;
   bool reuses_process = false;
-  Batch batch;  // for the first two tasks, its plan is run as it stands
+  Batch batch;                // for the first two tasks, its plan is run as it stands
+  std::uint32_t process = 0;  // as in Program
+  bool has_private_files = false;
+  std::vector<std::string> hidden_files;
 };
 
 void write_request(SharedChannel& channel, const Request& request);
@@ -36,6 +39,9 @@ Handshake read_handshake(const SharedChannel& channel);
 /// Of the outcome's run, only the failure and the interruptions are written.
 void write_outcome(SharedChannel& channel, const Outcome& outcome);
 Outcome read_outcome(const SharedChannel& channel);
+
+void write_child_outcome(SharedChannel& channel, const Outcome& outcome);
+Outcome read_child_outcome(const SharedChannel& channel);
 
 std::uint64_t protocol_version();
 

@@ -11,6 +11,7 @@
 
 #include "generate/check/linearizability.hpp"
 #include "harness/protocol/shared_log.hpp"
+#include "kernel/processes/table.hpp"
 #include "monitor/worker_status.hpp"
 #include "schedule/feedback.hpp"
 
@@ -49,9 +50,14 @@ struct SharedChannel {
   Event last_step;
   std::size_t steps;  // one more than the events, while `last_step` is not among them
 
+  kernel::ProcessTable processes;
+  bool has_child_outcome;
+  ByteLog child_outcome;  // that the first process is to take into account
+  ByteLog watch;
+
   ByteLog message;  // the request, and then the outcome of a recorded run
-  /// Depending on the request, this holds what is to be watched, all of a recording but its events,
-  /// or the stacks that a batch has learned.
+  /// Depending on the request, this holds all of a recording but its events, or the stacks that a
+  /// batch has learned.
   ByteLog notes;
   Log<Event> events;
   Log<Choice> choices;

@@ -12,4 +12,7 @@ void* start_program(void* unused);
 Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
                     const Listeners& listeners);
 
+/// Goes on with the run in the child of a fork, which has this number.
+void go_on_in_child(std::uint32_t number);
+
 }  // namespace stressmin

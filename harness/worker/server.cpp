@@ -11,23 +11,31 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "binary/declared.hpp"
 #include "binary/watching.hpp"
 #include "harness/gdb/debugging.hpp"
+#include "harness/worker/children.hpp"
 #include "harness/worker/run_program.hpp"
 #include "harness/worker/worker.hpp"
 #include "interpose/process/endings.hpp"
 #include "interpose/pthread/threads.hpp"
 #include "interpose/real.hpp"
+#include "kernel/files/paths.hpp"
+#include "kernel/processes/children.hpp"
+#include "kernel/processes/turns.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/thread_exit.hpp"
 #include "os/error.hpp"
+#include "trace/names.hpp"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] const char stressmin_supplies_main;
 
@@ -53,6 +61,11 @@ struct Startup {
 
 constinit Startup startup{};
 
+/// The channel of the run that has started this program, if one has.
+constinit SharedChannel* joined_channel = nullptr;
+
+constinit bool is_preloaded = false;
+
 /// What the driver puts in kControlVariable.
 struct Control {
   int channel = -1;
@@ -71,6 +84,11 @@ int main_then_exit(int argc, char** argv, char** environment) {
   ::_exit(2);
 }
 
+void drop_first_preload() {
+  const char* users = std::strchr(std::getenv("LD_PRELOAD"), ':');
+  users == nullptr ? ::unsetenv("LD_PRELOAD") : ::setenv("LD_PRELOAD", users + 1, 1);
+}
+
 Control take_control(const char* text) {
   Control control;
   char* rest = nullptr;
@@ -78,13 +96,10 @@ Control take_control(const char* text) {
        {&control.channel, &control.socket, &control.added_bind_now, &control.added_preload}) {
     *field = static_cast<int>(std::strtol(rest == nullptr ? text : rest, &rest, 10));
   }
-  // Programs that the test starts are not controlled.
+  // The test is to see the environment that it would have without stressmin.
   ::unsetenv(kControlVariable);
   if (control.added_bind_now != 0) ::unsetenv("LD_BIND_NOW");
-  if (control.added_preload != 0) {
-    const char* users = std::strchr(std::getenv("LD_PRELOAD"), ':');
-    users == nullptr ? ::unsetenv("LD_PRELOAD") : ::setenv("LD_PRELOAD", users + 1, 1);
-  }
+  if (control.added_preload != 0) drop_first_preload();
   return control;
 }
 
@@ -96,7 +111,9 @@ SharedChannel& map_channel(int descriptor) {
     die("cannot map the memory shared with the driver");
   }
   ::close(descriptor);
-  return *static_cast<SharedChannel*>(wanted);
+  auto& channel = *static_cast<SharedChannel*>(wanted);
+  kernel::process_table = &channel.processes;
+  return channel;
 }
 
 /// setenv changes the list of variables in place, and the process's first stack, where that list
@@ -116,8 +133,7 @@ void warm_up() {
   static_cast<void>(std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size()));
   std::array<void*, 1> frames{};
   ::backtrace(frames.data(), frames.size());  // loads the unwinder that pthread_exit uses
-  static_cast<void>(REAL(exit));
-  static_cast<void>(REAL(__libc_start_main));
+  find_all_definitions();
 }
 
 bool has_own_allocator(const LoadedModules& modules) {
@@ -170,17 +186,22 @@ int in_worker(SharedChannel& channel, ThreadContextPool& contexts, int socket, b
     cpu::system_call(SYS_prctl, {PR_SET_PDEATHSIG, SIGKILL});
     if (cpu::system_call(SYS_getppid) != server) ::_exit(2);
     cpu::system_call(SYS_close, {socket});
+    cpu::system_call(SYS_close, {kPublishedChannel});
     if (is_muted) {
       cpu::system_call(SYS_dup2, {STDIN_FILENO, STDOUT_FILENO});  // which is /dev/null
       cpu::system_call(SYS_dup2, {STDIN_FILENO, STDERR_FILENO});
     }
     contexts.adopt_process();
+    kernel::trap_system_calls();
     job();
   }
   channel.worker = worker;
   int status = 0;
-  while (::waitpid(worker, &status, 0) < 0 && errno == EINTR) {
-  }
+  // The processes that a run leaves behind become the server's.
+  for (pid_t ended = 0; ended != worker && (ended >= 0 || errno == EINTR);)
+    ended = ::waitpid(-1, &status, 0);
+  kernel::end_other_processes();
+  kernel::end_files(true);
   channel.worker = 0;
   return status;
 }
@@ -218,33 +239,84 @@ Handshake rewrite_watched_code(const SharedChannel& channel) {
   }
 }
 
-[[noreturn]] void serve(const Control& control) {
-  SharedChannel& channel = map_channel(control.channel);
-  channel.runtime_version = protocol_version();
-  channel.has_tests = &stressmin_supplies_main != nullptr;
-  // The loader's own exit handler would take longer than a small test. All that it adds to the
-  // others are functions marked `destructor`.
-  if (channel.has_tests) startup.loader_fini = nullptr;
+bool is_same_file(const std::string& path, const std::string& other) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(path, other, ignored);
+}
+
+/// A program that starts itself again needs the runtime again, if it has had that preloaded.
+std::vector<std::string> variables_for_exec(const std::string& path) {
+  const kernel::Unobserved unobserved;
+  if (!is_preloaded || !is_same_file(path, "/proc/self/exe")) return {};
+  const char* users = std::getenv("LD_PRELOAD");
+  return {"LD_PRELOAD=" + engine->modules().runtime().path +
+          (users == nullptr ? "" : ':' + std::string(users))};
+}
+
+ThreadContextPool& start_engine(SharedChannel& channel) {
   move_environment_to_heap();
   warm_up();
   ThreadContextPool& contexts = process_contexts();
   if (!contexts.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
   engine = new Engine(channel.status, contexts);
   if (has_own_allocator(engine->modules())) channel.status.raise(Notice::foreign_allocator);
+  if (!cpu::can_trap()) channel.status.raise(Notice::no_trap);
   catch_endings();
+  kernel::child_hooks = {go_on_in_child, variables_for_exec};
+  return contexts;
+}
+
+/// Runs this program as a part of the run that has started it.
+[[noreturn]] void join(SharedChannel& channel, std::uint32_t number) {
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  is_preloaded = preloaded != nullptr &&
+                 file_name(std::string_view(preloaded).substr(0, std::strcspn(preloaded, ":")))
+                     .starts_with("libstressmin.so");
+  if (is_preloaded) drop_first_preload();
+  start_engine(channel).adopt_process();
+  if (is_same_file("/proc/self/exe",
+                   "/proc/" + std::to_string(channel.processes.processes[0].parent) + "/exe"))
+    rewrite_watched_code(channel);
+  if (number == channel.processes.searched) {
+    // What the process did before it became this program is no part of the recording.
+    channel.notes.clear();
+    channel.events.clear();
+    channel.choices.clear();
+  }
+  kernel::trap_system_calls();
+  Request request = read_request(channel);
+  work(channel, request, true);
+}
+
+[[noreturn]] void serve(const Control& control) {
+  ::dup3(control.channel, kPublishedChannel, O_CLOEXEC);
+  SharedChannel& channel = map_channel(control.channel);
+  channel.runtime_version = protocol_version();
+  channel.has_tests = &stressmin_supplies_main != nullptr;
+  // The loader's own exit handler would take longer than a small test. All that it adds to the
+  // others are functions marked `destructor`.
+  if (channel.has_tests) startup.loader_fini = nullptr;
+  is_preloaded = control.added_preload != 0;
+  ThreadContextPool& contexts = start_engine(channel);
   const Handshake handshake = rewrite_watched_code(channel);
 
   if (control.socket < 0) {
     contexts.adopt_process();
+    kernel::trap_system_calls();
     run_for_debugger(channel);
   }
   ::prctl(PR_SET_PDEATHSIG, kWatchdogSignal);  // to take along all that the test has started
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  if (struct stat output{}; ::fstat(STDERR_FILENO, &output) == 0)
+    channel.processes.output_pipe = output.st_ino;
   write_handshake(channel, handshake);
   SerialOracle oracle;
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
     Request request = read_request(channel);
-    channel.message.release(channel.message.size);
+    // A program that the run starts reads the request again.
+    if (request.process == 0 && !channel.status.has(Notice::exec))
+      channel.message.release(channel.message.size);
     do {
       run_worker(channel, request, contexts, control.socket, oracle);
     } while (has_runs_left(channel, request));
@@ -254,12 +326,22 @@ Handshake rewrite_watched_code(const SharedChannel& channel) {
 
 /// Runs before the constructors of the libraries that were built with stressmin.
 [[gnu::constructor]] void prepare_for_exit() {
-  if (std::getenv(kControlVariable) != nullptr) catch_exit();
+  if (std::getenv(kControlVariable) != nullptr) return catch_exit();
+  // A program of STRESS_TESTs starts a driver of its own.
+  const int descriptor = &stressmin_supplies_main == nullptr ? find_channel_of_ancestor() : -1;
+  if (descriptor < 0) return;
+  SharedChannel& channel = map_channel(descriptor);
+  if (channel.runtime_version != protocol_version()) return;
+  if (!cpu::can_trap() || channel.processes.used == 0) return report_threads_to(channel.status);
+  joined_channel = &channel;
+  note_joining_a_run();
+  catch_exit();
 }
 
 }  // namespace
 
 void* start_program(void* /*argument*/) {
+  if (joined_channel != nullptr) kernel::take_over_inherited_state(*this_thread);
   draw_lock_policy(*this_thread);
   start_early_threads(*this_thread);
   REAL(__libc_start_main)
@@ -271,11 +353,14 @@ void* start_program(void* /*argument*/) {
 int __libc_start_main(Main main, int argc, char** argv, Hook init, Hook fini, Hook loader_fini,
                       void* stack_end) {
   const char* control = std::getenv(kControlVariable);
-  if (control == nullptr) {
+  if (control == nullptr && joined_channel == nullptr) {
     return REAL(__libc_start_main)(main, argc, argv, init, fini, loader_fini, stack_end);
   }
   startup = {main, argc, argv, init, fini, loader_fini, stack_end};
-  serve(take_control(control));
+  if (control != nullptr) serve(take_control(control));
+  const std::optional<std::uint32_t> number = kernel::join_run();
+  if (!number) ::_exit(2);  // The run is over.
+  join(*joined_channel, *number);
 }
 
 }  // namespace stressmin

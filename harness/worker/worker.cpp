@@ -10,8 +10,10 @@
 #include "binary/watching.hpp"
 #include "harness/api/registry.hpp"
 #include "harness/protocol/channel_writer.hpp"
+#include "harness/worker/children.hpp"
 #include "harness/worker/run_program.hpp"
 #include "harness/worker/snapshot.hpp"
+#include "kernel/processes/turns.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 
@@ -39,7 +41,9 @@ void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome
 
 Outcome run_serially(SharedChannel& channel, const Request& request, const Plan& plan) {
   ChannelFeedbackSink sink(channel);
-  return run_program({&request, &channel.serial_history, nullptr}, plan, sink, {});
+  begin_processes(channel, request);
+  return end_processes(channel,
+                       run_program({&request, &channel.serial_history, nullptr}, plan, sink, {}));
 }
 
 /// Puts the memory back for another run, for as long as that can be done.
@@ -73,7 +77,7 @@ class SnapshotRestorer {
 
 }  // namespace
 
-void work(SharedChannel& channel, Request& request) {
+void work(SharedChannel& channel, Request& request, bool joins_a_run) {
   Batch& batch = request.batch;
   const bool is_batch = request.task == Request::Task::batch;
   ChannelWriter writer(channel);
@@ -90,12 +94,16 @@ void work(SharedChannel& channel, Request& request) {
     if (is_batch) batch.select(channel.next_run);
 
     channel.in_run = true;
+    if (!joins_a_run) begin_processes(channel, request);
     const Listeners listeners{observer, pipeline.begin_run(batch.plan),
                               batch.goal == Batch::Goal::problem, &writer};
     Outcome outcome = run_program({&request, &channel.history, &sink}, batch.plan, sink, listeners);
     is_intact = ended_cleanly(outcome);
-    if (is_intact) pipeline.end_run();
-    if (is_batch) send_run_facts(sink, batch.plan, outcome);
+    if (kernel::own_number() == request.process) {
+      if (is_intact) pipeline.end_run();
+      if (is_batch) send_run_facts(sink, batch.plan, outcome);
+    }
+    outcome = end_processes(channel, std::move(outcome));
     restorer.note(outcome);
     if (channel.runs_done == 0 && has_opened_unwatched_library())
       channel.status.raise(Notice::other_library);
@@ -151,7 +159,9 @@ Outcome check_run(SharedChannel& channel, const Request& request, SerialOracle& 
 
 void account_for_run(SharedChannel& channel, const Request& request, const Outcome& outcome) {
   channel.was_stopped = outcome.ending == Ending::stopped;
-  if (request.task != Request::Task::batch || channel.was_stopped) write_outcome(channel, outcome);
+  if (request.task != Request::Task::batch || channel.was_stopped ||
+      reaches(request.batch.goal, outcome))
+    write_outcome(channel, outcome);
   channel.in_run = false;
   if (channel.was_stopped) return;
   ++channel.runs_done;

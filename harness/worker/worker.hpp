@@ -6,8 +6,8 @@
 namespace stressmin {
 
 /// Runs the request's runs from `channel.next_run` on, for as long as this process is fit to, and
-/// then ends the process.
-[[noreturn]] void work(SharedChannel& channel, Request& request);
+/// then ends the process. A program that a run has started only does its part of that one run.
+[[noreturn]] void work(SharedChannel& channel, Request& request, bool joins_a_run = false);
 
 /// Makes one serial run of a generated test for the server, and ends the process.
 [[noreturn]] void work_for_check(SharedChannel& channel, const Request& request, const Plan& plan);

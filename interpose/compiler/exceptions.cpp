@@ -31,8 +31,7 @@ STRESSMIN_EXPORT void release_exception(void* pointer) noexcept
 void release_exception(void* pointer) noexcept {
   count_down();
   reinterpret_cast<decltype(&release_exception)>(
-      next_definition<hash_text(STRESSMIN_EXCEPTION_PTR_RELEASE)>(STRESSMIN_EXCEPTION_PTR_RELEASE))(
-      pointer);
+      next_definition<STRESSMIN_EXCEPTION_PTR_RELEASE>())(pointer);
 }
 
 }  // namespace stressmin

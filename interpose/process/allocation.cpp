@@ -164,15 +164,10 @@ STRESSMIN_EXPORT void* mmap(void* wanted, std::size_t size, int protection, int 
                             int descriptor, off_t offset) noexcept {
   // An allocator may call this while dlsym is calling the allocator.
   const long result =
-      cpu::system_call(SYS_mmap, {reinterpret_cast<long>(wanted), static_cast<long>(size),
-                                  protection, flags, descriptor, offset});
-  if (result < 0)
-    return reinterpret_cast<void*>(
-        static_cast<std::intptr_t>(with_errno(static_cast<int>(-result))));
-  if (this_thread != nullptr && (flags & MAP_ANONYMOUS) != 0) {
-    engine->state().memory_hasher.note_mapping(static_cast<std::uintptr_t>(result), size);
-  }
-  return reinterpret_cast<void*>(result);
+      this_thread == nullptr
+          ? kernel::native(SYS_mmap, wanted, size, protection, flags, descriptor, offset)
+          : model(SYS_mmap, false, wanted, size, protection, flags, descriptor, offset);
+  return reinterpret_cast<void*>(with_errno_of(result));
 }
 
 STRESSMIN_EXPORT __attribute__((alias("mmap"))) void* mmap64(void* wanted, std::size_t size,
@@ -180,13 +175,10 @@ STRESSMIN_EXPORT __attribute__((alias("mmap"))) void* mmap64(void* wanted, std::
                                                              int descriptor,
                                                              off64_t offset) noexcept;
 
-// The kernel hands the addresses out again, to a thread that need not have met this one.
 STRESSMIN_EXPORT int munmap(void* address, std::size_t size) noexcept {
-  if (this_thread != nullptr) {
-    engine->analysis().note_fresh_memory(address, size);
-    engine->state().memory_hasher.note_unmapping(reinterpret_cast<std::uintptr_t>(address), size);
-  }
-  return REAL(munmap)(address, size);
+  return static_cast<int>(with_errno_of(this_thread == nullptr
+                                            ? kernel::native(SYS_munmap, address, size)
+                                            : model(SYS_munmap, false, address, size)));
 }
 
 STRESSMIN_EXPORT std::size_t malloc_usable_size(void* block) noexcept { return size_of(block); }

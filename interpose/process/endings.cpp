@@ -5,6 +5,8 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include <stdio_ext.h>
+#include <sys/wait.h>
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -14,10 +16,17 @@
 
 #include "interpose/process/traps.hpp"
 #include "interpose/real.hpp"
+#include "kernel/files/overlay.hpp"
+#include "kernel/processes/ending.hpp"
+#include "kernel/processes/turns.hpp"
+#include "kernel/signals/delivery.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/run_local.hpp"
 #include "monitor/thread_exit.hpp"
+#include "os/system_call_name.hpp"
 #include "trace/names.hpp"
+
+extern "C" FILE* _IO_list_all;
 
 namespace stressmin {
 namespace {
@@ -33,34 +42,46 @@ struct ExitCall {
 constinit RunLocal<ExitCall> exit_call;
 
 [[noreturn]] void end_with_status(int status) {
-  status &= 0xff;
-  const CallStackIndex call_stack = exit_call->call_stack;
-  engine->step_to_exit(*this_thread);
-  if (status == 0) engine->pass();
-  const std::string text = "status " + std::to_string(status);
-  engine->fail({.kind = FailureKind::exit,
-                .variety = text,
-                .message = "exited with " + text,
-                .call_stack = call_stack});
+  kernel::end_with_status(*this_thread, status, exit_call->call_stack);
 }
 
 /// This is registered before anything of the test's, so it runs last.
 void after_exit_handlers(int status, void* /*argument*/) {
   if (this_thread == nullptr) return;
-  static_cast<void>(std::fflush(nullptr));
+  // Like `exit`, this takes no lock, for a thread may have that while it waits for input.
+  for (FILE* stream = _IO_list_all; stream != nullptr; stream = stream->_chain) {
+    if (::__fpending(stream) > 0) ::fflush_unlocked(stream);
+  }
   end_with_status(status);
 }
 
 [[noreturn]] void exit_from(Thread& self, int status, CallStackIndex call_stack) {
   exit_call->call_stack = call_stack;
   destroy_thread_locals(self);
+  engine->analysis().note_implied(self, EventKind::acquire, &exit_call);
   REAL(exit)(status);
   __builtin_unreachable();
 }
 
+/// Calls a function that prints a message and aborts, only for the sake of the message.
+void in_copy_of_process(const auto& print_and_abort) {
+  const kernel::Unobserved unobserved;
+  const pid_t copy = ::_Fork();
+  if (copy != 0) {
+    ::waitpid(copy, nullptr, 0);
+    return;
+  }
+  static_cast<void>(std::signal(SIGABRT, [](int /*signal*/) { ::_exit(0); }));
+  print_and_abort();
+}
+
+constinit std::terminate_handler library_terminate = nullptr;
+
 [[noreturn]] void on_terminate() {
   if (this_thread == nullptr) std::abort();
   this_thread = nullptr;
+  // The parent of a death test may look for the library's own words.
+  if (kernel::is_child()) in_copy_of_process(library_terminate);
   const std::type_info* type = abi::__cxa_current_exception_type();
   if (type == nullptr) {
     engine->fail({.kind = FailureKind::crash,
@@ -85,14 +106,22 @@ void after_exit_handlers(int status, void* /*argument*/) {
 
 [[noreturn]] void on_watchdog() {
   const Limits& limits = engine->plan().limits;
+  const long call = std::exchange(engine->status().blocking_call, -1);
   const std::string message =
-      "no hook was reached for " + std::to_string(limits.watchdog.count()) + " ms";
+      (call < 0 ? "no hook was reached"
+                : "the system call " + system_call_name(call) + " blocked") +
+      " for " + std::to_string(limits.watchdog.count()) + " ms";
   if (limits.watchdog_fails_test) engine->fail({.kind = FailureKind::timeout, .message = message});
-  const char* advice =
-      std::ranges::any_of(engine->modules().all(), &Module::foreign)
-          ? "a spin loop, a long computation or a call that blocks; make a flag atomic, watch a "
-            "binary with --watch-memory or --watch-library"
-          : "a loop on a plain variable or a call that blocks; make the flag atomic";
+  if (call >= 0) {
+    engine->give_up(Ending::watchdog,
+                    "the watchdog ended a run: " + message +
+                        ", waiting for something that stressmin does not control; raise --watchdog "
+                        "if it takes that long, or use --fail-on timeout");
+  }
+  const char* advice = std::ranges::any_of(engine->modules().all(), &Module::foreign)
+                           ? "a spin loop or a long computation; make a flag atomic, watch a "
+                             "binary with --watch-memory or --watch-library"
+                           : "a loop on a plain variable; make the flag atomic";
   engine->give_up(Ending::watchdog, "the watchdog ended a run: " + message + ", as in " + advice +
                                         ", raise --watchdog, or use --fail-on timeout");
 }
@@ -105,9 +134,7 @@ Failure describe_crash(int signal, const siginfo_t& info) {
       ThreadContextPool::context_with_stack_at(address) == thread.context) {
     return {.kind = FailureKind::crash, .diagnosis = {Fault::stack_overflow}};
   }
-  Failure failure{.kind = FailureKind::crash,
-                  .variety = std::string("SIG") + ::sigabbrev_np(signal)};
-  failure.message = failure.variety + " (" + ::sigdescr_np(signal) + ")";
+  Failure failure = kernel::failure_by_signal(signal);
   if (is_fault && address < kPageSize && info.si_code != SI_KERNEL) {
     failure.message += " through a null pointer";
   }
@@ -115,7 +142,11 @@ Failure describe_crash(int signal, const siginfo_t& info) {
 }
 
 void on_signal(int signal, siginfo_t* info, void* context) {
-  if (cpu::recover_from_peek(context)) return;
+  if (signal == SIGSYS ? cpu::redirect_trap(*info, context) : cpu::recover_from_peek(context))
+    return;
+  // The model raises this one for the thread, if the write has been one of its own.
+  if (signal == SIGPIPE && cpu::can_trap()) return;
+  if (signal == kWatchdogSignal && kernel::pass_on_to_running_process(signal)) return;
   if (engine == nullptr || !engine->is_running()) {
     if (signal == kWatchdogSignal && ::getpid() == ::getpgrp()) end_process_group();
     if (signal == kWatchdogSignal) return;
@@ -123,8 +154,13 @@ void on_signal(int signal, siginfo_t* info, void* context) {
     static_cast<void>(std::raise(signal));
     return;
   }
+  const bool is_fault = signal != kWatchdogSignal && info->si_code > 0;
+  if (is_fault && this_thread != nullptr &&
+      kernel::deliver_fault(*this_thread, signal, info, context))
+    return;
   this_thread = nullptr;
   engine->keep_first_failure();
+  if (signal != kWatchdogSignal) kernel::note_fatal_signal(signal);
   leave_trampoline(context);
   if (signal == kWatchdogSignal && engine->status().must_stop) engine->stop();
   if (signal == kWatchdogSignal) on_watchdog();
@@ -144,7 +180,7 @@ void catch_endings() {
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;  // the handler never returns
   for (const int signal : kCaughtSignals) ::sigaction(signal, &action, nullptr);
-  std::set_terminate(on_terminate);
+  library_terminate = std::set_terminate(on_terminate);
 }
 
 void catch_exit() { ::on_exit(after_exit_handlers, nullptr); }
@@ -154,6 +190,8 @@ void release_endings() {
 }
 
 void end_process_group() {
+  kernel::end_other_processes();
+  kernel::discard_private_files();
   if (::getpid() == ::getpgrp()) ::kill(0, SIGKILL);
   ::_exit(2);
 }
@@ -183,12 +221,21 @@ STRESSMIN_EXPORT void _exit(int status) {
   end_with_status(status);
 }
 
+/// A handler may rely on what its thread had done when it was registered.
+STRESSMIN_EXPORT int __cxa_atexit(void (*handler)(void*), void* argument, void* module) noexcept {
+  if (this_thread != nullptr)
+    engine->analysis().note_implied(*this_thread, EventKind::release, &exit_call);
+  return REAL(__cxa_atexit)(handler, argument, module);
+}
+
 STRESSMIN_EXPORT void _Exit(int status) noexcept { _exit(status); }
 
 STRESSMIN_EXPORT __attribute__((noreturn)) void __assert_fail(const char* condition,
                                                               const char* file, unsigned line,
                                                               const char* function) noexcept {
   if (this_thread == nullptr) REAL(__assert_fail)(condition, file, line, function);
+  if (kernel::is_child())
+    in_copy_of_process([&] { REAL(__assert_fail)(condition, file, line, function); });
   engine->fail({.kind = FailureKind::assertion,
                 .message = condition,
                 .location = std::string(file_name(file)) + ':' + std::to_string(line)});

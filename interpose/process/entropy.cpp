@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "interpose/primitives.hpp"
 #include "interpose/real.hpp"
+#include "kernel/threads.hpp"
 #include "monitor/calls.hpp"
 
 namespace stressmin {
@@ -23,25 +23,20 @@ Number recorded(Number fresh) {
 
 }  // namespace
 
-void fill_with_entropy(Thread& self, std::span<std::byte> bytes) {
-  Random random(draw_entropy(self));
-  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.bits());
-}
-
 STRESSMIN_EXPORT int rand() noexcept { return recorded(REAL(rand)()); }
 STRESSMIN_EXPORT long random() noexcept { return recorded(REAL(random)()); }
 STRESSMIN_EXPORT long lrand48() noexcept { return recorded(REAL(lrand48)()); }
 
 STRESSMIN_EXPORT ssize_t getrandom(void* buffer, std::size_t size, unsigned flags) {
   if (this_thread == nullptr) return REAL(getrandom)(buffer, size, flags);
-  fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
+  kernel::fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
   return static_cast<ssize_t>(size);
 }
 
 STRESSMIN_EXPORT int getentropy(void* buffer, std::size_t size) {
   constexpr std::size_t kLargestRequest = 256;
   if (this_thread == nullptr || size > kLargestRequest) return REAL(getentropy)(buffer, size);
-  fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
+  kernel::fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
   return 0;
 }
 
@@ -57,7 +52,7 @@ STRESSMIN_EXPORT std::uint32_t arc4random_uniform(std::uint32_t bound) noexcept 
 
 STRESSMIN_EXPORT void arc4random_buf(void* buffer, std::size_t size) noexcept {
   if (this_thread == nullptr) return REAL(arc4random_buf)(buffer, size);
-  fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
+  kernel::fill_with_entropy(*this_thread, {static_cast<std::byte*>(buffer), size});
 }
 
 /// std::random_device::_M_getval(), which would ask the processor.

@@ -13,6 +13,8 @@ constinit const Trampolines* known_trampolines = nullptr;
 /// What becomes of a SIGILL that is no trap.
 constinit struct sigaction other_handler {};
 
+bool is_modelled() { return this_thread != nullptr && cpu::can_trap(); }
+
 void on_trap(int signal, siginfo_t* info, void* context) {
   if (const std::uintptr_t trampoline =
           info->si_code > 0 ? known_trampolines->trampoline_for(cpu::program_counter(context))
@@ -47,11 +49,11 @@ void leave_trampoline(void* signal_context) {
                              known_trampolines->original_of(cpu::program_counter(signal_context)));
 }
 
-// A program's own handler of SIGILL comes after the traps.
+// Where the model does not keep the handlers, a program's own of SIGILL comes after the traps.
 
 STRESSMIN_EXPORT int sigaction(int number, const struct sigaction* action,
                                struct sigaction* previous) noexcept {
-  if (!has_traps()) return REAL(sigaction)(number, action, previous);
+  if (!has_traps() || is_modelled()) return REAL(sigaction)(number, action, previous);
   struct sigaction allowed = action == nullptr ? other_handler : *action;
   ::sigdelset(&allowed.sa_mask, SIGILL);
   if (number != SIGILL)
@@ -61,10 +63,10 @@ STRESSMIN_EXPORT int sigaction(int number, const struct sigaction* action,
   return 0;
 }
 
-#define STRESSMIN_SIGNAL_FUNCTION(name)                                           \
-  STRESSMIN_EXPORT sighandler_t name(int number, sighandler_t handler) noexcept { \
-    if (!has_traps() || number != SIGILL) return REAL(name)(number, handler);     \
-    return std::exchange(other_handler.sa_handler, handler);                      \
+#define STRESSMIN_SIGNAL_FUNCTION(name)                                                        \
+  STRESSMIN_EXPORT sighandler_t name(int number, sighandler_t handler) noexcept {              \
+    if (!has_traps() || number != SIGILL || is_modelled()) return REAL(name)(number, handler); \
+    return std::exchange(other_handler.sa_handler, handler);                                   \
   }
 
 STRESSMIN_SIGNAL_FUNCTION(signal)

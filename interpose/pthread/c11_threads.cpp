@@ -2,12 +2,13 @@
 
 #include <threads.h>
 
+#include <sys/syscall.h>
 #include <cerrno>
 
 #include "interpose/primitives.hpp"
-#include "interpose/process/time.hpp"
 #include "interpose/pthread/threads.hpp"
 #include "interpose/real.hpp"
+#include "kernel/time.hpp"
 #include "monitor/mutex.hpp"
 
 namespace stressmin {
@@ -33,8 +34,7 @@ STRESSMIN_EXPORT int thrd_create(thrd_t* handle, thrd_start_t routine, void* arg
   if (this_thread == nullptr) return REAL(thrd_create)(handle, routine, argument);
   // The int comes back in the low half of the pointer's register.
   const auto posix_routine = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void*>(routine));
-  *handle =
-      engine->spawn(*this_thread, {.routine = posix_routine, .argument = argument}, Caller::here());
+  create_thread(*this_thread, handle, nullptr, posix_routine, argument, Caller::here());
   return thrd_success;
 }
 
@@ -52,14 +52,13 @@ STRESSMIN_EXPORT void thrd_exit(int status) { ::pthread_exit(as_result(status));
 
 STRESSMIN_EXPORT int thrd_sleep(const timespec* duration, timespec* remaining) {
   if (this_thread == nullptr) return REAL(thrd_sleep)(duration, remaining);
-  const std::optional<Instant> deadline = deadline_after(*duration);
-  if (deadline) sleep_until(*this_thread, *deadline, Caller::here());
-  return deadline ? 0 : -2;
+  const long result = model(SYS_nanosleep, true, duration, remaining);
+  return result == 0 ? 0 : result == -EINTR ? -1 : -2;
 }
 
 STRESSMIN_EXPORT void thrd_yield() {
   if (this_thread == nullptr) return REAL(thrd_yield)();
-  yield(*this_thread, Caller::here());
+  kernel::yield(*this_thread, Caller::here());
 }
 
 STRESSMIN_EXPORT int mtx_lock(mtx_t* mutex) {

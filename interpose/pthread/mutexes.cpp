@@ -1,28 +1,36 @@
 // pthread mutexes, conditions and spin locks.
 
 #include <cerrno>
+#include <unordered_map>
 
 #include "interpose/primitives.hpp"
-#include "interpose/process/time.hpp"
 #include "interpose/real.hpp"
+#include "kernel/time.hpp"
 #include "monitor/mutex.hpp"
 
 namespace stressmin {
 namespace {
-
-bool can_time_waits(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC; }
 
 clockid_t clock_of(const pthread_cond_t& condition) {
   constexpr unsigned kMonotonicBit = 2;
   return (condition.__data.__wrefs & kMonotonicBit) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
+/// The lock's own word keeps glibc's values, by which a lock that was never initialized is taken.
+constexpr int kFreeSpinLock = 1;
+constinit RunLocal<std::unordered_map<const volatile void*, WaitCondition>> spin_locks;
+
 WaitCondition& wait_condition_of(pthread_spinlock_t* lock) {
-  if (*lock == 1) *lock = 0;  // as pthread_spin_init leaves it
-  return *reinterpret_cast<WaitCondition*>(const_cast<int*>(lock));
+  WaitCondition& wait_condition = spin_locks->try_emplace(lock).first->second;
+  if (wait_condition.is_open() != (*lock == kFreeSpinLock)) {
+    wait_condition.is_open() ? wait_condition.close() : wait_condition.open();
+    engine->condition_changed(wait_condition);
+  }
+  return wait_condition;
 }
 
-void take(const Thread& self, WaitCondition& wait_condition) {
+void take(const Thread& self, pthread_spinlock_t* lock, WaitCondition& wait_condition) {
+  *lock = 0;
   wait_condition.close(self.index);
   engine->condition_changed(wait_condition);
 }
@@ -31,16 +39,16 @@ void take(const Thread& self, WaitCondition& wait_condition) {
 
 int timed_lock(Thread& self, pthread_mutex_t& mutex, clockid_t clock, const timespec& time,
                Caller caller) {
-  if (!can_time_waits(clock)) return EINVAL;
-  if (const auto deadline = deadline_at(clock, time))
+  if (!kernel::can_time_waits(clock)) return EINVAL;
+  if (const auto deadline = kernel::deadline_at(clock, time))
     return lock_mutex(self, mutex, caller, *deadline);
   return try_lock_mutex(self, mutex, caller) == 0 ? 0 : EINVAL;
 }
 
 int timed_wait(Thread& self, pthread_cond_t& condition, pthread_mutex_t& mutex, clockid_t clock,
                const timespec& time, Caller caller) {
-  const std::optional<Instant> deadline = deadline_at(clock, time);
-  if (!deadline || !can_time_waits(clock)) return EINVAL;
+  const std::optional<Instant> deadline = kernel::deadline_at(clock, time);
+  if (!deadline || !kernel::can_time_waits(clock)) return EINVAL;
   return wait_on(self, &condition, mutex, caller, *deadline);
 }
 
@@ -72,7 +80,34 @@ STRESSMIN_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex,
     engine->emit(*self);
     if (mutex_in_use(*mutex)) engine->misuse(Fault::init_busy_mutex);
   }
-  return REAL(pthread_mutex_init)(mutex, attributes);
+  const int error = REAL(pthread_mutex_init)(mutex, attributes);
+  if (this_thread != nullptr && error == 0) note_initialized(*mutex);
+  return error;
+}
+
+STRESSMIN_EXPORT int pthread_mutex_consistent(pthread_mutex_t* mutex) noexcept {
+  return this_thread == nullptr ? REAL(pthread_mutex_consistent)(mutex)
+                                : make_consistent(*this_thread, *mutex);
+}
+
+STRESSMIN_EXPORT int pthread_mutex_getprioceiling(const pthread_mutex_t* mutex,
+                                                  int* ceiling) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_getprioceiling)(mutex, ceiling);
+  const short* kept = ceiling_of(*const_cast<pthread_mutex_t*>(mutex));
+  if (kept != nullptr) *ceiling = *kept;
+  return kept == nullptr ? EINVAL : 0;
+}
+
+STRESSMIN_EXPORT int pthread_mutex_setprioceiling(pthread_mutex_t* mutex, int ceiling,
+                                                  int* old) noexcept {
+  if (this_thread == nullptr) return REAL(pthread_mutex_setprioceiling)(mutex, ceiling, old);
+  short* kept = ceiling_of(*mutex);
+  if (kept == nullptr || ceiling < ::sched_get_priority_min(SCHED_FIFO) ||
+      ceiling > ::sched_get_priority_max(SCHED_FIFO))
+    return EINVAL;
+  if (old != nullptr) *old = *kept;
+  *kept = static_cast<short>(ceiling);
+  return 0;
 }
 
 STRESSMIN_EXPORT int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
@@ -154,9 +189,9 @@ STRESSMIN_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_spin_lock)(lock);
   WaitCondition& wait_condition = wait_condition_of(lock);
-  engine->await(*self, EventKind::lock, &wait_condition, Caller::here(), wait_condition);
-  engine->check_memory(&wait_condition);
-  take(*self, wait_condition);
+  engine->await(*self, EventKind::lock, const_cast<int*>(lock), Caller::here(), wait_condition);
+  engine->check_memory(const_cast<int*>(lock));
+  take(*self, lock, wait_condition);
   engine->emit(*self);
   return 0;
 }
@@ -165,10 +200,10 @@ STRESSMIN_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_spin_trylock)(lock);
   WaitCondition& wait_condition = wait_condition_of(lock);
-  engine->step(*self, EventKind::try_lock, &wait_condition, Caller::here());
-  engine->check_memory(&wait_condition);
+  engine->step(*self, EventKind::try_lock, const_cast<int*>(lock), Caller::here());
+  engine->check_memory(const_cast<int*>(lock));
   const bool free = wait_condition.is_open();
-  if (free) take(*self, wait_condition);
+  if (free) take(*self, lock, wait_condition);
   engine->emit(*self, free ? 0 : kNone, 0, free ? 0 : kFailed);
   return free ? 0 : EBUSY;
 }
@@ -177,11 +212,14 @@ STRESSMIN_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_spin_unlock)(lock);
   WaitCondition& wait_condition = wait_condition_of(lock);
-  engine->step(*self, EventKind::unlock, &wait_condition, Caller::here());
-  engine->check_memory(&wait_condition);
-  if (wait_condition.is_open() || wait_condition.holder() != self->index) {
+  engine->step(*self, EventKind::unlock, const_cast<int*>(lock), Caller::here());
+  engine->check_memory(const_cast<int*>(lock));
+  // In glibc, to unlock is also a way to initialize.
+  if (wait_condition.is_open() ||
+      (wait_condition.holder() != self->index && wait_condition.holder() != kNone)) {
     engine->misuse(Fault::foreign_spin_unlock);
   }
+  *lock = kFreeSpinLock;
   wait_condition.open();
   engine->condition_changed(wait_condition);
   engine->emit(*self);

@@ -1,11 +1,12 @@
-// pthread read-write locks. Like glibc's by default, they let a reader in while a writer waits.
+// pthread read-write locks. Like glibc's, they let a reader in while a writer waits, unless they
+// are of the kind that prefers writers.
 
 #include <algorithm>
 #include <cerrno>
 
 #include "interpose/primitives.hpp"
-#include "interpose/process/time.hpp"
 #include "interpose/real.hpp"
+#include "kernel/time.hpp"
 
 namespace stressmin {
 namespace {
@@ -13,14 +14,17 @@ namespace {
 /// Laid over the start of a pthread_rwlock_t, which is zero in a free lock.
 struct RwLock {
   WaitCondition for_writers;  // held by the writer, or closed by the readers
-  WaitCondition for_readers;  // held by the writer
+  WaitCondition for_readers;  // held by the writer, or closed by the writers that wait
   std::uint32_t readers;
+  std::uint32_t waiting_writers;  // that go before any new reader
 
   [[nodiscard]] bool is_written_by(const Thread& thread) const {
     return !for_readers.is_open() && for_readers.holder() == thread.index;
   }
 
-  void publish() const {
+  void publish() {
+    if (for_writers.is_open() || for_writers.holder() == kNone)
+      waiting_writers == 0 ? for_readers.open() : for_readers.close();
     engine->condition_changed(for_writers);
     engine->condition_changed(for_readers);
   }
@@ -46,20 +50,6 @@ void take(Thread& self, RwLock& lock, Mode mode) {
   lock.publish();
 }
 
-int lock_until(pthread_rwlock_t* real, Mode mode, std::optional<Instant> deadline, Caller caller) {
-  Thread& self = *this_thread;
-  RwLock& lock = state_of(real);
-  if (!deadline) return EINVAL;
-  if (lock.is_written_by(self)) return EDEADLK;
-  const bool taken =
-      engine->await(self, mode == Mode::read ? EventKind::lock_shared : EventKind::lock, &lock,
-                    caller, wait_condition_for(lock, mode), *deadline) == WaitResult::ready;
-  engine->check_memory(&lock);
-  if (taken) take(self, lock, mode);
-  engine->emit(self);
-  return taken ? 0 : ETIMEDOUT;
-}
-
 int try_lock(pthread_rwlock_t* real, Mode mode, Caller caller) {
   Thread& self = *this_thread;
   RwLock& lock = state_of(real);
@@ -71,30 +61,52 @@ int try_lock(pthread_rwlock_t* real, Mode mode, Caller caller) {
   return free ? 0 : EBUSY;
 }
 
+int lock_until(pthread_rwlock_t* real, Mode mode, std::optional<Instant> deadline, Caller caller) {
+  Thread& self = *this_thread;
+  RwLock& lock = state_of(real);
+  if (!deadline) return EINVAL;
+  if (lock.is_written_by(self)) return EDEADLK;
+  const bool goes_first =
+      mode == Mode::write && real->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+  if (goes_first) {
+    if (try_lock(real, mode, caller) == 0) return 0;
+    ++lock.waiting_writers;
+    lock.publish();
+  }
+  const bool taken =
+      engine->await(self, mode == Mode::read ? EventKind::lock_shared : EventKind::lock, &lock,
+                    caller, wait_condition_for(lock, mode), *deadline) == WaitResult::ready;
+  engine->check_memory(&lock);
+  if (goes_first) --lock.waiting_writers;
+  taken ? take(self, lock, mode) : lock.publish();
+  engine->emit(self);
+  return taken ? 0 : ETIMEDOUT;
+}
+
 bool is_waited_for(const RwLock& lock) {
   return engine->has_waiters(&lock.for_writers) || engine->has_waiters(&lock.for_readers);
 }
 
 }  // namespace
 
-#define STRESSMIN_RWLOCK_FUNCTIONS(name, mode)                                              \
-  STRESSMIN_EXPORT int pthread_rwlock_##name(pthread_rwlock_t* lock) noexcept {             \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_##name)(lock);                   \
-    return lock_until(lock, mode, kNever, Caller::here());                                  \
-  }                                                                                         \
-  STRESSMIN_EXPORT int pthread_rwlock_try##name(pthread_rwlock_t* lock) noexcept {          \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_try##name)(lock);                \
-    return try_lock(lock, mode, Caller::here());                                            \
-  }                                                                                         \
-  STRESSMIN_EXPORT int pthread_rwlock_timed##name(pthread_rwlock_t* lock,                   \
-                                                  const timespec* time) noexcept {          \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_timed##name)(lock, time);        \
-    return lock_until(lock, mode, deadline_at(CLOCK_REALTIME, *time), Caller::here());      \
-  }                                                                                         \
-  STRESSMIN_EXPORT int pthread_rwlock_clock##name(pthread_rwlock_t* lock, clockid_t clock,  \
-                                                  const timespec* time) noexcept {          \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_clock##name)(lock, clock, time); \
-    return lock_until(lock, mode, deadline_at(clock, *time), Caller::here());               \
+#define STRESSMIN_RWLOCK_FUNCTIONS(name, mode)                                                 \
+  STRESSMIN_EXPORT int pthread_rwlock_##name(pthread_rwlock_t* lock) noexcept {                \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_##name)(lock);                      \
+    return lock_until(lock, mode, kNever, Caller::here());                                     \
+  }                                                                                            \
+  STRESSMIN_EXPORT int pthread_rwlock_try##name(pthread_rwlock_t* lock) noexcept {             \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_try##name)(lock);                   \
+    return try_lock(lock, mode, Caller::here());                                               \
+  }                                                                                            \
+  STRESSMIN_EXPORT int pthread_rwlock_timed##name(pthread_rwlock_t* lock,                      \
+                                                  const timespec* time) noexcept {             \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_timed##name)(lock, time);           \
+    return lock_until(lock, mode, kernel::deadline_at(CLOCK_REALTIME, *time), Caller::here()); \
+  }                                                                                            \
+  STRESSMIN_EXPORT int pthread_rwlock_clock##name(pthread_rwlock_t* lock, clockid_t clock,     \
+                                                  const timespec* time) noexcept {             \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_clock##name)(lock, clock, time);    \
+    return lock_until(lock, mode, kernel::deadline_at(clock, *time), Caller::here());          \
   }
 
 STRESSMIN_RWLOCK_FUNCTIONS(rdlock, Mode::read)
@@ -107,7 +119,7 @@ STRESSMIN_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* real) noexcept {
   engine->step(*self, EventKind::unlock, &lock, Caller::here());
   engine->check_memory(&lock);
   if (lock.is_written_by(*self)) {
-    lock.for_readers.open();
+    lock.for_writers.open();
   } else if (const auto held = std::ranges::find(self->read_locks, &lock);
              held != self->read_locks.end()) {
     self->read_locks.erase(held);

@@ -6,8 +6,9 @@
 #include <climits>
 
 #include "interpose/primitives.hpp"
-#include "interpose/process/time.hpp"
 #include "interpose/real.hpp"
+#include "kernel/time.hpp"
+#include "monitor/cancellation.hpp"
 
 namespace stressmin {
 namespace {
@@ -45,39 +46,72 @@ int acquire_until(sem_t* real, std::optional<Instant> deadline, Caller caller) {
   if (!deadline) return with_errno(EINVAL);
   Thread& self = *this_thread;
   Semaphore& semaphore = state_of(real);
-  semaphore.publish();
-  const bool acquired = engine->await(self, EventKind::acquire, &semaphore, caller,
-                                      semaphore.wait_condition, *deadline) == WaitResult::ready;
-  return finish_acquire(self, semaphore, acquired, ETIMEDOUT);
+  for (;;) {
+    cancellation_point(self, caller);
+    semaphore.publish();
+    const WaitResult result = engine->await(self, EventKind::acquire, &semaphore, caller,
+                                            semaphore.wait_condition, *deadline, kByEither);
+    if (result != WaitResult::interrupted)
+      return finish_acquire(self, semaphore, result == WaitResult::ready, ETIMEDOUT);
+    engine->emit(self);
+    cancellation_point(self, caller);
+    if (!self.restarts_call || *deadline != kNever) return with_errno(EINTR);
+  }
+}
+
+/// A semaphore that other processes can use too stays glibc's, on top of the model's futex.
+bool is_glibcs(const sem_t* real) {
+  return this_thread == nullptr || engine->state().is_shared_memory(real);
+}
+
+int use_glibcs(const sem_t* real, EventKind kind, Caller caller, auto use) {
+  Thread* self = this_thread;
+  if (self == nullptr) return use();
+  engine->step(*self, kind, real, caller);
+  engine->emit(*self);
+  const int result = use();
+  if (result == 0) engine->analysis().note_implied(*self, EventKind::acquire, real);
+  self->spin.took_input = true;
+  return result;
 }
 
 }  // namespace
 
 STRESSMIN_EXPORT int sem_wait(sem_t* real) {
-  if (this_thread == nullptr) return REAL(sem_wait)(real);
+  if (is_glibcs(real))
+    return use_glibcs(real, EventKind::acquire, Caller::here(),
+                      [&] { return REAL(sem_wait)(real); });
   return acquire_until(real, kNever, Caller::here());
 }
 
 STRESSMIN_EXPORT int sem_timedwait(sem_t* real, const timespec* time) {
-  if (this_thread == nullptr) return REAL(sem_timedwait)(real, time);
-  return acquire_until(real, deadline_at(CLOCK_REALTIME, *time), Caller::here());
+  if (is_glibcs(real))
+    return use_glibcs(real, EventKind::acquire, Caller::here(),
+                      [&] { return REAL(sem_timedwait)(real, time); });
+  return acquire_until(real, kernel::deadline_at(CLOCK_REALTIME, *time), Caller::here());
 }
 
 STRESSMIN_EXPORT int sem_clockwait(sem_t* real, clockid_t clock, const timespec* time) {
-  if (this_thread == nullptr) return REAL(sem_clockwait)(real, clock, time);
-  return acquire_until(real, deadline_at(clock, *time), Caller::here());
+  if (is_glibcs(real))
+    return use_glibcs(real, EventKind::acquire, Caller::here(),
+                      [&] { return REAL(sem_clockwait)(real, clock, time); });
+  return acquire_until(real, kernel::deadline_at(clock, *time), Caller::here());
 }
 
 STRESSMIN_EXPORT int sem_trywait(sem_t* real) noexcept {
   Thread* self = this_thread;
-  if (self == nullptr) return REAL(sem_trywait)(real);
+  if (is_glibcs(real))
+    return use_glibcs(real, EventKind::acquire, Caller::here(),
+                      [&] { return REAL(sem_trywait)(real); });
   engine->step(*self, EventKind::acquire, real, Caller::here());
   return finish_acquire(*self, state_of(real), state_of(real).permits > 0, EAGAIN);
 }
 
 STRESSMIN_EXPORT int sem_post(sem_t* real) noexcept {
   Thread* self = this_thread;
-  if (self == nullptr) return REAL(sem_post)(real);
+  if (is_glibcs(real))
+    return use_glibcs(real, EventKind::release, Caller::here(),
+                      [&] { return REAL(sem_post)(real); });
   Semaphore& semaphore = state_of(real);
   engine->step(*self, EventKind::release, real, Caller::here());
   engine->check_memory(real);

@@ -10,8 +10,12 @@
 #include <cstring>
 
 #include "interpose/process/arena.hpp"
-#include "interpose/process/time.hpp"
 #include "interpose/real.hpp"
+#include "kernel/processes/children.hpp"
+#include "kernel/threads.hpp"
+#include "kernel/time.hpp"
+#include "kernel/waiting.hpp"
+#include "monitor/cancellation.hpp"
 #include "monitor/thread_exit.hpp"
 
 namespace stressmin {
@@ -20,21 +24,64 @@ namespace {
 constinit ThreadContextPool* contexts = nullptr;
 constinit std::vector<SpawnRequest>* early_threads = nullptr;
 
+constinit bool is_joining = false;
+constinit WorkerStatus* status_of_parent = nullptr;
+
+/// The runtime's own frames need room too, so a smaller stack of the test's is not used.
+constexpr std::size_t kLeastOwnStack = 256 * 1024;
+
+struct DefaultAttributes {
+  std::size_t stack_size = 0;
+};
+
+constinit RunLocal<DefaultAttributes> default_attributes;
+
 SpawnRequest request_for(const pthread_attr_t* attributes, void* (*routine)(void*),
                          void* argument) {
   SpawnRequest request{.routine = routine, .argument = argument};
-  if (attributes != nullptr) {
-    int state = 0;
-    ::pthread_attr_getdetachstate(attributes, &state);
-    ::pthread_attr_getstacksize(attributes, &request.stack_size);
-    request.detached = state == PTHREAD_CREATE_DETACHED;
+  if (attributes == nullptr) {
+    if (default_attributes.exists()) request.stack_size = default_attributes->stack_size;
+    return request;
   }
+  int state = 0;
+  ::pthread_attr_getdetachstate(attributes, &state);
+  request.detached = state == PTHREAD_CREATE_DETACHED;
+  ::pthread_attr_getstacksize(attributes, &request.stack_size);
+  ::pthread_attr_getguardsize(attributes, &request.guard_size);
+  void* low = nullptr;
+  std::size_t size = 0;
+  ::pthread_attr_getstack(attributes, &low, &size);
+  const Stack given{reinterpret_cast<std::uintptr_t>(low),
+                    reinterpret_cast<std::uintptr_t>(low) + size};
+  if (given.high != 0 && size >= kLeastOwnStack) request.own_stack = given;
   return request;
+}
+
+/// Changes what the new thread would inherit to what the attributes say. Returns an error code.
+int apply(const pthread_attr_t& attributes, Inherited& inherited) {
+  if (sigset_t mask; ::pthread_attr_getsigmask_np(&attributes, &mask) == 0)
+    inherited.blocked_signals = mask.__val[0];
+  // Attributes without a set of cores give one that has all bits.
+  if (cpu_set_t cores; ::pthread_attr_getaffinity_np(&attributes, sizeof cores, &cores) == 0 &&
+                       CPU_COUNT(&cores) != CPU_SETSIZE) {
+    inherited.affinity = kernel::affinity_from(&cores, sizeof cores);
+    if (inherited.affinity == 0) return EINVAL;
+  }
+  int inherits = 0;
+  ::pthread_attr_getinheritsched(&attributes, &inherits);
+  if (inherits == PTHREAD_INHERIT_SCHED) return 0;
+  int policy = 0;
+  sched_param parameters{};
+  ::pthread_attr_getschedpolicy(&attributes, &policy);
+  ::pthread_attr_getschedparam(&attributes, &parameters);
+  inherited.policy = static_cast<std::uint8_t>(policy);
+  inherited.priority = static_cast<std::uint8_t>(parameters.sched_priority);
+  return static_cast<int>(-kernel::check_policy(policy, parameters.sched_priority));
 }
 
 /// The driver's variable is taken out of the environment when the engine starts.
 bool is_before_first_run() {
-  return !arena::is_active() && std::getenv(kControlVariable) != nullptr;
+  return !arena::is_active() && (is_joining || std::getenv(kControlVariable) != nullptr);
 }
 
 int hold_back(pthread_t* handle, const SpawnRequest& request) {
@@ -50,7 +97,8 @@ int hold_back(pthread_t* handle, const SpawnRequest& request) {
 
 int timed_join(pthread_t handle, void** result, clockid_t clock, const timespec* time,
                Caller caller) {
-  const std::optional<Instant> deadline = time == nullptr ? kNever : deadline_at(clock, *time);
+  const std::optional<Instant> deadline =
+      time == nullptr ? kNever : kernel::deadline_at(clock, *time);
   return deadline ? join_thread(*this_thread, handle, result, caller, *deadline) : EINVAL;
 }
 
@@ -67,12 +115,36 @@ void start_early_threads(Thread& main) {
   for (const SpawnRequest& request : *early_threads) engine->spawn(main, request, {});
 }
 
+void note_joining_a_run() { is_joining = true; }
+
+void report_threads_to(WorkerStatus& status) {
+  is_joining = false;
+  status_of_parent = &status;
+}
+
+int create_thread(Thread& self, pthread_t* handle, const pthread_attr_t* attributes,
+                  void* (*routine)(void*), void* argument, Caller caller) {
+  SpawnRequest request = request_for(attributes, routine, argument);
+  if (attributes != nullptr) {
+    if (const int error = apply(*attributes, request.inherited.emplace(self.inherited)); error != 0)
+      return error;
+  }
+  kernel::note_second_thread();
+  *handle = engine->spawn(self, request, caller);
+  return 0;
+}
+
 int join_thread(Thread& self, pthread_t handle, void** result, Caller caller, Instant deadline) {
   const Thread* target = engine->threads().find(handle);
   if (target == nullptr) return ESRCH;
   if (target == &self) return EDEADLK;
   if (target->detached) return EINVAL;
-  if (engine->join(self, handle, caller, deadline) != WaitResult::ready) return ETIMEDOUT;
+  WaitResult waited = WaitResult::interrupted;
+  while (waited == WaitResult::interrupted) {
+    if (!target->finished()) cancellation_point(self, caller);
+    waited = engine->join(self, handle, caller, deadline);
+  }
+  if (waited == WaitResult::timed_out) return ETIMEDOUT;
   if (result != nullptr) *result = target->result;
   return 0;
 }
@@ -87,10 +159,9 @@ int detach_thread(pthread_t handle) {
 
 STRESSMIN_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
                                     void* (*routine)(void*), void* argument) noexcept {
-  if (Thread* self = this_thread) {
-    *handle = engine->spawn(*self, request_for(attributes, routine, argument), Caller::here());
-    return 0;
-  }
+  if (Thread* self = this_thread)
+    return create_thread(*self, handle, attributes, routine, argument, Caller::here());
+  if (status_of_parent != nullptr) status_of_parent->raise(Notice::uncontrolled_threads);
   if (is_before_first_run()) return hold_back(handle, request_for(attributes, routine, argument));
   return REAL(pthread_create)(handle, attributes, routine, argument);
 }
@@ -130,14 +201,56 @@ STRESSMIN_EXPORT int pthread_detach(pthread_t handle) noexcept {
 
 // glibc does the unwinding, which ends at the thread's ThreadExit.
 STRESSMIN_EXPORT void pthread_exit(void* result) {
-  if (this_thread != nullptr) this_thread->result = result;
+  if (this_thread != nullptr) {
+    this_thread->result = result;
+    this_thread->is_cancel_requested = false;
+    this_thread->has_result = true;
+  }
   REAL(pthread_exit)(result);
   __builtin_unreachable();
 }
 
 STRESSMIN_EXPORT int pthread_cancel(pthread_t handle) {
-  if (this_thread != nullptr) unsupported("calls pthread_cancel");
-  return REAL(pthread_cancel)(handle);
+  Thread* self = this_thread;
+  if (self == nullptr) return REAL(pthread_cancel)(handle);
+  if (!cpu::can_trap())
+    kernel::unsupported("cancels a thread on a kernel that cannot trap system calls");
+  const kernel::Object requests("cancellation");
+  engine->step(*self, EventKind::cancel, requests.address(), Caller::here());
+  Thread* target = engine->threads().find(handle);
+  engine->emit(*self, target == nullptr ? kNone : target->index);
+  if (target == nullptr) return ESRCH;
+  if (target->finished() || target->is_exiting || target->has_result) return 0;
+  target->result = PTHREAD_CANCELED;
+  target->is_cancel_requested = true;
+  glibc_testcancel = REAL(pthread_testcancel);
+  kernel::enter_surroundings();
+  if (target == self) return REAL(pthread_cancel)(handle);
+
+  // glibc sends a signal if the thread can be cancelled at once, which is part of this step.
+  self->scopes.enter(Scope::indivisible);
+  const int error = REAL(pthread_cancel)(handle);
+  self->scopes.leave(Scope::indivisible);
+  if ((target->wait.ends_on & kByCancel) != 0)
+    engine->interrupt(*target, EventKind::cancelled, requests.address());
+  return error;
+}
+
+/// A loop may do nothing else, so this has to be a step.
+STRESSMIN_EXPORT void pthread_testcancel() {
+  if (Thread* self = this_thread) {
+    engine->step(*self, EventKind::poll, kernel::Object("cancellation").address(), Caller::here());
+    kernel::emit_result(*self, is_cancel_due(*self) ? -ECANCELED : 0);
+    return cancellation_point(*self, Caller::here());
+  }
+  REAL(pthread_testcancel)();
+}
+
+STRESSMIN_EXPORT int pthread_setattr_default_np(const pthread_attr_t* attributes) noexcept {
+  const int error = REAL(pthread_setattr_default_np)(attributes);
+  if (error == 0 && this_thread != nullptr)
+    ::pthread_attr_getstacksize(attributes, &default_attributes->stack_size);
+  return error;
 }
 
 STRESSMIN_EXPORT int pthread_getattr_np(pthread_t handle, pthread_attr_t* attributes) noexcept {
@@ -145,8 +258,19 @@ STRESSMIN_EXPORT int pthread_getattr_np(pthread_t handle, pthread_attr_t* attrib
   const Thread* target = engine->threads().find(handle);
   if (target == nullptr) return ESRCH;
   ::pthread_attr_init(attributes);
-  ::pthread_attr_setstack(attributes, reinterpret_cast<void*>(target->stack.low),
-                          round_up(target->stack.high - target->stack.low, 16 * kPageSize));
+  // A thread may have more stack than it has asked for, and is told only of that much.
+  const std::uintptr_t top = round_up(target->stack.high, kPageSize);
+  const bool is_own = ThreadContextPool::context_with_stack_at(target->stack.low) == kNone;
+  const std::size_t size = target->stack_size != 0 ? target->stack_size : top - target->stack.low;
+  ::pthread_attr_setstack(attributes,
+                          reinterpret_cast<void*>(is_own ? target->stack.low : top - size), size);
+  ::pthread_attr_setguardsize(attributes, is_own ? 0 : round_up(target->guard_size, kPageSize));
+  const sched_param parameters{target->inherited.priority};
+  ::pthread_attr_setschedpolicy(attributes, target->inherited.policy);
+  ::pthread_attr_setschedparam(attributes, &parameters);
+  const std::uint64_t cores = target->inherited.affinity;
+  ::pthread_attr_setaffinity_np(attributes, sizeof cores,
+                                reinterpret_cast<const cpu_set_t*>(&cores));
   return ::pthread_attr_setdetachstate(
       attributes, target->detached ? PTHREAD_CREATE_DETACHED : PTHREAD_CREATE_JOINABLE);
 }
@@ -156,26 +280,8 @@ STRESSMIN_EXPORT int pthread_setname_np(pthread_t handle, const char* name) noex
     return is_before_first_run() ? 0 : REAL(pthread_setname_np)(handle, name);
   Thread* target = engine->threads().find(handle);
   if (target == nullptr) return ESRCH;
-  if (std::strlen(name) >= target->name.size()) return ERANGE;
+  if (std::strlen(name) >= target->inherited.name.size()) return ERANGE;
   engine->name_thread(*target, name);
-  return 0;
-}
-
-STRESSMIN_EXPORT int prctl(int option, ...) noexcept {
-  std::array<unsigned long, 4> arguments{};
-  std::va_list list;
-  va_start(list, option);
-  for (unsigned long& argument : arguments) argument = va_arg(list, unsigned long);
-  va_end(list);
-  Thread* self = this_thread;
-  if (self == nullptr || (option != PR_SET_NAME && option != PR_GET_NAME))
-    return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
-  char* name = reinterpret_cast<char*>(arguments[0]);
-  if (option == PR_GET_NAME) {
-    std::ranges::copy(self->name, name);
-  } else {
-    engine->name_thread(*self, {name, ::strnlen(name, self->name.size())});
-  }
   return 0;
 }
 
@@ -188,8 +294,8 @@ STRESSMIN_EXPORT int pthread_getname_np(pthread_t handle, char* name, std::size_
   if (this_thread == nullptr) return REAL(pthread_getname_np)(handle, name, size);
   const Thread* target = engine->threads().find(handle);
   if (target == nullptr) return ESRCH;
-  if (size < target->name.size()) return ERANGE;
-  std::memcpy(name, target->name.data(), target->name.size());
+  if (size < target->inherited.name.size()) return ERANGE;
+  std::ranges::copy(kernel::name_of(*target), name);
   return 0;
 }
 

@@ -15,6 +15,14 @@ ThreadContextPool& process_contexts();
 /// back, and start at the beginning of each run.
 void start_early_threads(Thread& main);
 
+/// The process is controlled although the driver's variable is not set.
+void note_joining_a_run();
+
+/// The process is a child of a run that cannot control it, and has to say if it starts a thread.
+void report_threads_to(WorkerStatus& status);
+
+int create_thread(Thread& self, pthread_t* handle, const pthread_attr_t* attributes,
+                  void* (*routine)(void*), void* argument, Caller caller);
 int join_thread(Thread& self, pthread_t handle, void** result, Caller caller,
                 Instant deadline = kNever);
 int detach_thread(pthread_t handle);

@@ -44,7 +44,11 @@ __extension__ using Word128 = unsigned __int128;
 /// Makes a real atomic compare-and-swap of 16 bytes. Returns what was there.
 Word128 compare_and_swap(volatile Word128* address, Word128 expected, Word128 desired);
 
-/// Makes a system call that no interposer sees. Returns -errno on failure.
+/// While this is 1, the kernel turns the system calls of a process that has asked for it into
+/// SIGSYS. See trap.hpp.
+inline constinit volatile char traps_system_calls = 0;
+
+/// Makes a system call that neither an interposer nor the trap sees. Returns -errno on failure.
 long system_call(long number, const std::array<long, 6>& arguments = {});
 
 }  // namespace stressmin::cpu

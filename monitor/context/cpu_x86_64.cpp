@@ -140,6 +140,8 @@ std::uintptr_t frame_pointer(_Unwind_Context* frame) { return _Unwind_GetGR(fram
 
 long system_call(long number, const std::array<long, 6>& arguments) {
   const auto [a, b, c, d, e, f] = arguments;
+  const bool is_trapping = traps_system_calls != 0;
+  if (is_trapping) traps_system_calls = 0;
   register long r10 asm("r10") = d;
   register long r8 asm("r8") = e;
   register long r9 asm("r9") = f;
@@ -147,6 +149,7 @@ long system_call(long number, const std::array<long, 6>& arguments) {
                : "+a"(number)
                : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                : "rcx", "r11", "memory");
+  if (is_trapping) traps_system_calls = 1;
   return number;
 }
 

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "monitor/context/cpu.hpp"
+#include "monitor/context/trap.hpp"
 #include "monitor/memory/address_space.hpp"
 #include "schedule/plan.hpp"
 
@@ -86,9 +87,11 @@ bool ThreadContextPool::prepare(std::uint32_t count) {
   return true;
 }
 
-void ThreadContextPool::adopt_process() { tid_ = static_cast<pid_t>(cpu::system_call(SYS_gettid)); }
+void ThreadContextPool::adopt_process() {
+  if (!cpu::can_trap()) tid_ = static_cast<pid_t>(cpu::system_call(SYS_gettid));
+}
 
-Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size) {
+Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size, pid_t id) {
   Context& found = contexts_[context];
   const std::uintptr_t top = stack_top(context);
   const std::size_t size = std::max(round_up(stack_size, kPageSize), default_stack_size_);
@@ -99,9 +102,8 @@ Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size) {
   copy_cached(reinterpret_cast<void*>(found.image_at + found.reserve), &found.image[found.reserve],
               found.image.size() - found.reserve);
   std::memcpy(found.table_at, found.table.data(), found.table.size());
-  // With one id for all, whatever glibc does to "the thread" it does to this process, and its
-  // recursive internal locks never block one fiber on another.
-  tid_of(handle_of(context)) = tid_;
+  // glibc passes this id to system calls, and knows the holders of its own locks by it.
+  tid_of(handle_of(context)) = tid_ == 0 ? id : tid_;
   // Stacks that all began at the same offset in their page would fight over the same cache sets.
   return {top - size, top - context % 8 * 320};
 }
@@ -131,6 +133,7 @@ AddressRange ThreadContextPool::storage_of(std::uint32_t context) const {
 }
 
 bool ThreadContextPool::add_context() {
+  const cpu::TrapPause pause;
   const std::uint32_t index = prepared();
   const std::uintptr_t block = kThreadStorageBase + index * stride_;
   if (tid_offset() == 0 || !map_fixed(block, stride_) ||

@@ -39,12 +39,12 @@ class ThreadContextPool {
     return static_cast<std::uint32_t>(contexts_.size());
   }
 
-  /// To be called in the child of a fork, whose kernel thread id the control blocks must carry.
+  /// To be called in the child of a fork.
   void adopt_process();
 
   /// Gives the context fresh thread-locals and at least `stack_size` bytes of stack. The stack is
   /// empty if that much cannot be mapped.
-  Stack renew(std::uint32_t context, std::size_t stack_size);
+  Stack renew(std::uint32_t context, std::size_t stack_size, pid_t id);
 
   /// Does the same for the thread-locals of libraries that are loaded later. Only a run that has
   /// loaded one can have used those, and it is the last of its process.
@@ -89,7 +89,7 @@ class ThreadContextPool {
   std::size_t stride_;
   std::size_t default_stack_size_;
   pthread_t first_handle_ = 0;
-  pid_t tid_ = 0;
+  pid_t tid_ = 0;  // for all threads, where their own ids would reach the kernel
 };
 
 }  // namespace stressmin

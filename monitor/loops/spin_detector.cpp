@@ -79,6 +79,9 @@ void SpinDetector::inspect(Thread& thread, std::uint64_t value) {
     case EventKind::finish:
     case EventKind::arrive:
     case EventKind::free:
+    case EventKind::signal:
+    case EventKind::kill:
+    case EventKind::cancel:
     case EventKind::send: progress(thread); return pace_sampling(thread);
     default: break;
   }
@@ -113,7 +116,7 @@ void SpinDetector::note_repeat(const Thread& thread) {
   const bool sleeps = kind == EventKind::sleep || kind == EventKind::timeout;
   sleeps_ += sleeps ? 1 : 0;
   yields_ += sleeps || kind == EventKind::yield ? 1 : 0;
-  const bool looks = has_object(kind) || kind == EventKind::receive || kind == EventKind::poll;
+  const bool looks = has_object(kind);
   polls_ += looks && thread.spin.temporaries == 0 ? 1 : 0;
 }
 

@@ -21,6 +21,8 @@ inline constexpr std::uintptr_t kThreadStorageBase = 0x1400'0000'0000;
 inline constexpr std::uintptr_t kHeapBase = 0x1800'0000'0000;
 inline constexpr std::uintptr_t kHeapShadowBase = 0x1900'0000'0000;
 inline constexpr std::uintptr_t kArenaBase = 0x1a00'0000'0000;
+/// Nothing is mapped here. These addresses stand for pipes, ports and the like in events.
+inline constexpr std::uintptr_t kKernelObjectBase = 0x1a80'0000'0000;
 inline constexpr std::uintptr_t kChannelBase = 0x1b00'0000'0000;
 inline constexpr std::uintptr_t kZoneEnd = 0x1c00'0000'0000;
 

@@ -18,7 +18,8 @@ void EventRecorder::open(Thread& thread, std::uint64_t number, std::uint8_t flag
             .flags = flags};
   if (thread.scopes.hide_from(kReport)) event_.flags |= kInternal;
   const EventKind kind = event_.kind;
-  if (kind == EventKind::spawn || kind == EventKind::join || kind == EventKind::notify) {
+  if (kind == EventKind::spawn || kind == EventKind::join || kind == EventKind::notify ||
+      kind == EventKind::kill || kind == EventKind::cancel) {
     event_.value = kNone;
   }
   is_open_ = true;

@@ -2,6 +2,7 @@
 
 #include <unwind.h>
 
+#include "monitor/context/trap.hpp"
 #include "monitor/thread.hpp"
 
 namespace stressmin {
@@ -47,6 +48,13 @@ cpu::SavedRegisters registers_at(std::uintptr_t slot) {
     return false;
   });
   return registers;
+}
+
+void call_as_if_from(Caller caller, void (*function)(void*), void* argument) {
+  std::array<StackFrame, 1> frame;
+  if (!caller || unwind(caller, frame).empty()) return function(argument);
+  cpu::call_as_if_from(frame[0].return_address, frame[0].slot, registers_at(caller.slot()),
+                       function, argument);
 }
 
 std::uint64_t hash_thread_state(Caller caller, Stack stack) {

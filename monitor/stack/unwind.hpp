@@ -25,6 +25,9 @@ std::span<StackFrame> unwind(Caller start, std::span<StackFrame> frames);
 /// Returns the registers of the running thread's frame whose return address is at `slot`.
 cpu::SavedRegisters registers_at(std::uintptr_t slot);
 
+/// Calls `function` such that unwinding goes from it straight to `caller`.
+void call_as_if_from(Caller caller, void (*function)(void*), void* argument);
+
 /// Returns a hash of all that the running thread holds in its registers and on its stack, as of
 /// `caller`.
 std::uint64_t hash_thread_state(Caller caller, Stack stack);

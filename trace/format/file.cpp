@@ -161,6 +161,7 @@ void serialize(auto& archive, Run& v) {
 void serialize(auto& archive, Program& v) {
   archive(v.path, v.arguments, v.directory, v.build_id, v.test);
   if (version_of(archive) >= 2) archive(v.watch);
+  if (version_of(archive) >= 3) archive(v.has_private_files, v.process);
 }
 
 void serialize(auto& archive, NumberEdit& v) {

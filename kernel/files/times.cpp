@@ -1,0 +1,67 @@
+#include "kernel/files/times.hpp"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <cstdint>
+#include <ctime>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "kernel/time.hpp"
+
+namespace stressmin::kernel {
+namespace {
+
+struct FileTimes {
+  std::optional<timespec> accessed;
+  std::optional<timespec> modified;
+  std::optional<timespec> changed;
+  std::optional<timespec> born;
+};
+
+constinit RunLocal<std::map<FileId, FileTimes>> file_times;
+
+timespec present() { return as_timespec(*time_on(engine->current(), CLOCK_REALTIME)); }
+
+FileTimes& times_of(FileId file) { return file_times->try_emplace(file).first->second; }
+
+FileTimes known_times(FileId file) {
+  const auto found = file_times->find(file);
+  return found == file_times->end() ? FileTimes() : found->second;
+}
+
+}  // namespace
+
+void note_born(FileId file) { times_of(file) = {present(), present(), present(), present()}; }
+void note_modified(FileId file) { times_of(file).modified = times_of(file).changed = present(); }
+void note_status_changed(FileId file) { times_of(file).changed = present(); }
+
+void note_times_set(FileId file, const timespec* times) {
+  FileTimes& known = times_of(file);
+  known.changed = present();
+  for (const auto& [index, time] : {std::pair(0, &known.accessed), {1, &known.modified}}) {
+    if (times != nullptr && times[index].tv_nsec == UTIME_OMIT) continue;
+    *time = times == nullptr || times[index].tv_nsec == UTIME_NOW ? known.changed : std::nullopt;
+  }
+}
+
+void correct_times(struct stat& status) {
+  const FileTimes known = known_times(FileId(status));
+  status.st_atim = known.accessed.value_or(status.st_atim);
+  status.st_mtim = known.modified.value_or(status.st_mtim);
+  status.st_ctim = known.changed.value_or(status.st_ctim);
+}
+
+void correct_times(struct statx& status) {
+  const FileTimes known =
+      known_times({makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino});
+  for (const auto& [time, field] : {std::pair(known.accessed, &status.stx_atime),
+                                    {known.modified, &status.stx_mtime},
+                                    {known.changed, &status.stx_ctime},
+                                    {known.born, &status.stx_btime}}) {
+    if (time) *field = {time->tv_sec, static_cast<std::uint32_t>(time->tv_nsec)};
+  }
+}
+
+}  // namespace stressmin::kernel

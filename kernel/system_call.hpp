@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <string>
+#include <type_traits>
+
+#include "monitor/context/trap.hpp"
+#include "monitor/engine.hpp"
+
+// The model of the process. Every system call of a run is modelled, known to be harmless, or named:
+// dispatch.cpp has the table. Descriptors and files are real, and the kernel says what they hold.
+// Waiting, time, signals and each thread's own state are the model's.
+
+namespace stressmin::kernel {
+
+using Arguments = std::array<long, 6>;
+
+/// A system call of the running thread.
+struct SystemCall {
+  template <class T>
+  [[nodiscard]] T get(std::size_t index) const {
+    if constexpr (std::is_pointer_v<T>) {
+      return reinterpret_cast<T>(arguments[index]);
+    } else {
+      return static_cast<T>(arguments[index]);
+    }
+  }
+
+  /// Returns whether libc has made the call inside itself, on memory and under locks of its own.
+  [[nodiscard]] bool is_internal() const {
+    return engine->modules().in_c_library(caller.return_address());
+  }
+
+  Thread& self;
+  long number;
+  Arguments arguments;
+  Caller caller;
+  bool is_cancellation_point = false;  // glibc sees to that itself in a trapped call.
+  const cpu::TrappedCall* trapped = nullptr;
+};
+
+/// Like the kernel, this and every handler return minus the error on failure.
+long dispatch(SystemCall& call);
+
+/// From now on the system calls that this process makes during a run go to `dispatch`.
+void trap_system_calls();
+
+template <class T>
+long as_argument(T value) {
+  if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
+    return reinterpret_cast<long>(value);
+  } else {
+    return static_cast<long>(value);
+  }
+}
+
+/// Makes a real system call.
+long native(long number, auto... arguments) {
+  return cpu::system_call(number, {as_argument(arguments)...});
+}
+
+/// Makes the call as it is. Should it block, the watchdog names it.
+long pass_on(SystemCall& call);
+
+/// Does the same for a call after which the process is good for no further run.
+long pass_on_for_good(SystemCall& call);
+
+/// Makes the kernel's use of a buffer an access of the thread. No step may be in progress.
+void access_buffer(const SystemCall& call, EventKind kind, const void* buffer, std::size_t size);
+
+/// Ends the run with exit status 2, naming what the test did.
+[[noreturn]] void unsupported(const std::string& what);
+
+/// While this lives, the model can use libc for purposes of its own.
+class Unobserved {
+ public:
+  Unobserved() = default;
+  Unobserved(const Unobserved&) = delete;
+  Unobserved& operator=(const Unobserved&) = delete;
+  ~Unobserved() { errno = error_; }
+
+ private:
+  InterpositionOff interposition_off_;
+  cpu::TrapPause pause_;
+  int error_ = errno;
+};
+
+}  // namespace stressmin::kernel

@@ -1,0 +1,126 @@
+#include "session/process_search.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace stressmin {
+namespace {
+
+void add_to(Summary& total, Summary part) {
+  total.runs += part.runs;
+  total.steps += part.steps;
+  total.cut_runs += part.cut_runs;
+  total.checked_runs += part.checked_runs;
+  total.witnessed_runs += part.witnessed_runs;
+  total.behaviours += part.behaviours;
+  for (const Summary::Share& share : part.shares) {
+    const auto same = std::ranges::find(total.shares, share.strategy, &Summary::Share::strategy);
+    if (same == total.shares.end()) {
+      total.shares.push_back(share);
+    } else {
+      same->runs += share.runs;
+    }
+  }
+  if (total.found_by.empty()) total.found_by = part.found_by;
+  if (!total.unfinished) total.unfinished = std::move(part.unfinished);
+  std::ranges::copy(part.occurrences, std::back_inserter(total.occurrences));
+  std::ranges::move(part.detector_reports, std::back_inserter(total.detector_reports));
+  total.has_more_detector_reports |= part.has_more_detector_reports;
+
+  // What has been covered is no more than the least that any process has had.
+  if (!part.exhaustion || !total.exhaustion) return total.exhaustion.reset();
+  Exhaustion& covered = *total.exhaustion;
+  if (part.exhaustion->preemptions.value_or(UINT32_MAX) < covered.preemptions.value_or(UINT32_MAX))
+    covered.preemptions = part.exhaustion->preemptions;
+  covered.is_finished &= part.exhaustion->is_finished;
+  covered.has_cut_spins |= part.exhaustion->has_cut_spins;
+}
+
+class ProcessSearch {
+ public:
+  ProcessSearch(ProcessExecutor& executor, const SearchOptions& options)
+      : executor_(executor), options_(options) {}
+
+  Summary run(bool& saw_threads) {
+    Summary first = search_one(0, options_.deadline, true);
+    saw_threads = executor_.take_saw_threads();
+    if (!has_children() || is_over()) return first;
+
+    const bool first_has_threads = std::exchange(saw_threads, true);
+    std::optional<Summary> total;
+    std::set<std::uint32_t> searched;
+    while (!is_over()) {
+      std::vector<std::uint32_t> left;
+      std::ranges::set_difference(executor_.threaded_children(), searched,
+                                  std::back_inserter(left));
+      if (first_has_threads && !searched.contains(0)) left.push_back(0);
+      if (left.empty()) break;
+      searched.insert(left.front());
+      Summary part = search_one(left.front(), end_of_share(left.size()), false);
+      total ? add_to(*total, std::move(part)) : static_cast<void>(total = std::move(part));
+    }
+    executor_.take_saw_threads();
+    if (found_ == 0 && set_aside_) {
+      executor_.select_process(set_aside_->first);
+      options_.on_finding(std::move(set_aside_->second));
+      total->occurrences = {1};
+    }
+    return std::move(*total);
+  }
+
+ private:
+  [[nodiscard]] bool has_children() const { return !executor_.threaded_children().empty(); }
+  [[nodiscard]] bool is_over() const {
+    return (found_ > 0 && !options_.keeps_going) || executor_.interrupted();
+  }
+
+  [[nodiscard]] Deadline end_of_share(std::size_t shares) const {
+    const Deadline now = std::chrono::steady_clock::now();
+    return options_.deadline == Deadline::max()
+               ? options_.deadline
+               : now + (options_.deadline - now) / static_cast<int>(shares);
+  }
+
+  /// A parent that fails may only be passing on the failure of a child, which the search of that
+  /// child will describe better. So such a failure counts only if no other is found.
+  Summary search_one(std::uint32_t process, Deadline deadline, bool is_first) {
+    executor_.select_process(process);
+    SearchOptions options = options_;
+    options.deadline = deadline;
+    if (is_first) options.is_pointless = [&] { return has_children(); };
+    std::vector<bool> counts;
+    options.on_finding = [&](ConfirmedFailure confirmed) {
+      const bool is_own =
+          process == 0 ? !is_first || !has_children() : confirmed.run.failure->thread != kNone;
+      counts.push_back(is_own);
+      found_ += is_own ? 1 : 0;
+      if (is_own) return options_.on_finding(std::move(confirmed));
+      if (!set_aside_) set_aside_.emplace(process, std::move(confirmed));
+    };
+    Summary summary = search(executor_, options);
+    for (std::size_t index = counts.size(); index-- > 0;) {
+      if (!counts[index])
+        summary.occurrences.erase(summary.occurrences.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+    return summary;
+  }
+
+  ProcessExecutor& executor_;
+  const SearchOptions& options_;
+  std::size_t found_ = 0;
+  std::optional<std::pair<std::uint32_t, ConfirmedFailure>> set_aside_;
+};
+
+}  // namespace
+
+Summary search_processes(ProcessExecutor& executor, const SearchOptions& options,
+                         bool& saw_threads) {
+  return ProcessSearch(executor, options).run(saw_threads);
+}
+
+}  // namespace stressmin
