@@ -18,6 +18,20 @@ constexpr auto kPatternNames = std::to_array<std::string_view>(
      "use before initialization", "ABA", "lock-order cycle", ""});
 static_assert(kPatternNames.size() == static_cast<std::size_t>(kLastBugPattern) + 1);
 
+std::string_view preposition_after(EventKind kind) {
+  switch (kind) {
+    case EventKind::send:
+    case EventKind::bind:
+    case EventKind::connect: return " to ";
+    case EventKind::receive: return " from ";
+    case EventKind::listen:
+    case EventKind::accept:
+    case EventKind::epoll_ctl:
+    case EventKind::seek: return " on ";
+    default: return acts_on_condition(kind) ? " on " : " of ";
+  }
+}
+
 class CauseWriter {
  public:
   explicit CauseWriter(const Run& run) : run_(run), wrappers_(run) {}
@@ -74,8 +88,8 @@ class CauseWriter {
   [[nodiscard]] std::string mention(const CriticalStep& step,
                                     const CriticalStep* rival = nullptr) const {
     std::string text(name_of(step.kind));
-    if (!step.object.empty())
-      text.append(acts_on_condition(step.kind) ? " on " : " of ").append(step.object);
+    if (!step.object.empty() && !goes_without_saying(step.kind))
+      text.append(preposition_after(step.kind)).append(step.object);
     const Frames frames = frames_of(step);
     const SourceLine* chief = chief_frame(frames);
     if (chief == nullptr) return text;

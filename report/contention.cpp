@@ -1,6 +1,7 @@
 #include "report/contention.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "trace/generated.hpp"
 #include "trace/names.hpp"
@@ -30,6 +31,28 @@ Contention::Contention(const Run& run) : run_(run) {
     if (rival == kNone || spawned_at[rival] > i) continue;
     // What one thread prepares for another that it then starts is no more contended than a local.
     use.contended |= use.has_more_users || use.last_of_eldest > spawned_at[use.second];
+  }
+  add_uses_by_handlers();
+}
+
+void Contention::add_uses_by_handlers() {
+  // A handler's call stacks end where the runtime has called it, so its function is their root.
+  const auto root_of = [&](const Event& event) -> const std::string& {
+    return run_.call_stacks[event.call_stack].source.back().function;
+  };
+  std::unordered_map<ThreadIndex, std::size_t> last_signal;
+  std::unordered_map<std::uint64_t, std::size_t> last_use;
+  for (std::size_t i = 0; i < run_.events.size(); ++i) {
+    const Event& event = run_.events[i];
+    if (event.kind == EventKind::signal) last_signal[event.thread] = i;
+    if (!accesses_memory(event.kind) || !has_user_frame(run_, event) || event.call_stack == kNone ||
+        run_.call_stacks[event.call_stack].source.empty())
+      continue;
+    const std::size_t earlier = std::exchange(last_use.try_emplace(key_of(i), i).first->second, i);
+    const auto signal = last_signal.find(event.thread);
+    if (signal != last_signal.end() && earlier < signal->second && modifies_object(event) &&
+        root_of(event) != root_of(run_.events[earlier]))
+      uses_[key_of(i)].contended = true;
   }
 }
 

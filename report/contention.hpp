@@ -8,7 +8,8 @@ namespace stressmin {
 
 bool has_user_frame(const Run& run, const Event& event);
 
-/// The objects that one thread changes while another that uses them exists.
+/// The objects that one thread changes while another that uses them exists, and those that a signal
+/// handler changes after the thread that it interrupts has used them.
 class Contention {
  public:
   explicit Contention(const Run& run);
@@ -28,6 +29,8 @@ class Contention {
 
   /// An address that is allocated again is another object.
   [[nodiscard]] std::uint64_t key_of(std::size_t event) const;
+
+  void add_uses_by_handlers();
 
   const Run& run_;
   std::unordered_map<std::uint64_t, Use> uses_;

@@ -74,15 +74,15 @@ std::string details_of(const Diagnosis& diagnosis) {
                      diagnosis.fault == Fault::heap_overflow ? "next to" : "of", *diagnosis.bytes);
 }
 
-std::string_view purpose_of(EventKind system_call) {
+std::string_view wording_of_wait(EventKind system_call) {
   switch (system_call) {
-    case EventKind::receive: return "to read from";
-    case EventKind::send: return "to write to";
-    case EventKind::connect: return "to connect to";
-    case EventKind::accept: return "for a connection on";
-    case EventKind::file_lock: return "to lock";
-    case EventKind::look_up: return "to open";
-    default: return "for";
+    case EventKind::receive: return "waits for a descriptor, to read from {}";
+    case EventKind::send: return "waits for a descriptor, to write to {}";
+    case EventKind::connect: return "waits to connect to {}";
+    case EventKind::accept: return "waits for a connection on {}";
+    case EventKind::file_lock: return "waits to lock {}";
+    case EventKind::look_up: return "waits for the other end of {}";
+    default: return "waits for a descriptor: {}";
   }
 }
 
@@ -181,8 +181,8 @@ std::string describe_wait(const Run& run, const Waiter& waiter) {
   if (waiter.operation == EventKind::wait_child) return "waits for a child process";
   if (is_system_call(waiter.operation)) {
     const ObjectName* object = object_at(run, waiter.address, run.events.size());
-    return fmt::format("waits {} {}", purpose_of(waiter.operation),
-                       object == nullptr ? "a descriptor" : object->name);
+    if (object == nullptr) return "waits for a descriptor";
+    return fmt::format(fmt::runtime(wording_of_wait(waiter.operation)), object->name);
   }
   if (waiter.operation == EventKind::wake) return "sleeps for ever";
   const std::string holder = waiter.holder == kNone           ? ""

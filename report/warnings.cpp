@@ -55,7 +55,8 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
     if (was_noticed(notice)) lines.emplace_back(line);
   };
   add(Notice::child_process,
-      "the test starts another process, whose races with its parent are not controlled");
+      "the test starts another process (fork, system or the like), whose races with its parent are "
+      "not controlled");
   add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
   add(Notice::escape,
       "the test leaves stressmin's control by exec; if it starts the real program, name that one "

@@ -36,9 +36,7 @@ std::string detail_of_system_call(const Run& run, std::size_t index) {
   // Traces of formats 1 and 2 have a descriptor here, and no result.
   if (event.address < INT32_MAX)
     return event.kind == EventKind::poll ? "" : fmt::format("fd {}", event.address);
-  const bool names_object = event.kind != EventKind::mask && event.kind != EventKind::pause &&
-                            event.kind != EventKind::wait_child;
-  const std::string object = names_object ? object_of(run, index) : "";
+  const std::string object = goes_without_saying(event.kind) ? "" : object_of(run, index);
   const auto result = static_cast<std::int64_t>(event.value);
   std::string outcome;
   if (result == -EAGAIN) {

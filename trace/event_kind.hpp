@@ -52,7 +52,12 @@ enum class EventKind : std::uint8_t {
   connect,
   accept,
   close,
-  control,  // any other change to a descriptor or a timer
+  epoll_ctl,
+  seek,
+  set_timer,
+  expire,
+  test_cancel,
+  file_unlock,
   file_lock,
   look_up,    // of a path
   change,     // of what a path stands for
@@ -68,16 +73,17 @@ enum class EventKind : std::uint8_t {
 namespace event_traits {
 
 enum Trait : std::uint16_t {
-  kLifecycle = 1,       // It starts, ends, spawns or joins a thread.
-  kCallEdge = 2,        // It begins or ends a call or a label.
-  kHasObject = 4,       // Its address is the memory or the primitive that it acts on.
-  kAccessesMemory = 8,  // That object is a variable.
-  kOnlyReads = 16,      // It leaves the object as it was.
-  kAtomic = 32,         // It is an atomic access.
-  kSynchronizes = 64,   // Threads use it in order to meet.
-  kTakesLock = 128,     // It asks for a lock that the thread did not hold before.
-  kOnCondition = 256,   // It waits on or notifies a condition.
-  kSystemCall = 512,    // Its object is the kernel's, and its value is a result.
+  kLifecycle = 1,            // It starts, ends, spawns or joins a thread.
+  kCallEdge = 2,             // It begins or ends a call or a label.
+  kHasObject = 4,            // Its address is the memory or the primitive that it acts on.
+  kAccessesMemory = 8,       // That object is a variable.
+  kOnlyReads = 16,           // It leaves the object as it was.
+  kAtomic = 32,              // It is an atomic access.
+  kSynchronizes = 64,        // Threads use it in order to meet.
+  kTakesLock = 128,          // It asks for a lock that the thread did not hold before.
+  kOnCondition = 256,        // It waits on or notifies a condition.
+  kSystemCall = 512,         // Its object is the kernel's, and its value is a result.
+  kHasObviousObject = 1024,  // The process has only one such object, which a report need not name.
 };
 
 inline constexpr unsigned kOnKernelObject = kHasObject | kSynchronizes | kSystemCall;
@@ -133,18 +139,25 @@ inline constexpr auto kTable = std::to_array<Row>({
     {"connect", kOnKernelObject},
     {"accept", kOnKernelObject},
     {"close", kOnKernelObject},
-    {"control", kOnKernelObject},
+    {"epoll_ctl", kOnKernelObject},
+    {"seek", kOnKernelObject},
+    {"set_timer", kOnKernelObject | kHasObviousObject},
+    {"expiry", kOnKernelObject | kHasObviousObject},
+    {"testcancel", kOnKernelObject | kHasObviousObject | kOnlyReads},
+    {"file_unlock", kOnKernelObject},
     {"file_lock", kOnKernelObject},
     {"look_up", kOnKernelObject | kOnlyReads},
     {"change", kOnKernelObject},
-    {"mask", kOnKernelObject},
-    {"pause", kOnKernelObject},
-    {"kill", kHasObject | kSynchronizes},
-    {"signal", kHasObject | kSynchronizes},
-    {"cancel", kHasObject | kSynchronizes},
-    {"cancelled", kHasObject | kSynchronizes},
-    {"wait_child", kOnKernelObject},
+    {"mask", kOnKernelObject | kHasObviousObject},
+    {"pause", kOnKernelObject | kHasObviousObject},
+    {"kill", kHasObject | kSynchronizes | kHasObviousObject},
+    {"signal", kHasObject | kSynchronizes | kHasObviousObject},
+    {"cancel", kHasObject | kSynchronizes | kHasObviousObject},
+    {"cancelled", kHasObject | kSynchronizes | kHasObviousObject},
+    {"wait_child", kOnKernelObject | kHasObviousObject},
 });
+
+static_assert(kTable.size() <= 64, "a set of kinds is one word");
 
 /// Tests for any of the `Wanted` traits, with one shift of a constant.
 template <unsigned Wanted>
@@ -197,6 +210,9 @@ constexpr bool acts_on_condition(EventKind kind) {
   return event_traits::has<event_traits::kOnCondition>(kind);
 }
 
+constexpr bool goes_without_saying(EventKind kind) {
+  return event_traits::has<event_traits::kHasObviousObject>(kind);
+}
 constexpr bool is_system_call(EventKind kind) {
   return event_traits::has<event_traits::kSystemCall>(kind);
 }

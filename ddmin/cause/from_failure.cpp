@@ -1,5 +1,5 @@
-// The hypotheses that need no experiment: a cycle of locks, a step that was made spurious, and a
-// wait that does not check its predicate again.
+// The hypotheses that need no experiment: a cycle of locks, a step that was made spurious, a wait
+// that does not check its predicate again, and a signal that is handled just before a wait for it.
 
 #include <algorithm>
 
@@ -69,11 +69,42 @@ std::optional<CriticalOrdering> stolen_wake_up(const Run& run) {
                           BugPattern::check_then_act};
 }
 
+/// A thread is left waiting, and a handler of its own has changed what it had just looked at.
+std::optional<CriticalOrdering> lost_signal(const Run& run) {
+  const auto end = static_cast<std::uint32_t>(run.events.size());
+  for (const Waiter& waiter : run.failure->waiters) {
+    const auto last_own = [&](std::uint32_t before, auto is_wanted) {
+      return before == kNone ? kNone : last_before(run, before, [&](const Event& event) {
+        return event.thread == waiter.thread && is_wanted(event);
+      });
+    };
+    const std::uint32_t wait = last_own(end, [](const Event& /*event*/) { return true; });
+    const std::uint32_t signal =
+        last_own(wait, [](const Event& event) { return event.kind == EventKind::signal; });
+    if (signal == kNone || !is_system_call(waiter.operation)) continue;
+    const std::uint32_t check = last_own(signal, [&](const Event& event) {
+      return only_reads(event.kind) &&
+             std::any_of(run.events.begin() + signal, run.events.begin() + wait,
+                         [&](const Event& later) {
+                           return later.thread == waiter.thread && later.address == event.address &&
+                                  accesses_memory(later.kind) && modifies_object(later);
+                         });
+    });
+    const std::uint32_t kill = last_before(run, signal, [&](const Event& event) {
+      return event.kind == EventKind::kill && chosen_by(event) == waiter.thread;
+    });
+    if (check != kNone && kill != kNone && check < kill)
+      return CriticalOrdering{{step_at(run, check), step_at(run, kill), step_at(run, wait)},
+                              BugPattern::lost_wake_up};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Hypotheses propose_from_failure(const Run& failing) {
   Hypotheses hypotheses;
-  for (const auto propose : {lock_order_cycle, last_spurious_step, stolen_wake_up}) {
+  for (const auto propose : {lock_order_cycle, last_spurious_step, stolen_wake_up, lost_signal}) {
     if (std::optional<CriticalOrdering> ordering = propose(failing))
       hypotheses.push_back({std::move(*ordering), Hypothesis::Rank::known_pattern});
   }

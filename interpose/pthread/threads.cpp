@@ -239,7 +239,8 @@ STRESSMIN_EXPORT int pthread_cancel(pthread_t handle) {
 /// A loop may do nothing else, so this has to be a step.
 STRESSMIN_EXPORT void pthread_testcancel() {
   if (Thread* self = this_thread) {
-    engine->step(*self, EventKind::poll, kernel::Object("cancellation").address(), Caller::here());
+    engine->step(*self, EventKind::test_cancel, kernel::Object("cancellation").address(),
+                 Caller::here());
     kernel::emit_result(*self, is_cancel_due(*self) ? -ECANCELED : 0);
     return cancellation_point(*self, Caller::here());
   }

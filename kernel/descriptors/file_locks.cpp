@@ -26,7 +26,7 @@ bool may_be_held_by_run(const Description& file) {
 /// `change` makes the call without blocking.
 long change_lock(SystemCall& call, bool unlocks, bool blocks,
                  const std::function<long(int descriptor)>& change) {
-  Wait wait{unlocks ? EventKind::control : EventKind::file_lock, object_of(call.get<int>(0)),
+  Wait wait{unlocks ? EventKind::file_unlock : EventKind::file_lock, object_of(call.get<int>(0)),
             blocks ? kNever : Instant()};
   SharedDescription file;
   const auto attempt = [&]() -> long {

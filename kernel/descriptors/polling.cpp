@@ -200,7 +200,7 @@ long sys_epoll_wait(SystemCall& call) {
 }
 
 long sys_epoll_ctl(SystemCall& call) {
-  engine->step_unless_alone(call.self, EventKind::control, object_of(call.get<int>(0)).address(),
+  engine->step_unless_alone(call.self, EventKind::epoll_ctl, object_of(call.get<int>(0)).address(),
                             call.caller);
   const long result = pass_on(call);
   if (result != 0) return emit_result(call.self, result);

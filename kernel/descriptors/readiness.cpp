@@ -163,7 +163,7 @@ long sys_timerfd_create(SystemCall& call) {
 }
 
 long sys_timerfd_settime(SystemCall& call) {
-  return on_timer(call, EventKind::control, [&](Description& timer) -> long {
+  return on_timer(call, EventKind::set_timer, [&](Description& timer) -> long {
     const itimerspec old = timer.countdown.get();
     if (call.arguments[2] == 0) return -EFAULT;
     if (!timer.countdown.set(call.self, *call.get<itimerspec*>(2),

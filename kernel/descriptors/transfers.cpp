@@ -369,7 +369,7 @@ long sys_lseek(SystemCall& call) {
     if (call.arguments[1] == 0) file->listing.reset();
     return call.arguments[1];
   }
-  engine->step_unless_alone(call.self, EventKind::control, file->object.address(), call.caller);
+  engine->step_unless_alone(call.self, EventKind::seek, file->object.address(), call.caller);
   return emit_result(call.self, pass_on(call));
 }
 

@@ -160,6 +160,7 @@ struct Standstill {
   Instant deadline = kNever;
   bool takes_real_time = false;
   long blocking_call = -1;
+  bool has_newcomer = false;  // A program has joined the run just now.
 };
 
 Standstill survey() {
@@ -167,8 +168,10 @@ Standstill survey() {
   bool awaits_others = false;
   bool has_uncontrolled = has_unknown_descendants();
   for (const Process& process : all_processes()) {
-    has_uncontrolled |= process.state == State::uncontrolled;
-    if (process.state != State::controlled) continue;
+    const State state = process.state;
+    has_uncontrolled |= state == State::uncontrolled || state == State::claimed;
+    if (state != State::controlled) continue;
+    all.has_newcomer |= process.seen != process_table->epoch;
     all.deadline = std::min(all.deadline, process.deadline);
     all.takes_real_time |= process.awaits_outside;
     all.blocking_call = std::max(all.blocking_call, process.blocking_call);
@@ -207,6 +210,7 @@ bool take_turns(Instant deadline, bool spins) {
   Process& self = own_process();
   ++table.epoch;
   const std::uint64_t turns = ++table.turns;
+  bool is_confirmed = false;
   for (std::chrono::nanoseconds waited = 0ns;;) {
     look_around();
     if (engine->status().must_stop) engine->stop();
@@ -229,7 +233,11 @@ bool take_turns(Instant deadline, bool spins) {
 
     const Standstill standstill = survey();
     ++table.epoch;
-    if (await_packets()) continue;
+    if (standstill.has_newcomer || await_packets()) continue;
+    // A process that the run does not know may have acted and ended since the last look.
+    if (table.has_had_uncontrolled && !standstill.takes_real_time &&
+        !std::exchange(is_confirmed, true))
+      continue;
     if (standstill.takes_real_time && wait_in_real_time(standstill, waited)) {
       waited += std::clamp(waited / 8, kShortestRealWait, kLongestRealWait);
     } else if (standstill.deadline == kNever) {

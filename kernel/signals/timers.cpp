@@ -83,7 +83,7 @@ void notify_in_step(Thread& self, const sigevent& event, siginfo_t info) {
 
 void step_to_notify(Thread& self, const sigevent& event) {
   const bool sends = sends_signal(event);
-  engine->step(self, sends ? EventKind::kill : EventKind::control,
+  engine->step(self, sends ? EventKind::kill : EventKind::expire,
                (sends ? signals_object() : timers->object).address(), {});
 }
 
@@ -130,7 +130,7 @@ void* run_timers(void* /*unused*/) {
 
 long set_timer(SystemCall& call, int id, const itimerspec& setting, bool is_absolute,
                itimerspec& old) {
-  engine->step(call.self, EventKind::control, timers->object.address(), call.caller);
+  engine->step(call.self, EventKind::set_timer, timers->object.address(), call.caller);
   const auto found = timers->by_id.find(id);
   if (found == timers->by_id.end()) return emit_result(call.self, -EINVAL);
   SignalTimer& timer = found->second;

@@ -1,0 +1,39 @@
+// fails: deadlock
+// says: held by thread 1
+// reduces to: 1 thread, 0 calls
+#define _GNU_SOURCE
+#include <assert.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
+static int jobs;
+
+static void unlock(void* unused) { pthread_mutex_unlock(&mutex); }
+
+static void* work(void* unused) {
+  for (;;) {
+    pthread_testcancel();  // critical
+    pthread_mutex_lock(&mutex);
+#ifdef FIXED
+    pthread_cleanup_push(unlock, NULL);
+#endif
+    while (jobs == 0) pthread_cond_wait(&has_work, &mutex);
+    --jobs;
+#ifdef FIXED
+    pthread_cleanup_pop(0);
+#endif
+    unlock(NULL);
+  }
+  return unused;
+}
+
+int main(void) {
+  pthread_t worker;
+  pthread_create(&worker, NULL, work, NULL);
+  pthread_cancel(worker);  // critical
+  pthread_join(worker, NULL);
+  pthread_mutex_lock(&mutex);  // fails here
+  assert(jobs == 0);
+}

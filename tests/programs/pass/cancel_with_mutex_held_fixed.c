@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/cancel_with_mutex_held.c"

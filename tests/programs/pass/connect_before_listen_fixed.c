@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/connect_before_listen.c"

@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/signal_before_pause.c"

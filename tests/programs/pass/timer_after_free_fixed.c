@@ -1,0 +1,2 @@
+#define FIXED
+#include "../fail/timer_after_free.c"
