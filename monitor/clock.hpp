@@ -46,6 +46,8 @@ class Clock {
   /// A new thread may begin a new phase of the test, which should have its share of steps too.
   void note_spawn();
 
+  [[nodiscard]] bool has_leapt() const { return has_leapt_; }
+
   /// Returns whether the test has seen the time after a leap.
   [[nodiscard]] bool was_seen_to_hurry() const { return was_seen_to_hurry_; }
 

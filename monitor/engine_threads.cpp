@@ -133,6 +133,7 @@ void Engine::finish(Thread& self) {
 
   if (recording_.is_active()) recorder()->close();
   run_.threads.note_finished(self);
+  contexts_.clear_id(self.context);
   self.alive.open();
   condition_changed(self.alive);
   if (self.detached) run_.threads.release(self.context);

@@ -11,6 +11,7 @@ namespace stressmin {
 /// Something that a test did which stressmin lets happen but does not control.
 enum class Notice : std::uint8_t {
   child_process,         // that is not searched, or that runs beside its parent
+  foreign_child,         // a program without the runtime
   uncontrolled_threads,  // in a child
   unfinished_child,
   outside_io,

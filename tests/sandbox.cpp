@@ -79,6 +79,14 @@ Words lines_marked(const std::string& source, const std::string& mark) {
   return ::testing::AssertionSuccess();
 }
 
+std::string comment_in(const std::string& text, const std::string& key,
+                       const std::string& otherwise) {
+  const std::size_t at = text.find("// " + key + ": ");
+  if (at == std::string::npos) return otherwise;
+  const std::size_t begin = at + key.size() + 5;
+  return text.substr(begin, text.find('\n', begin) - begin);
+}
+
 int last_seed() {
   const char* seeds = std::getenv("STRESSMIN_SEEDS");
   return seeds == nullptr ? 1 : static_cast<int>(std::strtol(seeds, nullptr, 10));

@@ -43,6 +43,10 @@ Words lines_marked(const std::string& source, const std::string& mark);
 /// The cause is verified, and its events have each line of the source that is marked "critical".
 ::testing::AssertionResult names_critical_lines(const Result& result, const std::string& source);
 
+/// Returns what follows "// KEY: " in a program's text.
+std::string comment_in(const std::string& text, const std::string& key,
+                       const std::string& otherwise = "");
+
 /// Returns 1, or the number of seeds that STRESSMIN_SEEDS asks for.
 int last_seed();
 

@@ -103,11 +103,7 @@ std::vector<std::string> ProcessExecutor::warnings() const {
         }))
       lines.push_back(warning::unknown_system_call(static_cast<long>(number)));
   }
-  if (program_.has_private_files &&
-      std::ranges::any_of(
-          servers_,
-          [](const auto& each) { return each->channel().processes.has_had_uncontrolled; }) &&
-      any_noticed(Notice::child_process))
+  if (program_.has_private_files && any_noticed(Notice::foreign_child))
     lines.push_back(warning::child_sees_real_files());
   return lines;
 }

@@ -60,13 +60,10 @@ Outcome combine(const SharedChannel& channel, Outcome own) {
   if (channel.has_child_outcome && channel.processes.must_end) return read_child_outcome(channel);
   if (channel.processes.searched == 0) return own;
   Outcome child = channel.has_child_outcome ? read_child_outcome(channel) : Outcome();
-  if (own.ending == Ending::failed && child.ending == Ending::failed) {
-    child.was_hurried |= own.was_hurried;
-    return child;
-  }
+  if (own.ending == Ending::failed && child.ending == Ending::failed) return child;
   detach_from_recording(own);
   own.steps = child.steps;
-  own.was_hurried |= child.was_hurried;
+
   own.waits = std::move(child.waits);
   own.run.interruptions = std::move(child.run.interruptions);
   return own;
@@ -94,8 +91,11 @@ void begin_processes(SharedChannel& channel, const Request& request) {
 
 Outcome end_processes(SharedChannel& channel, Outcome own) {
   if (kernel::is_child()) end_as_child(channel, std::move(own));
+  const bool was_hurried =
+      own.was_hurried || (channel.processes.used > 1 && channel.processes.was_hurried);
   if (channel.has_child_outcome || channel.processes.searched != 0)
     own = combine(channel, std::move(own));
+  own.was_hurried = was_hurried;
   kernel::end_other_processes();
   kernel::end_files(own.ending != Ending::passed && own.ending != Ending::failed);
   return own;

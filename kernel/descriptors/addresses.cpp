@@ -126,7 +126,12 @@ long translate_path(const Address& address, Address& real, long (*redirect)(int,
   std::string path = given;
   if (path.empty()) return 0;
   if (path.starts_with('\0')) {
-    if (path.size() + abstract_suffix().size() <= sizeof(sockaddr_un::sun_path))
+    // A name that the run has not bound may be another program's, or one that the kernel has
+    // chosen.
+    const std::string key = std::to_string(hash_text(path));
+    if (redirect == redirect_to_create) process_table->abstract_names.add(key);
+    if (process_table->abstract_names.contains(key) &&
+        path.size() + abstract_suffix().size() <= sizeof(sockaddr_un::sun_path))
       path += abstract_suffix();
   } else if (const long error = redirect(AT_FDCWD, path); error != 0) {
     return error == -EEXIST ? -EADDRINUSE : error;

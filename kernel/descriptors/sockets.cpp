@@ -242,11 +242,19 @@ long sys_socketpair(SystemCall& call) {
 long sys_bind(SystemCall& call) {
   const Address address(call.get<void*>(1), call.get<socklen_t>(2));
   const bool has_name = address.is_internet() ? address.port() != 0 : !address.path().empty();
-  return on_socket(call, EventKind::bind, has_name ? address.object() : object_of(call.get<int>(0)),
-                   [&](Description& socket) {
-                     return has_name || address.is_internet() ? bind_to(socket, address)
-                                                              : pass_on(call);
-                   });
+  return on_socket(
+      call, EventKind::bind, has_name ? address.object() : object_of(call.get<int>(0)),
+      [&](Description& socket) {
+        if (has_name || address.is_internet()) return bind_to(socket, address);
+        const long result = pass_on(call);
+        Address chosen;
+        if (native(SYS_getsockname, socket.number, &chosen.storage, &chosen.size) == 0 &&
+            result == 0 && chosen.family() == AF_UNIX) {
+          socket.object = chosen.object();
+          network->bound.insert(socket.object.name());
+        }
+        return result;
+      });
 }
 
 long sys_listen(SystemCall& call) {

@@ -351,6 +351,21 @@ long prepare_two_paths(bool renames, unsigned flags, Place& from, Place& to) {
   if (to.error != 0) return to.error;
   if (from.is_exempt || to.is_exempt) return to.is_exempt ? -EXDEV : prepare(to, create);
   if (to.exists() && (!renames || (flags & RENAME_NOREPLACE) != 0)) return -EEXIST;
+  // A directory is moved by copying all of it, so what is bound to fail has to fail first.
+  if (S_ISDIR(from.mode)) {
+    if (!renames) return -EPERM;
+    if (from.path.empty() || to.path.empty()) return -EBUSY;
+    if (to.path.starts_with(from.path + '/')) return -EINVAL;
+    if (to.exists() && !S_ISDIR(to.mode) && (flags & RENAME_EXCHANGE) == 0) return -ENOTDIR;
+  }
+  if (from.path == to.path) {
+    from.has_lower = to.has_lower = false;
+    return 0;
+  }
+  if (S_ISDIR(to.mode) && (flags & RENAME_EXCHANGE) == 0) {
+    if (!S_ISDIR(from.mode)) return -EISDIR;
+    if (list_directory(to).entries.size() > 2) return -ENOTEMPTY;
+  }
   if (const long error = renames ? make_room(from) : 0; error != 0) return error;
   if (const long error = make_room(to); error != 0) return error;
   if (const long error = to.exists() ? copy_up(to, true) : 0; error != 0) return error;
@@ -401,7 +416,7 @@ void note_created(int directory, const std::string& path) {
 
 void begin_files(bool are_private, std::span<const std::string> hidden) {
   process_table->has_private_files = are_private;
-  process_table->port_count = 0;
+  process_table->port_count = process_table->abstract_names.size = 0;
   for (const std::string& path : hidden) hide(path);
 }
 

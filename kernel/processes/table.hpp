@@ -53,7 +53,7 @@ struct PortMapping {
   std::uint16_t real;
 };
 
-/// Absolute paths, each ended by a zero. Those that do not fit are left out.
+/// Paths or other names, each ended by a zero. Those that do not fit are left out.
 struct PathList {
   void add(std::string_view path) {
     if (size + path.size() >= text.size() || contains(path)) return;
@@ -103,6 +103,7 @@ struct ProcessTable {
   Instant awaited;  // the deadline towards which real time has been spent
   std::chrono::nanoseconds spent;
   bool has_had_uncontrolled;
+  bool was_hurried;  // in any process
   bool has_first_ended;
   bool must_end;  // A child has settled the run's outcome.
   std::array<Process, kMostAlive> processes;
@@ -114,6 +115,7 @@ struct ProcessTable {
 
   std::uint32_t port_count;
   std::array<PortMapping, 4096> ports;
+  PathList abstract_names;  // of Unix sockets, as hashes
 
   std::uint64_t output_pipe;  // the inode of the pipe through which the driver reads the output
 

@@ -71,6 +71,7 @@ void wait_for_own_turn() {
 
 void hand_turn_to(const Process& process) {
   process_table->now = std::max(process_table->now, engine->clock().now());
+  process_table->was_hurried |= engine->clock().has_leapt();
   process_table->turn = static_cast<std::uint32_t>(&process - process_table->processes.data());
   native(SYS_futex, &process_table->turn, FUTEX_WAKE, INT_MAX);
 }
@@ -113,6 +114,7 @@ void notice_deaths() {
     State state = process.state;
     if ((state == State::ending || state == State::uncontrolled) &&
         is_gone(process.id, state == State::ending)) {
+      if (state == State::uncontrolled) engine->status().raise(Notice::foreign_child);
       process.state = state = State::dead;
       ++process_table->epoch;
     }
@@ -265,7 +267,7 @@ Process& own_process() {
   if (table.used != 0) return self;
   table.turn = table.started = 0;
   table.now = 0ns;
-  table.has_had_uncontrolled = table.has_first_ended = table.must_end = false;
+  table.has_had_uncontrolled = table.was_hurried = table.has_first_ended = table.must_end = false;
   self.id = static_cast<pid_t>(native(SYS_getpid));
   self.parent = static_cast<pid_t>(native(SYS_getppid));
   self.signals = 0;
@@ -390,6 +392,7 @@ void end_other_processes() {
   }
   for (Process& process : all_processes().subspan(1)) {
     if (is_alive(process)) {
+      if (process.state == State::uncontrolled) engine->status().raise(Notice::foreign_child);
       native(SYS_kill, process.id, SIGKILL);
       is_gone(process.id, true);
     }

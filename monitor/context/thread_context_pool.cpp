@@ -108,6 +108,8 @@ Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size, pi
   return {top - size, top - context % 8 * 320};
 }
 
+void ThreadContextPool::clear_id(std::uint32_t context) const { tid_of(handle_of(context)) = tid_; }
+
 void ThreadContextPool::renew_reserve(std::uint32_t context) {
   std::memcpy(reinterpret_cast<void*>(contexts_[context].image_at), contexts_[context].image.data(),
               contexts_[context].reserve);

@@ -46,7 +46,10 @@ class ThreadContextPool {
   /// empty if that much cannot be mapped.
   Stack renew(std::uint32_t context, std::size_t stack_size, pid_t id);
 
-  /// Does the same for the thread-locals of libraries that are loaded later. Only a run that has
+  /// Marks the thread as gone, as the kernel does for glibc.
+  void clear_id(std::uint32_t context) const;
+
+  /// Renews the thread-locals of libraries that are loaded later. Only a run that has
   /// loaded one can have used those, and it is the last of its process.
   void renew_reserve(std::uint32_t context);
 

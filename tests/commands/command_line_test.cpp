@@ -115,9 +115,10 @@ TEST_F(Uncontrolled, ProgramsAreRefusedWithTheReason) {
   EXPECT_TRUE(refuses(shell("stressmin-cc plain.c -fsanitize=address"), "sanitizer's runtime"));
 }
 
-TEST_F(Uncontrolled, SignalsAndCancellationAreRefusedWithTheirPlace) {
-  EXPECT_TRUE(refuses(record("signal"), "uncontrolled.c:35: the test relies on signals"));
-  EXPECT_TRUE(refuses(record("cancel"), "uncontrolled.c:36: the test calls pthread_cancel"));
+TEST_F(Uncontrolled, StoppingAProcessIsRefusedWithItsPlace) {
+  EXPECT_TRUE(refuses(record("stop"),
+                      "uncontrolled.c:35: the test stops a process of its own with SIGSTOP"));
+  EXPECT_EQ(record("signal", "--json").text("/failure/message"), "killed by SIGUSR1");
 }
 
 TEST_F(Uncontrolled, ForkAndALackOfThreadsAreWarnedOf) {

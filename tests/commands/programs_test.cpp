@@ -37,11 +37,7 @@ std::string text_of(const std::string& source) {
 
 std::string comment(const std::string& source, const std::string& key,
                     const std::string& otherwise = "") {
-  const std::string text = text_of(source);
-  const std::size_t at = text.find("// " + key + ": ");
-  if (at == std::string::npos) return otherwise;
-  const std::size_t begin = at + key.size() + 5;
-  return text.substr(begin, text.find('\n', begin) - begin);
+  return comment_in(text_of(source), key, otherwise);
 }
 
 std::vector<Case> cases_in(const std::string& folder) {
