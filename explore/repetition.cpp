@@ -40,9 +40,13 @@ void check_leftovers(Executor& executor, const std::vector<std::string>& leftove
   if (clean.ending > Ending::cut || end_alike(clean, repeated)) return;
   executor.annotate(clean.run);
   executor.annotate(repeated.run);
-  throw Error("a run " + describe_ending(clean) + ", but " + describe_ending(repeated) +
-              " when repeated, because an earlier run left " + list_of(leftovers) +
-              " behind; they first differ " + describe_first_difference(clean.run, repeated.run) +
+  const std::string change =
+      clean.ending == Ending::failed
+          ? describe_ending(clean) + ", but " + describe_ending(repeated) + " when repeated,"
+          : describe_ending(repeated) + " only";
+  throw Error("a run " + change + " because an earlier run left " + list_of(leftovers) +
+              " behind; the runs with and without that first differ " +
+              describe_first_difference(clean.run, repeated.run) +
               "; remove what was left, and use --private-files");
 }
 

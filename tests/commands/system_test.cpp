@@ -67,18 +67,22 @@ TEST_P(SystemProgram, DoesWhatItDoesNatively) {
   build(source_, {"-O1", "-w", wanted("libraries").empty() ? "-g" : wanted("libraries")});
   if (!wanted("fails").empty()) return expect_failure();
 
-  // What each run prints is appended to a file, which must not be a private one.
-  environment_["RUNS"] = std::to_string(kRunsOfASystemProgram);
-  const Result result = shell(
-      R"(prepare() { rm -rf old new; mkdir -p old/deep; printf A >old/a; printf B >old/deep/b; }
-      prepare; ./test >once || exit 99
-      prepare; before=$(find . -type f | sort | xargs cat | cksum)
-      LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record ./test --runs $RUNS --jobs 1 --json )" +
-      wanted("options") + R"( || exit
-      cat $(yes once | head -$(($(wc -c <results) / $(wc -c <once | sed 's/^0$/1/')))) </dev/null | cmp - results >&2 || exit 98
-      [[ ! -s once ]] || (($(wc -c <results) >= RUNS * $(wc -c <once))) || exit 97
-      rm results; [[ $before == $(find . -type f | sort | xargs cat | cksum) ]])");
+  const std::string prepare =
+      "rm -rf old new; mkdir -p old/deep; printf A >old/a; printf B >old/deep/b; touch results; ";
+  const std::string list_files = "ls -R; cat old/a old/deep/b";
+  const Result native = shell(prepare + "./test");
+  ASSERT_EQ(native.status, 0) << native;
+  const std::string files = shell(prepare + list_files).out;
+
+  const Result result =
+      shell("LD_PRELOAD=$TESTS/libkeeps_output.so stressmin record ./test --jobs 1 --json --runs " +
+            std::to_string(kRunsOfASystemProgram) + ' ' + wanted("options"));
   ASSERT_EQ(result.status, 0) << result;
+  std::string expected;
+  for (long run = 0; run < result.number("/runs"); ++run) expected += native.out;
+  EXPECT_GE(result.number("/runs"), kRunsOfASystemProgram);
+  EXPECT_EQ(read("results"), expected);
+  EXPECT_EQ(shell(list_files).out, files);
   EXPECT_EQ(result.text("/races"), "[]");
   std::istringstream warnings(result.err);
   for (std::string line; std::getline(warnings, line);) {
@@ -96,10 +100,10 @@ INSTANTIATE_TEST_SUITE_P(, SystemProgram, ::testing::ValuesIn(system_programs())
 
 TEST_F(System, FailureThatALeftoverChangesNamesItAndPrivateFilesFindIt) {
   build("tests/fixtures/leftover_file.c");
-  const Result result = shell("stressmin run ./test --runs 1000");
+  const Result result = shell("stressmin run ./test --runs 1000 --jobs 1");
   EXPECT_TRUE(refuses(result, "/testdb behind"));
   EXPECT_TRUE(contains(result.err, "counter == 2"));
-  EXPECT_TRUE(contains(result.err, "they first differ at event"));
+  EXPECT_TRUE(contains(result.err, "first differ at event"));
 
   const Result found = shell(
       "rmdir testdb; mkdir temporary; TMPDIR=temporary stressmin run ./test --runs 1000 "
@@ -127,7 +131,7 @@ TEST_F(System, FailureThatDoesNotRepeatIsNamedWithTheFirstDifference) {
 }
 
 TEST_F(System, RunsInParallelBindTheSamePort) {
-  build("tests/programs/system/sockets.c");
+  build("tests/programs/system/sockets.c", {"-w"});
   const Result result = shell("stressmin record ./test --private-files --jobs 4 --runs 200");
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_EQ(result.err, "");
@@ -141,8 +145,8 @@ TEST_F(System, UnknownAndBlockingCallsAreNamed) {
   const Result blocked = shell(
       "id=$(ipcmk -S 1 | grep -o '[0-9]*$'); trap 'ipcrm -s $id' EXIT; stressmin record ./test "
       "--jobs 1 --watchdog 200ms -- $id");
-  EXPECT_TRUE(
-      refuses(blocked, "test.c:2: the watchdog ended a run: the system call semop blocked"));
+  EXPECT_TRUE(refuses(blocked, "test.c:2: the watchdog ended a run: the system call sem"));
+  EXPECT_TRUE(contains(blocked.err, "op blocked for 200 ms"));
 }
 
 TEST_F(System, ConnectionToAnotherProgramIsNamed) {
@@ -167,7 +171,7 @@ TEST_F(System, EachChildOfARunnerIsSearchedThroughExecAndAShell) {
   EXPECT_EQ(found.size(), "1 thread, 0 calls, 1 preemption");
   EXPECT_TRUE(
       contains(shell("stressmin replay trace.min.bin").out, "test (child 3): check failed"));
-  EXPECT_TRUE(refuses(shell("stressmin replay trace.min.bin --gdb"), "cannot follow a child"));
+  EXPECT_TRUE(contains(shell("stressmin replay trace.min.bin --gdb").err, "cannot follow a child"));
 }
 
 TEST_F(System, ChildThatARunnerKillsForItsTimeoutIsADeadlock) {

@@ -10,21 +10,21 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static int jobs;
 
-static void unlock(void* unused) { pthread_mutex_unlock(&mutex); }
+static void unlock(void* lock) { pthread_mutex_unlock(lock); }
 
 static void* work(void* unused) {
   for (;;) {
     pthread_testcancel();  // critical
     pthread_mutex_lock(&mutex);
 #ifdef FIXED
-    pthread_cleanup_push(unlock, NULL);
+    pthread_cleanup_push(unlock, &mutex);
 #endif
     while (jobs == 0) pthread_cond_wait(&has_work, &mutex);
     --jobs;
 #ifdef FIXED
     pthread_cleanup_pop(0);
 #endif
-    unlock(NULL);
+    unlock(&mutex);
   }
   return unused;
 }

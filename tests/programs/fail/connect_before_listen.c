@@ -25,7 +25,8 @@ static void* serve(void* unused) {
 }
 
 int main(void) {
-  address = (struct sockaddr_in){AF_INET, htons(28732), {htonl(INADDR_LOOPBACK)}};
+  address = (struct sockaddr_in){
+      .sin_family = AF_INET, .sin_port = htons(28732), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   sem_init(&is_ready, 0, 0);
   pthread_t server;
   pthread_create(&server, NULL, serve, NULL);
