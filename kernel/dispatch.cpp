@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/signals/delivery.hpp"
 #include "kernel/waiting.hpp"
@@ -86,6 +87,12 @@ long pass_on_and_name(SystemCall& call) {
   return pass_on_as_input(call);
 }
 
+/// Another thread can tell when these calls are made, if only by the number of a descriptor.
+template <Handler Act>
+long as_step(SystemCall& call) {
+  return is_of_the_loader(call) ? Act(call) : in_plain_step(call, Act);
+}
+
 Handler handler_of(long number) {
   switch (number) {
     case SYS_nanosleep: return sys_nanosleep;
@@ -124,20 +131,20 @@ Handler handler_of(long number) {
     case SYS_mremap: return sys_mremap;
     case SYS_close: return sys_close;
     case SYS_close_range: return sys_close_range;
-    case SYS_dup: return sys_dup;
+    case SYS_dup: return as_step<sys_dup>;
     case SYS_dup2:
     case SYS_dup3: return sys_dup2;
     case SYS_fcntl: return sys_fcntl;
     case SYS_pipe:
-    case SYS_pipe2: return sys_pipe;
+    case SYS_pipe2: return as_step<sys_pipe>;
     case SYS_eventfd:
-    case SYS_eventfd2: return sys_eventfd;
+    case SYS_eventfd2: return as_step<sys_eventfd>;
     case SYS_epoll_create:
-    case SYS_epoll_create1: return sys_epoll_create;
+    case SYS_epoll_create1: return as_step<sys_epoll_create>;
     case SYS_memfd_create:
     case SYS_inotify_init:
     case SYS_inotify_init1:
-    case SYS_pidfd_open: return sys_open_other;
+    case SYS_pidfd_open: return as_step<sys_open_other>;
     case SYS_read:
     case SYS_write:
     case SYS_pread64:
@@ -167,19 +174,19 @@ Handler handler_of(long number) {
     case SYS_epoll_pwait:
     case SYS_epoll_pwait2: return sys_epoll_wait;
     case SYS_epoll_ctl: return sys_epoll_ctl;
-    case SYS_timerfd_create: return sys_timerfd_create;
+    case SYS_timerfd_create: return as_step<sys_timerfd_create>;
     case SYS_timerfd_settime: return sys_timerfd_settime;
     case SYS_timerfd_gettime: return sys_timerfd_gettime;
     case SYS_signalfd:
-    case SYS_signalfd4: return sys_signalfd;
-    case SYS_socket: return sys_socket;
-    case SYS_socketpair: return sys_socketpair;
+    case SYS_signalfd4: return as_step<sys_signalfd>;
+    case SYS_socket: return as_step<sys_socket>;
+    case SYS_socketpair: return as_step<sys_socketpair>;
     case SYS_bind: return sys_bind;
     case SYS_listen: return sys_listen;
     case SYS_shutdown: return sys_shutdown;
     case SYS_connect: return sys_connect;
-    case SYS_setsockopt: return sys_setsockopt;
-    case SYS_getsockopt: return sys_getsockopt;
+    case SYS_setsockopt: return as_step<sys_setsockopt>;
+    case SYS_getsockopt: return as_step<sys_getsockopt>;
     case SYS_accept:
     case SYS_accept4: return sys_accept;
     case SYS_getsockname:
@@ -193,16 +200,16 @@ Handler handler_of(long number) {
     case SYS_renameat2:
     case SYS_link:
     case SYS_linkat: return sys_rename_or_link;
-    case SYS_fstat: return sys_fstat;
+    case SYS_fstat: return as_step<sys_fstat>;
     case SYS_ftruncate:
-    case SYS_fallocate: return sys_resize;
+    case SYS_fallocate: return as_step<sys_resize>;
     case SYS_fsync:
     case SYS_fdatasync:
     case SYS_syncfs:
     case SYS_sync_file_range: return sys_sync;
     case SYS_getcwd: return sys_getcwd;
-    case SYS_getdents64: return sys_getdents64;
-    case SYS_rt_sigaction: return sys_rt_sigaction;
+    case SYS_getdents64: return as_step<sys_getdents64>;
+    case SYS_rt_sigaction: return as_step<sys_rt_sigaction>;
     case SYS_rt_sigprocmask: return sys_rt_sigprocmask;
     case SYS_rt_sigpending: return sys_rt_sigpending;
     case SYS_kill: return sys_kill;
@@ -230,7 +237,7 @@ Handler handler_of(long number) {
     case SYS_waitid: return sys_waitid;
     case SYS_exit_group: return sys_exit_group;
     case SYS_exit: return sys_exit;
-    case SYS_ioctl: return pass_on_as_input;
+    case SYS_ioctl: return as_step<pass_on_as_input>;
     case SYS_io_uring_setup: return refuse_io_uring;
     // libc and most programs then use the older calls that these two extend.
     case SYS_clone3:
@@ -239,7 +246,8 @@ Handler handler_of(long number) {
   }
   if (acts_on_a_path(number)) return sys_on_path;
   if (std::ranges::count(kHarmless, number) > 0) return pass_on;
-  return std::ranges::count(kLasting, number) > 0 ? pass_on_for_good : pass_on_and_name;
+  return std::ranges::count(kLasting, number) > 0 ? as_step<pass_on_for_good>
+                                                  : as_step<pass_on_and_name>;
 }
 
 long on_trapped_call(const cpu::TrappedCall& trapped) {

@@ -43,6 +43,15 @@ void Object::acquire(const Thread& self, std::size_t part) const {
   engine->analysis().note_implied(self, EventKind::acquire, address_ + part);
 }
 
+long in_plain_step(SystemCall& call, long (*act)(SystemCall&)) {
+  engine->step_unless_alone(call.self, EventKind::system_call, Object().address(), call.caller);
+  const long result = act(call);
+  engine->emit(call.self,
+               static_cast<std::uint64_t>(call.number) << 32 | static_cast<std::uint32_t>(result),
+               0, result < 0 ? kFailed : 0);
+  return result;
+}
+
 long emit_result(Thread& self, long result) {
   engine->emit(self, static_cast<std::uint64_t>(result), 0, result < 0 ? kFailed : 0);
   return result;

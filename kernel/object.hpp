@@ -14,7 +14,8 @@ class Object {
   /// So many addresses are the object's own.
   static constexpr std::size_t kSize = 128;
 
-  Object() : Object("a closed descriptor") {}
+  /// This is what the calls act on that have no object of their own.
+  Object() : Object("a descriptor") {}
   explicit Object(std::string name);
 
   /// Makes one such as "pipe#3", which has no past with any earlier one of that name.
@@ -33,6 +34,9 @@ class Object {
   std::string name_;
   const char* address_;
 };
+
+/// Makes a step of a call that has no kind of event of its own, with `act` inside it.
+long in_plain_step(SystemCall& call, long (*act)(SystemCall&));
 
 /// Ends the step of a system call, and returns `result`.
 long emit_result(Thread& self, long result);

@@ -63,7 +63,7 @@ void Clock::end_round(std::uint64_t steps, bool everyone_spins) {
   if (!is_awaited() || pace_ >= Pacing::kRealPace) return;
   const bool has_only_timeouts =
       !is_polled() && std::ranges::all_of(sleepers_, [](const Thread* thread) {
-        return thread->wait.queue != nullptr;
+        return thread->wait.queue != nullptr && !thread->wait.is_meant_to_expire;
       });
   const auto pace = static_cast<double>(pace_ * (has_only_timeouts ? kSlowdownOfATimeout : 1));
   const double growth = std::min(static_cast<double>(length) / pace, 1.0);

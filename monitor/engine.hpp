@@ -27,7 +27,7 @@ struct SpawnRequest {
   Stack own_stack;
   std::size_t guard_size = kPageSize;
   std::optional<Inherited> inherited;  // in place of the parent's
-  bool is_removable = true;
+  bool is_helper = false;              // No reduction can remove it.
 };
 
 /// The size and the memory order of an operation on memory.

@@ -79,7 +79,7 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
                             .team = request.team,
                             .role = request.role};
   ++self.spawned;
-  const bool is_removed = request.is_removable && run_.plan->scenario.removes(record.key);
+  const bool is_removed = !request.is_helper && run_.plan->scenario.removes(record.key);
   if (!is_removed) step(self, EventKind::spawn, nullptr, caller);
 
   const std::uint32_t context = take_context();
@@ -160,6 +160,7 @@ Thread& Engine::add_thread(const ThreadRecord& record, std::uint32_t context,
   }
   Thread& thread = run_.threads.add(context);
   thread.id = id;
+  thread.is_helper = request.is_helper;
   thread.stack_size = request.stack_size;
   thread.guard_size = request.guard_size;
   thread.key = record.key;

@@ -56,6 +56,7 @@ struct WaitState {
   Instant deadline = kNever;
   WaitResult result = WaitResult::ready;
   Interrupts ends_on = kNoInterrupt;
+  bool is_meant_to_expire = false;                      // although something could end it sooner
   const WaitCondition* condition_after_wake = nullptr;  // the mutex of a condition wait
   std::uint32_t futex_mask = 0;
   std::uint32_t passed_over = 0;  // how many notifies have gone to other waiters
@@ -193,6 +194,7 @@ struct Thread {
   std::uint32_t spawned = 0;
   WaitCondition alive;
   bool detached = false;
+  bool is_helper = false;   // It stands for the kernel, or for a thread inside libc.
   bool has_result = false;  // It has called pthread_exit.
   bool is_exiting = false;
   bool is_cancel_requested = false;

@@ -18,7 +18,9 @@ enum class Notice : std::uint8_t {
   outside_connection,
   no_trap,
   no_io_uring,
-  changes_files,
+  leftovers,  // of a failing run
+  foreign_child_misses_ports,
+  foreign_child_misses_files,
   exec,
   foreign_allocator,
   out_of_memory,    // the runtime itself, which then ends the process

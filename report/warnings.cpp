@@ -57,6 +57,7 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
   add(Notice::child_process,
       "the test starts another process (fork, system or the like), whose races with its parent are "
       "not controlled");
+  add(Notice::leftovers, "failing runs have left files behind; --private-files avoids that");
   add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
   add(Notice::escape,
       "the test leaves stressmin's control by exec; if it starts the real program, name that one "

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "os/system_call_name.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -36,8 +37,12 @@ std::string detail_of_system_call(const Run& run, std::size_t index) {
   // Traces of formats 1 and 2 have a descriptor here, and no result.
   if (event.address < INT32_MAX)
     return event.kind == EventKind::poll ? "" : fmt::format("fd {}", event.address);
-  const std::string object = goes_without_saying(event.kind) ? "" : object_of(run, index);
-  const auto result = static_cast<std::int64_t>(event.value);
+  const bool is_other = event.kind == EventKind::system_call;
+  const std::string object = is_other ? system_call_name(static_cast<long>(event.value >> 32))
+                             : goes_without_saying(event.kind) ? ""
+                                                               : object_of(run, index);
+  const auto result =
+      is_other ? static_cast<std::int32_t>(event.value) : static_cast<std::int64_t>(event.value);
   std::string outcome;
   if (result == -EAGAIN) {
     outcome = event.kind == EventKind::pause ? "(waits)" : "(not ready)";
@@ -47,6 +52,8 @@ std::string detail_of_system_call(const Run& run, std::size_t index) {
     outcome = fmt::format("({})", error);
   } else if (event.kind == EventKind::receive || event.kind == EventKind::send) {
     outcome = counted(event.value, "byte");
+  } else if (is_other && result > 0) {
+    outcome = fmt::format("-> {}", result);
   }
   return object + (object.empty() || outcome.empty() ? "" : " ") + outcome;
 }

@@ -114,6 +114,7 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
   SearchOptions search = search_options();
   std::uint64_t failures = 0;
   search.on_finding = [&](ConfirmedFailure confirmed) {
+    check_blame(*confirmed.run.failure);
     ++failures;
     on_failure(trace_of(std::move(confirmed), seed()));
   };
@@ -132,6 +133,23 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
 
   if (failures == 0) check_search_without_failure(summary, saw_threads);
   return summary;
+}
+
+/// A failure that may be stressmin's own doing must not look like the test's.
+void Session::check_blame(const Failure& failure) const {
+  const bool misses_ports = executor_.any_noticed(Notice::foreign_child_misses_ports);
+  const bool may_follow_from_child = failure.kind != FailureKind::race &&
+                                     failure.kind != FailureKind::memory &&
+                                     failure.kind != FailureKind::misuse;
+  if (!may_follow_from_child ||
+      !(misses_ports || executor_.any_noticed(Notice::foreign_child_misses_files)))
+    return;
+  throw Error(
+      "a run failed (" + describe_briefly(failure) +
+      "), but it starts a program that was not built with stressmin, and that " +
+      (misses_ports
+           ? "cannot reach the ports that the run has bound; build that program with stressmin"
+           : "does not see the run's private files; leave --private-files out"));
 }
 
 /// A search that has tested nothing must not look like a pass.

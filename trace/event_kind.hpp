@@ -68,6 +68,7 @@ enum class EventKind : std::uint8_t {
   cancel,     // value: the thread
   cancelled,  // The thread meets a request to cancel it.
   wait_child,
+  system_call,  // any other. value: its number above bit 32, and its result below
 };
 
 namespace event_traits {
@@ -155,6 +156,7 @@ inline constexpr auto kTable = std::to_array<Row>({
     {"cancel", kHasObject | kSynchronizes | kHasObviousObject},
     {"cancelled", kHasObject | kSynchronizes | kHasObviousObject},
     {"wait_child", kOnKernelObject | kHasObviousObject},
+    {"syscall", kOnKernelObject | kHasObviousObject},
 });
 
 static_assert(kTable.size() <= 64, "a set of kinds is one word");

@@ -1,5 +1,5 @@
 // The hypotheses that need no experiment: a cycle of locks, a step that was made spurious, a wait
-// that does not check its predicate again, and a signal that is handled just before a wait for it.
+// that does not check its predicate again, and a signal that comes at a bad moment.
 
 #include <algorithm>
 
@@ -100,11 +100,38 @@ std::optional<CriticalOrdering> lost_signal(const Run& run) {
   return std::nullopt;
 }
 
+/// The failing thread has been interrupted by a signal between two steps that may belong together.
+std::optional<CriticalOrdering> untimely_signal(const Run& run) {
+  const Failure& failure = *run.failure;
+  const std::uint32_t signal =
+      last_before(run, static_cast<std::uint32_t>(run.events.size()), [&](const Event& event) {
+        return event.kind == EventKind::signal &&
+               (event.thread == failure.thread ||
+                std::ranges::any_of(chief_waiters(failure), [&](const Waiter* waiter) {
+                  return waiter->thread == event.thread;
+                }));
+      });
+  if (signal == kNone) return std::nullopt;
+  const ThreadIndex thread = run.events[signal].thread;
+  const std::uint32_t kill = last_before(run, signal, [&](const Event& event) {
+    return event.kind == EventKind::kill && chosen_by(event) == thread;
+  });
+  if (kill == kNone || run.events[kill].thread == thread) return std::nullopt;
+  const std::vector<std::uint32_t> held = locks_held(run, thread, signal);
+  const std::uint32_t first =
+      held.empty()
+          ? last_before(run, kill, [&](const Event& event) { return event.thread == thread; })
+          : held.back();
+  if (first == kNone || !has_object(run.events[first].kind)) return std::nullopt;
+  return CriticalOrdering{{step_at(run, first), step_at(run, kill), step_at(run, signal)}};
+}
+
 }  // namespace
 
 Hypotheses propose_from_failure(const Run& failing) {
   Hypotheses hypotheses;
-  for (const auto propose : {lock_order_cycle, last_spurious_step, stolen_wake_up, lost_signal}) {
+  for (const auto propose :
+       {lock_order_cycle, last_spurious_step, stolen_wake_up, lost_signal, untimely_signal}) {
     if (std::optional<CriticalOrdering> ordering = propose(failing))
       hypotheses.push_back({std::move(*ordering), Hypothesis::Rank::known_pattern});
   }

@@ -97,7 +97,7 @@ Outcome end_processes(SharedChannel& channel, Outcome own) {
     own = combine(channel, std::move(own));
   own.was_hurried = was_hurried;
   kernel::end_other_processes();
-  kernel::end_files(own.ending != Ending::passed && own.ending != Ending::failed);
+  kernel::end_files(own.ending);
   return own;
 }
 

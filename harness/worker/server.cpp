@@ -85,7 +85,8 @@ int main_then_exit(int argc, char** argv, char** environment) {
 }
 
 void drop_first_preload() {
-  const char* users = std::strchr(std::getenv("LD_PRELOAD"), ':');
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  const char* users = preloaded == nullptr ? nullptr : std::strchr(preloaded, ':');
   users == nullptr ? ::unsetenv("LD_PRELOAD") : ::setenv("LD_PRELOAD", users + 1, 1);
 }
 
@@ -201,7 +202,7 @@ int in_worker(SharedChannel& channel, ThreadContextPool& contexts, int socket, b
   for (pid_t ended = 0; ended != worker && (ended >= 0 || errno == EINTR);)
     ended = ::waitpid(-1, &status, 0);
   kernel::end_other_processes();
-  kernel::end_files(true);
+  kernel::end_files(Ending::stopped);
   channel.worker = 0;
   return status;
 }

@@ -39,6 +39,11 @@ void* allocate_for_test(const Thread& self, std::size_t size, std::size_t alignm
   // A request that no machine would grant fails as it does for real.
   constexpr std::size_t kBeyondAnyMachine = 1024 * kGibibyte;
   if (block == nullptr && size < kBeyondAnyMachine) {
+    // Under `ulimit -v` the stacks may have taken the room.
+    if (engine->threads().live().size() * (self.stack.high - self.stack.low) >
+            2 * (engine->heap().used() + size) &&
+        !engine->threads().is_alone())
+      engine->give_up(Ending::limit, Diagnosis{Fault::no_room_for_thread});
     engine->give_up(Ending::limit,
                     "the test's heap is full (it holds up to 16 GiB, or what `ulimit -v` leaves); "
                     "allocate less");

@@ -162,7 +162,19 @@ void on_signal(int signal, siginfo_t* info, void* context) {
   engine->keep_first_failure();
   if (signal != kWatchdogSignal) kernel::note_fatal_signal(signal);
   leave_trampoline(context);
-  if (signal == kWatchdogSignal && engine->status().must_stop) engine->stop();
+  // A call that is not modelled, and has blocked until the time ran out, is named all the same.
+  const WorkerStatus& status = engine->status();
+  const bool is_stuck =
+      status.blocking_call >= 0 &&
+      static_cast<std::size_t>(status.blocking_call) < status.unknown_calls.size() &&
+      status.unknown_calls[static_cast<std::size_t>(status.blocking_call)];
+  if (signal == kWatchdogSignal && status.must_stop && is_stuck) {
+    engine->give_up(Ending::watchdog,
+                    "the time ran out while a run was blocked in the system call " +
+                        system_call_name(status.blocking_call) +
+                        ", which stressmin does not control");
+  }
+  if (signal == kWatchdogSignal && status.must_stop) engine->stop();
   if (signal == kWatchdogSignal) on_watchdog();
   if (engine->modules().find(cpu::program_counter(context)) == kNone)
     cpu::return_to_caller(context);

@@ -235,7 +235,7 @@ long sys_socketpair(SystemCall& call) {
   if (result != 0) return result;
   const auto* ends = call.get<const int*>(3);
   for (const int end : {ends[0], ends[1]}) adopt_socket(end, call.get<int>(0), call.get<int>(1));
-  describe(ends[1])->object = object_of(ends[0]);
+  describe(ends[0])->object = describe(ends[1])->object = Object::fresh("socketpair", ends[0]);
   return 0;
 }
 

@@ -27,7 +27,8 @@ using Kind = Description::Kind;
 
 struct Slot {
   SharedDescription description;
-  bool is_own = false;  // The run has opened it.
+  bool is_own = false;           // The run has opened it.
+  std::optional<Object> closed;  // what it has stood for
 };
 
 struct Descriptors {
@@ -103,6 +104,7 @@ void forget(const Thread& self, int descriptor) {
   if (!std::exchange(slot.is_own, false)) engine->status().raise(Notice::lasting_state);
   const SharedDescription description = std::move(slot.description);
   if (description == nullptr) return;
+  slot.closed = description->object;
   if (description->kind != Kind::inert) description->object.release(self);
   if (description->number != descriptor) return;
   const auto other = std::ranges::find(descriptors->slots, description, &Slot::description);
@@ -116,13 +118,13 @@ void forget(const Thread& self, int descriptor) {
   }
 }
 
-/// A close is a step if another thread could tell when it happens.
+/// To close a descriptor again is a step too, for another thread may have got its number.
 bool step_to_close(SystemCall& call, int descriptor) {
   const SharedDescription description = describe(descriptor);
-  if (description == nullptr || description->kind <= Kind::entropy || is_of_the_loader(call))
-    return false;
-  engine->step_unless_alone(call.self, EventKind::close, description->object.address(),
-                            call.caller);
+  if (is_of_the_loader(call)) return false;
+  const bool has_object = description != nullptr && description->kind > Kind::entropy;
+  engine->step_unless_alone(call.self, EventKind::close,
+                            (has_object ? description->object : Object()).address(), call.caller);
   return true;
 }
 
@@ -145,7 +147,9 @@ SharedDescription describe(int descriptor) {
 
 Object object_of(int descriptor) {
   const SharedDescription description = describe(descriptor);
-  return description == nullptr ? Object() : description->object;
+  if (description != nullptr) return description->object;
+  const bool is_listed = static_cast<std::size_t>(descriptor) < descriptors->slots.size();
+  return is_listed ? descriptors->slots[descriptor].closed.value_or(Object()) : Object();
 }
 
 long adopt(long result, SharedDescription description) {
@@ -164,6 +168,25 @@ long adopt_as(long result, Kind kind, std::string_view name) {
 
 long adopt_file(long result, const std::string& path) {
   return result < 0 ? result : adopt(result, classify(static_cast<int>(result), true, path));
+}
+
+void reopen_descriptions(FileId file, const std::string& path) {
+  for_each_description([&](Description& description) {
+    if (description.kind != Kind::file || description.file != file) return;
+    const long copy =
+        native(SYS_open, path.c_str(), native(SYS_fcntl, description.number, F_GETFL) | O_CLOEXEC);
+    if (copy < 0) return;
+    native(SYS_lseek, copy, native(SYS_lseek, description.number, 0, SEEK_CUR), SEEK_SET);
+    for (std::size_t number = 0; number < descriptors->slots.size(); ++number) {
+      if (descriptors->slots[number].description.get() == &description)
+        native(SYS_dup3, copy, number,
+               (native(SYS_fcntl, number, F_GETFD) & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0);
+    }
+    struct stat status {};
+    native(SYS_fstat, copy, &status);
+    description.file = FileId(status);
+    native(SYS_close, copy);
+  });
 }
 
 void for_each_description(const std::function<void(Description&)>& visit) {
@@ -250,7 +273,7 @@ long sys_dup2(SystemCall& call) {
 long sys_fcntl(SystemCall& call) {
   switch (call.get<int>(1)) {
     case F_DUPFD:
-    case F_DUPFD_CLOEXEC: return sys_dup(call);
+    case F_DUPFD_CLOEXEC: return in_plain_step(call, sys_dup);
     case F_SETLK:
     case F_SETLKW:
     case F_OFD_SETLK:
@@ -261,9 +284,11 @@ long sys_fcntl(SystemCall& call) {
     case F_NOTIFY: unsupported("asks for a signal when a descriptor is ready or a file changes");
     default: break;
   }
-  const long result = pass_on(call);
-  if (call.get<int>(1) == F_SETPIPE_SZ) wake_ready_waiters();
-  return result;
+  return in_plain_step(call, [](SystemCall& made) {
+    const long result = pass_on(made);
+    if (made.get<int>(1) == F_SETPIPE_SZ) wake_ready_waiters();
+    return result;
+  });
 }
 
 long sys_pipe(SystemCall& call) {

@@ -59,6 +59,7 @@ struct Description {
 
   FileId file;
   bool holds_lock = false;
+  bool lists_threads = false;  // It is /proc/self/task.
   std::optional<Listing> listing;
   SocketState socket;
   Countdown countdown;
@@ -81,6 +82,9 @@ long adopt_as(long result, Description::Kind kind, std::string_view name);
 
 /// Enters a descriptor that has been opened by this path.
 long adopt_file(long result, const std::string& path);
+
+/// Turns the descriptors of a file to the copy of it at this path.
+void reopen_descriptions(FileId file, const std::string& path);
 
 /// Calls `visit` for each description that the run has used and that is open.
 void for_each_description(const std::function<void(Description&)>& visit);

@@ -145,9 +145,9 @@ long try_transfer(const SystemCall& call, Description& description, const Transf
 /// A datagram meets its receiver at the address that it is sent to.
 Object meeting_point_of(const Transfer& transfer) {
   const SharedDescription description = describe(transfer.descriptor);
-  if (description == nullptr) return Object();
-  if (transfer.kind == EventKind::receive || description->socket.type != SOCK_DGRAM)
-    return description->object;
+  if (description == nullptr || transfer.kind == EventKind::receive ||
+      description->socket.type != SOCK_DGRAM)
+    return object_of(transfer.descriptor);
   const Address address = destination_of(transfer);
   return address.size != 0 ? address.object()
                            : description->socket.peer.value_or(description->object);

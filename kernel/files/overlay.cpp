@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernel/descriptors/table.hpp"
 #include "kernel/processes/table.hpp"
 #include "kernel/system_call.hpp"
 #include "os/files.hpp"
@@ -113,6 +114,7 @@ long copy_file(const Place& place, const std::string& copy) {
   }
   const std::array times = {status.st_atim, status.st_mtim};
   native(SYS_utimensat, AT_FDCWD, copy.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+  if (!error && S_ISREG(place.mode)) reopen_descriptions(FileId(status), copy);
   return -error.value();
 }
 

@@ -130,7 +130,6 @@ long end_step_on_path(SystemCall& call, const std::string& path, bool changes, l
   if (changes && result >= 0) {
     object.release(call.self);
     engine->state().loops.spin.progress(call.self);
-    if (!are_private()) engine->status().raise(Notice::changes_files);
   }
   // Only another process can change what a loop finds at a path without a step.
   call.self.spin.took_input = true;
@@ -338,6 +337,8 @@ long open_at(SystemCall& call, int directory, const char* name, int flags, mode_
   SystemCall opening{
       call.self, SYS_openat, {directory, as_argument(path.c_str()), flags, mode}, call.caller};
   const long result = adopt_file(pass_on(opening), given);
+  if (result >= 0 && (path == "/proc/self/task" || path == "/proc/self/task/"))
+    describe(static_cast<int>(result))->lists_threads = true;
   if (result >= 0 && is_unnamed) note_born(describe(static_cast<int>(result))->file);
   if (result >= 0 && !existed) note_created(directory, given);
   if (result >= 0 && existed && (flags & O_TRUNC) != 0) note_modified(FileId(before));
@@ -370,6 +371,14 @@ long prepare_two_paths(bool renames, unsigned flags, Place& from, Place& to) {
   if (const long error = make_room(to); error != 0) return error;
   if (const long error = to.exists() ? copy_up(to, true) : 0; error != 0) return error;
   return copy_up(from, renames);
+}
+
+Listing list_threads() {
+  Listing listing{{{1, DT_DIR, "."}, {1, DT_DIR, ".."}}};
+  for (const Thread* thread : engine->threads().live()) {
+    if (!thread->is_helper) listing.entries.push_back({1, DT_DIR, std::to_string(thread->id)});
+  }
+  return listing;
 }
 
 std::string absolute_path(int directory, const std::string& path) {
@@ -410,7 +419,7 @@ void note_created(int directory, const std::string& path) {
   if (const auto file = file_at(directory, real, false)) note_born(*file);
   note_directory_modified(directory, real);
   if (are_private()) return;
-  engine->status().raise(Notice::changes_files);
+
   process_table->created.add(absolute_path(directory, path));
 }
 
@@ -420,7 +429,8 @@ void begin_files(bool are_private, std::span<const std::string> hidden) {
   for (const std::string& path : hidden) hide(path);
 }
 
-void end_files(bool has_ended_early) {
+void end_files(Ending ending) {
+  const bool has_ended_early = ending != Ending::passed && ending != Ending::failed;
   discard_private_files();
   if (process_table->created.size == 0) return;
   const std::vector<std::string> created = process_table->created.all();
@@ -431,7 +441,9 @@ void end_files(bool has_ended_early) {
   for (const std::string& path : created) {
     const bool is_inside_another =
         process_table->left_behind.contains(path.substr(0, path.rfind('/')));
-    if (!is_inside_another && file_at(AT_FDCWD, path, false)) process_table->left_behind.add(path);
+    if (is_inside_another || !file_at(AT_FDCWD, path, false)) continue;
+    process_table->left_behind.add(path);
+    if (ending == Ending::failed) engine->status().raise(Notice::leftovers);
   }
 }
 
@@ -539,7 +551,8 @@ long sys_getcwd(SystemCall& call) {
 long sys_getdents64(SystemCall& call) {
   call.self.spin.took_input = true;
   const SharedDescription directory = describe(call.get<int>(0));
-  if (!are_private() || directory == nullptr) return pass_on(call);
+  if (directory == nullptr || !(are_private() || directory->lists_threads)) return pass_on(call);
+  if (!directory->listing && directory->lists_threads) directory->listing = list_threads();
   if (!directory->listing) {
     const Place place = find_place(directory->number, "", false);
     if (place.error != 0 || !S_ISDIR(place.mode)) return pass_on(call);

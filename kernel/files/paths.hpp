@@ -25,6 +25,6 @@ void note_created(int directory, const std::string& path);
 /// run with private files. A run that stressmin has ended early has had no chance to clean up, so
 /// what it has made is removed. What any other leaves behind is noted.
 void begin_files(bool are_private, std::span<const std::string> hidden);
-void end_files(bool has_ended_early);
+void end_files(Ending ending);
 
 }  // namespace stressmin::kernel

@@ -31,11 +31,19 @@ namespace {
 
 using ChildState = Process::State;
 
+/// The step ends first, since the child must not find it open.
+void step_to_fork(SystemCall& call) {
+  SystemCall named{call.self, SYS_fork, {}, call.caller};
+  in_plain_step(named, [](SystemCall& /*call*/) { return 0L; });
+}
+
 Process& prepare_child() {
   const Process& self = own_process();
   if (!std::exchange(has_forked, true)) catch_real_signals();
   enter_surroundings();
   engine->status().raise(Notice::lasting_state);
+  if (process_table->started == 0)
+    process_table->first_child_at = std::time_t{native(SYS_time, nullptr)};
   Process& child = claim_process();
   child.parent = self.id;
   return child;
@@ -61,6 +69,7 @@ void become_child(Thread& self, Process& process) {
 
 /// The child of a real vfork would share the engine with its parent, so that is a fork too.
 long fork_process(SystemCall& call, unsigned long flags, std::uintptr_t stack) {
+  step_to_fork(call);
   Process& child = prepare_child();
   const bool is_clone = call.number == SYS_clone;
   const long id = native(SYS_clone, flags & ~(CLONE_VM | CLONE_VFORK), 0,
@@ -73,6 +82,7 @@ long fork_process(SystemCall& call, unsigned long flags, std::uintptr_t stack) {
 
 /// posix_spawn, system and popen come to this. The child shares the memory until its `exec`.
 long spawn_process(SystemCall& call) {
+  step_to_fork(call);
   Process& child = prepare_child();
   engine->status().raise(Notice::exec);
   process_table->has_had_uncontrolled = true;

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdint>
 #include <cstring>
+#include <ctime>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -102,6 +103,7 @@ struct ProcessTable {
   Instant now;
   Instant awaited;  // the deadline towards which real time has been spent
   std::chrono::nanoseconds spent;
+  std::time_t first_child_at;  // in real time
   bool has_had_uncontrolled;
   bool was_hurried;  // in any process
   bool has_first_ended;

@@ -98,6 +98,13 @@ Process* next_in_turn() {
   return nullptr;
 }
 
+void note_foreign_child() {
+  engine->status().raise(Notice::foreign_child);
+  if (process_table->port_count != 0) engine->status().raise(Notice::foreign_child_misses_ports);
+  if (process_table->private_root[0] != '\0')
+    engine->status().raise(Notice::foreign_child_misses_files);
+}
+
 void announce_death(Process& child) {
   siginfo_t info{};
   native(SYS_waitid, P_PID, child.id, &info, WEXITED | WNOHANG | WNOWAIT | __WALL, nullptr);
@@ -114,7 +121,7 @@ void notice_deaths() {
     State state = process.state;
     if ((state == State::ending || state == State::uncontrolled) &&
         is_gone(process.id, state == State::ending)) {
-      if (state == State::uncontrolled) engine->status().raise(Notice::foreign_child);
+      if (state == State::uncontrolled) note_foreign_child();
       process.state = state = State::dead;
       ++process_table->epoch;
     }
@@ -392,7 +399,7 @@ void end_other_processes() {
   }
   for (Process& process : all_processes().subspan(1)) {
     if (is_alive(process)) {
-      if (process.state == State::uncontrolled) engine->status().raise(Notice::foreign_child);
+      if (process.state == State::uncontrolled) note_foreign_child();
       native(SYS_kill, process.id, SIGKILL);
       is_gone(process.id, true);
     }

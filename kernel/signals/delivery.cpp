@@ -33,6 +33,8 @@ struct Signals {
   std::vector<PendingSignal> pending;
   std::map<ThreadIndex, SignalSet> awaited;
   Object object{"signals"};
+  Object handlers{
+      "handlers"};  // A handler always follows its signal, which is no ordering to blame.
 };
 
 constinit RunLocal<Signals> signals;
@@ -184,7 +186,7 @@ void send_signal(const siginfo_t& info, Thread* target, Sender sender) {
       {info, receiver == nullptr ? kNone : receiver->index, target == nullptr});
   const bool is_running = receiver == &self && self.turn.blocked_at == kNever;
   if (is_handled && !is_running)
-    engine->interrupt(*receiver, EventKind::signal, signals->object.address());
+    engine->interrupt(*receiver, EventKind::signal, signals->handlers.address());
   wake_ready_waiters();
 }
 
@@ -221,7 +223,7 @@ bool has_signal_for(const Thread& thread) {
 bool deliver_signals(Thread& self, Caller caller, bool is_in_step) {
   bool has_handled = false;
   for (; is_in_step || has_signal_for(self); is_in_step = false) {
-    if (!is_in_step) engine->step(self, EventKind::signal, signals->object.address(), caller);
+    if (!is_in_step) engine->step(self, EventKind::signal, signals->handlers.address(), caller);
     std::optional<siginfo_t> info = take_signal(self, handled_by(self));
     engine->emit(self, info ? static_cast<std::uint64_t>(info->si_signo) : 0);
     if (!info || is_ignored(info->si_signo)) continue;

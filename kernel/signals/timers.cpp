@@ -120,6 +120,10 @@ void* run_timers(void* /*unused*/) {
     if (next->second.is_imminent || deadline_of(*next) <= engine->clock().now()) {
       expire(self, next->first);
     } else {
+      // A signal without a handler is mostly a guard against a hang.
+      const sigevent& event = next->second.event;
+      self.wait.is_meant_to_expire =
+          !sends_signal(event) || action_of(event.sigev_signo).handler != SIG_DFL;
       engine->sleep(self, EventKind::wake, nullptr, {}, &timers, deadline_of(*next));
       engine->emit(self);
     }
@@ -181,7 +185,7 @@ void start_helper(Thread& self, void* (*routine)(void*), void* argument, const c
                                           .argument = argument,
                                           .detached = true,
                                           .inherited = inherited,
-                                          .is_removable = false},
+                                          .is_helper = true},
                                          caller);
   note_second_thread();
   engine->name_thread(*engine->threads().find(handle), name);

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "monitor/context/cpu.hpp"
+#include "monitor/context/trap.hpp"
 #include "monitor/loops/spin_detector.hpp"
 #include "trace/names.hpp"
 
@@ -49,7 +50,8 @@ std::uint64_t hash_range(AddressRange range, bool is_readable = false) {
                                             : hash_resident(range);
 }
 
-/// A loop may read a file whose lines are all alike, and so move on only in the kernel.
+/// A loop may read a file whose lines are all alike, and so move on only in the kernel. Where
+/// system calls trap, the engine sees that for itself.
 std::uint64_t hash_file_positions() {
   constexpr int kMostClosedInARow = 2;
   std::uint64_t hash = 0;
@@ -100,7 +102,7 @@ std::uint64_t MemoryHasher::hash_of_shared() const {
       &globals);
   std::uint64_t hash = globals.hash + hash_range({kHeapBase, kHeapBase + heap_.used()});
   for (const AddressRange mapping : mappings_) hash += hash_resident(mapping);
-  return hash + hash_file_positions();
+  return hash + (cpu::can_trap() ? 0 : hash_file_positions());
 }
 
 std::uint64_t MemoryHasher::hash_for(const Thread& running, std::span<Thread* const> live) const {

@@ -71,8 +71,8 @@ TEST_F(Unruly, NoProcessOutlivesTheDriverOrAServer) {
   for (const std::string ending :
        {"kill -KILL $!", "kill -INT -$!", "kill -TERM $!", "kill -KILL $(ours | head -1)"}) {
     const Result result =
-        script(R"sh(stressmin record ./unruly --test leaves_a_child --jobs 1 --time 60 &
-        await '(( $(ours | wc -l) > 3 ))'; )sh" +
+        script(R"sh(stressmin record ./unruly --test waits_beside_a_child --jobs 1 --time 60 &
+                  await '(( $(ours | wc -l) > 2 ))'; )sh" +
                ending + "; wait $!");
     EXPECT_EQ(result.status, ending == "kill -KILL $!" ? 137 : 2) << ending << result;
     expect_nothing_left();

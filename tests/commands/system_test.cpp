@@ -199,6 +199,12 @@ TEST_F(System, ThreadThatGetsASignalForTheProcessIsAChoice) {
   EXPECT_TRUE(contains(found.out, "SIGUSR1 to thread 1")) << found;
 }
 
+TEST_F(System, FailureThatPrivateFilesMayHaveCausedIsNotReported) {
+  build_text(R"(int main(void) { fclose(fopen("made", "w")); return system("cat made") != 0; })");
+  EXPECT_TRUE(contains(shell("stressmin record ./test --runs 5 --private-files").err,
+                       "does not see the run's private files; leave"));
+}
+
 TEST_F(System, DeathTestsPass) {
   const Result result = shell(
       "stressmin record \"$TESTS/gtest_suite\" --runs 10 -- '--gtest_filter=*DeathTest*' "

@@ -1,5 +1,6 @@
 // Each thread's own state, and the attributes of threads and mutexes.
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -53,6 +54,8 @@ static void* describe_self(void* unused) {
   char path[64];
   snprintf(path, sizeof path, "/proc/%d/task/%d/stat", getpid(), gettid());
   SHOW(access(path, R_OK));
+  struct dirent** tasks = NULL;
+  SHOW(scandir("/proc/self/task", &tasks, NULL, NULL));
   return unused;
 }
 

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "transcript.h"
@@ -35,6 +36,9 @@ static void endings(char* self) {
   SHOW(ending_of(child));
   SHOW(posix_spawn(&child, "/no/such/program", NULL, NULL, (char*[]){self, NULL}, environ));
   SHOW(system("exit 3") >> 8);  // NOLINT(bugprone-command-processor)
+  struct stat status;
+  SHOW(system("touch old/a") + stat("old/a", &status) +
+       (labs(time(NULL) - status.st_mtime) < 100));  // NOLINT(bugprone-command-processor)
   char line[16];
   FILE* output = popen("echo from a shell", "r");  // NOLINT(bugprone-command-processor)
   fputs(fgets(line, sizeof line, output), stdout);

@@ -31,10 +31,12 @@ static void* append(void* text) {
 }
 
 int main(void) {
+  const int follower = open("old/a", O_RDONLY);
   const pthread_t thread = start(append, "+");
   append("+");
   finish(thread);
   print("old/a");
+  SHOW(lseek(follower, 0, SEEK_END));
   struct stat status;
   stat("old/a", &status);
   SHOW(labs(time(NULL) - status.st_mtime) < 100);
