@@ -19,9 +19,8 @@ namespace stressmin {
 
 template <std::size_t Size>
 struct SymbolName {
-  consteval SymbolName(const char (&name)[Size]) {
-    std::copy_n(name, Size, text.begin());
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): a string literal has to convert to it
+  consteval SymbolName(const char (&name)[Size]) { std::copy_n(name, Size, text.begin()); }
   std::array<char, Size> text{};
 };
 

@@ -97,9 +97,7 @@ long wake(SystemCall& call, int count, std::uint32_t mask) {
   return woken + native(SYS_futex, word, FUTEX_WAKE, count);
 }
 
-}  // namespace
-
-long sys_futex(SystemCall& call) {
+long operate(SystemCall& call) {
   const auto operation = call.get<int>(1);
   const auto* time = call.get<const timespec*>(3);
   const auto mask = call.get<std::uint32_t>(5);
@@ -115,6 +113,18 @@ long sys_futex(SystemCall& call) {
     case FUTEX_WAKE_BITSET: return wake(call, call.get<int>(2), mask);
     default: unsupported("uses futex operation " + std::to_string(operation & FUTEX_CMD_MASK));
   }
+}
+
+}  // namespace
+
+long sys_futex(SystemCall& call) {
+  // The word of a lock inside libc has no hooks, so these calls are all that shows its ordering.
+  const auto* word = call.get<const void*>(0);
+  const bool is_internal = call.trapped != nullptr && call.is_internal();
+  if (is_internal) engine->analysis().note_implied(call.self, EventKind::release, word);
+  const long result = operate(call);
+  if (is_internal) engine->analysis().note_implied(call.self, EventKind::acquire, word);
+  return result;
 }
 
 }  // namespace stressmin::kernel

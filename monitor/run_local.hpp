@@ -42,6 +42,8 @@ class RunLocal final : RunLocals {
     return value_;
   }
 
+  Value& operator*() { return *operator->(); }
+
   /// Returns whether this run has used it.
   [[nodiscard]] bool exists() const { return value_ != nullptr; }
 

@@ -22,7 +22,9 @@ pid_t parent_of(const std::string& process) {
   std::getline(file, line, '\0');
   // The name in parentheses is followed by a letter for the state, and then by the parent.
   const std::size_t end_of_name = line.rfind(") ");
-  return end_of_name == std::string::npos ? 0 : std::atoi(line.c_str() + end_of_name + 4);
+  return end_of_name == std::string::npos
+             ? 0
+             : static_cast<pid_t>(std::strtol(line.c_str() + end_of_name + 4, nullptr, 10));
 }
 
 /// Returns whether the child's outcome is the run's, whatever its parent would make of it.

@@ -17,8 +17,7 @@ constinit RunLocal<std::set<ThreadIndex>> loading_threads;
 extern "C" [[gnu::visibility("hidden"), gnu::used]] void* stressmin_before_dlopen() {
   AnalysisListener* listener = this_thread == nullptr ? nullptr : engine->analysis().listener();
   if (listener != nullptr) {
-    for (auto other = loading_threads->begin(); other != loading_threads->end(); ++other)
-      listener->on_wake(*other, this_thread->index);
+    for (const ThreadIndex other : *loading_threads) listener->on_wake(other, this_thread->index);
     loading_threads->insert(this_thread->index);
   }
   return next_definition<"dlopen">();

@@ -107,7 +107,7 @@ std::string with_real_ids(std::string path) {
   constexpr std::string_view kTasks = "/proc/self/task/";
   if (!path.starts_with(kTasks)) return path;
   const std::size_t end = std::min(path.find('/', kTasks.size()), path.size());
-  const auto id = static_cast<pid_t>(std::atoi(path.c_str() + kTasks.size()));
+  const auto id = static_cast<pid_t>(std::strtol(path.c_str() + kTasks.size(), nullptr, 10));
   return id != 0 && find_thread(id) != nullptr ? path.replace(0, end, "/proc/thread-self") : path;
 }
 

@@ -35,12 +35,11 @@ static void endings(char* self) {
   SHOW(posix_spawn(&child, self, NULL, NULL, (char*[]){self, "5", NULL}, (char*[]){NULL}));
   SHOW(ending_of(child));
   SHOW(posix_spawn(&child, "/no/such/program", NULL, NULL, (char*[]){self, NULL}, environ));
-  SHOW(system("exit 3") >> 8);  // NOLINT(bugprone-command-processor)
+  SHOW(system("exit 3") >> 8);
   struct stat status;
-  SHOW(system("touch old/a") + stat("old/a", &status) +
-       (labs(time(NULL) - status.st_mtime) < 100));  // NOLINT(bugprone-command-processor)
+  SHOW(system("touch old/a") + stat("old/a", &status) + (labs(time(NULL) - status.st_mtime) < 100));
   char line[16];
-  FILE* output = popen("echo from a shell", "r");  // NOLINT(bugprone-command-processor)
+  FILE* output = popen("echo from a shell", "r");
   fputs(fgets(line, sizeof line, output), stdout);
   SHOW(pclose(output));
   SHOW(wait(NULL));
