@@ -15,7 +15,8 @@ Words system_programs() {
   Words names;
   for (const auto& entry :
        std::filesystem::directory_iterator(source_path("tests/programs/system"))) {
-    if (entry.path().extension() != ".h") names.push_back(entry.path().filename());
+    const std::string extension = entry.path().extension();
+    if (extension == ".c" || extension == ".cpp") names.push_back(entry.path().filename());
   }
   std::ranges::sort(names);
   return names;
