@@ -40,6 +40,8 @@ struct Probe {
     atomic,
     after_atomic,
     after_compare_exchange,
+    atomic_load,  // These two are the moves of inline assembly.
+    atomic_store,
     masked_read,
     masked_write,
     copy_string,  // movs
@@ -47,11 +49,23 @@ struct Probe {
     load_string,  // lods
     compare_strings,
     scan_string,
-    system_call,   // `size` is the length of the instruction
+    system_call,  // From here on, `size` is the length of the instruction.
+    pause,
+    fence,
+    time_stamp,    // rdtsc, or rdtscp if `scale` is 1
+    random,        // rdrand or rdseed, of `scale` bytes into `base`
     entry,         // of the declared function with the index `displacement`
     loader_entry,  // of dlopen or dlclose
     return_site,
   };
+  /// Why the instruction is watched.
+  enum class Origin : std::uint8_t {
+    request,   // The user has asked for its module or its function.
+    assembly,  // It is marked, in code that otherwise has hooks.
+    library,   // It is in a library that synchronizes, all of which is watched.
+    fragment,  // It is in code of which only the atomics and their functions are watched.
+  };
+
   enum class Repeat : std::uint8_t { once, while_equal, while_unequal };  // `rep` is the second
 
   std::uint64_t instruction = 0;  // first, where the assembly code looks for it
@@ -65,6 +79,7 @@ struct Probe {
   std::uint8_t mask = 0;                 // a vector register
   std::uint8_t lane_size = 0;
   Repeat repeat = Repeat::once;
+  Origin origin = Origin::request;
   bool only_in_primitives = false;  // the rest of its module is not watched
 };
 

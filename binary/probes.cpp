@@ -8,11 +8,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "binary/declared.hpp"
 #include "binary/watching.hpp"
 #include "kernel/system_call.hpp"
+#include "kernel/threads.hpp"
+#include "kernel/time.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 
@@ -62,9 +65,9 @@ class ProbedInstruction {
     std::memcpy(memory, old.data(), probe_.size);
   }
 
-  void begin_atomic() {
+  void begin_atomic(EventKind kind, MemoryOrder order) {
     const auto* address = reinterpret_cast<const void*>(operand());
-    engine->step_unless_alone(self_, EventKind::atomic_update, address, caller(), {probe_.size});
+    engine->step_unless_alone(self_, kind, address, caller(), {probe_.size, order});
     engine->check_memory(address, probe_.size);
   }
 
@@ -74,6 +77,7 @@ class ProbedInstruction {
     std::uint64_t value = cpu::peek(address, std::min<std::size_t>(probe_.size, kWordSize));
     if (probe_.size > kWordSize) value = mix(value, cpu::peek(address + kWordSize, kWordSize));
     meet_owner(address, true, !failed);
+    if (probe_.origin == Probe::Origin::fragment) self_.has_met_unseen_code = true;
     engine->emit_memory(self_, value, failed ? kFailed : 0);
   }
 
@@ -97,7 +101,37 @@ class ProbedInstruction {
                            [&](Register name) { return static_cast<long>(state_[name]); });
     kernel::SystemCall call{self_, SYS_futex, arguments, caller()};
     state_[Register::rax] = static_cast<std::uint64_t>(kernel::dispatch(call));
-    state_.resume_at += kJumpOverProbe + probe_.size;
+    skip_instruction();
+  }
+
+  void pause() { kernel::yield(self_, caller()); }
+
+  void fence() {
+    engine->step_unless_alone(self_, EventKind::fence, nullptr, caller());
+    engine->emit_memory(self_, 0);
+  }
+
+  /// The counter ticks three times in each virtual nanosecond.
+  void read_time_stamp() {
+    const auto ticks =
+        3 * static_cast<std::uint64_t>(
+                kernel::length_of(*kernel::read_clock(self_, CLOCK_MONOTONIC, caller())).count());
+    state_[Register::rax] = ticks & UINT32_MAX;
+    state_[Register::rdx] = ticks >> 32;
+    if (probe_.scale != 0)
+      state_[Register::rcx] = static_cast<std::uint64_t>(kernel::core_of(self_));
+    skip_instruction();
+  }
+
+  void draw_random() {
+    constexpr std::uint64_t kArithmeticFlags = 0x8d5;
+    constexpr std::uint64_t kCarry = 1;
+    std::uint64_t& target = state_[probe_.base];
+    if (probe_.scale > 2) target = 0;
+    kernel::fill_with_entropy(self_,
+                              std::as_writable_bytes(std::span(&target, 1)).first(probe_.scale));
+    state_.flags = (state_.flags & ~kArithmeticFlags) | kCarry;
+    skip_instruction();
   }
 
   void touch_string(EventKind kind, Register pointer, std::uint64_t count) {
@@ -148,6 +182,8 @@ class ProbedInstruction {
   }
 
  private:
+  void skip_instruction() { state_.resume_at += kJumpOverProbe + probe_.size; }
+
   [[nodiscard]] Caller caller() const {
     return Caller::at(reinterpret_cast<std::uintptr_t>(&state_.return_address));
   }
@@ -166,7 +202,8 @@ class ProbedInstruction {
   /// Returns whether it was worth a step. `order` holds if an atomic could have compiled to this.
   bool access(EventKind kind, std::uintptr_t address, std::size_t size,
               MemoryOrder order = MemoryOrder::relaxed) {
-    if (size == 0 || is_private(kind, address, order)) return false;
+    const bool has_hooks = probe_.origin == Probe::Origin::assembly;
+    if (size == 0 || (!has_hooks && is_private(kind, address, order))) return false;
     const auto* memory = reinterpret_cast<const std::byte*>(address);
 
     // Vector code reads past the ends of a block on purpose, within its own alignment.
@@ -208,7 +245,7 @@ class ProbedInstruction {
   void meet_owner(std::uintptr_t address, bool acquires, bool releases) const {
     AnalysisListener* listener = engine->analysis().listener();
     const Thread* owner = listener == nullptr ? nullptr : engine->threads().owner_of(address);
-    if (owner == nullptr || owner == &self_) return;
+    if (owner == nullptr || owner == &self_ || probe_.origin == Probe::Origin::assembly) return;
     if (acquires) listener->on_wake(owner->index, self_.index);
     if (releases) listener->on_wake(self_.index, owner->index);
   }
@@ -216,6 +253,27 @@ class ProbedInstruction {
   Thread& self_;
   MachineState& state_;
   const Probe& probe_;
+};
+
+/// The inside of a library that nobody has asked about orders threads, but has no races, and only
+/// its locked instructions have rows in a report.
+class LibraryScope {
+ public:
+  LibraryScope(Thread& self, const Probe& probe) : self_(self) {
+    if (probe.origin < Probe::Origin::library) return;
+    const bool is_locked =
+        probe.kind >= Probe::Kind::atomic && probe.kind <= Probe::Kind::after_compare_exchange;
+    self.scopes.enter(scope_.emplace(is_locked ? Scope::unchecked : Scope::primitive));
+  }
+  LibraryScope(const LibraryScope&) = delete;
+  LibraryScope& operator=(const LibraryScope&) = delete;
+  ~LibraryScope() {
+    if (scope_) self_.scopes.leave(*scope_);
+  }
+
+ private:
+  Thread& self_;
+  std::optional<Scope> scope_;
 };
 
 }  // namespace
@@ -244,12 +302,20 @@ extern "C" [[gnu::used]] void stressmin_on_probe(MachineState& state, const void
 
   ProbedInstruction instruction(*self, state, probe);
   if (probe.only_in_primitives && !self->scopes.is_in(Scope::primitive)) return;
+  const LibraryScope scope(*self, probe);
   switch (probe.kind) {
     case read: return instruction.read();
     case write: return instruction.write(false);
     case write_back: return instruction.write(true);
     case modify: return instruction.modify();
-    case atomic: return instruction.begin_atomic();
+    case atomic: return instruction.begin_atomic(EventKind::atomic_update, MemoryOrder::seq_cst);
+    case atomic_load: return instruction.begin_atomic(EventKind::atomic_load, MemoryOrder::acquire);
+    case atomic_store:
+      return instruction.begin_atomic(EventKind::atomic_store, MemoryOrder::release);
+    case pause: return instruction.pause();
+    case fence: return instruction.fence();
+    case time_stamp: return instruction.read_time_stamp();
+    case random: return instruction.draw_random();
     case after_atomic: return instruction.end_atomic(false);
     case after_compare_exchange: return instruction.end_atomic(!state.zero_flag());
     case masked_read: return instruction.masked(EventKind::read, wide);

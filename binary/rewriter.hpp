@@ -25,12 +25,16 @@ class Rewriter : public Trampolines {
     std::vector<ObservedCode::Rewritten> watched;
     /// What the watched modules can only read: their code, constants and imports.
     std::vector<std::pair<std::uintptr_t, std::uintptr_t>> constants;
+    std::vector<std::uint32_t> whole;  // the modules of which all memory accesses are now seen
+    bool has_unpatched_assembly = false;
     bool uses_wide_registers = false;  // more than the general and the SSE ones
   };
 
-  /// Watches the memory accesses of the `chosen` modules, and the functions wherever they are.
+  /// Watches the memory accesses of the `chosen` modules, the functions wherever they are, and
+  /// whatever synchronizes without a hook in the `suspects`.
   /// Throws an Error that says why it cannot.
   virtual Result rewrite(std::span<const Module> modules, std::span<const std::uint32_t> chosen,
+                         std::span<const std::uint32_t> suspects,
                          std::span<const DeclaredFunction> functions) = 0;
 
   /// Makes sure of one probe, before an instruction that may be in any module.

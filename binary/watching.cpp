@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <link.h>
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
 
 #include "binary/declared.hpp"
+#include "binary/marks.hpp"
 #include "binary/probes.hpp"
 #include "binary/rewriter.hpp"
 #include "interpose/process/traps.hpp"
@@ -81,9 +83,37 @@ std::vector<std::uint32_t> choose_modules(const Watch& watch, std::span<const Mo
   return chosen;
 }
 
+/// Returns the modules that may synchronize in ways that no hook shows.
+std::vector<std::uint32_t> find_suspects() {
+  std::vector<std::uint32_t> suspects;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* list) {
+        for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+          if (segment.p_type != PT_LOAD || (segment.p_flags & (PF_X | PF_R)) != (PF_X | PF_R))
+            continue;
+          const std::uintptr_t code = info->dlpi_addr + segment.p_vaddr;
+          const std::uint32_t index = engine->modules().find(code);
+          const Module& module = engine->modules().all()[index];
+          // The runtime runs on the other system libraries, and a plain executable has its option.
+          const bool is_left_out = module.system ? !file_name(module.path).starts_with("libc++")
+                                                 : index == 0 && module.foreign;
+          if (!is_left_out && may_synchronize_unseen(
+                                  {reinterpret_cast<const std::uint8_t*>(code), segment.p_filesz},
+                                  module.foreign || module.system))
+            static_cast<std::vector<std::uint32_t>*>(list)->push_back(index);
+        }
+        return 0;
+      },
+      &suspects);
+  return suspects;
+}
+
 std::vector<ObservedCode::Rewritten> rewrite(std::span<const std::uint32_t> chosen,
+                                             std::span<const std::uint32_t> suspects,
                                              std::span<const DeclaredFunction> functions) {
-  Rewriter::Result result = rewriter->rewrite(engine->modules().all(), chosen, functions);
+  Rewriter::Result result = rewriter->rewrite(engine->modules().all(), chosen, suspects, functions);
+  if (result.has_unpatched_assembly) engine->status().raise(Notice::unseen_assembly);
+  for (const std::uint32_t index : result.whole) engine->modules().note_watched(index);
   for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
   // A return site may be in any code at all.
   if (result.uses_wide_registers || !functions.empty() || !awaited->empty())
@@ -120,12 +150,19 @@ Rewriter* load_rewriter() {
 
 ObservedCode start_watching(const Watch& watch) {
   ObservedCode observed{.functions = watch.functions.size()};
-  if (!watch.empty()) {
+  const std::vector<std::uint32_t> suspects = find_suspects();
+  if (!watch.empty() || !suspects.empty()) {
     rewriter = load_rewriter();
     awaited = new std::vector<AwaitedLibrary>;
     catch_traps(*rewriter);
     declare_functions(watch.functions);
-    observed.watched = rewrite(choose_modules(watch, engine->modules().all()), watch.functions);
+    try {
+      observed.watched =
+          rewrite(choose_modules(watch, engine->modules().all()), suspects, watch.functions);
+    } catch (const Error&) {
+      if (!watch.empty()) throw;
+      engine->status().raise(Notice::unseen_assembly);
+    }
     for (const AwaitedLibrary& library : *awaited) observed.awaited.push_back(library.name);
   }
   // An interposer would hide the caller from dlopen, which searches that one's own paths.
@@ -151,7 +188,7 @@ void catch_up_with_loader() {
       if (before == library.begin) continue;
       ignore_constants(before, before);
       if (index == kNone) continue;
-      rewrite(std::array{engine->modules().take_in(now.all()[index])}, {});
+      rewrite(std::array{engine->modules().take_in(now.all()[index])}, {}, {});
       engine->status().raise(Notice::awaited_library);
     }
   });

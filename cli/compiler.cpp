@@ -116,7 +116,9 @@ Words command_for(Words arguments) {
     throw Error("cannot run the compiler " + command.front() +
                 " (" STRESSMIN_COMPILER_VARIABLE " chooses it): No such file or directory");
   }
-  if (std::ranges::any_of(command, is_clang)) {
+  const bool uses_clang = std::ranges::any_of(command, is_clang);
+  command.push_back("-B" + (lib / "stressmin/assembler").string());
+  if (uses_clang) {
     append(command, split(STRESSMIN_CLANG_FLAGS));
     // The headers need C++17, which Clang makes the default only from version 16 on.
     const bool is_cxx = std::string_view(STRESSMIN_DEFAULT_COMPILER) == "c++";
@@ -142,6 +144,14 @@ Words command_for(Words arguments) {
     append(command, split(STRESSMIN_LINK_FLAGS));
   }
   append(command, arguments);
+  // Clang has been told to link no sanitizer's runtime. GCC's has all but one of the same checks.
+  const auto checks_behaviour = [](const std::string& word) {
+    return word.starts_with("-fsanitize=");
+  };
+  if (uses_clang && std::ranges::any_of(seen, checks_behaviour)) {
+    command.emplace_back("-fno-sanitize=function");
+    if (is_linked) command.emplace_back("-l:libubsan.so.1");
+  }
   if (is_linked && !has_any(seen, {"-shared"})) {
     append(command, {"-Xlinker", lib / "libstressmin_main.a"});
     append(command, split(STRESSMIN_GTEST_FLAGS));

@@ -3,7 +3,8 @@
 # The compiler's ThreadSanitizer pass supplies the hooks, and libtsan is never linked. GCC gets
 # -fsanitize=thread through gcc.specs, where its driver does not see it; passing it with -Wp, would
 # silently lose the hooks under -flto and -save-temps. Places come from the real stack, so the
-# function-entry hooks are off, and no call may become a jump.
+# function-entry hooks are off, and no call may become a jump. The same file turns _FORTIFY_SOURCE
+# off, under which GCC expands small copies after its pass has run.
 
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here
@@ -12,7 +13,8 @@ set(STRESSMIN_GCC_FLAGS
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 
 set(STRESSMIN_CLANG_FLAGS
-    -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
+    -fno-integrated-as # so that the assembler in assembler/ can mark what has no hook
+  -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
     "SHELL:-mllvm -tsan-instrument-read-before-write" # or the read in x++ has no hook
     -fno-sanitize-thread-func-entry-exit
     -fstandalone-debug # or a variable of a library type has no size, and so no name in a report
@@ -21,6 +23,8 @@ set(STRESSMIN_CLANG_FLAGS
 set(STRESSMIN_LINK_FLAGS
     -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset
     -Wl,--wrap=__memcpy_chk,--wrap=__memmove_chk,--wrap=__memset_chk
+    -Wl,--wrap=_ZNSt13random_device9_M_getvalEv # which a static libstdc++ would ask the processor
+    -Wl,--allow-shlib-undefined # a compiler with a sysroot does not see the runtime's own libraries
     -Wl,--build-id)
 
 # Sends GoogleTest's failures through harness/api/main/expectations.cpp. Without GoogleTest they do nothing.

@@ -61,6 +61,9 @@ void find_all_definitions();
   return kernel::dispatch(call);
 }
 
+/// This is set once a constructor has shown that some code has the compiler's hooks.
+inline constinit bool has_hooked_library = false;
+
 /// Turns the result of a system call into that of a function of libc.
 long with_errno_of(long result);
 

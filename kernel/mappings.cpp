@@ -26,6 +26,7 @@ long sys_mmap(SystemCall& call) {
   const auto address = static_cast<std::uintptr_t>(result);
   const auto size = call.get<std::size_t>(1);
   const auto flags = call.get<int>(3);
+  engine->state().has_loaded_code |= (call.get<int>(2) & PROT_EXEC) != 0;
   if ((flags & MAP_FIXED) != 0)
     engine->analysis().note_fresh_memory(reinterpret_cast<const void*>(address), size);
   if ((flags & MAP_ANONYMOUS) != 0 && !call.is_internal())

@@ -50,8 +50,9 @@ constexpr const char* kWaitOutside = "wait on a condition from outside its monit
 
 }  // namespace
 
-Monitor::Monitor(std::string_view name) : mutex_(PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP) {
-  detail::name_object(&mutex_, sizeof mutex_, name);
+Monitor::Monitor(const char* name, std::size_t length)
+    : mutex_(PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP) {
+  detail::name_object(&mutex_, sizeof mutex_, name, length);
 }
 
 void Monitor::lock() {
@@ -72,9 +73,9 @@ void Monitor::unlock() {
                  Fault::exit_outside_monitor, "exit from a monitor that this thread is not in");
 }
 
-Condition::Condition(Monitor& monitor, std::string_view name)
+Condition::Condition(Monitor& monitor, const char* name, std::size_t length)
     : condition_(PTHREAD_COND_INITIALIZER), monitor_(monitor) {
-  detail::name_object(&condition_, sizeof condition_, name);
+  detail::name_object(&condition_, sizeof condition_, name, length);
 }
 
 void Condition::wait() {
@@ -85,7 +86,8 @@ void Condition::wait() {
                  Fault::wait_outside_monitor, kWaitOutside);
 }
 
-bool Condition::wait_for(std::chrono::nanoseconds timeout) {
+bool Condition::wait_for_nanoseconds(long long nanoseconds) {
+  const std::chrono::nanoseconds timeout(nanoseconds);
   int result = 0;
   if (Thread* self = this_thread) {
     result = wait_on(*self, &condition_, monitor_.mutex_, Caller::here(),
@@ -142,13 +144,14 @@ AccessScope::~AccessScope() {
   engine->emit_memory(*self, value, failed_ ? kFailed : 0);
 }
 
-void name_object(const void* address, std::size_t size, std::string_view name) {
-  EventRecorder* recorder = this_thread == nullptr || name.empty() ? nullptr : engine->recorder();
+void name_object(const void* address, std::size_t size, const char* name, std::size_t length) {
+  if (this_thread != nullptr) engine->status().raise(Notice::has_hooks);
+  EventRecorder* recorder = this_thread == nullptr || length == 0 ? nullptr : engine->recorder();
   if (recorder == nullptr) return;
   recorder->add_region({.kind = Region::Kind::named,
                         .address = reinterpret_cast<std::uintptr_t>(address),
                         .size = size,
-                        .name = std::string(name)});
+                        .name = std::string(name, length)});
 }
 
 }  // namespace detail

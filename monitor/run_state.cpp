@@ -7,7 +7,7 @@ namespace stressmin {
 void RunState::begin(const Plan& next) {
   RunLocals::clear();
   plan = &next;
-  calls_overlapped = switches_stacks = false;
+  calls_overlapped = switches_stacks = has_loaded_code = has_unseen_library = false;
   totals = {};
   silent_steps = 0;
   shared_mappings.clear();

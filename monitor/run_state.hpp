@@ -69,6 +69,8 @@ class RunState final : public Threads {
   Thread* current = nullptr;  // null between runs
   bool current_can_continue = false;
   bool calls_overlapped = false;
+  bool has_loaded_code = false;     // since the analyses last looked
+  bool has_unseen_library = false;  // from dlopen
   bool switches_stacks =
       false;  // The test has fibers of its own, whose stacks may lie in its frames.
   Totals totals;

@@ -194,8 +194,9 @@ struct Thread {
   std::uint32_t spawned = 0;
   WaitCondition alive;
   bool detached = false;
-  bool is_helper = false;   // It stands for the kernel, or for a thread inside libc.
-  bool has_result = false;  // It has called pthread_exit.
+  bool has_met_unseen_code = false;  // that synchronizes, and may have ordered more than was seen
+  bool is_helper = false;            // It stands for the kernel, or for a thread inside libc.
+  bool has_result = false;           // It has called pthread_exit.
   bool is_exiting = false;
   bool is_cancel_requested = false;
   bool restarts_call = false;          // Its last signal handler has SA_RESTART.

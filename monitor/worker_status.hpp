@@ -17,6 +17,9 @@ enum class Notice : std::uint8_t {
   outside_io,
   outside_connection,
   no_trap,
+  unseen_assembly,
+  has_hooks,  // or uses the monitor library, which needs none
+
   no_io_uring,
   leftovers,  // of a failing run
   foreign_child_misses_ports,

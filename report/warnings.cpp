@@ -70,6 +70,12 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
       "there is not controlled");
   add(Notice::no_io_uring,
       "the test asks for io_uring, which is not controlled, and is told that there is none");
+  add(Notice::unseen_assembly,
+      "some inline assembly or locked instructions could not be watched, so they are not seen");
+  if (!was_noticed(Notice::has_hooks) && !observed.is_preloaded && observed.watched.empty())
+    lines.emplace_back(
+        "the program links the runtime but has no hooks, so its reads, writes and atomics are not "
+        "seen; compile and link it with stressmin's flags, and without -fno-sanitize");
   add(Notice::no_trap,
       "this kernel cannot trap system calls (Linux 5.11 can), so signals, cancellation, files, "
       "children and the calls that libc makes inside itself are not controlled");

@@ -88,6 +88,7 @@ std::uint64_t count_loads() {
 
 LoadedModules::LoadedModules() : loads_(count_loads()) {
   refresh();
+  known_at_start_ = modules_.size();
   runtime_ = find_known(reinterpret_cast<std::uintptr_t>(&count_loads));
   for (std::uint32_t index = 0; index < modules_.size(); ++index) {
     if (is_one_of(modules_[index].path, kCLibrary)) c_library_.push_back(index);
@@ -125,6 +126,10 @@ void LoadedModules::adopt_new_as_system() {
     module.system = true;
     module.foreign = false;
   }
+}
+
+bool LoadedModules::has_opened_foreign() const {
+  return std::ranges::any_of(std::span(modules_).subspan(known_at_start_), &Module::foreign);
 }
 
 bool LoadedModules::changed() const { return count_loads() != loads_; }

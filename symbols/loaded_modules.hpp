@@ -38,6 +38,9 @@ class LoadedModules {
   /// The module's code has been rewritten, so its memory accesses are seen.
   void note_watched(std::uint32_t index) { modules_[index].foreign = false; }
 
+  /// Returns whether any of those that are known to have come later is neither hooked nor watched.
+  [[nodiscard]] bool has_opened_foreign() const;
+
   /// Returns whether a library was loaded since this object was made.
   [[nodiscard]] bool changed() const;
 
@@ -46,6 +49,7 @@ class LoadedModules {
 
   std::vector<Module> modules_;
   std::vector<std::uint32_t> c_library_;
+  std::size_t known_at_start_ = 0;
   std::uint32_t runtime_ = 0;
   std::uint64_t loads_ = 0;
 };

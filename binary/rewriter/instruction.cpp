@@ -112,6 +112,7 @@ void describe_kind(Instruction& result, const ZydisDecodedInstruction& info, Ope
   probe.kind = !writes(memory) ? Kind::read : reads(memory) ? Kind::modify : Kind::write;
   if ((info.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 || info.mnemonic == ZYDIS_MNEMONIC_XCHG)
     probe.kind = Kind::atomic;
+  result.is_addition = info.mnemonic == ZYDIS_MNEMONIC_ADD;
   result.is_compare_exchange = is_any_of(info.mnemonic, ZYDIS_MNEMONIC_CMPXCHG,
                                          ZYDIS_MNEMONIC_CMPXCHG8B, ZYDIS_MNEMONIC_CMPXCHG16B);
 
@@ -141,8 +142,35 @@ bool is_beyond_probes(const ZydisDecodedInstruction& info, const ZydisDecodedOpe
           info.meta.category != ZYDIS_CATEGORY_STRINGOP);
 }
 
+/// Returns whether it is one of the instructions that matter without touching memory.
+bool describe_special(Instruction& result, const ZydisDecodedInstruction& info, Operands operands) {
+  Probe& probe = result.access;
+  switch (info.mnemonic) {
+    case ZYDIS_MNEMONIC_PAUSE: probe.kind = Kind::pause; break;
+    case ZYDIS_MNEMONIC_MFENCE:
+    case ZYDIS_MNEMONIC_LFENCE:
+    case ZYDIS_MNEMONIC_SFENCE: probe.kind = Kind::fence; break;
+    case ZYDIS_MNEMONIC_RDTSC:
+    case ZYDIS_MNEMONIC_RDTSCP:
+      probe.kind = Kind::time_stamp;
+      probe.scale = info.mnemonic == ZYDIS_MNEMONIC_RDTSCP ? 1 : 0;
+      break;
+    case ZYDIS_MNEMONIC_RDRAND:
+    case ZYDIS_MNEMONIC_RDSEED:
+      probe.kind = Kind::random;
+      probe.base = general_register(operands[0].reg.value);
+      probe.scale = static_cast<std::uint8_t>(operands[0].size / 8);
+      break;
+    default: return false;
+  }
+  probe.size = info.length;
+  result.memory = Instruction::Memory::special;
+  return true;
+}
+
 void describe_memory(Instruction& result, const ZydisDecodedInstruction& info, Operands operands) {
   using enum Instruction::Memory;
+  if (describe_special(result, info, operands)) return;
   if (info.mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
     result.memory = any;
     result.access.kind = Kind::system_call;
@@ -181,7 +209,8 @@ void describe_memory(Instruction& result, const ZydisDecodedInstruction& info, O
   if (probe.kind == Kind::atomic && result.memory == frame && info.raw.imm[0].size != 0 &&
       info.raw.imm[0].value.u == 0 &&
       is_any_of(info.mnemonic, ZYDIS_MNEMONIC_OR, ZYDIS_MNEMONIC_ADD)) {
-    result.memory = untouched;
+    result.memory = special;
+    probe.kind = Kind::fence;
   }
 }
 

@@ -14,6 +14,7 @@ struct Instruction {
     untouched,  // or only its thread's own thread-locals
     frame,      // through the stack pointer
     any,
+    special,  // It touches none, but is worth a probe, as `pause` is.
     unknown,  // in a way that no probe can describe
   };
   static constexpr std::uint8_t kAlways = 0xff;
@@ -37,6 +38,7 @@ struct Instruction {
   bool is_padding = false;
   bool is_movable = true;
   bool is_compare_exchange = false;
+  bool is_addition = false;
   bool uses_wide_registers = false;
 };
 

@@ -36,7 +36,7 @@ ModuleCode::Function decode_function(std::uintptr_t begin, std::uintptr_t end,
 
 }  // namespace
 
-ModuleCode::ModuleCode(const Module& module, ElfFile& file) {
+ModuleCode::ModuleCode(const Module& module, ElfFile& file, Filter filter) {
   const std::vector<FunctionExtent> extents = read_unwind_table(file);
   const ElfFile::Section text = file.section(".text");
   unlisted_bytes_ = text.bytes.size();
@@ -44,10 +44,20 @@ ModuleCode::ModuleCode(const Module& module, ElfFile& file) {
     const FunctionExtent& extent = extents[i];
     const std::uint64_t limit = i + 1 < extents.size() ? extents[i + 1].begin : extent.end;
     if (!functions_.empty() && module.bias + extent.begin < functions_.back().end) continue;
-    const Function& function = functions_.emplace_back(
+    Function& function = functions_.emplace_back(
         decode_function(module.bias + extent.begin, module.bias + extent.end, module.bias + limit));
     if (extent.begin - text.address < text.bytes.size())
       unlisted_bytes_ -= std::min(unlisted_bytes_, function.end - function.begin);
+    if (filter != nullptr && std::ranges::none_of(function.instructions, filter)) {
+      // Its branches may lead into a function that is kept, and so may the tables that it mentions.
+      std::erase_if(function.instructions, [&](const Instruction& each) {
+        const bool leaves = each.target != 0 && each.flow != Instruction::Flow::call &&
+                            each.target - function.begin >= function.end - function.begin;
+        return !leaves && each.relative_at == 0;
+      });
+      function.instructions.shrink_to_fit();
+      function.is_skipped = true;
+    }
     for (const std::uint64_t pad : extent.landing_pads) entrances_.push_back(module.bias + pad);
   }
   if (unlisted_bytes_ <= kStartupCode && !functions_.empty()) unlisted_bytes_ = 0;
@@ -59,7 +69,10 @@ ModuleCode::ModuleCode(const Module& module, ElfFile& file) {
       note_entrance(word_in<std::uintptr_t>(bytes, at));
   }
   for (const ElfFile::Symbol& symbol : file.symbols()) note_entrance(module.bias + symbol.address);
-  for (Function& function : functions_) follow_references(function);
+  for (Function& function : functions_) {
+    follow_references(function);
+    if (function.is_skipped) function.instructions = std::vector<Instruction>();
+  }
   std::ranges::sort(entrances_);
 }
 

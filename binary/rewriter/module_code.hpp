@@ -20,10 +20,13 @@ class ModuleCode {
     std::uintptr_t begin = 0;
     std::uintptr_t end = 0;                 // with the padding after it
     std::vector<Instruction> instructions;  // those that could be decoded
+    bool is_skipped = false;                // by the filter
     bool is_opaque = false;  // it may hold data, or jump to addresses that it computes
   };
 
-  ModuleCode(const Module& module, ElfFile& file);
+  /// With a filter, only the functions in which it takes some instruction keep their instructions.
+  using Filter = bool (*)(const Instruction&);
+  ModuleCode(const Module& module, ElfFile& file, Filter filter = nullptr);
 
   [[nodiscard]] std::span<Function> functions() { return functions_; }
   [[nodiscard]] bool is_empty() const { return functions_.empty(); }

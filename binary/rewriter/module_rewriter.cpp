@@ -31,6 +31,27 @@ void ModuleRewriter::watch_all_memory() {
   redirect_copies();
 }
 
+void ModuleRewriter::watch_beside_hooks() {
+  for (const Function& function : code_.functions()) {
+    for (const Probe& probe : probes_beside_hooks(function))
+      ++(add(probe, function) ? totals_.instructions : totals_.left_alone);
+  }
+}
+
+void ModuleRewriter::watch_library(Probe::Origin origin) {
+  for (const Function& function : code_.functions()) watch_memory_in(function, false, origin);
+}
+
+bool ModuleRewriter::waits_by_itself() {
+  const bool can_use_futex = file_.imports("syscall") || file_.imports("sched_yield");
+  return std::ranges::any_of(code_.functions(), [&](const Function& function) {
+    return std::ranges::any_of(function.instructions, [&](const Instruction& each) {
+      return synchronizes(each) && (each.access.kind == Probe::Kind::pause ||
+                                    (can_use_futex && each.access.kind == Probe::Kind::atomic));
+    });
+  });
+}
+
 bool ModuleRewriter::watch_function(std::uintptr_t address, std::size_t number,
                                     bool watches_inside) {
   Function* function = code_.function_at(address);
@@ -84,12 +105,14 @@ void ModuleRewriter::watch_memory_from(Function& root) {
   }
 }
 
-void ModuleRewriter::watch_memory_in(const Function& function, bool only_in_primitives) {
+void ModuleRewriter::watch_memory_in(const Function& function, bool only_in_primitives,
+                                     Probe::Origin origin) {
   watched_.insert(&function);
   totals_.left_alone += static_cast<std::uint64_t>(std::ranges::count(
       function.instructions, Instruction::Memory::unknown, &Instruction::memory));
   for (Probe probe : probes_for_memory(function, module_, code_.end_of_constants())) {
     probe.only_in_primitives = only_in_primitives;
+    probe.origin = origin;
     ++(add(probe, function) ? totals_.instructions : totals_.left_alone);
   }
 }

@@ -12,13 +12,23 @@ namespace stressmin {
 /// Gathers the probes for one module, and then puts them all in.
 class ModuleRewriter {
  public:
-  ModuleRewriter(const Module& module, ElfFile& file)
-      : module_(module), file_(file), code_(module, file) {}
+  ModuleRewriter(const Module& module, ElfFile& file, ModuleCode::Filter filter = nullptr)
+      : module_(module), file_(file), code_(module, file, filter) {}
 
   [[nodiscard]] const ModuleCode& code() const { return code_; }
   [[nodiscard]] bool uses_wide_registers();
 
   void watch_all_memory();
+
+  /// Watches what the compiler's hooks leave out.
+  void watch_beside_hooks();
+
+  /// Watches the functions that have been decoded, as the inside of a library.
+  void watch_library(Probe::Origin origin);
+
+  /// Returns whether its threads can wait by means of its own, for which it has to be seen whole.
+  [[nodiscard]] bool waits_by_itself();
+  [[nodiscard]] std::uint64_t left_alone() const { return totals_.left_alone; }
 
   /// Returns false if no function begins there. A primitive's own memory accesses are watched in
   /// any case, or a thread that spins in it would never let the others run.
@@ -31,13 +41,14 @@ class ModuleRewriter {
   using Function = ModuleCode::Function;
 
   void watch_memory_from(Function& root);
-  void watch_memory_in(const Function& function, bool only_in_primitives);
+  void watch_memory_in(const Function& function, bool only_in_primitives,
+                       Probe::Origin origin = Probe::Origin::request);
   void redirect_copies() const;
   /// Returns false if the instruction cannot take a probe.
   bool add(const Probe& probe, const Function& function);
 
   const Module& module_;
-  const ElfFile& file_;
+  ElfFile& file_;
   ModuleCode code_;
   std::vector<Probe> probes_;
   std::set<const Function*> watched_;

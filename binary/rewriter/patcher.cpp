@@ -105,7 +105,9 @@ std::uintptr_t Patcher::move_out(std::span<const Instruction> code, std::span<co
       const Probe& probe = probes.front();
       out.probe(probe, block.begin,
                 probe.kind == Probe::Kind::read ? instruction.condition : Instruction::kAlways);
-      if (probe.kind == Probe::Kind::atomic) after = probe;
+      if (probe.kind == Probe::Kind::atomic || probe.kind == Probe::Kind::atomic_load ||
+          probe.kind == Probe::Kind::atomic_store)
+        after = probe;
     }
     block.originals.emplace_back(out.here(), instruction.address());
     out.move(instruction);

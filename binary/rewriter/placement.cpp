@@ -1,4 +1,5 @@
 #include "binary/rewriter/placement.hpp"
+#include "binary/marks.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +12,12 @@ namespace {
 using Memory = Instruction::Memory;
 
 constexpr std::size_t kLongestWaitingLoop = 16;
+
+bool is_mark(const Instruction& instruction, std::span<const std::uint8_t> mark) {
+  return std::ranges::equal(
+      std::span(reinterpret_cast<const std::uint8_t*>(instruction.address()), instruction.length),
+      mark);
+}
 
 bool has_frame_pointer(const ModuleCode::Function& function) {
   constexpr std::string_view kBranchTarget = "\xf3\x0f\x1e\xfa";  // endbr64
@@ -107,11 +114,49 @@ std::vector<Probe> probes_for_memory(const ModuleCode::Function& function, const
   ValueFlow flow;
   for (std::size_t i = 0; i < code.size(); ++i) {
     const bool writes_back = flow.writes_back(code[i], memory[i] == Memory::any);
-    if (memory[i] != Memory::any) continue;
+    if (memory[i] != Memory::any &&
+        (memory[i] != Memory::special || code[i].access.kind == Probe::Kind::fence))
+      continue;
     probes.push_back(code[i].access);
     if (writes_back) probes.back().kind = Probe::Kind::write_back;
   }
   return probes;
+}
+
+std::vector<Probe> probes_beside_hooks(const ModuleCode::Function& function) {
+  std::vector<Probe> probes;
+  bool is_marked = false;
+  for (const Instruction& instruction : function.instructions) {
+    if (instruction.is_padding)
+      is_marked =
+          is_mark(instruction, kOpeningMark) || (is_marked && !is_mark(instruction, kClosingMark));
+    Probe probe = instruction.access;
+    probe.origin = is_marked ? Probe::Origin::assembly : Probe::Origin::fragment;
+    if (instruction.memory == Memory::untouched || instruction.memory == Memory::unknown) continue;
+    if (!is_marked) {
+      // The counters of --coverage are locked additions to fixed addresses.
+      const bool is_counter = instruction.is_addition && probe.base == Register::none;
+      if (synchronizes(instruction) && !is_counter) probes.push_back(probe);
+      continue;
+    }
+    // Programs write a move in assembly in order to make it atomic.
+    const bool is_word = probe.size <= sizeof(std::uint64_t);
+    if (is_word && probe.kind == Probe::Kind::read && instruction.flow == Instruction::Flow::onward)
+      probe.kind = Probe::Kind::atomic_load;
+    if (is_word && probe.kind == Probe::Kind::write) probe.kind = Probe::Kind::atomic_store;
+    probes.push_back(probe);
+  }
+  return probes;
+}
+
+bool synchronizes(const Instruction& instruction) {
+  return instruction.memory == Memory::special ? instruction.access.kind != Probe::Kind::fence
+                                               : instruction.memory != Memory::untouched &&
+                                                     instruction.access.kind == Probe::Kind::atomic;
+}
+
+bool needs_probes(const Instruction& instruction) {
+  return synchronizes(instruction) || is_mark(instruction, kOpeningMark);
 }
 
 }  // namespace stressmin

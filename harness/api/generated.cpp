@@ -281,7 +281,7 @@ void leave_method(const Shown* results, std::size_t count) {
   write_results(invoking->entry, {results, count});
 }
 
-void show_other_object(std::ostream& out, const void* object) { out << name_of(object); }
+void show_other_object(detail::Text& out, const void* object) { out << name_of(object); }
 
 void note_state(const Shown& state) {
   HistoryCall entry;

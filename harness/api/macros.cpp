@@ -68,7 +68,7 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
 std::string join(Shown values, const char* separator) {
   const InterpositionOff interposition_off;
   TextBuffer buffer;
-  std::ostream out(&buffer);
+  detail::Text out(&buffer);
   for (const detail::Shown& value : values) {
     if (&value != values.data()) out << separator;
     value.print(out, value.value);
@@ -134,18 +134,19 @@ void fail_check(const CheckSource& source, const Shown* operands, std::size_t co
   std::abort();
 }
 
-void show_signed(std::ostream& out, long long value) { out << value; }
-void show_unsigned(std::ostream& out, unsigned long long value) { out << value; }
-void show_floating(std::ostream& out, double value) { out << value; }
-void show_character(std::ostream& out, char value) { out << '\'' << value << '\''; }
-void show_word(std::ostream& out, const char* word) { out << word; }
+void* as_libstdcxx_ostream(Text& out) { return static_cast<std::ostream*>(&out); }
+void show_signed(detail::Text& out, long long value) { out << value; }
+void show_unsigned(detail::Text& out, unsigned long long value) { out << value; }
+void show_floating(detail::Text& out, double value) { out << value; }
+void show_character(detail::Text& out, char value) { out << '\'' << value << '\''; }
+void show_word(detail::Text& out, const char* word) { out << word; }
 
-void show_pointer(std::ostream& out, const volatile void* value) {
+void show_pointer(detail::Text& out, const volatile void* value) {
   if (value == nullptr) return show_word(out, "null");
   out << const_cast<const void*>(value);
 }
 
-void show_string(std::ostream& out, const char* text, std::size_t size) {
+void show_string(detail::Text& out, const char* text, std::size_t size) {
   constexpr std::size_t kLongestShown = 200;
   if (text == nullptr && size != 0) return show_word(out, "null");
   const std::string_view whole = size == SIZE_MAX ? text : std::string_view(text, size);

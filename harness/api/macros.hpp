@@ -1,10 +1,16 @@
 #pragma once
 
+#include <ostream>
 #include <span>
 #include <stressmin/detail/shown.hpp>
 #include <string>
 
 namespace stressmin {
+
+class detail::Text final : public std::ostream {
+ public:
+  explicit Text(std::streambuf* buffer) : std::ostream(buffer) {}
+};
 
 /// The test has called the harness wrongly. That is exit status 2 under the engine, and
 /// std::invalid_argument on real threads.

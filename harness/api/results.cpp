@@ -49,7 +49,7 @@ void write_results(HistoryCall& entry, std::span<const detail::Shown> values) {
   if (values.empty()) return;
   const InterpositionOff interposition_off;
   Digester digester(entry);
-  std::ostream out(&digester);
+  detail::Text out(&digester);
   out.precision(std::numeric_limits<double>::digits10);
   for (const detail::Shown& value : values) {
     if (values.size() > 1) out << (&value == values.data() ? "{" : ", ");
@@ -84,7 +84,7 @@ void detail::add_element(void* elements, const Shown& element) {
   static_cast<std::vector<std::string>*>(elements)->push_back(join({&element, 1}, ""));
 }
 
-void detail::show_sorted(std::ostream& out, const void* range, void (*list)(const void*, void*)) {
+void detail::show_sorted(detail::Text& out, const void* range, void (*list)(const void*, void*)) {
   std::vector<std::string> elements;
   list(range, &elements);
   // Numbers go by value, so that an unordered class can have an ordered model.
@@ -100,7 +100,7 @@ void detail::show_sorted(std::ostream& out, const void* range, void (*list)(cons
   out << '}';
 }
 
-void detail::show_whole_string(std::ostream& out, const char* text, std::size_t size) {
+void detail::show_whole_string(detail::Text& out, const char* text, std::size_t size) {
   if (text == nullptr && size != 0) return show_word(out, "null");
   out << '"';
   for (const char c : size == SIZE_MAX ? std::string_view(text) : std::string_view(text, size)) {

@@ -94,9 +94,8 @@ std::vector<std::string> ProcessExecutor::list_tests() {
 
 std::vector<std::string> ProcessExecutor::warnings() const {
   const ServerProcess& first = *servers_.front();
-  std::vector<std::string> lines =
-      describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, first.observed(),
-                            first.channel().has_tests);
+  std::vector<std::string> lines = describe_uncontrolled(
+      [&](Notice notice) { return any_noticed(notice); }, observed(), first.channel().has_tests);
   for (std::size_t number = 0; number < first.channel().status.unknown_calls.size(); ++number) {
     if (std::ranges::any_of(servers_, [&](const auto& each) {
           return each->channel().status.unknown_calls[number];

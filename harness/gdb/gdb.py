@@ -1,4 +1,6 @@
-"""gdb's side of `stressmin replay --gdb`. The program's side is worker/debugging.cpp."""
+"""gdb's side of `stressmin replay --gdb`. The program's side is debugging.cpp."""
+
+from __future__ import annotations
 
 import shlex
 from typing import NamedTuple

@@ -232,9 +232,9 @@ void run_worker(SharedChannel& channel, Request& request, ThreadContextPool& con
   account_for_run(channel, request, outcome);
 }
 
-Handshake rewrite_watched_code(const SharedChannel& channel) {
+Handshake rewrite_watched_code(const Watch& watch) {
   try {
-    return {start_watching(read_watch(channel))};
+    return {start_watching(watch)};
   } catch (const Error& error) {
     return {.problem = error.what()};
   }
@@ -261,6 +261,7 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   if (!contexts.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
   engine = new Engine(channel.status, contexts);
   if (has_own_allocator(engine->modules())) channel.status.raise(Notice::foreign_allocator);
+  if (has_hooked_library) channel.status.raise(Notice::has_hooks);
   if (!cpu::can_trap()) channel.status.raise(Notice::no_trap);
   catch_endings();
   kernel::child_hooks = {go_on_in_child, variables_for_exec};
@@ -275,9 +276,9 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
                      .starts_with("libstressmin.so");
   if (is_preloaded) drop_first_preload();
   start_engine(channel).adopt_process();
-  if (is_same_file("/proc/self/exe",
-                   "/proc/" + std::to_string(channel.processes.processes[0].parent) + "/exe"))
-    rewrite_watched_code(channel);
+  const bool is_same_program = is_same_file(
+      "/proc/self/exe", "/proc/" + std::to_string(channel.processes.processes[0].parent) + "/exe");
+  rewrite_watched_code(is_same_program ? read_watch(channel) : Watch());
   if (number == channel.processes.searched) {
     // What the process did before it became this program is no part of the recording.
     channel.notes.clear();
@@ -299,7 +300,7 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   if (channel.has_tests) startup.loader_fini = nullptr;
   is_preloaded = control.added_preload != 0;
   ThreadContextPool& contexts = start_engine(channel);
-  const Handshake handshake = rewrite_watched_code(channel);
+  const Handshake handshake = rewrite_watched_code(read_watch(channel));
 
   if (control.socket < 0) {
     contexts.adopt_process();

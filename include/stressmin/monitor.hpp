@@ -38,7 +38,7 @@ class STRESSMIN_API Monitor {
   };
 
   Monitor() : Monitor(std::string_view()) {}
-  explicit Monitor(std::string_view name);
+  explicit Monitor(std::string_view name) : Monitor(name.data(), name.size()) {}
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor() = default;
@@ -51,6 +51,9 @@ class STRESSMIN_API Monitor {
   void unlock();
 
  private:
+  // No type of the C++ library reaches the runtime, which may be built on another.
+  Monitor(const char* name, std::size_t length);
+
   friend class Condition;
 
   pthread_mutex_t mutex_;
@@ -59,7 +62,8 @@ class STRESSMIN_API Monitor {
 /// A condition of one monitor. A thread must be inside the monitor to wait.
 class STRESSMIN_API Condition {
  public:
-  explicit Condition(Monitor& monitor, std::string_view name = {});
+  explicit Condition(Monitor& monitor, std::string_view name = {})
+      : Condition(monitor, name.data(), name.size()) {}
   Condition(const Condition&) = delete;
   Condition& operator=(const Condition&) = delete;
   ~Condition() = default;
@@ -68,7 +72,9 @@ class STRESSMIN_API Condition {
   void wait();
 
   /// Returns false if the time ran out.
-  bool wait_for(std::chrono::nanoseconds timeout);
+  [[gnu::always_inline]] bool wait_for(std::chrono::nanoseconds timeout) {
+    return wait_for_nanoseconds(timeout.count());
+  }
 
   template <class Predicate>
   STRESSMIN_INLINE void wait(Predicate ready) {
@@ -79,6 +85,9 @@ class STRESSMIN_API Condition {
   void notify_all();
 
  private:
+  Condition(Monitor& monitor, const char* name, std::size_t length);
+  bool wait_for_nanoseconds(long long nanoseconds);
+
   pthread_cond_t condition_;
   Monitor& monitor_;
 };
@@ -103,7 +112,8 @@ class STRESSMIN_API AccessScope {
   bool failed_ = false;
 };
 
-STRESSMIN_API void name_object(const void* address, std::size_t size, std::string_view name);
+STRESSMIN_API void name_object(const void* address, std::size_t size, const char* name,
+                               std::size_t length);
 
 template <class T>
 class Variable {
@@ -113,7 +123,7 @@ class Variable {
 
  protected:
   Variable(std::string_view name, T value) : value_(std::move(value)) {
-    name_object(&value_, sizeof(T), name);
+    name_object(&value_, sizeof(T), name.data(), name.size());
   }
   ~Variable() = default;
 

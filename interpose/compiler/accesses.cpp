@@ -76,6 +76,23 @@ STRESSMIN_ACCESS_HOOKS(__tsan_unaligned_, 4)
 STRESSMIN_ACCESS_HOOKS(__tsan_unaligned_, 8)
 STRESSMIN_ACCESS_HOOKS(__tsan_unaligned_, 16)
 
+#define STRESSMIN_UNALIGNED_HOOKS(bits)                                                        \
+  STRESSMIN_EXPORT std::uint##bits##_t __sanitizer_unaligned_load##bits(const void* address) { \
+    std::uint##bits##_t value = 0;                                                             \
+    on_read(address, sizeof value);                                                            \
+    std::memcpy(&value, address, sizeof value);                                                \
+    return value;                                                                              \
+  }                                                                                            \
+  STRESSMIN_EXPORT void __sanitizer_unaligned_store##bits(void* address,                       \
+                                                          std::uint##bits##_t value) {         \
+    on_write(address, sizeof value);                                                           \
+    std::memcpy(address, &value, sizeof value);                                                \
+  }
+
+STRESSMIN_UNALIGNED_HOOKS(16)
+STRESSMIN_UNALIGNED_HOOKS(32)
+STRESSMIN_UNALIGNED_HOOKS(64)
+
 STRESSMIN_EXPORT void __tsan_read_range(const void* address, std::size_t size) {
   on_read(address, size);
 }

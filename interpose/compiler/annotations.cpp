@@ -1,6 +1,7 @@
 // What compilers and libraries call when they believe that ThreadSanitizer is there. None of it is
 // an event. Some of it tells the race detector of an ordering, and the rest only has to exist.
 
+#include <cstdlib>
 #include "interpose/real.hpp"
 
 namespace stressmin {
@@ -28,12 +29,30 @@ void declare_benign(const void* address, std::size_t size) {
 constexpr unsigned kReadLock = 1U << 3;
 constexpr unsigned kTryLockFailed = 1U << 5;
 
+[[gnu::tls_model("initial-exec")]] thread_local constinit void* this_fiber = nullptr;
+
 using File = const char*;
 using Line = int;
 
 }  // namespace
 
-STRESSMIN_EXPORT void __tsan_init() {}
+// Each object with hooks calls this from a constructor, which in a library comes before any run.
+STRESSMIN_EXPORT void __tsan_init() {
+  has_hooked_library = true;
+  if (engine != nullptr) engine->status().raise(Notice::has_hooks);
+}
+
+// Fibers of the test's own run within one thread, which orders them all.
+STRESSMIN_EXPORT void* __tsan_get_current_fiber() {
+  return this_fiber == nullptr ? &this_fiber : this_fiber;
+}
+STRESSMIN_EXPORT void* __tsan_create_fiber() { return std::malloc(1); }
+STRESSMIN_EXPORT void __tsan_destroy_fiber(void* fiber) { std::free(fiber); }
+
+STRESSMIN_EXPORT void __tsan_switch_to_fiber(void* fiber) {
+  this_fiber = fiber;
+  if (this_thread != nullptr) engine->state().switches_stacks = true;
+}
 
 STRESSMIN_EXPORT void __tsan_acquire(const void* object) { imply(EventKind::acquire, object); }
 STRESSMIN_EXPORT void __tsan_release(const void* object) { imply(EventKind::release, object); }
@@ -92,6 +111,7 @@ STRESSMIN_DYNAMIC_ANNOTATIONS(WTFAnnotate)
   STRESSMIN_EXPORT void end() { resume_checking(); }
 
 STRESSMIN_UNCHECKED_BETWEEN(__tsan_ignore_thread_begin, __tsan_ignore_thread_end)
+STRESSMIN_UNCHECKED_BETWEEN(__tsan_mutex_pre_signal, __tsan_mutex_post_signal)
 STRESSMIN_UNCHECKED_BETWEEN(AnnotateIgnoreReadsBegin, AnnotateIgnoreReadsEnd)
 STRESSMIN_UNCHECKED_BETWEEN(AnnotateIgnoreWritesBegin, AnnotateIgnoreWritesEnd)
 
@@ -105,8 +125,7 @@ STRESSMIN_IGNORED(__tsan_func_exit)
 STRESSMIN_IGNORED(__tsan_flush_memory)
 STRESSMIN_IGNORED(__tsan_mutex_create)
 STRESSMIN_IGNORED(__tsan_mutex_destroy)
-STRESSMIN_IGNORED(__tsan_mutex_pre_signal)
-STRESSMIN_IGNORED(__tsan_mutex_post_signal)
+STRESSMIN_IGNORED(__tsan_set_fiber_name)
 STRESSMIN_IGNORED(__tsan_mutex_pre_divert)
 STRESSMIN_IGNORED(__tsan_mutex_post_divert)
 STRESSMIN_IGNORED(__tsan_external_register_tag)

@@ -61,4 +61,12 @@ STRESSMIN_EXPORT unsigned _ZNSt13random_device9_M_getvalEv(void* device) {
   return static_cast<unsigned>(draw_entropy(*this_thread));
 }
 
+/// The linker sends the same here, also where libstdc++ is linked statically.
+STRESSMIN_EXPORT unsigned __wrap__ZNSt13random_device9_M_getvalEv() {
+  unsigned value = 0;
+  if (this_thread != nullptr) return static_cast<unsigned>(draw_entropy(*this_thread));
+  if (::getentropy(&value, sizeof value) != 0) std::abort();
+  return value;
+}
+
 }  // namespace stressmin

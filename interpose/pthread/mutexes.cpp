@@ -12,8 +12,18 @@ namespace stressmin {
 namespace {
 
 clockid_t clock_of(const pthread_cond_t& condition) {
-  constexpr unsigned kMonotonicBit = 2;
-  return (condition.__data.__wrefs & kMonotonicBit) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+  // Where glibc keeps the clock has changed between versions, so it is asked for a sample. The
+  // engine leaves a condition's bytes as they were initialized.
+  static constinit std::optional<pthread_cond_t> monotonic;
+  if (!monotonic) {
+    pthread_condattr_t attributes;
+    ::pthread_condattr_init(&attributes);
+    ::pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    REAL(pthread_cond_init)(&monotonic.emplace(), &attributes);
+  }
+  const auto has_bits = [](char sample, char own) { return (own & sample) == sample; };
+  return std::ranges::equal(monotonic->__size, condition.__size, has_bits) ? CLOCK_MONOTONIC
+                                                                           : CLOCK_REALTIME;
 }
 
 /// The lock's own word keeps glibc's values, by which a lock that was never initialized is taken.

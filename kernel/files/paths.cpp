@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "kernel/descriptors/table.hpp"
+#include "kernel/files/machine.hpp"
 #include "kernel/files/overlay.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
@@ -316,6 +317,8 @@ long open_at(SystemCall& call, int directory, const char* name, int flags, mode_
     return is_step ? end_step_on_path(call, given, changes, result) : result;
   };
 
+  if (const std::optional<long> file = open_machine_file(given, flags))
+    return finish(adopt_file(*file, given));
   std::string path = with_real_ids(given);
   if (are_private() && !path.empty()) {
     Place place = find_place(directory, path, follows_link);

@@ -22,15 +22,22 @@ const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, st
                             : resolver_.locate(self);
     event.stack_hash = found.stack_hash;
     // libstdc++ counts the users of some blocks itself, such as the message of an exception.
-    event.is_foreign =
-        found.is_foreign || (operation.kind == EventKind::free &&
-                             modules_.in_system_library(self.caller.return_address()));
+    event.is_foreign = found.is_foreign || self.has_met_unseen_code || has_unseen_library() ||
+                       (operation.kind == EventKind::free &&
+                        modules_.in_system_library(self.caller.return_address()));
     if (recorder != nullptr) {
       event.call_stack = found.index;
       event.event_index = recorder->events();
     }
   }
   return listener_->on_event(event);
+}
+
+bool AnalysisFeed::has_unseen_library() {
+  if (!std::exchange(run_.has_loaded_code, false)) return run_.has_unseen_library;
+  const InterpositionOff interposition_off;
+  modules_.refresh();
+  return run_.has_unseen_library = modules_.has_opened_foreign();
 }
 
 void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const void* object) {

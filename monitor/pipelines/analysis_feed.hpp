@@ -10,7 +10,7 @@ namespace stressmin {
 /// in a run that is not analyzed.
 class AnalysisFeed {
  public:
-  AnalysisFeed(const RunState& run, LoadedModules& modules, const ThreadContextPool& contexts,
+  AnalysisFeed(RunState& run, LoadedModules& modules, const ThreadContextPool& contexts,
                LocationResolver& resolver)
       : run_(run), modules_(modules), contexts_(contexts), resolver_(resolver) {}
 
@@ -48,11 +48,12 @@ class AnalysisFeed {
   void note_start(const Thread& thread);
 
  private:
+  bool has_unseen_library();
   void pass_on_implied(const Thread& self, EventKind kind, const void* object);
   void pass_on_allocation(const Thread& self, std::uintptr_t block, std::size_t size,
                           Caller caller);
 
-  const RunState& run_;
+  RunState& run_;
   LoadedModules& modules_;
   const ThreadContextPool& contexts_;
   LocationResolver& resolver_;

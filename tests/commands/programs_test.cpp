@@ -1,6 +1,6 @@
-// Runs every program in tests/programs under both compilers, one at -O0 and one at -O2, with
-// address randomization on. The folder is the verdict. docs/design.md lists the comments that a
-// program can carry.
+// Runs every program in tests/programs/pass and fail under both compilers, one at -O0 and one at
+// -O2, with address randomization on. The folder is the verdict. docs/design.md lists the comments
+// that a program can carry.
 
 #include <algorithm>
 #include <cstdlib>
@@ -64,6 +64,12 @@ std::string name_of(const ::testing::TestParamInfo<Case>& info) {
          info.param.level;
 }
 
+/// Returns the compiler that the variable STRESSMIN_TEST_`name` asks for.
+std::string chosen(const std::string& name, const char* otherwise) {
+  const char* given = std::getenv(("STRESSMIN_TEST_" + name).c_str());
+  return given != nullptr ? given : otherwise;
+}
+
 class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
  protected:
   static std::string wanted(const std::string& key, const std::string& otherwise = "") {
@@ -71,8 +77,13 @@ class Program : public Sandbox, public ::testing::WithParamInterface<Case> {
   }
 
   void build_as_asked(const std::string& source) {
-    environment_["STRESSMIN_CC"] = GetParam().compiler;
-    environment_["STRESSMIN_CXX"] = GetParam().compiler == "gcc" ? "g++" : "clang++";
+    const bool is_gcc = GetParam().compiler == "gcc";
+    environment_["STRESSMIN_CC"] = is_gcc ? chosen("GCC", "gcc") : chosen("CLANG", "clang");
+    // The libraries that a program names are built on libstdc++.
+    environment_["STRESSMIN_CXX"] = is_gcc ? chosen("GXX", "g++")
+                                    : contains(wanted("libraries"), "spdlog")
+                                        ? "clang++"
+                                        : chosen("CLANGXX", "clang++");
     environment_["STRESSMIN_KEEP_ASLR"] = "1";
     Words flags = split(wanted("libraries") + " -" + GetParam().level);
     if (!wanted("standard").empty()) flags.push_back("-std=" + wanted("standard"));

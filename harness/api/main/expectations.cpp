@@ -3,6 +3,8 @@
 // message to it, and the linker's --wrap sends both steps here. This file is alone in its archive
 // member, so a program without GoogleTest never links it.
 
+#include <cstdio>
+#include <cstdlib>
 #include <stressmin/detail/bridge.hpp>
 #include <string>
 
@@ -22,8 +24,8 @@ void really_construct(void* helper, Result result, const char* file, int line,
 void assign(const void* helper, const void* message) asm("__wrap_" STRESSMIN_ASSIGNMENT);
 void really_assign(const void* helper, const void* message) asm("__real_" STRESSMIN_ASSIGNMENT);
 
-/// testing::Message::GetString
-[[gnu::visibility("default")]] std::string text_of(const void* message) asm(
+/// testing::Message::GetString. A GoogleTest that is built on libc++ has none by this name.
+[[gnu::visibility("default"), gnu::weak]] std::string text_of(const void* message) asm(
     "_ZNK7testing7Message9GetStringB5cxx11Ev");
 
 namespace {
@@ -45,9 +47,13 @@ void construct(void* helper, Result result, const char* file, int line, const ch
 
 void assign(const void* helper, const void* message) {
   if (helper == failing.helper) {
-    const std::string more = text_of(message);
-    detail::fail_expectation(failing.file, failing.line,
-                             (failing.text + (more.empty() ? "" : '\n' + more)).c_str());
+    // This file is linked into the test, and so may call no function of libstdc++.
+    const std::string more = text_of == nullptr ? std::string() : text_of(message);
+    char* text = nullptr;
+    const bool has_more =
+        !more.empty() && ::asprintf(&text, "%s\n%s", failing.text, more.c_str()) >= 0;
+    detail::fail_expectation(failing.file, failing.line, has_more ? text : failing.text);
+    if (has_more) std::free(text);
   }
   really_assign(helper, message);
 }

@@ -14,7 +14,7 @@ STRESSMIN_API void enter_method(const Shown* arguments, std::size_t count);
 STRESSMIN_API void leave_method(const Shown* results, std::size_t count);
 
 /// Stands for the second object among a call's arguments.
-STRESSMIN_API void show_other_object(std::ostream& out, const void* object);
+STRESSMIN_API void show_other_object(Text& out, const void* object);
 
 template <class... T>
 struct Types {};

@@ -9,11 +9,11 @@
 
 namespace stressmin::detail {
 
-STRESSMIN_API void show_whole_string(std::ostream& out, const char* text, std::size_t size);
+STRESSMIN_API void show_whole_string(Text& out, const char* text, std::size_t size);
 
 /// Shows the elements that `list` passes to `add_element`, in an order that only their texts
 /// decide.
-STRESSMIN_API void show_sorted(std::ostream& out, const void* range,
+STRESSMIN_API void show_sorted(Text& out, const void* range,
                                void (*list)(const void* range, void* elements));
 STRESSMIN_API void add_element(void* elements, const Shown& element);
 
@@ -55,17 +55,17 @@ template <class A, class B>
 inline constexpr bool kIsTuple<std::pair<A, B>> = true;
 
 template <class T, bool Strict>
-void show_result(std::ostream& out, const T& value);
+void show_result(Text& out, const T& value);
 
 template <bool Strict, class T>
 Shown as_result(const T& value) {
-  return {__builtin_addressof(value), [](std::ostream& out, const void* pointer) {
+  return {__builtin_addressof(value), [](Text& out, const void* pointer) {
             detail::show_result<T, Strict>(out, *static_cast<const T*>(pointer));
           }};
 }
 
 template <bool Strict, class... Parts>
-void show_parts(std::ostream& out, const Parts&... parts) {
+void show_parts(Text& out, const Parts&... parts) {
   [[maybe_unused]] const char* separator = "";
   ((show_word(out, std::exchange(separator, ", ")), detail::show_result<Parts, Strict>(out, parts)),
    ...);
@@ -74,7 +74,7 @@ void show_parts(std::ostream& out, const Parts&... parts) {
 // NOLINTBEGIN(bugprone-branch-clone): discarded branches all look alike
 /// Unless it is `Strict`, what cannot be shown becomes "?".
 template <class T, bool Strict>
-void show_result(std::ostream& out, const T& value) {
+void show_result(Text& out, const T& value) {
   if constexpr (kIsString<T>) {
     show_whole_string(out, value.data(), value.size());
   } else if constexpr (std::is_same_v<T, const char*>) {

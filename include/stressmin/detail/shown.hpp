@@ -5,6 +5,10 @@
 #include <type_traits>
 #include <utility>
 
+#ifndef __GLIBCXX__
+#include <sstream>
+#endif
+
 #include <stressmin/detail/attributes.hpp>
 
 // Turns the arguments of STRESS_CALL and the operands of STRESS_CHECK into text, without pulling
@@ -12,13 +16,17 @@
 
 namespace stressmin::detail {
 
-STRESSMIN_API void show_signed(std::ostream& out, long long value);
-STRESSMIN_API void show_unsigned(std::ostream& out, unsigned long long value);
-STRESSMIN_API void show_floating(std::ostream& out, double value);
-STRESSMIN_API void show_pointer(std::ostream& out, const volatile void* value);
-STRESSMIN_API void show_character(std::ostream& out, char value);
-STRESSMIN_API void show_string(std::ostream& out, const char* text, std::size_t size);
-STRESSMIN_API void show_word(std::ostream& out, const char* word);
+/// The runtime's stream. The test may use another C++ library, and so does not look into it.
+class Text;
+
+STRESSMIN_API void* as_libstdcxx_ostream(Text& out);
+STRESSMIN_API void show_signed(Text& out, long long value);
+STRESSMIN_API void show_unsigned(Text& out, unsigned long long value);
+STRESSMIN_API void show_floating(Text& out, double value);
+STRESSMIN_API void show_pointer(Text& out, const volatile void* value);
+STRESSMIN_API void show_character(Text& out, char value);
+STRESSMIN_API void show_string(Text& out, const char* text, std::size_t size);
+STRESSMIN_API void show_word(Text& out, const char* word);
 
 template <class T, class = void>
 inline constexpr bool kIsString = false;
@@ -42,7 +50,7 @@ inline constexpr bool
 
 // NOLINTBEGIN(bugprone-branch-clone): discarded branches all look alike
 template <class T>
-void show(std::ostream& out, const T& value) {
+void show(Text& out, const T& value) {
   using Plain = std::remove_cv_t<T>;
   if constexpr (std::is_same_v<Plain, bool>) {
     show_word(out, value ? "true" : "false");
@@ -66,7 +74,13 @@ void show(std::ostream& out, const T& value) {
   } else if constexpr (kHasLoad<Plain>) {
     detail::show(out, value.load());
   } else if constexpr (kIsStreamable<Plain>) {
-    operator<<(out, value);
+#ifdef __GLIBCXX__
+    operator<<(*static_cast<std::ostream*>(as_libstdcxx_ostream(out)), value);
+#else
+    std::ostringstream own;
+    operator<<(static_cast<std::ostream&>(own), value);
+    show_word(out, own.str().c_str());
+#endif
   } else if constexpr (std::is_enum_v<Plain>) {
     show_signed(out, static_cast<long long>(value));
   } else {
@@ -78,11 +92,11 @@ void show(std::ostream& out, const T& value) {
 /// A value, and how to print it.
 struct Shown {
   const void* value;
-  void (*print)(std::ostream& out, const void* value);
+  void (*print)(Text& out, const void* value);
 };
 
 template <class T>
-void print_shown(std::ostream& out, const void* value) {
+void print_shown(Text& out, const void* value) {
   detail::show(out, *static_cast<const T*>(value));
 }
 
