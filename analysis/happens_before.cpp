@@ -14,6 +14,7 @@ void HappensBefore::clear() {
   if (clocks_.empty()) clocks_.emplace_back();
   clock_count_ = 1;
   cells_ = 0;
+  has_library_stores_ = false;
   threads_.clear();
   objects_.clear();
 }
@@ -34,7 +35,10 @@ void HappensBefore::acquire_for(const IndexedEvent& event) {
       if (!event.failed()) acquire_into(thread.now, objects_[event.object]);
       return;
     case EventKind::read:
-      if (event.order == MemoryOrder::acquire) acquire_into(thread.now, objects_[event.object]);
+      // The headers of a library, such as liburcu's, may load plainly what the library publishes.
+      if (event.order == MemoryOrder::acquire ||
+          (has_library_stores_ && event.size == sizeof(void*)))
+        acquire_into(thread.now, objects_[event.object]);
       return;
     case EventKind::atomic_load:
     case EventKind::atomic_update:
@@ -50,6 +54,7 @@ void HappensBefore::acquire_for(const IndexedEvent& event) {
 void HappensBefore::release_for(const IndexedEvent& event) {
   if (event.failed()) return;
   ThreadClocks& thread = threads_[event.thread];
+  has_library_stores_ |= event.visibility == Visibility::quiet && event.may_be_atomic();
   switch (event.kind) {
     case EventKind::spawn: return join(threads_[event.peer].now, thread.now);
     case EventKind::unlock: {

@@ -71,6 +71,7 @@ class HappensBefore {
   std::vector<std::vector<Time>> clocks_;  // kept from run to run
   Clock clock_count_ = 0;
   std::size_t cells_ = 0;
+  bool has_library_stores_ = false;
   std::vector<ThreadClocks> threads_;
   PerObject<ObjectClocks> objects_;
 };

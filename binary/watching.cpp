@@ -112,6 +112,7 @@ std::vector<ObservedCode::Rewritten> rewrite(std::span<const std::uint32_t> chos
                                              std::span<const std::uint32_t> suspects,
                                              std::span<const DeclaredFunction> functions) {
   Rewriter::Result result = rewriter->rewrite(engine->modules().all(), chosen, suspects, functions);
+  if (result.has_atomics_in_assembly) engine->modules().note_atomics_in_assembly();
   if (result.has_unpatched_assembly) engine->status().raise(Notice::unseen_assembly);
   for (const std::uint32_t index : result.whole) engine->modules().note_watched(index);
   for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
@@ -150,6 +151,7 @@ Rewriter* load_rewriter() {
 
 ObservedCode start_watching(const Watch& watch) {
   ObservedCode observed{.functions = watch.functions.size()};
+  if (engine->modules().share_fiber_library()) engine->status().raise(Notice::shared_fiber_library);
   const std::vector<std::uint32_t> suspects = find_suspects();
   if (!watch.empty() || !suspects.empty()) {
     rewriter = load_rewriter();

@@ -120,6 +120,9 @@ Words command_for(Words arguments) {
   command.push_back("-B" + (lib / "stressmin/assembler").string());
   if (uses_clang) {
     append(command, split(STRESSMIN_CLANG_FLAGS));
+    // Only Clang's own assembler understands what these make it write.
+    if (has_any(seen, {"-masm=intel", "-fasm-blocks", "-fms-extensions"}))
+      command.emplace_back("-fintegrated-as");
     // The headers need C++17, which Clang makes the default only from version 16 on.
     const bool is_cxx = std::string_view(STRESSMIN_DEFAULT_COMPILER) == "c++";
     if (is_cxx && std::ranges::none_of(

@@ -9,13 +9,15 @@
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here
     -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset # or small copies have no hook
-    --param=tsan-instrument-func-entry-exit=0
+    --param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1
+    -fno-ipa-icf # or a place may lie in another function that has the same code
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 
 set(STRESSMIN_CLANG_FLAGS
     -fno-integrated-as # so that the assembler in assembler/ can mark what has no hook
-  -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
+    -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
     "SHELL:-mllvm -tsan-instrument-read-before-write" # or the read in x++ has no hook
+    "SHELL:-mllvm -tsan-distinguish-volatile" # which code with inline assembly uses as atomic
     -fno-sanitize-thread-func-entry-exit
     -fstandalone-debug # or a variable of a library type has no size, and so no name in a report
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)

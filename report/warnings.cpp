@@ -70,6 +70,10 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
       "there is not controlled");
   add(Notice::no_io_uring,
       "the test asks for io_uring, which is not controlled, and is told that there is none");
+  add(Notice::shared_fiber_library,
+      "the program uses Boost.Fiber, which cannot be watched because stressmin runs on it too; "
+      "races are only suspicions, and fibers that share a lock across threads may meet the "
+      "watchdog");
   add(Notice::unseen_assembly,
       "some inline assembly or locked instructions could not be watched, so they are not seen");
   if (!was_noticed(Notice::has_hooks) && !observed.is_preloaded && observed.watched.empty())

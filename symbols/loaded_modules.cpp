@@ -30,8 +30,8 @@ std::string executable_path() {
   return {path.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
-/// Returns whether the library was linked against the runtime, as all that the wrappers build are.
-bool needs_runtime(const dl_phdr_info& info) {
+/// Returns whether the module was linked against that library.
+bool needs(const dl_phdr_info& info, std::string_view library) {
   const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
   const auto dynamic = std::ranges::find(segments, ElfW(Word){PT_DYNAMIC}, &ElfW(Phdr)::p_type);
   if (dynamic == segments.end()) return false;
@@ -45,7 +45,7 @@ bool needs_runtime(const dl_phdr_info& info) {
   return std::ranges::any_of(entries, [&](const ElfW(Dyn) & entry) {
     return entry.d_tag == DT_NEEDED &&
            std::string_view(reinterpret_cast<const char*>(names + entry.d_un.d_val))
-               .starts_with("libstressmin.so");
+               .starts_with(library);
   });
 }
 
@@ -69,7 +69,7 @@ Module describe(const dl_phdr_info& info) {
   }
   module.system =
       is_one_of(module.path, kCLibrary) || is_one_of(module.path, kOtherSystemLibraries);
-  module.foreign = !module.system && !needs_runtime(info);
+  module.foreign = !module.system && !needs(info, "libstressmin.so");
   return module;
 }
 
@@ -139,6 +139,7 @@ void LoadedModules::refresh() {
       [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
         auto& self = *static_cast<LoadedModules*>(context);
         Module module = describe(*info);
+        self.share_fiber_library_ |= !module.system && needs(*info, "libboost_fiber.so");
         if (self.find_known(module.begin) == kNone) self.modules_.push_back(std::move(module));
         return 0;
       },

@@ -41,6 +41,12 @@ class LoadedModules {
   /// Returns whether any of those that are known to have come later is neither hooked nor watched.
   [[nodiscard]] bool has_opened_foreign() const;
 
+  void note_atomics_in_assembly() { have_atomics_in_assembly_ = true; }
+  [[nodiscard]] bool have_atomics_in_assembly() const { return have_atomics_in_assembly_; }
+
+  /// Returns whether the program links Boost.Fiber, as the runtime does.
+  [[nodiscard]] bool share_fiber_library() const { return share_fiber_library_; }
+
   /// Returns whether a library was loaded since this object was made.
   [[nodiscard]] bool changed() const;
 
@@ -52,6 +58,8 @@ class LoadedModules {
   std::size_t known_at_start_ = 0;
   std::uint32_t runtime_ = 0;
   std::uint64_t loads_ = 0;
+  bool have_atomics_in_assembly_ = false;
+  bool share_fiber_library_ = false;
 };
 
 }  // namespace stressmin

@@ -31,11 +31,16 @@ void ModuleRewriter::watch_all_memory() {
   redirect_copies();
 }
 
-void ModuleRewriter::watch_beside_hooks() {
+bool ModuleRewriter::watch_beside_hooks() {
+  bool orders = false;
   for (const Function& function : code_.functions()) {
-    for (const Probe& probe : probes_beside_hooks(function))
+    for (const Probe& probe : probes_beside_hooks(function)) {
       ++(add(probe, function) ? totals_.instructions : totals_.left_alone);
+      orders |= probe.origin == Probe::Origin::assembly &&
+                (probe.kind == Probe::Kind::atomic || probe.kind == Probe::Kind::fence);
+    }
   }
+  return orders;
 }
 
 void ModuleRewriter::watch_library(Probe::Origin origin) {

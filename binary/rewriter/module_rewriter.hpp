@@ -20,8 +20,9 @@ class ModuleRewriter {
 
   void watch_all_memory();
 
-  /// Watches what the compiler's hooks leave out.
-  void watch_beside_hooks();
+  /// Watches what the compiler's hooks leave out. Returns whether that has an atomic update or a
+  /// fence.
+  bool watch_beside_hooks();
 
   /// Watches the functions that have been decoded, as the inside of a library.
   void watch_library(Probe::Origin origin);

@@ -51,7 +51,7 @@ class CodeRewriter final : public Rewriter {
       const bool is_found = is_suspect && !watches_memory && (is_hooked || !has_function);
       if (is_found && is_hooked) {
         if (!rewriter) rewriter.emplace(module, file, needs_probes);
-        rewriter->watch_beside_hooks();
+        result.has_atomics_in_assembly |= rewriter->watch_beside_hooks();
       } else if (is_found && watch_library(rewriter, module, file)) {
         result.whole.push_back(index);
       }

@@ -10,8 +10,9 @@ namespace stressmin {
 namespace {
 
 [[gnu::noinline, gnu::flatten]] void step_in_full(Thread& self, EventKind kind, const void* address,
-                                                  std::size_t size, Caller caller) {
-  engine->step_unless_alone(self, kind, address, caller, {size, MemoryOrder::relaxed});
+                                                  std::size_t size, Caller caller,
+                                                  MemoryOrder order = MemoryOrder::relaxed) {
+  engine->step_unless_alone(self, kind, address, caller, {size, order});
   engine->check_memory(address, size);
   engine->emit_access(self);
 }
@@ -37,6 +38,23 @@ namespace {
   }
 }
 
+/// Code that orders threads in assembly has `volatile` for its atomic loads and stores. Those then
+/// follow the rules of machine code, which has the same ambiguity.
+[[gnu::always_inline]] inline void on_volatile(EventKind kind, const void* address,
+                                               std::size_t size) {
+  Thread* self = this_thread;
+  if (self == nullptr) return;
+  const auto word = reinterpret_cast<std::uintptr_t>(address);
+  if (!engine->modules().have_atomics_in_assembly() || size > sizeof word || word % size != 0)
+    return step_for_access(*self, kind, address, size, Caller::here());
+  const bool follows_load = self->shared_loads.has(word);
+  if (kind == EventKind::read && !follows_load) self->shared_loads.add(word);
+  step_in_full(*self, kind, address, size, Caller::here(),
+               kind == EventKind::read ? MemoryOrder::acquire
+               : follows_load          ? MemoryOrder::acq_rel
+                                       : MemoryOrder::release);
+}
+
 [[gnu::always_inline]] inline void* copy(void* to, const void* from, std::size_t size) {
   on_read(from, size);
   // Another thread may run before the write, so a short copy carries what it read over to it.
@@ -58,11 +76,13 @@ namespace {
   STRESSMIN_EXPORT __attribute__((flatten)) void prefix##write##size(const void* address) { \
     on_write(address, size);                                                                \
   }                                                                                         \
-  STRESSMIN_EXPORT void prefix##volatile_read##size(const void* address) {                  \
-    on_read(address, size);                                                                 \
+  STRESSMIN_EXPORT                                                                          \
+      __attribute__((flatten)) void prefix##volatile_read##size(const void* address) {      \
+    on_volatile(EventKind::read, address, size);                                            \
   }                                                                                         \
-  STRESSMIN_EXPORT void prefix##volatile_write##size(const void* address) {                 \
-    on_write(address, size);                                                                \
+  STRESSMIN_EXPORT                                                                          \
+      __attribute__((flatten)) void prefix##volatile_write##size(const void* address) {     \
+    on_volatile(EventKind::write, address, size);                                           \
   }                                                                                         \
   STRESSMIN_EXPORT void prefix##read_write##size(const void* address) { on_write(address, size); }
 

@@ -54,8 +54,12 @@ std::optional<std::string> content_of(const std::string& path) {
 }  // namespace
 
 std::optional<long> open_machine_file(const std::string& path, int flags) {
-  const std::optional<std::string> content =
+  std::optional<std::string> content =
       (flags & O_ACCMODE) == O_RDONLY ? content_of(path) : std::nullopt;
+  // LLVM's OpenMP registers itself under the process id, which runs in parallel have in common.
+  constexpr std::size_t kSizeOfRegistration = 1024;
+  if (path.starts_with("/dev/shm/__KMP_REGISTERED_LIB_"))
+    content.emplace(kSizeOfRegistration, '\0');
   if (!content) return std::nullopt;
   const long file = native(SYS_memfd_create, "machine", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0);
   native(SYS_pwrite64, file, content->data(), content->size(), 0);

@@ -23,6 +23,7 @@ const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, st
     event.stack_hash = found.stack_hash;
     // libstdc++ counts the users of some blocks itself, such as the message of an exception.
     event.is_foreign = found.is_foreign || self.has_met_unseen_code || has_unseen_library() ||
+                       modules_.share_fiber_library() ||
                        (operation.kind == EventKind::free &&
                         modules_.in_system_library(self.caller.return_address()));
     if (recorder != nullptr) {

@@ -37,12 +37,57 @@ TEST_F(Code, RandomInstructionsReplayAndFencesAreEvents) {
   for (const std::string compiler : {"gcc", "gcc -O2 -flto -pipe", "clang -O2"}) {
     environment_["STRESSMIN_CC"] = compiler;
     const Result found =
-        shell("stressmin-cc -mrdrnd test.c -o test && stressmin record ./test --runs 500");
-    EXPECT_EQ(found.status, 1) << compiler << found;
+        shell("stressmin-cc -mrdrnd test.c -o test && stressmin record ./test --runs 500 --json");
+    ASSERT_EQ(found.text("/failure/kind"), "assertion") << compiler << found;
     const std::string events = shell("stressmin show trace.bin --format events").out;
     EXPECT_TRUE(contains(events, "fence")) << compiler;
     EXPECT_TRUE(contains(events, "yield")) << compiler;
   }
+}
+
+TEST_F(Code, BackOffLoopEndsAtOnceWithItsLastValue) {
+  write("test.c", R"(#include <assert.h>
+      __attribute__((noinline)) long up(long n) { long i = 0; for (; i < n; ++i) __asm__ volatile("" ::: "memory"); return i; }
+      __attribute__((noinline)) long down(long n) { while (n--) __asm__ volatile(""); return n; }
+      volatile long far = (1L << 60) + 3;
+      int main(void) { assert(up(far) == far && up(3) == 3 && down(far) == -1); })");
+  for (const std::string compiler : {"gcc", "clang"}) {
+    environment_["STRESSMIN_CC"] = compiler;
+    const Result result =
+        shell("stressmin-cc -O2 test.c -o test && stressmin record ./test --runs 1");
+    EXPECT_EQ(result.status, 0) << compiler << result;
+  }
+}
+
+TEST_F(Code, PointerThatRcuPublishesOrdersWhatItPointsTo) {
+  write("test.c", R"(#include <assert.h>
+      #include <pthread.h>
+      #include <urcu.h>
+      static int value, *shared;
+      static void* publish(void* p) { value = 1; rcu_assign_pointer(shared, &value); return p; }
+      int main(void) {
+        pthread_t t; pthread_create(&t, 0, publish, 0);
+        rcu_register_thread(); rcu_read_lock();
+        int* seen = rcu_dereference(shared); assert(!seen || *seen == 1);
+        rcu_read_unlock(); rcu_unregister_thread(); pthread_join(t, 0);
+      })");
+  for (const std::string flags : {"-O2", "-O2 -D_LGPL_SOURCE"}) {
+    const Result result =
+        shell("stressmin-cc " + flags +
+              " test.c -o test -lurcu && stressmin record ./test --runs 200 --fail-on race");
+    EXPECT_EQ(result.status, 0) << flags << result;
+  }
+}
+
+TEST_F(Code, BoostFiberIsNamed) {
+  write("test.cpp", R"(#include <boost/fiber/fiber.hpp>
+      #include <thread>
+      int main() { std::thread([] { boost::fibers::fiber([] {}).join(); }).join(); })");
+  const Result result = shell(
+      "stressmin-c++ test.cpp -o test -lboost_fiber -lboost_context && stressmin record ./test "
+      "--runs 5");
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_TRUE(contains(result.err, "uses Boost.Fiber"));
 }
 
 TEST_F(Code, WideAtomicsThatClangLeavesToLibatomicAreSeen) {
