@@ -77,11 +77,11 @@ namespace {
     on_write(address, size);                                                                \
   }                                                                                         \
   STRESSMIN_EXPORT                                                                          \
-      __attribute__((flatten)) void prefix##volatile_read##size(const void* address) {      \
+  __attribute__((flatten)) void prefix##volatile_read##size(const void* address) {          \
     on_volatile(EventKind::read, address, size);                                            \
   }                                                                                         \
   STRESSMIN_EXPORT                                                                          \
-      __attribute__((flatten)) void prefix##volatile_write##size(const void* address) {     \
+  __attribute__((flatten)) void prefix##volatile_write##size(const void* address) {         \
     on_volatile(EventKind::write, address, size);                                           \
   }                                                                                         \
   STRESSMIN_EXPORT void prefix##read_write##size(const void* address) { on_write(address, size); }

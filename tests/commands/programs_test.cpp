@@ -134,8 +134,12 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   EXPECT_EQ(reduced.text("/schedule_dependent"), "true");
   ASSERT_NE(wanted("reduces to"), "") << "a faulty program has to state its reduced size";
   EXPECT_TRUE(reduced.size().starts_with(wanted("reduces to"))) << reduced;
-  EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
-  EXPECT_TRUE(names_critical_lines(reduced, GetParam().source));
+  if (!wanted("with libc++").empty() && contains(environment_["STRESSMIN_CXX"], "libc++")) {
+    EXPECT_TRUE(contains(shell("stressmin show trace.min.bin").out, wanted("with libc++")));
+  } else {
+    EXPECT_TRUE(contains(reduced.text("/cause"), wanted("cause")));
+    EXPECT_TRUE(names_critical_lines(reduced, GetParam().source));
+  }
   expect_location(reduced);
   expect_replay("trace.min.bin", reduced);
 

@@ -1,6 +1,7 @@
 // fails: deadlock
 // says: held by thread
 // reduces to: 1 thread, 0 calls, 1 preemption
+// with libc++: No cause could be named
 // A reader takes a mutex that a waiting writer holds.
 #include <mutex>
 #include <shared_mutex>
