@@ -3,6 +3,7 @@
 #include <future>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 struct Problem {
   int code = 7;
@@ -13,7 +14,7 @@ int main() {
   std::exception_ptr problem = std::make_exception_ptr(Problem());
   const auto look = [](std::exception_ptr copy) {
     try {
-      std::rethrow_exception(copy);
+      std::rethrow_exception(std::move(copy));
     } catch (const Problem& caught) {
       assert(caught.code == 7);
     }
