@@ -3,6 +3,7 @@
 //   bench_bank                                  STRESS_TESTs
 //   bench_bank_plain THREADS CALLS [SECONDS]    on std::thread: once, or for its runs per second
 //   bench_bank_main                             the same source, instrumented
+//   bench_bank_own_main INSERTIONS [destroy]    `small` with its own main, after filling a map
 
 #include <mutex>
 
@@ -90,7 +91,10 @@ int main(int argc, char** argv) {
 
 #else
 
+#include <cstdlib>
+#include <map>
 #include <stressmin/stressmin.hpp>
+#include <vector>
 
 static void run_once(int threads, int calls) {
   Bank bank;
@@ -102,10 +106,41 @@ static void run_once(int threads, int calls) {
   STRESS_CHECK(bank.total() == expected);
 }
 
+#ifdef OWN_MAIN
+
+int main(int argc, char** argv) {
+  auto* table = new std::map<int, int>;
+  for (int key = argc > 1 ? std::atoi(argv[1]) : 0; key > 0; --key) (*table)[key] = key;
+  run_once(3, 3);
+  if (argc > 2) delete table;
+}
+
+#else
+
+/// The threads write to a few fixed places of the fixture, or else anywhere in it.
+static void run_with_fixture(int megabytes, bool writes_anywhere) {
+  constexpr int kThreads = 3;
+  constexpr int kCalls = 3;
+  std::vector<char> fixture(static_cast<std::size_t>(megabytes) << 20, 1);
+  const int places = writes_anywhere ? static_cast<int>(fixture.size()) : kThreads * kCalls;
+  std::mutex mutex;
+  stressmin::stress(kThreads, kCalls, [&] {
+    const std::lock_guard lock(mutex);
+    char& cell = fixture[fixture.size() / places * stressmin::pick(places)];
+    STRESS_CHECK(++cell <= 1 + kThreads * kCalls);
+  });
+}
+
+STRESS_TEST(fixture_1) { run_with_fixture(1, false); }
+STRESS_TEST(fixture_100) { run_with_fixture(100, false); }
+STRESS_TEST(scattered_1) { run_with_fixture(1, true); }
+STRESS_TEST(scattered_100) { run_with_fixture(100, true); }
 STRESS_TEST(small) { run_once(3, 3); }
 STRESS_TEST(large) { run_once(100, 100); }
 STRESS_TEST(longest) { run_once(100, 22500); }  // 20 million events
 STRESS_TEST(narrow) { run_once(10, 100); }
 STRESS_TEST(wide) { run_once(1000, 100); }
+
+#endif
 
 #endif

@@ -110,6 +110,7 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   Limits limits = trace.limits;
   limits.watchdog = watchdog_for_candidates(limits, std::chrono::steady_clock::now() - start);
 
+  std::optional<ScopedSharing> sharing(std::in_place, executor, true);
   Reducer reducer(executor, {trace.scenario, std::move(*replayed)}, limits, options);
   if (executor.is_out_of_time()) return unchanged(trace);
   if (options.algorithm == Algorithm::random) {
@@ -123,7 +124,10 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
     run_to_fixed_point(reducer, kPassesOfThePaper);
   }
   const bool stopped = reducer.must_stop() && options.algorithm != Algorithm::random;
-  reducer.record_windows(true);
+  {
+    const ScopedSharing fresh(executor, false);
+    reducer.record_windows(true);
+  }
 
   TestCase best = reducer.best();
   const FailurePolicy& policy = policy_for(best.failing);
@@ -150,6 +154,7 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
                                  reducer.work() / kShareOfACheck);
     if (!reduction.cause && !executor.is_out_of_time()) notes.emplace_back(note::NoCause());
   }
+  sharing.reset();
   if (best.failing.is_whole()) {
     // A long run has been replayed for its windows already.
     const ScopedDeadline unstoppable(executor, std::nullopt);

@@ -97,6 +97,8 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
     // Noise puts threads to sleep for longer than a shorter turn would let it.
     if (sampler == Sampler::noise) spec.turn = Pacing::kLongTurn;
   }
+  spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,
+                                        steps_per_run() + Executor::overhead_of_a_run(true));
   authors_.push_back(request.author);
   if (request.setting) {
     if (std::exchange(last_setting_, request.setting) != request.setting)
@@ -117,8 +119,15 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
   for (std::uint64_t run = first; run < first + result.runs; ++run) count(run);
   summary_.steps += result.steps;
   lengths_.learn(std::span(batch_.specs).subspan(first - batch_.first), first, result);
-  for (const Feedback& item : result.feedback)
+  for (const Feedback& item : result.feedback) {
     summary_.witnessed_runs += item.as<feedback::RaceWitnessed>() != nullptr ? 1 : 0;
+    if (const auto* set_up = item.as<feedback::SetUpAfterDate>())
+      dates_.note_cost_of_set_up(set_up->cost);
+    if (const auto* lasting = item.as<feedback::Lasting>()) {
+      ++summary_.lasting_runs;
+      summary_.lasting_change = lasting->change;
+    }
+  }
   for (auto begin = result.feedback.begin(); begin != result.feedback.end();) {
     const auto end = std::find_if(begin, result.feedback.end(),
                                   [&](const Feedback& each) { return each.run != begin->run; });

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "explore/date_holder.hpp"
 #include "explore/lengths.hpp"
 #include "explore/planners/planner.hpp"
 #include "schedule/executor.hpp"
@@ -52,6 +53,7 @@ class BatchPlanner {
   PlannerMaker* generator_;  // until it has taken over
   SearchState state_;
   RunLengths lengths_;
+  DateHolder dates_;
   std::unique_ptr<Planner> planner_;
   Batch batch_;
   std::vector<std::string_view> authors_;

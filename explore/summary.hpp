@@ -7,6 +7,7 @@
 
 #include "explore/coverage.hpp"
 #include "explore/tuning.hpp"
+#include "schedule/lasting_change.hpp"
 #include "trace/run.hpp"
 
 namespace stressmin {
@@ -57,6 +58,8 @@ struct Summary {
   std::uint64_t checked_runs = 0;  // by the race detector
   std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
   std::uint64_t behaviours = 0;
+  std::uint64_t lasting_runs = 0;  // after which the next run needed a new process
+  LastingChange lasting_change = LastingChange::none;  // that the last of those has made
   std::vector<Share> shares;
   std::string found_by;  // the strategy of the first failing run
   std::optional<Exhaustion> exhaustion;

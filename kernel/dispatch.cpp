@@ -9,7 +9,9 @@
 
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
+#include "kernel/set_up.hpp"
 #include "kernel/signals/delivery.hpp"
+#include "kernel/undo_log.hpp"
 #include "kernel/waiting.hpp"
 
 namespace stressmin::kernel {
@@ -18,10 +20,7 @@ namespace {
 using Handler = long (*)(SystemCall& call);
 
 /// These cannot block, and nothing that another thread does changes what they give.
-constexpr auto kHarmless = std::to_array<long>({SYS_brk,
-                                                SYS_mprotect,
-                                                SYS_madvise,
-                                                SYS_mincore,
+constexpr auto kHarmless = std::to_array<long>({SYS_mincore,
                                                 SYS_msync,
                                                 SYS_mlock,
                                                 SYS_mlock2,
@@ -58,9 +57,15 @@ constexpr auto kHarmless = std::to_array<long>({SYS_brk,
 
 /// These are harmless too, but change the process in a way that cannot be put back.
 constexpr auto kLasting = std::to_array<long>(
-    {SYS_fchdir, SYS_umask, SYS_setrlimit, SYS_setsid, SYS_setuid, SYS_setgid, SYS_setreuid,
-     SYS_setregid, SYS_setresuid, SYS_setresgid, SYS_setfsuid, SYS_setfsgid, SYS_setgroups,
-     SYS_capset, SYS_mlockall, SYS_munlockall, SYS_personality, SYS_set_mempolicy});
+    {SYS_setrlimit, SYS_setsid, SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid,
+     SYS_setresgid, SYS_setfsuid, SYS_setfsgid, SYS_setgroups, SYS_capset, SYS_mlockall,
+     SYS_munlockall, SYS_personality, SYS_set_mempolicy});
+
+long sys_umask(SystemCall& call) {
+  const long before = pass_on(call);
+  undo_after_run([=] { native(SYS_umask, before); });
+  return before;
+}
 
 long as_if_missing(SystemCall& /*call*/) { return -ENOSYS; }
 
@@ -83,7 +88,7 @@ long pass_on_and_name(SystemCall& call) {
   if (call.number < 0 || static_cast<std::size_t>(call.number) >= status.unknown_calls.size())
     return pass_on(call);
   status.unknown_calls.set(static_cast<std::size_t>(call.number));
-  status.raise(Notice::lasting_state);
+  status.note(LastingChange::system_call);
   return pass_on_as_input(call);
 }
 
@@ -129,6 +134,11 @@ Handler handler_of(long number) {
     case SYS_mmap: return sys_mmap;
     case SYS_munmap: return sys_munmap;
     case SYS_mremap: return sys_mremap;
+    case SYS_mprotect: return sys_mprotect;
+    case SYS_madvise: return sys_madvise;
+    case SYS_brk: return sys_brk;
+    case SYS_umask: return as_step<sys_umask>;
+    case SYS_fchdir: return as_step<change_directory>;
     case SYS_close: return sys_close;
     case SYS_close_range: return sys_close_range;
     case SYS_dup: return as_step<sys_dup>;
@@ -264,6 +274,8 @@ long on_trapped_call(const cpu::TrappedCall& trapped) {
 }  // namespace
 
 long dispatch(SystemCall& call) {
+  if (engine->is_in_set_up())
+    note_call_of_set_up(call, std::ranges::count(kHarmless, call.number) > 0);
   const long result = handler_of(call.number)(call);
   deliver_signals(call.self, call.caller);
   return result;
@@ -279,7 +291,7 @@ long pass_on(SystemCall& call) {
 }
 
 long pass_on_for_good(SystemCall& call) {
-  engine->status().raise(Notice::lasting_state);
+  engine->status().note(LastingChange::setting);
   return pass_on(call);
 }
 

@@ -9,7 +9,7 @@
 namespace stressmin::kernel {
 namespace {
 
-constinit RunLocal<std::set<const void*>> named_objects;
+constinit RunLocal<std::set<const void*>, AtCheckpoint::is_copied> named_objects;
 
 }  // namespace
 

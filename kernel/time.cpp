@@ -30,11 +30,11 @@ constexpr nanoseconds kClockTick = 10ms;  // _SC_CLK_TCK
 seconds origin_of(clockid_t clock) {
   constexpr seconds kFirstDate = sys_days(2026y / January / 1).time_since_epoch();
   constexpr seconds kUptime = 24h;
-  constexpr std::uint64_t kDates = seconds(days(365)).count();
+
   const bool shows_date = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
                           clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
-  return engine->plan().environment_seed * 25h +
-         (shows_date ? kFirstDate + seconds(engine->plan().scenario.seed % kDates) : kUptime);
+  return engine->environment_seed() * 25h +
+         (shows_date ? kFirstDate + seconds(engine->date()) : kUptime);
 }
 
 /// A thread counts as running whenever it is not blocked, as if it had a core of its own.

@@ -29,6 +29,7 @@ std::uint32_t record(Pick pick) {
 
 [[gnu::flatten]] void begin_call(Thread& self, const Call& call, Caller caller,
                                  bool is_always_listed) {
+  engine->end_set_up();
   self.call.tag = tag_of(call.id);
   engine->step(self, EventKind::call_begin, nullptr, caller);
   self.call.id = call.id;
@@ -52,6 +53,7 @@ std::uint32_t record(Pick pick) {
 }
 
 [[gnu::flatten]] std::uint32_t draw_pick(Thread& self, std::uint32_t bound) {
+  engine->end_set_up();
   const Plan& plan = engine->plan();
   const PickId id = next_draw(self);
   const Pick* listed = plan.scenario.picks.empty() ? nullptr : plan.scenario.pick_for(PickId(id));
@@ -74,7 +76,7 @@ std::uint32_t record(Pick pick) {
 
 std::uint32_t draw_recorded(Thread& self, std::uint32_t fresh) {
   const PickId id = next_draw(self);
-  const Pick* listed = engine->plan().scenario.pick_for(id);
+  const Pick* listed = engine->listed_rand(id);
   return record({id, listed != nullptr && listed->bound == 0 ? listed->value : fresh, 0});
 }
 

@@ -20,6 +20,12 @@ namespace stressmin {
 class Clock {
  public:
   void reset(std::uint64_t pace);
+  /// Takes all but the pace from a clock that has no sleepers.
+  void restore(const Clock& saved) {
+    const std::uint64_t pace = pace_;
+    *this = saved;
+    pace_ = pace;
+  }
 
   [[nodiscard]] Instant now() const { return now_; }
 

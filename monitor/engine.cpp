@@ -180,6 +180,7 @@ ThreadIndex Engine::wake_one(const Thread& self, const void* queue, std::uint32_
 
 Thread& Engine::choose_among(const Thread& self, std::span<Thread* const> threads) {
   if (self.is_silent() || self.scopes.hide_from(kEngine)) return *threads.front();
+  end_set_up();
   options_.clear();
   for (const Thread* thread : threads) options_.push_back(thread->index);
   const OpenChoice choice{OpenChoice::Kind::waiter, static_cast<std::uint32_t>(options_.size()),
@@ -194,9 +195,11 @@ Thread& Engine::choose_among(const Thread& self, std::span<Thread* const> thread
 }
 
 bool Engine::is_spurious(const Thread& self, bool NondeterminismOptions::*option) {
-  const bool is_spurious = run_.plan->scenario.nondeterminism.*option && !self.is_silent() &&
-                           !self.scopes.hide_from(kEngine) &&
-                           scheduler_->choose({OpenChoice::Kind::spurious, 2}, run_) == 1;
+  if (!(run_.plan->scenario.nondeterminism.*option) || self.is_silent() ||
+      self.scopes.hide_from(kEngine))
+    return false;
+  end_set_up();
+  const bool is_spurious = scheduler_->choose({OpenChoice::Kind::spurious, 2}, run_) == 1;
   if (is_spurious && recording_.is_active())
     recording_.note_choice(self, Choice::Kind::spurious, 1);
   return is_spurious;
@@ -298,6 +301,7 @@ void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant 
 }
 
 void Engine::decide_while_blocked(Thread& self) {
+  end_set_up();
   run_.current_can_continue = false;
   self.turn.blocked_at = run_.clock.now();
   run_.clock.tick();

@@ -12,6 +12,7 @@
 #include "monitor/pipelines/analysis_feed.hpp"
 #include "monitor/pipelines/recording_pipeline.hpp"
 #include "monitor/run_state.hpp"
+#include "monitor/set_up.hpp"
 #include "monitor/surroundings.hpp"
 #include "schedule/executor.hpp"
 
@@ -72,9 +73,46 @@ class Engine {
       : status_(status), contexts_(contexts) {}
 
   /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure
-  /// and the interruptions.
-  Outcome run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
-              void* (*main)(void*));
+  /// and the interruptions. If the set-up makes the offer with the number `pauses_at`, the run
+  /// pauses there and has no outcome yet. Once there is a checkpoint, runs start from that, with
+  /// the observer that it has had.
+  std::optional<Outcome> run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
+                             void* (*main)(void*), std::uint64_t pauses_at = 0);
+
+  /// Undoes what the last run has done to the process and to the end of the heap.
+  void rewind() { run_.rewind(); }
+
+  // The set-up and its checkpoint are in engine_set_up.cpp.
+
+  /// Says that a later run could start here. The runtime's frames on the stack must own nothing,
+  /// and no step may be in progress.
+  [[gnu::always_inline]] void offer_checkpoint() {
+    if (set_up_.is_repeatable) [[unlikely]] {
+      consider_checkpoint();
+    }
+  }
+  /// Says that no later run can start after this point.
+  void forbid_checkpoints() { set_up_.is_repeatable = false; }
+  /// Hands the run to its scheduler and its analyses, unless that has been done.
+  [[gnu::always_inline]] void end_set_up() {
+    if (is_in_set_up()) [[unlikely]] {
+      leave_set_up();
+    }
+  }
+  [[nodiscard]] bool is_in_set_up() const { return set_up_.next_scheduler != nullptr; }
+  /// Returns the last place of the last run at which a checkpoint could have been made.
+  [[nodiscard]] CheckpointOffer last_offer() const { return set_up_.last_offer; }
+  /// Returns the last one that suits runs with another date too.
+  [[nodiscard]] CheckpointOffer last_offer_for_any_date() const {
+    return set_up_.inputs.before_date.value_or(set_up_.last_offer);
+  }
+
+  /// Saves the state of the run that has paused. Returns the memory that the caller has to put back
+  /// before each run, apart from the globals.
+  std::vector<AddressRange> make_checkpoint();
+
+  /// Returns whether a run of this plan would come to the checkpoint too, if there is one.
+  [[nodiscard]] bool can_run(const Plan& plan) const;
 
   // The operations are in engine.cpp.
 
@@ -217,7 +255,26 @@ class Engine {
 
   [[nodiscard]] bool is_running() const { return run_.current != nullptr; }
   [[nodiscard]] Thread& current() const { return *run_.current; }
-  [[nodiscard]] const Plan& plan() const { return *run_.plan; }
+  /// What the test does from here on may depend on the plan, so no later run can start after this.
+  /// The next three give parts of the plan that most runs have in common.
+  const Plan& plan() {
+    forbid_checkpoints();
+    return *run_.plan;
+  }
+  std::uint32_t environment_seed() {
+    set_up_.inputs.has_read_a_clock = true;
+    return run_.plan->environment_seed;
+  }
+  std::uint32_t date() {
+    if (!set_up_.inputs.before_date) set_up_.inputs.before_date = set_up_.last_offer;
+    return run_.plan->scenario.date();
+  }
+  const Pick* listed_rand(const PickId& id) {
+    set_up_.inputs.has_called_rand = true;
+    const Pick* listed = run_.plan->scenario.pick_for(id);
+    if (listed != nullptr) forbid_checkpoints();
+    return listed;
+  }
   [[nodiscard]] const ThreadTable& threads() const { return run_.threads; }
   [[nodiscard]] const Clock& clock() const { return run_.clock; }
   [[nodiscard]] WorkerStatus& status() const { return status_; }
@@ -240,7 +297,30 @@ class Engine {
     std::uint64_t checkpoint = 0;  // for a review, a cut or the edge of a window
     std::uint64_t plain_checkpoint =
         0;  // the same for `try_plain_access`, or 0 if that must not be used
+    std::uint64_t cut = kUnlimited;  // Limits::events counts from the end of the set-up.
     bool has_handed_on = false;
+  };
+
+  struct SetUp {
+    Scheduler* next_scheduler = nullptr;  // null once the set-up is over
+    AnalysisListener* next_listener = nullptr;
+    bool is_repeatable = false;  // So far it would have gone the same way under other plans.
+    SetUpInputs inputs;
+    std::uint64_t offers = 0;
+    std::uint64_t pauses_at = 0;
+    CheckpointOffer last_offer;
+  };
+
+  struct Checkpoint {
+    RunState::Saved state;
+    SetUp set_up;
+    std::size_t steps;  // that the SetUpScheduler has kept
+    SetUpListener::Facts facts;
+    Due due;
+    std::optional<EventRecorder> recorder;
+    NondeterminismOptions nondeterminism;
+    std::uint32_t environment_seed;
+    std::uint32_t date;
   };
 
   /// An overflow is seen at a hook, well above the guard, because how much stack the runtime itself
@@ -276,6 +356,8 @@ class Engine {
   void resume_wait(Thread& self, SuspendedWait& suspended, Interrupts happened);
   void take_signals_in_step(Thread& self);
   void begin_scheduling(Scheduler& scheduler, const Listeners& listeners);
+
+  Outcome finish_run();
   void introduce(Thread& thread, const ThreadRecord& record);
   static void run_thread(void* thread);
   void note_unblocked(Thread& self) const {
@@ -294,7 +376,15 @@ class Engine {
   [[gnu::noinline]] void reach_checkpoint(Thread& self);
   [[gnu::noinline]] void review_silence(Thread& self);
   void review(Thread& self);
+  void end_round();
   void adopt(Scheduler& scheduler);
+
+  void begin_set_up(Scheduler& scheduler, const Listeners& listeners, std::size_t steps);
+  [[gnu::noinline]] void leave_set_up();
+  void attach_next_listener();
+  [[gnu::noinline]] void consider_checkpoint();
+  void restore_checkpoint(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
+                          std::uint64_t pauses_at);
 
   std::uint32_t take_context();
   Thread& add_thread(const ThreadRecord& record, std::uint32_t context,
@@ -323,11 +413,16 @@ class Engine {
   bool locates_accesses_ = false;
   bool locates_everything_ = false;
   Due due_;
+  SetUp set_up_;
   BlockedCallPolicy blocked_calls_;
   RunState run_{contexts_, status_, modules_, resolver_};
   RecordingPipeline recording_{run_, modules_, contexts_};
   AnalysisFeed analysis_{run_, modules_, contexts_, resolver_};
   Outcome outcome_;
+  SetUpScheduler set_up_scheduler_;
+  SetUpListener set_up_listener_;
+  AddressRange paused_stack_;  // the part that is in use, while a run is paused
+  std::unique_ptr<Checkpoint> checkpoint_;
 
   std::vector<Thread*> candidates_;  // These two are scratch space for `wake_one`.
   std::vector<ThreadIndex> options_;

@@ -38,10 +38,12 @@ LoopStatus Engine::examine_loops(Thread& self) {
 }
 
 void Engine::reach_checkpoint(Thread& self) {
-  if (run_.totals.events >= run_.plan->limits.events) end(Ending::cut);
+  // The steps of the set-up are kept in memory, so it must not go on for ever.
+  if (run_.totals.events >= kShortRun) end_set_up();
+  if (run_.totals.events >= due_.cut) end(Ending::cut);
   if (run_.totals.events >= due_.review) review(self);
-  due_.checkpoint = std::min(due_.review, run_.plan->limits.events);
-  if (recording_.is_active()) {
+  due_.checkpoint = std::min(due_.review, due_.cut);
+  if (recording_.is_active() && !is_in_set_up()) {
     recording_.follow_windows(self);
     has_listeners_ = recording_.is_on() || analysis_.listener() != nullptr;
     due_.checkpoint = std::min(due_.checkpoint, recorder()->keeper().next_edge(run_.totals.events));
@@ -65,7 +67,7 @@ void Engine::review(Thread& self) {
   run_.clock.set_held(review.starves);
   if (review.is_round_over) {
     run_.loops.fairness.begin_round(run_.totals.events);
-    run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
+    end_round();
   }
   run_.loops.try_proof_if_due(self, run_.all_steps());
 
@@ -95,12 +97,16 @@ void Engine::review_silence(Thread& self) {
     run_.clock.set_held(false);
     run_.loops.try_proof_if_due(self, run_.all_steps());
   }
-  if (run_.threads.is_alone() || self.operation.kind == EventKind::clock)
-    run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
+  if (run_.threads.is_alone() || self.operation.kind == EventKind::clock) end_round();
   if (surroundings_ == nullptr) return;
   run_.current_can_continue = true;
   surroundings_->review();
   take_signals_in_step(self);
+}
+
+void Engine::end_round() {
+  if (run_.clock.is_awaited()) forbid_checkpoints();  // for the time then follows the plan's pace
+  run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
 }
 
 void Engine::adopt(Scheduler& scheduler) {
@@ -109,7 +115,8 @@ void Engine::adopt(Scheduler& scheduler) {
   locates_everything_ = is_analyzed || scheduler.wants_location_ids();
   locates_accesses_ = locates_everything_ || scheduler.filters_accesses();
   locates_everything_ |= wants_signature_;
-  has_listeners_ = is_analyzed || recording_.is_on();
+  // The analyses ignore what the set-up does to memory.
+  has_listeners_ = (is_analyzed && !is_in_set_up()) || recording_.is_on();
 }
 
 }  // namespace stressmin

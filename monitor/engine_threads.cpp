@@ -20,17 +20,29 @@ void Engine::run_thread(void* thread) {
   self.result = self.routine(self.argument);
 }
 
-Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
-                    void* (*main)(void*)) {
-  run_.begin(plan);
-  begin_scheduling(scheduler, listeners);
+std::optional<Outcome> Engine::run(const Plan& plan, Scheduler& scheduler,
+                                   const Listeners& listeners, void* (*main)(void*),
+                                   std::uint64_t pauses_at) {
   surroundings_ = nullptr;
-
-  // The start of the main thread is no event, since nothing could come before it.
-  run_.current = &add_thread({}, take_context(), {.routine = main});
-  run_.current->visibility = Visibility::alone;
+  if (checkpoint_ != nullptr) {
+    restore_checkpoint(plan, scheduler, listeners, pauses_at);
+  } else {
+    run_.begin(plan);
+    set_up_ = {.pauses_at = pauses_at};
+    begin_scheduling(scheduler, listeners);
+    // The start of the main thread is no event, since nothing could come before it.
+    run_.current = &add_thread({}, take_context(), {.routine = main});
+    run_.current->visibility = Visibility::alone;
+  }
   cpu::traps_system_calls = 1;
   run_.current->fiber.resume();
+  if (paused_stack_.high != 0) return std::nullopt;
+  return finish_run();
+}
+
+Outcome Engine::finish_run() {
+  attach_next_listener();  // if the set-up has been all of the run
+  set_up_.is_repeatable = false;
 
   run_.current = nullptr;
   analysis_.attach(nullptr);
@@ -50,15 +62,9 @@ Outcome Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& lis
 
 void Engine::begin_scheduling(Scheduler& scheduler, const Listeners& listeners) {
   recording_.begin_run(listeners.observer, listeners.late_observer);
-  analysis_.attach(listeners.listener);
-  wants_signature_ = listeners.wants_signature;
-  is_searched_ = listeners.is_searched;
-  adopt(scheduler);
   due_ = {};
-  blocked_calls_ = {};
-  outcome_.diagnosis = {};
-  outcome_.run.failure.reset();
-  if (is_searched_) status_.totals = {};
+  set_up_listener_.facts = {};
+  begin_set_up(scheduler, listeners, 0);
 }
 
 void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& listeners) {
@@ -66,13 +72,16 @@ void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& li
   Thread& self = *run_.current;
   run_.keep_only(self, plan);
   recording_.end_run();
+  set_up_ = {};
   begin_scheduling(scheduler, listeners);
+  forbid_checkpoints();
   self.visibility = Visibility::alone;
   introduce(self, {});
   analysis_.note_start(self);
 }
 
 pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller) {
+  end_set_up();
   const ThreadRecord record{.key = child_of(self.key, self.spawned),
                             .parent = self.index,
                             .spawn_number = self.spawned,

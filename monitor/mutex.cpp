@@ -27,11 +27,9 @@ const WaitCondition& wait_condition_of(const pthread_mutex_t& mutex) {
 }
 
 /// Written beside the condition while the mutex is held, to tell it from stray bytes.
-unsigned seal_of(const pthread_mutex_t& mutex) {
+unsigned seal_of(const pthread_mutex_t& mutex, std::uint32_t generation) {
   return static_cast<unsigned>(
-      (reinterpret_cast<std::uintptr_t>(&mutex) + engine->plan().schedule.seed) * kGoldenRatio >>
-          33 |
-      1);
+      (reinterpret_cast<std::uintptr_t>(&mutex) + generation) * kGoldenRatio >> 33 | 1);
 }
 
 /// What has become of the state that a robust mutex protects. It is kept in __spins.
@@ -70,7 +68,7 @@ int take(Thread& self, pthread_mutex_t& mutex) {
   ++self.mutexes;
   wait_condition_of(mutex).close(self.index);
   mutex.__data.__owner = self.id;
-  mutex.__data.__nusers = seal_of(mutex);
+  mutex.__data.__nusers = seal_of(mutex, engine->state().generation);
   engine->condition_changed(wait_condition_of(mutex));
   return error;
 }
@@ -146,8 +144,10 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
 }
 
 bool mutex_in_use(const pthread_mutex_t& mutex) {
-  return engine->has_waiters(&mutex) ||
-         (!wait_condition_of(mutex).is_open() && mutex.__data.__nusers == seal_of(mutex));
+  const RunState& run = engine->state();
+  const bool is_sealed = mutex.__data.__nusers == seal_of(mutex, run.generation) ||
+                         mutex.__data.__nusers == seal_of(mutex, run.saved_generation);
+  return engine->has_waiters(&mutex) || (!wait_condition_of(mutex).is_open() && is_sealed);
 }
 
 bool holds_mutex(const Thread& self, const pthread_mutex_t& mutex) {

@@ -4,19 +4,56 @@
 
 namespace stressmin {
 
-void RunState::begin(const Plan& next) {
+void RunState::rewind() {
   RunLocals::clear();
+  heap.rewind();
+}
+
+void RunState::clear(const Plan& next) {
   plan = &next;
+  ++generation;
   calls_overlapped = switches_stacks = has_loaded_code = has_unseen_library = false;
   totals = {};
   silent_steps = 0;
   shared_mappings.clear();
   threads.clear();
-  heap.reset(next.scenario.seed);
   memory_hasher.begin_run();
   ready.clear();
   clock.reset(next.scenario.pacing.pace);
   loops.begin_run(next);
+}
+
+void RunState::begin(const Plan& next) {
+  clear(next);
+  if (!next.scenario.withholds_set_up_blocks) heap.end_set_up(next.scenario.seed);
+}
+
+RunState::Saved RunState::save() {
+  saved_generation = generation;
+  RunLocals::save();
+  heap.save();
+  return {*current, clock, totals, silent_steps, switches_stacks};
+}
+
+void RunState::restore(const Saved& saved, const Plan& next) {
+  clear(next);
+  RunLocals::restore();
+  current = &threads.add(threads.take_context().context);
+  *current = saved.main;
+  current->circle.phase = Circle::Phase::idle;
+  current->loop_analyses = 0;
+  clock.restore(saved.clock);
+  totals = saved.totals;
+  silent_steps = saved.silent_steps;
+  switches_stacks = saved.switches_stacks;
+}
+
+void RunState::forget_loops(Thread& self) {
+  loops.begin_run(*plan);
+  self.spin = {};
+  self.circle = {};
+  self.polling.reset();
+  self.loop_analyses = 0;
 }
 
 void RunState::keep_only(Thread& self, const Plan& next) {
@@ -27,16 +64,12 @@ void RunState::keep_only(Thread& self, const Plan& next) {
   for (Thread* thread : threads.live()) clock.disarm(*thread);
   ready.clear();
   threads.keep_only(self);
-  loops.begin_run(next);
+  forget_loops(self);
   self.key = ThreadKey::main;
   self.spawned = 0;
   self.call = {};
   self.call_stack = kNone;
   self.turn = {.left_when = clock.now(), .idle = clock.now()};
-  self.spin = {};
-  self.circle = {};
-  self.polling.reset();
-  self.loop_analyses = 0;
   self.has_recorded_memory = false;
 }
 

@@ -20,8 +20,26 @@ class RunState final : public Threads {
         memory_hasher(modules, heap, contexts),
         loops(threads, ready, clock, memory_hasher, resolver) {}
 
-  /// Forgets the last run. Containers keep their memory, so that a run allocates nothing.
+  /// The state of a run in its set-up.
+  struct Saved {
+    Thread main;
+    Clock clock;
+    Totals totals;
+    std::uint64_t silent_steps;
+    bool switches_stacks;
+  };
+
+  /// Undoes what the last run has done to the process and to the end of the heap.
+  void rewind();
+
+  /// These two start a run after `rewind`: at the beginning, or where another has been saved.
+  /// Containers keep their memory, so that a run allocates nothing.
   void begin(const Plan& next);
+  void restore(const Saved& saved, const Plan& next);
+  Saved save();
+
+  /// Forgets all that is known of loops, while only this thread is alive.
+  void forget_loops(Thread& self);
 
   /// Forgets all threads but the running one, and all counts. Memory and time stay as they are.
   void keep_only(Thread& self, const Plan& next);
@@ -76,6 +94,10 @@ class RunState final : public Threads {
   Totals totals;
   std::uint64_t silent_steps = 0;  // those that are no events
   std::vector<AddressRange> shared_mappings;
+  /// These tell what a run has left in memory from what earlier runs of the process have. The
+  /// second is that of the set-up before the checkpoint.
+  std::uint32_t generation = 0;
+  std::uint32_t saved_generation = kNone;
 
   ThreadTable threads;
   Heap heap;
@@ -85,6 +107,8 @@ class RunState final : public Threads {
   LoopMonitor loops;
 
  private:
+  void clear(const Plan& next);
+
   mutable std::vector<ThreadIndex> enabled_;  // what `all_enabled` has returned
 };
 

@@ -183,7 +183,7 @@ struct Thread {
   TurnState turn;
   SpinState spin;
   Circle circle;
-  std::unique_ptr<PollingLoop> polling;  // the last loop in which its turn ran out
+  std::shared_ptr<PollingLoop> polling;  // the last loop in which its turn ran out
   OwnLockWait own_lock_wait;
   RecentLoads private_loads;
   RecentLoads shared_loads;
@@ -192,6 +192,7 @@ struct Thread {
   void* argument = nullptr;
   void* result = nullptr;
   std::uint32_t spawned = 0;
+  std::uint32_t exception_releases = 0;  // in progress
   WaitCondition alive;
   bool detached = false;
   bool has_met_unseen_code = false;  // that synchronizes, and may have ordered more than was seen

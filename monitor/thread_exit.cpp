@@ -1,8 +1,8 @@
 #include "monitor/thread_exit.hpp"
 
 #include <algorithm>
-#include <array>
 #include <climits>
+#include <vector>
 
 #include "monitor/engine.hpp"
 #include "monitor/mutex.hpp"
@@ -10,13 +10,22 @@
 namespace stressmin {
 namespace {
 
-constinit std::array<void (*)(void*), PTHREAD_KEYS_MAX> key_destructors{};
-constinit pthread_key_t keys_seen = 0;
+using KeyDestructors = std::vector<void (*)(void*)>;
+
+/// Shared libraries make their keys before the first run.
+constinit KeyDestructors* before_runs = nullptr;
+
+struct Keys {
+  KeyDestructors destructors = before_runs == nullptr ? KeyDestructors() : *before_runs;
+};
+
+constinit RunLocal<Keys, AtCheckpoint::is_copied> keys;
 
 /// Returns whether any key had a value.
 bool destroy_key_values() {
   bool any = false;
-  for (pthread_key_t key = 0; key < keys_seen; ++key) {
+  const KeyDestructors& key_destructors = keys->destructors;
+  for (pthread_key_t key = 0; key < key_destructors.size(); ++key) {
     void* value = key_destructors[key] == nullptr ? nullptr : ::pthread_getspecific(key);
     if (value == nullptr) continue;
     ::pthread_setspecific(key, nullptr);
@@ -47,8 +56,10 @@ void destroy_thread_locals(Thread& self) {
 }
 
 void remember_key_destructor(pthread_key_t key, void (*destructor)(void*)) {
-  key_destructors.at(key) = destructor;
-  keys_seen = std::max(keys_seen, key + 1);
+  if (this_thread == nullptr && before_runs == nullptr) before_runs = new KeyDestructors;
+  KeyDestructors& all = this_thread == nullptr ? *before_runs : keys->destructors;
+  all.resize(std::max<std::size_t>(all.size(), key + 1));
+  all[key] = destructor;
 }
 
 }  // namespace stressmin

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <cstdint>
 
+#include "schedule/lasting_change.hpp"
 #include "trace/run.hpp"
 
 namespace stressmin {
@@ -31,7 +32,7 @@ enum class Notice : std::uint8_t {
   awaited_library,  // has been opened, and is watched
   other_library,    // has been opened, and is not
   escape,           // the process ended, but not through the runtime
-  lasting_state,    // it changed what cannot be put back, so the process is good for no further run
+  lasting_state,    // Some run has made a LastingChange.
 };
 
 /// What the engine publishes while it runs, for another process to read.
@@ -42,6 +43,8 @@ struct WorkerStatus {
   std::uint32_t notices = 0;
   std::bitset<1024> unknown_calls;  // system calls that are neither modelled nor harmless
   long blocking_call = -1;          // the system call in which a thread waits for real
+  LastingChange lasting_change = LastingChange::none;  // the first of the run in progress
+  bool cannot_rewind = false;                          // No worker can put its memory back.
   Totals totals;  // of the run in progress, as they were a thousand steps ago at most
   std::atomic<bool> must_stop = false;  // set by the driver: end the run at once
 
@@ -49,6 +52,10 @@ struct WorkerStatus {
     pulse.store(pulse.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
   void raise(Notice notice) { notices |= 1U << static_cast<unsigned>(notice); }
+  void note(LastingChange change) {
+    raise(Notice::lasting_state);
+    if (lasting_change == LastingChange::none) lasting_change = change;
+  }
   bool take(Notice notice) {
     const bool had = has(notice);
     notices &= ~(1U << static_cast<unsigned>(notice));

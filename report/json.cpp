@@ -193,6 +193,7 @@ void add_summary(Json& object, const Summary& summary) {
                                      {"runs", summary.runs},
                                      {"steps", summary.steps},
                                      {"cut_runs", summary.cut_runs},
+                                     {"lasting_runs", summary.lasting_runs},
                                      {"checked_runs", summary.checked_runs},
                                      {"witnessed_runs", summary.witnessed_runs},
                                      {"behaviours", summary.behaviours}};

@@ -136,6 +136,21 @@ void write_list(std::ostream& out, std::span<const ResolvedReport> detector_repo
                 style);
 }
 
+std::string_view reason_for(LastingChange change) {
+  switch (change) {
+    case LastingChange::process: return "the test starts a process";
+    case LastingChange::library: return "the test loads a library";
+    case LastingChange::setting:
+      return "the test changes a setting of its process, such as a limit";
+    case LastingChange::descriptors: return "the test closes descriptors that it has not opened";
+    case LastingChange::mapping: return "the test unmaps or protects memory that it has not mapped";
+    case LastingChange::system_call: return "the test makes a system call that is not modelled";
+    case LastingChange::none:
+    case LastingChange::unsupported: break;
+  }
+  return "this system does not let stressmin undo a run";
+}
+
 }  // namespace
 
 std::string_view detector_of(DetectorReport::Kind kind) { return phrases_of(kind).detector; }
@@ -159,6 +174,14 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
                     counted(summary.runs - summary.cut_runs, "run"),
                     grouped(summary.cut_runs) + (summary.cut_runs == 1 ? " was" : " were")),
         style);
+  }
+  if (summary.lasting_runs > 0) {
+    write_prose(out,
+                fmt::format("  {} needed a process of {} own, which is slower: {}.",
+                            counted(summary.lasting_runs, "run"),
+                            summary.lasting_runs == 1 ? "its" : "their",
+                            reason_for(summary.lasting_change)),
+                style);
   }
   write_prose(out,
               "  " + (summary.exhaustion

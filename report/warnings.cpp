@@ -48,8 +48,7 @@ struct WarningText {
 std::string describe(const SearchWarning& warning) { return std::visit(WarningText(), warning); }
 
 std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>& was_noticed,
-                                               const ObservedCode& observed,
-                                               bool has_stress_tests) {
+                                               const ObservedCode& observed) {
   std::vector<std::string> lines;
   const auto add = [&](Notice notice, const char* line) {
     if (was_noticed(notice)) lines.emplace_back(line);
@@ -93,12 +92,7 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
       lines.push_back(module.name +
                       " was built without unwind tables, so none of its code is watched");
   }
-  if (has_stress_tests) {
-    add(Notice::lasting_state,
-        "a run leaves state that cannot be put back (processes, a directory, limits, loaded "
-        "libraries or over 32 MiB of globals), so each run has a process of its own, which is "
-        "slower");
-  }
+
   return lines;
 }
 

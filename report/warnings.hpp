@@ -15,7 +15,7 @@ std::string describe(const SearchWarning& warning);
 
 /// Returns a line for each thing that the runs did and that stressmin does not control.
 std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>& was_noticed,
-                                               const ObservedCode& observed, bool has_stress_tests);
+                                               const ObservedCode& observed);
 
 /// These are the warnings of a session. `title` names the test, and `path` a trace file.
 namespace warning {

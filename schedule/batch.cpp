@@ -48,6 +48,7 @@ void Batch::select(std::uint64_t number) {
     schedule.noise = settings[spec.setting].noise;
     plan.scenario.parameters = settings[spec.setting].parameters;
   }
+  if (vary_scenario && spec.scenario == kNone) plan.scenario.date_seed = spec.date_seed;
   plan.scenario.pacing.turn = spec.turn;
   plan.scenario.pacing.pace = std::max(spec.pace, least_pace);
 }

@@ -44,6 +44,7 @@ struct RunSpec {
   std::uint64_t cut = kUnlimited;  // as Limits::events
   std::uint64_t turn = Pacing::kLongTurn;
   std::uint64_t pace = Pacing::kQuickPace;
+  std::uint64_t date_seed = 0;
 
   std::uint32_t scenario = kNone;  // in Batch::scenarios
   std::uint32_t setting = kNone;   // in Batch::settings

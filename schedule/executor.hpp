@@ -78,7 +78,8 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
-  /// Records one run of each plan, each in a fresh process. Failures come with their locations.
+  /// Records one run of each plan, each in a fresh process unless `share_recordings` allows
+  /// otherwise. Failures come with their locations.
   virtual std::vector<Outcome> run_all(std::span<const Plan> plans) = 0;
 
   /// Runs a batch without recording.
@@ -99,6 +100,10 @@ class Executor {
 
   /// Returns whether the runs of a batch share a process, which makes each about 50 times cheaper.
   [[nodiscard]] virtual bool reuses_processes() const { return false; }
+
+  /// Says whether recorded runs may share a process too, and returns what held before. What one of
+  /// them shows counts only once a fresh process has replayed it.
+  virtual bool share_recordings(bool /*shares*/) { return false; }
 
   /// Gives each later run a process of its own, and runs one at a time. Returns false if that
   /// was so already.
@@ -138,6 +143,20 @@ class Executor {
   }
 
   Outcome run(const Plan& plan) { return std::move(run_all({&plan, 1}).front()); }
+};
+
+/// Lets an executor's recorded runs share processes, or forbids it, for as long as it lives.
+class ScopedSharing {
+ public:
+  ScopedSharing(Executor& executor, bool shares)
+      : executor_(executor), outer_(executor.share_recordings(shares)) {}
+  ScopedSharing(const ScopedSharing&) = delete;
+  ScopedSharing& operator=(const ScopedSharing&) = delete;
+  ~ScopedSharing() { executor_.share_recordings(outer_); }
+
+ private:
+  Executor& executor_;
+  bool outer_;
 };
 
 /// Sets an executor's deadline for as long as it lives.

@@ -6,6 +6,7 @@
 #include "schedule/choice.hpp"
 #include "schedule/coverage_options.hpp"
 #include "schedule/hints.hpp"
+#include "schedule/lasting_change.hpp"
 #include "trace/detector_report.hpp"
 #include "trace/generated.hpp"
 
@@ -119,6 +120,16 @@ struct LongRun {
 /// The test has seen time pass faster than it would on a real machine.
 struct Hurried {};
 
+/// The next run needs a new process.
+struct Lasting {
+  LastingChange change;
+};
+
+/// The set-up has cost so many silent steps after it read the date.
+struct SetUpAfterDate {
+  std::uint64_t cost;
+};
+
 struct Failed {
   std::uint64_t signature;
   bool is_generated;
@@ -167,9 +178,9 @@ using Fact =
                  feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered,
                  feedback::RaceWarning, feedback::Visited, feedback::Branch, feedback::BoundReached,
                  feedback::LoopCutShort, feedback::HeapReuseMatters, feedback::WaitLearned,
-                 feedback::LongRun, feedback::Hurried, feedback::Failed, feedback::Length,
-                 feedback::Method, feedback::TestIdentity, feedback::PrefixState,
-                 feedback::StuckAtLock, feedback::FailsSerially>;
+                 feedback::LongRun, feedback::Hurried, feedback::Lasting, feedback::SetUpAfterDate,
+                 feedback::Failed, feedback::Length, feedback::Method, feedback::TestIdentity,
+                 feedback::PrefixState, feedback::StuckAtLock, feedback::FailsSerially>;
 
 /// A fact, and the number of the run that it is about.
 struct Feedback {

@@ -15,6 +15,8 @@ void add_to(Summary& total, Summary part) {
   total.runs += part.runs;
   total.steps += part.steps;
   total.cut_runs += part.cut_runs;
+  total.lasting_runs += part.lasting_runs;
+  if (part.lasting_runs > 0) total.lasting_change = part.lasting_change;
   total.checked_runs += part.checked_runs;
   total.witnessed_runs += part.witnessed_runs;
   total.behaviours += part.behaviours;

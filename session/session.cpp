@@ -203,7 +203,9 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
   trace.scenario = {.seed = trace.scenario.seed,
                     .nondeterminism = trace.scenario.nondeterminism,
                     .parameters = trace.scenario.parameters,
-                    .pacing = trace.scenario.pacing};
+                    .pacing = trace.scenario.pacing,
+                    .withholds_set_up_blocks = trace.scenario.withholds_set_up_blocks,
+                    .date_seed = trace.scenario.date_seed};
   std::optional<ConfirmedFailure> confirmed = retest(executor_, trace);
   if (!confirmed) {
     Plan serial{{.parameters = trace.scenario.parameters}, {strategy::Exact()}, trace.limits};

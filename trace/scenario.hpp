@@ -31,6 +31,8 @@ struct NondeterminismOptions {
   bool spurious_wakeups = false;
   bool spurious_cas_failures = false;
   bool early_timeouts = false;
+
+  bool operator==(const NondeterminismOptions&) const = default;
 };
 
 struct Parameter {
@@ -48,6 +50,16 @@ struct Scenario {
   std::vector<Pick> picks;  // sorted by id
   std::vector<Parameter> parameters;
   Pacing pacing;
+  /// The blocks that are freed before the first spawn are not handed out again. The traces of
+  /// formats 1 and 2 were made without that, and their heap addresses have to stay the same.
+  bool withholds_set_up_blocks = true;
+  std::uint64_t date_seed = 0;  // Unless it is 0, the date follows this and not `seed`.
+
+  /// Returns the second of the year at which the run begins.
+  [[nodiscard]] std::uint32_t date() const {
+    constexpr std::uint64_t kSecondsOfAYear = std::uint64_t{365} * 24 * 60 * 60;
+    return static_cast<std::uint32_t>((date_seed != 0 ? date_seed : seed) % kSecondsOfAYear);
+  }
 
   [[nodiscard]] bool removes(ThreadKey thread) const;
   [[nodiscard]] bool removes(CallId call) const;

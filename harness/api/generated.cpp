@@ -200,6 +200,8 @@ bool open_generated_test(const ErasedMethod* methods, std::size_t count, const C
     reject_argument(
         "linearizable needs stressmin to run it: put it in a STRESS_TEST, or use `stressmin run`");
   }
+  engine->offer_checkpoint();
+  engine->end_set_up();
   History& history = *run_setup.history;
   if (history.is_open || this_thread->index != kMainThread || this_thread->call.depth != 0) {
     reject_argument(

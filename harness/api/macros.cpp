@@ -36,6 +36,7 @@ class TextBuffer final : public std::streambuf {
 bool open_call(const char* name, Shown arguments, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return true;
+  engine->offer_checkpoint();
   CallState& call = self->call;
   EventRecorder* recorder = engine->recorder();
   const bool names_call = call.depth == 0 || (call.depth == 1 && call.is_stress_body);
@@ -91,6 +92,7 @@ int pick(int n) {
     reject_argument("pick(" + std::to_string(n) +
                     ") has nothing to choose from; give it at least 1");
   if (this_thread != nullptr) {
+    engine->offer_checkpoint();
     return static_cast<int>(draw_pick(*this_thread, static_cast<std::uint32_t>(n)));
   }
   thread_local Random random(mix(::pthread_self(), static_cast<std::uint64_t>(std::clock())));
@@ -104,6 +106,7 @@ int parameter(const char* name, int usual, int least, int most) {
     reject_argument("a parameter's name takes only letters, digits and underscores");
   int value = usual;
   if (this_thread != nullptr) {
+    engine->offer_checkpoint();
     const std::vector<Parameter>& given = engine->plan().scenario.parameters;
     if (const auto found = std::ranges::find(given, text, &Parameter::name); found != given.end())
       value = found->value;

@@ -22,7 +22,7 @@ struct Registry {
   bool has_reached_test = false;
 };
 
-constinit RunLocal<Registry> registry;
+constinit RunLocal<Registry, AtCheckpoint::is_copied> registry;
 
 void announce_from_oldest(const detail::Test* test) {
   if (test == nullptr) return;

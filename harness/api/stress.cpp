@@ -108,6 +108,10 @@ void run_on_real_threads(const std::vector<const Team*>& teams) {
 }  // namespace
 
 void run_teams(const Team* teams, std::size_t count, std::size_t stride) {
+  if (this_thread != nullptr) {
+    engine->offer_checkpoint();
+    engine->end_set_up();
+  }
   std::vector<const Team*> list;
   for (std::size_t i = 0; i < count; ++i) {
     list.push_back(

@@ -94,8 +94,8 @@ std::vector<std::string> ProcessExecutor::list_tests() {
 
 std::vector<std::string> ProcessExecutor::warnings() const {
   const ServerProcess& first = *servers_.front();
-  std::vector<std::string> lines = describe_uncontrolled(
-      [&](Notice notice) { return any_noticed(notice); }, observed(), first.channel().has_tests);
+  std::vector<std::string> lines =
+      describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, observed());
   for (std::size_t number = 0; number < first.channel().status.unknown_calls.size(); ++number) {
     if (std::ranges::any_of(servers_, [&](const auto& each) {
           return each->channel().status.unknown_calls[number];
@@ -138,6 +138,7 @@ std::vector<std::string> ProcessExecutor::leftovers() const {
 
 Outcome ProcessExecutor::run_without(const std::vector<std::string>& files, const Plan& plan) {
   Request request = request_for(Request::Task::record, {.plan = plan});
+  request.reuses_process = false;
   request.has_private_files = true;
   request.hidden_files = files;
   server(0).submit(request);
@@ -149,7 +150,7 @@ Outcome ProcessExecutor::run_without(const std::vector<std::string>& files, cons
 Request ProcessExecutor::request_for(Request::Task task, Batch batch) const {
   return {task,
           program_.test,
-          task == Request::Task::batch && reuses_processes(),
+          !isolated_ && (task == Request::Task::batch || shares_recordings_),
           std::move(batch),
           program_.process,
           program_.has_private_files};
@@ -247,11 +248,11 @@ void ProcessExecutor::annotate(Run& run) {
 }
 
 bool ProcessExecutor::reuses_processes() const {
-  return servers_.front()->channel().has_tests && !isolated_ && !any_noticed(Notice::lasting_state);
+  return !isolated_ && !any_noticed(Notice::lasting_state);
 }
 
 bool ProcessExecutor::isolate_runs() {
-  const bool changes = reuses_processes() || jobs_ > 1;
+  const bool changes = !isolated_;
   isolated_ = true;
   jobs_ = 1;
   return changes;

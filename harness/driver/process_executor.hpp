@@ -56,6 +56,7 @@ class ProcessExecutor final : public Executor {
   void annotate(Run& run) override;
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
   [[nodiscard]] bool reuses_processes() const override;
+  bool share_recordings(bool shares) override { return std::exchange(shares_recordings_, shares); }
   bool isolate_runs() override;
   [[nodiscard]] std::vector<std::string> leftovers() const override;
   Outcome run_without(const std::vector<std::string>& files, const Plan& plan) override;
@@ -73,6 +74,7 @@ class ProcessExecutor final : public Executor {
   Program program_;
   std::uint32_t jobs_;
   bool isolated_ = false;
+  bool shares_recordings_ = false;
   std::optional<std::chrono::seconds> longest_run_;
   bool has_run_too_long_ = false;
   std::optional<Deadline> deadline_ = Deadline::max();

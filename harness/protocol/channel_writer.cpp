@@ -120,6 +120,21 @@ void ChannelWriter::prepare() const {
   channel_.notes.prepare();
 }
 
+ChannelWriter::Prefix ChannelWriter::prefix() const {
+  const std::span<const Event> events = channel_.events.items();
+  return {{events.begin(), events.end()},
+          std::string(text_of(channel_.notes)),
+          channel_.last_step,
+          channel_.steps};
+}
+
+void ChannelWriter::repeat(const Prefix& prefix) {
+  channel_.events.append(prefix.events);
+  channel_.notes.append(prefix.notes);
+  channel_.last_step = prefix.last_step;
+  channel_.steps = prefix.steps;
+}
+
 void ChannelWriter::on_gap(std::uint64_t events) {
   put(channel_.notes, Note::gap, Gap{static_cast<std::uint32_t>(channel_.events.size), events});
 }

@@ -10,6 +10,18 @@ class ChannelWriter final : public Observer {
  public:
   explicit ChannelWriter(SharedChannel& channel) : channel_(channel) {}
 
+  /// All that has been written of a run so far.
+  struct Prefix {
+    std::vector<Event> events;
+    std::string notes;
+    Event last_step;
+    std::size_t steps = 0;
+  };
+
+  [[nodiscard]] Prefix prefix() const;
+  /// Writes the beginning of another run as that of this one.
+  void repeat(const Prefix& prefix);
+
   /// Makes the writing cheaper, for a run that is certain to be recorded.
   void prepare() const;
 

@@ -20,7 +20,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 
 void serialize(auto& archive, Scenario& v) {
   archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
-          v.pacing);
+          v.pacing, v.withholds_set_up_blocks, v.date_seed);
   serialize_in_bulk(archive, v.picks);
 }
 

@@ -13,8 +13,9 @@ struct Request {
 
   Task task = Task::record;
   std::string test;
-  bool reuses_process = false;
-  Batch batch;                // for the first two tasks, its plan is run as it stands
+  bool reuses_process =
+      false;    // Its runs may share a process, with each other and with earlier ones.
+  Batch batch;  // for the first two tasks, its plan is run as it stands
   std::uint32_t process = 0;  // as in Program
   bool has_private_files = false;
   std::vector<std::string> hidden_files;

@@ -18,12 +18,18 @@
 // How a driver and a test program talk.
 //
 // The driver starts the program once. Before any of the program's own code runs, the runtime turns
-// the process into a *server*, which forks a *worker* for each request. The three share a
-// SharedChannel in memory. The driver puts a request there and sends the server one byte; the
-// server answers with one byte when the request is done. A worker writes what it sees into the
+// the process into a *server*, which hands each request to a *worker* that it has forked. The three
+// share a SharedChannel in memory. The driver puts a request there and sends the server one byte;
+// the server answers with one byte when the request is done. A worker writes what it sees into the
 // channel as it goes, so whatever kills it, the events up to then are there.
 
 namespace stressmin {
+
+/// What a server and one of its workers know of each other. See harness/worker/parking.hpp.
+struct WorkerSlot {
+  std::atomic<std::uint32_t> is_parked;
+  std::uint32_t wasted_snapshots;  // by the last workers in a row, none of which made a second run
+};
 
 /// Lives at the start of zeroed shared memory, and is never constructed.
 struct SharedChannel {
@@ -32,8 +38,9 @@ struct SharedChannel {
   bool has_tests;
   WorkerStatus status;
 
-  std::atomic<bool> stop;     // set by the driver: start no further run
-  std::atomic<pid_t> worker;  // or 0
+  std::atomic<bool> stop;           // set by the driver: start no further run
+  std::atomic<pid_t> worker;        // or 0
+  std::array<WorkerSlot, 2> slots;  // for recorded runs, and for batches
   std::uint64_t next_run;
   std::uint64_t runs_done;
   std::uint64_t runs_aside;  // the serial runs that checking generated tests has taken

@@ -87,6 +87,7 @@ int find_channel_of_ancestor() {
 
 void begin_processes(SharedChannel& channel, const Request& request) {
   channel.has_child_outcome = false;
+  channel.status.lasting_change = LastingChange::none;
   channel.processes.searched = request.process;
   kernel::begin_files(request.has_private_files, request.hidden_files);
 }

@@ -34,7 +34,8 @@ auto start_process(std::uint32_t number, auto start) {
                .environment_seed = plan.environment_seed};
   plain->limits.events = kUnlimited;
   plain->scenario.pacing.pace = plan.scenario.pacing.pace;
-  engine->status().raise(Notice::lasting_state);
+  plain->scenario.date_seed = plan.scenario.date_seed;
+  engine->status().note(LastingChange::process);
   return start(*plain, make_scheduler(*plain, *assignment.sink), {.is_searched = false});
 }
 
@@ -49,7 +50,7 @@ void steady_random_bytes(const Plan& plan) {
 }  // namespace
 
 Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
-                    const Listeners& listeners) {
+                    const Listeners& listeners, const Pause& pause) {
   run_setup = setup;
   if (!kernel::is_child()) {
     setup.history->is_open = false;
@@ -59,8 +60,12 @@ Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
   steady_random_bytes(plan);
   return start_process(
       kernel::own_number(),
-      [](const Plan& own, std::unique_ptr<Scheduler> scheduler, const Listeners& told) {
-        return engine->run(own, *scheduler, told, start_program);
+      [&](const Plan& own, std::unique_ptr<Scheduler> scheduler, const Listeners& told) {
+        if (std::optional<Outcome> outcome =
+                engine->run(own, *scheduler, told, start_program, pause.offer))
+          return std::move(*outcome);
+        pause.make_checkpoint();
+        return *engine->run(own, *scheduler, told, start_program);
       });
 }
 

@@ -24,6 +24,8 @@
 #include "binary/watching.hpp"
 #include "harness/gdb/debugging.hpp"
 #include "harness/worker/children.hpp"
+#include "harness/worker/module_destructors.hpp"
+#include "harness/worker/parking.hpp"
 #include "harness/worker/run_program.hpp"
 #include "harness/worker/worker.hpp"
 #include "interpose/process/endings.hpp"
@@ -130,8 +132,8 @@ void move_environment_to_heap() {
 
 /// Does once what libc would otherwise do in the middle of each run, some of it on the test's heap.
 void warm_up() {
-  static constinit std::array<char, BUFSIZ> buffer{};
-  static_cast<void>(std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size()));
+  // The buffer is put back between runs with the rest of glibc's heap.
+  static_cast<void>(std::setvbuf(stdout, static_cast<char*>(std::malloc(BUFSIZ)), _IOLBF, BUFSIZ));
   std::array<void*, 1> frames{};
   ::backtrace(frames.data(), frames.size());  // loads the unwinder that pthread_exit uses
   find_all_definitions();
@@ -173,57 +175,22 @@ Outcome outcome_of_death(int status) {
   return {.ending = Ending::failed, .run = {.failure = std::move(failure)}, .signature = signature};
 }
 
-/// Runs `job`, which must not return, in a copy of this process. Returns its wait status.
-int in_worker(SharedChannel& channel, ThreadContextPool& contexts, int socket, bool is_muted,
-              const auto& job) {
-  // Threads that a worker had to make room for are ready-made for all later ones.
-  static_cast<void>(contexts.prepare(channel.status.contexts_needed));
-  static const pid_t server = ::getpid();
-  const pid_t worker = ::_Fork();  // which, unlike fork, runs no handlers of the program's
-  if (worker < 0) die("cannot start a worker process");
-  if (worker == 0) {
-    // Each function of libc would cost a new process a page fault, which is more costly than the
-    // call.
-    cpu::system_call(SYS_prctl, {PR_SET_PDEATHSIG, SIGKILL});
-    if (cpu::system_call(SYS_getppid) != server) ::_exit(2);
-    cpu::system_call(SYS_close, {socket});
-    cpu::system_call(SYS_close, {kPublishedChannel});
-    if (is_muted) {
-      cpu::system_call(SYS_dup2, {STDIN_FILENO, STDOUT_FILENO});  // which is /dev/null
-      cpu::system_call(SYS_dup2, {STDIN_FILENO, STDERR_FILENO});
-    }
-    contexts.adopt_process();
-    kernel::trap_system_calls();
-    job();
-  }
-  channel.worker = worker;
-  int status = 0;
-  // The processes that a run leaves behind become the server's.
-  for (pid_t ended = 0; ended != worker && (ended >= 0 || errno == EINTR);)
-    ended = ::waitpid(-1, &status, 0);
-  kernel::end_other_processes();
-  kernel::end_files(Ending::stopped);
-  channel.worker = 0;
-  return status;
-}
-
-void run_worker(SharedChannel& channel, Request& request, ThreadContextPool& contexts, int socket,
-                SerialOracle& oracle) {
+void run_worker(SharedChannel& channel, Request& request, Workers& workers, SerialOracle& oracle) {
   const bool is_batch = request.task == Request::Task::batch;
-  const int status =
-      in_worker(channel, contexts, socket, is_batch, [&] { work(channel, request); });
+  const std::optional<int> status = workers.run(request, [&] { work(channel, request); });
   if (is_batch && channel.notes.size > 0 && !channel.was_stopped) {
     engine->resolver().call_stacks().take_learned_nodes(channel.notes.items());
     channel.notes.clear();
   }
   if (!channel.in_run) return;
-  Outcome outcome =
-      std::exchange(channel.awaits_check, false) ? read_outcome(channel) : outcome_of_death(status);
+  Outcome outcome = std::exchange(channel.awaits_check, false)
+                        ? read_outcome(channel)
+                        : outcome_of_death(status.value_or(0));
   if (is_batch) request.batch.select(channel.next_run);
   if (SerialOracle::is_due(channel.history, request.batch.plan, outcome)) {
     outcome = check_run(channel, request, oracle, std::move(outcome), [&](const Plan& plan) {
       channel.serial_history_end = HistoryEnd::fatal;
-      in_worker(channel, contexts, socket, true, [&] { work_for_check(channel, request, plan); });
+      workers.run_aside([&] { work_for_check(channel, request, plan); });
       return channel.serial_history_end;
     });
     // A serial run that was stopped has shown nothing.
@@ -295,12 +262,14 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   SharedChannel& channel = map_channel(control.channel);
   channel.runtime_version = protocol_version();
   channel.has_tests = &stressmin_supplies_main != nullptr;
-  // The loader's own exit handler would take longer than a small test. All that it adds to the
-  // others are functions marked `destructor`.
-  if (channel.has_tests) startup.loader_fini = nullptr;
+
   is_preloaded = control.added_preload != 0;
   ThreadContextPool& contexts = start_engine(channel);
   const Handshake handshake = rewrite_watched_code(read_watch(channel));
+  startup.loader_fini =
+      channel.has_tests ? nullptr : quicker_exit_handler(engine->modules(), startup.loader_fini);
+  // Without the trap, a run may leave descriptors and mappings behind unseen.
+  channel.status.cannot_rewind = !channel.has_tests && !cpu::can_trap();
 
   if (control.socket < 0) {
     contexts.adopt_process();
@@ -313,14 +282,13 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
     channel.processes.output_pipe = output.st_ino;
   write_handshake(channel, handshake);
   SerialOracle oracle;
+  Workers workers(channel, control.socket);
   for (char byte = 0;
        ::write(control.socket, &byte, 1) == 1 && ::read(control.socket, &byte, 1) == 1;) {
     Request request = read_request(channel);
-    // A program that the run starts reads the request again.
-    if (request.process == 0 && !channel.status.has(Notice::exec))
-      channel.message.release(channel.message.size);
+    if (!workers.has_one_for(request)) release_request(channel, request);
     do {
-      run_worker(channel, request, contexts, control.socket, oracle);
+      run_worker(channel, request, workers, oracle);
     } while (has_runs_left(channel, request));
   }
   end_process_group();
@@ -341,6 +309,17 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
 }
 
 }  // namespace
+
+std::vector<AddressRange> memory_of_arguments() {
+  const auto address = [](const void* at) { return reinterpret_cast<std::uintptr_t>(at); };
+  std::vector<AddressRange> memory{
+      {address(startup.argv), address(startup.argv + startup.argc + 1)}};
+  // The first call is made before any run, and the strings then still lie one after the other.
+  static const AddressRange strings{address(startup.argv[0]),
+                                    address(std::strchr(startup.argv[startup.argc - 1], '\0') + 1)};
+  memory.push_back(strings);
+  return memory;
+}
 
 void* start_program(void* /*argument*/) {
   if (joined_channel != nullptr) kernel::take_over_inherited_state(*this_thread);

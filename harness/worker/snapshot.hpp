@@ -2,45 +2,68 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
+#include "monitor/memory/address_space.hpp"
+#include "os/descriptor.hpp"
 #include "symbols/loaded_modules.hpp"
 
 namespace stressmin {
 
-/// The writable memory of a freshly forked worker, so that each of its runs starts from the same.
+/// The memory of a worker at one moment, so that each of its later runs starts from the same.
 ///
-/// That is all of it but the runtime's own: the program's globals, and those of every library, libc
-/// included. Putting back all of that would take longer than a small run, so only the pages that
-/// have ever been written are. After a fork the first write to any page faults, and the kernel says
-/// which pages are no longer shared, so they are looked for only when the fault count has moved.
+/// That is the globals of the program and of every library, libc included, and whatever else the
+/// caller lists. Only the pages that runs write are put back. To find those, the memory is copied
+/// to a file and becomes a private mapping of that. The first write to a page then faults, whoever
+/// makes it, and the kernel says which pages are no longer the file's. It is asked only when the
+/// count of faults has moved.
+///
+/// A page that has been written is *hot*: it is copied back after each run, which is far cheaper
+/// than a fault. One that runs have stopped changing is given back to the file.
 class Snapshot {
  public:
-  explicit Snapshot(const LoadedModules& modules);
+  /// Returns null if the system cannot track the writes, and there is too much to copy it all. An
+  /// `earlier` one is of no use afterwards.
+  static std::unique_ptr<Snapshot> take(const LoadedModules& modules,
+                                        std::span<const AddressRange> others,
+                                        const Snapshot* earlier);
 
-  /// Returns false if the process has changed beyond repair.
-  [[nodiscard]] bool restore();
+  void restore();
 
  private:
-  struct Mapping {
-    std::uintptr_t begin;
-    std::vector<std::byte> copy;
-  };
+  /// Some memory, and what it is to hold.
+  struct Copy {
+    explicit Copy(AddressRange range);
+    void put_back() const { copy_cached(at, bytes.data(), bytes.size()); }
 
-  struct Stretch {
     std::byte* at;
-    const std::byte* copy;
-    std::size_t size;
+    std::vector<std::byte> bytes;
+    bool was_unchanged = false;  // at the last look
   };
 
-  void add(std::uintptr_t begin, std::uintptr_t end);
-  void find_written_pages();
+  struct Tracked {
+    AddressRange range;
+    std::vector<bool> is_filled;  // These two go by page. The file has holes for the others.
+    std::vector<bool> is_hot;
+  };
 
-  const LoadedModules& modules_;
-  std::vector<Mapping> mappings_;
-  std::size_t size_ = 0;
-  std::vector<Stretch> written_;
+  struct Source;
+
+  static std::vector<Source> writable_mappings(const LoadedModules& modules);
+  bool track(const Source& source, const Descriptor& pagemap, const Descriptor& file, off_t offset,
+             const Snapshot* earlier);
+  [[nodiscard]] bool has_hole_at(std::uintptr_t address) const;
+  void find_written_pages();
+  void cool_unchanged_pages();
+
+  std::vector<Copy> untracked_;
+  std::vector<Tracked> tracked_;
+  std::vector<Copy> hot_;
+  std::vector<std::uint64_t> entries_;  // of the page map
   long faults_ = -1;
+  std::uint32_t restorations_ = 0;
 };
 
 }  // namespace stressmin

@@ -11,8 +11,8 @@
 #include "harness/api/registry.hpp"
 #include "harness/protocol/channel_writer.hpp"
 #include "harness/worker/children.hpp"
-#include "harness/worker/run_program.hpp"
-#include "harness/worker/snapshot.hpp"
+#include "harness/worker/parking.hpp"
+#include "harness/worker/rewinder.hpp"
 #include "kernel/processes/turns.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
@@ -20,18 +20,15 @@
 namespace stressmin {
 namespace {
 
-/// After a crash, the runtime's own memory may have been overwritten too.
-bool ended_cleanly(const Outcome& outcome) {
-  return outcome.ending == Ending::passed || outcome.ending == Ending::cut ||
-         (outcome.ending == Ending::failed && outcome.run.failure->kind != FailureKind::crash &&
-          outcome.run.failure->kind != FailureKind::memory &&
-          outcome.run.failure->kind != FailureKind::timeout);
-}
+/// After so many workers in a row that made only one run, the next takes no snapshot.
+constexpr std::uint32_t kMostWastedSnapshots = 2;
 
 void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome) {
   if (outcome.ending == Ending::cut || outcome.steps > kShortRun) {
     sink.write(feedback::LongRun{outcome.steps, outcome.ending == Ending::cut});
   }
+  if (const LastingChange change = engine->status().lasting_change; change != LastingChange::none)
+    sink.write(feedback::Lasting{change});
   if (outcome.was_hurried) sink.write(feedback::Hurried());
   if (plan.schedule.as<strategy::Path>() == nullptr) return;
   if (engine->state().loops.fairness.has_intervened()) sink.write(feedback::LoopCutShort());
@@ -39,35 +36,13 @@ void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome
   for (const Poll& poll : outcome.waits) sink.write(feedback::WaitLearned{poll});
 }
 
-Outcome run_serially(SharedChannel& channel, const Request& request, const Plan& plan) {
+Outcome run_serially(SharedChannel& channel, const Request& request, const Plan& plan,
+                     Rewinder& rewinder) {
   ChannelFeedbackSink sink(channel);
   begin_processes(channel, request);
-  return end_processes(channel,
-                       run_program({&request, &channel.serial_history, nullptr}, plan, sink, {}));
+  return end_processes(
+      channel, rewinder.run({&request, &channel.serial_history, nullptr}, plan, sink, {}, true));
 }
-
-/// Puts the memory back for another run, for as long as that can be done.
-class SnapshotRestorer {
- public:
-  SnapshotRestorer(SharedChannel& channel, bool is_wanted) : channel_(channel) {
-    if (is_wanted && !channel.status.has(Notice::lasting_state))
-      snapshot_.emplace(engine->modules());
-  }
-
-  void note(const Outcome& outcome) {
-    if (!ended_cleanly(outcome) && outcome.ending != Ending::diverged) snapshot_.reset();
-  }
-
-  bool renew() {
-    if (!snapshot_ || channel_.status.has(Notice::lasting_state)) return false;
-    if (!snapshot_->restore()) channel_.status.raise(Notice::lasting_state);
-    return !channel_.status.has(Notice::lasting_state);
-  }
-
- private:
-  SharedChannel& channel_;
-  std::optional<Snapshot> snapshot_;
-};
 
 [[noreturn]] void leave_check_to_server(SharedChannel& channel, const Outcome& outcome) {
   write_outcome(channel, outcome);
@@ -75,71 +50,118 @@ class SnapshotRestorer {
   ::_exit(0);
 }
 
+/// Makes the runs of one request.
+class Job {
+ public:
+  Job(SharedChannel& channel, Request& request, ChannelWriter& writer, Rewinder& rewinder)
+      : channel_(channel),
+        request_(request),
+        writer_(writer),
+        rewinder_(rewinder),
+        sink_(channel),
+        pipeline_(sink_, observer()) {}
+
+  /// Returns whether the process can take another request.
+  bool run_all(bool joins_a_run) {
+    const std::size_t known_stacks = engine->resolver().call_stacks().learned_nodes().size();
+    bool is_fit = true;
+    do {
+      if (is_batch()) request_.batch.select(channel_.next_run);
+      is_fit = Rewinder::suits(request_.batch.plan);
+      if (is_fit) run_one(joins_a_run);
+      is_fit = is_fit && rewinder_.rewind();
+    } while (is_fit && has_runs_left(channel_, request_));
+    // Unwinding is costly, so the server passes the stacks that were learned here to later workers.
+    const std::span<const char> stacks = engine->resolver().call_stacks().learned_nodes();
+    if (is_batch() && is_intact_ && stacks.size() > known_stacks && !engine->modules().changed())
+      channel_.notes.append(stacks);
+    return is_fit;
+  }
+
+ private:
+  [[nodiscard]] bool is_batch() const { return request_.task == Request::Task::batch; }
+  [[nodiscard]] Observer* observer() const { return is_batch() ? nullptr : &writer_; }
+
+  void run_one(bool joins_a_run) {
+    const Plan& plan = request_.batch.plan;
+    channel_.in_run = true;
+    if (!joins_a_run) begin_processes(channel_, request_);
+    const Listeners listeners{observer(), pipeline_.begin_run(plan),
+                              request_.batch.goal == Batch::Goal::problem, &writer_};
+    Outcome outcome = rewinder_.run({&request_, &channel_.history, &sink_}, plan, sink_, listeners);
+    is_intact_ = has_ended_cleanly(outcome);
+    if (kernel::own_number() == request_.process) {
+      if (is_intact_) pipeline_.end_run();
+      if (is_batch()) send_run_facts(sink_, plan, outcome);
+      if (is_batch() && rewinder_.cost_after_date() != 0)
+        sink_.write(feedback::SetUpAfterDate{rewinder_.cost_after_date()});
+    }
+    outcome = end_processes(channel_, std::move(outcome));
+    if (rewinder_.was_undoable()) slot_for(channel_, request_).wasted_snapshots = 0;
+    if (channel_.status.lasting_change != LastingChange::none && has_opened_unwatched_library())
+      channel_.status.raise(Notice::other_library);
+    // What the test has printed is flushed without the lock of stdout, which may belong to a thread
+    // that will never run again.
+    if (!is_batch()) ::fflush_unlocked(stdout);
+    if (outcome.ending == Ending::passed && !selected_test_ran()) {
+      outcome = {.ending = Ending::unsupported,
+                 .problem = "the program ended without reaching the test " + request_.test};
+    }
+    if (SerialOracle::is_due(channel_.history, plan, outcome)) outcome = check(outcome);
+    account_for_run(channel_, request_, outcome);
+  }
+
+  Outcome check(const Outcome& outcome) {
+    return check_run(channel_, request_, oracle_, outcome, [&](const Plan& plan) {
+      if (!Rewinder::suits(plan) || !rewinder_.rewind()) leave_check_to_server(channel_, outcome);
+      const Outcome serial = run_serially(channel_, request_, plan, rewinder_);
+      if (serial.ending == Ending::stopped) {
+        account_for_run(channel_, request_, serial);
+        ::_exit(0);
+      }
+      return history_end_of(serial, channel_.serial_history);
+    });
+  }
+
+  SharedChannel& channel_;
+  Request& request_;
+  ChannelWriter& writer_;
+  Rewinder& rewinder_;
+  ChannelFeedbackSink sink_;
+  AnalysisPipeline pipeline_;
+  SerialOracle oracle_;
+  bool is_intact_ = true;
+};
+
 }  // namespace
 
 void work(SharedChannel& channel, Request& request, bool joins_a_run) {
-  Batch& batch = request.batch;
-  const bool is_batch = request.task == Request::Task::batch;
+  WorkerSlot& slot = slot_for(channel, request);
   ChannelWriter writer(channel);
-  if (!is_batch) writer.prepare();
-  Observer* observer = is_batch ? nullptr : &writer;
-  ChannelFeedbackSink sink(channel);
-  AnalysisPipeline pipeline(sink, observer);
-  SnapshotRestorer restorer(
-      channel, request.reuses_process && channel.next_run + 1 < batch.first + batch.count);
-  SerialOracle oracle;
-  const std::size_t known_stacks = engine->resolver().call_stacks().learned_nodes().size();
-  bool is_intact = true;
-  do {
-    if (is_batch) batch.select(channel.next_run);
-
-    channel.in_run = true;
-    if (!joins_a_run) begin_processes(channel, request);
-    const Listeners listeners{observer, pipeline.begin_run(batch.plan),
-                              batch.goal == Batch::Goal::problem, &writer};
-    Outcome outcome = run_program({&request, &channel.history, &sink}, batch.plan, sink, listeners);
-    is_intact = ended_cleanly(outcome);
-    if (kernel::own_number() == request.process) {
-      if (is_intact) pipeline.end_run();
-      if (is_batch) send_run_facts(sink, batch.plan, outcome);
-    }
-    outcome = end_processes(channel, std::move(outcome));
-    restorer.note(outcome);
-    if (channel.runs_done == 0 && has_opened_unwatched_library())
-      channel.status.raise(Notice::other_library);
-    // What the test has printed is flushed without the lock of stdout, which may belong to a thread
-    // that will never run again.
-    if (!is_batch) ::fflush_unlocked(stdout);
-    if (outcome.ending == Ending::passed && !selected_test_ran()) {
-      outcome = {.ending = Ending::unsupported,
-                 .problem = "the program ended without reaching the test " + request.test};
-    }
-    if (SerialOracle::is_due(channel.history, batch.plan, outcome)) {
-      outcome = check_run(channel, request, oracle, outcome, [&](const Plan& plan) {
-        if (!restorer.renew()) leave_check_to_server(channel, outcome);
-        const Outcome serial = run_serially(channel, request, plan);
-        if (serial.ending == Ending::stopped) {
-          account_for_run(channel, request, serial);
-          ::_exit(0);
-        }
-        restorer.note(serial);
-        return history_end_of(serial, channel.serial_history);
-      });
-    }
-    account_for_run(channel, request, outcome);
-  } while (has_runs_left(channel, request) && restorer.renew());
-  // Unwinding is costly, so the server passes the stacks that were learned here to later workers.
-  const std::span<const char> stacks = engine->resolver().call_stacks().learned_nodes();
-  if (is_batch && is_intact && stacks.size() > known_stacks && !engine->modules().changed())
-    channel.notes.append(stacks);
+  if (request.task != Request::Task::batch) writer.prepare();
+  Rewinder rewinder(channel.status, writer,
+                    request.reuses_process && !joins_a_run && !channel.status.cannot_rewind &&
+                        slot.wasted_snapshots++ < kMostWastedSnapshots);
+  while (Job(channel, request, writer, rewinder).run_all(joins_a_run)) {
+    park(slot);
+    request = read_request(channel);
+    release_request(channel, request);
+  }
   cpu::system_call(SYS_exit_group);
   __builtin_unreachable();
 }
 
 void work_for_check(SharedChannel& channel, const Request& request, const Plan& plan) {
+  ChannelWriter writer(channel);
+  Rewinder rewinder(channel.status, writer, false);
   channel.serial_history_end =
-      history_end_of(run_serially(channel, request, plan), channel.serial_history);
+      history_end_of(run_serially(channel, request, plan, rewinder), channel.serial_history);
   ::_exit(0);
+}
+
+void release_request(const SharedChannel& channel, const Request& request) {
+  if (request.process == 0 && !channel.status.has(Notice::exec))
+    channel.message.release(channel.message.size);
 }
 
 Outcome check_run(SharedChannel& channel, const Request& request, SerialOracle& oracle,

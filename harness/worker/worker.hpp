@@ -6,7 +6,8 @@
 namespace stressmin {
 
 /// Runs the request's runs from `channel.next_run` on, for as long as this process is fit to, and
-/// then ends the process. A program that a run has started only does its part of that one run.
+/// goes on with later requests if it still is. A program that a run has started only does its part
+/// of that one run.
 [[noreturn]] void work(SharedChannel& channel, Request& request, bool joins_a_run = false);
 
 /// Makes one serial run of a generated test for the server, and ends the process.
@@ -19,6 +20,9 @@ Outcome check_run(SharedChannel& channel, const Request& request, SerialOracle& 
 
 /// Enters the outcome of run `channel.next_run`.
 void account_for_run(SharedChannel& channel, const Request& request, const Outcome& outcome);
+
+/// Frees the memory that the request has come in, unless a program that a run starts will need it.
+void release_request(const SharedChannel& channel, const Request& request);
 
 bool has_runs_left(const SharedChannel& channel, const Request& request);
 

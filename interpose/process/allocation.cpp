@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "interpose/compiler/exceptions.hpp"
 #include "interpose/process/arena.hpp"
 #include "interpose/real.hpp"
 #include "monitor/context/cpu.hpp"
@@ -95,6 +96,7 @@ void release(void* block, Caller caller) {
   if (is_step) {
     Engine::amend(*self, {Heap::size_of(block)});
     engine->emit_memory(*self, Heap::size_of(block));
+    if (self->exception_releases != 0) note_free_in_exception_release(*self);
   }
   engine->heap().release(block, origin_of(*self, caller));
 }

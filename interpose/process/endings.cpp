@@ -39,7 +39,7 @@ struct ExitCall {
   CallStackIndex call_stack = kNone;
 };
 
-constinit RunLocal<ExitCall> exit_call;
+constinit RunLocal<ExitCall, AtCheckpoint::is_copied> exit_call;
 
 [[noreturn]] void end_with_status(int status) {
   kernel::end_with_status(*this_thread, status, exit_call->call_stack);

@@ -17,6 +17,7 @@ namespace stressmin {
 
 STRESSMIN_EXPORT int clock_gettime(clockid_t clock, timespec* result) noexcept {
   if (this_thread == nullptr) return REAL(clock_gettime)(clock, result);
+  engine->offer_checkpoint();
   const std::optional<timespec> now = kernel::read_clock(*this_thread, clock, Caller::here());
   if (now) *result = *now;
   return with_errno(now ? 0 : EINVAL);

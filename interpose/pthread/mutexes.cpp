@@ -28,7 +28,8 @@ clockid_t clock_of(const pthread_cond_t& condition) {
 
 /// The lock's own word keeps glibc's values, by which a lock that was never initialized is taken.
 constexpr int kFreeSpinLock = 1;
-constinit RunLocal<std::unordered_map<const volatile void*, WaitCondition>> spin_locks;
+constinit RunLocal<std::unordered_map<const volatile void*, WaitCondition>, AtCheckpoint::is_copied>
+    spin_locks;
 
 WaitCondition& wait_condition_of(pthread_spinlock_t* lock) {
   WaitCondition& wait_condition = spin_locks->try_emplace(lock).first->second;

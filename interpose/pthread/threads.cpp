@@ -34,7 +34,7 @@ struct DefaultAttributes {
   std::size_t stack_size = 0;
 };
 
-constinit RunLocal<DefaultAttributes> default_attributes;
+constinit RunLocal<DefaultAttributes, AtCheckpoint::is_copied> default_attributes;
 
 SpawnRequest request_for(const pthread_attr_t* attributes, void* (*routine)(void*),
                          void* argument) {
@@ -124,6 +124,7 @@ void report_threads_to(WorkerStatus& status) {
 
 int create_thread(Thread& self, pthread_t* handle, const pthread_attr_t* attributes,
                   void* (*routine)(void*), void* argument, Caller caller) {
+  engine->offer_checkpoint();
   SpawnRequest request = request_for(attributes, routine, argument);
   if (attributes != nullptr) {
     if (const int error = apply(*attributes, request.inherited.emplace(self.inherited)); error != 0)

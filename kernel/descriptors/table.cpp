@@ -33,7 +33,7 @@ struct Slot {
 
 struct Descriptors {
   Descriptors() = default;
-  Descriptors(const Descriptors&) = delete;
+  Descriptors(const Descriptors&) = default;
   Descriptors& operator=(const Descriptors&) = delete;
 
   /// This is what lets the next run use the same process.
@@ -42,6 +42,17 @@ struct Descriptors {
       if (slots[number].is_own) native(SYS_close, number);
     }
     for (const SharedDescription& orphan : orphans) native(SYS_close, orphan->number);
+    for (const auto& [number, copy] : replaced) {
+      native(SYS_dup2, copy, number);
+      native(SYS_close, copy);
+    }
+  }
+
+  [[nodiscard]] bool can_be_copied() const {
+    const auto is_stateless = [](const Slot& each) {
+      return !each.is_own && (!each.description || each.description->kind == Kind::inert);
+    };
+    return orphans.empty() && replaced.empty() && std::ranges::all_of(slots, is_stateless);
   }
 
   Slot& slot(int descriptor) {
@@ -52,9 +63,11 @@ struct Descriptors {
 
   std::vector<Slot> slots;
   std::vector<SharedDescription> orphans;
+  /// The standard streams that the run has closed, each with a copy of what it has been.
+  std::map<int, int> replaced;
 };
 
-constinit RunLocal<Descriptors> descriptors;
+constinit RunLocal<Descriptors, AtCheckpoint::is_copied> descriptors;
 
 int socket_option(int descriptor, int option) {
   int value = 0;
@@ -98,15 +111,23 @@ SharedDescription classify(int descriptor, bool is_own, const std::string& path)
   return std::make_shared<Description>(std::move(description));
 }
 
+/// Test frameworks replace the standard streams, to capture what is printed.
+void keep_for_next_run(int descriptor) {
+  const int copy = descriptor <= STDERR_FILENO && !is_child() ? private_copy_of(descriptor) : -1;
+  if (copy < 0) return engine->status().note(LastingChange::descriptors);
+  descriptors->replaced.emplace(descriptor, copy);
+}
+
 /// The descriptor is about to be closed.
 void forget(const Thread& self, int descriptor) {
   Slot& slot = descriptors->slot(descriptor);
-  if (!std::exchange(slot.is_own, false)) engine->status().raise(Notice::lasting_state);
+  if (!std::exchange(slot.is_own, false)) keep_for_next_run(descriptor);
   const SharedDescription description = std::move(slot.description);
   if (description == nullptr) return;
   slot.closed = description->object;
   if (description->kind != Kind::inert) description->object.release(self);
-  if (description->number != descriptor) return;
+  // A checkpoint shares the descriptions that are inert, so they must not change.
+  if (description->number != descriptor || description->kind == Kind::inert) return;
   const auto other = std::ranges::find(descriptors->slots, description, &Slot::description);
   if (other != descriptors->slots.end()) {
     description->number = static_cast<int>(other - descriptors->slots.begin());
@@ -252,7 +273,8 @@ long sys_close_range(SystemCall& call) {
     for (auto number = call.get<unsigned>(0); number <= last; ++number)
       forget(call.self, static_cast<int>(number));
   }
-  const long result = pass_on_for_good(call);
+  engine->status().note(LastingChange::descriptors);
+  const long result = pass_on(call);
   wake_ready_waiters();
   return result;
 }

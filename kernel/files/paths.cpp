@@ -30,6 +30,7 @@
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
 #include "kernel/threads.hpp"
+#include "kernel/undo_log.hpp"
 #include "kernel/waiting.hpp"
 #include "os/descriptor.hpp"
 #include "trace/names.hpp"
@@ -236,7 +237,7 @@ long act_on_path(SystemCall& call, const PathCall& shape, const std::string& giv
   if (const long error = redirect(directory, path, shape.intent, follows_link); error != 0)
     return error;
   call.arguments[shape.path] = as_argument(path.c_str());
-  const long result = call.number == SYS_chdir ? pass_on_for_good(call) : pass_on(call);
+  const long result = call.number == SYS_chdir ? change_directory(call) : pass_on(call);
   if (result < 0 || shape.intent == look) return result;
   if (shape.intent == create) note_created(directory, given);
   if (shape.intent == Intent::remove) note_directory_modified(directory, path);
@@ -401,6 +402,13 @@ std::string absolute_path(int directory, const std::string& path) {
 Object object_for_path(const std::string& path) {
   // Threads may spell one path in different ways, and the last part is what they have in common.
   return Object('"' + std::string(file_name(path.substr(0, path.find_last_not_of('/') + 1))) + '"');
+}
+
+long change_directory(SystemCall& call) {
+  std::string before(PATH_MAX, '\0');
+  if (native(SYS_getcwd, before.data(), before.size()) < 0) return pass_on_for_good(call);
+  undo_after_run([=] { native(SYS_chdir, before.c_str()); });
+  return pass_on(call);
 }
 
 bool is_of_the_loader(const SystemCall& call) {

@@ -10,6 +10,9 @@ namespace stressmin::kernel {
 /// Returns what the steps on a path, and on the descriptors that are opened by it, act on.
 Object object_for_path(const std::string& path);
 
+/// Makes a `chdir` or an `fchdir`, which lasts until the end of the run.
+long change_directory(SystemCall& call);
+
 /// The loader's work on files is no part of the schedule.
 bool is_of_the_loader(const SystemCall& call);
 

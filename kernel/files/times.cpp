@@ -22,7 +22,7 @@ struct FileTimes {
   std::int64_t real_change = 0;  // in nanoseconds, when it was last looked at
 };
 
-constinit RunLocal<std::map<FileId, FileTimes>> file_times;
+constinit RunLocal<std::map<FileId, FileTimes>, AtCheckpoint::is_copied> file_times;
 
 timespec present() { return as_timespec(*time_on(engine->current(), CLOCK_REALTIME)); }
 

@@ -41,7 +41,7 @@ Process& prepare_child() {
   const Process& self = own_process();
   if (!std::exchange(has_forked, true)) catch_real_signals();
   enter_surroundings();
-  engine->status().raise(Notice::lasting_state);
+  engine->status().note(LastingChange::process);
   if (process_table->started == 0)
     process_table->first_child_at = std::time_t{native(SYS_time, nullptr)};
   Process& child = claim_process();
@@ -198,7 +198,7 @@ long sys_execve(SystemCall& call) {
 
   Process& self = own_process();
   engine->status().raise(Notice::exec);
-  engine->status().raise(Notice::lasting_state);
+  engine->status().note(LastingChange::process);
   process_table->now = std::max(process_table->now, engine->clock().now());
   if (is_child()) leave_as(ChildState::uncontrolled);
   long error = 0;

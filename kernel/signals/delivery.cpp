@@ -37,7 +37,7 @@ struct Signals {
       "handlers"};  // A handler always follows its signal, which is no ordering to blame.
 };
 
-constinit RunLocal<Signals> signals;
+constinit RunLocal<Signals, AtCheckpoint::is_copied> signals;
 constinit std::atomic<SignalSet> real_signals = 0;
 
 constexpr int kFirstQueued = 32;
@@ -238,6 +238,7 @@ bool deliver_fault(Thread& self, int signal, siginfo_t* info, void* context) {
   const sighandler_t handler = action_of(signal).handler;
   const SignalSet mask = self.inherited.blocked_signals;
   if (handler == SIG_DFL || handler == SIG_IGN || (mask & bit_of(signal)) != 0) return false;
+  engine->forbid_checkpoints();
   HandlerCall call{begin_handler(self, signal), info, context};
   call_handler(&call);
   self.inherited.blocked_signals = mask;

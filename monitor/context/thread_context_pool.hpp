@@ -11,13 +11,6 @@
 
 namespace stressmin {
 
-struct AddressRange {
-  std::uintptr_t low = 0;
-  std::uintptr_t high = 0;
-
-  [[nodiscard]] bool contains(std::uintptr_t address) const { return address - low < high - low; }
-};
-
 using Stack = AddressRange;
 
 /// The stack and the thread-local storage for each thread that can be alive at once.
@@ -75,6 +68,12 @@ class ThreadContextPool {
 
   /// Returns the addresses of a context's thread-locals.
   [[nodiscard]] AddressRange storage_of(std::uint32_t context) const;
+
+  /// Returns those that `renew` writes, which include glibc's control block.
+  [[nodiscard]] AddressRange storage_in_use(std::uint32_t context) const {
+    const Context& found = contexts_[context];
+    return {found.image_at + found.reserve, found.image_at + found.image.size()};
+  }
 
  private:
   struct Context {

@@ -17,15 +17,17 @@ bool map_fixed(std::uintptr_t address, std::size_t size) {
               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0}) == wanted;
 }
 
-void GrowingMapping::clear(std::size_t size) const {
+void GrowingMapping::clear(std::size_t begin, std::size_t end) const {
   // Beyond this, a test has usually reserved far more than it touched.
   constexpr std::size_t kLargestOverwrite = 4 * kMebibyte;
-  void* base = reinterpret_cast<void*>(base_);
-  if (size > kLargestOverwrite) {
-    ::madvise(base, round_up(size, kPageSize), MADV_DONTNEED);
-  } else if (size > 0) {
-    std::memset(base, 0, size);
+  if (end <= begin) return;
+  if (end - begin > kLargestOverwrite) {
+    const std::size_t first_page = round_up(begin, kPageSize);
+    ::madvise(reinterpret_cast<void*>(base_ + first_page), round_up(end, kPageSize) - first_page,
+              MADV_DONTNEED);
+    end = first_page;
   }
+  std::memset(reinterpret_cast<void*>(base_ + begin), 0, end - begin);
 }
 
 bool GrowingMapping::grow(std::size_t size) {

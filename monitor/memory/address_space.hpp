@@ -20,11 +20,20 @@ inline constexpr std::size_t kStackStride = 256 * kMebibyte;
 inline constexpr std::uintptr_t kThreadStorageBase = 0x1400'0000'0000;
 inline constexpr std::uintptr_t kHeapBase = 0x1800'0000'0000;
 inline constexpr std::uintptr_t kHeapShadowBase = 0x1900'0000'0000;
+inline constexpr std::uintptr_t kHeapChunksBase = 0x1980'0000'0000;
 inline constexpr std::uintptr_t kArenaBase = 0x1a00'0000'0000;
 /// Nothing is mapped here. These addresses stand for pipes, ports and the like in events.
 inline constexpr std::uintptr_t kKernelObjectBase = 0x1a80'0000'0000;
 inline constexpr std::uintptr_t kChannelBase = 0x1b00'0000'0000;
 inline constexpr std::uintptr_t kZoneEnd = 0x1c00'0000'0000;
+
+struct AddressRange {
+  std::uintptr_t low = 0;
+  std::uintptr_t high = 0;
+
+  [[nodiscard]] bool contains(std::uintptr_t address) const { return address - low < high - low; }
+  [[nodiscard]] std::size_t size() const { return high - low; }
+};
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) / unit * unit;
@@ -55,8 +64,8 @@ class GrowingMapping {
   /// Makes sure that the first `size` bytes are mapped.
   [[nodiscard]] bool reach(std::size_t size) { return size <= mapped_ || grow(size); }
 
-  /// Zeroes the first `size` bytes.
-  void clear(std::size_t size) const;
+  /// Zeroes the bytes with the offsets [begin, end).
+  void clear(std::size_t begin, std::size_t end) const;
 
  private:
   bool grow(std::size_t size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace stressmin {
 namespace {
@@ -23,15 +24,28 @@ SizeClass size_class_of(std::size_t size) {
 
 }  // namespace
 
-void Heap::reset(std::uint64_t seed) {
-  memory_.clear(used_);
-  shadow_.clear(used_ / kAlignment);
-  used_ = 0;
-  for (std::size_t index = 0; index <= largest_freed_; ++index) {
-    free_lists_[index].blocks.clear();
-    free_lists_[index].taken = 0;
-  }
-  free_bytes_ = largest_freed_ = 0;
+void Heap::rewind() {
+  memory_.clear(saved_.used, used_);
+  shadow_.clear(saved_.used / kAlignment, used_ / kAlignment);
+  chunks_.clear(saved_.used / kChunk, used_ / kChunk);
+  for (std::size_t index = 0; index <= largest_freed_; ++index)
+    free_lists_[index] = saved_.free_lists[index];
+  used_ = saved_.used;
+  withheld_bytes_ = saved_.withheld_bytes;
+  free_bytes_ = saved_.free_bytes;
+  largest_freed_ = saved_.largest_freed;
+  is_in_set_up_ = reuses_at_once_ = true;
+  has_had_a_choice_ = false;
+}
+
+std::vector<AddressRange> Heap::memory() const {
+  return {{kHeapBase, kHeapBase + used_},
+          {kHeapShadowBase, kHeapShadowBase + used_ / kAlignment},
+          {kHeapChunksBase, kHeapChunksBase + used_ / kChunk}};
+}
+
+void Heap::end_set_up(std::uint64_t seed) {
+  if (!std::exchange(is_in_set_up_, false)) return;
   reuses_at_once_ = seed % 2 == 0;
   has_had_a_choice_ = false;
 }
@@ -42,7 +56,7 @@ void* Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed, Origi
   void* block = take_free_block(size_class.index, alignment);
   if (block != nullptr) {
     free_bytes_ -= size_class.capacity;
-    mark(block, size_class.capacity, State::live);
+    mark_block(block, size_class.capacity, State::live);
     if (zeroed) std::memset(block, 0, size);
   } else {
     block = take_new_block(size_class.capacity, std::max(alignment, kAlignment));
@@ -55,7 +69,11 @@ void Heap::release(void* block, Origin origin) {
   Header& header = header_of(block);
   header.freed = origin;
   const SizeClass size_class = size_class_of(header.size);
-  mark(block, size_class.capacity, State::freed);
+  mark_block(block, size_class.capacity, State::freed);
+  if (is_in_set_up_ && withheld_bytes_ < kQuarantine) {
+    withheld_bytes_ += size_class.capacity;
+    return;
+  }
   free_lists_[size_class.index].blocks.push_back(block);
   free_bytes_ += size_class.capacity;
   largest_freed_ = std::max(largest_freed_, size_class.index);
@@ -64,8 +82,8 @@ void Heap::release(void* block, Origin origin) {
 bool Heap::is_live_block(const void* block) const {
   const std::uintptr_t offset = offset_of(block);
   return offset >= sizeof(Header) && offset < used_ && offset % kAlignment == 0 &&
-         state_at(offset) == State::live && state_at(offset - 1) == State::header &&
-         header_of(block).seal == Header::kSeal;
+         state_at(offset) == State::live && !is_freed(offset) &&
+         state_at(offset - 1) == State::header && header_of(block).seal == Header::kSeal;
 }
 
 Region Heap::block_around(std::uintptr_t address) const {
@@ -86,8 +104,8 @@ Region Heap::block_around(std::uintptr_t address) const {
 
 Failure Heap::describe_bad_access(const void* address, std::size_t size) const {
   std::uintptr_t offset = offset_of(address);
-  if (state_at(offset) == State::live) offset = last_of(offset, size);
-  const bool freed = state_at(offset) == State::freed;
+  if (state_at(offset) == State::live && !is_freed(offset)) offset = last_of(offset, size);
+  const bool freed = is_freed(offset);
   // Back to the start of the block that the access is in, or has run out of.
   offset -= offset % kAlignment;
   while (offset > 0 && state_at(offset) == State::header) offset -= kAlignment;
@@ -99,7 +117,7 @@ Failure Heap::describe_bad_access(const void* address, std::size_t size) const {
 Failure Heap::describe_bad_free(const void* block) const {
   const std::uintptr_t offset = offset_of(block);
   if (offset >= sizeof(Header) && offset < used_ && state_at(offset - 1) == State::header) {
-    if (state_at(offset) == State::freed) return describe(Fault::double_free, offset);
+    if (is_freed(offset)) return describe(Fault::double_free, offset);
     if (state_at(offset) == State::live) {
       return {.kind = FailureKind::memory, .diagnosis = {Fault::heap_corruption}};
     }
@@ -113,7 +131,7 @@ Failure Heap::describe(Fault fault, std::uintptr_t block_offset) {
   if (header.seal != Header::kSeal) return failure;
   failure.diagnosis.bytes = header.size;
   failure.mentions.push_back({"allocated", header.allocated.thread, header.allocated.call_stack});
-  if (state_at(block_offset) == State::freed) {
+  if (is_freed(block_offset)) {
     failure.mentions.push_back({"freed", header.freed.thread, header.freed.call_stack});
   }
   return failure;
@@ -121,6 +139,16 @@ Failure Heap::describe(Fault fault, std::uintptr_t block_offset) {
 
 void Heap::mark(const void* address, std::size_t size, State state) {
   std::fill_n(&state_at(offset_of(address)), size / kAlignment, state);
+}
+
+void Heap::mark_block(const void* block, std::size_t capacity, State state) {
+  const std::uintptr_t begin = offset_of(block);
+  const std::uintptr_t first_chunk = round_up(begin, kChunk);
+  const std::uintptr_t end_of_chunks = (begin + capacity) / kChunk * kChunk;
+  if (first_chunk >= end_of_chunks) return mark(block, capacity, state);
+  mark(block, first_chunk - begin, state);
+  std::fill(&chunk_state_at(first_chunk), &chunk_state_at(end_of_chunks), state);
+  mark(reinterpret_cast<void*>(kHeapBase + end_of_chunks), begin + capacity - end_of_chunks, state);
 }
 
 void* Heap::take_free_block(std::size_t size_class, std::size_t alignment) {
@@ -146,7 +174,9 @@ void* Heap::take_new_block(std::size_t capacity, std::size_t alignment) {
   const std::size_t end = start + capacity;
   // The next block's header is marked now, so that the newest block has a gap after it too.
   const std::size_t used = end + sizeof(Header);
-  if (used > kCapacity || !memory_.reach(used) || !shadow_.reach(used / kAlignment)) return nullptr;
+  if (used > kCapacity || !memory_.reach(used) || !shadow_.reach(used / kAlignment) ||
+      !chunks_.reach(used / kChunk + 1))
+    return nullptr;
   mark(reinterpret_cast<void*>(kHeapBase + used_), start - used_, State::header);
   mark(reinterpret_cast<void*>(kHeapBase + end), sizeof(Header), State::header);
   used_ = used;

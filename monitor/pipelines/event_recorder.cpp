@@ -47,11 +47,24 @@ void EventRecorder::add_region(Region region, std::uint32_t since) {
   if (!is_on_ && region.kind != Region::Kind::named) return;
   region.since = since;
   observer_.on_region(region);
-  if (region.kind == Region::Kind::heap && keeper_.reopens()) blocks_[region.address] = region;
+  if (region.kind == Region::Kind::heap && !is_in_set_up_ &&
+      (keeper_.reopens() || region.address < missed_below_))
+    blocks_[region.address] = region;
+}
+
+void EventRecorder::add_allocation(const Region& block) {
+  // The threads mostly use only a few blocks of a large fixture.
+  constexpr std::size_t kMostOfASetUp = 2048;
+  if (is_in_set_up_ && ++blocks_of_set_up_ > kMostOfASetUp) {
+    missed_below_ = std::max(missed_below_, block.address + block.size);
+    return;
+  }
+  add_region(block, events_ + (is_open_ ? 1 : 0));
 }
 
 void EventRecorder::add_missed_block(const Heap& heap, std::uintptr_t address) {
-  if (!keeper_.reopens() || !Heap::owns(reinterpret_cast<const void*>(address))) return;
+  const bool may_be_missed = !is_in_set_up_ && (keeper_.reopens() || address < missed_below_);
+  if (!may_be_missed || !Heap::owns(reinterpret_cast<const void*>(address))) return;
   // The search for a block's beginning is short only from near it.
   auto known = blocks_.upper_bound(address);
   const bool is_known = known != blocks_.begin() && address - (--known)->first < known->second.size;

@@ -46,13 +46,14 @@ class EventRecorder {
   void add_region(const Region& region) { add_region(region, events_); }
 
   /// Tells of a new heap block, which the event that is still open has nothing to do with.
-  void add_allocation(const Region& block) { add_region(block, events_ + (is_open_ ? 1 : 0)); }
+  void add_allocation(const Region& block);
+  void end_set_up() { is_in_set_up_ = false; }
   void add_pick(const Pick& pick) const {
     if (is_on_) observer_.on_pick(pick);
   }
   void add_memory_of(Thread& thread, Stack storage);
 
-  /// Tells of the block around an address, if that was allocated outside the windows.
+  /// Tells of the block around an address, if that has not been done when it was allocated.
   void add_missed_block(const Heap& heap, std::uintptr_t address);
 
   /// Notes which of `owner`'s frames holds an address that another thread is about to use, so that
@@ -74,6 +75,9 @@ class EventRecorder {
   CallStackTable call_stacks_;
   WindowKeeper keeper_;
   bool is_on_ = true;
+  bool is_in_set_up_ = true;
+  std::size_t blocks_of_set_up_ = 0;
+  std::uintptr_t missed_below_ = 0;  // The set-up has had blocks below this that were not told of.
   std::uint64_t next_number_ = 0;
   std::map<std::uintptr_t, Region> blocks_;  // that have been told of, where windows may reopen
   Event event_;

@@ -10,6 +10,14 @@ void RecordingPipeline::begin_run(Observer* observer, Observer* late_observer) {
   is_on_ = observer != nullptr;
 }
 
+void RecordingPipeline::resume_run(const std::optional<EventRecorder>& saved,
+                                   const Observer* observer, Observer* late_observer) {
+  recorder_.reset();
+  if (observer != nullptr) recorder_.emplace(*saved).keeper() = WindowKeeper(run_.plan->windows);
+  late_observer_ = late_observer;
+  is_on_ = observer != nullptr;
+}
+
 std::vector<Interruption> RecordingPipeline::end_run() {
   recorder_.reset();
   return std::exchange(interruptions_, {});

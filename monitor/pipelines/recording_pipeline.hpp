@@ -19,6 +19,11 @@ class RecordingPipeline {
   /// Either observer may be null. The second hears where the threads are if a run without the first
   /// is stopped.
   void begin_run(Observer* observer, Observer* late_observer);
+  /// Does the same for a run from a checkpoint. One that is recorded gets a copy of the saved
+  /// recorder.
+  void resume_run(const std::optional<EventRecorder>& saved, const Observer* observer,
+                  Observer* late_observer);
+  [[nodiscard]] std::optional<EventRecorder> copy_of_recorder() const { return recorder_; }
   /// Returns the first interruptions of the run.
   std::vector<Interruption> end_run();
 

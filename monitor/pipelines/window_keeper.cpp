@@ -10,11 +10,11 @@ bool WindowKeeper::keeps(std::uint64_t number, const Operation& pending) {
   for (; !spans_.empty() && spans_.front().begin <= number; spans_ = spans_.subspan(1))
     kept_until_ = std::max(kept_until_, spans_.front().end);
   const EventKind kind = pending.kind;
-  if (number >= windows_.since && (kind == EventKind::write || kind == EventKind::atomic_store ||
-                                   kind == EventKind::atomic_update || kind == EventKind::free)) {
-    const auto found = std::ranges::find(windows_.addresses, pending.address);
-    if (found != windows_.addresses.end() &&
-        changes_[static_cast<std::size_t>(found - windows_.addresses.begin())]++ < kChangesKept)
+  if (number >= windows_->since && (kind == EventKind::write || kind == EventKind::atomic_store ||
+                                    kind == EventKind::atomic_update || kind == EventKind::free)) {
+    const auto found = std::ranges::find(windows_->addresses, pending.address);
+    if (found != windows_->addresses.end() &&
+        changes_[static_cast<std::size_t>(found - windows_->addresses.begin())]++ < kChangesKept)
       kept_until_ = std::max(kept_until_, number + kEventsAfterAChange);
   }
   return number < kept_until_;
@@ -23,7 +23,7 @@ bool WindowKeeper::keeps(std::uint64_t number, const Operation& pending) {
 std::uint64_t WindowKeeper::next_edge(std::uint64_t number) const {
   std::uint64_t edge = spans_.empty() ? kUnlimited : spans_.front().begin;
   if (number < kept_until_) edge = std::min(edge, kept_until_);
-  return windows_.addresses.empty() ? edge : std::min(edge, windows_.since);
+  return windows_->addresses.empty() ? edge : std::min(edge, windows_->since);
 }
 
 void WindowKeeper::keep_ending(std::uint64_t number) {

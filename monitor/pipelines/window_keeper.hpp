@@ -13,7 +13,7 @@ namespace stressmin {
 class WindowKeeper {
  public:
   explicit WindowKeeper(const Windows& windows)
-      : windows_(windows), spans_(windows.spans), changes_(windows.addresses.size()) {}
+      : windows_(&windows), spans_(windows.spans), changes_(windows.addresses.size()) {}
 
   /// Returns whether the event with this number is kept, if it is the `pending` operation. Numbers
   /// must not go down.
@@ -27,12 +27,12 @@ class WindowKeeper {
 
   /// Returns whether events may be kept after others were not.
   [[nodiscard]] bool reopens() const {
-    return (!windows_.spans.empty() && windows_.spans.back().begin > 0) ||
-           !windows_.addresses.empty();
+    return (!windows_->spans.empty() && windows_->spans.back().begin > 0) ||
+           !windows_->addresses.empty();
   }
 
  private:
-  const Windows& windows_;
+  const Windows* windows_;
   std::span<const Windows::Span> spans_;  // those that have not begun
   std::vector<std::uint32_t> changes_;    // how many have been kept, for each address
   std::uint64_t kept_until_ = 0;

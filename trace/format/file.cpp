@@ -182,7 +182,9 @@ void serialize(auto& archive, Trace& v) {
           test.removed_calls, test.scripts);
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
-  if (version_of(archive) >= 3) return static_cast<void>(archive(test.pacing));
+  if (version_of(archive) >= 3)
+    return static_cast<void>(archive(test.pacing, test.withholds_set_up_blocks, test.date_seed));
+  test.withholds_set_up_blocks = false;
   test.pacing.turn = Pacing::kEndlessTurn;  // its events alone say when threads are left
 }
 
