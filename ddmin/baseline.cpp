@@ -85,6 +85,7 @@ class BaselineFinder {
     plan_.scenario.pacing.waits = std::move(waits);
     plan_.limits.events = cut;
     Outcome outcome = executor_.run(plan_);
+    executor_.calibrate();
     // A timeout that the failing run never came to may fire in a longer one.
     while (outcome.ending == Ending::failed && outcome.was_hurried &&
            outcome.steps > 2 * failing_steps_ && outcome.steps < kLongestToRepeat) {

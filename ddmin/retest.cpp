@@ -133,8 +133,7 @@ class Retester {
         if (steps >= most_steps) return std::nullopt;
         window.points.front() = point;
         const BatchResult result = run_batch(batch);
-        steps +=
-            result.steps + result.runs * Executor::overhead_of_a_run(executor_.reuses_processes());
+        steps += result.steps + result.runs * executor_.overhead_of_a_run();
         if (!result.reached) continue;
         batch.select(*result.reached);
         return confirmed_failure_of(schedule);

@@ -27,7 +27,7 @@ class WorkCounter final : public Executor {
     constexpr std::uint64_t kWorkOfABatch = 30'000;
     BatchResult result = inner_.run_batch(batch);
     work_ += kWorkOfABatch + result.steps + result.steps_of_reached +
-             result.runs * 4 * overhead_of_a_run(reuses_processes());
+             result.runs * 4 * overhead_of_a_run();
     return result;
   }
 
@@ -38,6 +38,11 @@ class WorkCounter final : public Executor {
   void annotate(Run& run) override { inner_.annotate(run); }
   [[nodiscard]] std::uint32_t width() const override { return inner_.width(); }
   [[nodiscard]] bool reuses_processes() const override { return inner_.reuses_processes(); }
+  [[nodiscard]] std::uint64_t overhead_of_a_run() const override {
+    return inner_.overhead_of_a_run();
+  }
+  void calibrate() override { inner_.calibrate(); }
+  bool share_recordings(bool shares) override { return inner_.share_recordings(shares); }
   [[nodiscard]] bool interrupted() const override { return inner_.interrupted(); }
   [[nodiscard]] std::uint64_t runs() const override { return inner_.runs(); }
 
@@ -45,7 +50,8 @@ class WorkCounter final : public Executor {
   static std::uint64_t work_of(const Outcome& outcome) {
     constexpr std::uint64_t kWorkOfARecording = 80'000;
     constexpr std::uint64_t kWorkOfAKeptEvent = 10;
-    return kWorkOfARecording + outcome.steps + kWorkOfAKeptEvent * outcome.run.events.size();
+    return kWorkOfARecording + outcome.steps + outcome.silent_steps / kSilentStepsPerEvent +
+           kWorkOfAKeptEvent * outcome.run.events.size();
   }
 
   Executor& inner_;

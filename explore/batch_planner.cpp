@@ -94,11 +94,13 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
     spec.strategy = RunSpec::Sampled{sampler, Slice::append(batch_.orderings, orderings)};
     // The tuner compares the fitness of runs, so it needs them whole too.
     if (!settings_.tuning) lengths_.assign(spec, batch_.first + authors_.size(), is_last);
+    if (settings_.cuts_tails && !settings_.tuning)
+      spec.cuts_tail_after = tails_.next(steps_per_run() + Executor::overhead_of_a_start(true));
     // Noise puts threads to sleep for longer than a shorter turn would let it.
     if (sampler == Sampler::noise) spec.turn = Pacing::kLongTurn;
   }
   spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,
-                                        steps_per_run() + Executor::overhead_of_a_run(true));
+                                        steps_per_run() + Executor::overhead_of_a_start(true));
   authors_.push_back(request.author);
   if (request.setting) {
     if (std::exchange(last_setting_, request.setting) != request.setting)
@@ -123,6 +125,7 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
     summary_.witnessed_runs += item.as<feedback::RaceWitnessed>() != nullptr ? 1 : 0;
     if (const auto* set_up = item.as<feedback::SetUpAfterDate>())
       dates_.note_cost_of_set_up(set_up->cost);
+    if (const auto* tail = item.as<feedback::LongTail>()) tails_.note(*tail);
     if (const auto* lasting = item.as<feedback::Lasting>()) {
       ++summary_.lasting_runs;
       summary_.lasting_change = lasting->change;
@@ -167,7 +170,7 @@ Summary BatchPlanner::summary() const {
 
 std::uint64_t BatchPlanner::batch_size(bool reuses_processes) const {
   const std::uint64_t affordable =
-      kStepsPerBatch / (steps_per_run() + Executor::overhead_of_a_run(reuses_processes));
+      kStepsPerBatch / (steps_per_run() + Executor::overhead_of_a_start(reuses_processes));
   // A run may tell of several new tasks for each of its steps, and all of them have to fit.
   const std::uint64_t largest = batch_.plan.coverage_options.metrics.empty()
                                     ? std::max(affordable, kRunsOfALongBatch)

@@ -7,6 +7,7 @@
 #include "explore/date_holder.hpp"
 #include "explore/lengths.hpp"
 #include "explore/planners/planner.hpp"
+#include "explore/tail_cutter.hpp"
 #include "schedule/executor.hpp"
 
 namespace stressmin {
@@ -54,6 +55,7 @@ class BatchPlanner {
   SearchState state_;
   RunLengths lengths_;
   DateHolder dates_;
+  TailCutter tails_;
   std::unique_ptr<Planner> planner_;
   Batch batch_;
   std::vector<std::string_view> authors_;

@@ -230,6 +230,7 @@ Instant Engine::read_clock(Thread& self, Caller caller) {
   set_mode(self.operation, mode);
   self.caller = caller;
   status_.beat();
+  if (kind != EventKind::read && kind != EventKind::atomic_load) write_hints.note(object);
   if (is_near_overflow(self, caller)) [[unlikely]] {
     report_stack_overflow();
   }
@@ -246,8 +247,8 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
 
 [[gnu::always_inline]] inline void Engine::pass_silently(Thread& self) {
   self.visibility = self.scopes.hide_from(kScheduler) ? Visibility::quiet : Visibility::alone;
-  if (++run_.silent_steps > due_.silent_review) [[unlikely]] {
-    review_silence(self);
+  if (++run_.silent_steps > due_.silent_checkpoint) [[unlikely]] {
+    reach_silent_checkpoint(self);
   }
 }
 

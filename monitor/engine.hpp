@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "monitor/blocked_calls.hpp"
+#include "monitor/memory/write_hints.hpp"
 #include "monitor/pipelines/analysis_feed.hpp"
 #include "monitor/pipelines/recording_pipeline.hpp"
 #include "monitor/run_state.hpp"
@@ -72,12 +73,12 @@ class Engine {
   Engine(WorkerStatus& status, ThreadContextPool& contexts)
       : status_(status), contexts_(contexts) {}
 
-  /// Runs `main` as the main thread until the run ends. The outcome's run holds only the failure
-  /// and the interruptions. If the set-up makes the offer with the number `pauses_at`, the run
-  /// pauses there and has no outcome yet. Once there is a checkpoint, runs start from that, with
-  /// the observer that it has had.
-  std::optional<Outcome> run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
-                             void* (*main)(void*), std::uint64_t pauses_at = 0);
+  /// Runs `main` as the main thread until the run ends. The outcome lasts until the next run, and
+  /// its run holds only the failure and the interruptions. If the set-up makes the offer with the
+  /// number `pauses_at`, the run pauses there and has no outcome yet. Once there is a checkpoint,
+  /// runs start from that, with the observer that it has had.
+  Outcome* run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
+               void* (*main)(void*), std::uint64_t pauses_at = 0);
 
   /// Undoes what the last run has done to the process and to the end of the heap.
   void rewind() { run_.rewind(); }
@@ -131,12 +132,12 @@ class Engine {
         !run_.heap.is_usable(address, size) || is_in_dead_frame(address))
       return false;
     if (self.scopes.hide_from(kScheduler)) {
-      if (run_.silent_steps >= due_.silent_review) return false;
+      if (run_.silent_steps >= due_.silent_checkpoint) return false;
       ++run_.silent_steps;
     } else if (!SpinDetector::overlooks(self) || self.operation.kind == EventKind::yield) {
       return false;
     } else if (run_.threads.is_alone()) {
-      if (run_.silent_steps >= due_.silent_review) return false;
+      if (run_.silent_steps >= due_.silent_checkpoint) return false;
       ++run_.silent_steps;
       run_.loops.spin.overlook(self);
     } else {
@@ -151,6 +152,7 @@ class Engine {
       count_event(caller.return_address() % kPageSize);
       run_.loops.spin.overlook(self);
     }
+    if (kind == EventKind::write) write_hints.note(address);
     self.operation.kind = kind;
     status_.beat();
     return true;
@@ -294,7 +296,9 @@ class Engine {
   struct Due {
     std::uint64_t review = 0;
     std::uint64_t silent_review = 0;
-    std::uint64_t checkpoint = 0;  // for a review, a cut or the edge of a window
+    std::uint64_t tail = kUnlimited;  // The thread that has joined all others has gone on for long.
+    std::uint64_t silent_checkpoint = 0;  // for either of those two
+    std::uint64_t checkpoint = 0;         // for a review, a cut or the edge of a window
     std::uint64_t plain_checkpoint =
         0;  // the same for `try_plain_access`, or 0 if that must not be used
     std::uint64_t cut = kUnlimited;  // Limits::events counts from the end of the set-up.
@@ -357,7 +361,7 @@ class Engine {
   void take_signals_in_step(Thread& self);
   void begin_scheduling(Scheduler& scheduler, const Listeners& listeners);
 
-  Outcome finish_run();
+  Outcome& finish_run();
   void introduce(Thread& thread, const ThreadRecord& record);
   static void run_thread(void* thread);
   void note_unblocked(Thread& self) const {
@@ -374,7 +378,11 @@ class Engine {
   // This is the work that only some steps do, in engine_reviews.cpp.
   [[gnu::noinline]] LoopStatus examine_loops(Thread& self);
   [[gnu::noinline]] void reach_checkpoint(Thread& self);
-  [[gnu::noinline]] void review_silence(Thread& self);
+  [[gnu::noinline]] void reach_silent_checkpoint(Thread& self);
+  void review_silence(Thread& self);
+  void begin_serial_phase();
+  void enter_tail();
+  void end_serial_phase();
   void review(Thread& self);
   void end_round();
   void adopt(Scheduler& scheduler);
@@ -410,6 +418,7 @@ class Engine {
   bool is_searched_ = true;
   bool has_listeners_ = false;  // Events are recorded or analyzed at present.
   bool wants_signature_ = false;
+  std::optional<std::uint64_t> tail_began_;  // at so many silent steps
   bool locates_accesses_ = false;
   bool locates_everything_ = false;
   Due due_;

@@ -13,6 +13,10 @@ constexpr std::uint64_t kSilentStepsPerReview = 4096;
 /// A run that has to be cut after some events is also cut after so many silent steps.
 constexpr std::uint64_t kMostSilentSteps = 1'000'000'000;
 
+/// Once all threads are joined, a test checks their results. What it does after so many silent
+/// steps, and one more for each event of the threads, is its *tail*.
+constexpr std::uint64_t kStepsOfACheck = 64;
+
 /// A strategy hands a long run on when it has made so many switches or steps.
 constexpr std::uint64_t kSwitchesOfAStrategy = 1 << 15;
 constexpr std::uint64_t kStepsOfAStrategy = 1 << 21;
@@ -45,7 +49,7 @@ void Engine::reach_checkpoint(Thread& self) {
   due_.checkpoint = std::min(due_.review, due_.cut);
   if (recording_.is_active() && !is_in_set_up()) {
     recording_.follow_windows(self);
-    has_listeners_ = recording_.is_on() || analysis_.listener() != nullptr;
+    has_listeners_ = recording_.is_on() || analysis_.hears_accesses();
     due_.checkpoint = std::min(due_.checkpoint, recorder()->keeper().next_edge(run_.totals.events));
   }
   if (run_.loops.fairness.is_active()) due_.checkpoint = 0;
@@ -87,8 +91,35 @@ void Engine::review(Thread& self) {
   take_signals_in_step(self);
 }
 
+void Engine::reach_silent_checkpoint(Thread& self) {
+  if (run_.silent_steps > due_.tail) enter_tail();
+  const bool is_review_due = run_.silent_steps > due_.silent_review;
+  if (is_review_due) due_.silent_review = run_.silent_steps + kSilentStepsPerReview;
+  due_.silent_checkpoint = std::min(due_.silent_review, due_.tail);
+  if (is_review_due) review_silence(self);
+}
+
+void Engine::begin_serial_phase() {
+  due_.tail = run_.silent_steps + kStepsOfACheck + (run_.totals.events - run_.events_of_set_up);
+  due_.silent_checkpoint = std::min(due_.silent_review, due_.tail);
+}
+
+void Engine::enter_tail() {
+  due_.tail = kUnlimited;
+  if (run_.count() >= run_.plan->cuts_tail_after && is_searched_) end(Ending::cut);
+  tail_began_ = run_.silent_steps;
+  analysis_.ignore_accesses(true);
+  adopt(*scheduler_);
+}
+
+void Engine::end_serial_phase() {
+  due_.tail = kUnlimited;
+  if (!std::exchange(tail_began_, std::nullopt)) return;
+  analysis_.ignore_accesses(false);
+  adopt(*scheduler_);
+}
+
 void Engine::review_silence(Thread& self) {
-  due_.silent_review = run_.silent_steps + kSilentStepsPerReview;
   if (status_.must_stop.load(std::memory_order_relaxed)) stop();
   if (run_.plan->limits.events != kUnlimited &&
       run_.silent_steps > std::max(kMostSilentSteps, run_.plan->limits.events))
@@ -115,8 +146,7 @@ void Engine::adopt(Scheduler& scheduler) {
   locates_everything_ = is_analyzed || scheduler.wants_location_ids();
   locates_accesses_ = locates_everything_ || scheduler.filters_accesses();
   locates_everything_ |= wants_signature_;
-  // The analyses ignore what the set-up does to memory.
-  has_listeners_ = (is_analyzed && !is_in_set_up()) || recording_.is_on();
+  has_listeners_ = analysis_.hears_accesses() || recording_.is_on();
 }
 
 }  // namespace stressmin

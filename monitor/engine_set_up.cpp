@@ -33,11 +33,14 @@ void Engine::begin_set_up(Scheduler& scheduler, const Listeners& listeners, std:
   set_up_.is_repeatable = !sees_all && run_.plan->scenario.withholds_set_up_blocks;
   set_up_scheduler_.rewind(steps, is_kept || is_told_of_set_up(run_.plan->schedule));
   analysis_.attach(sees_all || (listener == nullptr && !is_kept) ? listener : &set_up_listener_);
+  analysis_.ignore_accesses(true);
+  tail_began_.reset();
   wants_signature_ = listeners.wants_signature;
   is_searched_ = listeners.is_searched;
   adopt(set_up_scheduler_);
   blocked_calls_ = {};
   outcome_.diagnosis = {};
+  outcome_.problem.clear();
   outcome_.run.failure.reset();
   if (is_searched_) status_.totals = run_.totals;
 }
@@ -52,7 +55,9 @@ void Engine::leave_set_up() {
   due_.cut = plan.limits.events + std::min(run_.totals.events, kUnlimited - plan.limits.events);
   due_.checkpoint = due_.plain_checkpoint = 0;
   if (recording_.is_active()) recorder()->end_set_up();
+  run_.events_of_set_up = run_.totals.events;
   attach_next_listener();
+  analysis_.ignore_accesses(false);
   adopt(scheduler);
   scheduler.spawned(self.index, self.key);
   if (!is_told_of_set_up(plan.schedule)) return;
@@ -89,7 +94,8 @@ void Engine::consider_checkpoint() {
       !run_.current->stack.contains(frame) || !RunLocals::can_be_saved())
     return;
   // To fill a large block may be a single step, or none.
-  set_up_.last_offer = {set_up_.offers, run_.all_steps() + run_.heap.used() / Heap::kAlignment};
+  set_up_.last_offer = {set_up_.offers, run_.silent_steps,
+                        run_.all_steps() + run_.heap.used() / Heap::kAlignment};
   if (set_up_.offers != set_up_.pauses_at) return;
 
   // The switch to another fiber keeps the registers below this frame.

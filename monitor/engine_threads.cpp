@@ -20,9 +20,8 @@ void Engine::run_thread(void* thread) {
   self.result = self.routine(self.argument);
 }
 
-std::optional<Outcome> Engine::run(const Plan& plan, Scheduler& scheduler,
-                                   const Listeners& listeners, void* (*main)(void*),
-                                   std::uint64_t pauses_at) {
+Outcome* Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
+                     void* (*main)(void*), std::uint64_t pauses_at) {
   surroundings_ = nullptr;
   if (checkpoint_ != nullptr) {
     restore_checkpoint(plan, scheduler, listeners, pauses_at);
@@ -36,11 +35,11 @@ std::optional<Outcome> Engine::run(const Plan& plan, Scheduler& scheduler,
   }
   cpu::traps_system_calls = 1;
   run_.current->fiber.resume();
-  if (paused_stack_.high != 0) return std::nullopt;
-  return finish_run();
+  if (paused_stack_.high != 0) return nullptr;
+  return &finish_run();
 }
 
-Outcome Engine::finish_run() {
+Outcome& Engine::finish_run() {
   attach_next_listener();  // if the set-up has been all of the run
   set_up_.is_repeatable = false;
 
@@ -54,10 +53,14 @@ Outcome Engine::finish_run() {
   outcome_.run.interruptions = recording_.end_run();
   outcome_.calls_overlapped = run_.calls_overlapped;
   outcome_.steps = run_.totals.events;
+  outcome_.threads = run_.count();
+  outcome_.steps_of_tail = run_.silent_steps - tail_began_.value_or(run_.silent_steps);
+  outcome_.silent_steps =
+      run_.silent_steps - std::min(run_.silent_steps, last_offer_for_any_date().silent_steps);
   outcome_.was_hurried = run_.clock.was_seen_to_hurry();
   outcome_.elapsed = run_.clock.now();
   outcome_.waits.assign(run_.loops.learner.learned().begin(), run_.loops.learner.learned().end());
-  return std::move(outcome_);
+  return outcome_;
 }
 
 void Engine::begin_scheduling(Scheduler& scheduler, const Listeners& listeners) {
@@ -82,6 +85,7 @@ void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& li
 
 pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller) {
   end_set_up();
+  end_serial_phase();
   const ThreadRecord record{.key = child_of(self.key, self.spawned),
                             .parent = self.index,
                             .spawn_number = self.spawned,
@@ -113,6 +117,7 @@ WaitResult Engine::join(Thread& self, pthread_t handle, Caller caller, Instant d
     emit(self, target.index);
     if (result != WaitResult::ready) return result;
     if (run_.threads.find(handle) != &target) misuse(Fault::double_join);
+    if (++run_.joins + 1 == run_.count()) begin_serial_phase();
   }
   run_.threads.release(contexts_.context_of(handle));
   return WaitResult::ready;

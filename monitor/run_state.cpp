@@ -12,6 +12,7 @@ void RunState::rewind() {
 void RunState::clear(const Plan& next) {
   plan = &next;
   ++generation;
+  joins = 0;
   calls_overlapped = switches_stacks = has_loaded_code = has_unseen_library = false;
   totals = {};
   silent_steps = 0;
@@ -59,6 +60,7 @@ void RunState::forget_loops(Thread& self) {
 void RunState::keep_only(Thread& self, const Plan& next) {
   plan = &next;
   calls_overlapped = false;
+  joins = 0;
   totals = {};
   silent_steps = 0;
   for (Thread* thread : threads.live()) clock.disarm(*thread);

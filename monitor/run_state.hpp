@@ -93,6 +93,8 @@ class RunState final : public Threads {
       false;  // The test has fibers of its own, whose stacks may lie in its frames.
   Totals totals;
   std::uint64_t silent_steps = 0;  // those that are no events
+  std::uint64_t events_of_set_up = 0;
+  std::uint32_t joins = 0;
   std::vector<AddressRange> shared_mappings;
   /// These tell what a run has left in memory from what earlier runs of the process have. The
   /// second is that of the set-up before the checkpoint.

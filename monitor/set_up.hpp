@@ -68,7 +68,8 @@ class SetUpListener final : public AnalysisListener {
 /// A place in the set-up at which a checkpoint can be made.
 struct CheckpointOffer {
   std::uint64_t number = 0;  // It is the same in every run. 0 stands for the start of the program.
-  std::uint64_t cost = 0;    // of getting there, in silent steps
+  std::uint64_t silent_steps = 0;  // before it
+  std::uint64_t cost = 0;          // of getting there, in such steps
 };
 
 /// What the set-up has asked of its plan so far. A plan that answers otherwise cannot use a

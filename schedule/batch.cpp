@@ -39,6 +39,7 @@ void Batch::select(std::uint64_t number) {
   }
   plan.analysis_level = spec.analysis_level;
   plan.limits.events = spec.cut;
+  plan.cuts_tail_after = spec.cuts_tail_after;
   if (spec.scenario != kNone) {
     plan.scenario = scenarios[spec.scenario];
   } else if (vary_scenario) {

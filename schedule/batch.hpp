@@ -46,6 +46,7 @@ struct RunSpec {
   std::uint64_t pace = Pacing::kQuickPace;
   std::uint64_t date_seed = 0;
 
+  std::uint32_t cuts_tail_after = kNone;
   std::uint32_t scenario = kNone;  // in Batch::scenarios
   std::uint32_t setting = kNone;   // in Batch::settings
   std::variant<Sampled, Path> strategy = Sampled();

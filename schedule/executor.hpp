@@ -35,6 +35,9 @@ struct Outcome {
   std::vector<Poll> waits;
   Run run;
   std::uint64_t steps = 0;
+  std::uint64_t silent_steps = 0;   // that a run from a checkpoint would make
+  std::uint64_t steps_of_tail = 0;  // among those
+  std::uint32_t threads = 0;
   /// This is equal for failures that are the same. Failures that differ in it may still be the
   /// same.
   std::uint64_t signature = 0;
@@ -53,6 +56,9 @@ inline bool reaches(Batch::Goal goal, const Outcome& outcome) {
   }
   return false;
 }
+
+/// So many silent steps cost as much as one event.
+inline constexpr std::uint64_t kSilentStepsPerEvent = 3;
 
 struct BatchResult {
   std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
@@ -127,13 +133,20 @@ class Executor {
   /// millisecond.
   [[nodiscard]] std::uint64_t affordable_runs(std::uint64_t events, std::uint64_t effort) const {
     constexpr std::uint64_t kStepsPerEffort = 50'000;
-    return 1 + effort * kStepsPerEffort / (events + overhead_of_a_run(reuses_processes()));
+    return 1 + effort * kStepsPerEffort / (events + overhead_of_a_run());
   }
 
-  /// Returns what a run costs before its first step, in steps.
-  static std::uint64_t overhead_of_a_run(bool reuses_processes) {
+  /// Returns what a run costs apart from its events, counted in events.
+  [[nodiscard]] virtual std::uint64_t overhead_of_a_run() const {
+    return overhead_of_a_start(reuses_processes());
+  }
+  static std::uint64_t overhead_of_a_start(bool reuses_processes) {
     return reuses_processes ? 200 : 8'000;
   }
+
+  /// From now on `overhead_of_a_run` includes as many silent steps as the last recorded run has
+  /// made.
+  virtual void calibrate() {}
 
   /// Makes a run of which only the outcome matters. It keeps no events, and so is fast.
   Outcome run_for_outcome(Plan plan) {

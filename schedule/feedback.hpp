@@ -117,6 +117,12 @@ struct LongRun {
   bool was_cut;
 };
 
+/// The run has come to its end through a tail that has cost far more than the rest.
+struct LongTail {
+  std::uint64_t silent_steps;
+  std::uint32_t threads;
+};
+
 /// The test has seen time pass faster than it would on a real machine.
 struct Hurried {};
 
@@ -178,9 +184,10 @@ using Fact =
                  feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered,
                  feedback::RaceWarning, feedback::Visited, feedback::Branch, feedback::BoundReached,
                  feedback::LoopCutShort, feedback::HeapReuseMatters, feedback::WaitLearned,
-                 feedback::LongRun, feedback::Hurried, feedback::Lasting, feedback::SetUpAfterDate,
-                 feedback::Failed, feedback::Length, feedback::Method, feedback::TestIdentity,
-                 feedback::PrefixState, feedback::StuckAtLock, feedback::FailsSerially>;
+                 feedback::LongRun, feedback::LongTail, feedback::Hurried, feedback::Lasting,
+                 feedback::SetUpAfterDate, feedback::Failed, feedback::Length, feedback::Method,
+                 feedback::TestIdentity, feedback::PrefixState, feedback::StuckAtLock,
+                 feedback::FailsSerially>;
 
 /// A fact, and the number of the run that it is about.
 struct Feedback {

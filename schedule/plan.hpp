@@ -63,6 +63,9 @@ struct Plan {
   bool skips_linearizability_check = false;
   std::uint32_t environment_seed = 0;  // changes entropy, clocks and addresses, but no picks
   Windows windows;
+  /// The run is cut in its tail, if it has had so many threads. That is where one thread has joined
+  /// all others, and goes on for longer than they have taken.
+  std::uint32_t cuts_tail_after = kNone;
 };
 
 }  // namespace stressmin

@@ -97,6 +97,7 @@ SearchOptions Session::search_options() {
                        .ends_at_saturation = options_.ends_at_saturation,
                        .keeps_going = options_.keeps_going,
                        .wants_suspicions = options_.wants_suspicions};
+  search.settings.cuts_tails = !options_.runs && options_.coverage_options.metrics.empty();
   if (options_.tunes) {
     search.settings.tuning = options_.settings.tuning;
     search.settings.tuning->may_tamper = options_.nondeterminism.early_timeouts;

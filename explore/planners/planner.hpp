@@ -70,6 +70,7 @@ struct PlannerSettings {
   Setting setting;
   bool keeps_inputs = false;  // All runs have the seed and the picks of the plan that is given.
   std::optional<TuningOptions> tuning;
+  bool cuts_tails = false;  // Only time limits the search, so cheaper runs take nothing from it.
 };
 
 /// The half of a strategy that works between runs: it says what each is to be. The other half is a

@@ -109,6 +109,7 @@ std::vector<std::string> ProcessExecutor::warnings() const {
 
 void ProcessExecutor::select_test(const std::string& name) {
   program_.test = name;
+  usual_silent_steps_ = 0;
   for (const auto& each : servers_) each->channel().processes.threaded.reset();
 }
 
@@ -291,6 +292,7 @@ Outcome ProcessExecutor::collect(ServerProcess& from) {
   }
   runs_ += from.channel().runs_aside;
   Outcome outcome = read_outcome(from.channel());
+  last_silent_steps_ = outcome.silent_steps;
   word_diagnosis(outcome);
   Run& run = outcome.run;
   read_recording(from.channel(), run);

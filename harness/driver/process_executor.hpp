@@ -57,6 +57,10 @@ class ProcessExecutor final : public Executor {
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
   [[nodiscard]] bool reuses_processes() const override;
   bool share_recordings(bool shares) override { return std::exchange(shares_recordings_, shares); }
+  [[nodiscard]] std::uint64_t overhead_of_a_run() const override {
+    return Executor::overhead_of_a_run() + usual_silent_steps_ / kSilentStepsPerEvent;
+  }
+  void calibrate() override { usual_silent_steps_ = last_silent_steps_; }
   bool isolate_runs() override;
   [[nodiscard]] std::vector<std::string> leftovers() const override;
   Outcome run_without(const std::vector<std::string>& files, const Plan& plan) override;
@@ -79,6 +83,8 @@ class ProcessExecutor final : public Executor {
   bool has_run_too_long_ = false;
   std::optional<Deadline> deadline_ = Deadline::max();
   std::uint64_t runs_ = 0;
+  std::uint64_t last_silent_steps_ = 0;
+  std::uint64_t usual_silent_steps_ = 0;
   std::vector<std::unique_ptr<ServerProcess>> servers_;
   Symbolizer symbolizer_{program_.is_binary()};
 };

@@ -88,12 +88,11 @@ void run_for_debugger(SharedChannel& channel) {
 
   Debugging::stop();
   begin_processes(channel, request);
-  const Ending ending =
-      end_processes(channel, run_program({&request, &channel.history, &sink}, plan, sink,
-                                         {&debugging, pipeline.begin_run(plan)}))
-          .ending;
+  Outcome outcome = run_program({&request, &channel.history, &sink}, plan, sink,
+                                {&debugging, pipeline.begin_run(plan)});
+  end_processes(channel, outcome);
   ::fflush_unlocked(stdout);
-  ::_exit(ending == Ending::failed ? 1 : 2);
+  ::_exit(outcome.ending == Ending::failed ? 1 : 2);
 }
 
 }  // namespace stressmin

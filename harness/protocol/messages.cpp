@@ -89,7 +89,7 @@ void serialize(auto& archive, Schedule& v) {
 void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks,
           v.analysis_level, v.coverage_options, v.skips_linearizability_check, v.environment_seed,
-          v.windows.addresses, v.windows.since);
+          v.windows.addresses, v.windows.since, v.cuts_tail_after);
   serialize_in_bulk(archive, v.windows.spans);
 }
 
@@ -119,7 +119,7 @@ void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
 
 void serialize(auto& archive, Outcome& v) {
   archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_hurried, v.elapsed, v.waits,
-          v.run.failure, v.run.interruptions, v.steps, v.signature);
+          v.run.failure, v.run.interruptions, v.steps, v.signature, v.silent_steps);
   if (v.run.failure) archive(v.run.failure->is_presumed, v.run.failure->diagnosis);
 }
 

@@ -92,7 +92,7 @@ void begin_processes(SharedChannel& channel, const Request& request) {
   kernel::begin_files(request.has_private_files, request.hidden_files);
 }
 
-Outcome end_processes(SharedChannel& channel, Outcome own) {
+void end_processes(SharedChannel& channel, Outcome& own) {
   if (kernel::is_child()) end_as_child(channel, std::move(own));
   const bool was_hurried =
       own.was_hurried || (channel.processes.used > 1 && channel.processes.was_hurried);
@@ -101,7 +101,6 @@ Outcome end_processes(SharedChannel& channel, Outcome own) {
   own.was_hurried = was_hurried;
   kernel::end_other_processes();
   kernel::end_files(own.ending);
-  return own;
 }
 
 }  // namespace stressmin

@@ -20,6 +20,6 @@ void begin_processes(SharedChannel& channel, const Request& request);
 
 /// Each process calls this with the outcome of its own part. A child ends here. The first process
 /// ends those that are left, and returns the outcome of the whole run.
-Outcome end_processes(SharedChannel& channel, Outcome own);
+void end_processes(SharedChannel& channel, Outcome& own);
 
 }  // namespace stressmin

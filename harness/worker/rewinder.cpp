@@ -42,8 +42,8 @@ bool Rewinder::rewind() {
   return true;
 }
 
-Outcome Rewinder::run(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
-                      const Listeners& listeners, bool is_aside) {
+Outcome& Rewinder::run(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
+                       const Listeners& listeners, bool is_aside) {
   const bool is_recorded = listeners.observer != nullptr;
   if (is_recorded && recording_) {
     writer_.repeat(*recording_);
@@ -57,7 +57,7 @@ Outcome Rewinder::run(const RunSetup& setup, const Plan& plan, FeedbackSink& sin
     pause = {offer.number, [&] { make_checkpoint(offer, is_recorded); }};
 
   needs_rewinding_ = true;
-  Outcome outcome = run_program(setup, plan, sink, listeners, pause);
+  Outcome& outcome = run_program(setup, plan, sink, listeners, pause);
   if (!cpu::can_trap() && engine->modules().changed()) status_.note(LastingChange::library);
   if (status_.cannot_rewind) status_.note(LastingChange::unsupported);
   was_undoable_ = status_.lasting_change == LastingChange::none &&

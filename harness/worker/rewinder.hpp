@@ -24,8 +24,8 @@ class Rewinder {
   [[nodiscard]] static bool suits(const Plan& plan) { return engine->can_run(plan); }
 
   /// Makes a run like `run_program`. One that is `aside` only serves to check another.
-  Outcome run(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
-              const Listeners& listeners, bool is_aside = false);
+  Outcome& run(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
+               const Listeners& listeners, bool is_aside = false);
 
   /// Returns whether the last run has left the process such that it could have been rewound.
   [[nodiscard]] bool was_undoable() const { return was_undoable_; }

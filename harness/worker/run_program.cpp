@@ -23,7 +23,7 @@ constinit Assignment assignment;
 
 /// Calls `start` with the plan, the scheduler and the listeners for the process with this number.
 /// One that is not searched runs whole, and under the default schedule.
-auto start_process(std::uint32_t number, auto start) {
+decltype(auto) start_process(std::uint32_t number, auto start) {
   const Plan& plan = *assignment.plan;
   if (number == kernel::process_table->searched)
     return start(plan, make_scheduler(plan, *assignment.sink), *assignment.listeners);
@@ -49,8 +49,8 @@ void steady_random_bytes(const Plan& plan) {
 
 }  // namespace
 
-Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
-                    const Listeners& listeners, const Pause& pause) {
+Outcome& run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
+                     const Listeners& listeners, const Pause& pause) {
   run_setup = setup;
   if (!kernel::is_child()) {
     setup.history->is_open = false;
@@ -60,10 +60,10 @@ Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
   steady_random_bytes(plan);
   return start_process(
       kernel::own_number(),
-      [&](const Plan& own, std::unique_ptr<Scheduler> scheduler, const Listeners& told) {
-        if (std::optional<Outcome> outcome =
-                engine->run(own, *scheduler, told, start_program, pause.offer))
-          return std::move(*outcome);
+      [&](const Plan& own, std::unique_ptr<Scheduler> scheduler,
+          const Listeners& told) -> Outcome& {
+        if (Outcome* outcome = engine->run(own, *scheduler, told, start_program, pause.offer))
+          return *outcome;
         pause.make_checkpoint();
         return *engine->run(own, *scheduler, told, start_program);
       });

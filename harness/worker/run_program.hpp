@@ -19,9 +19,10 @@ struct Pause {
   std::function<void()> make_checkpoint;
 };
 
-/// Makes one run of the program in this process. The scheduler's feedback goes to `sink`.
-Outcome run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
-                    const Listeners& listeners, const Pause& pause = {});
+/// Makes one run of the program in this process. The scheduler's feedback goes to `sink`. The
+/// outcome lasts until the next run.
+Outcome& run_program(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
+                     const Listeners& listeners, const Pause& pause = {});
 
 /// Goes on with the run in the child of a fork, which has this number.
 void go_on_in_child(std::uint32_t number);

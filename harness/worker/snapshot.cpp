@@ -9,9 +9,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "kernel/mappings.hpp"
 #include "kernel/system_call.hpp"
+#include "monitor/memory/write_hints.hpp"
 #include "os/files.hpp"
 
 namespace stressmin {
@@ -25,9 +27,11 @@ constexpr std::size_t kLargestSmallRange = 2 * kPageSize;
 /// With more than this to copy each time, a fork for each run is the cheaper way.
 constexpr std::size_t kMostUntracked = 4 * kMebibyte;
 
-/// A page costs about as much when it gets hot as in so many restorations after that.
-constexpr std::uint32_t kRestorationsPerLook = 32;
-constexpr std::size_t kFewHotPages = 64;
+/// So many hot pages are copied back without a look at whether they have changed.
+constexpr std::size_t kFewHotPages = 32;
+
+/// To search more than this for written pages takes longer than a small run.
+constexpr std::size_t kLargestWithoutHints = kMebibyte / 2;
 
 constexpr int kPopulateForReading = 22;  // from Linux 5.14 on; an older one just refuses
 
@@ -148,7 +152,10 @@ std::unique_ptr<Snapshot> Snapshot::take(const LoadedModules& modules,
     offset += static_cast<off_t>(source.range.size());
   }
   kernel::note_remapped(std::move(remapped));
-  return untracked <= kMostUntracked ? std::move(snapshot) : nullptr;
+  snapshot->ask_for_hints();
+  if (untracked <= kMostUntracked) return snapshot;
+  write_hints = {};
+  return nullptr;
 }
 
 bool Snapshot::track(const Source& source, const Descriptor& pagemap, const Descriptor& file,
@@ -174,7 +181,8 @@ bool Snapshot::track(const Source& source, const Descriptor& pagemap, const Desc
     return false;
   for (const AddressRange part : filled)
     native(SYS_madvise, part.low, part.size(), kPopulateForReading);
-  tracked_.push_back({range, std::move(is_filled), std::vector<bool>(entries_.size())});
+  tracked_.push_back({range, std::move(is_filled), std::vector<std::uint32_t>(entries_.size()),
+                      std::vector<bool>(entries_.size())});
   return true;
 }
 
@@ -184,16 +192,46 @@ bool Snapshot::has_hole_at(std::uintptr_t address) const {
   });
 }
 
+void Snapshot::ask_for_hints() {
+  write_hints = {};
+  const auto largest =
+      std::ranges::max_element(tracked_, {}, [](const Tracked& each) { return each.range.size(); });
+  if (largest == tracked_.end() || largest->range.size() <= kLargestWithoutHints) return;
+  hinted_ = &*largest;
+  hints_.resize(largest->is_hot.size());
+  write_hints = {largest->range.low, largest->range.size(), hints_.data()};
+}
+
 void Snapshot::restore() {
-  bool has_faulted = count_faults() != faults_;
-  if (has_faulted) find_written_pages();
-  if (++restorations_ % kRestorationsPerLook == 0 && hot_.size() > kFewHotPages) {
-    cool_unchanged_pages();
-    has_faulted = true;
-  }
-  for (const Copy& copy : hot_) copy.put_back();
+  ++restorations_;
+  const long faults = count_faults() - faults_;
+  if (faults != 0 && !follow_hints(faults)) find_written_pages();
+  const bool has_cooled = restore_or_cool_hot_pages();
   for (const Copy& copy : untracked_) copy.put_back();
-  if (has_faulted) faults_ = count_faults();
+  if (faults != 0 || has_cooled) faults_ = count_faults();
+}
+
+/// Returns whether the hinted pages account for all the faults. Each of them is made to have had
+/// exactly one, so no other page can hide behind a wrong hint.
+bool Snapshot::follow_hints(long faults) {
+  if (hinted_ == nullptr) return false;
+  std::vector<std::size_t> pages;
+  for (std::uint8_t* hint = hints_.data();;) {
+    hint = static_cast<std::uint8_t*>(
+        std::memchr(hint, 1, static_cast<std::size_t>(hints_.data() + hints_.size() - hint)));
+    if (hint == nullptr) break;
+    *hint = 0;
+    const auto page = static_cast<std::size_t>(hint - hints_.data());
+    if (!hinted_->is_hot[page]) pages.push_back(page);
+  }
+  if (std::cmp_less(pages.size(), faults)) return false;
+  for (const std::size_t page : pages) {
+    auto* byte = reinterpret_cast<volatile char*>(hinted_->range.low + page * kPageSize);
+    *byte = char{*byte};
+  }
+  if (!std::cmp_equal(count_faults() - faults_, pages.size())) return false;
+  for (const std::size_t page : pages) note_written(*hinted_, page);
+  return true;
 }
 
 void Snapshot::find_written_pages() {
@@ -201,27 +239,40 @@ void Snapshot::find_written_pages() {
   for (Tracked& tracked : tracked_) {
     const bool is_known = read_pagemap(pagemap, tracked.range, entries_);
     for (std::size_t page = 0; page < entries_.size(); ++page) {
-      if ((is_known && !is_private(entries_[page])) || tracked.is_hot[page]) continue;
-      const std::uintptr_t low = tracked.range.low + page * kPageSize;
-      give_back(reinterpret_cast<std::byte*>(low));
-      hot_.emplace_back(AddressRange{low, low + kPageSize});
-      tracked.is_hot[page] = true;
+      if ((!is_known || is_private(entries_[page])) && !tracked.is_hot[page])
+        note_written(tracked, page);
     }
   }
 }
 
-void Snapshot::cool_unchanged_pages() {
-  std::erase_if(hot_, [&](Copy& copy) {
-    const auto address = reinterpret_cast<std::uintptr_t>(copy.at);
+void Snapshot::note_written(Tracked& tracked, std::size_t page) {
+  const std::uintptr_t low = tracked.range.low + page * kPageSize;
+  give_back(reinterpret_cast<std::byte*>(low));
+  const std::uint32_t since =
+      restorations_ - std::exchange(tracked.written_at[page], restorations_);
+  if (since > kRestorationsWorthAFault && hot_.size() >= kFewHotPages) return;
+  hot_.push_back({Copy({low, low + kPageSize}), &tracked, page});
+  tracked.is_hot[page] = true;
+  hot_.back().copy.put_back();  // so that it has had its fault
+}
 
-    const bool is_unchanged = std::memcmp(copy.at, copy.bytes.data(), kPageSize) == 0;
-    if (!std::exchange(copy.was_unchanged, is_unchanged) || !is_unchanged) return false;
-    give_back(copy.at);
-    Tracked& tracked = *std::ranges::find_if(
-        tracked_, [&](const Tracked& each) { return each.range.contains(address); });
-    tracked.is_hot[(address - tracked.range.low) / kPageSize] = false;
-    return true;
-  });
+/// Returns whether any has cooled down.
+bool Snapshot::restore_or_cool_hot_pages() {
+  if (hot_.size() <= kFewHotPages) {
+    for (const HotPage& page : hot_) page.copy.put_back();
+    return false;
+  }
+  return std::erase_if(hot_, [&](const HotPage& page) {
+           std::uint32_t& written_at = page.owner->written_at[page.number];
+           if (std::memcmp(page.copy.at, page.copy.bytes.data(), kPageSize) != 0) {
+             page.copy.put_back();
+             written_at = restorations_;
+           }
+           if (restorations_ - written_at <= kRestorationsWorthAFault) return false;
+           give_back(page.copy.at);
+           page.owner->is_hot[page.number] = false;
+           return true;
+         }) > 0;
 }
 
 }  // namespace stressmin

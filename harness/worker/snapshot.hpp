@@ -20,8 +20,9 @@ namespace stressmin {
 /// makes it, and the kernel says which pages are no longer the file's. It is asked only when the
 /// count of faults has moved.
 ///
-/// A page that has been written is *hot*: it is copied back after each run, which is far cheaper
-/// than a fault. One that runs have stopped changing is given back to the file.
+/// A page that has been written is given back to the file. If that happens twice in a short time,
+/// the page becomes *hot*: it is copied back after each run, which is far cheaper than a fault. It
+/// cools down again when runs have stopped changing it.
 class Snapshot {
  public:
   /// Returns null if the system cannot track the writes, and there is too much to copy it all. An
@@ -33,6 +34,9 @@ class Snapshot {
   void restore();
 
  private:
+  /// To copy a page back so often takes as long as to give it to the file and fault on it again.
+  static constexpr std::uint32_t kRestorationsWorthAFault = 128;
+
   /// Some memory, and what it is to hold.
   struct Copy {
     explicit Copy(AddressRange range);
@@ -40,13 +44,19 @@ class Snapshot {
 
     std::byte* at;
     std::vector<std::byte> bytes;
-    bool was_unchanged = false;  // at the last look
   };
 
   struct Tracked {
     AddressRange range;
     std::vector<bool> is_filled;  // These two go by page. The file has holes for the others.
+    std::vector<std::uint32_t> written_at;  // the last restoration that has found it changed
     std::vector<bool> is_hot;
+  };
+
+  struct HotPage {
+    Copy copy;
+    Tracked* owner;
+    std::size_t number;
   };
 
   struct Source;
@@ -55,15 +65,20 @@ class Snapshot {
   bool track(const Source& source, const Descriptor& pagemap, const Descriptor& file, off_t offset,
              const Snapshot* earlier);
   [[nodiscard]] bool has_hole_at(std::uintptr_t address) const;
+  void ask_for_hints();
+  bool follow_hints(long faults);
   void find_written_pages();
-  void cool_unchanged_pages();
+  void note_written(Tracked& tracked, std::size_t page);
+  bool restore_or_cool_hot_pages();
 
   std::vector<Copy> untracked_;
   std::vector<Tracked> tracked_;
-  std::vector<Copy> hot_;
+  std::vector<HotPage> hot_;
+  Tracked* hinted_ = nullptr;
+  std::vector<std::uint8_t> hints_;     // by page of that
   std::vector<std::uint64_t> entries_;  // of the page map
   long faults_ = -1;
-  std::uint32_t restorations_ = 0;
+  std::uint32_t restorations_ = kRestorationsWorthAFault;
 };
 
 }  // namespace stressmin

@@ -23,7 +23,13 @@ namespace {
 /// After so many workers in a row that made only one run, the next takes no snapshot.
 constexpr std::uint32_t kMostWastedSnapshots = 2;
 
+constexpr std::uint64_t kProportionOfALongTail = 8;
+
 void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome) {
+  if (outcome.ending == Ending::passed &&
+      outcome.steps_of_tail / kSilentStepsPerEvent >
+          kProportionOfALongTail * (outcome.steps + Executor::overhead_of_a_start(true)))
+    sink.write(feedback::LongTail{outcome.steps_of_tail, outcome.threads});
   if (outcome.ending == Ending::cut || outcome.steps > kShortRun) {
     sink.write(feedback::LongRun{outcome.steps, outcome.ending == Ending::cut});
   }
@@ -40,8 +46,10 @@ Outcome run_serially(SharedChannel& channel, const Request& request, const Plan&
                      Rewinder& rewinder) {
   ChannelFeedbackSink sink(channel);
   begin_processes(channel, request);
-  return end_processes(
-      channel, rewinder.run({&request, &channel.serial_history, nullptr}, plan, sink, {}, true));
+  Outcome outcome =
+      rewinder.run({&request, &channel.serial_history, nullptr}, plan, sink, {}, true);
+  end_processes(channel, outcome);
+  return outcome;
 }
 
 [[noreturn]] void leave_check_to_server(SharedChannel& channel, const Outcome& outcome) {
@@ -88,7 +96,8 @@ class Job {
     if (!joins_a_run) begin_processes(channel_, request_);
     const Listeners listeners{observer(), pipeline_.begin_run(plan),
                               request_.batch.goal == Batch::Goal::problem, &writer_};
-    Outcome outcome = rewinder_.run({&request_, &channel_.history, &sink_}, plan, sink_, listeners);
+    Outcome& outcome =
+        rewinder_.run({&request_, &channel_.history, &sink_}, plan, sink_, listeners);
     is_intact_ = has_ended_cleanly(outcome);
     if (kernel::own_number() == request_.process) {
       if (is_intact_) pipeline_.end_run();
@@ -96,7 +105,7 @@ class Job {
       if (is_batch() && rewinder_.cost_after_date() != 0)
         sink_.write(feedback::SetUpAfterDate{rewinder_.cost_after_date()});
     }
-    outcome = end_processes(channel_, std::move(outcome));
+    end_processes(channel_, outcome);
     if (rewinder_.was_undoable()) slot_for(channel_, request_).wasted_snapshots = 0;
     if (channel_.status.lasting_change != LastingChange::none && has_opened_unwatched_library())
       channel_.status.raise(Notice::other_library);
@@ -111,7 +120,8 @@ class Job {
     account_for_run(channel_, request_, outcome);
   }
 
-  Outcome check(const Outcome& outcome) {
+  /// The serial runs overwrite the outcome of the engine, so this takes a copy.
+  Outcome check(Outcome outcome) {
     return check_run(channel_, request_, oracle_, outcome, [&](const Plan& plan) {
       if (!Rewinder::suits(plan) || !rewinder_.rewind()) leave_check_to_server(channel_, outcome);
       const Outcome serial = run_serially(channel_, request_, plan, rewinder_);

@@ -7,8 +7,7 @@ namespace stressmin {
 const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, std::uint8_t flags,
                                      EventRecorder* recorder) {
   const Operation& operation = self.operation;
-  // An access before the first spawn comes before all that other threads will do.
-  if (run_.count() == 1 && operation.size != 0) return nullptr;
+  if ((ignores_accesses_ || run_.count() == 1) && operation.size != 0) return nullptr;
 
   AnalysisEvent event{operation, flags,
                       self.scopes.hide_from(kDetectors) ? Visibility::quiet : self.visibility};

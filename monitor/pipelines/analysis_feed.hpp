@@ -18,6 +18,14 @@ class AnalysisFeed {
   void attach(AnalysisListener* listener) { listener_ = listener; }
   [[nodiscard]] AnalysisListener* listener() const { return listener_; }
 
+  /// The accesses of the set-up and of a tail are ordered with those of all other threads. A
+  /// listener that measures coverage hears those of a tail all the same.
+  void ignore_accesses(bool ignores) {
+    ignores_accesses_ =
+        ignores && (run_.count() <= 1 || listener_ == nullptr || !listener_->wants_origins());
+  }
+  [[nodiscard]] bool hears_accesses() const { return listener_ != nullptr && !ignores_accesses_; }
+
   /// Passes on the operation that the thread has just done, and returns the failure that this
   /// amounts to, or null. A listener must be attached. `recorder` is null unless the run is
   /// recorded.
@@ -58,6 +66,7 @@ class AnalysisFeed {
   const ThreadContextPool& contexts_;
   LocationResolver& resolver_;
   AnalysisListener* listener_ = nullptr;
+  bool ignores_accesses_ = false;
 };
 
 }  // namespace stressmin
