@@ -85,7 +85,7 @@ endfunction()
 
 # Each module uses only those before it.
 foreach(module os trace schedule symbols monitor kernel interpose binary analysis replay explore
-               ddmin numbers generate report harness session cli)
+               ddmin numbers generate report harness session suite cli)
   add_subdirectory(${module})
 endforeach()
 

@@ -1,10 +1,8 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
-
-
-add_executable(stressmin commands.cpp console.cpp main.cpp options.cpp)
+add_executable(stressmin commands.cpp console.cpp launcher.cpp main.cpp options.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
-target_link_libraries(stressmin PRIVATE stressmin_session CLI11::CLI11)
+target_link_libraries(stressmin PRIVATE stressmin_suite CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time to run and long to optimize.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)

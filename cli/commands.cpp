@@ -13,10 +13,12 @@
 #include "harness/gdb/start_gdb.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
+#include "os/interrupt.hpp"
 #include "report/clusters.hpp"
 #include "report/html.hpp"
 #include "report/perfetto.hpp"
 #include "report/results.hpp"
+#include "report/suite_text.hpp"
 #include "report/summary.hpp"
 #include "report/terminal_text.hpp"
 #include "report/warnings.hpp"
@@ -40,6 +42,8 @@ Program program_for(const Trace& trace, const Options& options) {
   program.directory = trace.program.directory;
   program.has_private_files = trace.program.has_private_files;
   program.process = trace.program.process;
+  program.environment = trace.program.environment;
+  program.title = trace.program.title;
   return program;
 }
 
@@ -176,7 +180,12 @@ int execute(const Options& options) {
     return 0;
   }
   if (options.gdb) debug_file(options, console);
-  if (options.command != Command::show) ProcessExecutor::stop_gently_on_interrupt();
+  if (options.command != Command::show) stop_gently_on_interrupt();
+  if (options.command == Command::suite) {
+    const SuiteResult suite = search_suite(options.suite, options, console);
+    console.finish(suite);
+    return suite.count(CaseOutcome::fail) > 0 ? 1 : problem_of(suite) ? 2 : 0;
+  }
   std::vector<TestResult> test_results;
   switch (options.command) {
     case Command::minimize: test_results.push_back(minimize_file(options, console)); break;

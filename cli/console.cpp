@@ -10,6 +10,7 @@
 
 #include "os/error.hpp"
 #include "report/results.hpp"
+#include "report/suite_text.hpp"
 #include "report/terminal_text.hpp"
 
 namespace stressmin {
@@ -87,6 +88,13 @@ void Console::finish(std::span<const TestResult> test_results) {
 
 void Console::finish(const Clustering& clustering) {
   finish_with(json_ ? to_json(clustering) : "");
+}
+
+void Console::finish(const SuiteResult& suite) {
+  write_suite(text(), suite, style_);
+  finish_with(json_ ? to_json(suite) : "");
+  if (const std::optional<std::string> problem = problem_of(suite))
+    std::cerr << "stressmin: " << printable(*problem) << '\n';
 }
 
 void Console::finish_with_error(const std::string& problem,

@@ -38,6 +38,7 @@ class Console final : public SessionListener {
   /// Prints the JSON object, if one is wanted, and checks that everything was written.
   void finish(std::span<const TestResult> test_results);
   void finish(const Clustering& clustering);
+  void finish(const SuiteResult& suite);
 
   /// Ends a search that has no answer, but may have seen races.
   void finish_with_error(const std::string& problem, std::span<const TestResult> test_results);

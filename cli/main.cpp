@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/launcher.hpp"
 #include "os/error.hpp"
 #include "report/json.hpp"
 #include "report/terminal_text.hpp"
@@ -37,7 +38,8 @@ int main(int argc, char** argv) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // so that it is an error like a full disk
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {
-    const std::optional<stressmin::Options> options = stressmin::parse_options(words);
+    std::optional<stressmin::Options> options = stressmin::parse_options(words);
+    if (options && options->is_launcher) stressmin::adapt_to_test_runner(*options);
     return options ? stressmin::execute(*options) : 0;
   } catch (const stressmin::Error& error) {
     return complain(error.what(), words);

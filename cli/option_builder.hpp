@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "os/error.hpp"
 
@@ -26,8 +27,18 @@ class OptionBuilder {
               const std::string& help) {
     text(flag, "N", help, [=, &target](const std::string& word) {
       Number value = 0;
-      const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-      if (error != std::errc() || *rest != '\0' || value < least || value > most) {
+      const char* end = word.data() + word.size();
+      const auto [rest, error] = std::from_chars(word.data(), end, value);
+      bool is_whole = error == std::errc() && rest == end;
+      // A number such as 1e6 or 2.5e3 will do too, as far as a double holds it exactly.
+      if (double real = -1; !is_whole && std::from_chars(word.data(), end, real).ptr == end &&
+                            word.find_first_of("eE") != std::string::npos) {
+        constexpr double kMostExact = 9e15;
+        is_whole = real >= 0 && real <= std::min(kMostExact, static_cast<double>(most)) &&
+                   real == std::floor(real);
+        if (is_whole) value = static_cast<Number>(real);
+      }
+      if (!is_whole || value < least || value > most) {
         throw Error(flag + " needs a whole number from " + std::to_string(least) + " to " +
                     std::to_string(most) + ", not '" + word + "'");
       }

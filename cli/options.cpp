@@ -28,16 +28,23 @@ std::chrono::nanoseconds parse_duration(const std::string& flag, const std::stri
   const std::map<std::string_view, double> seconds_per_unit = {
       {"ms", 1e-3}, {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
   constexpr double kLongest = 1e9;
-  double number = 0;
+  const std::string wrong =
+      flag + " needs a time such as 500ms, 30s, 1m30s or 2h, not '" + text + "'";
   const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
-  const auto unit = seconds_per_unit.find({rest, end});
-  if (error != std::errc() || unit == seconds_per_unit.end() ||
-      !(number > 0 && number * unit->second < kLongest)) {
-    throw Error(flag + " needs a time such as 500ms, 30s, 5m or 2h, not '" + text + "'");
+  double seconds = 0;
+  for (const char* next = text.data(); next != end;) {
+    double number = 0;
+    const auto [rest, error] = std::from_chars(next, end, number);
+    const bool is_first = next == text.data();
+    next = std::find_if(rest, end, [](unsigned char c) { return std::isdigit(c) != 0; });
+    const auto unit = seconds_per_unit.find({rest, next});
+    if (error != std::errc() || unit == seconds_per_unit.end() || number < 0 ||
+        (unit->first.empty() && !is_first))
+      throw Error(wrong);
+    seconds += number * unit->second;
   }
-  return std::chrono::ceil<std::chrono::nanoseconds>(
-      std::chrono::duration<double>(number * unit->second));
+  if (!(seconds > 0 && seconds < kLongest)) throw Error(wrong);
+  return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
 }
 
 Shard parse_shard(const std::string& text) {
@@ -70,6 +77,7 @@ struct Pending {
   std::optional<std::string> settings_file;
   std::vector<Assignment> assignments;  // these win over the file
   bool has_strategy = false;
+  bool has_real_files = false;
 };
 
 void add_settings_options(OptionBuilder& add, Pending& pending) {
@@ -130,6 +138,11 @@ void add_coverage_options(OptionBuilder& add, Options& options) {
            [&](const std::string& path) { options.coverage_tasks = path; });
 }
 
+bool starts_from_program(Command command) {
+  return command == Command::record || command == Command::run || command == Command::tune ||
+         command == Command::test_program;
+}
+
 void settle(Options& options, const Pending& pending) {
   if (const std::optional<std::string>& path = pending.settings_file) {
     constexpr std::size_t kMostRead = 1 << 20;
@@ -149,6 +162,17 @@ void settle(Options& options, const Pending& pending) {
     for (const Metric metric :
          {Metric::sync, Metric::du_pairs_star, Metric::avio_star, Metric::hb_pair_star})
       options.coverage_options.metrics.add(metric);
+  }
+  if (options.jobs == 0) options.jobs = usable_cores();
+  if (options.command == Command::suite) {
+    options.has_private_files = !pending.has_real_files;
+    options.suite.arguments = std::exchange(options.arguments, {});
+  }
+  if (starts_from_program(options.command) && options.subject.empty() &&
+      !options.arguments.empty()) {
+    options.is_launcher = true;
+    options.subject = options.arguments.front();
+    options.arguments.erase(options.arguments.begin());
   }
   options.minimizes = options.command != Command::record;
   options.saves_failures_by_test = options.command == Command::test_program;
@@ -182,11 +206,8 @@ void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending
            "List what Eraser, AVIO and GoodLock suspect, which may be wrong");
 }
 
-void add_search_options(OptionBuilder& add, Options& options, const std::string& output_help) {
-  add_work_options(add, options, output_help, "Stop the search after this many runs",
-                   "Stop the search after this long (10s if --runs is not given either)");
-  add.text("--test", "NAME", "Only this STRESS_TEST",
-           [&](const std::string& name) { options.test = name; });
+/// Adds the options that say what a run may do, and when it has failed.
+void add_run_options(OptionBuilder& add, Options& options) {
   add.choice(
       "--fail-on", {"race", "timeout"}, true,
       "Count a data race, or a run that the watchdog ends, as a failure", [&](std::size_t index) {
@@ -197,14 +218,36 @@ void add_search_options(OptionBuilder& add, Options& options, const std::string&
              options.limits.watchdog =
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--watchdog", word));
            });
-  add.flag("--private-files", options.has_private_files,
-           "What a run writes to files is its own, and is gone afterwards");
+
   add.flag("--spurious-wakeups", options.nondeterminism.spurious_wakeups,
            "Let waits return without a notify");
   add.flag("--spurious-cas", options.nondeterminism.spurious_cas_failures,
            "Let compare_exchange_weak fail without a reason");
   add.flag("--early-timeouts", options.nondeterminism.early_timeouts,
            "Let sleeps and timeouts end while other threads could run");
+}
+
+void add_search_options(OptionBuilder& add, Options& options, const std::string& output_help) {
+  add_work_options(add, options, output_help, "Stop the search after this many runs",
+                   "Stop the search after this long (10s if --runs is not given either)");
+  add.text("--test", "NAME", "Only this STRESS_TEST",
+           [&](const std::string& name) { options.test = name; });
+  add.flag("--private-files", options.has_private_files,
+           "What a run writes to files is its own, and is gone afterwards");
+  add_run_options(add, options);
+}
+
+void add_minimize_time(OptionBuilder& add, Options& options) {
+  add.text("--minimize-time", "TIME",
+           "Stop minimizing each failure after this long (default: after a fixed amount of work)",
+           [&](const std::string& word) {
+             options.minimize_time = parse_duration("--minimize-time", word);
+           });
+}
+
+void add_jobs(OptionBuilder& add, Options& options) {
+  add.number<std::uint32_t>("--jobs", options.jobs, 0, kMostJobs,
+                            "Worker processes (default, or 0: one for each core)");
 }
 
 void add_reduction_options(OptionBuilder& add, Options& options) {
@@ -220,11 +263,6 @@ void add_reduction_options(OptionBuilder& add, Options& options) {
              [&](std::size_t index) { options.algorithm = static_cast<Algorithm>(index); });
 }
 
-bool starts_from_program(Command command) {
-  return command == Command::record || command == Command::run || command == Command::tune ||
-         command == Command::test_program;
-}
-
 void add_cluster_options(CLI::App& app, Options& options) {
   app.add_option("TRACE", options.traces, "Trace files, of any tests and searches")->required();
   OptionBuilder add(app, false);
@@ -233,15 +271,45 @@ void add_cluster_options(CLI::App& app, Options& options) {
   add.flag("--json", options.json, "Print one JSON object and nothing else");
 }
 
+void add_suite_options(CLI::App& app, Options& options, Pending& pending) {
+  app.add_option("BUILD_DIR|PROGRAM", options.suite.subjects,
+                 "A build directory with CTest's tests, or test programs")
+      ->required();
+  OptionBuilder add(app, false);
+  add_work_options(add, options,
+                   "The directory for traces and pages (default stressmin-results, in BUILD_DIR)",
+                   "Give each test this many runs",
+                   "For the whole search (default: 10s for each test that has threads)");
+  app.get_option("--output")->type_name("DIR");
+  add.text("--filter", "REGEX", "Only the tests whose name, or whose name in CTest, has a match",
+           [&](const std::string& pattern) { options.suite.filter = pattern; });
+  add.text("--junit", "FILE", "Write a JUnit report",
+           [&](const std::string& path) { options.suite.junit = path; });
+  add.text("--shard", "I/N", "Search only part I, from 1 to N, of the tests",
+           [&](const std::string& word) { options.shard = parse_shard(word); });
+  add.flag("--real-files", pending.has_real_files,
+           "Let runs write to the real files, which they otherwise only seem to");
+  add_run_options(add, options);
+  add_watch_options(add, options.settings.watch);
+  add.text("--settings", "FILE",
+           "A TOML file of noise settings, parameters and the program's own primitives",
+           [&](const std::string& path) { pending.settings_file = path; });
+  add_minimize_time(add, options);
+  add_jobs(add, options);
+  add.flag("--json", options.json, "Print one JSON object and nothing else");
+}
+
 void add_options(CLI::App& app, Command command, Options& options, Pending& pending) {
   app.callback([&options, command] { options.command = command; });
   if (command == Command::cluster) return add_cluster_options(app, options);
+  if (command == Command::suite) return add_suite_options(app, options, pending);
   const bool searches = starts_from_program(command);
+  const bool may_launch = command == Command::record || command == Command::run;
   app.add_option(
          searches ? "PROGRAM" : "TRACE", options.subject,
          searches ? "Best built with stressmin-c++ or stressmin-cc; its own arguments go after --"
                   : "A trace file")
-      ->required();
+      ->required(!may_launch || options.arguments.empty());
   OptionBuilder add(app, command == Command::test_program);
   if (searches) {
     add_search_options(add, options,
@@ -267,13 +335,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
   }
   if (command == Command::minimize || command == Command::run || command == Command::test_program)
     add_reduction_options(add, options);
-  if (command == Command::run || command == Command::test_program) {
-    add.text("--minimize-time", "TIME",
-             "Stop minimizing each failure after this long (default: after a fixed amount of work)",
-             [&](const std::string& word) {
-               options.minimize_time = parse_duration("--minimize-time", word);
-             });
-  }
+  if (command == Command::run || command == Command::test_program) add_minimize_time(add, options);
   if (command == Command::minimize || command == Command::replay) {
     add.text("--program", "PATH", "The program, if it has moved or was rebuilt",
              [&](const std::string& path) { options.program = path; });
@@ -290,8 +352,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
                "What to print (default text)",
                [&](std::size_t index) { options.format = static_cast<Format>(index); });
   } else {
-    add.number<std::uint32_t>("--jobs", options.jobs, 1, kMostJobs,
-                              "Worker processes (default: one for each core)");
+    add_jobs(add, options);
   }
   add.flag("--json", options.json, "Print one JSON object and nothing else");
 }
@@ -309,6 +370,8 @@ constexpr auto kCommands = std::to_array<CommandText>({
     {Command::minimize, "minimize", "Shrink a trace, write NAME.min.bin, and print the report",
      "stressmin minimize trace.bin"},
     {Command::run, "run", "Record, then minimize", "stressmin run ./queue_test"},
+    {Command::suite, "suite", "Search every test of a CTest build, or of these programs",
+     "stressmin suite build --time 10m --junit results.xml"},
     {Command::replay, "replay",
      "Run a trace again, event for event; on a rebuilt program, see whether it still fails",
      "stressmin replay trace.min.bin"},

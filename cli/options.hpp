@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "session/options.hpp"
+#include "suite/suite.hpp"
 
 namespace stressmin {
 
@@ -16,6 +17,7 @@ enum class Command : std::uint8_t {
   show,
   tune,
   cluster,
+  suite,
   test_program
 };
 enum class Format : std::uint8_t { text, events, html, perfetto };
@@ -27,6 +29,8 @@ struct Options : SessionOptions {
   std::vector<std::string> traces;  // to cluster
   std::vector<std::string> arguments;
   std::optional<std::string> program;
+  bool is_launcher = false;  // The program has come after the two dashes.
+  SuiteOptions suite;
   bool json = false;
   bool gdb = false;
   Format format = Format::text;

@@ -32,4 +32,7 @@ set(STRESSMIN_LINK_FLAGS
 # Sends GoogleTest's failures through harness/api/main/expectations.cpp. Without GoogleTest they do nothing.
 set(STRESSMIN_GTEST_FLAGS
     -Wl,--wrap=_ZN7testing8internal12AssertHelperC1ENS_14TestPartResult4TypeEPKciS5_
-    -Wl,--wrap=_ZNK7testing8internal12AssertHelperaSERKNS_7MessageE)
+    -Wl,--wrap=_ZNK7testing8internal12AssertHelperaSERKNS_7MessageE
+    -Wl,--wrap=_ZN7testing32ScopedFakeTestPartResultReporterC1EPNS_19TestPartResultArrayE
+    -Wl,--wrap=_ZN7testing32ScopedFakeTestPartResultReporterC1ENS0_13InterceptModeEPNS_19TestPartResultArrayE
+    -Wl,--wrap=_ZN7testing32ScopedFakeTestPartResultReporterD1Ev)

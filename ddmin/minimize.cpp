@@ -4,6 +4,7 @@
 
 #include "ddmin/cause/cause.hpp"
 #include "ddmin/passes/passes.hpp"
+#include "os/error.hpp"
 #include "replay/divergence.hpp"
 
 namespace stressmin {
@@ -158,8 +159,15 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   if (best.failing.is_whole()) {
     // A long run has been replayed for its windows already.
     const ScopedDeadline unstoppable(executor, std::nullopt);
-    best.failing = replay_exactly(executor, best.scenario, trace.limits, best.failing,
-                                  windows_of(best.failing));
+    try {
+      best.failing = replay_exactly(executor, best.scenario, trace.limits, best.failing,
+                                    windows_of(best.failing));
+    } catch (const Error&) {
+      // The candidates have shared a process, and one may have left something behind for the next.
+      if (!executor.isolate_runs()) throw;
+      executor.set_deadline(options.deadline);
+      return minimize(executor, trace, options);
+    }
   }
   executor.annotate(best.failing);
   return {{trace.program, trace.seed, best.scenario, trace.limits, std::move(best.failing),

@@ -140,6 +140,7 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
     const auto* sampled = std::get_if<RunSpec::Sampled>(&spec.strategy);
     const Novelty novelty = state_.learn({begin, end});
     found_new_pair_ |= novelty.pair;
+    if (novelty.pair || novelty.behaviour) summary_.runs_to_last_novelty = begin->run + 1;
     planner_->learn({position,
                      spec,
                      (sampled == nullptr ? Slice() : sampled->orderings).of(batch_.orderings),

@@ -39,6 +39,11 @@ class BatchPlanner {
 
   [[nodiscard]] Summary summary() const;
 
+  /// Returns whether the runs so far have shown neither a second thread nor a `linearizable`.
+  [[nodiscard]] bool is_sequential() const {
+    return summary_.runs > summary().cut_runs && state_.threads() <= 1 && state_.methods().empty();
+  }
+
   /// Returns whether a run of the batch that was stopped after so many steps seems never to end.
   [[nodiscard]] bool seems_endless(std::uint64_t run, std::uint64_t steps) const {
     return lengths_.is_out_of_proportion(batch_.specs[run - batch_.first], steps);

@@ -28,6 +28,30 @@ std::optional<Plan> refute_presumption(Executor& executor, Plan plan) {
   return ending == Ending::passed ? std::optional(plan) : std::nullopt;
 }
 
+/// A failed check is expected if the program, left to go on after it, still succeeds. Where this
+/// run goes on to a real failure, a serial one may show that.
+std::optional<Plan> refute_check(Executor& executor, Plan plan, const Failure& check) {
+  plan.limits.events = kUnlimited;
+  plan.cuts_tail_after = kNone;
+  const auto passes_in_the_end = [&](Plan whole) {
+    whole.limits.pass_rule.ends_at_printed_checks = false;
+    const Ending ending = executor.run_for_outcome(std::move(whole)).ending;
+    if (ending != Ending::stopped) return ending == Ending::passed;
+    throw Error("a check failed at " + check.location +
+                ", and the time ran out before stressmin could tell whether the test expects "
+                "that; raise --time");
+  };
+  if (!passes_in_the_end(plan)) {
+    Plan serial = plan;
+    serial.schedule = {strategy::Exact()};
+    const std::optional<Failure> failure = executor.run_for_outcome(serial).run.failure;
+    if (!failure || !same_failure(check, *failure) || !passes_in_the_end(serial))
+      return std::nullopt;
+  }
+  plan.limits.pass_rule.expected_checks.push_back(check.location);
+  return plan;
+}
+
 Outcome run_at(Executor& executor, Plan plan, std::uint64_t pace) {
   plan.scenario.pacing.pace = pace;
   Outcome outcome = executor.run_for_outcome(std::move(plan));
@@ -80,6 +104,10 @@ std::optional<Plan> refute_hurry(Executor& executor, Plan plan, const Outcome& h
 
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome) {
   if (outcome.run.failure->is_presumed) return refute_presumption(executor, plan);
+  if (outcome.run.failure->is_printed) {
+    if (std::optional<Plan> forgiving = refute_check(executor, plan, *outcome.run.failure))
+      return forgiving;
+  }
   return outcome.was_hurried ? refute_hurry(executor, plan, outcome) : std::nullopt;
 }
 

@@ -12,12 +12,13 @@ struct ConfirmedFailure {
   Run run;
 };
 
-/// Two things that make runs fast can also make a correct test fail: a hang may be presumed too
-/// soon, and a clock that hurries may end a wait that a real machine would have outlasted.
+/// Three things that make runs fast can also make a correct test fail: a hang may be presumed too
+/// soon, a clock that hurries may end a wait that a real machine would have outlasted, and a run
+/// may end at a check whose failure the test's framework expects.
 ///
-/// Returns nothing if the failing outcome of `plan` is owed to neither. Otherwise it returns the
-/// plan with a higher Limits::stall or a slower pace, under which the run does not fail. Throws an
-/// Error if the time runs out before it can tell.
+/// Returns nothing if the failing outcome of `plan` is owed to none of them. Otherwise it returns
+/// the plan with a higher Limits::stall, a slower pace or one more expected check. Throws an Error
+/// if the time runs out before it can tell.
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome);
 
 /// Makes a finding of a failing run of `plan`. Throws an Error unless it replays.

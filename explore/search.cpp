@@ -51,6 +51,7 @@ class Search {
       executor_.set_deadline(options_.deadline);
       left -= batch.count;
       if (options_.is_pointless && options_.is_pointless()) break;
+      if (options_.needs_threads && batches_.is_sequential()) break;
       if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
     Summary summary = batches_.summary();
@@ -192,6 +193,10 @@ class Search {
     const std::optional<Plan> passing = refute(executor_, plan, outcome);
     if (!passing) return false;
     batch.plan.limits.stall = std::max(batch.plan.limits.stall, passing->limits.stall);
+    std::vector<std::string>& expected = batch.plan.limits.pass_rule.expected_checks;
+    for (const std::string& check : passing->limits.pass_rule.expected_checks) {
+      if (std::ranges::count(expected, check) == 0) expected.push_back(check);
+    }
     if (passing->scenario.pacing.pace != plan.scenario.pacing.pace)
       batch.least_pace = std::max(batch.least_pace, passing->scenario.pacing.pace);
     return true;

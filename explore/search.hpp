@@ -22,6 +22,7 @@ struct SearchOptions {
   CoverageOptions coverage_options;
   bool ends_at_saturation = false;
   bool keeps_going = false;
+  bool needs_threads = false;  // It ends after its first runs if those have had only one.
   bool wants_suspicions = false;
   /// Hears of each failure that differs from those before it, as soon as that is confirmed.
   std::function<void(ConfirmedFailure)> on_finding;

@@ -58,7 +58,8 @@ struct Summary {
   std::uint64_t checked_runs = 0;  // by the race detector
   std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
   std::uint64_t behaviours = 0;
-  std::uint64_t lasting_runs = 0;  // after which the next run needed a new process
+  std::uint64_t runs_to_last_novelty = 0;  // up to the last that has shown a new behaviour
+  std::uint64_t lasting_runs = 0;          // after which the next run needed a new process
   LastingChange lasting_change = LastingChange::none;  // that the last of those has made
   std::vector<Share> shares;
   std::string found_by;  // the strategy of the first failing run
@@ -72,5 +73,8 @@ struct Summary {
   std::vector<ResolvedReport> detector_reports;
   bool has_more_detector_reports = false;  // than were worth describing
 };
+
+/// Adds the summary of another search of the same test. A race that both have seen counts once.
+void add_to(Summary& total, Summary part);
 
 }  // namespace stressmin

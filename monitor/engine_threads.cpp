@@ -85,6 +85,7 @@ void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& li
 
 pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller) {
   end_set_up();
+  if (run_.plan->ends_at_first_spawn) end(Ending::cut);
   end_serial_phase();
   const ThreadRecord record{.key = child_of(self.key, self.spawned),
                             .parent = self.index,

@@ -6,7 +6,8 @@
 namespace stressmin {
 
 void throw_system_error(const std::string& what) {
-  throw Error(what + ": " + std::strerror(errno));
+  const char* advice = errno == EMFILE ? "; raise `ulimit -n`, or lower --jobs" : "";
+  throw Error(what + ": " + std::strerror(errno) + advice);
 }
 
 }  // namespace stressmin

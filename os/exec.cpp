@@ -7,6 +7,8 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
@@ -21,7 +23,13 @@ void replace_process(const std::vector<std::string>& command) {
   ::execvp(words.front(), words.data());
 }
 
-CommandResult run_command(const std::vector<std::string>& command, const std::string& directory) {
+void change_environment(const std::vector<std::string>& changes) {
+  for (const std::string& change : changes) ::putenv(::strdup(change.c_str()));
+}
+
+CommandResult run_command(const std::vector<std::string>& command, const std::string& directory,
+                          const std::vector<std::string>& environment,
+                          std::chrono::seconds time_limit) {
   const Descriptor output(::memfd_create("output", MFD_CLOEXEC));
   const pid_t child = output ? ::fork() : -1;
   if (child < 0) throw_system_error("cannot start " + command.front());
@@ -29,6 +37,8 @@ CommandResult run_command(const std::vector<std::string>& command, const std::st
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(output.number(), STDOUT_FILENO);
     ::dup2(output.number(), STDERR_FILENO);
+    change_environment(environment);
+    ::alarm(static_cast<unsigned>(time_limit.count()));
     if (::chdir(directory.c_str()) == 0) replace_process(command);
     std::perror(command.front().c_str());
     ::_exit(127);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/markup.hpp"
 #include "report/table.hpp"
 #include "report/terminal_text.hpp"
 #include "report/wording.hpp"
@@ -12,35 +13,8 @@
 namespace stressmin {
 namespace {
 
-constexpr std::string_view kHead = R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Coverage - stressmin</title>
-<style>
-  :root { color-scheme: light dark; }
-  body { font: 15px/1.45 system-ui, sans-serif; margin: 20px 28px; }
-  h1 { font-size: 19px; margin: 24px 0 0; overflow-wrap: anywhere; }
-  h2 { font-size: 15px; margin: 20px 0 4px; }
-  figure { display: inline-block; margin: 8px 16px 8px 0; }
-  svg { display: block; font-size: 11px; fill: currentColor; }
-  .rule { stroke: #8884; }
-  .curve { fill: none; stroke: #0969da; stroke-width: 2; }
-  td, th { text-align: left; padding: 1px 20px 1px 0; overflow-wrap: anywhere; }
-  td { font: 13px/20px ui-monospace, monospace; }
-</style>
-)";
-
 std::string_view name_of(Metric metric) {
   return kMetricNames.at(static_cast<std::size_t>(metric));
-}
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : printable(text))
-    safe += c == '<' ? "&lt;" : c == '&' ? "&amp;" : std::string(1, c);
-  return safe;
 }
 
 std::string describe_growth(const Coverage& coverage) {
@@ -124,7 +98,7 @@ void write_coverage(std::ostream& out, const Summary& summary, const TextStyle& 
 }
 
 void write_coverage_page(std::ostream& out, std::span<const CoveredTest> tests) {
-  out << kHead;
+  write_page_head(out, "Coverage");
   for (const auto& [title, summary] : tests) {
     out << fmt::format("<h1>{}</h1>\n<p>{}. {}</p>\n", escaped(title),
                        counted(summary->runs, "run"), describe_growth(*summary->coverage));

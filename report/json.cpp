@@ -10,6 +10,7 @@
 #include "report/counterexample.hpp"
 #include "report/critical_events.hpp"
 #include "report/failure_text.hpp"
+#include "report/suite_text.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
 #include "trace/event_identity.hpp"
@@ -279,6 +280,37 @@ std::string to_json(std::span<const TestResult> test_results,
 std::string to_json(const Clustering& clustering) {
   Json object;
   add_clustering(object, clustering);
+  return line_of(object);
+}
+
+std::string to_json(const SuiteResult& suite) {
+  const auto failed = std::ranges::find_if(
+      suite.cases, [](const CaseResult& test) { return test.trace && !test.same_as; });
+  Json object = failed == suite.cases.end() ? object_for({.seed = suite.seed}, suite.effort)
+                                            : object_for(*failed, suite.effort);
+  object.erase("search");
+  if (const std::optional<std::string> problem = problem_of(suite)) {
+    object["outcome"] = name_of(CaseOutcome::error);
+    object["error"] = *problem;
+  }
+  object["interrupted"] = suite.was_interrupted;
+  object["index"] = suite.index;
+  object["races"] = Json::array();
+  for (const ResolvedReport& report : suite.races.detector_reports) {
+    if (is_race(report.kind)) object["races"].push_back(object_for(report));
+  }
+  Json& tests = object["tests"] = Json::array();
+  for (const CaseResult& test : suite.cases) {
+    Json& added = tests.emplace_back(object_for(test, test.effort));
+    added["outcome"] = name_of(test.outcome);
+    added["program"] = test.program;
+    added["entry"] = test.entry;
+    if (!test.reason.empty())
+      added[test.outcome == CaseOutcome::error ? "error" : "reason"] = test.reason;
+    if (test.trace) added["page"] = (test.same_as ? suite.cases[*test.same_as] : test).page;
+    if (test.same_as) added["same_as"] = *test.same_as;
+    if (!test.warnings.empty()) added["warnings"] = test.warnings;
+  }
   return line_of(object);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/test_result.hpp"
+#include "report/suite_result.hpp"
 
 namespace stressmin {
 
@@ -15,6 +15,7 @@ std::string to_json(std::span<const TestResult> test_results,
                     std::span<const std::string> warnings);
 
 std::string to_json(const Clustering& clustering);
+std::string to_json(const SuiteResult& suite);
 
 /// Returns the object for an error, with the races of the results and the warnings, if there are
 /// any.

@@ -107,6 +107,11 @@ std::string child_sees_real_files() {
          "with stressmin";
 }
 
+std::string not_built_with_stressmin() {
+  return "the program was not built with stressmin, so its reads, writes and atomics are not seen; "
+         "build it with stressmin-c++ and stressmin-cc, or add --watch-memory";
+}
+
 std::string shape_is_unused(const std::string& title) {
   return title + ": --shape applies only to a linearizable";
 }

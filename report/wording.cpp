@@ -99,6 +99,7 @@ std::string describe_kept_part(const Run& run) {
 }
 
 std::string title_of(const Program& program) {
+  if (!program.title.empty()) return program.title;
   return (program.test.empty() ? std::string(file_name(program.path)) : program.test) +
          (program.process == 0 ? "" : fmt::format(" (child {})", program.process));
 }

@@ -66,6 +66,7 @@ struct Plan {
   /// The run is cut in its tail, if it has had so many threads. That is where one thread has joined
   /// all others, and goes on for longer than they have taken.
   std::uint32_t cuts_tail_after = kNone;
+  bool ends_at_first_spawn = false;  // It is cut there, in whichever process that comes.
 };
 
 }  // namespace stressmin

@@ -28,6 +28,9 @@ struct SessionOptions {
   Shard shard;
   std::optional<Shape> shape;
   bool keeps_going = false;
+  bool needs_threads = false;  // A test without a second thread gets only a few runs.
+  bool keeps_interrupted_search =
+      false;  // which is otherwise an error, unless it has found a failure
   bool wants_suspicions = false;
   bool tunes = false;
   Settings settings;
@@ -44,6 +47,7 @@ struct SessionOptions {
 
   // These say where the results go.
   std::optional<std::string> output;
+  std::string default_output = "trace.bin";
   /// Each test has a trace file of its own, and a failure that is saved there is tried first.
   bool saves_failures_by_test = false;
   std::optional<std::string> coverage_page;

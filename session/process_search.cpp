@@ -11,38 +11,6 @@
 namespace stressmin {
 namespace {
 
-void add_to(Summary& total, Summary part) {
-  total.runs += part.runs;
-  total.steps += part.steps;
-  total.cut_runs += part.cut_runs;
-  total.lasting_runs += part.lasting_runs;
-  if (part.lasting_runs > 0) total.lasting_change = part.lasting_change;
-  total.checked_runs += part.checked_runs;
-  total.witnessed_runs += part.witnessed_runs;
-  total.behaviours += part.behaviours;
-  for (const Summary::Share& share : part.shares) {
-    const auto same = std::ranges::find(total.shares, share.strategy, &Summary::Share::strategy);
-    if (same == total.shares.end()) {
-      total.shares.push_back(share);
-    } else {
-      same->runs += share.runs;
-    }
-  }
-  if (total.found_by.empty()) total.found_by = part.found_by;
-  if (!total.unfinished) total.unfinished = std::move(part.unfinished);
-  std::ranges::copy(part.occurrences, std::back_inserter(total.occurrences));
-  std::ranges::move(part.detector_reports, std::back_inserter(total.detector_reports));
-  total.has_more_detector_reports |= part.has_more_detector_reports;
-
-  // What has been covered is no more than the least that any process has had.
-  if (!part.exhaustion || !total.exhaustion) return total.exhaustion.reset();
-  Exhaustion& covered = *total.exhaustion;
-  if (part.exhaustion->preemptions.value_or(UINT32_MAX) < covered.preemptions.value_or(UINT32_MAX))
-    covered.preemptions = part.exhaustion->preemptions;
-  covered.is_finished &= part.exhaustion->is_finished;
-  covered.has_cut_spins |= part.exhaustion->has_cut_spins;
-}
-
 class ProcessSearch {
  public:
   ProcessSearch(ProcessExecutor& executor, const SearchOptions& options)

@@ -3,18 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
+
 #include <sstream>
 
 #include "generate/clusters.hpp"
-#include "os/error.hpp"
+
 #include "os/files.hpp"
 #include "report/coverage.hpp"
 #include "report/warnings.hpp"
 #include "session/smaller_test.hpp"
 #include "session/trace_files.hpp"
 #include "trace/format/file.hpp"
-#include "trace/sameness.hpp"
 
 namespace stressmin {
 namespace {
@@ -70,8 +69,8 @@ class Searcher {
   /// Returns where the next failure goes: trace.bin, then trace.2.bin, and so on.
   [[nodiscard]] std::string next_path(std::string test) const {
     std::ranges::replace(test, '/', '_');
-    std::string path =
-        options_.output.value_or(has_a_file_for_each_test() ? test + ".trace.bin" : "trace.bin");
+    std::string path = options_.output.value_or(
+        has_a_file_for_each_test() ? test + ".trace.bin" : options_.default_output);
     // Shards often share a directory.
     if (options_.shard.count > 1 && !options_.output)
       path = with_infix(path, fmt::format("shard{}", options_.shard.index + 1));
@@ -131,23 +130,10 @@ class Searcher {
   std::optional<Trace> try_saved_failure(const std::string& path) {
     // Whoever gives a seed wants the search that it stands for.
     if (!options_.saves_failures_by_test || options_.seed || options_.keeps_going ||
-        !options_.coverage_options.metrics.empty() || !std::filesystem::exists(path)) {
+        !options_.coverage_options.metrics.empty()) {
       return std::nullopt;
     }
-    try {
-      Trace saved = load_trace(path);
-      if (!session_.runs_same_test_as(saved) ||
-          (saved.limits.races_fail_test && !options_.limits.races_fail_test))
-        return std::nullopt;
-      Session::Reproduction now = session_.reproduce(std::move(saved));
-      // Another failure is for the search to find, and to save in its usual way.
-      if (now.retest.value_or(Retest::still_fails) != Retest::still_fails) return std::nullopt;
-      listener_.on_saved_failure(path);
-      return std::move(now.trace);
-    } catch (const Error& error) {
-      listener_.on_warning(warning::saved_failure_not_tried(error.what()));
-      return std::nullopt;
-    }
+    return reproduce_saved_failure(session_, path);
   }
 
   void shrink_if_due(TestResult& failure) {

@@ -65,6 +65,7 @@ bool Session::runs_same_test_as(const Trace& trace) const {
   return program.test == trace.program.test && program.arguments == trace.program.arguments &&
          program.watch == trace.program.watch &&
          program.has_private_files == trace.program.has_private_files &&
+         program.environment == trace.program.environment &&
          file_name(program.path) == file_name(trace.program.path);
 }
 
@@ -96,6 +97,7 @@ SearchOptions Session::search_options() {
                        .coverage_options = options_.coverage_options,
                        .ends_at_saturation = options_.ends_at_saturation,
                        .keeps_going = options_.keeps_going,
+                       .needs_threads = options_.needs_threads,
                        .wants_suspicions = options_.wants_suspicions};
   search.settings.cuts_tails = !options_.runs && options_.coverage_options.metrics.empty();
   if (options_.tunes) {
@@ -127,12 +129,12 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
     listener_.on_warning(describe(warning));
   };
   if (search.deadline == Deadline::max()) executor_.set_longest_run(kLongestRun);
-  bool saw_threads = false;
-  Summary summary = search_processes(executor_, search, saw_threads);
+
+  Summary summary = search_processes(executor_, search, saw_threads_);
   executor_.set_longest_run(std::nullopt);
   pass_on_warnings();
 
-  if (failures == 0) check_search_without_failure(summary, saw_threads);
+  if (failures == 0) check_search_without_failure(summary);
   return summary;
 }
 
@@ -154,7 +156,7 @@ void Session::check_blame(const Failure& failure) const {
 }
 
 /// A search that has tested nothing must not look like a pass.
-void Session::check_search_without_failure(const Summary& summary, bool saw_threads) {
+void Session::check_search_without_failure(const Summary& summary) {
   if (executor_.any_noticed(Notice::uncontrolled_threads)) {
     throw Error(title() +
                 ": no failure was found, but a child process has started threads that stressmin "
@@ -162,7 +164,7 @@ void Session::check_search_without_failure(const Summary& summary, bool saw_thre
   }
   if (options_.shape && !summary.generation)
     listener_.on_warning(warning::shape_is_unused(title()));
-  if (interrupted() && !summary.tuning) {
+  if (interrupted() && !summary.tuning && !options_.keeps_interrupted_search) {
     throw Error("interrupted after " + counted(effort().runs, "run") + ", with no failure so far");
   }
   if (const std::optional<Generation>& made = summary.generation;
@@ -174,7 +176,7 @@ void Session::check_search_without_failure(const Summary& summary, bool saw_thre
   if (summary.runs == 0 && !summary.unfinished)
     listener_.on_warning(
         warning::shard_has_no_runs(title(), options_.shard.index, options_.shard.count));
-  if (!saw_threads && summary.runs > 0) listener_.on_warning(warning::no_second_thread(title()));
+  if (!saw_threads_ && summary.runs > 0) listener_.on_warning(warning::no_second_thread(title()));
 }
 
 Session::ReductionBudget Session::usual_budget() const {

@@ -48,6 +48,8 @@ class Session {
   [[nodiscard]] std::string title() const;
   [[nodiscard]] std::uint64_t seed() const { return options_.seed.value_or(1); }
   [[nodiscard]] bool interrupted() const { return executor_.interrupted(); }
+  /// Returns whether the last search has seen a second thread.
+  [[nodiscard]] bool saw_threads() const { return saw_threads_; }
   /// Returns nothing for a program that is instrumented and has nothing watched.
   [[nodiscard]] std::optional<ObservedCode> observed() const;
 
@@ -77,7 +79,7 @@ class Session {
   std::vector<Declaration> find_open_parameters();
   SearchOptions search_options();
   void check_blame(const Failure& failure) const;
-  void check_search_without_failure(const Summary& summary, bool saw_threads);
+  void check_search_without_failure(const Summary& summary);
   Trace trace_of(ConfirmedFailure confirmed, std::uint64_t seed);
   void stamp(Trace& trace) const;
   void pass_on_warnings();
@@ -87,6 +89,7 @@ class Session {
   ProcessExecutor executor_;
   std::chrono::steady_clock::time_point start_;
   std::uint64_t earlier_runs_ = 0;
+  bool saw_threads_ = false;
 };
 
 }  // namespace stressmin

@@ -137,6 +137,8 @@ class NumberShrinker {
     SessionListener silence;
     program.has_private_files = original_.program.has_private_files;
     program.process = original_.program.process;
+    program.environment = original_.program.environment;
+    program.title = original_.program.title;
     Session candidate(session_.options(), silence, std::move(program));
     candidate.begin(original_.program.test);
     Lowered result = Lowered::is_wrong;

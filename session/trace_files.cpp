@@ -1,5 +1,8 @@
 #include "session/trace_files.hpp"
 
+#include <fmt/format.h>
+
+#include <cctype>
 #include <filesystem>
 
 #include "os/error.hpp"
@@ -7,6 +10,7 @@
 #include "report/warnings.hpp"
 #include "session/smaller_test.hpp"
 #include "trace/format/file.hpp"
+#include "trace/names.hpp"
 #include "trace/sameness.hpp"
 
 namespace stressmin {
@@ -39,12 +43,50 @@ std::string with_infix(std::string_view path, std::string_view infix) {
   return std::string(path).append(".").append(infix).append(".bin");
 }
 
+std::string without_infix(const std::string& path, std::string_view infix) {
+  const std::string ending = fmt::format(".{}.bin", infix);
+  return path.ends_with(ending) ? path.substr(0, path.size() - ending.size()) + ".bin" : path;
+}
+
 void check_output(const std::string& output, const std::string& input) {
   std::error_code ignored;
   if (std::filesystem::equivalent(output, input, ignored)) {
     throw Error("the output would replace " + input + "; give -o another file");
   }
   check_writable(output);
+}
+
+std::optional<Trace> reproduce_saved_failure(Session& session, const std::string& path) {
+  if (!std::filesystem::exists(path)) return std::nullopt;
+  try {
+    Trace saved = load_trace(path);
+    if (!session.runs_same_test_as(saved) ||
+        (saved.limits.races_fail_test && !session.options().limits.races_fail_test))
+      return std::nullopt;
+    Session::Reproduction now = session.reproduce(std::move(saved));
+    // Another failure is for the search to find, and to save in its usual way.
+    if (now.retest.value_or(Retest::still_fails) != Retest::still_fails) return std::nullopt;
+    session.listener().on_saved_failure(path);
+    return std::move(now.trace);
+  } catch (const Error& error) {
+    session.listener().on_warning(warning::saved_failure_not_tried(error.what()));
+    return std::nullopt;
+  }
+}
+
+std::string file_stem_for(std::string_view title, const Program& program) {
+  constexpr std::size_t kLongestTitle = 80;
+  std::string stem;
+  for (const unsigned char letter : title.substr(0, kLongestTitle)) {
+    const bool is_safe =
+        std::isalnum(letter) != 0 || (!stem.empty() && (letter == '.' || letter == '-'));
+    if (is_safe || !stem.ends_with('_')) stem += is_safe ? static_cast<char>(letter) : '_';
+  }
+  std::uint64_t hash = mix(hash_text(title), hash_text(file_name(program.path)));
+  for (const auto* words : {&program.arguments, &program.environment}) {
+    for (const std::string& word : *words) hash = mix(hash, hash_text(word));
+  }
+  return fmt::format("{}-{:08x}", stem, static_cast<std::uint32_t>(hash));
 }
 
 void shrink(Session& session, TestResult& test_result, const std::string& path,

@@ -12,12 +12,15 @@
 namespace stressmin {
 namespace {
 
-/// Other libraries under /usr/include stay visible: they are often the code under test.
+/// The test frameworks count as standard. Other libraries under /usr/include stay visible: they are
+/// often the code under test.
 bool is_standard_header(std::string_view file) {
   constexpr auto kMarks = std::to_array<std::string_view>(
       {"/include/c++/", "/include/stressmin/", "/api/main/expectations.cpp", "/include/gtest/",
        "/include/gmock/", "/googletest/src/", "-linux-gnu/c++/", "-linux-gnu/bits/",
-       "/usr/include/bits/", "/lib/gcc/", "/lib/clang/", "/usr/include/pthread.h"});
+       "/usr/include/bits/", "/lib/gcc/", "/lib/clang/", "/usr/include/pthread.h", "/doctest.h",
+       "/doctest/parts/", "/catch.hpp", "/catch2/", "/catch_amalgamated.", "/boost/test/",
+       "/acutest.h"});
   return std::ranges::any_of(
       kMarks, [&](std::string_view mark) { return file.find(mark) != std::string_view::npos; });
 }
@@ -25,7 +28,8 @@ bool is_standard_header(std::string_view file) {
 bool is_standard_symbol(std::string_view name) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"_ZSt", "_ZNSt", "_ZNKSt", "_ZNVSt", "_ZNVKSt", "_ZZNSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx",
-       "_ZN9stressmin", "_ZNK9stressmin", "_ZN7testing", "_ZNK7testing", "__wrap_", "_start"});
+       "_ZN9stressmin", "_ZNK9stressmin", "_ZN7testing", "_ZNK7testing", "_ZN5Catch", "_ZNK5Catch",
+       "_ZN7doctest", "_ZN5boost9unit_test", "_ZN5boost10test_tools", "__wrap_", "_start"});
   return name.find("__gthread_") != std::string_view::npos ||
          std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }

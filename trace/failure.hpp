@@ -84,6 +84,8 @@ struct Failure {
   std::optional<LinearizabilityViolation> violation;
   /// It is a hang that rests on Limits::stall, and not on a state that has come back.
   bool is_presumed = false;
+  /// It is a check that a framework has printed as failed, and may yet forgive. It is not stored.
+  bool is_printed = false;
   /// The runtime gives this in place of `variety` and `message`, and the driver words those from
   /// it. It is not stored.
   Diagnosis diagnosis;

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "trace/pass_rule.hpp"
+
 namespace stressmin {
 
 inline constexpr std::uint64_t kUnlimited = UINT64_MAX;
@@ -33,6 +35,7 @@ struct Limits {
   std::chrono::milliseconds watchdog{5'000};
   bool watchdog_fails_test = false;
   bool races_fail_test = false;
+  PassRule pass_rule;
 };
 
 }  // namespace stressmin

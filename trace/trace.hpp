@@ -12,7 +12,7 @@
 
 namespace stressmin {
 
-/// How to start a test. The environment is left out on purpose: it holds secrets.
+/// How to start a test. The user's environment is left out on purpose: it holds secrets.
 struct Program {
   /// Returns whether it is tested as machine code, wholly or in part.
   [[nodiscard]] bool is_binary() const { return needs_preload || !watch.empty(); }
@@ -24,7 +24,10 @@ struct Program {
   std::string test;  // empty for a program with its own main
   Watch watch;
   bool has_private_files = false;
-  std::uint32_t process = 0;   // whose threads are scheduled: 0, or the number of a child
+  std::uint32_t process = 0;  // whose threads are scheduled: 0, or the number of a child
+  /// What the test's entry in CTest changes: NAME=VALUE sets a variable, and NAME removes it.
+  std::vector<std::string> environment;
+  std::string title;           // what its suite calls the test
   bool needs_preload = false;  // it does not link the runtime; not stored
 };
 

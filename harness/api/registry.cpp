@@ -67,7 +67,9 @@ CheckRole role_of_check(const char* name) {
 
 void fail_expectation(const char* file, int line, const char* message) {
   // Before the selected `check`, the test fails in the process that started this one too.
-  if (this_thread == nullptr || !selected_test_ran()) return;
+  if (this_thread == nullptr || !selected_test_ran() ||
+      engine->plan().limits.pass_rule.ignores_checks())
+    return;
   engine->fail({.kind = FailureKind::assertion,
                 .message = message,
                 .location = file == nullptr

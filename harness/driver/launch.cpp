@@ -35,6 +35,10 @@ std::size_t size_of_a_part(std::uint32_t jobs) {
   return std::clamp(part - part % kPageSize, 16 * kPageSize, kLargestPart);
 }
 
+/// This is high, so that the test's own descriptors get the numbers that they would get without
+/// stressmin.
+constexpr int kFirstPrivateDescriptor = 200;
+
 /// The loader splits its list at spaces and colons, so such a directory goes by a descriptor.
 std::string preloadable_runtime() {
   const std::filesystem::path path = runtime_path();
@@ -52,8 +56,19 @@ std::string runtime_path() {
       .lexically_normal();
 }
 
+void check_descriptor_limit() {
+  constexpr rlim_t kFewestDescriptors = kFirstPrivateDescriptor + 56;
+  if (rlimit limit{};
+      ::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < kFewestDescriptors) {
+    throw Error(
+        fmt::format("`ulimit -n` allows only {} open files, and stressmin needs {}; raise it",
+                    limit.rlim_cur, kFewestDescriptors));
+  }
+}
+
 ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
     : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
+  check_descriptor_limit();
   const std::size_t part = size_of_a_part(jobs);
   const std::size_t header = round_up(sizeof(SharedChannel), kPageSize);
   size_ = header + kParts * part;
@@ -83,8 +98,6 @@ ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
 ChannelMapping::~ChannelMapping() { ::munmap(channel_, size_); }
 
 int keep_across_exec(int descriptor) {
-  // High, so that the test's own descriptors get the numbers that they would get without stressmin.
-  constexpr int kFirstPrivateDescriptor = 200;
   return ::fcntl(descriptor, F_DUPFD, kFirstPrivateDescriptor);
 }
 

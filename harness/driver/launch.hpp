@@ -13,6 +13,9 @@ namespace stressmin {
 /// Returns the path of the runtime library that was installed with this command.
 std::string runtime_path();
 
+/// Throws an Error if `ulimit -n` is too low for any test.
+void check_descriptor_limit();
+
 /// A new channel, in memory that a child process can map too.
 class ChannelMapping {
  public:

@@ -7,6 +7,7 @@
 
 #include "harness/protocol/channel_writer.hpp"
 #include "os/error.hpp"
+#include "os/interrupt.hpp"
 #include "report/failure_text.hpp"
 #include "report/warnings.hpp"
 #include "symbols/annotation.hpp"
@@ -17,19 +18,6 @@ namespace {
 
 /// Fewer runs than this are not worth a process of their own, unless each needs one anyway.
 constexpr std::uint64_t kSmallestShare = 8;
-
-/// When the first interrupt came, or 0.
-std::atomic<std::chrono::steady_clock::rep> interrupted_at = 0;
-
-/// coreutils' `timeout` signals both the command and its group, and that is still one interrupt.
-void on_interrupt(int signal) {
-  using namespace std::chrono;
-  const steady_clock::duration now = steady_clock::now().time_since_epoch();
-  if (interrupted_at == 0) interrupted_at = now.count();
-  if (now - steady_clock::duration(interrupted_at) < 1s) return;
-  static_cast<void>(std::signal(signal, SIG_DFL));
-  static_cast<void>(std::raise(signal));
-}
 
 void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t first) {
   if (channel.feedback.overflowed) {
@@ -60,14 +48,7 @@ void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t 
 ProcessExecutor::ProcessExecutor(Program program, std::uint32_t jobs)
     : program_(std::move(program)), jobs_(jobs) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a killed server's worker can be waited for
-  server(0);
-}
-
-void ProcessExecutor::stop_gently_on_interrupt() {
-  struct sigaction action {};
-  action.sa_handler = on_interrupt;
-  action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+  notices_at_start_ = server(0).channel().status.notices;
 }
 
 std::vector<std::string> ProcessExecutor::list_tests() {
@@ -146,6 +127,26 @@ Outcome ProcessExecutor::run_without(const std::vector<std::string>& files, cons
   while (any_busy()) attend();
   ++runs_;
   return collect(server(0));
+}
+
+bool ProcessExecutor::is_sequential(const std::vector<std::string>& arguments, const Plan& plan) {
+  SharedChannel& channel = server(0).channel();
+  channel.status.notices =
+      notices_at_start_ | (channel.status.notices & 1U << static_cast<unsigned>(Notice::has_hooks));
+  channel.status.unknown_calls.reset();
+  Request request = request_for(Request::Task::batch, {.plan = plan});
+  request.batch.plan.ends_at_first_spawn = true;
+  request.batch.goal = Batch::Goal::pass;
+  request.reuses_process = false;
+  request.arguments = arguments;
+  server(0).submit(request);
+  while (any_busy()) attend();
+  ++runs_;
+  const bool has_methods = std::ranges::any_of(channel.feedback.items(), [](const Feedback& item) {
+    return item.as<feedback::Method>() != nullptr;
+  });
+  return channel.reached && !channel.was_stopped && !has_methods &&
+         !any_noticed(Notice::uncontrolled_threads);
 }
 
 Request ProcessExecutor::request_for(Request::Task task, Batch batch) const {
@@ -259,7 +260,7 @@ bool ProcessExecutor::isolate_runs() {
   return changes;
 }
 
-bool ProcessExecutor::interrupted() const { return interrupted_at != 0; }
+bool ProcessExecutor::interrupted() const { return was_interrupted(); }
 
 ServerProcess& ProcessExecutor::server(std::size_t index) {
   while (servers_.size() <= index)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <csignal>
 #include <memory>
 #include <set>
 #include <string>
@@ -16,15 +15,17 @@ class ProcessExecutor final : public Executor {
  public:
   ProcessExecutor(Program program, std::uint32_t jobs);
 
-  /// From now on SIGINT or SIGTERM only asks executors to stop, unless one came over a second ago.
-  static void stop_gently_on_interrupt();
-
   [[nodiscard]] const Program& program() const { return program_; }
 
   /// Returns the names of the program's STRESS_TESTs. For a program with its own main, one empty
   /// name.
   std::vector<std::string> list_tests();
   void select_test(const std::string& name);
+
+  /// Returns whether a run of the selected test, with these arguments in place of the program's,
+  /// passes without a second thread. It ends at the first. Afterwards `warnings` is about that run
+  /// alone.
+  bool is_sequential(const std::vector<std::string>& arguments, const Plan& plan);
 
   /// Says which of the test's processes the plans are for.
   void select_process(std::uint32_t number) { program_.process = number; }
@@ -83,6 +84,7 @@ class ProcessExecutor final : public Executor {
   bool has_run_too_long_ = false;
   std::optional<Deadline> deadline_ = Deadline::max();
   std::uint64_t runs_ = 0;
+  std::uint32_t notices_at_start_ = 0;
   std::uint64_t last_silent_steps_ = 0;
   std::uint64_t usual_silent_steps_ = 0;
   std::vector<std::unique_ptr<ServerProcess>> servers_;

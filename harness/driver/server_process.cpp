@@ -46,8 +46,8 @@ struct Inheritance {
   // When memory runs out, the kernel is to end the test, and leave the driver to say so.
   write_all(Descriptor(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)), "1000");
 
-  std::vector<std::string> variables = variables_for(program, given.channel, given.socket);
-  for (std::string& variable : variables) ::putenv(variable.data());
+  change_environment(program.environment);
+  change_environment(variables_for(program, given.channel, given.socket));
   ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
   ::dup2(given.output, STDOUT_FILENO);
   ::dup2(given.output, STDERR_FILENO);

@@ -41,6 +41,7 @@ void become_gdb(const Trace& trace, const std::string& events, const std::string
                                    .has_private_files = trace.program.has_private_files});
   const std::vector<std::uint32_t> critical = critical_events(trace);
 
+  change_environment(trace.program.environment);
   const std::vector<std::string> variables = variables_for(trace.program, shared.descriptor(), -1);
   std::vector<std::string> command = {
       "gdb",

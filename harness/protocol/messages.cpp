@@ -87,9 +87,10 @@ void serialize(auto& archive, Schedule& v) {
 }
 
 void serialize(auto& archive, Plan& v) {
-  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.mutates_picks,
-          v.analysis_level, v.coverage_options, v.skips_linearizability_check, v.environment_seed,
-          v.windows.addresses, v.windows.since, v.cuts_tail_after);
+  archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.limits.pass_rule,
+          v.mutates_picks, v.analysis_level, v.coverage_options, v.skips_linearizability_check,
+          v.environment_seed, v.windows.addresses, v.windows.since, v.cuts_tail_after,
+          v.ends_at_first_spawn);
   serialize_in_bulk(archive, v.windows.spans);
 }
 
@@ -102,8 +103,8 @@ void serialize(auto& archive, Batch& v) {
 }
 
 void serialize(auto& archive, Request& v) {
-  archive(v.task, v.test, v.reuses_process, v.batch, v.process, v.has_private_files,
-          v.hidden_files);
+  archive(v.task, v.test, v.reuses_process, v.batch, v.process, v.has_private_files, v.hidden_files,
+          v.arguments);
 }
 
 void serialize(auto& archive, ObservedCode::Rewritten& v) {
@@ -120,7 +121,8 @@ void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
 void serialize(auto& archive, Outcome& v) {
   archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_hurried, v.elapsed, v.waits,
           v.run.failure, v.run.interruptions, v.steps, v.signature, v.silent_steps);
-  if (v.run.failure) archive(v.run.failure->is_presumed, v.run.failure->diagnosis);
+  if (v.run.failure)
+    archive(v.run.failure->is_presumed, v.run.failure->is_printed, v.run.failure->diagnosis);
 }
 
 namespace {
@@ -193,7 +195,7 @@ void write_handshake(SharedChannel& channel, const Handshake& handshake) {
 Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 6;  // of the messages
+  constexpr std::uint64_t kRevision = 7;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "harness/protocol/shared_channel.hpp"
 #include "schedule/executor.hpp"
@@ -19,6 +21,8 @@ struct Request {
   std::uint32_t process = 0;  // as in Program
   bool has_private_files = false;
   std::vector<std::string> hidden_files;
+  /// A run in a process of its own may have other arguments than its server.
+  std::optional<std::vector<std::string>> arguments;
 };
 
 void write_request(SharedChannel& channel, const Request& request);

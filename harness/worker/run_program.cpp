@@ -31,7 +31,9 @@ decltype(auto) start_process(std::uint32_t number, auto start) {
       new Plan{.scenario = {.seed = plan.scenario.seed, .parameters = plan.scenario.parameters},
                .schedule = {strategy::Exact()},
                .limits = plan.limits,
-               .environment_seed = plan.environment_seed};
+               .environment_seed = plan.environment_seed,
+               .ends_at_first_spawn = plan.ends_at_first_spawn};
+  plain->limits.pass_rule.ends_at_printed_checks = false;
   plain->limits.events = kUnlimited;
   plain->scenario.pacing.pace = plan.scenario.pacing.pace;
   plain->scenario.date_seed = plan.scenario.date_seed;

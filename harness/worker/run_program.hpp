@@ -13,6 +13,9 @@ void* start_program(void* unused);
 /// Returns the memory that holds the program's arguments, which some programs change.
 std::vector<AddressRange> memory_of_arguments();
 
+/// Gives the later runs of this process other arguments.
+void replace_arguments(const std::vector<std::string>& arguments);
+
 /// Where a run is to pause, and what is to be done there.
 struct Pause {
   std::uint64_t offer = 0;

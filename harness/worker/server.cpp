@@ -321,6 +321,17 @@ std::vector<AddressRange> memory_of_arguments() {
   return memory;
 }
 
+void replace_arguments(const std::vector<std::string>& arguments) {
+  // The strings lie one after the other, as the kernel leaves them.
+  auto* text = new std::string(startup.argv[0]);
+  for (const std::string& argument : arguments) text->append(1, '\0').append(argument);
+  startup.argc = static_cast<int>(arguments.size() + 1);
+  startup.argv = new char*[arguments.size() + 2]();
+  char* next = text->data();
+  for (char*& word : std::span(startup.argv, arguments.size() + 1))
+    word = std::exchange(next, next + std::strlen(next) + 1);
+}
+
 void* start_program(void* /*argument*/) {
   if (joined_channel != nullptr) kernel::take_over_inherited_state(*this_thread);
   draw_lock_policy(*this_thread);

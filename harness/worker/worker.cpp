@@ -147,6 +147,7 @@ class Job {
 
 void work(SharedChannel& channel, Request& request, bool joins_a_run) {
   WorkerSlot& slot = slot_for(channel, request);
+  if (request.arguments && !joins_a_run) replace_arguments(*request.arguments);
   ChannelWriter writer(channel);
   if (request.task != Request::Task::batch) writer.prepare();
   Rewinder rewinder(channel.status, writer,

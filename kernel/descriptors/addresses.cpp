@@ -79,9 +79,10 @@ void hold(long descriptor) {
   native(SYS_close, descriptor);
 }
 
-/// An abstract socket serves as the lock, since it has the same scope as the ports.
+/// An abstract socket serves as the lock, since it has the same scope as the ports. Each run takes
+/// another block, because the kernel is slow to bind a port on which many connections linger.
 bool lock_a_block() {
-  const auto first = static_cast<std::uint32_t>(native(SYS_getpid));
+  const auto first = static_cast<std::uint32_t>(native(SYS_getpid)) + engine->state().generation;
   for (std::uint32_t tried = 0; tried < kBlocks; ++tried) {
     const std::uint32_t block = (first + tried) % kBlocks;
     const long lock =

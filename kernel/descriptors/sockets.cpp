@@ -144,8 +144,11 @@ long adopt_accepted(const Thread& self, long result, const Description& listener
   if (backlog.empty()) return result;
   socket->object = backlog.front().object;
   socket->socket.other_end = backlog.front().client;
-  if (const SharedDescription client = backlog.front().client.lock())
+  socket->socket.has_met_other_end = true;
+  if (const SharedDescription client = backlog.front().client.lock()) {
     client->socket.other_end = socket;
+    client->socket.has_met_other_end = true;
+  }
   backlog.pop_front();
   socket->object.acquire(self);
   return result;

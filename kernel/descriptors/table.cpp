@@ -31,6 +31,14 @@ struct Slot {
   std::optional<Object> closed;  // what it has stood for
 };
 
+/// Lets a TCP socket's connection end at once when it is closed. Otherwise the kernel keeps each
+/// for a minute, and a search would use up the machine's ports in seconds.
+void end_without_lingering(const Description& socket) {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  if (socket.socket.is_tcp() && !socket.is_outside && process_table->used <= 1)
+    native(SYS_setsockopt, socket.number, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 struct Descriptors {
   Descriptors() = default;
   Descriptors(const Descriptors&) = default;
@@ -39,7 +47,9 @@ struct Descriptors {
   /// This is what lets the next run use the same process.
   ~Descriptors() {
     for (std::size_t number = 0; number < slots.size(); ++number) {
-      if (slots[number].is_own) native(SYS_close, number);
+      if (!slots[number].is_own) continue;
+      if (slots[number].description) end_without_lingering(*slots[number].description);
+      native(SYS_close, number);
     }
     for (const SharedDescription& orphan : orphans) native(SYS_close, orphan->number);
     for (const auto& [number, copy] : replaced) {
@@ -135,6 +145,9 @@ void forget(const Thread& self, int descriptor) {
     description->number = private_copy_of(descriptor);
     descriptors->orphans.push_back(description);
   } else {
+    // With the other end closed, nobody can tell.
+    if (description->socket.has_met_other_end && description->socket.other_end.expired())
+      end_without_lingering(*description);
     description->number = -1;
   }
 }

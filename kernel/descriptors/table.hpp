@@ -31,6 +31,7 @@ struct SocketState {
   std::uint16_t port = 0;      // that the test has bound it to
   std::optional<Object> peer;  // where a datagram goes without an address
   std::weak_ptr<Description> other_end;
+  bool has_met_other_end = false;
   std::map<int, int> options;  // that the test has set, and that the kernel has not got
 
   [[nodiscard]] bool is_internet() const { return family == AF_INET || family == AF_INET6; }

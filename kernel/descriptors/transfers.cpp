@@ -17,6 +17,7 @@
 #include "kernel/descriptors/sockets.hpp"
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
+#include "kernel/processes/verdict.hpp"
 #include "kernel/signals/delivery.hpp"
 #include "kernel/threads.hpp"
 #include "monitor/cancellation.hpp"
@@ -244,6 +245,10 @@ long transfer_bytes(SystemCall& call, const Transfer& transfer, bool has_offset 
     result = static_cast<long>(size_of(transfer.parts));
   } else if (kind <= Kind::entropy) {
     result = pass_on(call);
+    if (!receives && result > 0 && transfer.descriptor <= STDERR_FILENO) {
+      for (const iovec& part : transfer.parts)
+        note_output({static_cast<const char*>(part.iov_base), part.iov_len});
+    }
   } else {
     result = kind == Kind::file || has_offset ? transfer_with_file(call, transfer)
                                               : transfer_through_channel(call, transfer);

@@ -12,6 +12,7 @@
 #include "kernel/descriptors/table.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
+#include "kernel/processes/verdict.hpp"
 #include "kernel/signals/delivery.hpp"
 #include "kernel/waiting.hpp"
 #include "trace/names.hpp"
@@ -73,15 +74,15 @@ void end_with_status(Thread& self, int status, CallStackIndex call_stack) {
   status &= 0xff;
   engine->step_to_exit(self);
   if (is_child()) way_to_end->status = status;
-  if (status == 0) {
+  std::optional<Failure> failure = !is_child()   ? judge_exit(status)
+                                   : status == 0 ? std::nullopt
+                                                 : std::optional(failure_by_status(status));
+  if (!failure) {
     let_orphans_finish();
     engine->pass();
   }
-  const std::string text = "status " + std::to_string(status);
-  engine->fail({.kind = FailureKind::exit,
-                .variety = text,
-                .message = "exited with " + text,
-                .call_stack = call_stack});
+  failure->call_stack = call_stack;
+  engine->fail(std::move(*failure));
 }
 
 Failure failure_by_signal(int signal) {

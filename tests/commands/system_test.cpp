@@ -126,7 +126,8 @@ TEST_F(System, FailureThatDoesNotRepeatIsNamedWithTheFirstDifference) {
       assert(*runs % 3 != 0); })");
   const Result result =
       shell("head -c 4 /dev/zero >runs; stressmin record ./test --runs 10 --jobs 1");
-  EXPECT_TRUE(refuses(result, "failed once (assertion at test.c:3"));
+  EXPECT_EQ(result.status, 2);
+  EXPECT_TRUE(contains(result.err, "failed once (assertion at test.c:3"));
   EXPECT_TRUE(contains(
       result.err, "first differ at event 1, where one has the main thread's yield at test.c:2"));
 }

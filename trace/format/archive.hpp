@@ -36,6 +36,11 @@ void serialize(auto& archive, NondeterminismOptions& v) {
   archive(v.spurious_wakeups, v.spurious_cas_failures, v.early_timeouts);
 }
 
+void serialize(auto& archive, PassRule& v) {
+  archive(v.ends_at_printed_checks, v.expected_checks, v.will_fail, v.skip_status, v.pass_patterns,
+          v.fail_patterns, v.skip_patterns);
+}
+
 void serialize(auto& archive, Limits& v) {
   archive(v.events, v.stall, v.watchdog, v.watchdog_fails_test);
 }

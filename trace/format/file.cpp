@@ -161,7 +161,7 @@ void serialize(auto& archive, Run& v) {
 void serialize(auto& archive, Program& v) {
   archive(v.path, v.arguments, v.directory, v.build_id, v.test);
   if (version_of(archive) >= 2) archive(v.watch);
-  if (version_of(archive) >= 3) archive(v.has_private_files, v.process);
+  if (version_of(archive) >= 3) archive(v.has_private_files, v.process, v.environment, v.title);
 }
 
 void serialize(auto& archive, NumberEdit& v) {
@@ -183,7 +183,9 @@ void serialize(auto& archive, Trace& v) {
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
   if (version_of(archive) >= 3)
-    return static_cast<void>(archive(test.pacing, test.withholds_set_up_blocks, test.date_seed));
+    return static_cast<void>(
+        archive(test.pacing, test.withholds_set_up_blocks, test.date_seed, v.limits.pass_rule));
+  v.limits.pass_rule.ends_at_printed_checks = false;
   test.withholds_set_up_blocks = false;
   test.pacing.turn = Pacing::kEndlessTurn;  // its events alone say when threads are left
 }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/pass_rule.hpp"
+
+namespace stressmin {
+
+/// A command that a suite runs: one of CTest's tests, or a program that the user has named.
+struct SuiteEntry {
+  /// Returns whether it only prepares for other tests, or tidies up after them.
+  [[nodiscard]] bool is_fixture() const { return !sets_up.empty() || !cleans_up.empty(); }
+
+  std::string name;
+  std::vector<std::string> command;  // empty if the program has not been built
+  std::string directory;
+  std::vector<std::string> environment;  // as in Program
+  PassRule pass_rule;
+  bool is_disabled = false;
+
+  // These name fixtures.
+  std::vector<std::string> sets_up;
+  std::vector<std::string> needs;
+  std::vector<std::string> cleans_up;
+
+  std::vector<std::string> follows;  // the entries that have to run before it
+  std::vector<std::string> locks;    // No two entries that share one may run at once.
+};
+
+}  // namespace stressmin
