@@ -8,10 +8,6 @@ add_executable(bench_bank_plain bank.cpp)
 target_compile_definitions(bench_bank_plain PRIVATE PLAIN_THREADS)
 target_link_libraries(bench_bank_plain PRIVATE Threads::Threads)
 
-add_executable(bench_bank_main bank.cpp)
-target_compile_definitions(bench_bank_main PRIVATE PLAIN_THREADS)
-stressmin_instrument(bench_bank_main)
-
 add_executable(bench_bank_own_main bank.cpp)
 target_compile_definitions(bench_bank_own_main PRIVATE OWN_MAIN)
 stressmin_instrument(bench_bank_own_main)
@@ -19,8 +15,6 @@ stressmin_instrument(bench_bank_own_main)
 add_executable(bench_recording recording.cpp)
 target_compile_options(bench_recording PRIVATE -O0 -g0)
 target_link_libraries(bench_recording PRIVATE stressmin_driver)
-
-
 
 file(GLOB hard_bugs CONFIGURE_DEPENDS hard_bugs/*.cpp)
 add_executable(bench_hard_bugs ${hard_bugs})

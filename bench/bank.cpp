@@ -2,7 +2,6 @@
 //
 //   bench_bank                                  STRESS_TESTs
 //   bench_bank_plain THREADS CALLS [SECONDS]    on std::thread: once, or for its runs per second
-//   bench_bank_main                             the same source, instrumented
 //   bench_bank_own_main INSERTIONS [destroy]    `small` with its own main, after filling a map
 
 #include <mutex>

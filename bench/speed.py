@@ -8,12 +8,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from commands import SOURCE, Build, Cost, parser_with_build, smallest_failures
 
 ROUNDS = 5
 SECONDS = 2
+CASES = 1000
 
 # A search watches its first runs closely, so long runs need its whole default time to show their pace.
 SECONDS_FOR_LONG_RUNS = 10
@@ -41,25 +43,74 @@ def seconds_per_plain_run(program: Path, size: int) -> float:
 
 def seconds_of(*command: str | Path) -> float:
     start = time.perf_counter()
-    subprocess.run(command, check=True)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
 
 
-def print_small_runs(build: Build) -> None:
-    def own_main() -> float:
-        result = build.measure("record", build.bench("bank_main"), "--time", SECONDS, arguments=(3, 3))[0]
-        return float(result["seconds"] / result["runs"])
+def seconds_per_run_of_main(build: Build, program: str, *arguments: object) -> float:
+    result = build.measure("record", build.bench(program), "--time", SECONDS, arguments=arguments)[0]
+    return float(result["seconds"] / result["runs"])
 
-    plain, auto, random, forked, bare = side_by_side(
+
+def print_ratio(name: str, ours: float, theirs: float) -> None:
+    print(f"{name}: {ours / theirs:.2f} times the time ({ours * 1e6:.1f} us against {theirs * 1e6:.1f})")
+
+
+def print_small_runs(build: Build) -> None:
+    plain, auto, random, own_main, set_up = side_by_side(
         lambda: seconds_per_plain_run(build.bench("bank_plain"), 3),
         lambda: seconds_per_run(build, "small"),
         lambda: seconds_per_run(build, "small", "--strategy", "random"),
-        own_main,
-        lambda: 1 / float(subprocess.check_output([build.bench("fork")])),
+        lambda: seconds_per_run_of_main(build, "bank_own_main"),
+        lambda: seconds_per_run_of_main(build, "bank_own_main", 50_000),
     )
     for name, ours in [("auto", auto), ("random", random)]:
         print(f"3 x 3, {name}: {plain / ours:.1f} times the runs of std::thread ({ours * 1e6:.1f} us against {plain * 1e6:.0f})")
-    print(f"3 x 3 with its own main: {forked / bare:.1f} times a bare fork ({forked * 1e6:.0f} us against {bare * 1e6:.0f})")
+    print_ratio("3 x 3 with its own main, against the STRESS_TEST", own_main, auto)
+    print_ratio("the same after 50,000 insertions, against none", set_up, own_main)
+
+
+def print_fixtures(build: Build) -> None:
+    for test, name in [("fixture", "at fixed places"), ("scattered", "anywhere")]:
+        large, small = side_by_side(partial(seconds_per_run, build, f"{test}_100"), partial(seconds_per_run, build, f"{test}_1"))
+        print_ratio(f"a fixture of 100 MB that is written {name}, against 1 MB", large, small)
+
+
+def print_unmarked_runs(build: Build, directory: Path) -> None:
+    sanitized = directory / "fixed_total_tsan"
+    source = SOURCE / "bench" / "unmarked" / "fixed_total.cpp"
+    subprocess.run(["c++", "-std=c++20", "-O2", "-fsanitize=thread", "-DFIXED", source, "-o", sanitized], check=True)
+
+    def whole_run() -> float:
+        result = build.stressmin("record", build.bench("fixed_total_fixed"), "--time", SECONDS_FOR_LONG_RUNS / 2)
+        return float(result["seconds"] / (result["search"]["runs"] - result["search"]["cut_runs"]))
+
+    ours, tsan = side_by_side(whole_run, lambda: seconds_of(sanitized))
+    print(f"8 x 10,000 unmarked calls: {tsan / ours:.2f} times as fast as ThreadSanitizer ({ours * 1e3:.1f} ms against {tsan * 1e3:.1f})")
+
+
+def print_suite_time(build: Build, directory: Path) -> None:
+    source, program = directory / "many.cpp", directory / "many"
+    source.write_text(
+        "#include <gtest/gtest.h>\nstruct Many : testing::TestWithParam<int> {};\n"
+        "TEST_P(Many, Case) { EXPECT_EQ(std::vector<int>(GetParam()).size(), GetParam()); }\n"
+        f"INSTANTIATE_TEST_SUITE_P(All, Many, testing::Range(0, {CASES}));\n"
+    )
+    for compiler, output in [(build.compiler, program), ("c++", directory / "plain")]:
+        subprocess.run([compiler, source, "-lgtest_main", "-lgtest", "-o", output], check=True)
+
+    def with_suite() -> float:
+        command = [build.root / "bin" / "stressmin", "suite", program, "-o", directory / "results", "--json"]
+        start = time.perf_counter()
+        tests = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["tests"]
+        assert [test["outcome"] for test in tests] == ["skipped"] * CASES
+        return time.perf_counter() - start
+
+    def plainly() -> float:
+        return sum(seconds_of(directory / "plain", f"--gtest_filter=All/Many.Case/{case}") for case in range(CASES))
+
+    ours, plain = side_by_side(with_suite, plainly)
+    print(f"a suite of {CASES:,} single-threaded cases: {ours / plain:.2f} times the time of running each ({ours:.1f} s against {plain:.1f})")
 
 
 def print_large_runs(build: Build, directory: Path) -> float:
@@ -147,6 +198,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         print_small_runs(build)
+        print_fixtures(build)
+        print_unmarked_runs(build, directory)
+        print_suite_time(build, directory)
         plain_seconds = print_large_runs(build, directory)
         print_cost_of_threads(build)
         print_sizes(build, directory)

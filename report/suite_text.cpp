@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <sstream>
 
 #include "report/failure_text.hpp"
 #include "report/results.hpp"
@@ -102,8 +103,11 @@ std::size_t races_of(const CaseResult& test) {
 
 std::string describe_outcome(const SuiteResult& suite, const CaseResult& test) {
   if (!test.trace) return test.reason;
-  std::string text = describe_failure(test.trace->run);
-  text.erase(std::min(text.find('\n'), text.size()));
+  constexpr std::size_t kWidestMessage = 200;
+  std::string text;
+  std::istringstream words(describe_failure(test.trace->run));
+  for (std::string word; words >> word;) text += (text.empty() ? "" : " ") + word;
+  text = shortened(printable(text), kWidestMessage);
   return test.same_as ? fmt::format("{} (at the same place as {})", text,
                                     distinct_name(suite, suite.cases[*test.same_as]))
                       : text;

@@ -13,7 +13,7 @@ std::string_view name_of(CaseOutcome outcome);
 /// Returns how many data races the search of the test has listed.
 std::size_t races_of(const CaseResult& test);
 
-/// Returns the first line of the test's failure, or the reason for its outcome.
+/// Returns the test's failure in one line, or the reason for its outcome.
 std::string describe_outcome(const SuiteResult& suite, const CaseResult& test);
 
 /// Returns text such as "40 tests: 1 failed, 8 passed, 31 skipped (12,000 runs, 60.00 s)".

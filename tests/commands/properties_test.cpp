@@ -174,6 +174,52 @@ TEST(LongPlainLoops, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOn
   }
 }
 
+void expect_reused_process_agrees(const stressmin::Program& program, const std::string& test,
+                                  auto plan_for) {
+  ProcessExecutor fresh(program, 1);
+  ProcessExecutor reused(program, 1);
+  fresh.select_test(test);
+  reused.select_test(test);
+  reused.share_recordings(true);
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    const Outcome expected = fresh.run(plan_for(seed));
+    const Outcome outcome = reused.run(plan_for(seed));
+    ASSERT_EQ(outcome.ending, expected.ending) << seed;
+    ASSERT_TRUE(outcome.run.events == expected.run.events) << seed;
+    ASSERT_EQ(outcome.run.output, expected.run.output) << seed;
+  }
+  EXPECT_TRUE(reused.reuses_processes());
+}
+
+TEST_F(RandomPrograms, RunInAReusedProcessAsInAFreshOne) {
+  expect_reused_process_agrees(executor_.program(), "faulty", [](std::uint64_t seed) {
+    return Plan{{.seed = seed, .parameters = {{"seed", static_cast<int>(seed / 6)}}},
+                {strategy::Sampled(), seed}};
+  });
+}
+
+TEST(ReusedProcess, HasNothingLeftOfEarlierRuns) {
+  expect_reused_process_agrees(find_program(build_path("tests/leaves_state"), {}), "",
+                               [](std::uint64_t seed) {
+                                 return Plan{{.seed = seed}, {strategy::Sampled(), seed}};
+                               });
+}
+
+class Reuse : public Sandbox {};
+
+TEST_F(Reuse, EndsOnlyAtAChangeThatCannotBeUndone) {
+  const std::string program = build_path("tests/leaves_state");
+  const Result undone = run({"stressmin", "record", program, "--runs", "1000", "--json"});
+  EXPECT_EQ(undone.status, 0) << undone;
+  EXPECT_EQ(undone.err, "");
+  EXPECT_EQ(undone.number("/search/lasting_runs"), 0);
+  const Result lasting = run({"stressmin", "record", program, "--runs", "20", "--", "limit"});
+  EXPECT_EQ(lasting.status, 0) << lasting;
+  EXPECT_TRUE(contains(
+      lasting.out,
+      "20 runs needed a process of their own, which is slower: the test changes a setting"));
+}
+
 TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
   executor_.select_test("faulty");
   std::set<Ending> endings;
