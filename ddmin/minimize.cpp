@@ -108,6 +108,12 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
       try_to_replay(executor, trace.scenario, trace.limits, trace.run,
                     windows_for(trace.run.totals.events, trace.run.interruptions));
   if (!replayed) return unchanged(trace);
+  if (replayed->threads.size() == 1 && replayed->calls.empty() && replayed->picks.empty()) {
+    Minimized alone = unchanged(trace);
+    alone.was_stopped = false;
+    alone.notes = {note::FailsAlone()};
+    return alone;
+  }
   Limits limits = trace.limits;
   limits.watchdog = watchdog_for_candidates(limits, std::chrono::steady_clock::now() - start);
 

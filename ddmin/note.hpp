@@ -27,6 +27,9 @@ struct NoPassingRunEnded {
 
 struct NoMarkedCalls {};
 
+/// The run has had one thread, and no input that could be made simpler.
+struct FailsAlone {};
+
 /// An exhaustive search of so many runs has found no failure with fewer preemptions than these.
 struct NoSmallerSchedule {
   std::uint64_t preemptions;
@@ -43,7 +46,7 @@ struct SmallerTestsAreWrong {};
 
 using ReductionNote =
     std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
-                 note::NoPassingRunEnded, note::NoMarkedCalls, note::NoSmallerSchedule,
+                 note::NoPassingRunEnded, note::NoMarkedCalls, note::FailsAlone, note::NoSmallerSchedule,
                  note::NoCause, note::SmallerTestsAreWrong>;
 
 }  // namespace stressmin

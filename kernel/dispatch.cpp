@@ -247,7 +247,7 @@ Handler handler_of(long number) {
     case SYS_waitid: return sys_waitid;
     case SYS_exit_group: return sys_exit_group;
     case SYS_exit: return sys_exit;
-    case SYS_ioctl: return as_step<pass_on_as_input>;
+    case SYS_ioctl: return as_step<sys_ioctl>;
     case SYS_io_uring_setup: return refuse_io_uring;
     // libc and most programs then use the older calls that these two extend.
     case SYS_clone3:

@@ -52,6 +52,7 @@ long sys_close_range(SystemCall& call);
 long sys_dup(SystemCall& call);
 long sys_dup2(SystemCall& call);
 long sys_fcntl(SystemCall& call);
+long sys_ioctl(SystemCall& call);
 long sys_pipe(SystemCall& call);
 long sys_eventfd(SystemCall& call);
 long sys_epoll_create(SystemCall& call);

@@ -33,6 +33,7 @@ enum class Notice : std::uint8_t {
   other_library,    // has been opened, and is not
   escape,           // the process ended, but not through the runtime
   lasting_state,    // Some run has made a LastingChange.
+  skipped,  // The test has said that it does not apply.
 };
 
 /// What the engine publishes while it runs, for another process to read.

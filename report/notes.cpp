@@ -42,6 +42,10 @@ struct NoteText {
     return "No cause could be named: no change to one ordering that was tried makes this run pass.";
   }
 
+  std::string operator()(note::FailsAlone /*note*/) const {
+    return "The test fails without a second thread, so there is no schedule to simplify.";
+  }
+
   std::string operator()(note::NoMarkedCalls /*note*/) const {
     return "No call could be removed, because the test marks none with STRESS_CALL.";
   }

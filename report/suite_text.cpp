@@ -19,7 +19,7 @@ namespace {
 
 /// More skipped tests than this are only counted.
 constexpr std::size_t kMostSkippedListed = 10;
-constexpr std::size_t kWidestName = 60;
+constexpr std::size_t kWidestName = 80;
 
 /// What is not controlled is said once below the table, and the rows have its number.
 class Footnotes {
@@ -59,10 +59,10 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
   for (const CaseOutcome outcome :
        {CaseOutcome::skipped, CaseOutcome::pass, CaseOutcome::error, CaseOutcome::fail}) {
     for (const CaseResult& test : suite.cases) {
-      if (test.outcome != outcome ||
+      if (test.outcome != outcome || test.reason == kInterrupted ||
           (outcome == CaseOutcome::skipped && !lists_skipped && test.warnings.empty()))
         continue;
-      rows.emplace_back(&test, printable(distinct_name(suite, test)));
+      rows.emplace_back(&test, shortened(printable(distinct_name(suite, test)), kWidestName));
       width = std::clamp(width_of(rows.back().second), width, kWidestName);
     }
   }

@@ -57,7 +57,8 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
       "the test starts another process (fork, system or the like), whose races with its parent are "
       "not controlled");
   add(Notice::leftovers, "failing runs have left files behind; --private-files avoids that");
-  add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
+  if (was_noticed(Notice::skipped)) lines.push_back(warning::skips_itself());
+add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
   add(Notice::escape,
       "the test leaves stressmin's control by exec; if it starts the real program, name that one "
       "instead");
@@ -107,10 +108,11 @@ std::string child_sees_real_files() {
          "with stressmin";
 }
 
-std::string not_built_with_stressmin() {
-  return "the program was not built with stressmin, so its reads, writes and atomics are not seen; "
-         "build it with stressmin-c++ and stressmin-cc, or add --watch-memory";
+std::string not_built_with_stressmin(std::string_view program) {
+  return fmt::format("{} was not built with stressmin, so its own reads, writes and atomics are not seen; build it with stressmin-c++ and stressmin-cc, or add --watch-memory", program);
 }
+
+std::string skips_itself() { return "the test skips itself, or a case of it does, in some or all runs"; }
 
 std::string shape_is_unused(const std::string& title) {
   return title + ": --shape applies only to a linearizable";

@@ -13,6 +13,7 @@
 #include "report/warnings.hpp"
 #include "session/trace_files.hpp"
 #include "trace/format/file.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 
@@ -139,7 +140,7 @@ Attempt search_case(const Case& test, SessionOptions options, const std::string&
     });
     std::erase(attempt.warnings, warning::no_second_thread(session.title()));
     if (test.program.needs_preload && test.program.watch.empty())
-      attempt.warnings.push_back(warning::not_built_with_stressmin());
+      attempt.warnings.push_back(warning::not_built_with_stressmin(file_name(test.program.path)));
     if (attempt.end == Attempt::End::failed) return;
     if (attempt.summary->unfinished) {
       attempt.end = Attempt::End::unfinished;

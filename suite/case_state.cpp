@@ -11,6 +11,7 @@
 #include "trace/format/file.hpp"
 #include "trace/names.hpp"
 #include "trace/sameness.hpp"
+#include "report/warnings.hpp"
 
 namespace stressmin {
 namespace {
@@ -43,7 +44,7 @@ CaseState::CaseState(const SuiteEntry& of, Case part) : entry(&of), test(std::mo
   result.test = result.title = test.name;
   result.program = of.command.empty() ? "" : file_name(of.command.front());
   result.entry = of.name;
-  result.reason = "the suite was interrupted before this test had a result";
+  result.reason = kInterrupted;
 }
 
 void CaseState::settle(CaseOutcome outcome, std::string reason) {
@@ -73,7 +74,8 @@ void CaseState::learn(Attempt attempt) {
     if (!was_interrupted())
       result.warnings.push_back("its failure could not be minimized: " + attempt.problem);
   } else if (attempt.end == End::sequential && searches == 0) {
-    settle(CaseOutcome::skipped, "no second thread");
+    const bool skips_itself = std::erase(result.warnings, warning::skips_itself()) > 0;
+settle(CaseOutcome::skipped, skips_itself ? "it skips itself" : "no second thread");
   } else if (attempt.end == End::refused && !was_interrupted()) {
     settle(CaseOutcome::error, attempt.problem);
   }

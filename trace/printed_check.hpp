@@ -19,6 +19,9 @@ class PrintedCheckReader {
   /// Takes the next piece of output. Returns a failure if that completes the report of one.
   std::optional<Failure> read(std::string_view text);
 
+  /// Returns whether GoogleTest or Catch2 has reported a case that has skipped itself.
+  [[nodiscard]] bool has_read_a_skip() const { return has_read_a_skip_; }
+
  private:
   enum class Report : std::uint8_t { none, doctest, catch2 };
 
@@ -28,6 +31,7 @@ class PrintedCheckReader {
 
   std::string line_;  // as far as it has come
   Report report_ = Report::none;
+bool has_read_a_skip_ = false;
   std::string location_;
   std::string expression_;
   std::string values_;

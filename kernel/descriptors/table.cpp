@@ -14,11 +14,13 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <sys/ioctl.h>
 
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
 #include "kernel/waiting.hpp"
+#include "kernel/undo_log.hpp"
 
 namespace stressmin::kernel {
 namespace {
@@ -78,6 +80,23 @@ struct Descriptors {
 };
 
 constinit RunLocal<Descriptors, AtCheckpoint::is_copied> descriptors;
+
+/// The standard streams are shared with the driver and with all other runs, and never block. So
+/// their status flags only seem to change.
+constinit RunLocal<std::map<SharedDescription, int>> status_flags;
+
+/// Returns null for any other descriptor.
+int* status_flags_of(int descriptor) {
+  const SharedDescription description = describe(descriptor);
+  if (description == nullptr || description->kind != Kind::inert) return nullptr;
+  return &status_flags->try_emplace(description, native(SYS_fcntl, descriptor, F_GETFL)).first->second;
+}
+
+/// Has close-on-exec put back after the run, for a descriptor that outlives it.
+void undo_flags_of(int descriptor) {
+  if (describe(descriptor) == nullptr || descriptors->slot(descriptor).is_own) return;
+  undo_after_run([descriptor, flags = native(SYS_fcntl, descriptor, F_GETFD)] { native(SYS_fcntl, descriptor, F_SETFD, flags); });
+}
 
 int socket_option(int descriptor, int option) {
   int value = 0;
@@ -320,10 +339,27 @@ long sys_fcntl(SystemCall& call) {
     default: break;
   }
   return in_plain_step(call, [](SystemCall& made) {
+    const auto command = made.get<int>(1);
+    if (command == F_SETFD) undo_flags_of(made.get<int>(0));
+    if (int* flags = command == F_GETFL || command == F_SETFL ? status_flags_of(made.get<int>(0)) : nullptr) {
+      constexpr int kChangeable = O_APPEND | O_NONBLOCK;
+      if (command == F_GETFL) return long{*flags};
+      *flags = (*flags & ~kChangeable) | (made.get<int>(2) & kChangeable);
+      return 0L;
+    }
     const long result = pass_on(made);
-    if (made.get<int>(1) == F_SETPIPE_SZ) wake_ready_waiters();
+    if (command == F_SETPIPE_SZ) wake_ready_waiters();
     return result;
   });
+}
+
+long sys_ioctl(SystemCall& call) {
+  const auto request = call.get<unsigned>(1);
+  if (request == FIOCLEX || request == FIONCLEX) undo_flags_of(call.get<int>(0));
+  int* flags = request == FIONBIO ? status_flags_of(call.get<int>(0)) : nullptr;
+  if (flags == nullptr) return pass_on_as_input(call);
+  *flags = *call.get<const int*>(2) != 0 ? *flags | O_NONBLOCK : *flags & ~O_NONBLOCK;
+  return 0;
 }
 
 long sys_pipe(SystemCall& call) {

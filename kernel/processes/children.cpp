@@ -17,6 +17,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <array>
+#include <cstring>
 
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
@@ -76,7 +78,14 @@ long fork_process(SystemCall& call, unsigned long flags, std::uintptr_t stack) {
                          is_clone ? call.arguments[2] : 0, is_clone ? call.arguments[3] : 0, 0);
   if (id != 0) return note_started(child, id, ChildState::controlled);
   become_child(call.self, child);
-  if (stack != 0 && call.trapped != nullptr) cpu::return_onto_stack(*call.trapped, stack);
+  if (stack == 0 || call.trapped == nullptr) return 0;
+  // The stack that the child was given may be far too small for the runtime, as GoogleTest's is. So
+  // it stays on this one, with a copy of the few words that `clone` has put on the other.
+  constexpr std::size_t kAlignment = 16;
+  alignas(kAlignment) std::array<std::byte, 16 * kAlignment> words{};
+  std::byte* top = words.data() + stack % kAlignment;
+  std::memcpy(top, reinterpret_cast<const void*>(stack), std::min(words.size() - kAlignment, kPageSize - stack % kPageSize));
+  cpu::return_onto_stack(*call.trapped, reinterpret_cast<std::uintptr_t>(top));
   return 0;
 }
 

@@ -43,6 +43,7 @@ void note_output(std::string_view text) {
   if (pass_rule().has_patterns())
     printed->text.append(text.substr(0, kMostOutputMatched - printed->text.size()));
   std::optional<Failure> failure = printed->checks.read(text);
+if (printed->checks.has_read_a_skip()) engine->status().raise(Notice::skipped);
   if (!failure) return;
   const PassRule& rule = engine->plan().limits.pass_rule;
   if (rule.ends_at_printed_checks && !rule.ignores_checks() &&
@@ -58,8 +59,10 @@ Failure failure_by_status(int status) {
 std::optional<Failure> judge_exit(int status) {
   const PassRule& rule = pass_rule();
   if (!rule.has_patterns() && !rule.will_fail && status == 0) return std::nullopt;
-  if ((status != 0 && status == rule.skip_status) || first_match(rule.skip_patterns) != nullptr)
+  if ((status != 0 && status == rule.skip_status) || first_match(rule.skip_patterns) != nullptr) {
+    engine->status().raise(Notice::skipped);
     return std::nullopt;
+  }
   std::optional<Failure> failure;
   if (const std::string* pattern = first_match(rule.fail_patterns)) {
     failure = {.kind = FailureKind::exit,

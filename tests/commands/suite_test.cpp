@@ -79,11 +79,12 @@ TEST_F(Suite, SplitsGoogleTestAndMinimizesASharedFailureOnce) {
                                          {"Counter.Lost", "fail"},
                                          {"Counter.LostAgain", "fail"},
                                          {"Counter.DISABLED_Broken", "skipped"},
-                                         {"Counter.Dies", "skipped"},
+                                         {"Counter.Dies", "skipped"}, {"Counter.SkipsItself", "skipped"}, {"Counter.ExitsInANewProgram", "pass"},
                                          {"Counter.ExpectsFailure", "pass"},
                                          {"Two/Sizes.Right/0", "pass"}},
                                         "Counter.Lost");
   EXPECT_EQ(result.number("/tests/0/runs"), 1);
+EXPECT_EQ(result.text(tests_of(result)["Counter.SkipsItself"] + "/reason"), "it skips itself");
   EXPECT_EQ(result.number("/tests/3/same_as"), 2);
   EXPECT_EQ(shell("ls stressmin-results/*.min.bin | wc -l").out, "1\n");
   const std::filesystem::path page = result.text("/tests/3/page");
@@ -181,7 +182,8 @@ TEST_F(Suite, FollowsThePropertiesOfCTest) {
                                            {"first", "pass"},
                                            {"second", "pass"}}))
       << result;
-  EXPECT_FALSE(exists("folder"));
+  EXPECT_TRUE(contains(result.text(tests_of(result)["skips"] + "/warnings/0"), "skips itself"));
+EXPECT_FALSE(exists("folder"));
   EXPECT_FALSE(exists("private.txt"));
   EXPECT_EQ(search(".", {"--filter", "^writes$", "--real-files"}).status, 0);
   EXPECT_TRUE(exists("private.txt"));
@@ -231,6 +233,13 @@ TEST_F(Suite, ShardsSplitTheTestsAndAFilterMustMatch) {
   EXPECT_TRUE(
       refuses(run({"stressmin", "suite", "stressmin-results"}), "has no CTestTestfile.cmake"));
   EXPECT_TRUE(refuses(shell("ulimit -n 64; stressmin suite ."), "`ulimit -n` allows only 64"));
+}
+
+TEST_F(Suite, FailureWithoutAThreadIsNotSearchedAtLength) {
+  const Result result = search_ctest("add_test(wrong ./program alone 1)");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(contains(result.text("/notes/0"), "fails without a second thread"));
+  EXPECT_LT(result.number("/runs"), 20);
 }
 
 TEST_F(Suite, SavedFailureIsTriedFirst) {
