@@ -84,7 +84,7 @@ function(stressmin_embed target file)
 endfunction()
 
 # Each module uses only those before it.
-foreach(module os trace schedule symbols monitor kernel interpose binary analysis replay explore
+foreach(module os trace schedule symbols weak monitor kernel interpose binary analysis replay explore
                ddmin numbers generate report harness session suite cli)
   add_subdirectory(${module})
 endforeach()

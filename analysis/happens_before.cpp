@@ -1,16 +1,9 @@
 #include "analysis/happens_before.hpp"
 
 namespace stressmin {
-namespace {
 
-bool acquires(MemoryOrder order) {
-  return order != MemoryOrder::relaxed && order != MemoryOrder::release;
-}
-bool releases(MemoryOrder order) { return order >= MemoryOrder::release; }
-
-}  // namespace
-
-void HappensBefore::clear() {
+void HappensBefore::clear(bool keeps_histories) {
+  keeps_histories_ = keeps_histories;
   if (clocks_.empty()) clocks_.emplace_back();
   clock_count_ = 1;
   cells_ = 0;
@@ -43,7 +36,7 @@ void HappensBefore::acquire_for(const IndexedEvent& event) {
     case EventKind::atomic_load:
     case EventKind::atomic_update:
       return acquire_into(acquires(event.order) ? thread.now : thread.for_acquire_fence,
-                          objects_[event.object]);
+                          objects_[event.object], event.lag);
     case EventKind::fence:
       if (acquires(event.order)) join(thread.now, thread.for_acquire_fence);
       return;
@@ -78,13 +71,33 @@ void HappensBefore::release_for(const IndexedEvent& event) {
   }
 }
 
-void HappensBefore::acquire_into(Clock& clock, const ObjectClocks& object) {
-  join(clock, object.released);
+void HappensBefore::acquire_into(Clock& clock, const ObjectClocks& object, std::uint8_t lag) {
+  join(clock, lag == 0 ? object.released : object.older[lag - 1]);
   join(clock, object.signalled);
+}
+
+/// The new clock takes the memory of the oldest, and begins as a copy of `source`.
+HappensBefore::Clock& HappensBefore::insert_older(ObjectClocks& atomic, std::uint8_t position,
+                                                  Clock source) {
+  std::rotate(atomic.older.begin() + position, atomic.older.end() - 1, atomic.older.end());
+  Clock& clock = atomic.older[position];
+  if (clock != source) {
+    cells_ -= clocks_[clock].size();
+    clocks_[clock].clear();
+    join(clock, source);
+  }
+  return clock;
 }
 
 void HappensBefore::release_atomic(const IndexedEvent& event, ThreadClocks& thread) {
   ObjectClocks& atomic = objects_[event.object];
+  if (event.lag != 0) {
+    Clock& inserted =
+        insert_older(atomic, event.lag - 1,
+                     event.kind == EventKind::atomic_update ? atomic.older[event.lag - 1] : 0);
+    return join(inserted, releases(event.order) ? thread.now : thread.at_release_fence);
+  }
+  if (keeps_histories_) insert_older(atomic, 0, atomic.released);
   // Until C++20, a thread's own later stores went on with its release sequence.
   if (event.kind == EventKind::atomic_store && atomic.head != event.thread) {
     cells_ -= clocks_[atomic.released].size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "analysis/event_log.hpp"
@@ -12,11 +13,12 @@ namespace stressmin {
 /// a event needs no stamp but its own time. An atomic's clock is what a load of it may acquire: a
 /// store replaces it, and an update adds to it, which is how a release sequence goes on. A relaxed
 /// operation passes on or takes in only what a fence of its thread has made, or will make, count.
+/// An access with a lag uses the clock of the older store that it reads, or goes in after.
 class HappensBefore {
  public:
   explicit HappensBefore(const EventLog& log) : log_(log) {}
 
-  void clear();
+  void clear(bool keeps_histories = false);
 
   /// The two halves of an event. What it accesses is checked in between.
   void acquire_for(const IndexedEvent& event);
@@ -58,12 +60,14 @@ class HappensBefore {
     Clock released = 0;
     Clock released_by_readers = 0;
     Clock signalled = 0;  // by a semaphore, a barrier or an annotation, which no store undoes
-    ThreadIndex head = kMainThread;  // of the release sequence
+    ThreadIndex head = kMainThread;                    // of the release sequence
+    std::array<Clock, kStoresOfAHistory - 1> older{};  // `released` of the stores before the newest
   };
 
   ThreadClocks& clocks_of(ThreadIndex thread);
   void join(Clock& into, Clock from);
-  void acquire_into(Clock& clock, const ObjectClocks& object);
+  void acquire_into(Clock& clock, const ObjectClocks& object, std::uint8_t lag = 0);
+  Clock& insert_older(ObjectClocks& atomic, std::uint8_t position, Clock source);
   void release_atomic(const IndexedEvent& event, ThreadClocks& thread);
   void make(Clock& clock, std::size_t size);
 
@@ -72,6 +76,7 @@ class HappensBefore {
   Clock clock_count_ = 0;
   std::size_t cells_ = 0;
   bool has_library_stores_ = false;
+  bool keeps_histories_ = false;
   std::vector<ThreadClocks> threads_;
   PerObject<ObjectClocks> objects_;
 };

@@ -12,6 +12,7 @@ std::string verb_for(const IndexedEvent& event) {
 }  // namespace
 
 void AnalysisOutput::begin_run(const Plan& plan) {
+  has_weak_memory_ = plan.scenario.memory != MemoryModel::sc;
   ++run_;
   races_fail_test_ = plan.limits.races_fail_test;
   is_exhaustive_ = plan.schedule.as<strategy::Path>() != nullptr;

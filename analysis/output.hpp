@@ -43,6 +43,13 @@ class AnalysisOutput {
   /// The accesses come in the order in which they happened.
   void report(DetectorReport::Kind kind, std::span<const Time> accesses);
 
+  void set_racing(bool is_racing) { is_racing_ = is_racing; }
+  /// Returns whether the event in progress races, whether or not that is reported.
+  [[nodiscard]] bool is_racing() const { return is_racing_; }
+
+  /// Returns whether atomic accesses may have a lag.
+  [[nodiscard]] bool has_weak_memory() const { return has_weak_memory_; }
+
   /// Asks the search to try `waiting` with `overtaking` just before it.
   void suggest(const IndexedEvent& waiting, const IndexedEvent& overtaking);
 
@@ -57,6 +64,8 @@ class AnalysisOutput {
   std::uint32_t run_ = 0;
   bool races_fail_test_ = false;
   bool is_exhaustive_ = false;
+  bool is_racing_ = false;
+  bool has_weak_memory_ = false;
   bool has_witnessed_race_ = false;
   CoverageOptions coverage_options_;
   std::vector<std::array<Time, 2>> races_;

@@ -66,6 +66,7 @@ const Failure* AnalysisPipeline::on_event(const AnalysisEvent& incoming) {
     has_overflowed_ = true;
     return nullptr;
   }
+  output_.set_racing(false);
   const IndexedEvent& event = log_.add(incoming);
   for (Analysis* analysis : active_) analysis->on_event(event);
   return output_.failure();

@@ -22,6 +22,7 @@ class AnalysisPipeline final : public AnalysisListener {
     return !output_.coverage_options().metrics.empty();
   }
   [[nodiscard]] bool is_full() const override { return has_overflowed_; }
+  [[nodiscard]] bool has_just_raced() const override { return output_.is_racing(); }
   void on_origin(const Origin& origin) override;
   void on_thread(ThreadIndex thread, ThreadKey key) override;
   const Failure* on_event(const AnalysisEvent& incoming) override;

@@ -219,6 +219,11 @@ void add_run_options(OptionBuilder& add, Options& options) {
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--watchdog", word));
            });
 
+  add.choice("--memory", {"c++", "x86", "sc"}, false, "What atomics may do (default c++)",
+             [&](std::size_t index) {
+               options.limits.memory =
+                   std::array{MemoryModel::cpp, MemoryModel::x86, MemoryModel::sc}.at(index);
+             });
   add.flag("--spurious-wakeups", options.nondeterminism.spurious_wakeups,
            "Let waits return without a notify");
   add.flag("--spurious-cas", options.nondeterminism.spurious_cas_failures,

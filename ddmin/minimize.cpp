@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ddmin/cause/cause.hpp"
+#include "ddmin/cause/weak_cause.hpp"
 #include "ddmin/passes/passes.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
@@ -29,6 +30,8 @@ struct Pass {
 /// A pass is reached only when all before it have nothing more to give, so the costly ones see only
 /// small tests.
 constexpr auto kPasses = std::to_array<Pass>({
+    {"stronger model", replay_in_stronger_model, Pass::any},
+    {"weak choices", remove_weak_choices, Pass::any},
     {"windows", build_windows, Pass::long_or_unmarked},
     {"late calls", remove_late_calls, Pass::any},
     {"choices", remove_choices, Pass::unguidable},
@@ -42,6 +45,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"call pairs", remove_call_pairs},
     {"thread pairs", remove_thread_pairs},
     {"picks", lower_picks},
+    {"stronger model", search_stronger_model},
+    {"fewer weak choices", search_fewer_weak_choices},
     {"restart", restart_with_less},
     {"threads", remove_threads, Pass::thorough},
     {"calls", remove_calls, Pass::thorough},
@@ -157,8 +162,13 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
   if (options.algorithm == Algorithm::full && schedule_dependent && policy.rules.has_cause &&
       !executor.is_out_of_time() && reducer.candidates() < options.candidates) {
-    reduction.cause = find_cause(executor, reducer.oracle(), best, reducer.limits(),
-                                 reducer.work() / kShareOfACheck);
+    reduction.cause = best.failing.totals.weak_choices > 0
+                          ? find_weak_cause(executor, best, reducer.limits(),
+                                            {reduction.original.events, options.seed})
+                          : find_cause(executor, reducer.oracle(), best, reducer.limits(),
+                                       reducer.work() / kShareOfACheck);
+    // A long run may not have kept its weak choices.
+    if (reduction.cause && reduction.cause->orderings.empty()) reduction.cause.reset();
     if (!reduction.cause && !executor.is_out_of_time()) notes.emplace_back(note::NoCause());
   }
   sharing.reset();

@@ -37,7 +37,8 @@ std::uint64_t hash_of(const Candidate& candidate) {
       hash = mix(hash + choice.value, choice.position);
   }
   for (const GuideStep& step : candidate.guide.steps) {
-    hash = mix(hash, std::uint64_t{step.thread} << 8 | static_cast<std::uint64_t>(step.kind));
+    hash = mix(hash, std::uint64_t{step.lag} << 40 | std::uint64_t{step.thread} << 8 |
+                         static_cast<std::uint64_t>(step.kind));
   }
   return hash;
 }
@@ -196,6 +197,10 @@ bool Reducer::try_batch(Batch batch) {
   if (!tried_.insert(hash).second) return false;
   batch.seed = mix(hash, options_.seed);
   batch.goal = Batch::Goal::failure;
+  for (const Choice& choice : best_.failing.choices) {
+    if (choice.kind == Choice::Kind::weak)
+      batch.plan.schedule.hints.weak_places.push_back(choice.stack_hash);
+  }
   for (std::uint32_t looks = 0; looks < kLooksPerBatch && batch.count > 0 && !must_stop();
        ++looks) {
     const BatchResult result = executor_.run_batch(batch);
@@ -222,7 +227,8 @@ bool Reducer::try_plan(const Plan& plan) {
 }
 
 bool Reducer::move_to_any(Batch batch) {
-  const Complexity before = std::exchange(complexity_, {.threads = UINT64_MAX});
+  const Complexity before =
+      std::exchange(complexity_, {.memory = complexity_.memory, .threads = UINT64_MAX});
   const bool has_moved = try_batch(std::move(batch));
   if (!has_moved) complexity_ = before;
   return has_moved;
@@ -235,8 +241,8 @@ bool Reducer::try_detour(const std::function<void()>& explore) {
   explore();
   progress_.resize(steps);
   const auto size = [](const Complexity& each) {
-    return std::tuple(each.threads, each.calls, each.unreached, each.concurrent_calls,
-                      each.preemptions);
+    return std::tuple(each.memory, each.threads, each.calls, each.unreached, each.concurrent_calls,
+                      each.weak_choices, each.preemptions);
   };
   if (size(complexity_) < size(before)) {
     progress_.push_back({pass_, candidates_, size_of(best_.failing)});
@@ -317,6 +323,7 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
     return CandidateResult::missed;
   TestCase test_case{plan.scenario, std::move(outcome.run)};
   test_case.scenario.keep_picks_of(test_case.failing);
+  if (test_case.failing.totals.weak_choices == 0) test_case.scenario.memory = MemoryModel::sc;
   // A loop that has outlasted so long a turn is a wait in the later candidates too.
   for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
   if (!test_case.failing.is_whole() && test_case.failing.totals.events <= kMostEventsKept) {

@@ -61,12 +61,14 @@ std::vector<PlacedCall> TestCase::calls() const {
 Complexity TestCase::complexity() const {
   const RunSize size = size_of(failing);
   Complexity result{
+      .memory = scenario.memory,
       .threads = size.threads,
       .calls = size.calls,
       .unreached = !failing.is_whole()
                        ? 0
                        : threads().size() - size.threads +
                              missing_from(failing.calls, passing.calls, &Call::id).size(),
+      .weak_choices = size.weak_choices,
       .preemptions = size.preemptions,
       .switches = failing.totals.switches,
       .events = size.events};

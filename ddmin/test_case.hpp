@@ -12,10 +12,12 @@ namespace stressmin {
 
 /// The one order of "simpler". Earlier members count for more than all later ones together.
 struct Complexity {
+  MemoryModel memory = MemoryModel::sc;
   std::uint64_t threads = 0;
   std::uint64_t calls = 0;
   std::uint64_t unreached = 0;  // threads and calls that the failing run ends before
   std::uint64_t concurrent_calls = 0;
+  std::uint64_t weak_choices = 0;
   std::uint64_t preemptions = 0;
   std::uint64_t picks = 0;  // their sum
   std::uint64_t switches = 0;

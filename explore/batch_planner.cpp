@@ -27,11 +27,18 @@ constexpr std::uint64_t kStepsWorthARun = 10'000;
 constexpr std::uint64_t kStepsPerPeriod = 50'000;
 constexpr std::uint64_t kRunsPerPeriod = 64;
 
+/// One run in so many has weak memory. After the first runs, it is fewer while none has had a weak
+/// choice open.
+constexpr std::uint32_t kRunsPerWeakRun = 3;
+constexpr std::uint32_t kRunsPerWeakTrial = 16;
+constexpr std::uint64_t kFirstRuns = 64;
+
 }  // namespace
 
 BatchPlanner::BatchPlanner(const PlannerSettings& settings, PlannerMaker* generator, Plan plan,
                            Batch::Goal goal)
     : settings_(settings),
+      given_memory_(plan.scenario.memory),
       generator_(generator),
       planner_((settings.tuning ? make_tuner : strategy_named(settings.strategy).make)(state_,
                                                                                        settings)),
@@ -101,6 +108,7 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
   }
   spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,
                                         steps_per_run() + Executor::overhead_of_a_start(true));
+  spec.memory = memory_for(spec);
   authors_.push_back(request.author);
   if (request.setting) {
     if (std::exchange(last_setting_, request.setting) != request.setting)
@@ -115,6 +123,20 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
   scenario.nondeterminism = batch_.plan.scenario.nondeterminism;
   scenario.parameters = batch_.plan.scenario.parameters;
   scenario.pacing = batch_.plan.scenario.pacing;
+}
+
+MemoryModel BatchPlanner::memory_for(const RunSpec& spec) const {
+  if (settings_.keeps_inputs) return given_memory_;
+  const bool is_exhaustive = std::holds_alternative<RunSpec::Path>(spec.strategy);
+  // Shards would learn of weak orders at different times, and then number their choices
+  // differently.
+  if (is_exhaustive && settings_.shard.count > 1) return batch_.plan.limits.memory;
+  if (state_.weakness() == Weakness::none || settings_.tuning) return MemoryModel::sc;
+  const bool is_promising = state_.weakness() == Weakness::has_choices || batch_.first < kFirstRuns;
+  const bool is_weak =
+      is_exhaustive ||
+      scale(scramble(~spec.seed), is_promising ? kRunsPerWeakRun : kRunsPerWeakTrial) == 0;
+  return is_weak ? batch_.plan.limits.memory : MemoryModel::sc;
 }
 
 void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
@@ -152,6 +174,9 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
 
 void BatchPlanner::count(std::uint64_t run) {
   ++summary_.runs;
+  if (batch_.specs[run - batch_.first].memory != MemoryModel::sc &&
+      state_.weakness() == Weakness::has_choices)
+    ++summary_.weak_runs;
   if (batch_.specs[run - batch_.first].analysis_level >= AnalysisLevel::check ||
       batch_.plan.checks_every_run())
     ++summary_.checked_runs;
@@ -165,6 +190,7 @@ Summary BatchPlanner::summary() const {
   Summary summary = summary_;
   summary.cut_runs = lengths_.cut_runs();
   summary.behaviours = state_.behaviours();
+  summary.memory = batch_.plan.limits.memory;
   planner_->add_to(summary);
   return summary;
 }

@@ -37,6 +37,9 @@ class BatchPlanner {
   /// Counts a run whose feedback never came back, since it ended its batch.
   void count(std::uint64_t run);
 
+  /// The limits of the batch now allow fewer weak choices.
+  void note_model_change() { state_.note_model_change(); }
+
   [[nodiscard]] Summary summary() const;
 
   /// Returns whether the runs so far have shown neither a second thread nor a `linearizable`.
@@ -54,8 +57,10 @@ class BatchPlanner {
   [[nodiscard]] std::uint64_t steps_per_run() const;
   void add(const RunRequest& request, bool is_last);
   AnalysisLevel analysis_level_for(std::uint64_t position);
+  [[nodiscard]] MemoryModel memory_for(const RunSpec& spec) const;
 
   PlannerSettings settings_;
+  MemoryModel given_memory_;
   PlannerMaker* generator_;  // until it has taken over
   SearchState state_;
   RunLengths lengths_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "explore/weak_failures.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
 
@@ -103,6 +104,12 @@ std::optional<Plan> refute_hurry(Executor& executor, Plan plan, const Outcome& h
 }  // namespace
 
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome) {
+  if (outcome.run.totals.weak_choices > 0) {
+    const ScopedDeadline unstoppable(executor, std::nullopt);
+    for (const auto refute_weak : {refute_library_waits, refute_by_races}) {
+      if (std::optional<Plan> stricter = refute_weak(executor, plan, outcome.run)) return stricter;
+    }
+  }
   if (outcome.run.failure->is_presumed) return refute_presumption(executor, plan);
   if (outcome.run.failure->is_printed) {
     if (std::optional<Plan> forgiving = refute_check(executor, plan, *outcome.run.failure))
@@ -115,6 +122,7 @@ ConfirmedFailure confirm(Executor& executor, const Plan& plan, Run run) {
   const ScopedDeadline unstoppable(executor, std::nullopt);
   ConfirmedFailure confirmed{plan.scenario, plan.limits, std::move(run)};
   confirmed.limits.events = kUnlimited;
+  if (confirmed.run.totals.weak_choices == 0) confirmed.scenario.memory = MemoryModel::sc;
   confirmed.scenario.keep_picks_of(confirmed.run);
   executor.annotate(confirmed.run);
   Run again = replay_exactly(executor, confirmed.scenario, confirmed.limits, confirmed.run,

@@ -16,9 +16,11 @@ struct ConfirmedFailure {
 /// soon, a clock that hurries may end a wait that a real machine would have outlasted, and a run
 /// may end at a check whose failure the test's framework expects.
 ///
+/// A weak choice may also be one that unseen orderings rule out, as weak_failures.hpp explains.
+///
 /// Returns nothing if the failing outcome of `plan` is owed to none of them. Otherwise it returns
-/// the plan with a higher Limits::stall, a slower pace or one more expected check. Throws an Error
-/// if the time runs out before it can tell.
+/// the plan with a slower pace, or with limits under which that does not happen. Throws an Error if
+/// the time runs out before it can tell.
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome);
 
 /// Makes a finding of a failing run of `plan`. Throws an Error unless it replays.

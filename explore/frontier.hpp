@@ -12,7 +12,7 @@ namespace stressmin {
 struct Path {
   std::vector<Decision> decisions;
   std::uint32_t preemptions = 0;
-  std::uint32_t changed_picks = 0;
+  std::uint32_t changed_values = 0;  // picks and weak choices
   bool swaps_heap_policy = false;
 };
 

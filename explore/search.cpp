@@ -9,6 +9,7 @@
 #include "explore/coverage_log.hpp"
 #include "explore/repetition.hpp"
 #include "explore/report_collector.hpp"
+#include "explore/weak_failures.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
 #include "trace/sameness.hpp"
@@ -165,6 +166,12 @@ class Search {
       return std::nullopt;
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
+    if (outcome.run.totals.weak_choices > 0) {
+      const ScopedDeadline extended(
+          executor_,
+          std::max(options_.deadline, std::chrono::steady_clock::now() + kTimeToDescribe));
+      strengthen_model(executor_, plan, outcome);
+    }
     if (is_refuted(batch, plan, outcome)) return std::nullopt;
     if (!outcome.run.failure->waiters.empty()) executor_.annotate(outcome.run);
     const KnownFailure found{*outcome.run.failure, stuck_places(outcome.run)};
@@ -187,12 +194,22 @@ class Search {
   }
 
   /// If the failure is owed to the search's own haste, the later runs are made with less.
-  bool is_refuted(Batch& batch, const Plan& plan, const Outcome& outcome) {
+  bool is_refuted(Batch& batch, const Plan& plan, Outcome& outcome) {
     const ScopedDeadline extended(
         executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kTimeToDescribe));
     const std::optional<Plan> passing = refute(executor_, plan, outcome);
     if (!passing) return false;
     batch.plan.limits.stall = std::max(batch.plan.limits.stall, passing->limits.stall);
+    if (passing->limits.memory != plan.limits.memory) {
+      batch.plan.limits.memory = passing->limits.memory;
+      options_.on_warning(warning::RacesOrderThreads());
+      executor_.annotate(outcome.run);
+      reports_found_.add(outcome.run);
+    }
+    for (const StackHash place :
+         std::span(passing->limits.fresh_places).subspan(plan.limits.fresh_places.size()))
+      batch.plan.limits.fresh_places.push_back(place);
+    if (outcome.run.totals.weak_choices > 0) batches_.note_model_change();
     std::vector<std::string>& expected = batch.plan.limits.pass_rule.expected_checks;
     for (const std::string& check : passing->limits.pass_rule.expected_checks) {
       if (std::ranges::count(expected, check) == 0) expected.push_back(check);

@@ -48,6 +48,9 @@ void SearchState::learn_fact(const Feedback& item, Novelty& novelty) {
         behaviours_.size() < kMostBehaviours && behaviours_.insert(behaviour->hash).second;
   } else if (const auto* method = item.as<feedback::Method>()) {
     if (method->index == methods_.size()) methods_.push_back(*method);
+  } else if (const auto* weak = item.as<feedback::Weak>()) {
+    if (weakness_ == Weakness::none) note_model_change();
+    weakness_ = std::max(weakness_, weak->weakness);
   } else if (const auto* wait = item.as<feedback::WaitLearned>()) {
     if (std::ranges::count(waits_, wait->poll.stack_hash, &Poll::stack_hash) == 0)
       waits_.push_back(wait->poll);
@@ -71,7 +74,7 @@ Novelty SearchState::learn(std::span<const Feedback> of_one_run) {
 }
 
 void SearchState::fill(SchedulerHints& hints) const {
-  hints = {.filter = fine_.filter, .coarse_filter = coarse_.filter};
+  hints = {.filter = fine_.filter, .coarse_filter = coarse_.filter, .weakness = weakness_};
   for (const LocationCount& count : profile_) {
     if (fine_.filter.is_local(count.location_id)) continue;
     hints.profile.push_back(count);

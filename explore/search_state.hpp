@@ -37,6 +37,12 @@ class SearchState {
   /// Returns the methods of the class under test, if the test is a `linearizable`.
   [[nodiscard]] const std::vector<feedback::Method>& methods() const { return methods_; }
 
+  [[nodiscard]] Weakness weakness() const { return weakness_; }
+
+  /// Returns how often the weak choices that runs have open have changed.
+  [[nodiscard]] std::uint32_t model_changes() const { return model_changes_; }
+  void note_model_change() { ++model_changes_; }
+
   [[nodiscard]] std::uint64_t behaviours() const { return behaviours_.size(); }
   [[nodiscard]] std::uint32_t threads() const { return threads_; }
 
@@ -57,6 +63,8 @@ class SearchState {
   LearnedFilter coarse_;
   std::vector<LocationCount> profile_;
   std::uint32_t threads_ = 1;
+  Weakness weakness_ = Weakness::none;
+  std::uint32_t model_changes_ = 0;
   std::vector<feedback::Method> methods_;
   std::vector<Poll> waits_;
   std::vector<ConflictPair> conflict_pairs_;

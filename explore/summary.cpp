@@ -29,6 +29,7 @@ void add_to(Summary& total, Summary part) {
   total.lasting_runs += part.lasting_runs;
   if (part.lasting_runs > 0) total.lasting_change = part.lasting_change;
   total.checked_runs += part.checked_runs;
+  total.weak_runs += part.weak_runs;
   total.witnessed_runs += part.witnessed_runs;
   total.behaviours += part.behaviours;
   for (const Summary::Share& share : part.shares) {

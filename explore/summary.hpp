@@ -58,6 +58,8 @@ struct Summary {
   std::uint64_t checked_runs = 0;  // by the race detector
   std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
   std::uint64_t behaviours = 0;
+  std::uint64_t weak_runs = 0;             // that had weak memory, in a test to which that matters
+  MemoryModel memory = MemoryModel::sc;    // the weakest that was allowed
   std::uint64_t runs_to_last_novelty = 0;  // up to the last that has shown a new behaviour
   std::uint64_t lasting_runs = 0;          // after which the next run needed a new process
   LastingChange lasting_change = LastingChange::none;  // that the last of those has made

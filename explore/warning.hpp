@@ -16,6 +16,10 @@ struct RunsTooLargeToCheck {};
 /// Some loads and stores of machine code race, unless they are atomic.
 struct MovesMayRace {};
 
+/// A failure of weak memory needs a data race not to order threads, so no further run has weak
+/// memory.
+struct RacesOrderThreads {};
+
 /// A failure did not repeat in a fresh process, so each run now gets a process of its own.
 struct RunsDisturbEachOther {
   std::string failure;  // that did not repeat
@@ -33,8 +37,8 @@ struct CallBlocksOnMutex {
 
 }  // namespace warning
 
-using SearchWarning =
-    std::variant<warning::RunsTooLargeToCheck, warning::MovesMayRace, warning::RunsDisturbEachOther,
-                 warning::TestsFailSerially, warning::CallBlocksOnMutex>;
+using SearchWarning = std::variant<warning::RunsTooLargeToCheck, warning::MovesMayRace,
+                                   warning::RacesOrderThreads, warning::RunsDisturbEachOther,
+                                   warning::TestsFailSerially, warning::CallBlocksOnMutex>;
 
 }  // namespace stressmin

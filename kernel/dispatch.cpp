@@ -25,7 +25,7 @@ constexpr auto kHarmless = std::to_array<long>({SYS_mincore,
                                                 SYS_mlock,
                                                 SYS_mlock2,
                                                 SYS_munlock,
-                                                SYS_membarrier,
+
                                                 SYS_rseq,
                                                 SYS_set_robust_list,
                                                 SYS_get_robust_list,
@@ -73,14 +73,6 @@ long as_if_missing(SystemCall& /*call*/) { return -ENOSYS; }
 long refuse_io_uring(SystemCall& /*call*/) {
   engine->status().raise(Notice::no_io_uring);
   return -ENOSYS;
-}
-
-/// What it gives may depend on a device, so a loop that makes it never counts as repeating itself.
-long pass_on_as_input(SystemCall& call) {
-  call.self.spin.took_input = true;
-  const long result = pass_on(call);
-  wake_ready_waiters();
-  return result;
 }
 
 long pass_on_and_name(SystemCall& call) {
@@ -135,6 +127,7 @@ Handler handler_of(long number) {
     case SYS_munmap: return sys_munmap;
     case SYS_mremap: return sys_mremap;
     case SYS_mprotect: return sys_mprotect;
+    case SYS_membarrier: return sys_membarrier;
     case SYS_madvise: return sys_madvise;
     case SYS_brk: return sys_brk;
     case SYS_umask: return as_step<sys_umask>;
@@ -282,6 +275,13 @@ long dispatch(SystemCall& call) {
 }
 
 void trap_system_calls() { cpu::arm_trap(on_trapped_call); }
+
+long pass_on_as_input(SystemCall& call) {
+  call.self.spin.took_input = true;
+  const long result = pass_on(call);
+  wake_ready_waiters();
+  return result;
+}
 
 long pass_on(SystemCall& call) {
   engine->status().blocking_call = call.number;

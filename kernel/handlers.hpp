@@ -41,6 +41,7 @@ long sys_futex(SystemCall& call);
 // mappings.cpp
 long sys_mmap(SystemCall& call);
 long sys_mprotect(SystemCall& call);
+long sys_membarrier(SystemCall& call);
 long sys_madvise(SystemCall& call);
 long sys_brk(SystemCall& call);
 long sys_munmap(SystemCall& call);

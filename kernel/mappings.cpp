@@ -143,7 +143,14 @@ long sys_mremap(SystemCall& call) {
   return result;
 }
 
+long sys_membarrier(SystemCall& call) {
+  engine->state().memory_model.let_everyone_learn_all();
+  return pass_on(call);
+}
+
 long sys_mprotect(SystemCall& call) {
+  // Libraries use this as a barrier where there is no membarrier, since it interrupts all cores.
+  engine->state().memory_model.let_everyone_learn_all();
   const long result = pass_on(call);
   const AddressRange pages = pages_of(call);
   if (own_mappings->covers(pages)) return result;

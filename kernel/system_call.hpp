@@ -63,6 +63,9 @@ long native(long number, auto... arguments) {
 /// Makes the call as it is. Should it block, the watchdog names it.
 long pass_on(SystemCall& call);
 
+/// What it gives may depend on a device, so a loop that makes it never counts as repeating itself.
+long pass_on_as_input(SystemCall& call);
+
 /// Does the same for a call after which the process is good for no further run.
 long pass_on_for_good(SystemCall& call);
 

@@ -86,6 +86,9 @@ WaitResult Engine::sleep(Thread& self, EventKind kind, const void* object, Calle
 void Engine::emit(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags) {
   if (self.scopes.hide_from(kEngine)) return;
   store_result(self, value, size, flags);
+  if (run_.memory_model.is_on()) [[unlikely]] {
+    order_memory(self, value);
+  }
   analyze(self, value, flags);
 }
 
@@ -111,6 +114,10 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
     }
   }
   if (changes_nothing) operation.size = 0;
+  // It may be an atomic access of machine code, or a volatile one that stands for that.
+  if (run_.memory_model.is_on() && operation.order != MemoryOrder::relaxed) [[unlikely]] {
+    run_.memory_model.learn_all(self.index);
+  }
   analyze(self, 0, 0);
 }
 
@@ -120,6 +127,8 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
     return;
   }
   if (const Failure* failure = analysis_.pass_on(self, value, flags, recorder())) fail(*failure);
+  if (run_.plan->races_order_threads && analysis_.listener()->has_just_raced())
+    run_.memory_model.learn_all(self.index);
 }
 
 [[gnu::always_inline]] inline void Engine::store_result(Thread& self, std::uint64_t value,
@@ -138,6 +147,7 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
   event.value = value;
   event.size = static_cast<std::uint8_t>(size);
   event.flags |= flags;
+  if (self.operation.is_modelled) event.set(self.operation.lag, self.operation.order);
 }
 
 std::span<Thread* const> Engine::waiters(const void* queue) const {

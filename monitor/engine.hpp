@@ -216,6 +216,28 @@ class Engine {
   Instant read_clock(Thread& self, Caller caller);
   void let_pass(std::chrono::nanoseconds duration) { run_.clock.advance(duration); }
 
+  // Weak memory is in engine_weak_memory.cpp.
+
+  /// Returns whether the atomic operation that the thread has been chosen for has to be made by
+  /// the functions below. Otherwise it acts on real memory.
+  [[gnu::always_inline]] bool models_atomic(const Thread& self, MemoryOrder order) {
+    if (self.visibility == Visibility::alone || self.scopes.hide_from(kEngine)) return false;
+    if (order != MemoryOrder::seq_cst && run_.weakness == Weakness::none)
+      run_.weakness = Weakness::has_orders;
+    return run_.memory_model.is_on() &&
+           self.operation.address % std::max(self.operation.size, 1U) == 0;
+  }
+
+  /// Chooses the record that the access uses, and returns its value. The orders of `access` may be
+  /// strengthened.
+  [[gnu::noinline]] weak::Value begin_atomic(Thread& self, weak::Access& access);
+  [[gnu::noinline]] void finish_load(const Thread& self, const weak::Access& access,
+                                     MemoryOrder order);
+  /// Returns whether the value is the newest, which real memory has to get.
+  [[gnu::noinline]] bool finish_store(const Thread& self, const weak::Access& access,
+                                      weak::Value value);
+  [[gnu::noinline]] void make_fence(Thread& self, MemoryOrder order);
+
   // The operations on threads are in engine_threads.cpp.
 
   [[gnu::noinline]] pthread_t spawn(Thread& self, const SpawnRequest& request, Caller caller);
@@ -370,6 +392,12 @@ class Engine {
   }
   void store_result(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void analyze(const Thread& self, std::uint64_t value, std::uint8_t flags);
+  [[gnu::noinline]] void order_memory(const Thread& self, std::uint64_t value);
+  void prepare_for_atomic(Thread& self, weak::Access& access);
+  std::uint8_t choose_lag(Thread& self, std::span<const std::uint8_t> lags);
+  bool has_unseen_code();
+  [[nodiscard]] MemoryOrder with_dependency(const weak::Access& access, MemoryOrder order,
+                                            weak::Value value) const;
   void count_event(std::uint64_t mark) {
     ++run_.totals.events;
     run_.totals.digest = run_.totals.digest * kGoldenRatio + mark;

@@ -52,6 +52,7 @@ void Engine::leave_set_up() {
   set_up_.is_repeatable = false;
   run_.heap.end_set_up(plan.scenario.seed);
   run_.forget_loops(self);
+  run_.memory_model.begin_run(std::min(plan.scenario.memory, plan.limits.memory));
   due_.cut = plan.limits.events + std::min(run_.totals.events, kUnlimited - plan.limits.events);
   due_.checkpoint = due_.plain_checkpoint = 0;
   if (recording_.is_active()) recorder()->end_set_up();

@@ -52,6 +52,7 @@ Outcome& Engine::finish_run() {
   }
   outcome_.run.interruptions = recording_.end_run();
   outcome_.calls_overlapped = run_.calls_overlapped;
+  outcome_.weakness = run_.weakness;
   outcome_.steps = run_.totals.events;
   outcome_.threads = run_.count();
   outcome_.steps_of_tail = run_.silent_steps - tail_began_.value_or(run_.silent_steps);
@@ -87,6 +88,8 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
   end_set_up();
   if (run_.plan->ends_at_first_spawn) end(Ending::cut);
   end_serial_phase();
+  // What a thread does alone is not modelled.
+  if (run_.memory_model.is_on() && run_.threads.is_alone()) run_.memory_model.forget_all();
   const ThreadRecord record{.key = child_of(self.key, self.spawned),
                             .parent = self.index,
                             .spawn_number = self.spawned,

@@ -22,6 +22,8 @@ void RunState::clear(const Plan& next) {
   ready.clear();
   clock.reset(next.scenario.pacing.pace);
   loops.begin_run(next);
+  memory_model.turn_off();
+  weakness = Weakness::none;
 }
 
 void RunState::begin(const Plan& next) {
@@ -66,6 +68,7 @@ void RunState::keep_only(Thread& self, const Plan& next) {
   for (Thread* thread : threads.live()) clock.disarm(*thread);
   ready.clear();
   threads.keep_only(self);
+  memory_model.turn_off();
   forget_loops(self);
   self.key = ThreadKey::main;
   self.spawned = 0;

@@ -5,6 +5,7 @@
 #include "monitor/loops/loop_monitor.hpp"
 #include "monitor/memory/heap.hpp"
 #include "monitor/run_local.hpp"
+#include "weak/model.hpp"
 
 namespace stressmin {
 
@@ -107,6 +108,8 @@ class RunState final : public Threads {
   ReadySet ready;
   Clock clock;
   LoopMonitor loops;
+  weak::Model memory_model;
+  Weakness weakness = Weakness::none;
 
  private:
   void clear(const Plan& next);

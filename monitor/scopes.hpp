@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace stressmin {
 
@@ -46,6 +47,9 @@ class Scopes {
     return (hidden_from_ & onlooker) != 0;
   }
 
+  /// Returns whether the thread has entered or left a scope since the last call.
+  bool take_change() { return std::exchange(has_changed_, false); }
+
  private:
   [[nodiscard]] std::uint32_t depth_of(Scope scope) const {
     return depths_[static_cast<std::size_t>(scope)];
@@ -54,11 +58,13 @@ class Scopes {
   void set_depth(Scope scope, std::uint32_t depth) {
     depths_[static_cast<std::size_t>(scope)] = depth;
     hidden_from_ = 0;
+    has_changed_ = true;
     for (std::size_t row = 0; row < depths_.size(); ++row)
       hidden_from_ |= depths_[row] != 0 ? kHiddenFrom[row] : 0;
   }
 
   unsigned hidden_from_ = 0;
+  bool has_changed_ = false;
   std::array<std::uint32_t, kHiddenFrom.size()> depths_{};
 };
 

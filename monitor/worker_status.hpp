@@ -28,12 +28,13 @@ enum class Notice : std::uint8_t {
   foreign_child_misses_files,
   exec,
   foreign_allocator,
-  out_of_memory,    // the runtime itself, which then ends the process
-  awaited_library,  // has been opened, and is watched
-  other_library,    // has been opened, and is not
-  escape,           // the process ended, but not through the runtime
-  lasting_state,    // Some run has made a LastingChange.
-  skipped,  // The test has said that it does not apply.
+  out_of_memory,       // the runtime itself, which then ends the process
+  awaited_library,     // has been opened, and is watched
+  other_library,       // has been opened, and is not
+  escape,              // the process ended, but not through the runtime
+  lasting_state,       // Some run has made a LastingChange.
+  weak_memory_unseen,  // A weak choice was left out, since some code has no hooks.
+  skipped,             // The test has said that it does not apply.
 };
 
 /// What the engine publishes while it runs, for another process to read.

@@ -44,6 +44,7 @@ class ExactScheduler final : public Scheduler {
     const Choice* choice = take_due(threads, [&](const Choice& each) { return each.kind == kind; });
     if (choice == nullptr) return 0;
     if (choice->names_thread()) return option_waking(open, thread_of(*choice));
+    if (choice->kind == Choice::Kind::weak) return option_lagging(open, choice->value);
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(choice->value, open.options - 1));
   }
 

@@ -36,6 +36,8 @@ constexpr std::uint32_t kMostInsertions = 2000;
 /// The longest that a deliberate detour lets another thread run.
 constexpr std::uint32_t kLongestDetour = 32;
 
+constexpr std::uint32_t kWeakChoicesPerDetour = 8;
+
 bool matches(const GuideStep& step, const Operation& actual) {
   return step.kind == actual.kind && step.call == actual.call &&
          (step.stack_hash == StackHash::any || actual.stack_hash == StackHash::any ||
@@ -86,7 +88,11 @@ class GuidedScheduler final : public Scheduler {
   }
 
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    if (choice.kind == OpenChoice::Kind::weak && detours_ != 0 &&
+        random_.one_in(kWeakChoicesPerDetour))
+      return random_.below(choice.options);
     if (matched_ == nullptr) return 0;
+    if (choice.kind == OpenChoice::Kind::weak) return option_lagging(choice, matched_->lag);
     if (choice.kind == OpenChoice::Kind::spurious) return matched_->spurious ? 1 : 0;
     return option_waking(choice, thread_map_.in_run(matched_->woken));
   }

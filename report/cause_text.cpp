@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 
+#include "report/weak_text.hpp"
 #include "report/wording.hpp"
 #include "trace/frames.hpp"
 #include "trace/names.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 constexpr auto kPatternNames = std::to_array<std::string_view>(
     {"", "lost update", "check then act", "lost wake-up", "use after free",
-     "use before initialization", "ABA", "lock-order cycle", ""});
+     "use before initialization", "ABA", "lock-order cycle", "", ""});
 static_assert(kPatternNames.size() == static_cast<std::size_t>(kLastBugPattern) + 1);
 
 std::string_view preposition_after(EventKind kind) {
@@ -177,6 +178,7 @@ bool is_inside_library(const CriticalOrdering& ordering) {
 }
 
 std::string explain(const Run& run, const Cause& cause) {
+  if (cause.memory != MemoryModel::sc) return explain_weak_choices(run, cause);
   const CauseWriter writer(run);
   const CriticalOrdering& chief = cause.orderings.front();
   std::string pattern(name_of(chief.pattern));
@@ -193,6 +195,7 @@ std::string explain(const Run& run, const Cause& cause) {
 }
 
 std::string describe_check(const Run& run, const Cause& cause) {
+  if (cause.memory != MemoryModel::sc) return describe_fix(cause);
   const CauseWriter writer(run);
   const bool is_gone = cause.check == Cause::Check::failure_is_gone;
   std::string others;

@@ -42,6 +42,16 @@ void add_smaller_test(Json& object, const SmallerTest& smaller) {
   }
 }
 
+Json object_for(const OrderChange& change) {
+  constexpr std::array kKinds = {"order", "failure_order", "fence_before"};
+  return {{"change", kKinds.at(static_cast<std::size_t>(change.kind))},
+          {"kind", name_of(change.operation)},
+          {"location", change.location},
+          {"function", change.function},
+          {"from", name_of(change.from)},
+          {"to", name_of(change.to)}};
+}
+
 void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["schedule_dependent"] = reduction.schedule_dependent;
   add_size(object["original"], reduction.original);
@@ -52,6 +62,10 @@ void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   if (reduction.cause) object["cause"] = explain(run, *reduction.cause);
   object["cause_verified"] =
       reduction.cause && reduction.cause->check == Cause::Check::failure_is_gone;
+  if (reduction.cause) {
+    for (const OrderChange& change : reduction.cause->fix)
+      object["fix"].push_back(object_for(change));
+  }
   if (!reduction.notes.empty()) object["notes"] = reduction.notes;
   if (reduction.smaller_test) add_smaller_test(object, *reduction.smaller_test);
 }
@@ -131,6 +145,8 @@ void add_trace(Json& object, const Trace& trace) {
     object["failure"]["instruction"] = instruction;
   add_size(object, size_of(run));
   object["switches"] = run.totals.switches;
+  object["memory"] = name_of(trace.scenario.memory);
+  object["weak_choices"] = run.totals.weak_choices;
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
   if (Json critical = critical_steps_of(trace); trace.reduction || !critical.empty())
@@ -195,6 +211,7 @@ void add_summary(Json& object, const Summary& summary) {
                                      {"steps", summary.steps},
                                      {"cut_runs", summary.cut_runs},
                                      {"lasting_runs", summary.lasting_runs},
+                                     {"weak_runs", summary.weak_runs},
                                      {"checked_runs", summary.checked_runs},
                                      {"witnessed_runs", summary.witnessed_runs},
                                      {"behaviours", summary.behaviours}};

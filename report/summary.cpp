@@ -175,6 +175,12 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
                     grouped(summary.cut_runs) + (summary.cut_runs == 1 ? " was" : " were")),
         style);
   }
+  if (summary.weak_runs > 0 && summary.memory != MemoryModel::sc) {
+    write_prose(out,
+                fmt::format("  {} had the weak memory of {}.", counted(summary.weak_runs, "run"),
+                            summary.memory == MemoryModel::x86 ? "x86" : "C++"),
+                style);
+  }
   if (summary.lasting_runs > 0) {
     write_prose(out,
                 fmt::format("  {} needed a process of {} own, which is slower: {}.",

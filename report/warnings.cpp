@@ -18,6 +18,12 @@ struct WarningText {
            "--suspicions lists them";
   }
 
+  std::string operator()(warning::RacesOrderThreads /*warning*/) const {
+    return "the threads also communicate through a data race, so it is not known which weak memory "
+           "orders are wrong; from here on memory is sequentially consistent, and the race is to "
+           "be fixed first";
+  }
+
   std::string operator()(const warning::RunsDisturbEachOther& warning) const {
     return "a failure (" + warning.failure +
            ") did not repeat in a fresh process, so runs leave state behind or disturb "
@@ -58,7 +64,7 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
       "not controlled");
   add(Notice::leftovers, "failing runs have left files behind; --private-files avoids that");
   if (was_noticed(Notice::skipped)) lines.push_back(warning::skips_itself());
-add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
+  add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
   add(Notice::escape,
       "the test leaves stressmin's control by exec; if it starts the real program, name that one "
       "instead");
@@ -74,6 +80,9 @@ add(Notice::unfinished_child, "a child process outlives the test, and is ended w
       "the program uses Boost.Fiber, which cannot be watched because stressmin runs on it too; "
       "races are only suspicions, and fibers that share a lock across threads may meet the "
       "watchdog");
+  add(Notice::weak_memory_unseen,
+      "weak memory orders are not tested, and memory is sequentially consistent, because the "
+      "program uses a library that was not built with stressmin and may order threads unseen");
   add(Notice::unseen_assembly,
       "some inline assembly or locked instructions could not be watched, so they are not seen");
   if (!was_noticed(Notice::has_hooks) && !observed.is_preloaded && observed.watched.empty())
@@ -109,10 +118,15 @@ std::string child_sees_real_files() {
 }
 
 std::string not_built_with_stressmin(std::string_view program) {
-  return fmt::format("{} was not built with stressmin, so its own reads, writes and atomics are not seen; build it with stressmin-c++ and stressmin-cc, or add --watch-memory", program);
+  return fmt::format(
+      "{} was not built with stressmin, so its own reads, writes and atomics are not seen; build "
+      "it with stressmin-c++ and stressmin-cc, or add --watch-memory",
+      program);
 }
 
-std::string skips_itself() { return "the test skips itself, or a case of it does, in some or all runs"; }
+std::string skips_itself() {
+  return "the test skips itself, or a case of it does, in some or all runs";
+}
 
 std::string shape_is_unused(const std::string& title) {
   return title + ": --shape applies only to a linearizable";

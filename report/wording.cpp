@@ -12,26 +12,6 @@
 namespace stressmin {
 namespace {
 
-std::string value_of(const Run& run, std::size_t index) {
-  const Event& event = run.events[index];
-  if (event.size == 0 || event.size > sizeof event.value) return {};
-  if (const ObjectName* target = object_at(run, event.value, index);
-      target != nullptr && event.size == sizeof(void*)) {
-    // The full name of a function or a vtable can run to hundreds of characters.
-    constexpr std::size_t kLongestTarget = 40;
-    const std::string& name = target->whole.empty() ? target->name : target->whole;
-    const std::string pointer = name.starts_with('*') ? name.substr(1) : '&' + name;
-    return pointer.size() <= kLongestTarget ? pointer
-                                            : pointer.substr(0, kLongestTarget / 2) + "..";
-  }
-  const unsigned unused = 64 - 8U * event.size;
-  const std::int64_t number = static_cast<std::int64_t>(event.value << unused) >> unused;
-  // So large a number is more likely an address or a bit pattern.
-  constexpr std::int64_t kLargestDecimal = std::int64_t{1} << 40;
-  return number > -kLargestDecimal && number < kLargestDecimal ? std::to_string(number)
-                                                               : fmt::format("{:#x}", event.value);
-}
-
 std::string detail_of_system_call(const Run& run, std::size_t index) {
   const Event& event = run.events[index];
   // Traces of formats 1 and 2 have a descriptor here, and no result.
@@ -75,8 +55,10 @@ std::string counted(std::uint64_t number, std::string_view noun) {
 }
 
 std::string describe(const RunSize& size) {
-  return fmt::format("{}, {}, {}", counted(size.threads, "thread"), counted(size.calls, "call"),
-                     counted(size.preemptions, "preemption"));
+  return fmt::format(
+      "{}, {}, {}{}", counted(size.threads, "thread"), counted(size.calls, "call"),
+      counted(size.preemptions, "preemption"),
+      size.weak_choices == 0 ? "" : ", " + counted(size.weak_choices, "weak choice"));
 }
 
 std::string describe_size(const Trace& trace) {
@@ -130,6 +112,26 @@ std::string heading_of(const Run& run, ThreadIndex thread) {
          (has_name ? " (" + run.thread_names[thread] + ')' : "");
 }
 
+std::string value_of(const Run& run, std::size_t index) {
+  const Event& event = run.events[index];
+  if (event.size == 0 || event.size > sizeof event.value) return {};
+  if (const ObjectName* target = object_at(run, event.value, index);
+      target != nullptr && event.size == sizeof(void*)) {
+    // The full name of a function or a vtable can run to hundreds of characters.
+    constexpr std::size_t kLongestTarget = 40;
+    const std::string& name = target->whole.empty() ? target->name : target->whole;
+    const std::string pointer = name.starts_with('*') ? name.substr(1) : '&' + name;
+    return pointer.size() <= kLongestTarget ? pointer
+                                            : pointer.substr(0, kLongestTarget / 2) + "..";
+  }
+  const unsigned unused = 64 - 8U * event.size;
+  const std::int64_t number = static_cast<std::int64_t>(event.value << unused) >> unused;
+  // So large a number is more likely an address or a bit pattern.
+  constexpr std::int64_t kLargestDecimal = std::int64_t{1} << 40;
+  return number > -kLargestDecimal && number < kLargestDecimal ? std::to_string(number)
+                                                               : fmt::format("{:#x}", event.value);
+}
+
 std::string detail_of(const Run& run, std::size_t index) {
   const Event& event = run.events[index];
   if (is_system_call(event.kind)) return detail_of_system_call(run, index);
@@ -158,6 +160,7 @@ std::string detail_of(const Run& run, std::size_t index) {
       break;
     default: add(value_of(run, index));
   }
+  if (event.lag() != 0) add(modifies_object(event) ? "(takes effect earlier)" : "(stale)");
   if ((event.flags & kSpurious) != 0) {
     add((event.flags & kFailed) != 0 ? "(fails spuriously)" : "(wakes spuriously)");
   } else if ((event.flags & kFailed) != 0 && has_object(event.kind)) {

@@ -43,6 +43,9 @@ std::string describe_location(const Run& run, Frames frames);
 /// Returns text such as "main thread", or "thread 2 (worker)" if the test has named it.
 std::string heading_of(const Run& run, ThreadIndex thread);
 
+/// Returns the value that the event has read or left, as a number or as a pointer, if it has one.
+std::string value_of(const Run& run, std::size_t index);
+
 /// Returns what follows the event's kind: its object and value, its call, or the thread that it
 /// acts on.
 std::string detail_of(const Run& run, std::size_t event);

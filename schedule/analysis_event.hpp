@@ -46,6 +46,9 @@ class AnalysisListener {
   /// Returns whether it has seen as much of the run as it has room for.
   [[nodiscard]] virtual bool is_full() const = 0;
 
+  /// Returns whether the last event has raced with an earlier one.
+  [[nodiscard]] virtual bool has_just_raced() const { return false; }
+
   virtual void on_thread(ThreadIndex thread, ThreadKey key) = 0;
   virtual void on_origin(const Origin& origin) = 0;
 

@@ -50,6 +50,7 @@ void Batch::select(std::uint64_t number) {
     plan.scenario.parameters = settings[spec.setting].parameters;
   }
   if (vary_scenario && spec.scenario == kNone) plan.scenario.date_seed = spec.date_seed;
+  plan.scenario.memory = std::min(spec.memory, plan.limits.memory);
   plan.scenario.pacing.turn = spec.turn;
   plan.scenario.pacing.pace = std::max(spec.pace, least_pace);
 }

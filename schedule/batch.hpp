@@ -53,6 +53,7 @@ struct RunSpec {
   AnalysisLevel analysis_level = AnalysisLevel::none;
   bool filters_accesses = false;
   bool swaps_heap_policy = false;
+  MemoryModel memory = MemoryModel::sc;
 };
 
 /// Many runs of one plan that differ only in their seeds, or as their specs say, up to the first

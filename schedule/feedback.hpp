@@ -126,6 +126,11 @@ struct LongTail {
 /// The test has seen time pass faster than it would on a real machine.
 struct Hurried {};
 
+/// The run has shown more of this than the hints have.
+struct Weak {
+  Weakness weakness;
+};
+
 /// The next run needs a new process.
 struct Lasting {
   LastingChange change;
@@ -184,10 +189,10 @@ using Fact =
                  feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered,
                  feedback::RaceWarning, feedback::Visited, feedback::Branch, feedback::BoundReached,
                  feedback::LoopCutShort, feedback::HeapReuseMatters, feedback::WaitLearned,
-                 feedback::LongRun, feedback::LongTail, feedback::Hurried, feedback::Lasting,
-                 feedback::SetUpAfterDate, feedback::Failed, feedback::Length, feedback::Method,
-                 feedback::TestIdentity, feedback::PrefixState, feedback::StuckAtLock,
-                 feedback::FailsSerially>;
+                 feedback::LongRun, feedback::LongTail, feedback::Hurried, feedback::Weak,
+                 feedback::Lasting, feedback::SetUpAfterDate, feedback::Failed, feedback::Length,
+                 feedback::Method, feedback::TestIdentity, feedback::PrefixState,
+                 feedback::StuckAtLock, feedback::FailsSerially>;
 
 /// A fact, and the number of the run that it is about.
 struct Feedback {

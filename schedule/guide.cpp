@@ -12,7 +12,8 @@ Guide guide_of(const Run& run) {
                            .woken = chosen_by(event),
                            .kind = event.kind,
                            .spurious = (event.flags & kSpurious) != 0,
-                           .preempts = (event.flags & kPreempts) != 0});
+                           .preempts = (event.flags & kPreempts) != 0,
+                           .lag = event.lag()});
   }
   return guide;
 }

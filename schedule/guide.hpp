@@ -15,6 +15,7 @@ struct GuideStep {
   EventKind kind = EventKind::start;
   bool spurious = false;
   bool preempts = false;
+  std::uint8_t lag = 0;
 };
 
 /// A sequence of steps to follow: a whole trace, or the retained part of one.

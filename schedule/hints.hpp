@@ -50,6 +50,13 @@ struct LocationCount {
   std::uint32_t steps = 0;
 };
 
+/// How much weak memory matters to a test, as far as is known. Each level includes those before it.
+enum class Weakness : std::uint8_t {
+  none,
+  has_orders,   // Its threads use other memory orders than seq_cst.
+  has_choices,  // A run could have made a weak choice.
+};
+
 /// What schedulers are told of a test's earlier runs.
 struct SchedulerHints {
   [[nodiscard]] std::uint32_t steps_at(LocationId location_id) const {
@@ -69,6 +76,8 @@ struct SchedulerHints {
   /// put one off.
   std::vector<LocationId> contended;
   std::vector<LocationId> approaches;
+  Weakness weakness = Weakness::none;
+  std::vector<StackHash> weak_places;  // of the weak choices of a run that has failed
 };
 
 /// An order of two steps that a scheduler can bring about: a thread that comes to `at` waits there

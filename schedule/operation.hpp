@@ -6,9 +6,6 @@
 
 namespace stressmin {
 
-/// These have the order and the values of the compilers' __ATOMIC_ constants.
-enum class MemoryOrder : std::uint8_t { relaxed, consume, acquire, release, acq_rel, seq_cst };
-
 /// What a thread is about to do at a scheduling point. Once it has done it, a recorded run keeps it
 /// as an Event, and the analyses get it as an AnalysisEvent.
 struct Operation {
@@ -23,6 +20,8 @@ struct Operation {
   /// A plain access in machine code may be an atomic one. Then a load acquires and a store
   /// releases, and an update without a lock is a read that consumes and a write that does both.
   MemoryOrder order = MemoryOrder::seq_cst;
+  std::uint8_t lag = 0;      // known once it is done
+  bool is_modelled = false;  // It is an atomic operation that the memory model has seen.
 };
 
 /// How a step that has been taken counts.

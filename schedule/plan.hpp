@@ -42,10 +42,18 @@ Windows windows_for(std::uint64_t events, std::span<const Interruption> interrup
 /// Returns the windows that `run` has.
 Windows windows_of(const Run& run);
 
+/// The atomic operations at one place act as if they had stronger orders, or a fence before them.
+struct Strengthening {
+  StackHash place = StackHash::any;
+  MemoryOrder order = MemoryOrder::relaxed;
+  MemoryOrder failure_order = MemoryOrder::relaxed;
+  MemoryOrder fence_before = MemoryOrder::relaxed;
+};
+
 /// All that a run depends on.
 struct Plan {
   [[nodiscard]] bool checks_every_run() const {
-    return limits.races_fail_test || coverage_options.needs_races();
+    return limits.races_fail_test || races_order_threads || coverage_options.needs_races();
   }
 
   /// Returns how much of the run the analyses see. Each step takes about 100 bytes of memory.
@@ -67,6 +75,9 @@ struct Plan {
   /// all others, and goes on for longer than they have taken.
   std::uint32_t cuts_tail_after = kNone;
   bool ends_at_first_spawn = false;  // It is cut there, in whichever process that comes.
+  std::vector<Strengthening> strengthenings;
+  bool races_order_threads =
+      false;  // A thread that makes a racing access knows every store so far.
 };
 
 }  // namespace stressmin

@@ -208,7 +208,8 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
                     .parameters = trace.scenario.parameters,
                     .pacing = trace.scenario.pacing,
                     .withholds_set_up_blocks = trace.scenario.withholds_set_up_blocks,
-                    .date_seed = trace.scenario.date_seed};
+                    .date_seed = trace.scenario.date_seed,
+                    .memory = trace.scenario.memory};
   std::optional<ConfirmedFailure> confirmed = retest(executor_, trace);
   if (!confirmed) {
     Plan serial{{.parameters = trace.scenario.parameters}, {strategy::Exact()}, trace.limits};

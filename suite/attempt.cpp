@@ -31,8 +31,8 @@ void serialize(auto& archive, Generation& v) {
 
 void serialize(auto& archive, Summary& v) {
   archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.behaviours,
-          v.runs_to_last_novelty, v.lasting_runs, v.lasting_change, v.shares, v.found_by,
-          v.exhaustion, v.generation, v.detector_reports, v.has_more_detector_reports);
+          v.weak_runs, v.memory, v.runs_to_last_novelty, v.lasting_runs, v.lasting_change, v.shares,
+          v.found_by, v.exhaustion, v.generation, v.detector_reports, v.has_more_detector_reports);
 }
 
 void serialize(auto& archive, Attempt& v) {

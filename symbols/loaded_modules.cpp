@@ -89,6 +89,14 @@ std::uint64_t count_loads() {
 LoadedModules::LoadedModules() : loads_(count_loads()) {
   refresh();
   known_at_start_ = modules_.size();
+  may_order_unseen_ = std::ranges::any_of(modules_, [](const Module& module) {
+    // These libraries pass nothing from one thread to another.
+    constexpr auto kHarmless = std::to_array<std::string_view>(
+        {"libgtest", "libgmock", "libCatch2", "libboost_unit_test_framework", "libfmt"});
+    return module.foreign && std::ranges::none_of(kHarmless, [&](std::string_view name) {
+             return file_name(module.path).starts_with(name);
+           });
+  });
   runtime_ = find_known(reinterpret_cast<std::uintptr_t>(&count_loads));
   for (std::uint32_t index = 0; index < modules_.size(); ++index) {
     if (is_one_of(modules_[index].path, kCLibrary)) c_library_.push_back(index);

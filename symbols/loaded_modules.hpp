@@ -38,6 +38,12 @@ class LoadedModules {
   /// The module's code has been rewritten, so its memory accesses are seen.
   void note_watched(std::uint32_t index) { modules_[index].foreign = false; }
 
+  /// Returns whether the program links a library without hooks that might pass data between
+  /// threads.
+  [[nodiscard]] bool may_order_unseen() const { return may_order_unseen_; }
+
+  [[nodiscard]] bool have(std::uintptr_t address) const { return find_known(address) != kNone; }
+
   /// Returns whether any of those that are known to have come later is neither hooked nor watched.
   [[nodiscard]] bool has_opened_foreign() const;
 
@@ -60,6 +66,7 @@ class LoadedModules {
   std::uint64_t loads_ = 0;
   bool have_atomics_in_assembly_ = false;
   bool share_fiber_library_ = false;
+  bool may_order_unseen_ = false;
 };
 
 }  // namespace stressmin

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(sandbox STATIC sandbox.cpp)
+add_library(sandbox STATIC sandbox.cpp weak/litmus.cpp)
 target_link_libraries(sandbox PUBLIC GTest::gtest_main stressmin_report)
 target_compile_definitions(sandbox PRIVATE
   STRESSMIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" STRESSMIN_BUILD_DIR="${PROJECT_BINARY_DIR}"
@@ -70,5 +70,5 @@ foreach(suite unit commands)
   gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()
 target_sources(unit_tests PRIVATE model/interpreter.cpp)
-target_link_libraries(unit_tests PRIVATE stressmin_numbers stressmin_schedulers stressmin_suite)
+target_link_libraries(unit_tests PRIVATE stressmin_numbers stressmin_schedulers stressmin_suite stressmin_weak)
 target_link_libraries(commands_tests PRIVATE stressmin_session)

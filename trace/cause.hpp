@@ -19,9 +19,10 @@ enum class BugPattern : std::uint8_t {
   aba,
   lock_order_cycle,
   spurious_step,
+  weak_memory,
 };
 
-inline constexpr BugPattern kLastBugPattern = BugPattern::spurious_step;
+inline constexpr BugPattern kLastBugPattern = BugPattern::weak_memory;
 
 /// One step of a cause. It describes itself, because the failing run may have ended without it.
 struct CriticalStep {
@@ -41,7 +42,8 @@ struct CriticalStep {
 /// Two steps are an *order violation*: the first comes too early. More are an *atomicity
 /// violation*: the first and the last are one thread's, and those of other threads fall between
 /// them. A lock-order cycle has the lock that each of its threads holds, and then the locks that
-/// they want. A spurious step stands alone.
+/// they want. A spurious step stands alone. A weak choice comes after the store that it has missed,
+/// if that is known.
 struct CriticalOrdering {
   [[nodiscard]] bool is_atomicity_violation() const {
     return steps.size() > 2 && pattern != BugPattern::lock_order_cycle;
@@ -49,6 +51,20 @@ struct CriticalOrdering {
 
   std::vector<CriticalStep> steps;
   BugPattern pattern = BugPattern::none;
+};
+
+/// A change to one line that forbids a failure of weak memory.
+struct OrderChange {
+  /// Trace files store these numbers.
+  enum class Kind : std::uint8_t { order, failure_order, fence_before };
+
+  Kind kind = Kind::order;
+  EventKind operation = EventKind::atomic_load;
+  std::string object;
+  std::string location;
+  std::string function;
+  MemoryOrder from = MemoryOrder::relaxed;  // of the operation
+  MemoryOrder to = MemoryOrder::seq_cst;    // of that, or of the new fence
 };
 
 /// Why a run fails.
@@ -68,6 +84,10 @@ struct Cause {
 
   /// A run that is close to the failing one, but passes. It may have no events.
   Run passing;
+
+  /// These are for weak memory, where the check is a search with the fix in place.
+  MemoryModel memory = MemoryModel::sc;
+  std::vector<OrderChange> fix;
 };
 
 /// Describes an event of an annotated run.

@@ -9,8 +9,8 @@ namespace stressmin {
 /// One place where a run leaves the default schedule.
 ///
 /// By default a thread runs until it gives way, the thread that has waited longest comes next, a
-/// notify wakes the oldest waiter, and nothing is spurious. A run is a
-/// function of its scenario and its choices, so a stretch without preemptions costs no memory.
+/// notify wakes the oldest waiter, nothing is spurious, and atomics have their newest values. A run
+/// is a function of its scenario and its choices, so a stretch without preemptions costs no memory.
 ///
 /// A choice is placed by its thread's own steps. It therefore stays where it is when other choices
 /// or other threads are removed.
@@ -23,9 +23,10 @@ struct Choice {
     timeout,     // likewise, of a thread whose deadline is still to come
     waiter,      // value: the key of the thread that is woken
     spurious,
+    weak,  // value: the lag of an atomic access
   };
 
-  static constexpr Kind kLastKind = Kind::spurious;
+  static constexpr Kind kLastKind = Kind::weak;
 
   [[nodiscard]] bool chooses_thread() const { return kind <= Kind::timeout; }
   [[nodiscard]] bool names_thread() const { return kind <= Kind::waiter; }

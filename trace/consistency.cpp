@@ -76,7 +76,12 @@ bool is_consistent(const Cause& cause, const Run& failing) {
     return !ordering.steps.empty() && ordering.pattern <= kLastBugPattern &&
            std::ranges::all_of(ordering.steps, step_fits);
   };
-  return is_consistent(cause.passing) && !cause.orderings.empty() &&
+  const auto change_fits = [](const OrderChange& change) {
+    return change.kind <= OrderChange::Kind::fence_before && is_valid(change.operation) &&
+           std::max(change.from, change.to) <= MemoryOrder::seq_cst;
+  };
+  return is_consistent(cause.passing) && cause.memory <= MemoryModel::cpp &&
+         std::ranges::all_of(cause.fix, change_fits) && !cause.orderings.empty() &&
          cause.check <= Cause::Check::failure_is_gone &&
          std::ranges::all_of(cause.orderings, ordering_fits) &&
          std::ranges::all_of(cause.others, ordering_fits);

@@ -4,11 +4,21 @@
 
 #include "trace/event_kind.hpp"
 #include "trace/identity.hpp"
+#include "trace/memory_order.hpp"
 
 namespace stressmin {
 
 /// One step of one thread. Every event is preceded by exactly one decision of the scheduler.
 struct Event {
+  /// These two are known for the atomic operations of runs with weak memory.
+  [[nodiscard]] MemoryOrder order() const {
+    return static_cast<MemoryOrder>(std::min(lag_and_order % 8, 5));
+  }
+  [[nodiscard]] std::uint8_t lag() const { return lag_and_order / 8; }
+  void set(std::uint8_t lag, MemoryOrder order) {
+    lag_and_order = static_cast<std::uint8_t>(8 * lag + static_cast<int>(order));
+  }
+
   std::uint64_t address = 0;
   std::uint64_t value = 0;
   ThreadIndex thread = kMainThread;
@@ -18,6 +28,7 @@ struct Event {
   std::uint8_t size =
       0;  // the bytes of `value` that came from memory; if 0, an access has its length there
   std::uint8_t flags = 0;  // EventFlag bits
+  std::uint8_t lag_and_order = 0;
 
   bool operator==(const Event&) const = default;
 };

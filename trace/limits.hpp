@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <vector>
 
+#include "trace/identity.hpp"
+#include "trace/memory_order.hpp"
 #include "trace/pass_rule.hpp"
 
 namespace stressmin {
@@ -36,6 +39,9 @@ struct Limits {
   bool watchdog_fails_test = false;
   bool races_fail_test = false;
   PassRule pass_rule;
+  /// No run has a weaker model than this, whatever its scenario says.
+  MemoryModel memory = MemoryModel::cpp;
+  std::vector<StackHash> fresh_places;  // at which an atomic access makes no weak choice
 };
 
 }  // namespace stressmin

@@ -11,7 +11,8 @@ RunSize size_of(const Run& run) {
   return {.threads = run.threads.empty() ? 0 : run.threads.size() - 1,
           .calls = run.totals.calls,
           .preemptions = run.totals.preemptions,
-          .events = run.totals.events};
+          .events = run.totals.events,
+          .weak_choices = run.totals.weak_choices};
 }
 
 Totals count_events(const Run& run) {
@@ -19,6 +20,7 @@ Totals count_events(const Run& run) {
   ThreadIndex running = kMainThread;
   for (const Event& event : run.events) {
     totals.preemptions += (event.flags & kPreempts) != 0 ? 1 : 0;
+    totals.weak_choices += event.lag() != 0 ? 1 : 0;
     totals.switches += std::exchange(running, event.thread) != event.thread ? 1 : 0;
   }
   return totals;

@@ -131,6 +131,7 @@ struct Totals {
   std::uint64_t preemptions = 0;
   std::uint64_t switches = 0;
   std::uint64_t digest = 0;  // a running hash of the steps
+  std::uint64_t weak_choices = 0;
 
   bool operator==(const Totals&) const = default;
 };
@@ -179,6 +180,7 @@ struct RunSize {
   std::uint64_t calls = 0;
   std::uint64_t preemptions = 0;
   std::uint64_t events = 0;
+  std::uint64_t weak_choices = 0;
 
   bool operator==(const RunSize&) const = default;
 };

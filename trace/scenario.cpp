@@ -108,6 +108,7 @@ std::uint64_t hash_of(const Scenario& scenario) {
   }
   for (const Pick& pick : scenario.picks) add(tag_of(pick.id.call), pick.value);
   for (const Parameter& parameter : scenario.parameters) add(parameter.value);
+  if (scenario.memory != MemoryModel::sc) add(scenario.memory);
   return hash;
 }
 

@@ -54,6 +54,7 @@ struct Scenario {
   /// formats 1 and 2 were made without that, and their heap addresses have to stay the same.
   bool withholds_set_up_blocks = true;
   std::uint64_t date_seed = 0;  // Unless it is 0, the date follows this and not `seed`.
+  MemoryModel memory = MemoryModel::sc;
 
   /// Returns the second of the year at which the run begins.
   [[nodiscard]] std::uint32_t date() const {

@@ -23,7 +23,7 @@ class RaceDetector final : public Analysis {
   using Analysis::Analysis;
 
   void begin_run() override {
-    order_.clear();
+    order_.clear(output_.has_weak_memory());
     words_.clear();
     benign_.clear();
   }
@@ -94,6 +94,7 @@ class RaceDetector final : public Analysis {
   }
 
   void report(const IndexedEvent& first, const IndexedEvent& second) {
+    output_.set_racing(true);
     for (const auto& [begin, end] : benign_) {
       if (second.address < end && begin < second.address + second.size) return;
     }

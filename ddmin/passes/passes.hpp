@@ -29,6 +29,12 @@ void remove_preemptions(Reducer& reducer);
 void remove_choices(Reducer& reducer);
 void search_fewer_preemptions(Reducer& reducer);
 
+// weak_choices.cpp
+void replay_in_stronger_model(Reducer& reducer);
+void remove_weak_choices(Reducer& reducer);
+void search_stronger_model(Reducer& reducer);
+void search_fewer_weak_choices(Reducer& reducer);
+
 // exhaustive.cpp
 void exhaust_fewer_preemptions(Reducer& reducer);
 

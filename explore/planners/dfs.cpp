@@ -2,13 +2,13 @@
 // "Iterative Context Bounding for Systematic Testing of Multithreaded Programs".
 //
 // A round takes the paths of a Frontier until there are none. Each round allows one more
-// preemption and twice as many changed picks. It starts from the root again, since keeping what the
-// last round left out would take memory without bound.
+// preemption and twice as many changed picks and weak choices. It starts from the root again, since
+// keeping what the last round left out would take memory without bound.
 //
 // A round spends no choices on the locations that were private when it began. That loses nothing
 // while they stay private, since such a step commutes with every other. So each run is analyzed,
 // and if one of those locations meets a conflict, the round starts over. So it does when a loop has
-// turned out to be a wait.
+// turned out to be a wait, and when weak memory has turned out to matter.
 //
 // The heap either reuses a freed block at once or keeps it aside. Where that makes a difference, a
 // round has a root for each.
@@ -36,7 +36,9 @@ class DfsPlanner final : public Planner {
   void begin_batch(Schedule& schedule) override {
     const bool has_new_waits =
         std::exchange(waits_, state_.waits().size()) != state_.waits().size();
-    if (has_new_waits || !filter_.is_part_of(schedule.hints.filter) ||
+    const bool has_new_model =
+        std::exchange(model_changes_, state_.model_changes()) != state_.model_changes();
+    if (has_new_waits || has_new_model || !filter_.is_part_of(schedule.hints.filter) ||
         (!may_filter_ && !filter_.words.empty())) {
       restart_round();
     } else if (frontier_.empty() && !batch_.empty() && !needs_second_root()) {
@@ -72,8 +74,8 @@ class DfsPlanner final : public Planner {
       left_out_preemptions_ |= item.as<feedback::BoundReached>() != nullptr;
       const auto* branch = item.as<feedback::Branch>();
       if (branch == nullptr || (branch->price == Price::pick && settings_.keeps_inputs)) continue;
-      if (branch->price == Price::pick && path->changed_picks == changed_picks_) {
-        left_out_picks_ = true;
+      if (branch->price >= Price::pick && path->changed_values == changed_values_) {
+        left_out_values_ = true;
       } else {
         frontier_.add(path, *branch);
       }
@@ -110,22 +112,22 @@ class DfsPlanner final : public Planner {
   void restart_round() {
     frontier_.clear();
     needs_root_ = true;
-    left_out_preemptions_ = left_out_picks_ = false;
+    left_out_preemptions_ = left_out_values_ = false;
   }
 
   void end_round() {
     const bool may_preempt_more = left_out_preemptions_ && preemptions_ != settings_.preemptions;
-    if (!left_out_picks_) {
+    if (!left_out_values_) {
       exhaustion_ = {
           .preemptions = left_out_preemptions_ ? std::optional(preemptions_) : std::nullopt,
           .is_finished = !may_preempt_more,
           .has_cut_spins = has_spun_,
           .is_of_a_shard = settings_.shard.count > 1};
     }
-    needs_root_ = may_preempt_more || left_out_picks_;
+    needs_root_ = may_preempt_more || left_out_values_;
     if (may_preempt_more) ++preemptions_;
-    if (left_out_picks_) changed_picks_ = std::max(1U, 2 * changed_picks_);
-    left_out_preemptions_ = left_out_picks_ = false;
+    if (left_out_values_) changed_values_ = std::max(1U, 2 * changed_values_);
+    left_out_preemptions_ = left_out_values_ = false;
   }
 
   PlannerSettings settings_;
@@ -136,13 +138,14 @@ class DfsPlanner final : public Planner {
   std::vector<std::shared_ptr<const Path>> batch_;
   std::size_t widest_ = 1;
   std::size_t waits_ = 0;
+  std::uint32_t model_changes_ = 0;
   bool needs_root_ = true;
   bool heap_matters_ = false;
   bool has_second_root_ = false;
   std::uint32_t preemptions_ = 0;  // this and the next are the bounds of the round
-  std::uint32_t changed_picks_ = 0;
+  std::uint32_t changed_values_ = 0;
   bool left_out_preemptions_ = false;
-  bool left_out_picks_ = false;
+  bool left_out_values_ = false;
   bool has_spun_ = false;
   std::optional<Exhaustion> exhaustion_;
 };

@@ -48,6 +48,9 @@ class PathScheduler final : public Scheduler {
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
     // The generator varies the picks of its tests by itself.
     if (is_generated_ && choice.kind == OpenChoice::Kind::pick) return 0;
+    // Its only bound is that on preemptions.
+    if (is_generated_ && choice.kind == OpenChoice::Kind::weak)
+      return decide(choice.options, Price::preemption);
     return decide(choice.options, price_of(choice.kind));
   }
 

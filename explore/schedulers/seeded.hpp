@@ -1,6 +1,7 @@
 #pragma once
 
 #include "explore/schedulers/schedulers.hpp"
+#include "explore/schedulers/weak_sampler.hpp"
 
 namespace stressmin {
 
@@ -27,15 +28,17 @@ class SpinPolicy {
   std::uint64_t turn_;
 };
 
-/// A scheduler that leaves waiters and spurious steps to chance.
+/// A scheduler that leaves waiters, spurious steps and weak choices to chance.
 class SeededScheduler : public Scheduler {
  public:
   explicit SeededScheduler(const Plan& plan)
       : random_(plan.schedule.seed),
         spins_(plan),
+        weak_(plan.schedule),
         early_timeouts_(plan.scenario.nondeterminism.early_timeouts) {}
 
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) final {
+    if (choice.kind == OpenChoice::Kind::weak) return weak_.draw(choice);
     return draw_option(choice, random_, kStepsPerSpuriousStep);
   }
 
@@ -61,6 +64,7 @@ class SeededScheduler : public Scheduler {
  private:
   static constexpr std::uint32_t kStepsPerSpuriousStep = 8;
 
+  WeakSampler weak_;
   bool early_timeouts_;
 };
 

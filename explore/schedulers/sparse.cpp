@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "explore/schedulers/schedulers.hpp"
+#include "explore/schedulers/weak_sampler.hpp"
 #include "replay/exact.hpp"
 
 namespace stressmin {
@@ -17,6 +18,7 @@ class SparseScheduler final : public Scheduler {
  public:
   SparseScheduler(const Schedule& schedule, const strategy::Sparse& sparse)
       : random_(schedule.seed),
+        weak_(schedule),
         odds_(2 * random_.below(4)),
         // Most plain accesses are to memory that no other thread sees, above all at -O0.
         only_synchronizations_(
@@ -48,6 +50,7 @@ class SparseScheduler final : public Scheduler {
 
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
     constexpr std::uint32_t kSpuriousOdds = 4;
+    if (choice.kind == OpenChoice::Kind::weak) return weak_.draw(choice);
     return draw_option(choice, random_, kSpuriousOdds);
   }
 
@@ -77,6 +80,7 @@ class SparseScheduler final : public Scheduler {
   }
 
   Random random_;
+  WeakSampler weak_;
   std::uint32_t odds_;
   std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
   std::vector<Stop> stops_;

@@ -11,6 +11,7 @@
 #include <bit>
 
 #include "explore/schedulers/schedulers.hpp"
+#include "explore/schedulers/weak_sampler.hpp"
 
 namespace stressmin {
 namespace {
@@ -36,6 +37,7 @@ class WindowScheduler final : public Scheduler {
  public:
   WindowScheduler(const Schedule& schedule, const strategy::Window& window)
       : random_(schedule.seed),
+        weak_(schedule),
         points_(window.points),
         tail_(window.tail),
         windows_left_(window.windows),
@@ -59,6 +61,10 @@ class WindowScheduler final : public Scheduler {
     if (held_ != kNone || tail_ == 0) return thread;
     ends_at_ = std::min(ends_at_, threads.steps() + tail_);
     return threads.steps() < ends_at_ ? thread : kNone;
+  }
+
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    return choice.kind == OpenChoice::Kind::weak ? weak_.draw(choice) : 0;
   }
 
  private:
@@ -124,6 +130,7 @@ class WindowScheduler final : public Scheduler {
   }
 
   Random random_;
+  WeakSampler weak_;
   std::span<const HoldPoint> points_;
   std::uint32_t tail_;  // the run ends so many steps after its last window has closed, unless 0
   std::uint32_t windows_left_;

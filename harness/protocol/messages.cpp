@@ -20,7 +20,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 
 void serialize(auto& archive, Scenario& v) {
   archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
-          v.pacing, v.withholds_set_up_blocks, v.date_seed);
+          v.pacing, v.withholds_set_up_blocks, v.date_seed, v.memory);
   serialize_in_bulk(archive, v.picks);
 }
 
@@ -77,8 +77,8 @@ void serialize(auto& archive, Constraint& v) {
 }
 
 void serialize(auto& archive, Schedule& v) {
-  archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.filters_accesses,
-          v.constraints);
+  archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.hints.weakness,
+          v.hints.weak_places, v.filters_accesses, v.constraints);
   serialize_in_bulk(archive, v.hints.filter.words);
   serialize_in_bulk(archive, v.hints.coarse_filter.words);
   serialize_in_bulk(archive, v.hints.profile);
@@ -90,7 +90,8 @@ void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.limits.pass_rule,
           v.mutates_picks, v.analysis_level, v.coverage_options, v.skips_linearizability_check,
           v.environment_seed, v.windows.addresses, v.windows.since, v.cuts_tail_after,
-          v.ends_at_first_spawn);
+          v.ends_at_first_spawn, v.limits.memory, v.limits.fresh_places, v.races_order_threads);
+  serialize_in_bulk(archive, v.strengthenings);
   serialize_in_bulk(archive, v.windows.spans);
 }
 
@@ -195,7 +196,7 @@ void write_handshake(SharedChannel& channel, const Handshake& handshake) {
 Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 7;  // of the messages
+  constexpr std::uint64_t kRevision = 8;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 

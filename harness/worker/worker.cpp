@@ -36,6 +36,8 @@ void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome
   if (const LastingChange change = engine->status().lasting_change; change != LastingChange::none)
     sink.write(feedback::Lasting{change});
   if (outcome.was_hurried) sink.write(feedback::Hurried());
+  if (outcome.weakness > plan.schedule.hints.weakness && plan.limits.memory != MemoryModel::sc)
+    sink.write(feedback::Weak{outcome.weakness});
   if (plan.schedule.as<strategy::Path>() == nullptr) return;
   if (engine->state().loops.fairness.has_intervened()) sink.write(feedback::LoopCutShort());
   if (engine->heap().has_had_a_choice()) sink.write(feedback::HeapReuseMatters());

@@ -1,5 +1,5 @@
-// The hooks that the compiler puts in place of atomic operations. Under the engine, memory is
-// sequentially consistent whatever order the program asks for. Only the race detector heeds it.
+// The hooks that the compiler puts in place of atomic operations. In a run with weak memory they
+// go through the model, and otherwise straight to memory.
 
 #include <algorithm>
 #include <array>
@@ -58,11 +58,25 @@ void emit(Thread& self, T value, std::uint8_t flags = 0) {
 }
 
 template <class T>
+weak::Access access_to(const volatile T* address, weak::Access::Kind kind, int order) {
+  return {.kind = kind,
+          .order = order_of(order),
+          .size = sizeof(T),
+          .address = reinterpret_cast<std::uintptr_t>(address),
+          .in_memory = *address};
+}
+
+template <class T>
 T load(const volatile T* address, int order, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return real_load(address);
   begin(*self, EventKind::atomic_load, address, order, caller);
-  const T value = *address;
+  T value = *address;
+  if (engine->models_atomic(*self, order_of(order))) [[unlikely]] {
+    weak::Access access = access_to(address, weak::Access::Kind::load, order);
+    value = static_cast<T>(engine->begin_atomic(*self, access));
+    engine->finish_load(*self, access, access.order);
+  }
   emit(*self, value);
   return value;
 }
@@ -79,15 +93,21 @@ T update(volatile T* address, auto change, int order, Caller caller,
     }
   }
   begin(*self, kind, address, order, caller);
-  const T old = *address;
+  weak::Access access = access_to(
+      address,
+      kind == EventKind::atomic_store ? weak::Access::Kind::store : weak::Access::Kind::update,
+      order);
+  const bool is_modelled = engine->models_atomic(*self, access.order);
+  const auto old =
+      static_cast<T>(is_modelled ? engine->begin_atomic(*self, access) : access.in_memory);
   const auto value = static_cast<T>(change(old));
-  *address = value;
+  if (!is_modelled || engine->finish_store(*self, access, value)) *address = value;
   emit(*self, value);
   return old;
 }
 
 template <class T>
-bool compare_exchange(volatile T* address, T& expected, T desired, bool weak, int order,
+bool compare_exchange(volatile T* address, T& expected, T desired, bool may_fail, int order,
                       int failure_order, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) {
@@ -95,17 +115,24 @@ bool compare_exchange(volatile T* address, T& expected, T desired, bool weak, in
     return std::exchange(expected, seen) == seen;
   }
   begin(*self, EventKind::atomic_update, address, order, caller);
-  const T old = *address;
+  weak::Access access = access_to(address, weak::Access::Kind::compare_exchange, order);
+  access.failure_order = order_of(failure_order);
+  access.expected = expected;
+  const bool is_modelled =
+      engine->models_atomic(*self, std::min(access.order, access.failure_order));
+  const auto old =
+      static_cast<T>(is_modelled ? engine->begin_atomic(*self, access) : access.in_memory);
   const bool is_spurious =
-      old == expected && weak &&
+      old == expected && may_fail && (!is_modelled || self->operation.lag == 0) &&
       engine->is_spurious(*self, &NondeterminismOptions::spurious_cas_failures);
   if (old != expected || is_spurious) {
     expected = old;
+    if (is_modelled) engine->finish_load(*self, access, access.failure_order);
     Engine::amend(*self, {sizeof(T), order_of(failure_order)});
     emit(*self, old, is_spurious ? kFailed | kSpurious : kFailed);
     return false;
   }
-  *address = desired;
+  if (!is_modelled || engine->finish_store(*self, access, desired)) *address = desired;
   emit(*self, desired);
   return true;
 }
@@ -301,6 +328,7 @@ STRESSMIN_EXPORT void __tsan_atomic_thread_fence(int order) {
   Thread* self = this_thread;
   if (self == nullptr) return __atomic_thread_fence(__ATOMIC_SEQ_CST);
   engine->step_unless_alone(*self, EventKind::fence, nullptr, Caller::here(), {0, order_of(order)});
+  if (engine->models_atomic(*self, order_of(order))) engine->make_fence(*self, order_of(order));
   engine->emit_memory(*self, 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,13 +15,12 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <sys/ioctl.h>
 
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
-#include "kernel/waiting.hpp"
 #include "kernel/undo_log.hpp"
+#include "kernel/waiting.hpp"
 
 namespace stressmin::kernel {
 namespace {
@@ -89,13 +89,16 @@ constinit RunLocal<std::map<SharedDescription, int>> status_flags;
 int* status_flags_of(int descriptor) {
   const SharedDescription description = describe(descriptor);
   if (description == nullptr || description->kind != Kind::inert) return nullptr;
-  return &status_flags->try_emplace(description, native(SYS_fcntl, descriptor, F_GETFL)).first->second;
+  return &status_flags->try_emplace(description, native(SYS_fcntl, descriptor, F_GETFL))
+              .first->second;
 }
 
 /// Has close-on-exec put back after the run, for a descriptor that outlives it.
 void undo_flags_of(int descriptor) {
   if (describe(descriptor) == nullptr || descriptors->slot(descriptor).is_own) return;
-  undo_after_run([descriptor, flags = native(SYS_fcntl, descriptor, F_GETFD)] { native(SYS_fcntl, descriptor, F_SETFD, flags); });
+  undo_after_run([descriptor, flags = native(SYS_fcntl, descriptor, F_GETFD)] {
+    native(SYS_fcntl, descriptor, F_SETFD, flags);
+  });
 }
 
 int socket_option(int descriptor, int option) {
@@ -341,7 +344,8 @@ long sys_fcntl(SystemCall& call) {
   return in_plain_step(call, [](SystemCall& made) {
     const auto command = made.get<int>(1);
     if (command == F_SETFD) undo_flags_of(made.get<int>(0));
-    if (int* flags = command == F_GETFL || command == F_SETFL ? status_flags_of(made.get<int>(0)) : nullptr) {
+    if (int* flags = command == F_GETFL || command == F_SETFL ? status_flags_of(made.get<int>(0))
+                                                              : nullptr) {
       constexpr int kChangeable = O_APPEND | O_NONBLOCK;
       if (command == F_GETFL) return long{*flags};
       *flags = (*flags & ~kChangeable) | (made.get<int>(2) & kChangeable);
@@ -356,10 +360,11 @@ long sys_fcntl(SystemCall& call) {
 long sys_ioctl(SystemCall& call) {
   const auto request = call.get<unsigned>(1);
   if (request == FIOCLEX || request == FIONCLEX) undo_flags_of(call.get<int>(0));
-  int* flags = request == FIONBIO ? status_flags_of(call.get<int>(0)) : nullptr;
-  if (flags == nullptr) return pass_on_as_input(call);
-  *flags = *call.get<const int*>(2) != 0 ? *flags | O_NONBLOCK : *flags & ~O_NONBLOCK;
-  return 0;
+  if (int* flags = request == FIONBIO ? status_flags_of(call.get<int>(0)) : nullptr) {
+    *flags = *call.get<const int*>(2) != 0 ? *flags | O_NONBLOCK : *flags & ~O_NONBLOCK;
+    return 0;
+  }
+  return pass_on_as_input(call);
 }
 
 long sys_pipe(SystemCall& call) {

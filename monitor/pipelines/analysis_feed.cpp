@@ -47,11 +47,16 @@ void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const voi
   listener_->on_event(event);
 }
 
+void AnalysisFeed::order_memory(const Thread& self, EventKind kind, const void* object) {
+  if (kind != EventKind::release && kind != EventKind::unlock)
+    return run_.memory_model.learn_all(self.index);
+  run_.memory_model.release(self.index, reinterpret_cast<std::uintptr_t>(object));
+}
+
 void AnalysisFeed::note_reused_context(std::uint32_t context) {
-  if (listener_ == nullptr) return;
   for (const AddressRange memory :
        {ThreadContextPool::room_for_stack(context), contexts_.storage_of(context)})
-    listener_->on_fresh_memory(memory.low, memory.high - memory.low);
+    note_fresh_memory(reinterpret_cast<const void*>(memory.low), memory.high - memory.low);
 }
 
 void AnalysisFeed::pass_on_allocation(const Thread& self, std::uintptr_t block, std::size_t size,

@@ -6,8 +6,8 @@
 
 namespace stressmin {
 
-/// Takes a run from the engine to the analyses, if its plan asks for any. Each `note` does nothing
-/// in a run that is not analyzed.
+/// Takes a run from the engine to the analyses, if its plan asks for any. The memory model hears of
+/// implied orderings and of fresh memory here too.
 class AnalysisFeed {
  public:
   AnalysisFeed(RunState& run, LoadedModules& modules, const ThreadContextPool& contexts,
@@ -34,18 +34,23 @@ class AnalysisFeed {
 
   /// Tells of an ordering that is no step of its own.
   void note_implied(const Thread& self, EventKind kind, const void* object) {
+    if (run_.memory_model.is_on()) [[unlikely]] {
+      order_memory(self, kind, object);
+    }
     if (listener_ != nullptr) [[unlikely]] {
       pass_on_implied(self, kind, object);
     }
   }
 
   void note_fresh_memory(const void* address, std::size_t size) {
+    forget_histories(address, size);
     if (listener_ != nullptr) [[unlikely]] {
       listener_->on_fresh_memory(reinterpret_cast<std::uintptr_t>(address), size);
     }
   }
 
   void note_allocation(const Thread& self, const void* block, std::size_t size, Caller caller) {
+    forget_histories(block, size);
     if (listener_ != nullptr) [[unlikely]] {
       pass_on_allocation(self, reinterpret_cast<std::uintptr_t>(block), size, caller);
     }
@@ -55,8 +60,16 @@ class AnalysisFeed {
   void note_reused_context(std::uint32_t context);
   void note_start(const Thread& thread);
 
- private:
+  /// Returns whether the run has opened a library that has no hooks.
   bool has_unseen_library();
+
+ private:
+  void forget_histories(const void* address, std::size_t size) {
+    if (run_.memory_model.is_on()) [[unlikely]] {
+      run_.memory_model.forget(reinterpret_cast<std::uintptr_t>(address), size);
+    }
+  }
+  void order_memory(const Thread& self, EventKind kind, const void* object);
   void pass_on_implied(const Thread& self, EventKind kind, const void* object);
   void pass_on_allocation(const Thread& self, std::uintptr_t block, std::size_t size,
                           Caller caller);

@@ -75,7 +75,7 @@ TEST(Frontier, GivesEachOptionOnceAndChargesItsPrice) {
     const Path path = frontier.take_newest();
     ASSERT_EQ(path.decisions.size(), 1U);
     taken.push_back({path.decisions.front().choice, path.decisions.front().option, path.preemptions,
-                     path.changed_picks});
+                     path.changed_values});
   }
   EXPECT_EQ(taken, (decltype(taken){{5, 1, 0, 1}, {3, 2, 1, 0}, {3, 1, 1, 0}}));
 }

@@ -70,7 +70,10 @@ class CallColumn {
 void serialize_events(auto& archive, std::vector<Event>& events) {
   serialize_columns(archive, events, kField<&Event::thread>, CallColumn(),
                     kField<&Event::call_stack>, kField<&Event::kind>, kField<&Event::size>,
-                    kField<&Event::flags>, kField<&Event::address>, kField<&Event::value>);
+                    kField<&Event::flags>, kField<&Event::address>, kField<&Event::value>,
+                    [](auto& each, Event& event) {
+                      if (version_of(each) >= 3) each(event.lag_and_order);
+                    });
 }
 
 void serialize_picks(auto& archive, std::vector<Pick>& picks) {
@@ -93,7 +96,7 @@ void serialize_calls(auto& archive, std::vector<Call>& calls) {
 void serialize_schedule(auto& archive, Run& run) {
   Totals& totals = run.totals;
   archive(run.gaps, totals.events, totals.calls, totals.preemptions, totals.switches, totals.digest,
-          run.lacks_choices, run.interruptions, run.thread_names);
+          totals.weak_choices, run.lacks_choices, run.interruptions, run.thread_names);
   serialize_columns(archive, run.choices, kField<&Choice::thread>, kField<&Choice::position>,
                     kField<&Choice::value>, kField<&Choice::stack_hash>, kField<&Choice::kind>);
   if (run.failure) archive(run.failure->is_presumed);
@@ -119,7 +122,13 @@ void serialize(auto& archive, ObjectName& v) {
   archive(v.address, v.since, v.name, v.origin);
   if (version_of(archive) >= 3) archive(v.whole);
 }
-void serialize(auto& archive, RunSize& v) { archive(v.threads, v.calls, v.preemptions, v.events); }
+void serialize(auto& archive, RunSize& v) {
+  archive(v.threads, v.calls, v.preemptions, v.events);
+  if (version_of(archive) >= 3) archive(v.weak_choices);
+}
+void serialize(auto& archive, OrderChange& v) {
+  archive(v.kind, v.operation, v.object, v.location, v.function, v.from, v.to);
+}
 void serialize(auto& archive, ReductionStep& v) { archive(v.pass, v.candidates, v.size); }
 void serialize(auto& archive, CriticalOrdering& v) { archive(v.steps, v.pattern); }
 
@@ -128,12 +137,13 @@ void serialize(auto& archive, CriticalStep& v) {
 }
 
 void serialize(Output& archive, Cause& v) {
-  archive(v.orderings, v.check, v.runs, v.others, v.passing);
+  archive(v.orderings, v.check, v.runs, v.others, v.passing, v.memory, v.fix);
 }
 
 void serialize(CheckedInputArchive& archive, Cause& v) {
   if (archive.version >= 3)
-    return static_cast<void>(archive(v.orderings, v.check, v.runs, v.others, v.passing));
+    return static_cast<void>(
+        archive(v.orderings, v.check, v.runs, v.others, v.passing, v.memory, v.fix));
   // The older formats have only indices. `describe_steps` adds the rest.
   std::vector<std::uint32_t> events;
   std::uint32_t missing = kNone;
@@ -183,8 +193,10 @@ void serialize(auto& archive, Trace& v) {
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
   if (version_of(archive) >= 3)
-    return static_cast<void>(
-        archive(test.pacing, test.withholds_set_up_blocks, test.date_seed, v.limits.pass_rule));
+    return static_cast<void>(archive(test.pacing, test.withholds_set_up_blocks, test.date_seed,
+                                     v.limits.pass_rule, test.memory, v.limits.memory,
+                                     v.limits.fresh_places));
+  v.limits.memory = MemoryModel::sc;
   v.limits.pass_rule.ends_at_printed_checks = false;
   test.withholds_set_up_blocks = false;
   test.pacing.turn = Pacing::kEndlessTurn;  // its events alone say when threads are left
@@ -210,6 +222,7 @@ std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t 
 
 bool is_consistent(const Trace& trace) {
   if (!is_consistent(trace.run) || !trace.run.failure || trace.run.threads.empty()) return false;
+  if (std::max(trace.scenario.memory, trace.limits.memory) > MemoryModel::cpp) return false;
   for (const DeclaredFunction& function : trace.program.watch.functions) {
     if (function.role > DeclaredFunction::Role::show ||
         function.argument > DeclaredFunction::kMostArguments)

@@ -1,0 +1,53 @@
+#include "ddmin/cause/weak_cause.hpp"
+
+#include <algorithm>
+
+#include "trace/weak_choices.hpp"
+
+namespace stressmin {
+namespace {
+
+constexpr std::size_t kMostWeakChoicesTold = 4;
+
+/// Returns the run in which the last weak choice is undone, if that passes.
+std::optional<Run> closest_passing_run(Executor& executor, const TestCase& test_case,
+                                       const Limits& limits) {
+  std::vector<Choice> choices = test_case.failing.choices;
+  std::ranges::find(choices.rbegin(), choices.rend(), Choice::Kind::weak, &Choice::kind)->value = 0;
+  Plan plan{test_case.scenario, {strategy::Exact{std::move(choices)}}, limits};
+  plan.windows = windows_of(test_case.failing);
+  if (test_case.failing.is_whole())
+    plan.windows.spans = {{0, kept_of_a_passing_run(test_case.failing)}};
+  Outcome outcome = executor.run(plan);
+  return outcome.ending == Ending::passed ? std::optional(std::move(outcome.run)) : std::nullopt;
+}
+
+}  // namespace
+
+Cause find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
+                      const FixSearchOptions& options) {
+  Run& failing = test_case.failing;
+  executor.annotate(failing);
+  Cause cause{
+      .passing = closest_passing_run(executor, test_case, limits).value_or(test_case.passing),
+      .memory = test_case.scenario.memory};
+  executor.annotate(cause.passing);
+  for (std::uint32_t event = 0;
+       event < failing.events.size() && cause.orderings.size() < kMostWeakChoicesTold; ++event) {
+    if (failing.events[event].lag() == 0) continue;
+    CriticalOrdering& ordering =
+        cause.orderings.emplace_back(CriticalOrdering{.pattern = BugPattern::weak_memory});
+    if (const std::uint32_t missed = missed_store(failing, event); missed != kNone)
+      ordering.steps.push_back(step_at(failing, missed));
+    ordering.steps.push_back(step_at(failing, event));
+  }
+  find_twins(cause, failing);
+  if (std::optional<WeakFix> fix = find_weak_fix(executor, test_case, limits, options)) {
+    cause.check = Cause::Check::failure_is_gone;
+    cause.fix = std::move(fix->changes);
+    cause.runs = fix->runs;
+  }
+  return cause;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,90 @@
+#include "report/weak_text.hpp"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "report/wording.hpp"
+#include "trace/names.hpp"
+
+namespace stressmin {
+namespace {
+
+std::string_view noun_for(EventKind kind, bool has_failed) {
+  return has_failed ? "failed compare-exchange" : name_of(kind);
+}
+
+/// Returns text such as "thread 1's relaxed store of 42 (a.c:3)".
+std::string mention_with_order(const Run& run, const CriticalStep& step,
+                               const std::string& subject) {
+  const Event& event = run.events[step.event];
+  return fmt::format("{}'s {} {} {} ({})", thread_name(step.thread), name_of(event.order()),
+                     noun_for(event.kind, (event.flags & kFailed) != 0), subject,
+                     location_of(run, step.call_stack.source));
+}
+
+std::string clause_for_weak_choice(const Run& run, const CriticalOrdering& ordering) {
+  const CriticalStep& access = ordering.steps.back();
+  const CriticalStep& missed = ordering.steps.front();
+  if (!access.is_reached() || !missed.is_reached()) return "an atomic access is stale";
+  const std::string value = value_of(run, access.event);
+  const std::string own = mention_with_order(run, access, "of " + access.object);
+  const std::string store =
+      &missed == &access
+          ? "a newer store"
+          : mention_with_order(run, missed,
+                               (missed.kind == EventKind::atomic_store ? "of " : "to ") +
+                                   value_of(run, missed.event));
+  if (modifies_object(run.events[access.event]))
+    return fmt::format("{} takes effect before {}, although it is made later", own, store);
+  return fmt::format("{} reads the stale {}, and misses {}", own, value.empty() ? "value" : value,
+                     store);
+}
+
+std::string describe_change(const OrderChange& change) {
+  const std::string place =
+      change.location + (change.function.empty() ? "" : " in " + change.function);
+  const std::string operation =
+      fmt::format("the {}{}{} at {}", name_of(change.operation),
+                  change.object.empty() ? "" : " of ", change.object, place);
+  if (change.kind == OrderChange::Kind::fence_before)
+    return fmt::format("put atomic_thread_fence(memory_order_{}) before {}", name_of(change.to),
+                       operation);
+  return fmt::format("make {}{} {} (it is {})",
+                     change.kind == OrderChange::Kind::failure_order ? "the failure order of " : "",
+                     operation, name_of(change.to), name_of(change.from));
+}
+
+}  // namespace
+
+std::string_view where_it_can_happen(MemoryModel model) {
+  if (model <= MemoryModel::x86) return "This can happen on x86";
+  if (model == MemoryModel::cpp17)
+    return "C++ allows it; this run needs a weaker processor than x86, or a compiler that reorders";
+  return "C++ allows it since C++20, where a thread's later relaxed store no longer continues its "
+         "release sequence";
+}
+
+std::string explain_weak_choices(const Run& run, const Cause& cause) {
+  std::vector<std::string> clauses;
+  clauses.reserve(cause.orderings.size());
+  for (const CriticalOrdering& ordering : cause.orderings)
+    clauses.push_back(clause_for_weak_choice(run, ordering));
+  if (run.totals.weak_choices > clauses.size())
+    clauses.push_back("there are " +
+                      counted(run.totals.weak_choices - clauses.size(), "more weak choice"));
+  return fmt::format("Weak memory: {}. {}.", fmt::join(clauses, "; and "),
+                     where_it_can_happen(cause.memory));
+}
+
+std::string describe_fix(const Cause& cause) {
+  if (cause.fix.empty()) return "No stronger orders were found that make the failure go away.";
+  std::string text;
+  for (const OrderChange& change : cause.fix)
+    text += (text.empty() ? "Fix: " : "And: ") + describe_change(change) + ".\n";
+  return text + fmt::format("Checked: with {}, the failure did not come in {}.",
+                            cause.fix.size() == 1 ? "that change" : "those changes",
+                            counted(cause.runs, "run"));
+}
+
+}  // namespace stressmin

@@ -1,0 +1,1 @@
+stressmin_module(weak STATIC SOURCES *.cpp USES stressmin_trace)
