@@ -37,6 +37,7 @@ AnalysisListener* AnalysisPipeline::begin_run(const Plan& plan) {
   active_.clear();
   wants_stacks_ = checks_races(plan) || measures_coverage(plan);
   if (plan.analysis_level == AnalysisLevel::none && !wants_stacks_) return nullptr;
+  output_.begin_run(plan);
   all_.resize(kAnalyses.size());
   for (std::size_t i = 0; i < kAnalyses.size(); ++i) {
     if (!kAnalyses[i].is_wanted(plan)) continue;
@@ -46,7 +47,7 @@ AnalysisListener* AnalysisPipeline::begin_run(const Plan& plan) {
   }
   log_.clear(plan.analyzed_steps());
   has_overflowed_ = false;
-  output_.begin_run(plan);
+
   return this;
 }
 

@@ -46,7 +46,7 @@ struct SmallerTestsAreWrong {};
 
 using ReductionNote =
     std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
-                 note::NoPassingRunEnded, note::NoMarkedCalls, note::FailsAlone, note::NoSmallerSchedule,
-                 note::NoCause, note::SmallerTestsAreWrong>;
+                 note::NoPassingRunEnded, note::NoMarkedCalls, note::FailsAlone,
+                 note::NoSmallerSchedule, note::NoCause, note::SmallerTestsAreWrong>;
 
 }  // namespace stressmin

@@ -12,7 +12,8 @@ namespace stressmin {
 
 enum class CaseOutcome : std::uint8_t { pass, fail, skipped, error };
 
-inline constexpr std::string_view kInterrupted = "the suite was interrupted before this test had a result";
+inline constexpr std::string_view kInterrupted =
+    "the suite was interrupted before this test had a result";
 
 /// What a suite has found out about one of its tests.
 struct CaseResult : TestResult {

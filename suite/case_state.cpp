@@ -8,10 +8,10 @@
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
 #include "report/failure_text.hpp"
+#include "report/warnings.hpp"
 #include "trace/format/file.hpp"
 #include "trace/names.hpp"
 #include "trace/sameness.hpp"
-#include "report/warnings.hpp"
 
 namespace stressmin {
 namespace {
@@ -75,7 +75,7 @@ void CaseState::learn(Attempt attempt) {
       result.warnings.push_back("its failure could not be minimized: " + attempt.problem);
   } else if (attempt.end == End::sequential && searches == 0) {
     const bool skips_itself = std::erase(result.warnings, warning::skips_itself()) > 0;
-settle(CaseOutcome::skipped, skips_itself ? "it skips itself" : "no second thread");
+    settle(CaseOutcome::skipped, skips_itself ? "it skips itself" : "no second thread");
   } else if (attempt.end == End::refused && !was_interrupted()) {
     settle(CaseOutcome::error, attempt.problem);
   }

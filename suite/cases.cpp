@@ -130,12 +130,13 @@ std::vector<Case> CaseFinder::split(KnownProgram& known, const SuiteEntry& entry
   }
   const Words& names = is_single ? *all : with_hidden;
   std::map<std::string, std::size_t> namesakes;
-std::vector<Case> cases;
+  std::vector<Case> cases;
   for (std::size_t index = 0; index < names.size(); ++index) {
     if (!wanted.contains(names[index])) continue;
     Case& added = cases.emplace_back(whole);
     if (!is_single) added.name = names[index];
-    if (const std::size_t count = ++namesakes[added.name]; count > 1) added.name += fmt::format(" ({})", count);
+    if (const std::size_t count = ++namesakes[added.name]; count > 1)
+      added.name += fmt::format(" ({})", count);
     added.is_disabled =
         framework.name == "GoogleTest" && is_disabled_by_name(names[index], parts.others);
     Words& arguments = added.program.arguments = framework.select(names, index);

@@ -105,7 +105,8 @@ fs::path make_output_directory(const SuiteOptions& suite, const SessionOptions& 
   fs::path directory = options.output
                            ? fs::path(*options.output)
                            : (fs::is_directory(first) ? first : "") / "stressmin-results";
-  for (const fs::path& each : {directory, fs::absolute(suite.junit.value_or(directory)).parent_path()}) {
+  for (const fs::path& each :
+       {directory, fs::absolute(suite.junit.value_or(directory)).parent_path()}) {
     if (std::error_code error; !fs::create_directories(each, error) && error)
       throw Error("cannot make the directory " + each.string() + ": " + error.message());
   }

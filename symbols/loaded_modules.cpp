@@ -92,7 +92,8 @@ LoadedModules::LoadedModules() : loads_(count_loads()) {
   may_order_unseen_ = std::ranges::any_of(modules_, [](const Module& module) {
     // These libraries pass nothing from one thread to another.
     constexpr auto kHarmless = std::to_array<std::string_view>(
-        {"libgtest", "libgmock", "libCatch2", "libboost_unit_test_framework", "libfmt"});
+        {"libgtest", "libgmock", "libCatch2", "libboost_unit_test_framework", "libfmt",
+         "libunwind.", "librt.", "libdl.", "libutil.", "libresolv."});
     return module.foreign && std::ranges::none_of(kHarmless, [&](std::string_view name) {
              return file_name(module.path).starts_with(name);
            });

@@ -120,7 +120,7 @@ std::optional<Failure> PrintedCheckReader::read_line(std::string_view line) {
 
 std::optional<Failure> PrintedCheckReader::begin_report(std::string_view line) {
   has_read_a_skip_ |= line.starts_with("[  SKIPPED ] ") || line.ends_with(": SKIPPED:");
-std::optional<std::string> location = take_location(line);
+  std::optional<std::string> location = take_location(line);
   if (!location) return std::nullopt;
   if (take_prefix(line, "error: ") || take_prefix(line, "fatal error: "))
     return read_boost_report(std::move(*location), line);

@@ -31,7 +31,7 @@ class PrintedCheckReader {
 
   std::string line_;  // as far as it has come
   Report report_ = Report::none;
-bool has_read_a_skip_ = false;
+  bool has_read_a_skip_ = false;
   std::string location_;
   std::string expression_;
   std::string values_;

@@ -7,9 +7,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <optional>
 #include <span>
@@ -17,8 +19,6 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <array>
-#include <cstring>
 
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
@@ -84,7 +84,8 @@ long fork_process(SystemCall& call, unsigned long flags, std::uintptr_t stack) {
   constexpr std::size_t kAlignment = 16;
   alignas(kAlignment) std::array<std::byte, 16 * kAlignment> words{};
   std::byte* top = words.data() + stack % kAlignment;
-  std::memcpy(top, reinterpret_cast<const void*>(stack), std::min(words.size() - kAlignment, kPageSize - stack % kPageSize));
+  std::memcpy(top, reinterpret_cast<const void*>(stack),
+              std::min(words.size() - kAlignment, kPageSize - stack % kPageSize));
   cpu::return_onto_stack(*call.trapped, reinterpret_cast<std::uintptr_t>(top));
   return 0;
 }

@@ -43,7 +43,7 @@ void note_output(std::string_view text) {
   if (pass_rule().has_patterns())
     printed->text.append(text.substr(0, kMostOutputMatched - printed->text.size()));
   std::optional<Failure> failure = printed->checks.read(text);
-if (printed->checks.has_read_a_skip()) engine->status().raise(Notice::skipped);
+  if (printed->checks.has_read_a_skip()) engine->status().raise(Notice::skipped);
   if (!failure) return;
   const PassRule& rule = engine->plan().limits.pass_rule;
   if (rule.ends_at_printed_checks && !rule.ignores_checks() &&

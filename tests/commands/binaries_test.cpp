@@ -276,12 +276,13 @@ TEST_F(Binary, DebianToolsGiveTheRightOutputUnderEachSchedule) {
                          {"pigz", "seq 30000", "-p4 -b32 -1 -n -c in"},
                          {"sort", "yes $'b\\na' | head -140000", "--parallel=4 in"}}) {
     environment_["TOOL"] = name;
+    environment_["RUNS"] = std::to_string(20 * last_seed());
     environment_["INPUT"] = input;
     environment_["ARGUMENTS"] = arguments;
     const Result result =
         shell(R"(export LC_ALL=C; eval "$INPUT" >in; $TOOL $ARGUMENTS >once; rm -f results
-        LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --runs 100 --jobs 1 --json -- $ARGUMENTS &&
-          cat $(yes once | head -100) | cmp - results >&2)");
+        LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --runs $RUNS --jobs 1 --json -- $ARGUMENTS &&
+          cat $(yes once | head -$RUNS) | cmp - results >&2)");
     expect_clean(result);
     EXPECT_EQ(result.err, "") << name;
     EXPECT_GT(result.number("/search/behaviours"), 1) << name;

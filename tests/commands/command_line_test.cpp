@@ -16,7 +16,7 @@ TEST_F(CommandLine, NamesWhatIsWrongWithIt) {
            {"record ./absent", "No such file"},
            {"record \"$TRICKY\" --frobnicate", "--frobnicate"},
            {"record \"$TRICKY\" --runs -1", "--runs needs a whole number"},
-           {"record \"$TRICKY\" --jobs 0", "--jobs needs a whole number"},
+           {"record \"$TRICKY\" --jobs -1", "--jobs needs a whole number"},
            {"record \"$TRICKY\" --time soon", "--time needs a time"},
            {"record \"$TRICKY\" --strategy lucky", "choose from"},
            {"record \"$TRICKY\" --test absent", "it has fixed_total, "},

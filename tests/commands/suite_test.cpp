@@ -79,12 +79,14 @@ TEST_F(Suite, SplitsGoogleTestAndMinimizesASharedFailureOnce) {
                                          {"Counter.Lost", "fail"},
                                          {"Counter.LostAgain", "fail"},
                                          {"Counter.DISABLED_Broken", "skipped"},
-                                         {"Counter.Dies", "skipped"}, {"Counter.SkipsItself", "skipped"}, {"Counter.ExitsInANewProgram", "pass"},
+                                         {"Counter.Dies", "skipped"},
+                                         {"Counter.SkipsItself", "skipped"},
+                                         {"Counter.ExitsInANewProgram", "pass"},
                                          {"Counter.ExpectsFailure", "pass"},
                                          {"Two/Sizes.Right/0", "pass"}},
                                         "Counter.Lost");
   EXPECT_EQ(result.number("/tests/0/runs"), 1);
-EXPECT_EQ(result.text(tests_of(result)["Counter.SkipsItself"] + "/reason"), "it skips itself");
+  EXPECT_EQ(result.text(tests_of(result)["Counter.SkipsItself"] + "/reason"), "it skips itself");
   EXPECT_EQ(result.number("/tests/3/same_as"), 2);
   EXPECT_EQ(shell("ls stressmin-results/*.min.bin | wc -l").out, "1\n");
   const std::filesystem::path page = result.text("/tests/3/page");
@@ -183,7 +185,7 @@ TEST_F(Suite, FollowsThePropertiesOfCTest) {
                                            {"second", "pass"}}))
       << result;
   EXPECT_TRUE(contains(result.text(tests_of(result)["skips"] + "/warnings/0"), "skips itself"));
-EXPECT_FALSE(exists("folder"));
+  EXPECT_FALSE(exists("folder"));
   EXPECT_FALSE(exists("private.txt"));
   EXPECT_EQ(search(".", {"--filter", "^writes$", "--real-files"}).status, 0);
   EXPECT_TRUE(exists("private.txt"));

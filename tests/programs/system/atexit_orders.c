@@ -1,3 +1,4 @@
+// warns: weak memory orders are not tested
 #define _GNU_SOURCE
 #include <assert.h>
 #include <pthread.h>
