@@ -160,15 +160,14 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   if (const std::optional<std::uint64_t> runs = reducer.runs_of_proof())
     notes.emplace_back(note::NoSmallerSchedule{best.failing.totals.preemptions, *runs});
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
-  if (options.algorithm == Algorithm::full && schedule_dependent && policy.rules.has_cause &&
-      !executor.is_out_of_time() && reducer.candidates() < options.candidates) {
-    reduction.cause = best.failing.totals.weak_choices > 0
-                          ? find_weak_cause(executor, best, reducer.limits(),
-                                            {reduction.original.events, options.seed})
-                          : find_cause(executor, reducer.oracle(), best, reducer.limits(),
-                                       reducer.work() / kShareOfACheck);
-    // A long run may not have kept its weak choices.
-    if (reduction.cause && reduction.cause->orderings.empty()) reduction.cause.reset();
+  const bool wants_cause = options.algorithm == Algorithm::full && policy.rules.has_cause;
+  if (wants_cause && best.failing.totals.weak_choices > 0) {
+    reduction.cause = find_weak_cause(executor, best, reducer.limits(),
+                                      {reduction.original.events, options.seed});
+  } else if (wants_cause && schedule_dependent && !executor.is_out_of_time() &&
+             reducer.candidates() < options.candidates) {
+    reduction.cause = find_cause(executor, reducer.oracle(), best, reducer.limits(),
+                                 reducer.work() / kShareOfACheck);
     if (!reduction.cause && !executor.is_out_of_time()) notes.emplace_back(note::NoCause());
   }
   sharing.reset();

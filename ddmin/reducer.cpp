@@ -197,6 +197,8 @@ bool Reducer::try_batch(Batch batch) {
   if (!tried_.insert(hash).second) return false;
   batch.seed = mix(hash, options_.seed);
   batch.goal = Batch::Goal::failure;
+  batch.plan.schedule.hints.most_weak_choices =
+      static_cast<std::uint32_t>(complexity_.weak_choices);
   for (const Choice& choice : best_.failing.choices) {
     if (choice.kind == Choice::Kind::weak)
       batch.plan.schedule.hints.weak_places.push_back(choice.stack_hash);

@@ -130,6 +130,10 @@ void Engine::order_memory(const Thread& self, std::uint64_t value) {
     case EventKind::free: return;
     default:
       model.learn_all(self.index);
+      // In machine code these are full barriers, which a seq_cst fence elsewhere may pair with.
+      if (operation.kind == EventKind::fence || is_atomic_access(operation.kind) ||
+          is_system_call(operation.kind))
+        model.fence(self.index, MemoryOrder::seq_cst);
       if (has_object(operation.kind) && self.visibility != Visibility::alone)
         model.release(self.index, operation.address);
   }

@@ -105,6 +105,7 @@ class TimelineBuilder {
     if ((event.flags & (kInternal | kDeclared)) == kInternal) return false;
     if (!company_[index] || !has_user_frame(run_, event)) return false;
     if (accesses_memory(event.kind)) return contention_.at(index);
+    if (event.kind == EventKind::fence) return run_.totals.weak_choices > 0;
     if (event.kind == EventKind::free) {
       return event.call != kNone || (run_.failure && run_.failure->kind == FailureKind::memory);
     }

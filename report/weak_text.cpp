@@ -44,9 +44,9 @@ std::string clause_for_weak_choice(const Run& run, const CriticalOrdering& order
 std::string describe_change(const OrderChange& change) {
   const std::string place =
       change.location + (change.function.empty() ? "" : " in " + change.function);
-  const std::string operation =
-      fmt::format("the {}{}{} at {}", name_of(change.operation),
-                  change.object.empty() ? "" : " of ", change.object, place);
+  const std::string operation = fmt::format(
+      "{} {}{}{} at {}", change.is_for_several ? "each" : "the", name_of(change.operation),
+      change.object.empty() ? "" : " of ", change.object, place);
   if (change.kind == OrderChange::Kind::fence_before)
     return fmt::format("put atomic_thread_fence(memory_order_{}) before {}", name_of(change.to),
                        operation);
@@ -78,10 +78,19 @@ std::string explain_weak_choices(const Run& run, const Cause& cause) {
 }
 
 std::string describe_fix(const Cause& cause) {
-  if (cause.fix.empty()) return "No stronger orders were found that make the failure go away.";
+  if (cause.fix.empty())
+    return "In the time and the work that it had, the search for a fix has found none.";
+  const bool is_checked = cause.check == Cause::Check::failure_is_gone;
   std::string text;
   for (const OrderChange& change : cause.fix)
-    text += (text.empty() ? "Fix: " : "And: ") + describe_change(change) + ".\n";
+    text += (!text.empty() ? "And: "
+             : is_checked  ? "Fix: "
+                           : "A guess at the fix: ") +
+            describe_change(change) + ".\n";
+  if (!is_checked)
+    return text +
+           "That rules this run out. The failure is too rare here for a search to show more; a "
+           "shorter test may.";
   return text + fmt::format("Checked: with {}, the failure did not come in {}.",
                             cause.fix.size() == 1 ? "that change" : "those changes",
                             counted(cause.runs, "run"));

@@ -147,6 +147,8 @@ std::string detail_of(const Run& run, std::size_t index) {
     case EventKind::label_begin: return run.labels[event.value];
     case EventKind::cancel: return name_if_any(event.value);
     case EventKind::cancelled: return {};
+    case EventKind::fence:
+      return event.order() == MemoryOrder::relaxed ? "" : std::string(name_of(event.order()));
     case EventKind::signal: return signal_name(static_cast<int>(event.value));
     case EventKind::kill:
       return signal_name(static_cast<int>(event.value >> 32)) +

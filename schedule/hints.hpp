@@ -77,7 +77,8 @@ struct SchedulerHints {
   std::vector<LocationId> contended;
   std::vector<LocationId> approaches;
   Weakness weakness = Weakness::none;
-  std::vector<StackHash> weak_places;  // of the weak choices of a run that has failed
+  std::vector<StackHash> weak_places;   // of the weak choices of a run that has failed
+  std::uint32_t most_weak_choices = 0;  // that a run is to make, unless this is 0
 };
 
 /// An order of two steps that a scheduler can bring about: a thread that comes to `at` waits there

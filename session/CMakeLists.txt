@@ -7,3 +7,4 @@ stressmin_module(session STATIC SOURCES process_search.cpp program_search.cpp se
   smaller_test.cpp trace_files.cpp tuning.cpp
   USES stressmin_driver stressmin_ddmin stressmin_generate stressmin_numbers
        stressmin_settings stressmin_trace_file)
+target_compile_options(stressmin_session PRIVATE -O1)

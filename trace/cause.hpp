@@ -65,6 +65,7 @@ struct OrderChange {
   std::string function;
   MemoryOrder from = MemoryOrder::relaxed;  // of the operation
   MemoryOrder to = MemoryOrder::seq_cst;    // of that, or of the new fence
+  bool is_for_several = false;              // The line may have more than one such operation.
 };
 
 /// Why a run fails.

@@ -18,7 +18,7 @@ Cell& CellTable::at(std::uint64_t address) {
   if (used_ == cells_.size()) cells_.emplace_back();
   Cell& cell = cells_[used_];
   cell.address = address;
-  cell.size = 0;
+  cell.size = cell.widest = 0;
   cell.signalled = {};
   cell.history.clear();
   cell.next = first;
@@ -31,7 +31,7 @@ bool CellTable::empty_overlapping(const Cell& cell, std::uint32_t size) {
   for (std::uint32_t index = bucket_of(cell.address); index != kNone; index = cells_[index].next) {
     Cell& other = cells_[index];
     if (&other == &cell || other.size == 0 || other.address >= cell.address + size ||
-        cell.address >= other.address + other.size)
+        cell.address >= other.address + other.widest)
       continue;
     // Its size stays, so that its next access can tell that it has lost a history.
     other.history.clear();
@@ -43,7 +43,7 @@ bool CellTable::empty_overlapping(const Cell& cell, std::uint32_t size) {
 void CellTable::forget(std::uint64_t address, std::uint64_t size) {
   const auto forget_if_inside = [&](Cell& cell) {
     if (cell.address - address >= size) return;
-    cell.size = 0;
+    cell.size = cell.widest = 0;
     cell.signalled = {};
     cell.history.clear();
   };

@@ -10,7 +10,8 @@ namespace stressmin::weak {
 /// What the model knows of one atomic or one lock.
 struct Cell {
   std::uint64_t address = 0;
-  std::uint32_t size = 0;  // of the accesses in its history
+  std::uint32_t size = 0;    // of the accesses in its history
+  std::uint32_t widest = 0;  // of all its accesses
   std::uint32_t next = kNone;
   Clock signalled;  // by unlocks and other releases, which no store undoes
   History history;

@@ -140,6 +140,7 @@ void Model::open(const Access& access) {
     return;
   const bool is_first_access = cell_->size == 0 && !overlaps;
   cell_->size = access.size;
+  cell_->widest = std::max(cell_->widest, access.size);
   history.clear();
   history.insert(0) = {access.in_memory, kNeverMet, is_first_access ? Clock() : all()};
 }

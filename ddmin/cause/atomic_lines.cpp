@@ -18,14 +18,14 @@ const SourceLine* line_with_order(const CallStack& stack) {
 
 }  // namespace
 
-void AtomicLines::learn(const Run& run) {
-  std::set<std::tuple<CallStackIndex, bool, bool>> seen;
+void AtomicLines::learn(const Run& run, bool is_reduced) {
+  std::set<std::tuple<CallStackIndex, std::uint64_t, bool, bool>> seen;
   for (std::size_t index = 0; index < run.events.size(); ++index) {
     const Event& event = run.events[index];
     const bool has_failed = (event.flags & kFailed) != 0;
     if ((!is_atomic_access(event.kind) && event.kind != EventKind::fence) ||
         event.call_stack == kNone ||
-        !seen.emplace(event.call_stack, has_failed, event.lag() != 0).second)
+        !seen.emplace(event.call_stack, event.address, has_failed, event.lag() != 0).second)
       continue;
     const CallStack& stack = run.call_stacks[event.call_stack];
     const SourceLine* source = line_with_order(stack);
@@ -44,10 +44,12 @@ void AtomicLines::learn(const Run& run) {
              std::tie(other.kind, other.operation, other.location, other.from) ==
                  std::tie(operation.kind, operation.operation, operation.location, operation.from);
     });
-    if (line == lines_.end()) line = lines_.insert(line, {operation, source->file});
+    if (line == lines_.end())
+      line = lines_.insert(line, {operation, source->file, source->code.offset});
     // One line may serve several objects.
     if (line->unchanged.object != operation.object) line->unchanged.object.clear();
-    line->is_suspect |= event.lag() != 0;
+    line->unchanged.is_for_several |= line->code != source->code.offset;
+    line->is_suspect |= is_reduced && event.lag() != 0;
     line->places.insert(stack.stack_hash);
   }
 }
@@ -80,6 +82,14 @@ std::vector<Strengthening> AtomicLines::strengthenings_for(
     }
   }
   return all;
+}
+
+std::vector<StackHash> AtomicLines::suspect_places() const {
+  std::vector<StackHash> places;
+  for (const AtomicLine& line : lines_) {
+    if (line.is_suspect) places.insert(places.end(), line.places.begin(), line.places.end());
+  }
+  return places;
 }
 
 OrderChange AtomicLines::describe(const LineChange& change) const {

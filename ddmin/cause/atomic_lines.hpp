@@ -12,8 +12,9 @@ namespace stressmin {
 struct AtomicLine {
   OrderChange unchanged;  // It has the operation's own order twice.
   std::string file;
+  std::uint64_t code = 0;  // the offset at which it was first met
   std::set<StackHash> places;
-  bool is_suspect = false;  // It has made a weak choice.
+  bool is_suspect = false;  // It has made a weak choice in the reduced run.
 };
 
 /// A change to the line with this index.
@@ -27,7 +28,7 @@ struct LineChange {
 class AtomicLines {
  public:
   /// The run must be annotated.
-  void learn(const Run& run);
+  void learn(const Run& run, bool is_reduced);
 
   [[nodiscard]] const std::vector<AtomicLine>& all() const { return lines_; }
 
@@ -36,6 +37,7 @@ class AtomicLines {
 
   [[nodiscard]] std::vector<Strengthening> strengthenings_for(
       const std::vector<LineChange>& changes) const;
+  [[nodiscard]] std::vector<StackHash> suspect_places() const;
   [[nodiscard]] OrderChange describe(const LineChange& change) const;
 
  private:

@@ -24,8 +24,8 @@ std::optional<Run> closest_passing_run(Executor& executor, const TestCase& test_
 
 }  // namespace
 
-Cause find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
-                      const FixSearchOptions& options) {
+std::optional<Cause> find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
+                                     const FixSearchOptions& options) {
   Run& failing = test_case.failing;
   executor.annotate(failing);
   Cause cause{
@@ -41,9 +41,10 @@ Cause find_weak_cause(Executor& executor, TestCase& test_case, const Limits& lim
       ordering.steps.push_back(step_at(failing, missed));
     ordering.steps.push_back(step_at(failing, event));
   }
+  if (cause.orderings.empty()) return std::nullopt;
   find_twins(cause, failing);
   if (std::optional<WeakFix> fix = find_weak_fix(executor, test_case, limits, options)) {
-    cause.check = Cause::Check::failure_is_gone;
+    if (fix->is_checked) cause.check = Cause::Check::failure_is_gone;
     cause.fix = std::move(fix->changes);
     cause.runs = fix->runs;
   }

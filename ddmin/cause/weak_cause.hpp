@@ -6,7 +6,8 @@
 namespace stressmin {
 
 /// Explains a failure with weak choices by the stores that they have missed, and looks for its fix.
-Cause find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
-                      const FixSearchOptions& options);
+/// Returns nothing if a long run has not kept those events.
+std::optional<Cause> find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
+                                     const FixSearchOptions& options);
 
 }  // namespace stressmin

@@ -2,6 +2,9 @@
 // which rules out nearly all at the price of one run. Only then is there a search, and a failure
 // that this meets joins the known ones.
 //
+// A search shows something only if it would meet the failure without the change. So its length
+// follows from how soon it does.
+//
 // Single changes are tried first, the cheapest first. If none will do, every line is made seq_cst,
 // and then each is weakened as far as it can be.
 
@@ -12,17 +15,23 @@
 #include <tuple>
 
 #include "ddmin/cause/atomic_lines.hpp"
+#include "explore/weak_failures.hpp"
 #include "trace/sameness.hpp"
 
 namespace stressmin {
 namespace {
 
-/// Each way of sampling gets about a fiftieth of a second.
-constexpr std::uint64_t kEffortOfAFix = 20;
-constexpr std::uint32_t kLooksAtOtherBugs = 4;
-/// The search for a fix gives up after so many searches, or so many steps in replays.
-constexpr std::uint32_t kMostSearchesForAFix = 64;
-constexpr std::uint64_t kMostStepsOfReplays = 200'000'000;
+// Work is counted in steps, of which a second has some tens of millions.
+
+/// The ways of sampling take turns, with about so much work each.
+constexpr std::uint64_t kEffortOfATurn = 5;
+constexpr std::uint64_t kLeastWorkOfACheck = 6'000'000;
+/// The test as it is gets at most so much work to fail so often.
+constexpr std::uint64_t kMostWorkOfTheControl = 60'000'000;
+constexpr std::uint64_t kFailuresOfTheControl = 4;
+/// A check takes as much work as so many failures of the control have.
+constexpr std::uint64_t kFailuresWorthACheck = 12;
+constexpr std::uint64_t kMostWorkForAFix = 1'200'000'000;
 
 using LineChanges = std::vector<LineChange>;
 
@@ -43,7 +52,7 @@ class FixFinder {
         options_(options),
         reduced_{test_case.scenario, exact_schedule(failing_), limits},
         known_{reduced_} {
-    lines_.learn(failing_);
+    lines_.learn(failing_, true);
     reduced_.scenario.memory = limits.memory;
     if (!test_case.scenario.is_reduced()) return;
     whole_ = reduced_;
@@ -55,11 +64,13 @@ class FixFinder {
   }
 
   std::optional<WeakFix> find() {
+    bool is_checked = calibrate();
     std::optional<LineChanges> strongest = find_strongest();
     // The whole test may have another bug, which no order can cure.
     if (!strongest && whole_) {
       whole_.reset();
       known_.resize(1);
+      is_checked = calibrate();
       strongest = find_strongest();
     }
     if (!strongest) return std::nullopt;
@@ -72,15 +83,26 @@ class FixFinder {
       weaken(best, runs);
     }
     if (is_spent() || best.empty()) return std::nullopt;
-    WeakFix fix{.runs = runs};
+    WeakFix fix{.runs = runs, .is_checked = is_checked};
     for (const LineChange& change : best) fix.changes.push_back(lines_.describe(change));
     return fix;
   }
 
  private:
   [[nodiscard]] bool is_spent() const {
-    return searches_ > kMostSearchesForAFix || replayed_steps_ > kMostStepsOfReplays ||
-           executor_.is_out_of_time();
+    return work_ > kMostWorkForAFix || executor_.is_out_of_time();
+  }
+
+  /// Sets the work of a check. Returns whether the failure comes often enough for one.
+  bool calibrate() {
+    const std::uint64_t begin = work_;
+    std::uint64_t failures = 0;
+    while (failures < kFailuresOfTheControl && search({}, begin + kMostWorkOfTheControl))
+      ++failures;
+    const bool is_frequent = failures == kFailuresOfTheControl;
+    work_of_a_check_ = std::max(
+        kLeastWorkOfACheck, is_frequent ? kFailuresWorthACheck * (work_ - begin) / failures : 0);
+    return is_frequent;
   }
 
   std::optional<LineChanges> find_strongest() {
@@ -154,62 +176,80 @@ class FixFinder {
       for (Plan& plan : known_) {
         plan.strengthenings = strengthenings;
         const Outcome outcome = executor_.run_for_outcome(plan);
-        replayed_steps_ += outcome.steps + executor_.overhead_of_a_run();
-        if (is_the_failure(outcome)) return false;
+        work_ += outcome.steps + executor_.overhead_of_a_run();
+        if (outcome.ending == Ending::failed && !is_other_bug(outcome)) return false;
       }
-      if (!search(strengthenings)) return !is_spent();
+      if (!search(strengthenings, work_ + work_of_a_check_)) return !is_spent();
     }
     return false;
   }
 
-  [[nodiscard]] bool is_the_failure(const Outcome& outcome) const {
-    return outcome.ending == Ending::failed && fails_alike(failing_, outcome.run);
-  }
-
-  /// Returns whether it has met the failure.
-  bool search(const std::vector<Strengthening>& strengthenings) {
-    ++searches_;
-    runs_ = 0;
-    const std::uint64_t steps = failing_.totals.events;
-    std::vector<Strategy> samplers = {strategy::Sampled{Sampler::random},
-                                      strategy::Sampled{Sampler::pos}};
-    std::vector<Strategy> near = {sparse_strategy(failing_, 1), sparse_strategy(failing_, 3)};
-    near.insert(near.end(), samplers.begin(), samplers.end());
-    const auto fails = [&](Plan plan, const Strategy& strategy, bool is_whole) {
-      plan.schedule = {strategy};
-      plan.strengthenings = strengthenings;
-      return search(
-          {.plan = std::move(plan),
-           .goal = Batch::Goal::failure,
-           .seed = mix(options_.seed, searches_),
-           .count = executor_.affordable_runs(
-               is_whole ? std::max(steps, options_.steps_of_whole_test) : steps, kEffortOfAFix),
-           .vary_scenario = is_whole});
-    };
-    return std::ranges::any_of(
-               near, [&](const Strategy& each) { return fails(reduced_, each, false); }) ||
-           (whole_ && std::ranges::any_of(samplers, [&](const Strategy& each) {
-              return fails(*whole_, each, true);
+  [[nodiscard]] bool is_other_bug(const Outcome& outcome) const {
+    return !fails_alike(failing_, outcome.run) &&
+           (outcome.run.totals.weak_choices == 0 ||
+            std::ranges::any_of(other_bugs_, [&](const Failure& known) {
+              return same_failure(known, *outcome.run.failure);
             }));
   }
 
-  bool search(Batch batch) {
-    for (std::uint32_t looks = 0; looks < kLooksAtOtherBugs && batch.count > 0; ++looks) {
+  /// One wrong order may trip several checks. A failure at another counts unless an interleaving
+  /// can show it.
+  bool counts(Plan plan, Outcome outcome) {
+    if (outcome.ending != Ending::failed || is_other_bug(outcome)) return false;
+    if (fails_alike(failing_, outcome.run) ||
+        std::ranges::any_of(symptoms_, [&](const Failure& known) {
+          return same_failure(known, *outcome.run.failure);
+        }))
+      return true;
+    const bool is_refuted = refute_library_waits(executor_, plan, outcome.run) ||
+                            refute_by_races(executor_, plan, outcome.run);
+    if (!is_refuted) strengthen_model(executor_, plan, outcome);
+    const bool is_weak = !is_refuted && outcome.run.totals.weak_choices > 0;
+    (is_weak ? symptoms_ : other_bugs_).push_back(*outcome.run.failure);
+    return is_weak;
+  }
+
+  /// Returns whether it has met the failure before `work_` has come to `end`.
+  bool search(const std::vector<Strengthening>& strengthenings, std::uint64_t end) {
+    runs_ = 0;
+    while (work_ < end && !is_spent()) {
+      Batch batch = batch_for(turns_++);
+      batch.plan.strengthenings = strengthenings;
       const BatchResult result = executor_.run_batch(batch);
       runs_ += result.runs;
-      if (!result.reached) break;
+      work_ += result.steps + result.steps_of_reached +
+               (result.runs + 1) * executor_.overhead_of_a_run();
+      if (!result.reached) continue;
       batch.select(*result.reached);
       batch.plan.windows = windows_for(result.steps_of_reached);
       Outcome outcome = executor_.run(batch.plan);
-      if (is_the_failure(outcome)) {
-        executor_.annotate(outcome.run);
-        lines_.learn(outcome.run);
-        known_.push_back({batch.plan.scenario, exact_schedule(outcome.run), batch.plan.limits});
-        return true;
-      }
-      batch = batch.part(*result.reached + 1, batch.first + batch.count);
+      if (!counts(batch.plan, outcome)) continue;
+      executor_.annotate(outcome.run);
+      lines_.learn(outcome.run, false);
+      known_.push_back({batch.plan.scenario, exact_schedule(outcome.run), batch.plan.limits});
+      return true;
     }
     return false;
+  }
+
+  /// The turns go through the samplers, both tests, and weak choices anywhere or at the suspect
+  /// lines.
+  [[nodiscard]] Batch batch_for(std::uint64_t turn) const {
+    const std::vector<Strategy> samplers = {
+        strategy::Sampled{Sampler::random}, sparse_strategy(failing_, 1),
+        strategy::Sampled{Sampler::pos}, sparse_strategy(failing_, 3),
+        strategy::Sampled{Sampler::random}};
+    const bool is_whole = whole_ && turn % 3 == 2;
+    Batch batch{.plan = is_whole ? *whole_ : reduced_,
+                .goal = Batch::Goal::failure,
+                .seed = mix(options_.seed, turn),
+                .count = executor_.affordable_runs(
+                    std::max(failing_.totals.events, is_whole ? options_.steps_of_whole_test : 0),
+                    kEffortOfATurn),
+                .vary_scenario = is_whole};
+    batch.plan.schedule = {samplers.at(turn % samplers.size())};
+    if (turn % 2 == 0) batch.plan.schedule.hints.weak_places = lines_.suspect_places();
+    return batch;
   }
 
   Executor& executor_;
@@ -218,9 +258,12 @@ class FixFinder {
   Plan reduced_;
   std::optional<Plan> whole_;
   std::vector<Plan> known_;  // Each has failed.
+  std::vector<Failure> symptoms_;
+  std::vector<Failure> other_bugs_;
   AtomicLines lines_;
-  std::uint32_t searches_ = 0;
-  std::uint64_t replayed_steps_ = 0;
+  std::uint64_t turns_ = 0;
+  std::uint64_t work_ = 0;
+  std::uint64_t work_of_a_check_ = 0;
   std::uint64_t runs_ = 0;  // of the last search
 };
 

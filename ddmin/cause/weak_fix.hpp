@@ -16,7 +16,8 @@ struct FixSearchOptions {
 
 struct WeakFix {
   std::vector<OrderChange> changes;
-  std::uint64_t runs = 0;  // with those in place, in which the failure did not come
+  std::uint64_t runs = 0;   // with those in place, in which the failure did not come
+  bool is_checked = false;  // Without them, a far shorter search has met the failure.
 };
 
 /// Finds the weakest strengthening of orders, or the fence, after which a search of the reduced

@@ -13,13 +13,15 @@ namespace stressmin {
 ///
 /// A failure mostly needs stale values at one or two places and fresh ones at all others, as when a
 /// flag is seen and its data is not. So a run takes a random subset of the places, and makes weak
-/// choices only there. If the hints have places, it makes no more than those, and mostly there.
+/// choices only there. If the hints have places, it mostly takes those.
 ///
 /// It has a generator of its own, so that a run's other choices do not depend on its memory model.
 class WeakSampler {
  public:
   explicit WeakSampler(const Schedule& schedule)
-      : random_(~schedule.seed), known_(schedule.hints.weak_places) {}
+      : random_(~schedule.seed),
+        known_(schedule.hints.weak_places),
+        most_(schedule.hints.most_weak_choices) {}
 
   std::uint32_t draw(const OpenChoice& choice) {
     if (salt_ == 0) draw_policy();
@@ -41,13 +43,15 @@ class WeakSampler {
     salt_ = random_.bits() | 1;
     odds_of_a_place_ = random_.any_of(kOddsOfAPlace);
     odds_ = random_.any_of(kOdds);
-    left_ = known_.empty() ? random_.any_of(kBudgets) : static_cast<std::uint32_t>(known_.size());
-    if (!known_.empty() && random_.one_in(2)) left_ = 1 + random_.below(left_);
+    left_ = most_ == 0          ? random_.any_of(kBudgets)
+            : random_.one_in(2) ? most_
+                                : 1 + random_.below(most_);
     keeps_to_known_ = !known_.empty() && !random_.one_in(4);
   }
 
   Random random_;
   std::span<const StackHash> known_;
+  std::uint32_t most_;
   std::uint64_t salt_ = 0;
   std::uint32_t odds_of_a_place_ = 1;
   std::uint32_t odds_ = 1;

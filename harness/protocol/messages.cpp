@@ -78,7 +78,7 @@ void serialize(auto& archive, Constraint& v) {
 
 void serialize(auto& archive, Schedule& v) {
   archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.hints.weakness,
-          v.hints.weak_places, v.filters_accesses, v.constraints);
+          v.hints.weak_places, v.hints.most_weak_choices, v.filters_accesses, v.constraints);
   serialize_in_bulk(archive, v.hints.filter.words);
   serialize_in_bulk(archive, v.hints.coarse_filter.words);
   serialize_in_bulk(archive, v.hints.profile);

@@ -127,7 +127,7 @@ void serialize(auto& archive, RunSize& v) {
   if (version_of(archive) >= 3) archive(v.weak_choices);
 }
 void serialize(auto& archive, OrderChange& v) {
-  archive(v.kind, v.operation, v.object, v.location, v.function, v.from, v.to);
+  archive(v.kind, v.operation, v.object, v.location, v.function, v.from, v.to, v.is_for_several);
 }
 void serialize(auto& archive, ReductionStep& v) { archive(v.pass, v.candidates, v.size); }
 void serialize(auto& archive, CriticalOrdering& v) { archive(v.steps, v.pattern); }
