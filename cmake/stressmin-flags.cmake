@@ -4,13 +4,13 @@
 # -fsanitize=thread through gcc.specs, where its driver does not see it; passing it with -Wp, would
 # silently lose the hooks under -flto and -save-temps. Places come from the real stack, so the
 # function-entry hooks are off, and no call may become a jump. The same file turns _FORTIFY_SOURCE
-# off, under which GCC expands small copies after its pass has run.
+# off, under which GCC expands small copies after its pass has run. It also keeps GCC from
+# merging functions with the same code, or a place could lie in the wrong one.
 
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here
     -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset # or small copies have no hook
     --param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1
-    -fno-ipa-icf # or a place may lie in another function that has the same code
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 
 set(STRESSMIN_CLANG_FLAGS

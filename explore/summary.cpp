@@ -48,7 +48,8 @@ void add_to(Summary& total, Summary part) {
                              [&](const auto& known) { return covers(known, report); }))
       total.detector_reports.push_back(std::move(report));
   }
-  std::ranges::stable_partition(total.detector_reports, is_race, &ResolvedReport::kind);
+  std::ranges::stable_sort(total.detector_reports, {},
+                           [](const ResolvedReport& report) { return !is_race(report.kind); });
   total.has_more_detector_reports |= part.has_more_detector_reports;
 
   // What has been covered is no more than the least that either has had.

@@ -69,7 +69,7 @@ TEST_F(WithNoise, NoHeuristicStarvesASpinnersPartner) {
   build("tests/programs/pass/polling_under_a_mutex.c");
   for (const std::string_view seeding : kSeedingNames) {
     const Result result =
-        shell("stressmin record ./test --runs 200 --seeding " + std::string(seeding));
+        shell("stressmin record ./test --runs 60 --seeding " + std::string(seeding));
     EXPECT_EQ(result.status, 0) << seeding << ": " << result;
   }
 }

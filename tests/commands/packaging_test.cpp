@@ -46,15 +46,18 @@ TEST_F(Packaging, FetchContentWorksFromAGitUrl) {
   if (shell(R"(git clone -q "$SOURCE" upstream)").status != 0)
     GTEST_SKIP() << "the source is no git checkout";
   // To compile stressmin a second time would take minutes. Preprocessing shows that each file gets
-  // its headers, and then the object of this build stands in for it.
+  // its headers, and then the object of this build stands in for it, as its runtime does.
   write("launcher", R"sh(
       for word; do [ "$last" = -o ] && object=$word; last=$word; done
       known=$BUILD/$(realpath -m --relative-to="$TOP/b/_deps/stressmin-build" "$object")
-      case "$PWD/$object" in *_deps*) [ -f "$known" ] && "$@" -E && exec cp "$known" "$object" ;; esac
+      case "$PWD/$object" in
+        *_deps*libstressmin.so*) exec cp "$known" "$object" ;;
+        *_deps*.o) [ -f "$known" ] && "$@" -E && exec cp "$known" "$object" ;;
+      esac
       exec "$@")sh");
   environment_["TOP"] = directory_.string();
   expect_consumer_works(
-      R"sh("-DCMAKE_CXX_COMPILER_LAUNCHER=sh;$PWD/launcher" -DSTRESSMIN_URL="file://$PWD/upstream" -DSTRESSMIN_TAG="$(git -C upstream rev-parse HEAD)")sh");
+      R"sh("-DCMAKE_CXX_COMPILER_LAUNCHER=sh;$PWD/launcher" "-DCMAKE_CXX_LINKER_LAUNCHER=sh;$PWD/launcher" -DSTRESSMIN_URL="file://$PWD/upstream" -DSTRESSMIN_TAG="$(git -C upstream rev-parse HEAD)")sh");
 }
 
 TEST_F(Packaging, PkgConfigWorksWithBothCompilers) {

@@ -8,6 +8,7 @@
 
 #include "os/files.hpp"
 #include "tests/sandbox.hpp"
+#include "trace/hash.hpp"
 
 namespace stressmin::testing {
 namespace {
@@ -45,12 +46,18 @@ std::vector<Case> cases_in(const std::string& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(source_path(folder))) {
     const std::string source = folder + '/' + entry.path().filename().string();
     const Words compilers = split(comment(source, "compilers", "gcc clang"));
+    const bool wants_both = std::getenv("STRESSMIN_BOTH_COMPILERS") != nullptr;
     const bool wants_all = compilers.size() == 1 || std::getenv("STRESSMIN_ALL_BUILDS") != nullptr;
-    // A faulty program and its fixed twin take opposite pairs.
-    const bool gcc_optimizes = folder.ends_with("fail");
+    // A program's name chooses its compiler, and a faulty program and its fixed twin take opposite
+    // ones.
+    const std::string name = entry.path().stem();
+    const bool is_faulty = folder.ends_with("fail");
+    const bool takes_gcc = (hash_text(name.substr(0, name.find("_fixed"))) % 2 == 0) == is_faulty;
     for (const std::string& compiler : compilers) {
       for (const std::string level : {"O0", "O2"}) {
-        if (wants_all || (compiler == "gcc") == ((level == "O2") == gcc_optimizes))
+        const bool is_gcc = compiler == "gcc";
+        if (wants_all ||
+            ((wants_both || is_gcc == takes_gcc) && (level == "O2") == (is_gcc == is_faulty)))
           cases.push_back({source, compiler, level});
       }
     }

@@ -66,11 +66,11 @@ class Reduction : public Sandbox {
                 seed, "--runs", "10000", "--json"});
   }
 
-  void expect_a_hundred_equal_replays(const std::string& trace) {
+  void expect_equal_replays(const std::string& trace) {
     environment_["STRESSMIN_KEEP_ASLR"] = "1";
     const std::string fingerprint =
         run({"stressmin", "show", trace, "--json"}).text("/fingerprint");
-    for (int i = 0; i < 100; ++i) {
+    for (int i = 0; i < 20 * last_seed(); ++i) {
       const Result replay = run({"stressmin", "replay", trace, "--json"});
       ASSERT_EQ(replay.status, 1) << replay;
       ASSERT_EQ(replay.text("/fingerprint"), fingerprint);
@@ -88,8 +88,8 @@ TEST_F(Reduction, ByThePapersPassesAloneMeetsThePapersResultForAccount) {
         shell("stressmin minimize trace.bin --lookahead 5 --algorithm paper --json");
     EXPECT_LE(reduced.number("/threads"), 4);
     EXPECT_LE(reduced.number("/calls"), 5);
-    expect_a_hundred_equal_replays("trace.bin");
-    expect_a_hundred_equal_replays("trace.min.bin");
+    expect_equal_replays("trace.bin");
+    expect_equal_replays("trace.min.bin");
   }
 }
 
@@ -107,8 +107,8 @@ TEST_F(Reduction, OfAMisusedSingleProducerQueueLeavesTwoProducers) {
   const std::string queue = build_path("examples/single_producer_queue");
   EXPECT_EQ(run({"stressmin", "run", queue, "--runs", "100", "--json"}).size(),
             "2 threads, 2 calls, 1 preemption");
-  expect_a_hundred_equal_replays("trace.bin");
-  expect_a_hundred_equal_replays("trace.min.bin");
+  expect_equal_replays("trace.bin");
+  expect_equal_replays("trace.min.bin");
   EXPECT_EQ(run({"stressmin", "record", queue, "--runs", "1000", "--", "1"}).status, 0);
 }
 
