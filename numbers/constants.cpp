@@ -225,7 +225,9 @@ std::vector<std::string> TestNumbers::arguments_with(const Values& values) const
 
 std::vector<NumberEdit> TestNumbers::edits_for(const Values& values, std::string_view file) const {
   const auto location = [&](const char* at) {
-    return std::string(file) + ':' + std::to_string(1 + std::count(source_.data(), at, '\n'));
+    const std::string_view before =
+        source_.substr(0, static_cast<std::size_t>(at - source_.data()));
+    return std::string(file) + ':' + std::to_string(1 + std::ranges::count(before, '\n'));
   };
   std::vector<NumberEdit> edits;
   for (std::size_t index = 0; index < numbers_.size(); ++index) {
