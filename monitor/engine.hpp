@@ -343,6 +343,7 @@ class Engine {
     std::size_t steps;  // that the SetUpScheduler has kept
     SetUpListener::Facts facts;
     Due due;
+    Surroundings* surroundings;
     std::optional<EventRecorder> recorder;
     NondeterminismOptions nondeterminism;
     std::uint32_t environment_seed;

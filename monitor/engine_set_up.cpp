@@ -91,8 +91,8 @@ void Engine::attach_next_listener() {
 void Engine::consider_checkpoint() {
   const auto frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   ++set_up_.offers;
-  if (status_.lasting_change != LastingChange::none || surroundings_ != nullptr ||
-      !run_.current->stack.contains(frame) || !RunLocals::can_be_saved())
+  if (status_.lasting_change != LastingChange::none || !run_.current->stack.contains(frame) ||
+      !RunLocals::can_be_saved())
     return;
   // To fill a large block may be a single step, or none.
   set_up_.last_offer = {set_up_.offers, run_.silent_steps,
@@ -114,6 +114,7 @@ std::vector<AddressRange> Engine::make_checkpoint() {
                                               .steps = set_up_scheduler_.steps().size(),
                                               .facts = set_up_listener_.facts,
                                               .due = due_,
+                                              .surroundings = surroundings_,
                                               .recorder = recording_.copy_of_recorder(),
                                               .nondeterminism = run_.plan->scenario.nondeterminism,
                                               .environment_seed = run_.plan->environment_seed,
@@ -141,6 +142,7 @@ void Engine::restore_checkpoint(const Plan& plan, Scheduler& scheduler, const Li
   set_up_.pauses_at = pauses_at;
   set_up_listener_.facts = checkpoint_->facts;
   due_ = checkpoint_->due;
+  surroundings_ = checkpoint_->surroundings;
   recording_.resume_run(checkpoint_->recorder, listeners.observer, listeners.late_observer);
   begin_set_up(scheduler, listeners, checkpoint_->steps);
 }

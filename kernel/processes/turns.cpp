@@ -36,7 +36,7 @@ constexpr std::chrono::nanoseconds kShortestRealWait = 50us;
 constexpr std::chrono::nanoseconds kLongestRealWait = 2ms;
 
 constinit std::uint32_t own_index = 0;
-constinit RunLocal<std::array<std::uint32_t, 1>> reviews;
+constinit RunLocal<std::array<std::uint32_t, 1>, AtCheckpoint::is_copied> reviews;
 
 std::span<Process> all_processes() {
   return std::span(process_table->processes).first(process_table->used);

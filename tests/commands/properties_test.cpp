@@ -174,6 +174,14 @@ TEST(LongPlainLoops, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOn
   }
 }
 
+/// The numbers of call stacks are of no account: a checkpoint may number one that no event has.
+auto events_with_places(const stressmin::Run& run) {
+  std::vector<std::pair<Event, StackHash>> events;
+  for (const Event& event : run.events)
+    events.emplace_back(event, stack_hash_of(run, event)).first.call_stack = kNone;
+  return events;
+}
+
 void expect_reused_process_agrees(const stressmin::Program& program, const std::string& test,
                                   auto plan_for) {
   ProcessExecutor fresh(program, 1);
@@ -185,7 +193,7 @@ void expect_reused_process_agrees(const stressmin::Program& program, const std::
     const Outcome expected = fresh.run(plan_for(seed));
     const Outcome outcome = reused.run(plan_for(seed));
     ASSERT_EQ(outcome.ending, expected.ending) << seed;
-    ASSERT_TRUE(outcome.run.events == expected.run.events) << seed;
+    ASSERT_TRUE(events_with_places(outcome.run) == events_with_places(expected.run)) << seed;
     ASSERT_EQ(outcome.run.output, expected.run.output) << seed;
   }
   EXPECT_TRUE(reused.reuses_processes());
