@@ -20,7 +20,8 @@ struct CaseResult : TestResult {
   std::string program;  // the name of its file
   std::string entry;    // the name that CTest has for the command
   CaseOutcome outcome = CaseOutcome::error;
-  std::string reason;  // for which it was skipped, or could not be searched
+  std::string reason;           // for which it was skipped, or could not be searched
+  bool is_out_of_time = false;  // The reason is that a run had not ended.
   std::vector<std::string> warnings;
   std::optional<std::size_t> same_as;  // the test whose failure stands for this one's
   std::string page;                    // of its failure

@@ -17,8 +17,8 @@
 namespace stressmin {
 namespace {
 
-/// More skipped tests than this are only counted.
-constexpr std::size_t kMostSkippedListed = 10;
+/// More skipped tests than this are only counted, and more that are out of time share one reason.
+constexpr std::size_t kMostListed = 10;
 constexpr std::size_t kWidestName = 80;
 
 /// What is not controlled is said once below the table, and the rows have its number.
@@ -52,7 +52,9 @@ std::string distinct_name(const SuiteResult& suite, const CaseResult& test) {
 }
 
 void write_test_table(std::ostream& out, const SuiteResult& suite, const TextStyle& style) {
-  const bool lists_skipped = suite.count(CaseOutcome::skipped) <= kMostSkippedListed;
+  const bool lists_skipped = suite.count(CaseOutcome::skipped) <= kMostListed;
+  const auto out_of_time =
+      static_cast<std::size_t>(std::ranges::count(suite.cases, true, &CaseResult::is_out_of_time));
   std::vector<std::pair<const CaseResult*, std::string>> rows;
   std::size_t width = std::string_view("test").size();
   // What needs attention comes last, where it stays on the screen.
@@ -75,16 +77,28 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
   for (const auto& [test, name] : rows) {
     constexpr std::array kTones = {Tone::plain, Tone::alarm, Tone::faint, Tone::marked};
     const bool is_skipped = test->outcome == CaseOutcome::skipped;
-    std::string line = fmt::format(
-        "  {:<8}{}{:>12}{:>7}  {}{}{}", name_of(test->outcome), padded(name, width),
-        grouped(test->effort.runs), test->summary && !is_skipped ? grouped(races_of(*test)) : "-",
-        is_skipped ? test->reason : "", is_skipped ? " " : "", footnotes.marks_for(*test));
+    const bool is_brief = test->is_out_of_time && out_of_time > kMostListed;
+    const std::string remark = is_skipped ? test->reason + ' ' : is_brief ? "out of time " : "";
+    std::string line = fmt::format("  {:<8}{}{:>12}{:>7}  {}{}", name_of(test->outcome),
+                                   padded(name, width), grouped(test->effort.runs),
+                                   test->summary && !is_skipped ? grouped(races_of(*test)) : "-",
+                                   remark, footnotes.marks_for(*test));
     line.erase(line.find_last_not_of(' ') + 1);
     out << painted(line, kTones.at(static_cast<std::size_t>(test->outcome)), style) << '\n';
-    if (test->outcome == CaseOutcome::fail || test->outcome == CaseOutcome::error)
+    if (test->outcome == CaseOutcome::fail || (test->outcome == CaseOutcome::error && !is_brief))
       write_prose(out, "            " + describe_outcome(suite, *test), style);
   }
   footnotes.write(out, style);
+  if (out_of_time > kMostListed) {
+    out << '\n';
+    write_prose(
+        out,
+        fmt::format(
+            "  In {} tests a run had not ended when their share of the time was over. Give a "
+            "longer --time, or fewer tests with --filter. The page says where each run was.",
+            grouped(out_of_time)),
+        style);
+  }
   out << '\n';
 }
 
@@ -130,11 +144,15 @@ std::string describe_totals(const SuiteResult& suite) {
 std::optional<std::string> problem_of(const SuiteResult& suite) {
   if (suite.count(CaseOutcome::fail) > 0) return std::nullopt;
   if (suite.was_interrupted) return "interrupted, with no failure so far";
-  if (const auto first = std::ranges::find(suite.cases, CaseOutcome::error, &CaseResult::outcome);
-      first != suite.cases.end()) {
-    const std::size_t count = suite.count(CaseOutcome::error);
-    return fmt::format("{} could not be searched{} {}: {}", counted(count, "test"),
-                       count == 1 ? "," : ", among them", first->test, first->reason);
+  if (const std::size_t count = suite.count(CaseOutcome::error); count > 0) {
+    // A refusal says more than a lack of time.
+    const CaseResult& first =
+        *std::ranges::min_element(suite.cases, {}, [](const CaseResult& test) {
+          return std::pair(test.outcome != CaseOutcome::error, test.is_out_of_time);
+        });
+    return fmt::format("{} {} no result{} {}: {}", counted(count, "test"),
+                       count == 1 ? "has" : "have", count == 1 ? "," : ", among them", first.test,
+                       first.reason);
   }
   if (suite.cases.empty()) return "there is no test to search, or none in this shard";
   if (suite.count(CaseOutcome::pass) == 0)

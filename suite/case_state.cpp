@@ -51,6 +51,7 @@ void CaseState::settle(CaseOutcome outcome, std::string reason) {
   is_open = false;
   result.outcome = outcome;
   result.reason = std::move(reason);
+  result.is_out_of_time = false;
 }
 
 void CaseState::learn(Attempt attempt) {
@@ -87,12 +88,14 @@ void CaseState::learn(Attempt attempt) {
     if (!was_interrupted() && (searches == 0 || summary.runs > summary.cut_runs)) {
       result.outcome = CaseOutcome::error;
       result.reason = attempt.problem;
+      result.is_out_of_time = true;
     }
     wants_more = true;
   } else if (is_open) {
     ++searches;
     result.outcome = CaseOutcome::pass;
     result.reason.clear();
+    result.is_out_of_time = false;
     wants_more = summary.runs_to_last_novelty > summary.runs / 2;
     is_open = !summary.exhaustion || !summary.exhaustion->is_finished;
   }
