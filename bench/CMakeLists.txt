@@ -26,6 +26,10 @@ foreach(folder hard_bugs weak_memory)
   set_target_properties(bench_${folder}_fixed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
 
+file(GLOB deep_bugs CONFIGURE_DEPENDS deep_bugs/*.cpp deep_bugs/aside/*.cpp)
+add_executable(bench_deep_bugs ${deep_bugs})
+stressmin_instrument(bench_deep_bugs)
+
 file(GLOB tests_with_main CONFIGURE_DEPENDS unmarked/*.cpp lock_free/*.cpp)
 foreach(source IN LISTS tests_with_main)
   cmake_path(GET source STEM test)
