@@ -11,7 +11,7 @@ from typing import Any
 
 from commands import SOURCE, Build, parser_with_build
 
-STRATEGIES = ["auto", "random", "pct", "pos", "urw", "hold", "feedback", "noise", "dfs"]
+STRATEGIES = ["auto", "random", "pct", "pos", "urw", "hold", "feedback", "aim", "noise", "dfs", "dpor"]
 
 
 def hard_bugs() -> list[str]:
@@ -45,7 +45,7 @@ class Suite:
             trace = self.directory / f"{seed}.bin"
             return self.record(bug, "--strategy", strategy, "--seed", seed, "--runs", budget, "--jobs", 1, "-o", trace)
 
-        seeds = 1 if strategy == "dfs" else self.seeds  # its order does not depend on the seed
+        seeds = 1 if strategy in ("dfs", "dpor") else self.seeds  # their order does not depend on the seed
         with ThreadPoolExecutor(2) as pool:
             results = list(pool.map(search, range(1, seeds + 1)))
         found = sum(result["outcome"] == "fail" for result in results)

@@ -53,6 +53,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"merge threads", merge_threads, Pass::thorough},
     {"call pairs", remove_call_pairs, Pass::thorough},
     {"prefix", move_calls_to_prefix, Pass::thorough},
+    {"every smaller test", exhaust_fewer_calls},
     {"every schedule", exhaust_fewer_preemptions},
     {"fewer preemptions", search_fewer_preemptions},
     {"windows", build_windows},
@@ -159,6 +160,8 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
   std::vector<ReductionNote> notes = policy.notes(reducer, trace, schedule_dependent);
   if (const std::optional<std::uint64_t> runs = reducer.runs_of_proof())
     notes.emplace_back(note::NoSmallerSchedule{best.failing.totals.preemptions, *runs});
+  if (const std::optional<std::uint64_t> runs = reducer.runs_of_proof_for_calls())
+    notes.emplace_back(note::EveryCallIsNeeded{*runs, best.scenario.memory});
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
   const bool wants_cause = options.algorithm == Algorithm::full && policy.rules.has_cause;
   if (wants_cause && best.failing.totals.weak_choices > 0) {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "trace/memory_order.hpp"
+
 namespace stressmin {
 
 /// Why a reduced test is not smaller, or is less certain than usual. report/notes.cpp words these.
@@ -36,6 +38,12 @@ struct NoSmallerSchedule {
   std::uint64_t runs;
 };
 
+/// A search of so many runs has covered each test with one call fewer, and found no failure.
+struct EveryCallIsNeeded {
+  std::uint64_t runs;
+  MemoryModel memory;
+};
+
 /// No ordering was even a candidate for the cause.
 struct NoCause {};
 
@@ -47,6 +55,7 @@ struct SmallerTestsAreWrong {};
 using ReductionNote =
     std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
                  note::NoPassingRunEnded, note::NoMarkedCalls, note::FailsAlone,
-                 note::NoSmallerSchedule, note::NoCause, note::SmallerTestsAreWrong>;
+                 note::NoSmallerSchedule, note::NoCause, note::SmallerTestsAreWrong,
+                 note::EveryCallIsNeeded>;
 
 }  // namespace stressmin

@@ -97,6 +97,15 @@ class Reducer {
   }
   [[nodiscard]] std::optional<std::uint64_t> runs_of_proof() const;
 
+  /// So many runs have shown that the best test does not fail without any one of its calls.
+  void note_fewest_calls(std::uint64_t runs) {
+    proof_for_calls_ = {hash_of(best_.scenario), 0, runs};
+  }
+  [[nodiscard]] std::optional<std::uint64_t> runs_of_proof_for_calls() const {
+    const bool holds = proof_for_calls_ && proof_for_calls_->scenario == hash_of(best_.scenario);
+    return holds ? std::optional(proof_for_calls_->runs) : std::nullopt;
+  }
+
   /// Returns a plan for the best test under the baseline's pacing, which follows a run as far as
   /// the whole test may need.
   [[nodiscard]] Plan whole_plan(Schedule schedule) const;
@@ -134,6 +143,7 @@ class Reducer {
   std::set<ThreadKey> non_stress_;  // the threads that are not of a `stress`
   Complexity complexity_;
   std::optional<Proof> proof_;
+  std::optional<Proof> proof_for_calls_;
 
   std::string pass_;
   bool thorough_ = false;

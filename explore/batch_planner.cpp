@@ -53,6 +53,8 @@ Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {
   batch_.specs.clear();
   batch_.orderings.clear();
   batch_.decisions.clear();
+  batch_.directives.clear();
+  batch_.stretches.clear();
   batch_.scenarios.clear();
   scenarios_.clear();
   batch_.settings.clear();
@@ -80,6 +82,7 @@ Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {
         .analysis_level = analysis_level_for(authors_.size()),
         .filters_accesses = true};
     request.strategy = strategy::Sampled();
+    request.position = authors_.size();
     request.author = settings_.strategy;
     request.scenario.reset();
     request.setting.reset();
@@ -96,18 +99,27 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
     // An exhaustive search makes every run whole.
     spec.strategy =
         RunSpec::Path{Slice::append(batch_.decisions, path->decisions), path->preemption_bound};
+  } else if (const auto* dpor = std::get_if<strategy::Dpor>(&request.strategy)) {
+    spec.strategy =
+        RunSpec::Dpor{Slice::append(batch_.directives, dpor->directives), dpor->first_new_step};
+    spec.filters_accesses = false;
   } else {
-    const auto& [sampler, orderings] = std::get<strategy::Sampled>(request.strategy);
-    spec.strategy = RunSpec::Sampled{sampler, Slice::append(batch_.orderings, orderings)};
+    const auto& [sampler, orderings, occurrence, beginning] =
+        std::get<strategy::Sampled>(request.strategy);
+    spec.strategy =
+        RunSpec::Sampled{sampler, occurrence, Slice::append(batch_.orderings, orderings),
+                         Slice::append(batch_.stretches, beginning)};
     // The tuner compares the fitness of runs, so it needs them whole too.
     if (!settings_.tuning) lengths_.assign(spec, batch_.first + authors_.size(), is_last);
     if (settings_.cuts_tails && !settings_.tuning)
       spec.cuts_tail_after = tails_.next(steps_per_run() + Executor::overhead_of_a_start(true));
     // Noise puts threads to sleep for longer than a shorter turn would let it.
     if (sampler == Sampler::noise) spec.turn = Pacing::kLongTurn;
+    // So does `aim` hold them, and it leaves a thread that spins under any turn.
+    if (sampler == Sampler::aim) spec.turn = std::max(spec.turn, 2 * Pacing::kMediumTurn);
+    spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,
+                                          steps_per_run() + Executor::overhead_of_a_start(true));
   }
-  spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,
-                                        steps_per_run() + Executor::overhead_of_a_start(true));
   spec.memory = memory_for(spec);
   authors_.push_back(request.author);
   if (request.setting) {
@@ -127,7 +139,7 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
 
 MemoryModel BatchPlanner::memory_for(const RunSpec& spec) const {
   if (settings_.keeps_inputs) return given_memory_;
-  const bool is_exhaustive = std::holds_alternative<RunSpec::Path>(spec.strategy);
+  const bool is_exhaustive = !std::holds_alternative<RunSpec::Sampled>(spec.strategy);
   // Shards would learn of weak orders at different times, and then number their choices
   // differently.
   if (is_exhaustive && settings_.shard.count > 1) return batch_.plan.limits.memory;

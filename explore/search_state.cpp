@@ -65,6 +65,8 @@ Novelty SearchState::learn(std::span<const Feedback> of_one_run) {
     if (const auto* count = item.as<feedback::StepCount>()) profile.push_back(count->count);
   }
   if (profile.empty()) return novelty;
+  ++profiles_;
+  for (const LocationCount& count : profile) passes_[count.location_id] += count.steps;
   profile_ = std::move(profile);
   std::ranges::stable_sort(profile_, {}, &LocationCount::thread);
   threads_ = 1;
@@ -91,6 +93,15 @@ void SearchState::fill_conflicts(SchedulerHints& hints) const {
   }
   hints.contended.assign(contended.begin(), contended.end());
   hints.approaches.assign(approaches.begin(), approaches.end());
+}
+
+void SearchState::fill_frequencies(PlaceFrequencies& frequencies) const {
+  frequencies.table.assign(PlaceFrequencies::kSlots, 0);
+  for (const auto& [location_id, passes] : passes_) {
+    if (!coarse_.filter.is_local(location_id))
+      frequencies.table[PlaceFrequencies::slot_of(location_id)] +=
+          passes * PlaceFrequencies::kOnePass / profiles_;
+  }
 }
 
 bool SearchState::promises_new_pair(const ConflictPair& pair) const {

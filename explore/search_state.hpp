@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <unordered_set>
 #include <vector>
@@ -24,6 +25,7 @@ class SearchState {
   /// Brings `hints` up to date.
   void fill(SchedulerHints& hints) const;
   void fill_conflicts(SchedulerHints& hints) const;
+  void fill_frequencies(PlaceFrequencies& frequencies) const;
 
   [[nodiscard]] const std::vector<ConflictPair>& conflict_pairs() const { return conflict_pairs_; }
   [[nodiscard]] const std::vector<Ordering>& suspicions() const { return suspicions_; }
@@ -62,6 +64,8 @@ class SearchState {
   LearnedFilter fine_;
   LearnedFilter coarse_;
   std::vector<LocationCount> profile_;
+  std::map<LocationId, std::uint64_t> passes_;  // in all profiles together
+  std::uint64_t profiles_ = 0;
   std::uint32_t threads_ = 1;
   Weakness weakness_ = Weakness::none;
   std::uint32_t model_changes_ = 0;

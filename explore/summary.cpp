@@ -52,6 +52,7 @@ void add_to(Summary& total, Summary part) {
                            [](const ResolvedReport& report) { return !is_race(report.kind); });
   total.has_more_detector_reports |= part.has_more_detector_reports;
 
+  total.dpor.reset();
   // What has been covered is no more than the least that either has had.
   if (!part.exhaustion || !total.exhaustion) return total.exhaustion.reset();
   Exhaustion& covered = *total.exhaustion;

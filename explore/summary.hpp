@@ -7,6 +7,7 @@
 
 #include "explore/coverage.hpp"
 #include "explore/tuning.hpp"
+#include "schedule/dpor.hpp"
 #include "schedule/lasting_change.hpp"
 #include "trace/run.hpp"
 
@@ -20,13 +21,22 @@ struct Exhaustion {
   bool is_of_a_shard = false;                // it has had only its own branches of the tree
 };
 
+/// How far a search with partial-order reduction has come.
+struct DporProgress {
+  std::uint64_t classes = 0;         // of equivalent schedules, each of which has had a run
+  std::uint64_t redundant_runs = 0;  // that turned out to be in the class of another
+  std::uint64_t open_runs = 0;       // that are known to be still to come
+  std::uint8_t gaps = 0;             // Uncovered bits
+};
+
 /// What a search of generated tests has covered.
 struct Generation {
   std::uint64_t tests = 0;     // that differ from each other
   std::uint64_t explored = 0;  // to the end
   std::uint64_t skipped = 0;   // since a serial order of theirs is fatal
   std::uint64_t prefixes = 0;
-  std::optional<std::uint32_t> preemptions;  // none if schedules were sampled
+  std::optional<std::uint32_t> preemptions;  // the bound, if there is one
+  bool is_sampled = false;
 };
 
 /// A detector's report in words, which needs no run to be understood.
@@ -51,6 +61,11 @@ struct Summary {
     std::uint64_t runs = 0;
   };
 
+  /// Returns whether `dpor` has covered every schedule, and has left no gap.
+  [[nodiscard]] bool is_proof() const {
+    return exhaustion && !exhaustion->is_of_a_shard && dpor && dpor->gaps == 0;
+  }
+
   std::string strategy;
   std::uint64_t runs = 0;          // up to the failure, without those made to confirm and describe
   std::uint64_t steps = 0;         // of those runs
@@ -66,6 +81,7 @@ struct Summary {
   std::vector<Share> shares;
   std::string found_by;  // the strategy of the first failing run
   std::optional<Exhaustion> exhaustion;
+  std::optional<DporProgress> dpor;
   std::optional<Generation> generation;
   std::optional<Coverage> coverage;
   std::optional<Tuning> tuning;

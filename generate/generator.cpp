@@ -1,8 +1,8 @@
-// Makes up tests and explores the schedules of each, up to a bound of two preemptions.
+// Makes up tests and explores the schedules of each.
 //
-// Most faults need one preemption and the right calls, and the second preemption costs some twenty
-// times as much as the first. So a number of tests are open at once, and their shallow schedules go
-// before their deep ones. When too many are waiting, no new test starts until old ones are done.
+// Most faults need the right calls and only a few schedules. So a number of tests are open at once,
+// and their shallow schedules go before their deep ones. When too many are waiting, no new test
+// starts until old ones are done.
 //
 // The first tests have two calls. The more there have been, the wider they get.
 
@@ -14,7 +14,7 @@
 #include <list>
 #include <utility>
 
-#include "explore/frontier.hpp"
+#include "generate/schedules.hpp"
 #include "generate/test_builder.hpp"
 
 namespace stressmin {
@@ -44,24 +44,29 @@ class Generator final : public Planner {
  public:
   Generator(const SearchState& state, const PlannerSettings& settings)
       : Planner(state, settings), settings_(settings), method_table_(state.methods()) {
-    totals_.preemptions = settings.preemptions.value_or(kDefaultBound);
-    if (settings.strategy == "auto" || settings.strategy == "dfs") return;
-    sampler_ = strategy_named(settings.strategy).make(state, settings);
-    totals_.preemptions.reset();
+    if (settings.strategy == "dfs") {
+      totals_.preemptions = settings.preemptions.value_or(kDefaultBound);
+    } else if (settings.strategy != "auto" && settings.strategy != "dpor") {
+      sampler_ = strategy_named(settings.strategy).make(state, settings);
+      totals_.is_sampled = true;
+    }
   }
 
   void begin_batch(Schedule& schedule) override {
     if (sampler_) sampler_->begin_batch(schedule);
     filter_ = schedule.hints.filter;
     filter_was_wrong_ = false;
-    // A loop that is left sooner gives the later choices other numbers.
-    if (std::exchange(waits_, state_.waits().size()) != state_.waits().size()) {
-      for (Test& test : tests_) test.start_over();
+    schedule.hints.special_places = special_places_;
+    // Each of these gives the steps and choices of a run other numbers.
+    const std::array lessons = {state_.waits().size(), special_places_.size(),
+                                std::size_t{state_.model_changes()}};
+    if (std::exchange(lessons_, lessons) != lessons && !sampler_) {
+      for (Test& test : tests_) start_over(test);
     }
 
     std::erase_if(tests_, [&](const Test& test) { return close_if_done(test); });
     waiting_branches_ = 0;
-    for (const Test& test : tests_) waiting_branches_ += test.frontiers[kDeep].branches();
+    for (const Test& test : tests_) waiting_branches_ += test.schedules.waiting_runs();
     cursors_.fill(tests_.begin());
     batch_.clear();
     trials_ = 0;
@@ -71,7 +76,7 @@ class Generator final : public Planner {
   }
 
   bool plan_run(RunRequest& request) override {
-    if (!sampler_) request.strategy = strategy::Path{{}, *totals_.preemptions};
+    if (!sampler_) request.strategy = strategy::Path();
     if (std::optional<GeneratedTest> trial = pool_.next_trial()) {
       request.scenario = std::make_shared<const Scenario>(trial->scenario(settings_.seed));
       batch_.emplace_back();
@@ -98,7 +103,7 @@ class Generator final : public Planner {
     });
     if (run.position < trials_) return pool_.learn(run.position, run.feedback);
     if (sampler_) sampler_->learn(run);
-    const auto& [test, path] = batch_[run.position];
+    const auto& [test, ticket] = batch_[run.position];
     if (test->runs == 0) return;  // it has been changed since this run was planned
     for (const Feedback& item : run.feedback) {
       if (const auto* identity = item.as<feedback::TestIdentity>();
@@ -112,15 +117,14 @@ class Generator final : public Planner {
                  fatal != nullptr && test->status == Status::open) {
         handle_serial_failure(*test, fatal->call);
         return;
-      } else if (const auto* branch = item.as<feedback::Branch>()) {
-        const std::uint32_t preemptions =
-            path->preemptions + (branch->price == Price::preemption ? 1 : 0);
-        test->frontiers[preemptions > 1 ? kDeep : kShallow].add(path, *branch);
+      } else if (const auto* place = item.as<feedback::SpecialPlace>()) {
+        add_special_place(special_places_, place->location_id);
       }
     }
+    if (!sampler_) test->schedules.learn(ticket, run.feedback);
     // A worker tells of each conflict once, so any later run that was analyzed may have had it too.
-    if (filter_was_wrong_ && !sampler_ && run.spec.analysis_level != AnalysisLevel::none)
-      test->start_over();
+    if (filter_was_wrong_ && totals_.preemptions && run.spec.analysis_level != AnalysisLevel::none)
+      start_over(*test);
   }
 
   void add_to(Summary& summary) const override {
@@ -129,24 +133,21 @@ class Generator final : public Planner {
   }
 
  private:
-  enum Depth : std::uint8_t { kShallow, kDeep };
   enum class Status : std::uint8_t { untried, open, repeat, fails_serially };
 
   struct Test {
     std::shared_ptr<const Scenario> scenario;
+    TestSchedules schedules;
     std::uint64_t outline = 0;  // a hash of its methods, for the calls that a run never gets to
     bool is_wide = false;
     Status status = Status::untried;
-    bool needs_root = true;
     std::uint64_t runs = 0;
-    std::array<Frontier, 2> frontiers;
-
-    void start_over() {
-      frontiers = {};
-      needs_root = true;
-      runs = 0;
-    }
   };
+
+  void start_over(Test& test) const {
+    test.schedules = TestSchedules(totals_.preemptions);
+    test.runs = 0;
+  }
 
   Test make_test() {
     const std::size_t narrow_phase =
@@ -158,7 +159,8 @@ class Generator final : public Planner {
     const GeneratedTest calls_to_make =
         settings_.shape ? build_basic_test(method_table_, *settings_.shape, random_)
                         : build_test(method_table_, pool_, extra_calls, random_);
-    Test test{std::make_shared<const Scenario>(calls_to_make.scenario(random_.bits()))};
+    Test test{std::make_shared<const Scenario>(calls_to_make.scenario(random_.bits())),
+              TestSchedules(totals_.preemptions)};
     std::size_t calls = 0;
     for (const Invocations& thread : calls_to_make.threads) {
       std::uint64_t hash = 0;
@@ -182,7 +184,7 @@ class Generator final : public Planner {
     Scenario shorter = *test.scenario;
     shorter.remove(std::span(first, observers.end()));
     test.scenario = std::make_shared<const Scenario>(std::move(shorter));
-    test.start_over();
+    start_over(test);
   }
 
   [[nodiscard]] bool has_work(const Test& test, Depth depth) const {
@@ -190,14 +192,14 @@ class Generator final : public Planner {
     if (sampler_) return depth == kShallow && test.runs < kSamplesOfATest;
     const std::uint64_t most =
         std::max(test.is_wide ? kRunsOfAWideTest : kRunsOfANarrowTest, runs_ / kLargestShare);
-    if (test.runs >= most && settings_.strategy != "dfs") return false;
-    return (depth == kShallow && test.needs_root) || !test.frontiers[depth].empty();
+    if (test.runs >= most && settings_.strategy == "auto") return false;
+    return test.schedules.has_run(depth);
   }
 
   bool close_if_done(const Test& test) {
     if (has_work(test, kShallow) || has_work(test, kDeep)) return false;
-    const bool is_exhausted = test.frontiers[kShallow].empty() && test.frontiers[kDeep].empty();
-    totals_.explored += test.status == Status::open && is_exhausted ? 1 : 0;
+    totals_.explored +=
+        test.status == Status::open && (sampler_ || test.schedules.is_covered()) ? 1 : 0;
     return true;
   }
 
@@ -209,19 +211,19 @@ class Generator final : public Planner {
   }
 
   bool run(Test& test, Depth depth, RunRequest& request) {
-    Path path;
+    TestSchedules::Ticket ticket;
     if (sampler_) {
       sampler_->plan_run(request);
-    } else if (!std::exchange(test.needs_root, false)) {
-      path = test.frontiers[depth].take_any(random_);
-      std::get<strategy::Path>(request.strategy).decisions = path.decisions;
+    } else {
+      ticket = test.schedules.plan_run(depth, random_, request);
     }
     // These show which memory the test's threads share, which the filter must not let through.
-    if (test.runs == 0 || (!sampler_ && path.preemptions == 0 && !test.is_wide)) {
+    if (test.runs == 0 ||
+        (totals_.preemptions && std::get<0>(ticket)->preemptions == 0 && !test.is_wide)) {
       request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::learn);
     }
     request.scenario = test.scenario;
-    batch_.emplace_back(&test, std::make_shared<const Path>(std::move(path)));
+    batch_.emplace_back(&test, std::move(ticket));
     ++test.runs;
     ++runs_;
     deep_runs_ += depth == kDeep ? 1 : 0;
@@ -236,13 +238,14 @@ class Generator final : public Planner {
   std::unordered_set<std::uint64_t> contents_;
   Generation totals_;
   std::size_t tests_made_ = 0;
-  std::size_t waits_ = 0;
+  std::vector<LocationId> special_places_;
+  std::array<std::size_t, 3> lessons_{};
   std::uint64_t runs_ = 0;  // without the trials
   std::uint64_t deep_runs_ = 0;
   std::uint64_t trial_runs_ = 0;
 
   // The batch. Its trials come first.
-  std::vector<std::pair<Test*, std::shared_ptr<const Path>>> batch_;
+  std::vector<std::pair<Test*, TestSchedules::Ticket>> batch_;
   LocalAccessFilter filter_;
   bool filter_was_wrong_ = false;  // it has let a conflicting step through, and so hidden choices
   std::size_t trials_ = 0;

@@ -38,7 +38,8 @@ void Engine::step_unless_alone(Thread& self, EventKind kind, const void* object,
     pass_silently(self);
     if (run_.loops.is_in_doubt(self) && !self.scopes.hide_from(kScheduler)) examine_loops(self);
   }
-  if (kind == EventKind::atomic_update && self.loop_analyses != 0) [[unlikely]] {
+  if (kind == EventKind::atomic_update && (self.loop_analyses != 0 || has_listeners_))
+      [[unlikely]] {
     self.spin.overwritten = cpu::peek(self.operation.address / 8 * 8, 8);
   }
 }
@@ -55,6 +56,7 @@ WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Calle
     pass_silently(self);
     return WaitResult::ready;
   }
+  self.operation.awaits = kAwaitsObject | (deadline != kNever ? kAwaitsDeadline : 0);
   announce(self);
   self.wait.ends_on = ends_on;
   if (is_open) {
@@ -71,6 +73,9 @@ WaitResult Engine::await(Thread& self, EventKind kind, const void* object, Calle
 WaitResult Engine::sleep(Thread& self, EventKind kind, const void* object, Caller caller,
                          const void* queue, Instant deadline, Interrupts ends_on) {
   begin(self, kind, object, caller);
+  self.operation.awaits = (queue != nullptr ? kAwaitsWake : 0) |
+                          (self.wait.condition_after_wake != nullptr ? kAwaitsObject : 0) |
+                          (deadline != kNever ? kAwaitsDeadline : 0);
   announce(self);
   self.wait.passed_over = 0;
   self.wait.ends_on = ends_on;
@@ -95,6 +100,8 @@ void Engine::emit(Thread& self, std::uint64_t value, std::size_t size, std::uint
 void Engine::emit_memory(Thread& self, std::uint64_t value, std::uint8_t flags) {
   const Operation& operation = self.operation;
   const bool has_value = operation.size <= sizeof value && operation.kind != EventKind::free;
+  if (self.visibility == Visibility::step && is_atomic_access(operation.kind))
+    self.atomic_value = value;
   emit(self, value, has_value ? operation.size : 0, flags);
 }
 

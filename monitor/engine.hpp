@@ -299,6 +299,13 @@ class Engine {
     if (listed != nullptr) forbid_checkpoints();
     return listed;
   }
+  /// Returns whether the run has read a clock or drawn a random number, other than a pick.
+  [[nodiscard]] bool has_read_inputs() const {
+    const SetUpInputs& inputs = set_up_.inputs;
+    return inputs.has_read_a_clock || inputs.has_called_rand || inputs.before_date;
+  }
+  /// Returns whether code without hooks may hand work from one thread to another.
+  bool has_unseen_code();
   [[nodiscard]] const ThreadTable& threads() const { return run_.threads; }
   [[nodiscard]] const Clock& clock() const { return run_.clock; }
   [[nodiscard]] WorkerStatus& status() const { return status_; }
@@ -396,7 +403,6 @@ class Engine {
   [[gnu::noinline]] void order_memory(const Thread& self, std::uint64_t value);
   void prepare_for_atomic(Thread& self, weak::Access& access);
   std::uint8_t choose_lag(Thread& self, std::span<const std::uint8_t> lags);
-  bool has_unseen_code();
   [[nodiscard]] MemoryOrder with_dependency(const weak::Access& access, MemoryOrder order,
                                             weak::Value value) const;
   void count_event(std::uint64_t mark) {

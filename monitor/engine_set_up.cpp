@@ -12,8 +12,7 @@ namespace {
 /// The strategies of a search draw their choices afresh, and would only waste some on the set-up.
 /// The others follow an earlier run step by step.
 bool is_told_of_set_up(const Schedule& schedule) {
-  const bool searches =
-      schedule.as<strategy::Sampled>() != nullptr || schedule.as<strategy::Path>() != nullptr;
+  const bool searches = schedule.as<strategy::Sampled>() != nullptr || schedule.is_exhaustive();
   return !searches || !schedule.constraints.empty();
 }
 
@@ -25,7 +24,7 @@ bool is_of_the_set_up(const Pick& pick) {
 
 void Engine::begin_set_up(Scheduler& scheduler, const Listeners& listeners, std::size_t steps) {
   const bool is_kept = set_up_.pauses_at != 0;
-  AnalysisListener* listener = listeners.listener;
+  AnalysisListener* listener = scheduler.listen_before(listeners.listener);
   set_up_.next_scheduler = &scheduler;
   // Coverage names each object by where it was made, so it has to see all of the run.
   const bool sees_all = listener != nullptr && listener->wants_origins();

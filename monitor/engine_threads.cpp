@@ -42,6 +42,7 @@ Outcome* Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& li
 Outcome& Engine::finish_run() {
   attach_next_listener();  // if the set-up has been all of the run
   set_up_.is_repeatable = false;
+  (is_in_set_up() ? set_up_.next_scheduler : scheduler_)->end_run(run_);
 
   run_.current = nullptr;
   analysis_.attach(nullptr);

@@ -82,7 +82,6 @@ std::uint8_t Engine::choose_lag(Thread& self, std::span<const std::uint8_t> lags
   return lag;
 }
 
-/// Code without hooks may hand work from one thread to another with plain moves.
 bool Engine::has_unseen_code() {
   return modules_.may_order_unseen() || analysis_.has_unseen_library();
 }

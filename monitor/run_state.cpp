@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "monitor/stack/unwind.hpp"
+
 namespace stressmin {
 
 void RunState::rewind() {
@@ -165,6 +167,21 @@ std::chrono::nanoseconds RunState::time_left(ThreadIndex thread) const {
 ThreadIndex RunState::next_deadline() const {
   const std::span<Thread* const> sleepers = clock.sleepers();
   return !sleepers.empty() && has_deadline(sleepers.back()->index) ? sleepers.back()->index : kNone;
+}
+
+ThreadIndex RunState::owner_of_stack(std::uint64_t address) const {
+  const Thread* owner = threads.owner_of_stack(address);
+  return owner == nullptr ? kNone : owner->index;
+}
+
+std::uint64_t RunState::stack_pointer() const {
+  if (current->finished()) return current->stack.high;
+  return current->stack.contains(current->caller.slot()) ? current->caller.slot() : 0;
+}
+
+std::uint64_t RunState::hash_of_state() const {
+  if (!current->stack.contains(current->caller.slot())) return 0;
+  return hash_thread_state(current->caller, current->stack) + current->spin.scratch_registers;
 }
 
 }  // namespace stressmin

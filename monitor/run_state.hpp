@@ -83,6 +83,13 @@ class RunState final : public Threads {
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
   [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex next_deadline() const override;
+  [[nodiscard]] ThreadIndex owner_of_stack(std::uint64_t address) const override;
+  [[nodiscard]] std::uint64_t argument_of(ThreadIndex thread) const override {
+    return reinterpret_cast<std::uintptr_t>(threads[thread].argument);
+  }
+  [[nodiscard]] std::uint64_t last_atomic_value() const override { return current->atomic_value; }
+  [[nodiscard]] std::uint64_t stack_pointer() const override;
+  [[nodiscard]] std::uint64_t hash_of_state() const override;
 
   const Plan* plan = nullptr;
   Thread* current = nullptr;  // null between runs

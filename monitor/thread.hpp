@@ -89,7 +89,7 @@ struct SpinState {
   std::uint64_t last_read = 0;
   std::uint32_t temporaries = 0;  // accesses in a row to its own stack
   bool took_input = false;        // from the clock, a descriptor or a random source
-  std::uint64_t overwritten = 0;  // while it is examined: the word that its atomic update has met
+  std::uint64_t overwritten = 0;  // the word that its atomic update has met
   /// At a call of a declared function, a hash of the registers that a call need not keep. An
   /// optimizer that knows the function may have a loop's counter in one.
   std::uint64_t scratch_registers = 0;
@@ -172,6 +172,7 @@ struct Thread {
   bool has_recorded_memory = false;  // the observer knows where its stack and thread-locals are
   std::uint8_t loop_analyses = 0;    // LoopAnalysis bits
   std::uint32_t mutexes = 0;         // how many it holds
+  std::uint64_t atomic_value = 0;    // of its last atomic access
   Scopes scopes;
   /// These three describe its last atomic or lock in a quiet scope.
   const void* quiet_object = nullptr;
@@ -215,6 +216,13 @@ struct Thread {
   [[nodiscard]] bool is_silent() const { return visibility != Visibility::step; }
   [[nodiscard]] bool finished() const { return alive.is_open(); }
   [[nodiscard]] bool holds_locks() const { return mutexes != 0 || !read_locks.empty(); }
+
+  /// Returns what its atomic update of so many bytes has replaced, while it is examined or
+  /// analyzed.
+  [[nodiscard]] std::uint64_t overwritten(std::size_t size) const {
+    const std::uint64_t mask = size % 8 == 0 ? UINT64_MAX : (std::uint64_t{1} << 8 * size) - 1;
+    return spin.overwritten >> operation.address % 8 * 8 & mask;
+  }
 
   void examine_by(LoopAnalysis analysis) {
     loop_analyses |= analysis;

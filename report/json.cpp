@@ -223,6 +223,17 @@ void add_summary(Json& object, const Summary& summary) {
         {"finished", covered->is_finished},
         {"cut_spins", covered->has_cut_spins}};
   }
+  if (const std::optional<DporProgress>& dpor = summary.dpor) {
+    constexpr std::array kGaps = {"loops", "timing", "inputs", "unseen_code", "too_large", "lost"};
+    Json gaps = Json::array();
+    for (std::size_t bit = 0; bit < kGaps.size(); ++bit) {
+      if ((dpor->gaps >> bit & 1) != 0) gaps.push_back(kGaps.at(bit));
+    }
+    search["dpor"] = {{"classes", dpor->classes},
+                      {"redundant_runs", dpor->redundant_runs},
+                      {"open_runs", dpor->open_runs},
+                      {"gaps", gaps}};
+  }
   if (const std::optional<Generation>& made = summary.generation) {
     search["generated"] = {{"tests", made->tests},
                            {"explored", made->explored},

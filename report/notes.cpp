@@ -38,6 +38,12 @@ struct NoteText {
         note.preemptions, counted(note.runs, "run"));
   }
 
+  std::string operator()(const note::EveryCallIsNeeded& note) const {
+    return fmt::format("Without any one of these calls, every {} passes ({}).",
+                       note.memory == MemoryModel::sc ? "interleaving" : "schedule",
+                       counted(note.runs, "run"));
+  }
+
   std::string operator()(note::NoCause /*note*/) const {
     return "No cause could be named: no change to one ordering that was tried makes this run pass.";
   }

@@ -43,7 +43,8 @@ void write_test_row(std::ostream& out, const SuiteResult& suite, const CaseResul
 void write_suite_page(std::ostream& out, const SuiteResult& suite) {
   write_page_head(out, "Suite");
   out << "<h1>" << escaped(describe_totals(suite)) << "</h1>\n"
-      << "<p>A pass is no proof: a schedule that was not tried may still fail.</p>\n"
+      << "<p>A pass is no proof, unless its remark says so: a schedule that was not tried may "
+         "still fail.</p>\n"
       << R"(<table><tr><th>Outcome<th>Test<th>Program<th class="number">Runs<th>Remarks)" << '\n';
   for (const CaseOutcome outcome :
        {CaseOutcome::fail, CaseOutcome::error, CaseOutcome::pass, CaseOutcome::skipped}) {

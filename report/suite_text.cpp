@@ -78,7 +78,10 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
     constexpr std::array kTones = {Tone::plain, Tone::alarm, Tone::faint, Tone::marked};
     const bool is_skipped = test->outcome == CaseOutcome::skipped;
     const bool is_brief = test->is_out_of_time && out_of_time > kMostListed;
-    const std::string remark = is_skipped ? test->reason + ' ' : is_brief ? "out of time " : "";
+    const std::string remark = is_skipped         ? test->reason + ' '
+                               : is_brief         ? "out of time "
+                               : is_proven(*test) ? "every schedule "
+                                                  : "";
     std::string line = fmt::format("  {:<8}{}{:>12}{:>7}  {}{}", name_of(test->outcome),
                                    padded(name, width), grouped(test->effort.runs),
                                    test->summary && !is_skipped ? grouped(races_of(*test)) : "-",
@@ -109,6 +112,10 @@ std::string_view name_of(CaseOutcome outcome) {
   return kNames.at(static_cast<std::size_t>(outcome));
 }
 
+bool is_proven(const CaseResult& test) {
+  return test.outcome == CaseOutcome::pass && test.summary && test.summary->is_proof();
+}
+
 std::size_t races_of(const CaseResult& test) {
   if (!test.summary) return 0;
   return static_cast<std::size_t>(
@@ -116,6 +123,7 @@ std::size_t races_of(const CaseResult& test) {
 }
 
 std::string describe_outcome(const SuiteResult& suite, const CaseResult& test) {
+  if (is_proven(test)) return "Every schedule is covered.";
   if (!test.trace) return test.reason;
   constexpr std::size_t kWidestMessage = 200;
   std::string text;

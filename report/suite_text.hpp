@@ -13,6 +13,9 @@ std::string_view name_of(CaseOutcome outcome);
 /// Returns how many data races the search of the test has listed.
 std::size_t races_of(const CaseResult& test);
 
+/// Returns whether the test has passed, and its search has covered every schedule.
+bool is_proven(const CaseResult& test);
+
 /// Returns the test's failure in one line, or the reason for its outcome.
 std::string describe_outcome(const SuiteResult& suite, const CaseResult& test);
 

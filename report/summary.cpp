@@ -47,15 +47,55 @@ std::string describe(const Exhaustion& covered) {
       scope, counted(*covered.preemptions, "preemption"), spins);
 }
 
+std::string describe(const DporProgress& dpor, const std::optional<Exhaustion>& covered) {
+  const std::string classes = grouped(dpor.classes) + (dpor.classes == 1 ? " class" : " classes") +
+                              " of equivalent schedules";
+  if (!covered) {
+    const std::string reason =
+        (dpor.gaps & kTooLarge) != 0
+            ? fmt::format("a run has more than {} steps or {} threads, which is too large to cover",
+                          grouped(kMostDporSteps), kMostDporThreads)
+        : dpor.open_runs > 0
+            ? "at least " + counted(dpor.open_runs, "more run") + " would be needed"
+            : "some runs could not be led into the order that they were to try";
+    return fmt::format("Ran {}. This is no proof: {}.", classes, reason);
+  }
+  std::vector<std::string_view> gaps;
+  if ((dpor.gaps & kCutLoop) != 0) gaps.emplace_back("a loop was followed for only a few turns");
+  if ((dpor.gaps & kTiming) != 0)
+    gaps.emplace_back("sleeps, timeouts and signals were not tried at every moment");
+  if ((dpor.gaps & kInputs) != 0)
+    gaps.emplace_back("the test reads a clock or draws random numbers, which were not varied");
+  if ((dpor.gaps & kUnseenCode) != 0)
+    gaps.emplace_back("it runs code or processes whose accesses may not be seen");
+  const std::string_view scope = covered->is_of_a_shard ? " of this shard" : "";
+  if (!gaps.empty()) {
+    return fmt::format("Ran {}, and found no more{}. This is no proof: {}.", classes, scope,
+                       fmt::join(gaps, "; "));
+  }
+  return fmt::format("Every schedule{} is covered, with every value of every pick, by {}.", scope,
+                     classes);
+}
+
+std::string describe_coverage(const Summary& summary) {
+  if (summary.dpor) return describe(*summary.dpor, summary.exhaustion);
+  if (summary.exhaustion) return describe(*summary.exhaustion);
+  return "This is no proof: a schedule that was not tried may still fail.";
+}
+
 std::string describe(const Generation& generation) {
   std::string text = fmt::format(
       "Generated {} from {}", counted(generation.tests, "test"),
       generation.prefixes == 1 ? "1 prefix" : grouped(generation.prefixes) + " prefixes");
   if (generation.prefixes == 0) text = "Generated " + counted(generation.tests, "test");
-  if (generation.preemptions)
+  if (generation.preemptions) {
     text +=
         fmt::format(", and for {} of them ran every schedule with at most {}",
                     grouped(generation.explored), counted(*generation.preemptions, "preemption"));
+  } else if (!generation.is_sampled) {
+    text +=
+        fmt::format(", and for {} of them covered every schedule", grouped(generation.explored));
+  }
   if (generation.skipped > 0)
     text +=
         fmt::format(". Skipped {} that fail in a serial order too", grouped(generation.skipped));
@@ -189,11 +229,7 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
                             reason_for(summary.lasting_change)),
                 style);
   }
-  write_prose(out,
-              "  " + (summary.exhaustion
-                          ? describe(*summary.exhaustion)
-                          : "This is no proof: a schedule that was not tried may still fail."),
-              style);
+  write_prose(out, "  " + describe_coverage(summary), style);
 }
 
 std::string describe_unfinished(const Summary& summary, const std::string& test) {
@@ -203,6 +239,9 @@ std::string describe_unfinished(const Summary& summary, const std::string& test)
   text += summary.runs == summary.cut_runs
               ? "no run came to its end in the time"
               : "a run had not ended when the time ran out, though others end far sooner";
+  // Where the threads were says nothing if that run had got less far than those that were cut.
+  if (summary.cut_runs > 0 && run.totals.events < kShortRun)
+    return text + "; the test never ends, or it needs a longer --time";
   if (run.totals.events > 0) text += "; after " + counted(run.totals.events, "step");
   std::vector<std::string> busy;
   std::vector<std::string> blocked;

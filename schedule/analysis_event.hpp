@@ -7,10 +7,16 @@
 
 namespace stressmin {
 
+/// Only the analyses are told of these. They go with the bits of EventFlag.
+enum AnalysisFlag : std::uint8_t {
+  kUnchanged = 64,   // An update has left the value as it was, or a release found permits left.
+  kLearnsAll = 128,  // Under weak memory, the thread has learned of every store so far.
+};
+
 /// An operation that a thread has done, as the analyses see it. Not every one is an event of the
 /// trace, but each can order others.
 struct AnalysisEvent : Operation {
-  std::uint8_t flags = 0;  // EventFlag bits
+  std::uint8_t flags = 0;  // EventFlag and AnalysisFlag bits
   Visibility visibility = Visibility::step;
   bool is_foreign = false;  // It is made in, or for, a library that has no hooks.
   ThreadIndex thread = kMainThread;
@@ -59,6 +65,9 @@ class AnalysisListener {
 
   /// This memory begins a new life, to which nothing done to it so far is relevant.
   virtual void on_fresh_memory(std::uint64_t address, std::uint64_t size) = 0;
+
+  /// The running thread has got this block from the heap.
+  virtual void on_allocation(std::uint64_t /*address*/, std::uint64_t /*size*/) {}
 
   /// The program has declared races on this memory harmless.
   virtual void on_benign_memory(std::uint64_t address, std::uint64_t size) = 0;

@@ -30,12 +30,19 @@ void Batch::select(std::uint64_t number) {
     const std::span own = wanted->decisions.of(decisions);
     path.decisions.assign(own.begin(), own.end());
     path.preemption_bound = wanted->preemption_bound;
+  } else if (const auto* branch = std::get_if<RunSpec::Dpor>(&spec.strategy)) {
+    auto& dpor = make_strategy<strategy::Dpor>(schedule.strategy);
+    const std::span own = branch->directives.of(directives);
+    dpor.directives.assign(own.begin(), own.end());
+    dpor.first_new_step = branch->first_new_step;
   } else {
-    const auto& [sampler, slice] = std::get<RunSpec::Sampled>(spec.strategy);
+    const auto& [sampler, occurrence, slice, beginning] = std::get<RunSpec::Sampled>(spec.strategy);
     auto& sampled = make_strategy<strategy::Sampled>(schedule.strategy);
     const std::span own = slice.of(orderings);
     sampled.sampler = sampler;
+    sampled.occurrence = occurrence;
     sampled.orderings.assign(own.begin(), own.end());
+    sampled.beginning.assign(beginning.of(stretches).begin(), beginning.of(stretches).end());
   }
   plan.analysis_level = spec.analysis_level;
   plan.limits.events = spec.cut;
@@ -43,7 +50,8 @@ void Batch::select(std::uint64_t number) {
   if (spec.scenario != kNone) {
     plan.scenario = scenarios[spec.scenario];
   } else if (vary_scenario) {
-    plan.scenario.seed = scramble(schedule.seed) ^ (spec.swaps_heap_policy ? 1 : 0);
+    plan.scenario.seed = scramble(spec.input_seed != 0 ? spec.input_seed : spec.seed) ^
+                         (spec.swaps_heap_policy ? 1 : 0);
   }
   if (spec.setting != kNone) {
     schedule.noise = settings[spec.setting].noise;
@@ -56,8 +64,8 @@ void Batch::select(std::uint64_t number) {
 }
 
 Batch Batch::part(std::uint64_t begin, std::uint64_t end) const {
-  Batch result{plan, goal,      seed,      begin,     end - begin, vary_scenario,
-               {},   orderings, decisions, scenarios, settings,    least_pace};
+  Batch result{plan,      goal,      seed,       begin,     end - begin, vary_scenario, {},
+               orderings, decisions, directives, stretches, scenarios,   settings,      least_pace};
   if (!specs.empty()) {
     const std::span own = std::span(specs).subspan(begin - first, end - begin);
     result.specs.assign(own.begin(), own.end());

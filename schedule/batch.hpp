@@ -33,23 +33,32 @@ struct Slice {
 struct RunSpec {
   struct Sampled {
     Sampler sampler = Sampler::random;
+    Occurrence occurrence = Occurrence::any;
     Slice orderings;
+    Slice beginning;
   };
 
   struct Path {
     Slice decisions;
     std::uint32_t preemption_bound = 0;
   };
+
+  struct Dpor {
+    Slice directives;
+    std::uint32_t first_new_step = 0;
+  };
+
   std::uint64_t seed = 0;
   std::uint64_t cut = kUnlimited;  // as Limits::events
   std::uint64_t turn = Pacing::kLongTurn;
   std::uint64_t pace = Pacing::kQuickPace;
   std::uint64_t date_seed = 0;
+  std::uint64_t input_seed = 0;  // Unless this is 0, the scenario follows it and not `seed`.
 
   std::uint32_t cuts_tail_after = kNone;
   std::uint32_t scenario = kNone;  // in Batch::scenarios
   std::uint32_t setting = kNone;   // in Batch::settings
-  std::variant<Sampled, Path> strategy = Sampled();
+  std::variant<Sampled, Path, Dpor> strategy = Sampled();
   AnalysisLevel analysis_level = AnalysisLevel::none;
   bool filters_accesses = false;
   bool swaps_heap_policy = false;
@@ -77,6 +86,8 @@ struct Batch {
   std::vector<RunSpec> specs;  // none, or one for each run from `first` on
   std::vector<Ordering> orderings;
   std::vector<Decision> decisions;
+  std::vector<Directive> directives;
+  std::vector<Stretch> stretches;
   std::vector<Scenario> scenarios;
   std::vector<Setting> settings;
   std::uint64_t least_pace = 0;  // for the specs

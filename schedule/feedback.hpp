@@ -5,6 +5,7 @@
 
 #include "schedule/choice.hpp"
 #include "schedule/coverage_options.hpp"
+#include "schedule/dpor.hpp"
 #include "schedule/hints.hpp"
 #include "schedule/lasting_change.hpp"
 #include "trace/detector_report.hpp"
@@ -109,6 +110,71 @@ struct WaitLearned {
   Poll poll;
 };
 
+// These come from the runs of `aim`.
+
+/// The run has reached something that is not among SchedulerHints::features.
+struct Reached {
+  enum class Kind : std::uint8_t {
+    place,
+    value,
+    state,
+    rare_place,  // It is not new, and `feature` is its LocationId.
+  };
+
+  std::uint32_t feature;
+  Stretch last;  // It leads there from the end of those that the run has sent so far.
+  Kind kind;
+};
+
+/// This is the next stretch of a run that reaches something.
+struct Ran {
+  Stretch stretch;
+};
+
+// These come from the runs of `dpor`.
+
+/// The thread has taken this step. The facts of the next four kinds are about the last such step.
+struct StepTaken {
+  std::uint32_t step;
+  ThreadIndex thread;
+};
+
+struct Touched {
+  Touch touch;
+};
+
+/// The choice with this number within the step has the further options [first, last].
+struct Options {
+  std::uint32_t choice;
+  std::uint32_t first;
+  std::uint32_t last;
+};
+
+/// The step races with a later one. A run that reverses them begins with one of these threads.
+struct Race {
+  ThreadMask initials;
+};
+
+/// This is the next turn of a run that reverses the last race.
+struct ReversingTurn {
+  ThreadIndex thread;
+  std::uint32_t steps;
+};
+
+/// The place belongs among SchedulerHints::special_places.
+struct SpecialPlace {
+  LocationId location_id;
+};
+
+/// All races of the run have been sent. A redundant run was only the beginning of other ones.
+struct RacesSent {
+  bool is_redundant;
+};
+
+struct Gaps {
+  std::uint8_t gaps;  // Uncovered bits
+};
+
 // These say how the run ended.
 
 /// The run was cut, or it came to its end after more than kShortRun steps.
@@ -183,16 +249,17 @@ struct FailsSerially {
 
 }  // namespace feedback
 
-using Fact =
-    std::variant<feedback::Accessed, feedback::Shared, feedback::Conflict, feedback::Suspicion,
-                 feedback::ReadsFrom, feedback::Behaviour, feedback::StepCount, feedback::Detected,
-                 feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered,
-                 feedback::RaceWarning, feedback::Visited, feedback::Branch, feedback::BoundReached,
-                 feedback::LoopCutShort, feedback::HeapReuseMatters, feedback::WaitLearned,
-                 feedback::LongRun, feedback::LongTail, feedback::Hurried, feedback::Weak,
-                 feedback::Lasting, feedback::SetUpAfterDate, feedback::Failed, feedback::Length,
-                 feedback::Method, feedback::TestIdentity, feedback::PrefixState,
-                 feedback::StuckAtLock, feedback::FailsSerially>;
+using Fact = std::variant<
+    feedback::Accessed, feedback::Shared, feedback::Conflict, feedback::Suspicion,
+    feedback::ReadsFrom, feedback::Behaviour, feedback::StepCount, feedback::Detected,
+    feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered, feedback::RaceWarning,
+    feedback::Visited, feedback::Branch, feedback::BoundReached, feedback::LoopCutShort,
+    feedback::HeapReuseMatters, feedback::WaitLearned, feedback::LongRun, feedback::LongTail,
+    feedback::Hurried, feedback::Weak, feedback::Lasting, feedback::SetUpAfterDate,
+    feedback::Failed, feedback::Length, feedback::Method, feedback::TestIdentity,
+    feedback::PrefixState, feedback::StuckAtLock, feedback::FailsSerially, feedback::StepTaken,
+    feedback::Touched, feedback::Options, feedback::Race, feedback::ReversingTurn,
+    feedback::SpecialPlace, feedback::RacesSent, feedback::Gaps, feedback::Reached, feedback::Ran>;
 
 /// A fact, and the number of the run that it is about.
 struct Feedback {

@@ -43,6 +43,48 @@ class LocalAccessFilter {
   static constexpr std::uint32_t kBits = 1 << 18;
 };
 
+/// How often a run passes each location, over all its threads. Locations that share a slot count as
+/// one.
+struct PlaceFrequencies {
+  /// The table has sixteenths of a pass, so that it can tell of places that most runs never reach.
+  static constexpr std::uint32_t kOnePass = 16;
+  static constexpr std::uint32_t kSlots = 1 << 13;
+
+  static std::uint32_t slot_of(LocationId location_id) {
+    return scale(static_cast<std::uint64_t>(location_id) * kGoldenRatio, kSlots);
+  }
+
+  /// Returns 0 for a location that no counted run has passed.
+  [[nodiscard]] std::uint32_t at(LocationId location_id) const {
+    return table.empty() ? 0 : table[slot_of(location_id)];
+  }
+
+  [[nodiscard]] bool is_rare(LocationId location_id) const {
+    constexpr std::uint32_t kPassesOfARarePlace = 4;
+    return location_id != LocationId::none && at(location_id) <= kPassesOfARarePlace * kOnePass;
+  }
+
+  std::vector<std::uint32_t> table;
+};
+
+/// The hashes of what earlier runs have reached. Those that share a bit count as one.
+struct FeatureSet {
+  static constexpr std::uint32_t kBits = 1 << 19;
+
+  [[nodiscard]] bool has(std::uint32_t feature) const {
+    const std::uint32_t bit = feature % kBits;
+    return !words.empty() && (words[bit / 64] >> bit % 64 & 1) != 0;
+  }
+
+  void add(std::uint32_t feature) {
+    const std::uint32_t bit = feature % kBits;
+    words.resize(kBits / 64);
+    words[bit / 64] |= std::uint64_t{1} << bit % 64;
+  }
+
+  std::vector<std::uint64_t> words;
+};
+
 /// How often one thread passed one location.
 struct LocationCount {
   ThreadKey thread = ThreadKey::main;
@@ -76,9 +118,22 @@ struct SchedulerHints {
   /// put one off.
   std::vector<LocationId> contended;
   std::vector<LocationId> approaches;
+  PlaceFrequencies frequencies;  // `aim` uses these two.
+  FeatureSet features;
+  /// This sorted list has the places at which `dpor` has to look closer: the polls of waiting
+  /// loops, and the stores that another thread may miss.
+  std::vector<LocationId> special_places;
+  bool keeps_picks = false;  // `dpor` leaves each pick as the scenario has it.
   Weakness weakness = Weakness::none;
   std::vector<StackHash> weak_places;   // of the weak choices of a run that has failed
   std::uint32_t most_weak_choices = 0;  // that a run is to make, unless this is 0
+};
+
+/// A thread runs until it has begun so many steps in all.
+struct Stretch {
+  ThreadIndex thread = kMainThread;
+  std::uint32_t until = 0;
+  bool ends_in_hold = false;
 };
 
 /// An order of two steps that a scheduler can bring about: a thread that comes to `at` waits there

@@ -6,6 +6,13 @@
 
 namespace stressmin {
 
+/// What may keep a thread from taking its step.
+enum Awaits : std::uint8_t {
+  kAwaitsObject = 1,    // Its lock or semaphore has to be free, or the thread that it joins over.
+  kAwaitsWake = 2,      // Another thread has to wake it.
+  kAwaitsDeadline = 4,  // The wait also ends at a deadline.
+};
+
 /// What a thread is about to do at a scheduling point. Once it has done it, a recorded run keeps it
 /// as an Event, and the analyses get it as an AnalysisEvent.
 struct Operation {
@@ -22,6 +29,7 @@ struct Operation {
   MemoryOrder order = MemoryOrder::seq_cst;
   std::uint8_t lag = 0;      // known once it is done
   bool is_modelled = false;  // It is an atomic operation that the memory model has seen.
+  std::uint8_t awaits = 0;   // Awaits bits
 };
 
 /// How a step that has been taken counts.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "schedule/constraint.hpp"
+#include "schedule/dpor.hpp"
 #include "schedule/guide.hpp"
 #include "schedule/hints.hpp"
 #include "schedule/noise.hpp"
@@ -14,7 +15,7 @@ namespace stressmin {
 inline constexpr std::uint32_t kDefaultLookahead = 5;
 
 /// The schedulers with which a search draws independent runs.
-enum class Sampler : std::uint8_t { random, pct, pos, urw, noise };
+enum class Sampler : std::uint8_t { random, pct, pos, urw, noise, aim };
 
 /// At the choice with this number, an exhaustive search takes this option instead of option 0.
 struct Decision {
@@ -37,6 +38,9 @@ struct Turn {
   std::uint32_t steps = 0;  // 0 if it goes on until it gives way
 };
 
+/// At which of its arrivals at the first place of an ordering a thread is held.
+enum class Occurrence : std::uint8_t { any, every, first, last };
+
 /// Each of these selects a scheduler, and holds what that scheduler has to be told.
 namespace strategy {
 
@@ -45,12 +49,21 @@ namespace strategy {
 struct Sampled {
   Sampler sampler = Sampler::random;
   std::vector<Ordering> orderings;
+  Occurrence occurrence = Occurrence::any;
+  std::vector<Stretch> beginning;  // of an earlier run, which `aim` repeats before it draws
 };
 
 /// Makes one run of an exhaustive search: the default schedule, except at the decisions.
 struct Path {
   std::vector<Decision> decisions;
   std::uint32_t preemption_bound = 0;
+};
+
+/// Makes one run of a search with partial-order reduction, and reports the races among its steps
+/// from `first_new_step` on.
+struct Dpor {
+  std::vector<Directive> directives;  // sorted by step
+  std::uint32_t first_new_step = 0;
 };
 
 /// Preempts so many times, at random among the first `steps` steps or at the known stops.
@@ -100,7 +113,7 @@ struct Mutated {
 
 using Strategy = std::variant<strategy::Sampled, strategy::Path, strategy::Sparse, strategy::Serial,
                               strategy::Guided, strategy::Exact, strategy::Ordered,
-                              strategy::Window, strategy::Mutated>;
+                              strategy::Window, strategy::Mutated, strategy::Dpor>;
 
 /// How the choices of one run are made.
 struct Schedule {
@@ -108,6 +121,10 @@ struct Schedule {
   template <class Type>
   [[nodiscard]] const Type* as() const {
     return std::get_if<Type>(&strategy);
+  }
+
+  [[nodiscard]] bool is_exhaustive() const {
+    return as<strategy::Path>() != nullptr || as<strategy::Dpor>() != nullptr;
   }
 
   Strategy strategy;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "schedule/analysis_event.hpp"
 #include "schedule/choice.hpp"
 #include "schedule/hints.hpp"
 #include "schedule/operation.hpp"
@@ -56,6 +57,24 @@ class Threads {
   /// Returns the blocked thread with the nearest deadline, or kNone.
   [[nodiscard]] virtual ThreadIndex next_deadline() const = 0;
 
+  /// Returns the thread whose stack holds the address, or kNone.
+  [[nodiscard]] virtual ThreadIndex owner_of_stack(std::uint64_t /*address*/) const {
+    return kNone;
+  }
+
+  /// Returns what the running thread's last atomic access has read or left.
+  [[nodiscard]] virtual std::uint64_t last_atomic_value() const { return 0; }
+
+  /// Returns what the thread's start routine was given.
+  [[nodiscard]] virtual std::uint64_t argument_of(ThreadIndex /*thread*/) const { return 0; }
+
+  /// Returns where the live frames of the running thread begin, or 0 if that is not known.
+  [[nodiscard]] virtual std::uint64_t stack_pointer() const { return 0; }
+
+  /// Returns a hash of the running thread's registers and stack, or 0 if they are not known. It
+  /// takes some microseconds.
+  [[nodiscard]] virtual std::uint64_t hash_of_state() const { return 0; }
+
  protected:
   ~Threads() = default;
 };
@@ -106,6 +125,13 @@ class Scheduler {
   /// Returns the scheduler that is to take over when the run has turned out to be long, if any.
   /// Without one, the choices of a run would grow with its length.
   [[nodiscard]] virtual std::unique_ptr<Scheduler> long_run_scheduler() { return nullptr; }
+
+  /// Returns who is to hear the run's operations. A scheduler that needs to hear them too puts
+  /// itself in front of `analyses`, which may be null.
+  virtual AnalysisListener* listen_before(AnalysisListener* analyses) { return analyses; }
+
+  /// The run has ended, and the threads are as it has left them.
+  virtual void end_run(const Threads& /*threads*/) {}
 
   /// Returns whether it looks at Operation::location_id, which takes a few nanoseconds to work out.
   [[nodiscard]] virtual bool wants_location_ids() const { return false; }

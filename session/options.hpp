@@ -29,6 +29,7 @@ struct SessionOptions {
   std::optional<Shape> shape;
   bool keeps_going = false;
   bool needs_threads = false;  // A test without a second thread gets only a few runs.
+  bool shares_time = false;    // `time` is its share of a suite's, and it need not use all of that.
   bool keeps_interrupted_search =
       false;  // which is otherwise an error, unless it has found a failure
   bool wants_suspicions = false;

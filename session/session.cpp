@@ -100,6 +100,8 @@ SearchOptions Session::search_options() {
                        .needs_threads = options_.needs_threads,
                        .wants_suspicions = options_.wants_suspicions};
   search.settings.cuts_tails = !options_.runs && options_.coverage_options.metrics.empty();
+  search.settings.stops_at_proof =
+      search.settings.cuts_tails && (!options_.time || options_.shares_time);
   if (options_.tunes) {
     search.settings.tuning = options_.settings.tuning;
     search.settings.tuning->may_tamper = options_.nondeterminism.early_timeouts;

@@ -23,16 +23,20 @@ void serialize(auto& archive, ResolvedReport::Access& v) {
 void serialize(auto& archive, ResolvedReport& v) { archive(v.kind, v.accesses, v.related); }
 void serialize(auto& archive, Summary::Share& v) { archive(v.strategy, v.runs); }
 void serialize(auto& archive, Exhaustion& v) {
-  archive(v.preemptions, v.is_finished, v.has_cut_spins);
+  archive(v.preemptions, v.is_finished, v.has_cut_spins, v.is_of_a_shard);
+}
+void serialize(auto& archive, DporProgress& v) {
+  archive(v.classes, v.redundant_runs, v.open_runs, v.gaps);
 }
 void serialize(auto& archive, Generation& v) {
-  archive(v.tests, v.explored, v.skipped, v.prefixes, v.preemptions);
+  archive(v.tests, v.explored, v.skipped, v.prefixes, v.preemptions, v.is_sampled);
 }
 
 void serialize(auto& archive, Summary& v) {
   archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.behaviours,
           v.weak_runs, v.memory, v.runs_to_last_novelty, v.lasting_runs, v.lasting_change, v.shares,
-          v.found_by, v.exhaustion, v.generation, v.detector_reports, v.has_more_detector_reports);
+          v.found_by, v.exhaustion, v.dpor, v.generation, v.detector_reports,
+          v.has_more_detector_reports);
 }
 
 void serialize(auto& archive, Attempt& v) {
@@ -131,7 +135,7 @@ Attempt retry_case(const Case& test, const SessionOptions& options, const std::s
 
 Attempt search_case(const Case& test, SessionOptions options, const std::string& path) {
   options.limits.pass_rule = test.pass_rule;
-  options.needs_threads = options.keeps_interrupted_search = true;
+  options.needs_threads = options.shares_time = options.keeps_interrupted_search = true;
   return attempt_in_session(test, options, [&](Session& session, Attempt& attempt) {
     attempt.summary = session.search([&](const Trace& trace) {
       save_trace(trace, path);

@@ -99,8 +99,17 @@ void CaseState::learn(Attempt attempt) {
     wants_more = summary.runs_to_last_novelty > summary.runs / 2;
     is_open = !summary.exhaustion || !summary.exhaustion->is_finished;
   }
-  if (result.summary) return add_to(*result.summary, std::move(summary));
-  result.summary = std::move(summary);
+  if (!result.summary) {
+    result.summary = std::move(summary);
+    return;
+  }
+  // Each search is of the whole test, so what the last one has covered holds.
+  const std::optional<Exhaustion> covered = summary.exhaustion;
+  const std::optional<DporProgress> progress = summary.dpor;
+  add_to(*result.summary, std::move(summary));
+  if (!progress) return;
+  result.summary->exhaustion = covered;
+  result.summary->dpor = progress;
 }
 
 void link_same_failures(std::vector<CaseState>& states) {

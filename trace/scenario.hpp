@@ -62,6 +62,9 @@ struct Scenario {
     return static_cast<std::uint32_t>((date_seed != 0 ? date_seed : seed) % kSecondsOfAYear);
   }
 
+  /// Returns whether the heap hands a freed block out again at once, or else keeps it aside.
+  static bool reuses_blocks(std::uint64_t seed) { return seed % 2 == 0; }
+
   [[nodiscard]] bool removes(ThreadKey thread) const;
   [[nodiscard]] bool removes(CallId call) const;
   /// Returns the first iteration from that of `call` on that is not removed.

@@ -15,6 +15,7 @@ constexpr Clock kNeverMet = [] {
 
 void Model::begin_run(MemoryModel model) {
   model_ = model;
+  has_learned_all_ = false;
   if (!is_on()) return;
   time_ = known_to_everyone_ = 0;
   seq_cst_ = {};
@@ -110,6 +111,7 @@ void Model::learn_all(ThreadIndex thread) {
   if (thread >= views_.size()) views_.resize(thread + 1);
   views_[thread].now.times[Clock::kEveryone] = time_;
   views_[thread].weak_choices = 0;
+  has_learned_all_ = true;
 }
 
 void Model::forget_all() {
@@ -170,6 +172,7 @@ void Model::write(std::uint8_t lag, Value value, MemoryOrder order, bool is_upda
   const View& view = views_[thread_];
   History& history = cell_->history;
   Clock released = model_ == MemoryModel::x86 ? all() : releases(order) ? view.now : view.fenced;
+  has_learned_all_ |= model_ == MemoryModel::x86;
   if (is_update) released.join(history[lag].released);
   for (std::uint8_t older = lag; model_ == MemoryModel::cpp17 && older < history.size(); ++older) {
     if (history[older].writer == thread_) released.join(history[older].released);

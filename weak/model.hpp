@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "weak/cell_table.hpp"
@@ -60,6 +61,8 @@ class Model {
 
   /// The thread knows every store so far.
   void learn_all(ThreadIndex thread);
+  /// Returns whether an operation since the last call has depended on all stores before it.
+  bool take_learned_all() { return std::exchange(has_learned_all_, false); }
   void let_everyone_learn_all() { known_to_everyone_ = time_; }
 
   /// This memory begins a new life.
@@ -92,6 +95,7 @@ class Model {
   MemoryModel model_ = MemoryModel::sc;
   Time time_ = 0;
   Time known_to_everyone_ = 0;
+  bool has_learned_all_ = false;
   Clock seq_cst_;  // It orders seq_cst operations, and is no part of happens-before.
   std::vector<View> views_;
   CellTable cells_;

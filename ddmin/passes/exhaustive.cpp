@@ -1,5 +1,5 @@
-// The pass that tries every schedule with fewer preemptions, where a test is small enough for that.
-// It either finds the fewest, or shows that there are no fewer.
+// The passes that try every schedule, where a test is small enough for that. Each either finds a
+// simpler failure, or shows that there is none of its kind.
 
 #include <set>
 
@@ -9,21 +9,22 @@
 namespace stressmin {
 namespace {
 
-/// This buys about two seconds of runs.
+/// These buy about two seconds of runs, and a tenth of a second.
 constexpr std::uint64_t kEffortOfAProof = 800;
+constexpr std::uint64_t kEffortOfSmallerTests = 40;
 
-}  // namespace
+constexpr std::size_t kMostCallsOfAProof = 12;
 
-void exhaust_fewer_preemptions(Reducer& reducer) {
-  const std::uint64_t preemptions = reducer.complexity().preemptions;
-  if (preemptions < 2 || !reducer.is_first_try()) return;
+enum class Exhausted : std::uint8_t { all_pass, took_a_run, unknown };
+
+/// Offers the reducer each distinct failure of the plan. `left` is the number of runs that it may
+/// still make.
+Exhausted exhaust(Reducer& reducer, const PlannerSettings& settings, const Plan& plan,
+                  std::uint64_t& left) {
   Executor& executor = reducer.executor();
-  const Plan plan = reducer.whole_plan({});
-  BatchPlanner planner({.strategy = "dfs", .preemptions = preemptions - 1, .keeps_inputs = true},
-                       nullptr, plan, Batch::Goal::problem);
+  BatchPlanner planner(settings, nullptr, plan, Batch::Goal::problem);
   std::set<std::uint64_t> failures;  // by their signatures
-  bool is_proof = true;
-  for (std::uint64_t left = executor.affordable_runs(reducer.baseline().steps, kEffortOfAProof);;) {
+  for (;;) {
     Batch& batch = planner.next_batch(left, executor.reuses_processes());
     if (batch.count == 0) break;
     left -= batch.count;
@@ -34,22 +35,55 @@ void exhaust_fewer_preemptions(Reducer& reducer) {
       spec.pace = plan.scenario.pacing.pace;
     }
     const BatchResult result = executor.run_batch(batch);
-    if (result.reached || !result.complete || reducer.must_stop()) return;
+    if (result.reached || !result.complete || reducer.must_stop()) return Exhausted::unknown;
     planner.learn(batch.first, result);
     for (const Feedback& item : result.feedback) {
       if (const auto* length = item.as<feedback::LongRun>(); length != nullptr && length->was_cut)
-        return;
+        return Exhausted::unknown;
       const auto* failed = item.as<feedback::Failed>();
       if (failed == nullptr || !failures.insert(failed->signature).second) continue;
       batch.select(item.run);
-      if (reducer.try_plan(batch.plan)) return;
-      is_proof = false;
+      if (reducer.try_plan(batch.plan)) return Exhausted::took_a_run;
     }
   }
   const Summary summary = planner.summary();
-  if (is_proof && summary.exhaustion && summary.exhaustion->is_finished &&
-      !summary.exhaustion->has_cut_spins)
-    reducer.note_fewest_preemptions(summary.runs);
+  const bool is_covered = summary.exhaustion && summary.exhaustion->is_finished &&
+                          !summary.exhaustion->has_cut_spins &&
+                          (!summary.dpor || (summary.dpor->gaps & ~kInputs) == 0);
+  return is_covered && failures.empty() ? Exhausted::all_pass : Exhausted::unknown;
+}
+
+}  // namespace
+
+void exhaust_fewer_preemptions(Reducer& reducer) {
+  const std::uint64_t preemptions = reducer.complexity().preemptions;
+  if (preemptions < 2 || !reducer.is_first_try()) return;
+  const std::uint64_t budget =
+      reducer.executor().affordable_runs(reducer.baseline().steps, kEffortOfAProof);
+  std::uint64_t left = budget;
+  if (exhaust(reducer, {.strategy = "dfs", .preemptions = preemptions - 1, .keeps_inputs = true},
+              reducer.whole_plan({}), left) == Exhausted::all_pass)
+    reducer.note_fewest_preemptions(budget - left);
+}
+
+void exhaust_fewer_calls(Reducer& reducer) {
+  const std::vector<PlacedCall> calls = reducer.best().calls();
+  // That each of two threads needs its one call goes without saying.
+  if (calls.size() <= 2 || calls.size() > kMostCallsOfAProof || !reducer.is_first_try()) return;
+  const std::uint64_t budget =
+      reducer.executor().affordable_runs(reducer.baseline().steps, kEffortOfSmallerTests);
+  std::uint64_t left = budget;
+  bool all_pass = true;
+  for (const PlacedCall& call : calls) {
+    Plan plan = reducer.whole_plan({});
+    plan.scenario = apply(reducer.best(), {.calls = {call.id}}).scenario;
+    plan.scenario.pacing = reducer.baseline().pacing;
+    const Exhausted result =
+        exhaust(reducer, {.strategy = "dpor", .keeps_inputs = true}, plan, left);
+    if (result == Exhausted::took_a_run) return;
+    all_pass &= result == Exhausted::all_pass;
+  }
+  if (all_pass) reducer.note_fewest_calls(budget - left);
 }
 
 }  // namespace stressmin

@@ -36,6 +36,7 @@ void search_stronger_model(Reducer& reducer);
 void search_fewer_weak_choices(Reducer& reducer);
 
 // exhaustive.cpp
+void exhaust_fewer_calls(Reducer& reducer);
 void exhaust_fewer_preemptions(Reducer& reducer);
 
 // restart.cpp

@@ -44,7 +44,8 @@ class FeedbackPlanner final : public Planner {
                        run.novelty.pair ? -kHeadStartOfANewPair : 0};
     // The walk does not bring its orderings about, and between its counted steps it is much like
     // POS.
-    if (entry.schedule.sampler == Sampler::urw) entry.schedule = {Sampler::pos};
+    if (entry.schedule.sampler == Sampler::urw || entry.schedule.sampler == Sampler::aim)
+      entry.schedule = {Sampler::pos};
     (corpus_.size() < kLargestCorpus ? corpus_.emplace_back() : random_.any_of(corpus_)) =
         std::move(entry);
   }

@@ -17,7 +17,8 @@ struct RunRequest {
   strategy::Sampled& sampled() { return std::get<strategy::Sampled>(strategy); }
 
   RunSpec spec;  // The batch planner fills in its strategy and its indices.
-  std::variant<strategy::Sampled, strategy::Path> strategy;
+  std::variant<strategy::Sampled, strategy::Path, strategy::Dpor> strategy;
+  std::size_t position = 0;                  // in the batch
   std::string_view author;                   // the name of the strategy, for the user
   std::shared_ptr<const Scenario> scenario;  // of a generated test
   std::shared_ptr<const Setting> setting;    // in place of the search's own
@@ -71,6 +72,7 @@ struct PlannerSettings {
   bool keeps_inputs = false;  // All runs have the seed and the picks of the plan that is given.
   std::optional<TuningOptions> tuning;
   bool cuts_tails = false;  // Only time limits the search, so cheaper runs take nothing from it.
+  bool stops_at_proof = false;  // `auto` ends once it has covered every schedule.
 };
 
 /// The half of a strategy that works between runs: it says what each is to be. The other half is a

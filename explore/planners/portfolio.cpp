@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "explore/planners/planner.hpp"
+#include "explore/planners/proof_attempt.hpp"
+#include "explore/planners/suspicion_queue.hpp"
 
 namespace stressmin {
 namespace {
@@ -25,11 +26,22 @@ constexpr auto kMembers = std::to_array<Member>({
     {"urw", 2, 3, true},
     {"hold", 4, 2},
     {"feedback", 3, 2},
+    {"aim", 0, 0, true},
 });
 
 /// What one or two forced orderings can show, they show early. When each known ordering has had
 /// this many runs, the bugs that are left are deep ones, and those fall to even sampling.
 constexpr std::size_t kEarlyRunsPerPair = 200;
+
+/// `aim` needs to know which places are rare, so its share grows with the runs. The longer a run,
+/// the less likely an even sample is to hit a narrow window, and the further that share goes.
+constexpr std::uint32_t kChoicesOfALongRun = 400;
+struct Growth {
+  double per_run;
+  double most;
+};
+constexpr Growth kAimInShortRuns = {0.125, 20};
+constexpr Growth kAimInLongRuns = {0.5, 96};
 
 /// With more threads than this, the members whose choices cost more get less and less.
 constexpr double kFewThreads = 32;
@@ -40,20 +52,26 @@ constexpr double kWorthOfAPair = 4;
 
 class Portfolio final : public Planner {
  public:
-  Portfolio(const SearchState& state, PlannerSettings settings) : Planner(state, settings) {
+  Portfolio(const SearchState& state, PlannerSettings settings)
+      : Planner(state, settings),
+        proof_(state, settings),
+        stops_at_proof_(settings.stops_at_proof) {
     for (const Member& member : kMembers) {
       settings.seed = random_.bits();
       arms_.push_back({member, strategy_named(member.strategy).make(state, settings)});
     }
   }
 
-  void begin_batch(Schedule& /*schedule*/) override {
+  void begin_batch(Schedule& schedule) override {
+    proof_.begin_batch(schedule, planned_);
+    for (const Arm& arm : arms_) arm.planner->begin_batch(schedule);
     authors_.clear();
     double shares = 0;
     double yields = 0;
     const bool is_late = planned_ > kEarlyRunsPerPair * (1 + state_.conflict_pairs().size());
     for (Arm& arm : arms_) {
       arm.weight = is_late ? arm.member.late_share : arm.member.early_share;
+      if (arm.member.strategy == "aim") arm.weight = share_of_aim(schedule.hints.choices);
       shares += arm.weight;
       yields += arm.weight * arm.yield();
     }
@@ -66,6 +84,11 @@ class Portfolio final : public Planner {
   }
 
   bool plan_run(RunRequest& request) override {
+    if (stops_at_proof_ && proof_.has_succeeded()) return false;
+    if (suspicions_.plan_run(request) || proof_.plan_run(request)) {
+      authors_.push_back(nullptr);
+      return true;
+    }
     Arm& arm = next_arm();
     authors_.push_back(&arm);
     request.author = arm.member.strategy;
@@ -78,6 +101,7 @@ class Portfolio final : public Planner {
   }
 
   void learn(const RunFeedback& run) override {
+    if (authors_[run.position] == nullptr) return proof_.learn(run);
     for (const Arm& arm : arms_) arm.planner->learn(run);
     if (run.spec.analysis_level == AnalysisLevel::none) return;
     Arm& author = *authors_[run.position];
@@ -86,6 +110,8 @@ class Portfolio final : public Planner {
                                              : run.novelty.behaviour ? 1
                                                                      : 0);
   }
+
+  void add_to(Summary& summary) const override { proof_.add_to(summary); }
 
  private:
   struct Arm {
@@ -101,6 +127,11 @@ class Portfolio final : public Planner {
     /// same for all planners.
     [[nodiscard]] double yield() const { return (found + 1) / (analyzed + 2); }
   };
+
+  [[nodiscard]] double share_of_aim(std::uint32_t choices) const {
+    const Growth growth = choices > kChoicesOfALongRun ? kAimInLongRuns : kAimInShortRuns;
+    return std::min(growth.per_run * static_cast<double>(planned_), growth.most);
+  }
 
   /// Nothing at first, since with a thousand threads one such run takes as long as a hundred
   /// others.
@@ -124,8 +155,11 @@ class Portfolio final : public Planner {
     return richest;
   }
 
+  SuspicionQueue suspicions_{state_};
+  ProofAttempt proof_;
+  bool stops_at_proof_;
   std::vector<Arm> arms_;
-  std::vector<Arm*> authors_;  // of the runs of the batch
+  std::vector<Arm*> authors_;  // of the runs of the batch, or null for those of no member
   double total_ = 0;
   std::size_t planned_ = 0;
 };

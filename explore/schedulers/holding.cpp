@@ -44,6 +44,9 @@ class HoldingScheduler final : public Scheduler {
            .needs_same_object = random_.one_in(2),
            .longest_turn_of_passer = random_.any_of(kLongestTurnsAfterAHold),
            .longest_turn_of_released = random_.any_of(kLongestTurnsAfterAHold)});
+      if (const Occurrence occurrence = schedule.as<strategy::Sampled>()->occurrence;
+          occurrence != Occurrence::any)
+        keep_to(occurrence, rules_.back(), schedule.hints);
     }
   }
 
@@ -91,6 +94,7 @@ class HoldingScheduler final : public Scheduler {
     std::uint32_t longest_turn_of_released;
     std::uint32_t arrivals = 0;
     std::uint32_t holding = 0;
+    std::uint32_t holds_left = UINT32_MAX;
   };
 
   struct Held {
@@ -105,11 +109,20 @@ class HoldingScheduler final : public Scheduler {
     std::uint32_t steps = 0;
   };
 
+  static void keep_to(Occurrence occurrence, Rule& rule, const SchedulerHints& hints) {
+    rule.odds = rule.passes = 1;
+    rule.arrivals_to_skip =
+        occurrence == Occurrence::last ? std::max(hints.steps_at(rule.ordering.at), 2U) - 2 : 0;
+    if (occurrence == Occurrence::first) rule.holds_left = 1;
+  }
+
   bool hold_if_due(ThreadIndex thread, const Operation& operation) {
     for (Rule& rule : rules_) {
       if (rule.ordering.at != operation.location_id || rule.arrivals++ < rule.arrivals_to_skip ||
-          (rule.holding > 0 && !rule.holds_all) || !random_.one_in(rule.odds))
+          (rule.holding > 0 && !rule.holds_all) || rule.holds_left == 0 ||
+          !random_.one_in(rule.odds))
         continue;
+      --rule.holds_left;
       ++rule.holding;
       held_.push_back({thread, &rule});
       unheld_.set_held(thread, true);

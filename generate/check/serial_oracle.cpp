@@ -95,7 +95,9 @@ void send_to_generator(const SerialOracle::Subject& subject, const Execution& ru
   FeedbackSink& sink = *subject.sink;
   // The first run of a test says what the test is. Under a sampler, any run may be the first.
   const auto* path = subject.plan.schedule.as<strategy::Path>();
-  if (path == nullptr || path->decisions.empty()) {
+  const auto* dpor = subject.plan.schedule.as<strategy::Dpor>();
+  if ((path == nullptr || path->decisions.empty()) &&
+      (dpor == nullptr || dpor->directives.empty())) {
     sink.write(feedback::TestIdentity{mix(subject.history.initial_picks, hash_of_calls(run))});
     std::uint64_t appearance = 0;
     bool is_sound = run.history_end == HistoryEnd::passed;

@@ -40,13 +40,19 @@ void serialize(auto& archive, Guide& v) {
 namespace strategy {
 
 void serialize(auto& archive, Sampled& v) {
-  archive(v.sampler);
+  archive(v.sampler, v.occurrence);
+  serialize_in_bulk(archive, v.beginning);
   serialize_in_bulk(archive, v.orderings);
 }
 
 void serialize(auto& archive, Path& v) {
   archive(v.preemption_bound);
   serialize_in_bulk(archive, v.decisions);
+}
+
+void serialize(auto& archive, Dpor& v) {
+  archive(v.first_new_step);
+  serialize_in_bulk(archive, v.directives);
 }
 
 void serialize(auto& archive, Mutated& v) {
@@ -78,12 +84,16 @@ void serialize(auto& archive, Constraint& v) {
 
 void serialize(auto& archive, Schedule& v) {
   archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.hints.weakness,
-          v.hints.weak_places, v.hints.most_weak_choices, v.filters_accesses, v.constraints);
+          v.hints.keeps_picks, v.hints.weak_places, v.hints.most_weak_choices, v.filters_accesses,
+          v.constraints);
   serialize_in_bulk(archive, v.hints.filter.words);
   serialize_in_bulk(archive, v.hints.coarse_filter.words);
   serialize_in_bulk(archive, v.hints.profile);
   serialize_in_bulk(archive, v.hints.contended);
   serialize_in_bulk(archive, v.hints.approaches);
+  serialize_in_bulk(archive, v.hints.special_places);
+  serialize_in_bulk(archive, v.hints.frequencies.table);
+  serialize_in_bulk(archive, v.hints.features.words);
 }
 
 void serialize(auto& archive, Plan& v) {
@@ -101,6 +111,8 @@ void serialize(auto& archive, Batch& v) {
   serialize_in_bulk(archive, v.specs);
   serialize_in_bulk(archive, v.orderings);
   serialize_in_bulk(archive, v.decisions);
+  serialize_in_bulk(archive, v.directives);
+  serialize_in_bulk(archive, v.stretches);
 }
 
 void serialize(auto& archive, Request& v) {

@@ -38,9 +38,16 @@ void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome
   if (outcome.was_hurried) sink.write(feedback::Hurried());
   if (outcome.weakness > plan.schedule.hints.weakness && plan.limits.memory != MemoryModel::sc)
     sink.write(feedback::Weak{outcome.weakness});
-  if (plan.schedule.as<strategy::Path>() == nullptr) return;
-  if (engine->state().loops.fairness.has_intervened()) sink.write(feedback::LoopCutShort());
-  if (engine->heap().has_had_a_choice()) sink.write(feedback::HeapReuseMatters());
+  if (!plan.schedule.is_exhaustive()) return;
+  if (plan.schedule.as<strategy::Path>() != nullptr) {
+    if (engine->state().loops.fairness.has_intervened()) sink.write(feedback::LoopCutShort());
+    if (engine->heap().has_had_a_choice()) sink.write(feedback::HeapReuseMatters());
+  } else {
+    if (engine->has_read_inputs()) sink.write(feedback::Gaps{kInputs});
+    if (engine->has_unseen_code() || !engine->status().has(Notice::has_hooks) ||
+        engine->status().lasting_change != LastingChange::none)
+      sink.write(feedback::Gaps{kUnseenCode});
+  }
   for (const Poll& poll : outcome.waits) sink.write(feedback::WaitLearned{poll});
 }
 

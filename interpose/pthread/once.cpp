@@ -34,6 +34,7 @@ bool enter(Thread& self, int& state, Caller caller) {
   engine->analysis().note_implied(self, EventKind::acquire, &state);
   if (state == kDone) return false;
   state = static_cast<int>(self.index << kStateBits) | kInProgress;
+  engine->analysis().note_implied(self, EventKind::release, &state);
   return true;
 }
 

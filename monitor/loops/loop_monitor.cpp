@@ -75,8 +75,7 @@ void LoopMonitor::note_result(Thread& self, std::uint64_t events, std::uint64_t 
       break;
     case EventKind::write: changes_memory = !self.stack.contains(operation.address); break;
     case EventKind::atomic_update: {
-      const std::uint64_t mask = size % 8 == 0 ? UINT64_MAX : (std::uint64_t{1} << 8 * size) - 1;
-      const std::uint64_t old = self.spin.overwritten >> operation.address % 8 * 8 & mask;
+      const std::uint64_t old = self.overwritten(size);
       changes_memory = (flags & kFailed) == 0 && old != value;
       if (changes_memory) input = mix(old, value);
       break;

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "trace/scenario.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -46,7 +48,7 @@ std::vector<AddressRange> Heap::memory() const {
 
 void Heap::end_set_up(std::uint64_t seed) {
   if (!std::exchange(is_in_set_up_, false)) return;
-  reuses_at_once_ = seed % 2 == 0;
+  reuses_at_once_ = Scenario::reuses_blocks(seed);
   has_had_a_choice_ = false;
 }
 

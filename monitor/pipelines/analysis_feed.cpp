@@ -3,6 +3,17 @@
 #include "trace/names.hpp"
 
 namespace stressmin {
+namespace {
+
+bool leaves_unchanged(const Thread& self, std::uint64_t value) {
+  const Operation& operation = self.operation;
+  if (operation.kind == EventKind::release) return value > 1;
+  return operation.kind == EventKind::atomic_update && operation.lag == 0 &&
+         operation.address % 8 + operation.size <= sizeof value &&
+         self.overwritten(operation.size) == value;
+}
+
+}  // namespace
 
 const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, std::uint8_t flags,
                                      EventRecorder* recorder) {
@@ -11,6 +22,8 @@ const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, st
 
   AnalysisEvent event{operation, flags,
                       self.scopes.hide_from(kDetectors) ? Visibility::quiet : self.visibility};
+  event.flags |= (leaves_unchanged(self, value) ? kUnchanged : 0) |
+                 (run_.memory_model.take_learned_all() ? kLearnsAll : 0);
   event.stack_hash = StackHash::any;
   event.thread = self.index;
   if (operation.kind == EventKind::spawn || operation.kind == EventKind::join)
@@ -42,6 +55,7 @@ bool AnalysisFeed::has_unseen_library() {
 
 void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const void* object) {
   AnalysisEvent event{{.address = reinterpret_cast<std::uintptr_t>(object), .kind = kind}};
+  event.flags = run_.memory_model.take_learned_all() ? kLearnsAll : 0;
   event.visibility = Visibility::implied;
   event.thread = self.index;
   listener_->on_event(event);
@@ -62,6 +76,7 @@ void AnalysisFeed::note_reused_context(std::uint32_t context) {
 void AnalysisFeed::pass_on_allocation(const Thread& self, std::uintptr_t block, std::size_t size,
                                       Caller caller) {
   listener_->on_fresh_memory(block, size);
+  listener_->on_allocation(block, size);
   if (!listener_->wants_origins()) return;
   listener_->on_origin({Origin::Kind::heap, block, block + size,
                         static_cast<std::uint64_t>(resolver_.stack_hash_of(caller, self.stack))});

@@ -157,6 +157,14 @@ TEST_P(FaultyProgram, IsFoundReplayedAndReduced) {
   const bool claims_all =
       exhaustive.has("/search/covered") && exhaustive.text("/search/covered/finished") == "true";
   EXPECT_TRUE(exhaustive.status == 1 || (exhaustive.status == 0 && !claims_all)) << exhaustive;
+  const Result by_classes =
+      run(split("stressmin record ./test --json --jobs 1 --strategy dpor --runs 3000 -o dfs.bin " +
+                wanted("options")));
+  const bool claims_proof =
+      by_classes.has("/search/covered") && by_classes.text("/search/dpor/gaps") == "[]";
+  EXPECT_TRUE(by_classes.status == 1 ||
+              (by_classes.status == 0 && exhaustive.status == 0 && !claims_proof))
+      << by_classes;
 
   const fs::path source = GetParam().source;
   build_as_asked("tests/programs/pass/" + source.stem().string() + "_fixed" +

@@ -148,8 +148,8 @@ class RandomPrograms : public ::testing::Test {
   ProcessExecutor executor_{find_program(build_path("tests/random_programs"), {}), 1};
 };
 
-constexpr std::array kSamplers = {Sampler::random, Sampler::pct, Sampler::pos, Sampler::urw,
-                                  Sampler::noise};
+constexpr std::array kSamplers = {Sampler::random, Sampler::pct,   Sampler::pos,
+                                  Sampler::urw,    Sampler::noise, Sampler::aim};
 
 TEST_F(RandomPrograms, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOne) {
   executor_.select_test("faulty");
@@ -270,8 +270,8 @@ TEST_F(RandomPrograms, ReduceToAMinimalTestThatFailsTheSameWayAndCanPass) {
   EXPECT_GE(kinds.count(FailureKind::deadlock), 5U);
 }
 
-TEST_F(RandomPrograms, HaveUnderDfsJustTheOutcomesOfABruteForceEnumeration) {
-  for (int seed = 0; seed < 15; ++seed) {
+TEST_F(RandomPrograms, HaveUnderDfsAndDporJustTheOutcomesOfABruteForceEnumeration) {
+  for (int seed = 0; seed < 40; ++seed) {
     const BruteForce oracle(model::generate(Family::tiny, seed));
     std::set<std::string> expected;
     for (const BruteForce::Cells& cells : oracle.results)
@@ -279,16 +279,20 @@ TEST_F(RandomPrograms, HaveUnderDfsJustTheOutcomesOfABruteForceEnumeration) {
     if (oracle.deadlocks) expected.insert("deadlock");
 
     // So few accesses have no outcome that needs more preemptions.
-    Summary summary;
-    std::set<std::string> reached;
-    for (const ConfirmedFailure& found :
-         find("tiny", seed,
-              {.settings = {.strategy = "dfs", .preemptions = 2}, .keeps_going = true}, &summary)) {
-      reached.insert(found.run.failure->kind == FailureKind::deadlock ? "deadlock"
-                                                                      : found.run.failure->variety);
+    for (const PlannerSettings& settings :
+         {PlannerSettings{.strategy = "dfs", .preemptions = 2}, {.strategy = "dpor"}}) {
+      if (settings.strategy == "dfs" && seed >= 15) continue;
+      Summary summary;
+      std::set<std::string> reached;
+      for (const ConfirmedFailure& found :
+           find("tiny", seed, {.settings = settings, .keeps_going = true}, &summary)) {
+        const Failure& failure = *found.run.failure;
+        reached.insert(failure.kind == FailureKind::deadlock ? "deadlock" : failure.variety);
+      }
+      EXPECT_TRUE(summary.exhaustion && summary.exhaustion->is_finished) << seed;
+      EXPECT_EQ(reached, expected) << settings.strategy << seed;
+      EXPECT_TRUE(!summary.dpor || summary.runs <= 2 * summary.dpor->classes) << seed;
     }
-    EXPECT_TRUE(summary.exhaustion && summary.exhaustion->is_finished);
-    EXPECT_EQ(reached, expected) << seed;
   }
 }
 

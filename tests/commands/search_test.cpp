@@ -42,7 +42,7 @@ TEST_P(EveryStrategy, LetsASpinnerSeeWhatItWaitsFor) {
 
 INSTANTIATE_TEST_SUITE_P(, EveryStrategy,
                          ::testing::Values("auto", "random", "pct", "pos", "urw", "hold",
-                                           "feedback", "dfs"),
+                                           "feedback", "aim", "dfs", "dpor"),
                          [](const auto& each) { return each.param; });
 
 TEST_F(Search, ByDefaultFindsOneThreadAtOnePlaceAmongAHundred) {
@@ -55,6 +55,22 @@ TEST_F(Search, ByDefaultFindsOneThreadAtOnePlaceAmongAHundred) {
       runs += result.number("/search/runs");
     }
     EXPECT_LE(runs, mean * kSeeds) << test;
+  }
+}
+
+TEST_F(Search, ByDefaultFindsANarrowWindowAtARareEvent) {
+  constexpr int kSeeds = 8;
+  // Without `aim`, each of these takes some thousands of runs.
+  for (const std::string test : {"growing_deque", "slab_release", "log_flush"}) {
+    long runs = 0;
+    for (int seed = 1; seed <= kSeeds; ++seed) {
+      const Result result =
+          run({"stressmin", "record", build_path("bench/bench_deep_bugs"), "--test", test, "--runs",
+               "10000", "--seed", std::to_string(seed), "--json"});
+      ASSERT_EQ(result.status, 1) << result;
+      runs += result.number("/search/runs");
+    }
+    EXPECT_LE(runs, 1000 * kSeeds) << test;
   }
 }
 

@@ -68,7 +68,8 @@ TEST_F(WeakMemory, ReachesJustTheOutcomesOfTheLitmusTable) {
   rows.erase(rows.begin());
   build_text("litmus.cpp", program_for(rows));
   for (const auto& [memory, column] : {std::pair("c++", "insert"), {"x86", "tso"}}) {
-    for (const char* search : {"--runs 2000", "--strategy dfs --preemptions 1 --runs 1e6"}) {
+    for (const char* search : {"--runs 2000", "--strategy dfs --preemptions 1 --runs 1e6",
+                               "--strategy dpor --runs 1e6"}) {
       const Result result = shell(fmt::format(
           "stressmin record ./test --keep-going --json --memory {} {}", memory, search));
       for (std::size_t row = 0; row < rows.size(); ++row) {

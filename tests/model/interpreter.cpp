@@ -32,7 +32,8 @@ class Interpreter final : public Threads, public Observer {
       : test_(test), plan_(plan), scheduler_(make_scheduler(plan, sink)), pipeline_(sink, this) {}
 
   Outcome run() {
-    listener_ = pipeline_.begin_run(plan_);
+    analyses_ = pipeline_.begin_run(plan_);
+    listener_ = scheduler_->listen_before(analyses_);
     add_thread({}, main_steps());
     while (!finished(kMainThread) && !outcome_.run.failure) {
       if (all_enabled().empty()) {
@@ -172,6 +173,8 @@ class Interpreter final : public Threads, public Observer {
                       LocationId{4 * next.line},
                       next.kind,
                       next.order};
+    if (next.kind == EventKind::lock || next.kind == EventKind::join)
+      thread.pending.awaits = kAwaitsObject;
   }
 
   ThreadIndex decide() {
@@ -265,7 +268,8 @@ class Interpreter final : public Threads, public Observer {
   }
 
   Outcome end(Ending ending) {
-    if (listener_ != nullptr) pipeline_.end_run();
+    scheduler_->end_run(*this);
+    if (analyses_ != nullptr) pipeline_.end_run();
     outcome_.ending = ending;
     outcome_.steps = steps();
     outcome_.run.totals = count_events(outcome_.run);
@@ -277,6 +281,7 @@ class Interpreter final : public Threads, public Observer {
   const Plan& plan_;
   std::unique_ptr<Scheduler> scheduler_;
   AnalysisPipeline pipeline_;
+  AnalysisListener* analyses_ = nullptr;
   AnalysisListener* listener_ = nullptr;
   std::deque<ModelThread> threads_;
   ThreadIndex running_ = kMainThread;

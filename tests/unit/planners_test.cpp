@@ -44,7 +44,8 @@ TEST(Planners, NoneFindsAFaultInALockedCounter) {
     const Found found = search_model(counter(2, 2, kLockedIncrement), {strategy.name}, 100);
     EXPECT_TRUE(found.failures.empty()) << strategy.name;
     EXPECT_TRUE(found.summary.detector_reports.empty()) << strategy.name;
-    EXPECT_EQ(found.summary.runs, 100U) << strategy.name;
+    // Two threads can take a lock twice each in six orders.
+    EXPECT_EQ(found.summary.runs, strategy.name == "dpor" ? 6U : 100U) << strategy.name;
   }
 }
 

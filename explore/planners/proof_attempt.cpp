@@ -1,0 +1,68 @@
+#include "explore/planners/proof_attempt.hpp"
+
+namespace stressmin {
+namespace {
+
+/// Sampling finds shallow bugs sooner, so it has the first runs to itself.
+constexpr std::uint64_t kFirstSampledRuns = 64;
+constexpr std::uint64_t kRunsPerRunOfTheProof = 4;
+
+/// A test is small if a run has no more than so many threads, and steps that may conflict.
+constexpr std::uint32_t kThreadsOfASmallTest = 8;
+constexpr std::uint32_t kChoicesOfASmallTest = 400;
+
+/// A tree that has grown this wide would take far more than the runs that a proof may have.
+constexpr std::uint64_t kMostOpenRuns = 2000;
+constexpr std::uint64_t kMostRunsOfAProof = 20'000;
+
+}  // namespace
+
+ProofAttempt::ProofAttempt(const SearchState& state, const PlannerSettings& settings)
+    : state_(state),
+      dpor_(strategy_named("dpor").make(state, settings)),
+      phase_(settings.shard.count == 1 ? Phase::untried : Phase::given_up) {}
+
+void ProofAttempt::begin_batch(Schedule& schedule, std::uint64_t runs_so_far) {
+  if (phase_ == Phase::untried && runs_so_far >= kFirstSampledRuns) {
+    const bool is_small =
+        state_.threads() <= kThreadsOfASmallTest && schedule.hints.choices <= kChoicesOfASmallTest;
+    phase_ = is_small ? Phase::trying : Phase::given_up;
+  }
+  if (phase_ != Phase::trying) return;
+  dpor_->begin_batch(schedule);
+  const Summary now = progress();
+  if (now.is_proof()) {
+    phase_ = Phase::proven;
+  } else if (now.dpor->gaps != 0 || now.dpor->open_runs > kMostOpenRuns ||
+             runs_ > kMostRunsOfAProof) {
+    phase_ = Phase::given_up;
+    dpor_.reset();
+  }
+}
+
+bool ProofAttempt::plan_run(RunRequest& request) {
+  if (phase_ != Phase::trying || offers_++ % kRunsPerRunOfTheProof != 0 ||
+      !dpor_->plan_run(request))
+    return false;
+  ++runs_;
+  request.author = "dpor";
+  // A search that ends with these runs must not have missed a data race either.
+  request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::check);
+  return true;
+}
+
+void ProofAttempt::learn(const RunFeedback& run) {
+  if (phase_ == Phase::trying) dpor_->learn(run);
+}
+
+void ProofAttempt::add_to(Summary& summary) const {
+  if (dpor_ != nullptr && progress().is_proof()) dpor_->add_to(summary);
+}
+
+Summary ProofAttempt::progress() const {
+  Summary summary;
+  dpor_->add_to(summary);
+  return summary;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+
+#include "trace/identity.hpp"
+
+// What the two halves of the `dpor` strategy tell each other. Its planner has the tree of runs, and
+// its scheduler makes one run and finds the races in it. They number the steps of a run from 1,
+// where step 1 stands for all that comes before the first scheduling point.
+
+namespace stressmin {
+
+/// A set of threads, with one bit for each index.
+using ThreadMask = std::uint64_t;
+
+constexpr ThreadMask mask_of(ThreadIndex thread) { return ThreadMask{1} << thread; }
+
+/// A run is analyzed only as long as it has no more than so many threads and steps.
+inline constexpr std::uint32_t kMostDporThreads = 64;
+inline constexpr std::uint32_t kMostDporSteps = 100'000;
+
+/// Some bytes that a step depends on or changes. Addresses above those of the program stand for
+/// state that is not in memory, such as the queue of a condition.
+struct Touch {
+  enum class Mode : std::uint8_t {
+    read,
+    write,
+    add,  // It is a change that commutes with others of its kind.
+    pop,  // The step returns from the frames that lay here.
+  };
+
+  /// A touch of this size covers all addresses.
+  static constexpr std::uint32_t kEverything = UINT32_MAX;
+
+  [[nodiscard]] constexpr std::uint64_t end() const {
+    return size == kEverything ? UINT64_MAX : address + size;
+  }
+  bool operator==(const Touch&) const = default;
+
+  std::uint64_t address = 0;
+  std::uint32_t size = 1;
+  Mode mode = Mode::write;
+};
+
+constexpr bool commute(Touch::Mode a, Touch::Mode b) { return a == b && a != Touch::Mode::write; }
+
+constexpr bool conflict(const Touch& a, const Touch& b) {
+  return !commute(a.mode, b.mode) && a.address < b.end() && b.address < a.end();
+}
+
+/// What the scheduler is to do at one step. Wherever it has no directive, it stays on its thread,
+/// and takes option 0 of a choice.
+struct Directive {
+  enum class Kind : std::uint8_t {
+    sleep,   // The thread `subject` is not run until a step conflicts with `touch`.
+    run,     // The thread `subject` takes this step.
+    choose,  // The choice with the number `subject` within this step takes `option`.
+  };
+
+  std::uint32_t step = 0;
+  Kind kind = Kind::run;
+  std::uint32_t subject = 0;
+  std::uint32_t option = 0;
+  Touch touch;
+};
+
+/// The things that a search has not covered, even when it has no run left to make.
+enum Uncovered : std::uint8_t {
+  kCutLoop = 1,      // A loop that may be no mere wait was followed for only a few turns.
+  kTiming = 2,       // A sleep, a timeout or a signal came only when it was due.
+  kInputs = 4,       // The test has read a clock or drawn random numbers.
+  kUnseenCode = 8,   // Some code ran whose accesses are not seen.
+  kTooLarge = 16,    // A run had too many steps or threads.
+  kLostBranch = 32,  // A run could not be led where it was meant to go, or did not report.
+};
+
+}  // namespace stressmin
