@@ -10,6 +10,8 @@
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here
     -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset # or small copies have no hook
+    -fno-builtin-memcmp -fno-builtin-strcmp -fno-builtin-strncmp # or a proof would not notice these
+    -fno-builtin-strcpy -fno-builtin-strncpy -fno-builtin-strcat
     --param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 

@@ -22,8 +22,8 @@ namespace {
 
 constexpr std::uint32_t kDefaultBound = 2;
 
-/// Between these, up to half of all tests so far may be waiting for their deep schedules.
-constexpr std::size_t kFewOpenTests = 256;
+/// Between these, up to an eighth of all tests so far may be waiting for their deep schedules.
+constexpr std::size_t kFewOpenTests = 64;
 constexpr std::size_t kMostOpenTests = 1024;
 constexpr std::size_t kMostWaitingBranches = 2'000'000;
 constexpr std::uint64_t kShallowRunsPerDeepRun = 4;
@@ -85,7 +85,7 @@ class Generator final : public Planner {
       return true;
     }
     const bool is_crowded =
-        tests_.size() >= std::clamp(tests_made_ / 2, kFewOpenTests, kMostOpenTests) ||
+        tests_.size() >= std::clamp(tests_made_ / 8, kFewOpenTests, kMostOpenTests) ||
         waiting_branches_ > kMostWaitingBranches;
     const bool deep_is_due = deep_runs_ * (kShallowRunsPerDeepRun + 1) < runs_;
     if (deep_is_due && go_on(kDeep, request)) return true;

@@ -31,10 +31,9 @@ TestSchedules::Ticket TestSchedules::plan_run(Depth depth, Random& random, RunRe
 void TestSchedules::learn(const Ticket& ticket, std::span<const Feedback> feedback) {
   if (const auto* task = std::get_if<DporTree::Task>(&ticket)) {
     tree_.learn(*task, feedback);
-    // A test's clock and random numbers are as much a part of it as its arguments.
     const auto leaves_gap = [](const Feedback& item) {
       const auto* gaps = item.as<feedback::Gaps>();
-      return gaps != nullptr && gaps->gaps != kInputs;
+      return gaps != nullptr && (gaps->gaps & ~kGapsOfEverySearch) != 0;
     };
     if (find_fact<feedback::RacesSent>(feedback) != nullptr &&
         std::ranges::none_of(feedback, leaves_gap))

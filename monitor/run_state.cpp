@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "monitor/library_calls.hpp"
 #include "monitor/stack/unwind.hpp"
 
 namespace stressmin {
@@ -173,6 +174,8 @@ ThreadIndex RunState::owner_of_stack(std::uint64_t address) const {
   const Thread* owner = threads.owner_of_stack(address);
   return owner == nullptr ? kNone : owner->index;
 }
+
+bool RunState::take_library_call() const { return std::exchange(has_called_library, false); }
 
 std::uint64_t RunState::stack_pointer() const {
   if (current->finished()) return current->stack.high;

@@ -88,6 +88,7 @@ class RunState final : public Threads {
     return reinterpret_cast<std::uintptr_t>(threads[thread].argument);
   }
   [[nodiscard]] std::uint64_t last_atomic_value() const override { return current->atomic_value; }
+  [[nodiscard]] bool take_library_call() const override;
   [[nodiscard]] std::uint64_t stack_pointer() const override;
   [[nodiscard]] std::uint64_t hash_of_state() const override;
 

@@ -224,7 +224,8 @@ void add_summary(Json& object, const Summary& summary) {
         {"cut_spins", covered->has_cut_spins}};
   }
   if (const std::optional<DporProgress>& dpor = summary.dpor) {
-    constexpr std::array kGaps = {"loops", "timing", "inputs", "unseen_code", "too_large", "lost"};
+    constexpr std::array kGaps = {"loops",     "timing", "inputs",       "unseen_code",
+                                  "too_large", "lost",   "library_calls"};
     Json gaps = Json::array();
     for (std::size_t bit = 0; bit < kGaps.size(); ++bit) {
       if ((dpor->gaps >> bit & 1) != 0) gaps.push_back(kGaps.at(bit));

@@ -61,20 +61,26 @@ std::string describe(const DporProgress& dpor, const std::optional<Exhaustion>& 
     return fmt::format("Ran {}. This is no proof: {}.", classes, reason);
   }
   std::vector<std::string_view> gaps;
-  if ((dpor.gaps & kCutLoop) != 0) gaps.emplace_back("a loop was followed for only a few turns");
+  if ((dpor.gaps & kCutLoop) != 0)
+    gaps.emplace_back(
+        "a waiting loop, in the test or in a library's header, was followed for only a few turns");
   if ((dpor.gaps & kTiming) != 0)
     gaps.emplace_back("sleeps, timeouts and signals were not tried at every moment");
   if ((dpor.gaps & kInputs) != 0)
-    gaps.emplace_back("the test reads a clock or draws random numbers, which were not varied");
+    gaps.emplace_back("the test uses the time or random numbers, which were not varied");
   if ((dpor.gaps & kUnseenCode) != 0)
     gaps.emplace_back("it runs code or processes whose accesses may not be seen");
+  if ((dpor.gaps & kLibraryCalls) != 0)
+    gaps.emplace_back("its threads call libc or the C++ library, whose accesses are not seen");
   const std::string_view scope = covered->is_of_a_shard ? " of this shard" : "";
   if (!gaps.empty()) {
     return fmt::format("Ran {}, and found no more{}. This is no proof: {}.", classes, scope,
                        fmt::join(gaps, "; "));
   }
-  return fmt::format("Every schedule{} is covered, with every value of every pick, by {}.", scope,
-                     classes);
+  return fmt::format(
+      "Every schedule{} is covered, by {}. That is a proof within stressmin's model, which has "
+      "only part of weak memory, and spurious wake-ups and failures only on request.",
+      scope, classes);
 }
 
 std::string describe_coverage(const Summary& summary) {

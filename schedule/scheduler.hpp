@@ -65,6 +65,10 @@ class Threads {
   /// Returns what the running thread's last atomic access has read or left.
   [[nodiscard]] virtual std::uint64_t last_atomic_value() const { return 0; }
 
+  /// Returns whether the test has called a function whose accesses are not seen, since the last
+  /// time that this was asked.
+  [[nodiscard]] virtual bool take_library_call() const { return false; }
+
   /// Returns what the thread's start routine was given.
   [[nodiscard]] virtual std::uint64_t argument_of(ThreadIndex /*thread*/) const { return 0; }
 

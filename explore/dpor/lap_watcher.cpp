@@ -42,6 +42,7 @@ void LapWatcher::arrive(const Point& point, const Threads& threads) {
               .inputs = own.inputs,
               .locks = own.locks,
               .yields = gives_time(operation.kind),
+              .unlocked = operation.kind == EventKind::unlock ? operation.address : 0,
               .polled = polled_by(operation)};
   if (point.waiting) {
     own.arrivals.push_back(now);
@@ -53,6 +54,7 @@ void LapWatcher::arrive(const Point& point, const Threads& threads) {
     own.arrivals.erase(own.arrivals.begin(), own.arrivals.begin() + kLongestLap);
   const auto last = std::ranges::find(own.arrivals | std::views::reverse, now.key, &Arrival::key);
   const bool is_known = std::ranges::binary_search(known_polls_, operation.location_id);
+  own.spins_on = own.is_released && last != own.arrivals.rend();
   if (last == own.arrivals.rend()) {
     if (is_known && !own.is_released) now.state = threads.hash_of_state();
     return own.arrivals.push_back(now);
@@ -72,6 +74,7 @@ void LapWatcher::arrive(const Point& point, const Threads& threads) {
   if (!may_park || !(is_same || is_long)) return own.arrivals.push_back(now);
   if (is_same && !is_known) new_poll_ = operation.location_id;
   own.arrivals.erase(own.arrivals.begin(), last.base() - 1);
+  own.parked_at = operation.location_id;
   park(point.thread, !is_same);
 }
 
@@ -80,6 +83,25 @@ void LapWatcher::park(ThreadIndex thread, bool is_loose) {
   if (is_loose) loose_ |= mask_of(thread);
   // A lap that has read an old value might end at the next try.
   if (laps_[thread].has_lagged) stale_ |= mask_of(thread);
+}
+
+bool LapWatcher::may_end_by_itself(ThreadIndex thread) const {
+  return (loose_ & ~waiting_ & mask_of(thread)) != 0 &&
+         !std::ranges::binary_search(known_polls_, endless_place(thread));
+}
+
+bool LapWatcher::has_hidden_a_lock() const {
+  for (ThreadIndex thread = 0; thread < laps_.size(); ++thread) {
+    if ((parked_ & mask_of(thread)) == 0) continue;
+    for (const Arrival& arrival : laps_[thread].arrivals) {
+      const auto has_tried = [&](const Laps& other) {
+        return &other != &laps_[thread] &&
+               std::ranges::count(other.tried_locks, arrival.unlocked) > 0;
+      };
+      if (std::ranges::any_of(laps_, has_tried)) return true;
+    }
+  }
+  return false;
 }
 
 void LapWatcher::release(ThreadIndex thread) {
@@ -91,6 +113,8 @@ void LapWatcher::note_event(const AnalysisEvent& event, const Threads& threads) 
   Laps& own = laps_[event.thread];
   const bool failed = (event.flags & kFailed) != 0;
   own.has_lagged |= event.lag != 0 || (event.flags & kSpurious) != 0;
+  if (event.kind == EventKind::try_lock && std::ranges::count(own.tried_locks, event.address) == 0)
+    own.tried_locks.push_back(event.address);
   if (takes_lock(event.kind) || event.kind == EventKind::reenter ||
       event.kind == EventKind::unlock) {
     if (failed) return;
@@ -121,7 +145,7 @@ void LapWatcher::note_event(const AnalysisEvent& event, const Threads& threads) 
 void LapWatcher::note_effect(ThreadIndex thread) {
   Laps& own = laps_[thread];
   own.arrivals.clear();
-  own.is_released = own.has_lagged = false;
+  own.is_released = own.spins_on = own.has_lagged = false;
 }
 
 void LapWatcher::note_write(ThreadIndex writer, const Touch& touch, bool is_of_a_lock) {

@@ -17,7 +17,8 @@ namespace stressmin::dpor {
 ///
 /// That loses nothing if the thread's registers and stack are the same after the lap as before. A
 /// loop that counts its laps is parked after a few as well, but only *loosely*: it goes on once no
-/// other thread can, and if it turns stale instead, its later laps have not been covered.
+/// other thread can, and if it turns stale instead, its later laps have not been covered. Another
+/// run then lets it make all of them at once, unless the loop is known to have no end.
 class LapWatcher {
  public:
   /// The state is compared from the first lap on only at `known_polls`, since that is costly.
@@ -42,6 +43,20 @@ class LapWatcher {
   /// Returns the loosely parked threads whose loop may still end by itself.
   [[nodiscard]] ThreadMask releasable() const { return loose_ & ~stale_ & ~waiting_; }
 
+  /// Returns whether the thread has been released, and is still in its loop.
+  [[nodiscard]] bool spins_on(ThreadIndex thread) const { return laps_[thread].spins_on; }
+
+  /// Returns the special place that says that the loop in which the thread was last parked has no
+  /// end of its own. It differs from that of the poll.
+  [[nodiscard]] LocationId endless_place(ThreadIndex thread) const {
+    return LocationId{static_cast<std::uint32_t>(laps_[thread].parked_at) + 1};
+  }
+  [[nodiscard]] bool may_end_by_itself(ThreadIndex thread) const;
+
+  /// Returns whether a thread has tried a lock that another takes and gives up in each of its laps.
+  /// It could then count those laps.
+  [[nodiscard]] bool has_hidden_a_lock() const;
+
   /// Returns a poll that should be known, and is not.
   [[nodiscard]] std::optional<LocationId> new_poll() const { return new_poll_; }
 
@@ -55,6 +70,7 @@ class LapWatcher {
     std::uint32_t inputs = 0;  // so far
     std::int32_t locks = 0;    // that it held
     bool yields = false;
+    std::uint64_t unlocked = 0;  // the address of the lock, if it gives one up
     Touch polled{.size = 0};
   };
 
@@ -62,7 +78,10 @@ class LapWatcher {
     std::vector<Arrival> arrivals;
     std::uint32_t inputs = 0;
     std::int32_t locks = 0;
+    std::vector<std::uint64_t> tried_locks;
+    LocationId parked_at = LocationId::none;
     bool is_released = false;
+    bool spins_on = false;
     bool has_lagged = false;
   };
 

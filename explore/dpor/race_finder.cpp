@@ -1,7 +1,6 @@
 #include "explore/dpor/race_finder.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "explore/dpor/touch_index.hpp"
 
@@ -16,9 +15,9 @@ constexpr std::size_t kMostTurnsSent = 32;
 
 class RaceFinder {
  public:
-  RaceFinder(const StepLog& log, RunOutline outline, FeedbackSink& sink)
+  RaceFinder(const StepLog& log, StepNumber first_new_step, FeedbackSink& sink)
       : log_(log),
-        outline_(outline),
+        first_new_step_(first_new_step),
         sink_(sink),
         width_(log.threads()),
         index_(log),
@@ -26,21 +25,17 @@ class RaceFinder {
         latest_(width_),
         choices_(log.choices()) {}
 
-  void run() {
-    StepNumber last = 0;
+  void run(std::span<const Unseen> unseen) {
     for (StepNumber step = 1; step <= log_.size(); ++step) {
       order(step);
-      if (step == outline_.first_new_step) describe(step);
-      if (step >= outline_.first_new_step || log_[step].is_pending) find_races(step);
+      if (step == first_new_step_) describe(step);
+      if (step >= first_new_step_ || log_[step].is_pending) find_races(step);
       for (; !choices_.empty() && choices_.front().step == step; choices_ = choices_.subspan(1))
         send_options(choices_.front());
-      if (log_[step].is_pending) continue;
-      last = step;
-      latest_[log_[step].thread] = step;
+      if (!log_[step].is_pending) latest_[log_[step].thread] = step;
     }
-    for (ThreadMask left = outline_.cut_off; left != 0; left &= left - 1) {
-      const auto thread = static_cast<ThreadIndex>(std::countr_zero(left));
-      if (send_race(last, mask_of(thread))) sink_.write(feedback::ReversingTurn{thread, 1});
+    for (const auto [step, thread] : unseen) {
+      if (send_race(step, mask_of(thread))) sink_.write(feedback::ReversingTurn{thread, 1});
     }
   }
 
@@ -145,8 +140,9 @@ class RaceFinder {
 
   /// Returns false if the reversal is covered already, or cannot be made.
   bool send_race(StepNumber step, ThreadMask initials) {
-    if (step <= 1 || log_[step].is_forced || (initials & log_[step].asleep) != 0 ||
-        !sent_.insert(mix(step, initials)))
+    if (log_[step].is_late_lap) sink_.write(feedback::Gaps{kCutLoop});
+    if (step <= 1 || log_[step].is_late_lap || log_[step].is_forced ||
+        (initials & log_[step].asleep) != 0 || !sent_.insert(mix(step, initials)))
       return false;
     describe(step);
     sink_.write(feedback::Race{initials});
@@ -177,7 +173,7 @@ class RaceFinder {
   }
 
   const StepLog& log_;
-  RunOutline outline_;
+  StepNumber first_new_step_;
   FeedbackSink& sink_;
   std::uint32_t width_;
   TouchIndex index_;
@@ -197,8 +193,9 @@ class RaceFinder {
 
 }  // namespace
 
-void send_races(const StepLog& log, RunOutline outline, FeedbackSink& sink) {
-  RaceFinder(log, outline, sink).run();
+void send_races(const StepLog& log, StepNumber first_new_step, std::span<const Unseen> unseen,
+                FeedbackSink& sink) {
+  RaceFinder(log, first_new_step, sink).run(unseen);
 }
 
 }  // namespace stressmin::dpor

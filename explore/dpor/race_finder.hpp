@@ -5,15 +5,16 @@
 
 namespace stressmin::dpor {
 
-/// What is new in a run, and how it has ended.
-struct RunOutline {
-  StepNumber first_new_step = 0;
-  /// These threads could have taken the last step, had that not ended the process.
-  ThreadMask cut_off = 0;
+/// A thread that has to be tried at a step although no race asks for it, because the run has never
+/// shown what it would do next.
+struct Unseen {
+  StepNumber step;
+  ThreadIndex thread;
 };
 
 /// Orders the steps of a run by happens-before, and sends the planner each race that ends in a new
 /// step, and each open option. Two steps *race* if they conflict and nothing else orders them.
-void send_races(const StepLog& log, RunOutline outline, FeedbackSink& sink);
+void send_races(const StepLog& log, StepNumber first_new_step, std::span<const Unseen> unseen,
+                FeedbackSink& sink);
 
 }  // namespace stressmin::dpor

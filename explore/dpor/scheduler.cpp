@@ -45,6 +45,7 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
     if (!is_logging_) return;
     log_.add_thread();
     laps_.add_thread();
+    last_steps_.push_back(0);
   }
 
   ThreadIndex next(const Point& point, const Threads& threads) override {
@@ -93,12 +94,13 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
   }
 
   void end_run(const Threads& threads) override {
+    if (is_logging_ && log_.threads() > 0) note_library_call(threads);
     if (is_logging_) log_.add_pending_steps(threads);
     if (log_.threads() == 0) log_.add_thread();
     if (steps_ < first_new_step_) gaps_ |= kLostBranch;
-    if (steps_ >= first_new_step_)
-      send_races(log_, {first_new_step_, is_logging_ ? cut_off_ : 0}, sink_);
+    if (steps_ >= first_new_step_) send_races(log_, first_new_step_, unseen_threads(), sink_);
     if ((laps_.loose() & (is_logging_ ? laps_.parked() : laps_.stale())) != 0) gaps_ |= kCutLoop;
+    if (laps_.has_hidden_a_lock()) gaps_ |= kCutLoop;
     if (log_.depends_on_timing()) gaps_ |= kTiming;
     if (log_.depends_on_heap_policy() && !is_generated_) sink_.write(feedback::HeapReuseMatters());
     for (const LocationId place : log_.missing_places()) sink_.write(feedback::SpecialPlace{place});
@@ -109,20 +111,42 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
   }
 
  private:
+  /// Returns the threads that the end of the process has cut off, and those that were parked in a
+  /// loop that might have ended.
+  [[nodiscard]] std::vector<Unseen> unseen_threads() const {
+    std::vector<Unseen> unseen;
+    for (ThreadIndex thread = 0; thread < last_steps_.size(); ++thread) {
+      if (is_logging_ && (cut_off_ & mask_of(thread)) != 0) unseen.push_back({steps_, thread});
+      if (laps_.may_end_by_itself(thread) && last_steps_[thread] < steps_)
+        unseen.push_back({last_steps_[thread] + 1, thread});
+    }
+    return unseen;
+  }
+
   void begin_step(ThreadIndex thread, bool is_forced, const Threads& threads) {
     threads_ = &threads;
     choices_of_step_ = 0;
-    if ((laps_.parked() & mask_of(thread)) != 0) laps_.release(thread);
+    const bool is_late_lap = laps_.spins_on(thread);
+    if ((laps_.parked() & mask_of(thread)) != 0) {
+      laps_.release(thread);
+      // The earlier branches of this step have had the thread parked, and so cover nothing.
+      if (log_.size() == last_steps_[thread] && was_directed_) wake(asleep_);
+    }
     const bool ends_a_wait = !early_timeouts_ && !threads.enabled(thread);
-    log_.begin_step({.thread = thread, .asleep = asleep_, .is_forced = is_forced || ends_a_wait},
+    log_.begin_step({.thread = thread,
+                     .enabled = is_forced ? 0 : enabled_,
+                     .asleep = asleep_,
+                     .is_forced = is_forced || ends_a_wait,
+                     .is_late_lap = is_late_lap},
                     threads.pending(thread));
-    steps_ = log_.size();
+    steps_ = last_steps_[thread] = log_.size();
     wake(mask_of(thread));
   }
 
   /// Wakes the threads whose next step conflicts with the one that has just been taken.
   void end_step(const Threads& threads) {
     log_.end_step(threads);
+    note_library_call(threads);
     ThreadMask woken = 0;
     for (const Directive* sleeper : sleepers_) {
       for (const Touch& touch : log_.touches_of(log_.size()))
@@ -130,7 +154,17 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
       if (sleeper->touch.size == Touch::kEverything) woken |= mask_of(sleeper->subject);
     }
     wake(woken);
-    if (log_.size() >= kMostDporSteps) stop_logging(kTooLarge);
+    if (log_.size() < kMostDporSteps) return;
+    const ThreadIndex running = threads.running();
+    const bool is_endless = laps_.spins_on(running) && enabled_ != mask_of(running);
+    if (is_endless) sink_.write(feedback::SpecialPlace{laps_.endless_place(running)});
+    stop_logging(is_endless ? kCutLoop : kTooLarge);
+  }
+
+  void note_library_call(const Threads& threads) {
+    if (!threads.take_library_call() || !log_.add_library_call()) return;
+    gaps_ |= kLibraryCalls;
+    laps_.note_input(threads.running());
   }
 
   void wake(ThreadMask threads) {
@@ -166,8 +200,10 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
       enabled |= mask_of(thread);
       if (threads.pending(thread).kind == EventKind::exit) exiting |= mask_of(thread);
     }
+    enabled_ = enabled;
     const ThreadMask awake = enabled & ~asleep_;
     const ThreadMask free = awake & ~laps_.parked();
+    was_directed_ = wanted != kNone;
     ThreadIndex thread = kNone;
     if (wanted != kNone && can_follow(wanted, awake, threads)) {
       thread = wanted;
@@ -261,11 +297,14 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
   StepLog log_;
   LapWatcher laps_;
   std::vector<const Directive*> sleepers_;
+  std::vector<StepNumber> last_steps_;  // of each thread
+  ThreadMask enabled_ = 0;
   ThreadMask asleep_ = 0;
   ThreadMask cut_off_ = 0;  // the threads that could have taken the last step too
   StepNumber steps_ = 1;    // that have been taken and logged
   std::uint32_t choices_of_step_ = 0;
   std::uint8_t gaps_ = 0;
+  bool was_directed_ = false;  // at the last choice of a thread
   bool is_logging_ = true;
 };
 

@@ -17,6 +17,7 @@ enum Space : std::uint8_t {
   kQueues,       // of conditions and futexes, and of the seq_cst loads of an atomic
   kThreadTable,  // The order of spawns settles ids and stacks.
   kKernel,
+  kLibraries,
   kFreeLists,
   kCalls,   // A generated test is judged by which calls have returned before others began.
   kSeqCst,  // The order of seq_cst fences and operations.
@@ -69,7 +70,8 @@ void StepLog::begin_step(Step step, const Operation& operation) {
     step.follows_all = step.is_forced;
     step.cause = step.is_forced ? std::exchange(last_jump_, size() + 1) : last_jump_;
   }
-  if (operation.kind == EventKind::signal || operation.kind == EventKind::cancelled)
+  if ((operation.kind == EventKind::signal || operation.kind == EventKind::cancelled) &&
+      (steps_[last_interrupt_].enabled & mask_of(step.thread)) == 0)
     step.cause = last_interrupt_;
   if ((operation.awaits & kAwaitsObject) != 0 && operation.address != 0 && !has_expired) {
     const Lock& lock = lock_at(operation.address);
@@ -107,6 +109,13 @@ void StepLog::add_event(const AnalysisEvent& event, const Threads& threads) {
   if (!has(event, kLearnsAll)) return;
   has_learned_all_ = true;
   touch(in_space(kStores), read);
+}
+
+bool StepLog::add_library_call() {
+  if (joins_ + 1 >= lives_.size()) return false;
+  // A generated test makes such calls for itself around each of the class's.
+  if (!is_generated_) touch(in_space(kLibraries), write);
+  return true;
 }
 
 void StepLog::add_event_of_set_up(const AnalysisEvent& event) {
@@ -224,7 +233,7 @@ void StepLog::add_free(const AnalysisEvent& event, const Threads& threads) {
   heap_use_of(event.thread).freed |= std::uint64_t{1} << size_class_of(event.size);
   if (!reuses_blocks_) return;
   freed_blocks_.insert(event.address);
-  touch(in_space(kFreeLists, size_class_of(event.size)), add);
+  touch(in_space(kFreeLists, size_class_of(event.size)), write);
 }
 
 void StepLog::add_allocation(std::uint64_t address, std::uint64_t size) {

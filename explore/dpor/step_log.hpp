@@ -17,6 +17,7 @@ using StepNumber = std::uint32_t;  // 0 stands for none
 struct Step {
   ThreadIndex thread = kMainThread;
   std::uint32_t first_touch = 0;
+  ThreadMask enabled = 0;
   ThreadMask asleep = 0;   // when it was chosen
   StepNumber cause = 0;    // the spawn, finish, wake-up or signal without which it could not be
   StepNumber waker = 0;    // a wake-up that its timeout could have come before
@@ -25,6 +26,7 @@ struct Step {
   std::uint32_t events = 0;
   bool follows_all = false;  // It had to wait until no other thread could run.
   bool is_forced = false;    // The engine has left no choice of thread here.
+  bool is_late_lap = false;  // of a long loop, in which no other thread is let in
   bool is_pending = false;   // The run has ended while the thread was blocked before it.
 };
 
@@ -51,6 +53,8 @@ class StepLog {
   void add_event(const AnalysisEvent& event, const Threads& threads);
   /// Of what comes before the first step, only the locks that stay held matter.
   void add_event_of_set_up(const AnalysisEvent& event);
+  /// The step has called a function that is not seen. Returns whether other threads may notice.
+  bool add_library_call();
   void add_wake(ThreadIndex woken) { lives_[woken].woken_at = size(); }
   void add_allocation(std::uint64_t address, std::uint64_t size);
   void add_choice(const OpenChoice& choice, std::uint32_t number, const Operation& operation);

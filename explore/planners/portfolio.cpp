@@ -85,7 +85,9 @@ class Portfolio final : public Planner {
 
   bool plan_run(RunRequest& request) override {
     if (stops_at_proof_ && proof_.has_succeeded()) return false;
-    if (suspicions_.plan_run(request) || proof_.plan_run(request)) {
+    const ProofAttempt::Answer answer = proof_.plan_run(request);
+    if (answer == ProofAttempt::Answer::needs_feedback) return false;
+    if (answer == ProofAttempt::Answer::takes_run || suspicions_.plan_run(request)) {
       authors_.push_back(nullptr);
       return true;
     }

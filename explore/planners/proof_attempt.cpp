@@ -33,22 +33,22 @@ void ProofAttempt::begin_batch(Schedule& schedule, std::uint64_t runs_so_far) {
   const Summary now = progress();
   if (now.is_proof()) {
     phase_ = Phase::proven;
-  } else if (now.dpor->gaps != 0 || now.dpor->open_runs > kMostOpenRuns ||
-             runs_ > kMostRunsOfAProof) {
+  } else if (now.dpor->gaps != 0 || now.dpor->open_runs == 0 ||
+             now.dpor->open_runs > kMostOpenRuns || runs_ > kMostRunsOfAProof) {
     phase_ = Phase::given_up;
     dpor_.reset();
   }
 }
 
-bool ProofAttempt::plan_run(RunRequest& request) {
-  if (phase_ != Phase::trying || offers_++ % kRunsPerRunOfTheProof != 0 ||
-      !dpor_->plan_run(request))
-    return false;
+ProofAttempt::Answer ProofAttempt::plan_run(RunRequest& request) {
+  if (phase_ != Phase::trying || offers_++ % kRunsPerRunOfTheProof != 0) return Answer::leaves_run;
+  if (!dpor_->plan_run(request))
+    return request.position == 0 ? Answer::leaves_run : Answer::needs_feedback;
   ++runs_;
   request.author = "dpor";
   // A search that ends with these runs must not have missed a data race either.
   request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::check);
-  return true;
+  return Answer::takes_run;
 }
 
 void ProofAttempt::learn(const RunFeedback& run) {

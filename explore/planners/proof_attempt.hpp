@@ -12,8 +12,13 @@ class ProofAttempt {
 
   void begin_batch(Schedule& schedule, std::uint64_t runs_so_far);
 
-  /// Returns whether it has taken this run.
-  bool plan_run(RunRequest& request);
+  enum class Answer : std::uint8_t {
+    takes_run,
+    leaves_run,
+    needs_feedback,  // It cannot go on before the batch has been run.
+  };
+
+  Answer plan_run(RunRequest& request);
   void learn(const RunFeedback& run);
 
   [[nodiscard]] bool has_succeeded() const { return phase_ == Phase::proven; }

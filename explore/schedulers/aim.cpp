@@ -30,6 +30,9 @@ constexpr auto kSmallOdds = std::to_array<std::uint32_t>({1, 2, 4, 8});
 /// Half of all runs also switch at random, which keeps all threads alive until a late event.
 constexpr auto kOddsOfASwitch = std::to_array<std::uint32_t>({0, 0, 0, 0, 16, 32, 64, 128});
 
+/// About how many steps a thread spins before a hold ends for its sake. Its loop may be finite.
+constexpr auto kPatience = std::to_array<std::uint32_t>({4, 4, 256, 8192});
+
 /// How many steps the thread that triggers may still take.
 constexpr auto kLongestDelays = std::to_array<std::uint32_t>({1, 2, 2, 2, 4, 16, 64, 256});
 
@@ -113,7 +116,7 @@ class AimScheduler final : public SeededScheduler {
     if (own.readiness == Readiness::held) return another(threads, false);
     if (point.waiting || (point.spinning && !spins_.outlasts_spins())) {
       own.readiness = Readiness::spinning;
-      return another(threads, point.waiting || random_.one_in(4));
+      return another(threads, point.waiting || random_.one_in(patience_));
     }
     if (point.yielded && random_.one_in(2)) return another(threads, random_.one_in(4));
 
@@ -216,6 +219,7 @@ class AimScheduler final : public SeededScheduler {
   std::uint32_t release_odds_ = random_.any_of(kSmallOdds);  // that a hold may end another
   std::uint32_t switch_odds_ = random_.any_of(kOddsOfASwitch);
   std::uint32_t watched_ = random_.below(kMostWatched);  // of a thread's last steps
+  std::uint32_t patience_ = random_.any_of(kPatience);
   bool keeps_oldest_holds_ = random_.one_in(2);
 
   std::vector<ThreadState> threads_;

@@ -59,6 +59,8 @@ TEST_F(Dpor, VariesPicksTheHeapAndWeakChoices) {
 
 TEST_F(Dpor, NamesWhatItHasNotCovered) {
   for (const auto& [test, gap] : {std::pair("counted_spin", "loops"),
+                                  {"tries_a_polled_lock", "loops"},
+                                  {"compares_in_libc", "library_calls"},
                                   {"sleeps", "timing"},
                                   {"draws_random_numbers", "inputs"}}) {
     EXPECT_EQ(cover(test).text("/search/dpor/gaps/0"), gap);
@@ -82,14 +84,16 @@ TEST_F(Dpor, EndsTheDefaultSearchWithAProofUnlessMoreIsAskedFor) {
   EXPECT_EQ(proven.text("/search/covered/finished"), "true");
   EXPECT_TRUE(contains(record("condition").out, "Every schedule is covered"));
 
+  EXPECT_LT(record("bank", "--json").number("/search/runs"), 5 * 1680);
+
   const Result longer = record("condition", "--runs 2000 --json");
   EXPECT_EQ(longer.number("/search/runs"), 2000);
   EXPECT_EQ(longer.text("/search/covered/finished"), "true");
 }
 
 TEST_F(Dpor, ShowsThatAReducedTestNeedsEveryCall) {
-  const Result result = run({"stressmin", "run", build_path("examples/concurrent_stack"), "--test",
-                             "concurrent_stack", "--jobs", "1"});
+  const Result result =
+      run({"stressmin", "run", build_path("examples/account"), "--test", "account", "--jobs", "1"});
   EXPECT_TRUE(contains(result.out, "Without any one of these calls")) << result;
 }
 

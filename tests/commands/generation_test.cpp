@@ -62,7 +62,7 @@ TEST_P(GeneratedSubject, PassesOnceFixed) {
                                GetParam() + "_generated", "--runs 30000");
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_EQ(result.err, "");
-  EXPECT_TRUE(contains(result.out, "ran every schedule with at most 2 preemptions"));
+  EXPECT_TRUE(contains(result.out, "of them covered every schedule"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, GeneratedSubject, ::testing::ValuesIn(generated_subjects()),
