@@ -8,7 +8,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "../suite.hpp"
+#include "suite.hpp"
 
 namespace {
 

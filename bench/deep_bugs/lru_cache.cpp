@@ -7,7 +7,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "../suite.hpp"
+#include "suite.hpp"
 
 namespace {
 

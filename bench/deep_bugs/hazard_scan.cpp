@@ -7,7 +7,7 @@
 #include <array>
 #include <atomic>
 
-#include "../suite.hpp"
+#include "suite.hpp"
 
 namespace {
 
