@@ -108,6 +108,12 @@ struct SchedulerHints {
     return steps;
   }
 
+  /// Returns whether a run has so many choices that an even sample seldom hits a narrow window.
+  [[nodiscard]] bool has_many_choices() const {
+    constexpr std::uint32_t kManyChoices = 400;
+    return choices > kManyChoices;
+  }
+
   LocalAccessFilter filter;
   LocalAccessFilter
       coarse_filter;  // which also lets through what has only ever conflicted under a common lock

@@ -34,8 +34,8 @@ constexpr auto kMembers = std::to_array<Member>({
 constexpr std::size_t kEarlyRunsPerPair = 200;
 
 /// `aim` needs to know which places are rare, so its share grows with the runs. The longer a run,
-/// the less likely an even sample is to hit a narrow window, and the further that share goes.
-constexpr std::uint32_t kChoicesOfALongRun = 400;
+/// the less likely an even sample is to hit a narrow window, and the further that share goes. In
+/// long runs `pos`, which then heeds rare places too, gets as much again.
 struct Growth {
   double per_run;
   double most;
@@ -69,9 +69,11 @@ class Portfolio final : public Planner {
     double shares = 0;
     double yields = 0;
     const bool is_late = planned_ > kEarlyRunsPerPair * (1 + state_.conflict_pairs().size());
+    const bool has_long_runs = schedule.hints.has_many_choices();
     for (Arm& arm : arms_) {
       arm.weight = is_late ? arm.member.late_share : arm.member.early_share;
-      if (arm.member.strategy == "aim") arm.weight = share_of_aim(schedule.hints.choices);
+      if (arm.member.strategy == "aim" || (arm.member.strategy == "pos" && has_long_runs))
+        arm.weight += share_of_aim(has_long_runs);
       shares += arm.weight;
       yields += arm.weight * arm.yield();
     }
@@ -130,8 +132,8 @@ class Portfolio final : public Planner {
     [[nodiscard]] double yield() const { return (found + 1) / (analyzed + 2); }
   };
 
-  [[nodiscard]] double share_of_aim(std::uint32_t choices) const {
-    const Growth growth = choices > kChoicesOfALongRun ? kAimInLongRuns : kAimInShortRuns;
+  [[nodiscard]] double share_of_aim(bool has_long_runs) const {
+    const Growth growth = has_long_runs ? kAimInLongRuns : kAimInShortRuns;
     return std::min(growth.per_run * static_cast<double>(planned_), growth.most);
   }
 

@@ -7,9 +7,7 @@ namespace {
 constexpr std::uint64_t kFirstSampledRuns = 64;
 constexpr std::uint64_t kRunsPerRunOfTheProof = 4;
 
-/// A test is small if a run has no more than so many threads, and steps that may conflict.
 constexpr std::uint32_t kThreadsOfASmallTest = 8;
-constexpr std::uint32_t kChoicesOfASmallTest = 400;
 
 /// A tree that has grown this wide would take far more than the runs that a proof may have.
 constexpr std::uint64_t kMostOpenRuns = 2000;
@@ -25,7 +23,7 @@ ProofAttempt::ProofAttempt(const SearchState& state, const PlannerSettings& sett
 void ProofAttempt::begin_batch(Schedule& schedule, std::uint64_t runs_so_far) {
   if (phase_ == Phase::untried && runs_so_far >= kFirstSampledRuns) {
     const bool is_small =
-        state_.threads() <= kThreadsOfASmallTest && schedule.hints.choices <= kChoicesOfASmallTest;
+        state_.threads() <= kThreadsOfASmallTest && !schedule.hints.has_many_choices();
     phase_ = is_small ? Phase::trying : Phase::given_up;
   }
   if (phase_ != Phase::trying) return;

@@ -179,7 +179,9 @@ class AimScheduler final : public SeededScheduler {
     }
     if (candidate == kNone) return;
     const std::uint32_t hits = ++hits_[static_cast<std::uint64_t>(operation.location_id)];
-    if (!random_.one_in(1 + hits) && !is_due(operation.location_id, kTriggersOfAPlace)) return;
+    if (!random_.one_in(1 + (is_dense_ ? std::min(hits, 2U) : hits)) &&
+        !is_due(operation.location_id, kTriggersOfAPlace))
+      return;
     triggered_ = candidate;
     steps_to_trigger_ = random_.below(random_.any_of(kLongestDelays));
   }
@@ -215,7 +217,8 @@ class AimScheduler final : public SeededScheduler {
   // Each run draws its own manner.
   std::uint64_t salt_ = random_.bits();
   std::uint32_t place_odds_ = random_.any_of(kSmallOdds);  // One place in so many has holds.
-  std::uint32_t holds_ = random_.any_of(kHoldsOfAPlace);
+  bool is_dense_ = random_.one_in(4);  // It has many short holds, for bugs among common places.
+  std::uint32_t holds_ = random_.any_of(kHoldsOfAPlace) * (is_dense_ ? 8 : 1);
   std::uint32_t release_odds_ = random_.any_of(kSmallOdds);  // that a hold may end another
   std::uint32_t switch_odds_ = random_.any_of(kOddsOfASwitch);
   std::uint32_t watched_ = random_.below(kMostWatched);  // of a thread's last steps

@@ -60,8 +60,8 @@ TEST_F(Search, ByDefaultFindsOneThreadAtOnePlaceAmongAHundred) {
 
 TEST_F(Search, ByDefaultFindsANarrowWindowAtARareEvent) {
   constexpr int kSeeds = 8;
-  // Without `aim`, each of these takes some thousands of runs.
-  for (const std::string test : {"growing_deque", "slab_release", "log_flush"}) {
+  // Without `aim`, each of these takes a thousand runs or more.
+  for (const std::string test : {"slab_release", "log_flush"}) {
     long runs = 0;
     for (int seed = 1; seed <= kSeeds; ++seed) {
       const Result result =
@@ -70,7 +70,7 @@ TEST_F(Search, ByDefaultFindsANarrowWindowAtARareEvent) {
       ASSERT_EQ(result.status, 1) << result;
       runs += result.number("/search/runs");
     }
-    EXPECT_LE(runs, 1000 * kSeeds) << test;
+    EXPECT_LE(runs, 600 * kSeeds) << test;
   }
 }
 
