@@ -192,13 +192,14 @@ void Reducer::remove_items(std::size_t count, const std::function<Candidate(cons
 }
 
 bool Reducer::try_batch(Batch batch) {
-  const std::uint64_t hash =
-      mix(hash_of(batch.plan.scenario), mix(hash_of_strategy(batch), batch.count));
+  std::uint32_t& most_weak_choices = batch.plan.schedule.hints.most_weak_choices;
+  const std::uint64_t hash = mix(hash_of(batch.plan.scenario) + most_weak_choices,
+                                 mix(hash_of_strategy(batch), batch.count));
   if (!tried_.insert(hash).second) return false;
   batch.seed = mix(hash, options_.seed);
   batch.goal = Batch::Goal::failure;
-  batch.plan.schedule.hints.most_weak_choices =
-      static_cast<std::uint32_t>(complexity_.weak_choices);
+  if (most_weak_choices == 0)
+    most_weak_choices = static_cast<std::uint32_t>(complexity_.weak_choices);
   for (const Choice& choice : best_.failing.choices) {
     if (choice.kind == Choice::Kind::weak)
       batch.plan.schedule.hints.weak_places.push_back(choice.stack_hash);

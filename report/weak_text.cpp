@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "report/wording.hpp"
@@ -66,13 +68,21 @@ std::string_view where_it_can_happen(MemoryModel model) {
 }
 
 std::string explain_weak_choices(const Run& run, const Cause& cause) {
+  std::vector<std::string> told;
+  std::ranges::transform(
+      cause.orderings, std::back_inserter(told),
+      [&](const CriticalOrdering& ordering) { return clause_for_weak_choice(run, ordering); });
   std::vector<std::string> clauses;
-  clauses.reserve(cause.orderings.size());
-  for (const CriticalOrdering& ordering : cause.orderings)
-    clauses.push_back(clause_for_weak_choice(run, ordering));
-  if (run.totals.weak_choices > clauses.size())
-    clauses.push_back("there are " +
-                      counted(run.totals.weak_choices - clauses.size(), "more weak choice"));
+  for (auto clause = told.begin(); clause != told.end(); ++clause) {
+    if (std::ranges::find(told, *clause) != clause) continue;
+    const auto times = std::ranges::count(told, *clause);
+    clauses.push_back(times == 1 ? *clause : fmt::format("{}, {} times", *clause, times));
+  }
+  if (const std::uint64_t more =
+          run.totals.weak_choices - std::min<std::uint64_t>(run.totals.weak_choices, told.size());
+      more > 0)
+    clauses.push_back(
+        fmt::format("there {} {}", more == 1 ? "is" : "are", counted(more, "more weak choice")));
   return fmt::format("Weak memory: {}. {}.", fmt::join(clauses, "; and "),
                      where_it_can_happen(cause.memory));
 }

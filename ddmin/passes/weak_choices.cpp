@@ -21,10 +21,11 @@ std::vector<Scenario> in_stronger_models(const Scenario& scenario) {
   return scenarios;
 }
 
-bool sample(Reducer& reducer, const Scenario& scenario) {
+bool sample(Reducer& reducer, const Scenario& scenario, std::uint64_t most_weak_choices) {
   for (std::uint32_t preemptions = 0; preemptions <= kMostPreemptionsOfAWeakSearch; ++preemptions) {
-    if (reducer.try_batch(reducer.sparse_batch(scenario, preemptions, kEffortOfAWeakSearch)))
-      return true;
+    Batch batch = reducer.sparse_batch(scenario, preemptions, kEffortOfAWeakSearch);
+    batch.plan.schedule.hints.most_weak_choices = static_cast<std::uint32_t>(most_weak_choices);
+    if (reducer.try_batch(std::move(batch))) return true;
   }
   return false;
 }
@@ -69,12 +70,15 @@ void remove_weak_choices(Reducer& reducer) {
 
 void search_stronger_model(Reducer& reducer) {
   for (const Scenario& scenario : in_stronger_models(reducer.best().scenario)) {
-    if (scenario.memory != MemoryModel::cpp17 && sample(reducer, scenario)) return;
+    if (scenario.memory != MemoryModel::cpp17 &&
+        sample(reducer, scenario, reducer.complexity().weak_choices))
+      return;
   }
 }
 
 void search_fewer_weak_choices(Reducer& reducer) {
-  if (reducer.complexity().weak_choices >= 2) sample(reducer, Scenario(reducer.best().scenario));
+  const std::uint64_t weak_choices = reducer.complexity().weak_choices;
+  if (weak_choices >= 2) sample(reducer, Scenario(reducer.best().scenario), weak_choices - 1);
 }
 
 }  // namespace stressmin

@@ -19,9 +19,10 @@ enum Space : std::uint8_t {
   kKernel,
   kLibraries,
   kFreeLists,
-  kCalls,   // A generated test is judged by which calls have returned before others began.
-  kSeqCst,  // The order of seq_cst fences and operations.
-  kStores,  // All stores so far, for a thread that learns them.
+  kCalls,    // A generated test is judged by which calls have returned before others began.
+  kSeqCst,   // The order of seq_cst fences and operations.
+  kStores,   // All stores so far, for a thread that learns them.
+  kCompany,  // Whether any other thread is alive.
 };
 
 constexpr std::uint64_t in_space(Space space, std::uint64_t address = 0) {
@@ -37,6 +38,12 @@ std::uint32_t size_class_of(std::uint64_t size) {
 bool has(const AnalysisEvent& event, unsigned flags) { return (event.flags & flags) != 0; }
 
 constexpr std::size_t kUsualSteps = 256;
+
+/// What a thread does alone has no place, so its object stands for it among the special places.
+/// That of a spawn is 0.
+LocationId place_of_object(std::uint64_t address) {
+  return LocationId{static_cast<std::uint32_t>(mix(kCompany, address))};
+}
 
 }  // namespace
 
@@ -106,6 +113,7 @@ void StepLog::add_event(const AnalysisEvent& event, const Threads& threads) {
   } else {
     add_other(event, threads);
   }
+  if (plan_.scenario.memory != MemoryModel::sc) add_need_for_company(event, threads);
   if (!has(event, kLearnsAll)) return;
   has_learned_all_ = true;
   touch(in_space(kStores), read);
@@ -132,6 +140,7 @@ void StepLog::add_other(const AnalysisEvent& event, const Threads& threads) {
     case EventKind::join:
       if (!threads.finished(event.peer)) return;
       ++joins_;
+      joined_ |= mask_of(event.peer);
       steps_.back().cause = lives_[event.peer].latest;
       return;
     case EventKind::call_begin:
@@ -196,12 +205,38 @@ void StepLog::add_weak_access(const AnalysisEvent& event) {
   }
   if (!stores || event.kind == EventKind::atomic_store) atomic.may_lag |= mask_of(event.thread);
   if (!stores) return;
+  atomic.writers |= mask_of(event.thread);
   atomic.is_out_of_order |= event.lag != 0;
   // The complement keeps a store from being taken for a poll at the same place.
   const LocationId place{~static_cast<std::uint32_t>(event.location_id)};
   stores_.push_back({size(), atomic.last_store, number, place});
   atomic.last_store = static_cast<std::uint32_t>(stores_.size() - 1);
   if (is_special(place)) touch(in_space(kStores), add);
+}
+
+/// A thread that is the only one alive sees every store, and so do the threads that it spawns. To
+/// miss a store, its step has to come before the end of the others.
+void StepLog::add_need_for_company(const AnalysisEvent& event, const Threads& threads) {
+  if (event.kind == EventKind::finish) return touch(in_space(kCompany), add);
+  const bool spawns = event.kind == EventKind::spawn;
+  if (!spawns && !is_atomic_access(event.kind)) return;
+  if (event.thread != kMainThread && !threads.finished(kMainThread)) return;
+  const LocationId place = place_of_object(spawns ? 0 : event.address);
+  if (is_special(place)) return touch(in_space(kCompany), read);
+
+  const ThreadMask unjoined = ~joined_ & ~mask_of(event.thread);
+  if (spawns) {
+    for (ThreadIndex thread = 0; thread < threads.count(); ++thread) {
+      if (thread != event.thread && thread != event.peer && !threads.finished(thread)) return;
+    }
+    ended_before_a_spawn_ |= unjoined & (mask_of(event.peer) - 1);
+  } else if (event.visibility == Visibility::alone) {
+    const Atomic& atomic = atomics_[atomic_at(event.address)];
+    if ((atomic.writers & unjoined) != 0 &&
+        (event.order != MemoryOrder::seq_cst || atomic.has_weak_stores) &&
+        std::ranges::count(lonely_places_, place) == 0)
+      lonely_places_.push_back(place);
+  }
 }
 
 void StepLog::add_lock_use(const AnalysisEvent& event) {
@@ -273,7 +308,11 @@ std::span<const Touch> StepLog::touches_of(StepNumber step) const {
 }
 
 std::vector<LocationId> StepLog::missing_places() const {
-  std::vector<LocationId> places;
+  std::vector<LocationId> places = lonely_places_;
+  if (std::ranges::any_of(atomics_, [&](const Atomic& atomic) {
+        return atomic.has_weak_orders && (atomic.writers & ended_before_a_spawn_) != 0;
+      }))
+    places.push_back(place_of_object(0));
   if (!has_learned_all_) return places;
   for (const Store& store : std::span(stores_).subspan(1)) {
     const Atomic& atomic = atomics_[store.atomic];

@@ -81,7 +81,7 @@ class StepLog {
             (heap_of_main_.freed | heap_of_others_.freed)) != 0;
   }
 
-  /// Returns the places of the stores that have to be special, and are not.
+  /// Returns the places that have to be special, and are not.
   [[nodiscard]] std::vector<LocationId> missing_places() const;
 
  private:
@@ -103,6 +103,7 @@ class StepLog {
   struct Atomic {
     std::uint32_t last_store = 0;  // in `stores_`
     ThreadMask may_lag = 0;        // the threads that have loaded or stored it
+    ThreadMask writers = 0;
     bool has_weak_orders = false;
     bool has_weak_stores = false;
     bool is_out_of_order = false;  // A store has gone behind an earlier one.
@@ -128,6 +129,7 @@ class StepLog {
   void add_access(const AnalysisEvent& event, const Threads& threads);
   void add_other(const AnalysisEvent& event, const Threads& threads);
   void add_weak_access(const AnalysisEvent& event);
+  void add_need_for_company(const AnalysisEvent& event, const Threads& threads);
   void add_lock_use(const AnalysisEvent& event);
   void add_free(const AnalysisEvent& event, const Threads& threads);
   void add_implied(const AnalysisEvent& event);
@@ -152,6 +154,9 @@ class StepLog {
   HeapUse heap_of_main_;  // since its last spawn
   HeapUse heap_of_others_;
   std::uint32_t joins_ = 0;
+  ThreadMask joined_ = 0;
+  ThreadMask ended_before_a_spawn_ = 0;  // and not joined, when the spawner was the only one alive
+  std::vector<LocationId> lonely_places_;  // where a thread might have missed a store in company
   StepNumber last_interrupt_ = 0;
   StepNumber last_jump_ = 0;
   bool has_learned_all_ = false;

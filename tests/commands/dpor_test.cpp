@@ -57,6 +57,14 @@ TEST_F(Dpor, VariesPicksTheHeapAndWeakChoices) {
   EXPECT_EQ(cover("fails_with_a_stale_load", "--memory sc").status, 0);
 }
 
+TEST_F(Dpor, FindsAStaleLoadAfterTheWriterHasEnded) {
+  for (const char* test :
+       {"misses_a_store_of_an_ended_thread", "spawns_a_thread_that_misses_a_store"}) {
+    EXPECT_EQ(cover(test).status, 1) << test;
+    EXPECT_EQ(cover(test, "--memory x86").text("/search/covered/finished"), "true") << test;
+  }
+}
+
 TEST_F(Dpor, NamesWhatItHasNotCovered) {
   for (const auto& [test, gap] : {std::pair("counted_spin", "loops"),
                                   {"tries_a_polled_lock", "loops"},

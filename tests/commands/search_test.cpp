@@ -80,7 +80,7 @@ TEST_F(Search, LearnsTheSameWithAnyNumberOfJobs) {
 }
 
 TEST_F(Search, ThatFindsNothingSaysWhatItTriedAndThatThisIsNoProof) {
-  const Result result = shell("stressmin record \"$HARD\" --test two_stage_3_fixed --runs 300");
+  const Result result = shell("stressmin record \"$HARD\" --test free_list_8_fixed --runs 300");
   EXPECT_EQ(result.status, 0);
   for (const char* part : {"no failure found", "Tried random", "hold", "This is no proof"})
     EXPECT_TRUE(contains(result.out, part));

@@ -255,8 +255,11 @@ TEST_F(Suite, SavedFailureIsTriedFirst) {
 }
 
 TEST_F(Suite, InterruptKeepsWhatWasFound) {
-  write("CTestTestfile.cmake",
-        "add_test(lost ./program lost)\nadd_test(right ./program)\nadd_test(late ./program x)");
+  // A test that reads the clock has no proof, so it is still being searched when the signal comes.
+  write("CTestTestfile.cmake", R"(
+    add_test(lost ./program lost)
+    add_test(right ./program clock)
+    add_test(late ./program x))");
   const Result result = shell(R"(
     stressmin suite . --time 1h --jobs 1 --json --junit junit.xml &
     until ls stressmin-results/lost-*.bin >/dev/null 2>&1; do sleep 0.05; done

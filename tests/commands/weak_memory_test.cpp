@@ -155,6 +155,24 @@ TEST_F(WeakMemory, ReportHasTheStaleValueTheMissedStoreAndBothHalvesOfTheFix) {
               0);
 }
 
+TEST_F(WeakMemory, StaleLoadThatRepeatsIsToldOnce) {
+  build_text("m.cpp", R"(#include <atomic>
+#include <cassert>
+#include <thread>
+std::atomic<int> data, flag;
+int main() {
+  std::jthread sender([] {
+    data.store(1, std::memory_order_relaxed);
+    flag.store(1, std::memory_order_relaxed); });
+  if (flag.load(std::memory_order_relaxed) == 0) return 0;
+  int seen = 0;
+  for (int i = 0; i < 2; ++i) seen += data.load(std::memory_order_relaxed);
+  assert(seen > 0);
+})");
+  const Result result = run({"stressmin", "run", "./test", "--runs", "1000"});
+  EXPECT_TRUE(contains(result.out, "store of 1 (m.cpp:7), 2 times. C++ allows it"));
+}
+
 TEST_F(WeakMemory, FailureThatAnInterleavingCanShowIsReportedAsThat) {
   build_text("m.cpp", message_passing("", "flag.store(1, std::memory_order_relaxed)", "true"));
   for (int seed = 1; seed <= 8; ++seed) {
