@@ -49,7 +49,8 @@ class Suite:
         with ThreadPoolExecutor(2) as pool:
             results = list(pool.map(search, range(1, seeds + 1)))
         found = sum(result["outcome"] == "fail" for result in results)
-        return Score(statistics.mean(result["search"]["runs"] for result in results), found, seeds)
+        runs = [result["search"]["runs"] if result["outcome"] == "fail" else budget for result in results]
+        return Score(statistics.mean(runs), found, seeds)
 
 
 def budget_for(bug: str, runs: int) -> int:
