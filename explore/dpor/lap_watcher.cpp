@@ -1,7 +1,6 @@
 #include "explore/dpor/lap_watcher.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "trace/hash.hpp"
 
@@ -52,7 +51,8 @@ void LapWatcher::arrive(const Point& point, const Threads& threads) {
   if (is_temporary(operation, threads) || is_structural(operation.kind)) return;
   if (own.arrivals.size() == 2 * kLongestLap)
     own.arrivals.erase(own.arrivals.begin(), own.arrivals.begin() + kLongestLap);
-  const auto last = std::ranges::find(own.arrivals | std::views::reverse, now.key, &Arrival::key);
+  const auto last =
+      std::ranges::find(own.arrivals.rbegin(), own.arrivals.rend(), now.key, &Arrival::key);
   const bool is_known = std::ranges::binary_search(known_polls_, operation.location_id);
   own.spins_on = own.is_released && last != own.arrivals.rend();
   if (last == own.arrivals.rend()) {

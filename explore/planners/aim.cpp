@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 #include <unordered_set>
 
 #include "explore/planners/planner.hpp"
@@ -147,7 +146,7 @@ class AimPlanner final : public Planner {
 
   void stop_short(std::vector<Stretch>& beginning, ThreadIndex thread) {
     const std::uint32_t end =
-        std::ranges::find(beginning | std::views::reverse, thread, &Stretch::thread)->until;
+        std::ranges::find(beginning.rbegin(), beginning.rend(), thread, &Stretch::thread)->until;
     const std::uint32_t setback = 1 + random_.below(random_.any_of(kLongestSetbacks));
     if (setback >= end) return;
     for (Stretch& stretch : beginning) {
