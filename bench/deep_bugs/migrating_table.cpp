@@ -89,7 +89,8 @@ class CounterTable {
     Table* target = table->next;
     for (std::size_t start = 0; (start = table->claimed.fetch_add(kChunk)) < size;) {
       for (std::size_t i = start; i < start + kChunk; ++i) move(table->slots[i], *target);
-      if ((table->migrated += kChunk) == size) current_ = target;
+      const auto migrated = table->migrated += kChunk;
+      if (migrated == size) current_ = target;
     }
     while (current_ == table) std::this_thread::yield();
   }
