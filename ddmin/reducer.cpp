@@ -74,7 +74,8 @@ Reducer::Reducer(Executor& executor, TestCase original, const Limits& limits,
               limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps)),
       most_work_((best_.has_calls() ? kWorkWithCalls : kWorkWithoutCalls) +
                  kWholeRunsOfWork * baseline_.steps + executor_.work()),
-      complexity_(best_.complexity()) {
+      complexity_(best_.complexity()),
+      calibrated_test_(hash_of(best_.scenario)) {
   limits_ = limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps);
   baseline_.run = {.totals = baseline_.run.totals};
   note_threads(best_.failing);
@@ -133,6 +134,17 @@ Plan Reducer::whole_plan(Schedule schedule) const {
 void Reducer::begin_pass(std::string_view name) {
   pass_ = name;
   wrong_in_a_row_ = 0;
+  calibrate();
+}
+
+/// A search gets as many runs as its effort buys, and a run becomes cheaper as the test shrinks.
+void Reducer::calibrate() {
+  const std::uint64_t test = hash_of(best_.scenario);
+  if (is_expensive() || std::exchange(calibrated_test_, test) == test) return;
+  Plan serial = whole_plan({strategy::Serial()});
+  serial.limits = limits_;
+  executor_.run_for_outcome(std::move(serial));
+  executor_.calibrate();
 }
 
 bool Reducer::must_stop() const {

@@ -131,6 +131,7 @@ class Reducer {
   [[nodiscard]] Windows windows() const;
   [[nodiscard]] Limits limits_for(std::uint64_t steps) const;
   void note_threads(const Run& run);
+  void calibrate();
 
   WorkCounter executor_;
   const MinimizeOptions& options_;
@@ -142,6 +143,7 @@ class Reducer {
   std::uint64_t most_work_;
   std::set<ThreadKey> non_stress_;  // the threads that are not of a `stress`
   Complexity complexity_;
+  std::uint64_t calibrated_test_;  // the hash of the scenario whose cost the executor goes by
   std::optional<Proof> proof_;
   std::optional<Proof> proof_for_calls_;
 

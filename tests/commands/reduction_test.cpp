@@ -28,6 +28,19 @@ std::vector<Subject> subjects() {
   return all;
 }
 
+using ShrunkenTest = Sandbox;
+
+/// With these seeds, removals end at two transfers and four calls. Only thousands of runs with
+/// other picks lead on from there, and at the cost of the original test those are not affordable.
+TEST_F(ShrunkenTest, IsSearchedAtItsOwnCostAndSoLeavesALocalMinimum) {
+  for (const std::string seed : {"2", "6"}) {
+    run({"stressmin", "record", build_path("examples/account"), "--strategy", "random", "--runs",
+         "10000", "--seed", seed});
+    const Result reduced = run({"stressmin", "minimize", "trace.bin", "--seed", seed, "--json"});
+    EXPECT_EQ(reduced.number("/calls"), 3) << reduced;
+  }
+}
+
 class PaperSubject : public Sandbox, public ::testing::WithParamInterface<Subject> {};
 
 TEST_P(PaperSubject, ReachesItsExactMinimum) {
