@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(stressmin VERSION 0.1.0 LANGUAGES C CXX
+project(stressmin VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Finds, replays and shrinks concurrency failures in C and C++")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

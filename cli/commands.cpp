@@ -40,7 +40,7 @@ Program program_for(const Trace& trace, const Options& options) {
   Program program = find_program(options.program.value_or(trace.program.path),
                                  trace.program.arguments, trace.program.watch);
   program.directory = trace.program.directory;
-  program.has_private_files = trace.program.has_private_files;
+  program.access = options.access;
   program.process = trace.program.process;
   program.environment = trace.program.environment;
   program.title = trace.program.title;
@@ -91,7 +91,7 @@ TestResult replay_file(const Options& options, Console& console) {
   return test_result;
 }
 
-[[noreturn]] void debug_file(const Options& options, Console& console) {
+int debug_file(const Options& options, Console& console) {
   Trace trace = load_trace(options.subject);
   {
     // A replay that would go astray is better refused here than met in the debugger.
@@ -104,7 +104,7 @@ TestResult replay_file(const Options& options, Console& console) {
   }
   std::ostringstream events;
   write_events(events, trace.run);
-  become_gdb(trace, events.str(), printable(describe(*trace.run.failure)), options.arguments);
+  return run_gdb(trace, events.str(), printable(describe(*trace.run.failure)), options.arguments);
 }
 
 TestResult show_file(const Options& options, Console& console) {
@@ -129,7 +129,7 @@ TestResult show_file(const Options& options, Console& console) {
 
 Program program_to_search(const Options& options) {
   Program program = find_program(options.subject, options.arguments, options.settings.watch);
-  program.has_private_files = options.has_private_files;
+  program.access = options.access;
   return program;
 }
 
@@ -143,7 +143,7 @@ std::string search_command(const Options& options, const std::string& settings_p
   std::string command = fmt::format("stressmin record {} --settings {}",
                                     shell_word(options.subject), shell_word(settings_path));
   if (options.test) command += " --test " + shell_word(*options.test);
-  if (options.has_private_files) command += " --private-files";
+  for (const std::string& option : options.access.options()) command += ' ' + option;
   if (options.settings.watch.memory) command += " --watch-memory";
   for (const std::string& library : options.settings.watch.libraries)
     command += " --watch-library=" + quoted_for_shell(library);
@@ -179,7 +179,7 @@ int execute(const Options& options) {
     cluster_files(options, console);
     return 0;
   }
-  if (options.gdb) debug_file(options, console);
+  if (options.gdb) return debug_file(options, console);
   if (options.command != Command::show) stop_gently_on_interrupt();
   if (options.command == Command::suite) {
     const SuiteResult suite = search_suite(options.suite, options, console);

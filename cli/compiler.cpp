@@ -134,7 +134,8 @@ Words command_for(Words arguments) {
     command.push_back("-specs=" + (lib / "stressmin/gcc.specs").string());
   }
   // The user's own flags come later, and so win.
-  append(command, {"-g", "-pthread"});
+  // GCC would put the command line into debug information that the user has not asked for.
+  append(command, {"-g", "-gno-record-gcc-switches", "-pthread"});
   // Naming /usr/include again would put it before libstdc++'s headers, and break their
   // #include_next.
   const fs::path include = (bin / STRESSMIN_INCLUDE_FROM_BIN).lexically_normal();

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/launcher.hpp"
+#include "harness/gdb/start_gdb.hpp"
 #include "os/error.hpp"
 #include "report/json.hpp"
 #include "report/terminal_text.hpp"
@@ -38,6 +39,8 @@ int main(int argc, char** argv) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // so that it is an error like a full disk
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {
+    if (!words.empty() && words.front() == stressmin::kDebuggeeCommand)
+      stressmin::become_debuggee({words.begin() + 1, words.end()});
     std::optional<stressmin::Options> options = stressmin::parse_options(words);
     if (options && options->is_launcher) stressmin::adapt_to_test_runner(*options);
     return options ? stressmin::execute(*options) : 0;

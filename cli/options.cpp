@@ -77,7 +77,7 @@ struct Pending {
   std::optional<std::string> settings_file;
   std::vector<Assignment> assignments;  // these win over the file
   bool has_strategy = false;
-  bool has_real_files = false;
+  bool has_private_files = false;
 };
 
 void add_settings_options(OptionBuilder& add, Pending& pending) {
@@ -164,10 +164,10 @@ void settle(Options& options, const Pending& pending) {
       options.coverage_options.metrics.add(metric);
   }
   if (options.jobs == 0) options.jobs = usable_cores();
-  if (options.command == Command::suite) {
-    options.has_private_files = !pending.has_real_files;
+  if (options.command == Command::suite)
     options.suite.arguments = std::exchange(options.arguments, {});
-  }
+  if (pending.has_private_files && options.access.real_files)
+    throw Error("--private-files and --real-files contradict each other; leave one out");
   if (starts_from_program(options.command) && options.subject.empty() &&
       !options.arguments.empty()) {
     options.is_launcher = true;
@@ -237,9 +237,15 @@ void add_search_options(OptionBuilder& add, Options& options, const std::string&
                    "Stop the search after this long (10s if --runs is not given either)");
   add.text("--test", "NAME", "Only this STRESS_TEST",
            [&](const std::string& name) { options.test = name; });
-  add.flag("--private-files", options.has_private_files,
-           "What a run writes to files is its own, and is gone afterwards");
   add_run_options(add, options);
+}
+
+void add_access_options(OptionBuilder& add, Options& options, Pending& pending) {
+  add.flag(OutsideAccess::kFilesOption, options.access.real_files,
+           "Let runs change the real files, which they otherwise only seem to");
+  add.flag("--private-files", pending.has_private_files, "The opposite, which is the default");
+  add.flag(OutsideAccess::kNetworkOption, options.access.real_network,
+           "Let runs reach addresses that they have not bound themselves");
 }
 
 void add_minimize_time(OptionBuilder& add, Options& options) {
@@ -292,8 +298,7 @@ void add_suite_options(CLI::App& app, Options& options, Pending& pending) {
            [&](const std::string& path) { options.suite.junit = path; });
   add.text("--shard", "I/N", "Search only part I, from 1 to N, of the tests",
            [&](const std::string& word) { options.shard = parse_shard(word); });
-  add.flag("--real-files", pending.has_real_files,
-           "Let runs write to the real files, which they otherwise only seem to");
+  add_access_options(add, options, pending);
   add_run_options(add, options);
   add_watch_options(add, options.settings.watch);
   add.text("--settings", "FILE",
@@ -357,6 +362,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
                "What to print (default text)",
                [&](std::size_t index) { options.format = static_cast<Format>(index); });
   } else {
+    add_access_options(add, options, pending);
     add_jobs(add, options);
   }
   add.flag("--json", options.json, "Print one JSON object and nothing else");

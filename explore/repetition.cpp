@@ -47,7 +47,7 @@ void check_leftovers(Executor& executor, const std::vector<std::string>& leftove
   throw Error("a run " + change + " because an earlier run left " + list_of(leftovers) +
               " behind; the runs with and without that first differ " +
               describe_first_difference(clean.run, repeated.run) +
-              "; remove what was left, and use --private-files");
+              "; remove what was left, and leave --real-files out");
 }
 
 void report_unsteady_run(Executor& executor, const Plan& plan,

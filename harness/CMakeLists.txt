@@ -5,7 +5,7 @@ target_compile_definitions(stressmin_protocol PRIVATE STRESSMIN_VERSION="${PROJE
 # The driver's side.
 stressmin_module(driver STATIC
   SOURCES driver/*.cpp gdb/start_gdb.cpp
-  USES stressmin_protocol stressmin_report stressmin_symbols)
+  USES stressmin_protocol stressmin_report stressmin_sandbox stressmin_symbols)
 stressmin_embed(stressmin_driver gdb/gdb.py)
 file(RELATIVE_PATH runtime "${stressmin_bin}" "${stressmin_lib}/libstressmin.so.0")
 target_compile_definitions(stressmin_driver PRIVATE STRESSMIN_RUNTIME_FROM_COMMAND="${runtime}")

@@ -7,12 +7,14 @@
 #include <cstdint>
 #include <string>
 
+#include "kernel/files/changes.hpp"
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/set_up.hpp"
 #include "kernel/signals/delivery.hpp"
 #include "kernel/undo_log.hpp"
 #include "kernel/waiting.hpp"
+#include "os/file_calls.hpp"
 
 namespace stressmin::kernel {
 namespace {
@@ -33,6 +35,7 @@ constexpr auto kHarmless = std::to_array<long>({SYS_mincore,
                                                 SYS_sigaltstack,
                                                 SYS_arch_prctl,
                                                 SYS_uname,
+                                                SYS_getcwd,
                                                 SYS_getuid,
                                                 SYS_geteuid,
                                                 SYS_getgid,
@@ -76,6 +79,7 @@ long refuse_io_uring(SystemCall& /*call*/) {
 }
 
 long pass_on_and_name(SystemCall& call) {
+  note_possible_change();
   WorkerStatus& status = engine->status();
   if (call.number < 0 || static_cast<std::size_t>(call.number) >= status.unknown_calls.size())
     return pass_on(call);
@@ -210,7 +214,6 @@ Handler handler_of(long number) {
     case SYS_fdatasync:
     case SYS_syncfs:
     case SYS_sync_file_range: return sys_sync;
-    case SYS_getcwd: return sys_getcwd;
     case SYS_getdents64: return as_step<sys_getdents64>;
     case SYS_rt_sigaction: return as_step<sys_rt_sigaction>;
     case SYS_rt_sigprocmask: return sys_rt_sigprocmask;
@@ -247,7 +250,7 @@ Handler handler_of(long number) {
     case SYS_openat2: return as_if_missing;
     default: break;
   }
-  if (acts_on_a_path(number)) return sys_on_path;
+  if (find_file_call(number) != nullptr) return sys_on_path;
   if (std::ranges::count(kHarmless, number) > 0) return pass_on;
   return std::ranges::count(kLasting, number) > 0 ? as_step<pass_on_for_good>
                                                   : as_step<pass_on_and_name>;

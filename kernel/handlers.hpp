@@ -98,18 +98,20 @@ long sys_getsockname(SystemCall& call);
 long sys_flock(SystemCall& call);
 long lock_record(SystemCall& call);
 
-// files/paths.cpp
+// files/opening.cpp
 long sys_open(SystemCall& call);
 long sys_openat(SystemCall& call);
 long sys_creat(SystemCall& call);
+
+// files/paths.cpp
+long sys_on_path(SystemCall& call);
 long sys_rename_or_link(SystemCall& call);
+
+// files/descriptor_calls.cpp
 long sys_fstat(SystemCall& call);
 long sys_resize(SystemCall& call);
 long sys_sync(SystemCall& call);
-long sys_getcwd(SystemCall& call);
 long sys_getdents64(SystemCall& call);
-bool acts_on_a_path(long number);
-long sys_on_path(SystemCall& call);
 
 // signals/calls.cpp
 long sys_rt_sigaction(SystemCall& call);

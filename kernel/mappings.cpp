@@ -11,6 +11,7 @@
 #include <map>
 #include <utility>
 
+#include "kernel/files/changes.hpp"
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/undo_log.hpp"
@@ -110,6 +111,8 @@ long sys_mmap(SystemCall& call) {
   own_mappings->add(pages_of(address, size));
   if ((flags & MAP_ANONYMOUS) != 0 && !call.is_internal())
     engine->state().memory_hasher.note_mapping(address, size);
+  if ((flags & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED && (call.get<int>(2) & PROT_WRITE) != 0)
+    note_possible_change();
   if ((flags & MAP_SHARED) != 0)
     engine->state().shared_mappings.push_back({address, address + size});
   return result;

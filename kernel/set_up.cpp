@@ -50,7 +50,6 @@ constexpr auto kRepeatable = std::to_array<long>({SYS_clock_gettime,
                                                   SYS_faccessat2,
                                                   SYS_readlink,
                                                   SYS_readlinkat,
-                                                  SYS_getcwd,
                                                   SYS_getdents64,
                                                   SYS_rt_sigaction,
                                                   SYS_rt_sigprocmask});

@@ -12,7 +12,6 @@ namespace stressmin {
 /// Something that a test did which stressmin lets happen but does not control.
 enum class Notice : std::uint8_t {
   child_process,         // that is not searched, or that runs beside its parent
-  foreign_child,         // a program without the runtime
   uncontrolled_threads,  // in a child
   unfinished_child,
   outside_io,
@@ -23,9 +22,8 @@ enum class Notice : std::uint8_t {
   has_hooks,  // or uses the monitor library, which needs none
 
   no_io_uring,
-  leftovers,  // of a failing run
-  foreign_child_misses_ports,
-  foreign_child_misses_files,
+  leftovers,                   // of a run that has failed or was cut
+  foreign_child_misses_ports,  // It is a program without the runtime.
   exec,
   foreign_allocator,
   out_of_memory,       // the runtime itself, which then ends the process

@@ -1,1 +1,1 @@
-stressmin_module(numbers STATIC SOURCES *.cpp USES stressmin_trace)
+stressmin_module(numbers STATIC SOURCES *.cpp USES stressmin_sandbox stressmin_trace)

@@ -15,14 +15,7 @@ namespace stressmin {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_view_literals;
 using Words = std::vector<std::string>;
-
-constexpr std::string_view kBeginningOfNote = "\0stressmin: built by\0"sv;
-constexpr std::string_view kEndOfNote = "stressmin: end\0"sv;
-
-/// The kernel allows a command no more than this by default.
-constexpr std::streamoff kLongestNote = 2 << 20;
 
 bool is_source_file(const std::string& word) {
   return !word.starts_with('-') && is_one_of(fs::path(word).extension().native(),
@@ -54,14 +47,17 @@ Words without_outputs(const Words& words) {
   return kept;
 }
 
-std::optional<BuildCommand> read_command(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  file.seekg(std::max<std::streamoff>(file.tellg() - kLongestNote, 0));
-  const std::string tail(std::istreambuf_iterator<char>(file), {});
-  const std::size_t begin = tail.rfind(kBeginningOfNote);
-  if (!tail.ends_with(kEndOfNote) || begin == std::string::npos) return std::nullopt;
-  std::istringstream note(
-      tail.substr(0, tail.size() - kEndOfNote.size()).substr(begin + kBeginningOfNote.size()));
+/// A note is its file's size, the directory and the words, each ended by a zero. One of another
+/// size, or one that is older than the file, is left from an earlier build.
+std::optional<BuildCommand> read_command(const fs::path& given) {
+  std::error_code missing;
+  const fs::path path = fs::canonical(given, missing);
+  const fs::path beside = path.parent_path() / ('.' + path.filename().string() + ".stressmin");
+  std::ifstream note(beside, std::ios::binary);
+  std::string size;
+  if (!std::getline(note, size, '\0') || size != std::to_string(fs::file_size(path, missing)) ||
+      fs::last_write_time(beside, missing) < fs::last_write_time(path, missing))
+    return std::nullopt;
   std::string directory;
   std::getline(note, directory, '\0');
   Words words;
@@ -123,9 +119,10 @@ std::map<std::string, std::string> BuildCommand::macros() const {
 ProgramBuild read_build(const std::string& program) {
   std::optional<BuildCommand> link = read_command(program);
   if (!link) {
-    throw Error(program +
-                " does not say how it was built; for --shrink-numbers, link it with stressmin-c++, "
-                "stressmin-cc or stressmin_instrument, and do not strip it");
+    throw Error(
+        program +
+        " has no note beside it of how it was built; for --shrink-numbers, link it with "
+        "stressmin-c++, stressmin-cc or stressmin_instrument, and neither move nor strip it");
   }
   ProgramBuild build{std::move(*link)};
   for (std::size_t input = 1; input < build.link.words.size(); ++input) {

@@ -10,7 +10,7 @@
 
 namespace stressmin {
 
-/// The command that has made an object file or a program, as cmake/note-command has left it there.
+/// The command that has made an object file or a program, as cmake/note-command has noted it.
 struct BuildCommand {
   /// Returns the file that a word names.
   [[nodiscard]] std::filesystem::path path_of(const std::string& word) const {
@@ -36,7 +36,7 @@ struct ProgramBuild {
   std::vector<TranslationUnit> units;
 };
 
-/// Throws an Error if the program does not say how it was built.
+/// Throws an Error if there is no note of how the program was built.
 ProgramBuild read_build(const std::string& program);
 
 /// A source file, and the unit that compiles it.

@@ -1,12 +1,11 @@
 #include "numbers/scratch_build.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "numbers/outline.hpp"
 #include "os/error.hpp"
-#include "os/exec.hpp"
 #include "os/files.hpp"
+#include "os/sandbox/command.hpp"
 
 namespace stressmin {
 namespace {
@@ -18,19 +17,11 @@ bool is_inside(const fs::path& path, const fs::path& directory) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
-fs::path make_scratch_folder() {
-  std::string name = fs::temp_directory_path() / "stressmin-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr)
-    throw_system_error("cannot make the scratch folder " + name);
-  return fs::canonical(name);
-}
-
 }  // namespace
 
 ScratchBuild::ScratchBuild(const BuildCommand& link, const TranslationUnit& unit,
                            const fs::path& source, const fs::path& program)
-    : folder_(make_scratch_folder()),
-      source_(fs::canonical(source)),
+    : source_(fs::canonical(source)),
       program_(mirror_of(fs::canonical(program))),
       is_included_(!fs::equivalent(source, unit.source)) {
   const BuildCommand& compile = unit.compile ? *unit.compile : link;
@@ -54,19 +45,14 @@ ScratchBuild::ScratchBuild(const BuildCommand& link, const TranslationUnit& unit
 
   BuildCommand linking = link;
   if (unit.compile) {
-    linking.words[unit.input] = folder_ / "test.o";
-    commands_.push_back(in_mirror(compile, unit.source, folder_ / "test.o"));
+    linking.words[unit.input] = folder_.path() / "test.o";
+    commands_.push_back(in_mirror(compile, unit.source, folder_.path() / "test.o"));
   }
   commands_.push_back(in_mirror(std::move(linking), unit.source, program_));
 }
 
-ScratchBuild::~ScratchBuild() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
-
 fs::path ScratchBuild::mirror_of(const fs::path& path) const {
-  return folder_ / "root" / path.relative_path();
+  return folder_.path() / "root" / path.relative_path();
 }
 
 void ScratchBuild::make_real(const fs::path& directory) const {
@@ -93,8 +79,9 @@ BuildCommand ScratchBuild::in_mirror(BuildCommand command, const fs::path& unit,
   }
   std::erase(command.words, "-w");
   // The trace, and the message of a failed assert, then name the user's own files.
-  command.words.insert(command.words.end(),
-                       {"-ffile-prefix-map=" + (folder_ / "root").string() + '=', "-o", output});
+  command.words.insert(
+      command.words.end(),
+      {"-ffile-prefix-map=" + (folder_.path() / "root").string() + '=', "-o", output});
   command.directory = mirror_of(command.directory);
   return command;
 }
@@ -106,7 +93,7 @@ std::optional<std::string> ScratchBuild::build(const std::string& text) {
              is_included_ ? text + "\n#pragma message \"" + proof + "\"\n" : text);
   std::string output;
   for (const BuildCommand& command : commands_) {
-    const CommandResult result = run_command(command.words, command.directory);
+    const CommandResult result = run_command({command.words, command.directory, {}, kFullAccess});
     if (result.status != 0) return result.output;
     output += result.output;
   }
@@ -122,9 +109,12 @@ std::string ScratchBuild::patch_to(const std::string& text) const {
   const std::string name =
       is_inside(source_, here) ? source_.lexically_relative(here) : source_.relative_path();
   // The tab ends a name that has spaces.
-  const CommandResult result = run_command({"diff", "-au", "--label", "a/" + name + '\t', "--label",
-                                            "b/" + name + '\t', source_, mirror_of(source_)},
-                                           here);
+  const CommandResult result =
+      run_command({{"diff", "-au", "--label", "a/" + name + '\t', "--label", "b/" + name + '\t',
+                    source_, mirror_of(source_)},
+                   here,
+                   {},
+                   kFullAccess});
   if (result.status > 1)
     throw Error("cannot make the patch: " + result.output.substr(0, result.output.find('\n')));
   return result.output;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "numbers/build_command.hpp"
+#include "os/files.hpp"
 
 namespace stressmin {
 
@@ -15,9 +16,6 @@ class ScratchBuild {
   /// `source` is the unit's own file, or one that it includes.
   ScratchBuild(const BuildCommand& link, const TranslationUnit& unit,
                const std::filesystem::path& source, const std::filesystem::path& program);
-  ScratchBuild(const ScratchBuild&) = delete;
-  ScratchBuild& operator=(const ScratchBuild&) = delete;
-  ~ScratchBuild();
 
   /// Returns what the compiler has printed if it fails, and else nothing.
   std::optional<std::string> build(const std::string& text);
@@ -33,7 +31,7 @@ class ScratchBuild {
   [[nodiscard]] BuildCommand in_mirror(BuildCommand command, const std::filesystem::path& unit,
                                        const std::filesystem::path& output) const;
 
-  std::filesystem::path folder_;
+  ScratchDirectory folder_;
   std::filesystem::path source_;
   std::filesystem::path program_;
   bool is_included_;

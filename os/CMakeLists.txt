@@ -1,4 +1,7 @@
 stressmin_module(os STATIC SOURCES *.cpp)
+stressmin_module(sandbox STATIC SOURCES sandbox/*.cpp USES stressmin_os)
+# Its time goes into system calls.
+target_compile_options(stressmin_sandbox PRIVATE -O1)
 
 # The names of the system calls come from the kernel's own header.
 find_file(STRESSMIN_SYSTEM_CALL_HEADER asm/unistd_64.h REQUIRED)

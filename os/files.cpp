@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <random>
 
@@ -61,17 +62,17 @@ void write_file(const std::string& path, std::string_view bytes) {
   }
 }
 
-void remove_tree(const std::string& path) {
-  namespace fs = std::filesystem;
+ScratchDirectory::ScratchDirectory() {
   std::error_code error;
-  fs::remove_all(path, error);
-  if (!error) return;
-  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (fs::is_directory(entry->symlink_status(error)))
-      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add, error);
-  }
-  fs::remove_all(path, error);
+  std::string name = std::filesystem::temp_directory_path(error) / "stressmin-XXXXXX";
+  if (error) throw Error("TMPDIR names no directory: " + error.message());
+  if (::mkdtemp(name.data()) == nullptr) throw_system_error("cannot make the directory " + name);
+  path_ = std::filesystem::canonical(name);
+}
+
+ScratchDirectory::~ScratchDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 void check_writable(const std::string& path) {

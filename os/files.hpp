@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,19 @@ std::string read_file(const std::string& path, std::size_t limit = std::string::
 /// Writes the file whole or not at all: an earlier file is replaced only by a complete one.
 void write_file(const std::string& path, std::string_view bytes);
 
-/// Removes a directory of our own with all that it holds, whatever permissions that has been given.
-void remove_tree(const std::string& path);
+/// A new directory under TMPDIR, which is removed with all that it holds.
+class ScratchDirectory {
+ public:
+  ScratchDirectory();
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
 
 /// Throws now what `write_file` would throw after a long search.
 void check_writable(const std::string& path);

@@ -58,13 +58,15 @@ class PageData {
 
   Json gather(const std::string& path) && {
     const Run& run = trace_.run;
+    std::string command = "stressmin replay " + shell_word(path);
+    for (const std::string& option : trace_.program.access.options()) command += ' ' + option;
     data_ = {{"title", cut(title_of(trace_.program))},
              {"failure", cut(describe_failure(run), kLongestText)},
              {"size", describe_size(trace_)},
              {"waiters", cut_lines(describe_waiters(run), 4 * kLongestLine)},
              {"output",
               run.output.substr(run.output.size() - std::min(run.output.size(), kLongestText))},
-             {"command", cut("stressmin replay " + shell_word(path), kLongestText)}};
+             {"command", cut(command, kLongestText)}};
     add_timelines("failing", run, critical_steps(trace_));
     if (trace_.reduction) add_reduction(*trace_.reduction);
     if (run.failure->violation) {

@@ -62,7 +62,7 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
   add(Notice::child_process,
       "the test starts another process (fork, system or the like), whose races with its parent are "
       "not controlled");
-  add(Notice::leftovers, "failing runs have left files behind; --private-files avoids that");
+  add(Notice::leftovers, "runs that failed or were cut short have left real files behind");
   if (was_noticed(Notice::skipped)) lines.push_back(warning::skips_itself());
   add(Notice::unfinished_child, "a child process outlives the test, and is ended with each run");
   add(Notice::escape,
@@ -110,11 +110,6 @@ namespace warning {
 
 std::string unknown_system_call(long number) {
   return "the test makes the system call " + system_call_name(number) + ", which is not controlled";
-}
-
-std::string child_sees_real_files() {
-  return "--private-files does not hold for a program that the test starts, unless that was built "
-         "with stressmin";
 }
 
 std::string not_built_with_stressmin(std::string_view program) {

@@ -21,7 +21,6 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
 namespace warning {
 
 std::string unknown_system_call(long number);
-std::string child_sees_real_files();
 std::string not_built_with_stressmin(std::string_view program);
 std::string skips_itself();
 std::string shape_is_unused(const std::string& title);

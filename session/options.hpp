@@ -22,7 +22,7 @@ struct SessionOptions {
   std::optional<std::chrono::nanoseconds> time;
   NondeterminismOptions nondeterminism;
   Limits limits;
-  bool has_private_files = false;
+  OutsideAccess access;
   std::string_view strategy = all_strategies().front().name;
   std::optional<std::uint32_t> preemptions;
   Shard shard;

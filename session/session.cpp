@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ddmin/other_schedules.hpp"
 #include "ddmin/retest.hpp"
 #include "generate/generator.hpp"
 #include "os/error.hpp"
@@ -63,9 +64,7 @@ std::optional<ObservedCode> Session::observed() const {
 bool Session::runs_same_test_as(const Trace& trace) const {
   const Program& program = executor_.program();
   return program.test == trace.program.test && program.arguments == trace.program.arguments &&
-         program.watch == trace.program.watch &&
-         program.has_private_files == trace.program.has_private_files &&
-         program.environment == trace.program.environment &&
+         program.watch == trace.program.watch && program.environment == trace.program.environment &&
          file_name(program.path) == file_name(trace.program.path);
 }
 
@@ -119,7 +118,7 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
   SearchOptions search = search_options();
   std::uint64_t failures = 0;
   search.on_finding = [&](ConfirmedFailure confirmed) {
-    check_blame(*confirmed.run.failure);
+    check_blame(confirmed);
     ++failures;
     on_failure(trace_of(std::move(confirmed), seed()));
   };
@@ -141,20 +140,38 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
 }
 
 /// A failure that may be stressmin's own doing must not look like the test's.
-void Session::check_blame(const Failure& failure) const {
-  const bool misses_ports = executor_.any_noticed(Notice::foreign_child_misses_ports);
-  const bool may_follow_from_child = failure.kind != FailureKind::race &&
-                                     failure.kind != FailureKind::memory &&
-                                     failure.kind != FailureKind::misuse;
-  if (!may_follow_from_child ||
-      !(misses_ports || executor_.any_noticed(Notice::foreign_child_misses_files)))
+void Session::check_blame(const ConfirmedFailure& confirmed) {
+  const Failure& failure = *confirmed.run.failure;
+  if (failure.kind == FailureKind::race || failure.kind == FailureKind::memory ||
+      failure.kind == FailureKind::misuse)
     return;
-  throw Error(
-      "a run failed (" + describe_briefly(failure) +
-      "), but it starts a program that was not built with stressmin, and that " +
-      (misses_ports
-           ? "cannot reach the ports that the run has bound; build that program with stressmin"
-           : "does not see the run's private files; leave --private-files out"));
+  if (executor_.any_noticed(Notice::foreign_child_misses_ports)) {
+    throw Error("a run failed (" + describe_briefly(failure) +
+                "), but it starts a program that was not built with stressmin, and without a "
+                "private network that cannot reach the ports that the run has bound");
+  }
+  const Refusals refusals = executor_.refusals();
+  if (refusals.empty()) return;
+  const ScopedDeadline enough(executor_, steady_clock::now() + kDefaultSearchTime);
+  const TestCase failing{confirmed.scenario, confirmed.run};
+  OtherSchedules schedules(executor_, find_baseline(executor_, failing, confirmed.limits));
+  if (schedules.find_passing_run(failing, confirmed.limits, OtherSchedules::kEffortForTheOriginal))
+    return;
+  throw Error(fmt::format("every schedule fails ({}), but {}", describe_briefly(failure),
+                          fmt::join(describe(refusals), "; and ")));
+}
+
+/// A trace is tried without the access that it was made with, unless the user gives that again.
+/// It then counts only if it replays exactly, or if nothing was refused.
+void Session::check_access(const OutsideAccess& recorded) const {
+  const Refusals refusals = executor_.refusals();
+  const bool lacks_files = recorded.real_files && !refusals.paths.empty();
+  const bool lacks_network =
+      recorded.real_network && (!refusals.addresses.empty() || refusals.has_unknown_address);
+  if (lacks_files || lacks_network) {
+    throw Error(fmt::format("the trace was made with {}, which has to be given again: {}",
+                            fmt::join(recorded.options(), " and "), describe(refusals).back()));
+  }
 }
 
 /// A search that has tested nothing must not look like a pass.
@@ -234,10 +251,13 @@ Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) 
   executor_.select_process(trace.program.process);
   if (!is_rebuilt_since(trace)) {
     trace.program.needs_preload = executor_.program().needs_preload;
-    if (if_unchanged == IfUnchanged::replay) replay(trace);
+    const bool lacks_access = trace.program.access.options() != program().access.options();
+    if (if_unchanged == IfUnchanged::replay || lacks_access) replay(trace);
     return {std::move(trace)};
   }
   std::optional<ConfirmedFailure> confirmed = retest(executor_, trace);
+  check_access(trace.program.access);
+  if (confirmed) check_blame(*confirmed);
   pass_on_warnings();
   if (!confirmed) return {std::nullopt, Retest::no_longer_fails};
   const bool is_alike = fails_alike_after_rebuild(trace.run, confirmed->run);
@@ -247,8 +267,14 @@ Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) 
 
 void Session::replay(Trace& trace) {
   const std::uint64_t fingerprint = fingerprint_of(trace.run);
-  trace.run =
-      replay_exactly(executor_, trace.scenario, trace.limits, trace.run, windows_of(trace.run));
+  try {
+    trace.run =
+        replay_exactly(executor_, trace.scenario, trace.limits, trace.run, windows_of(trace.run));
+  } catch (const Error&) {
+    check_access(trace.program.access);
+    pass_on_warnings();
+    throw;
+  }
   // A trace of an older format may have been followed only as a guide.
   if (trace.reduction && fingerprint_of(trace.run) != fingerprint) trace.reduction->cause.reset();
   stamp(trace);

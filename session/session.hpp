@@ -78,7 +78,8 @@ class Session {
   /// Returns those of the test's parameters that the settings leave open.
   std::vector<Declaration> find_open_parameters();
   SearchOptions search_options();
-  void check_blame(const Failure& failure) const;
+  void check_blame(const ConfirmedFailure& confirmed);
+  void check_access(const OutsideAccess& recorded) const;
   void check_search_without_failure(const Summary& summary);
   Trace trace_of(ConfirmedFailure confirmed, std::uint64_t seed);
   void stamp(Trace& trace) const;

@@ -135,7 +135,7 @@ class NumberShrinker {
                      numbers_.arguments_with(values), original_.program.watch);
     program.directory = original_.program.directory;
     SessionListener silence;
-    program.has_private_files = original_.program.has_private_files;
+    program.access = session_.program().access;
     program.process = original_.program.process;
     program.environment = original_.program.environment;
     program.title = original_.program.title;

@@ -83,8 +83,10 @@ std::string file_stem_for(std::string_view title, const Program& program) {
     if (is_safe || !stem.ends_with('_')) stem += is_safe ? static_cast<char>(letter) : '_';
   }
   std::uint64_t hash = mix(hash_text(title), hash_text(file_name(program.path)));
-  for (const auto* words : {&program.arguments, &program.environment}) {
-    for (const std::string& word : *words) hash = mix(hash, hash_text(word));
+  for (const std::string& word : program.arguments) hash = mix(hash, hash_text(word));
+  for (const VariableChange& change : program.environment) {
+    const bool has_value = change.kind != VariableChange::Kind::unset;
+    hash = mix(hash, hash_text(has_value ? change.name + '=' + change.value : change.name));
   }
   return fmt::format("{}-{:08x}", stem, static_cast<std::uint32_t>(hash));
 }

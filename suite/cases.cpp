@@ -9,7 +9,7 @@
 #include "harness/driver/process_executor.hpp"
 #include "harness/driver/program.hpp"
 #include "os/error.hpp"
-#include "os/exec.hpp"
+#include "os/sandbox/command.hpp"
 #include "symbols/elf_file.hpp"
 
 namespace stressmin {
@@ -73,6 +73,7 @@ CaseFinder::KnownProgram& CaseFinder::program_of(const SuiteEntry& entry) {
   KnownProgram known{find_program(path, {}, watch_)};
   known.program.directory = entry.directory;
   known.program.environment = entry.environment;
+  known.program.access = access_;
   ElfFile file(known.program.path);
   if (file.imports("_ZN9stressmin6detail9run_testsEiPPc")) {
     known.stress_tests = ProcessExecutor(known.program, 1).list_tests();
@@ -89,12 +90,11 @@ const std::optional<Framework::Words>& CaseFinder::listing(KnownProgram& known,
   Words command = {known.program.path};
   for (const Words* words : {&known.framework->listing_options, &arguments})
     command.insert(command.end(), words->begin(), words->end());
-  Words key = entry.environment;
-  key.insert(key.end(), command.begin(), command.end());
-  const auto [place, is_new] = known.listings.try_emplace(key);
+  const auto [place, is_new] = known.listings.try_emplace({entry.environment, command});
   if (is_new) {
     const CommandResult result =
-        run_command(command, entry.directory, entry.environment, kTimeToList);
+        run_command({command, entry.directory, without_report_files(entry.environment),
+                     known.program.access, kTimeToList});
     place->second = known.framework->read_listing(result.output, result.status);
   }
   return place->second;

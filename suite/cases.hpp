@@ -22,7 +22,7 @@ struct Case {
 /// Splits entries into the cases of their frameworks. It runs each program once to list them.
 class CaseFinder {
  public:
-  explicit CaseFinder(Watch watch) : watch_(std::move(watch)) {}
+  CaseFinder(Watch watch, OutsideAccess access) : watch_(std::move(watch)), access_(access) {}
 
   /// Returns at least one case. Throws an Error if the entry cannot be searched.
   std::vector<Case> cases_of(const SuiteEntry& entry);
@@ -34,7 +34,7 @@ class CaseFinder {
     Program program;
     const Framework* framework = nullptr;
     Words stress_tests;
-    std::map<Words, std::optional<Words>> listings;  // by environment and arguments
+    std::map<std::pair<EnvironmentChanges, Words>, std::optional<Words>> listings;
   };
 
   KnownProgram& program_of(const SuiteEntry& entry);
@@ -43,6 +43,7 @@ class CaseFinder {
   static std::vector<Case> split(KnownProgram& known, const SuiteEntry& entry, const Case& whole);
 
   Watch watch_;
+  OutsideAccess access_;
   std::map<std::string, KnownProgram> programs_;
 };
 

@@ -1,14 +1,14 @@
 #include "suite/ctest.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <optional>
 
 #include "os/error.hpp"
-#include "os/exec.hpp"
+#include "os/files.hpp"
+#include "os/sandbox/command.hpp"
+#include "suite/frameworks.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -16,39 +16,30 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-/// Returns the value that the entry's changes so far give to a variable.
-std::optional<std::string> value_in(const Strings& changes, const std::string& name) {
-  const char* inherited = std::getenv(name.c_str());
-  std::optional<std::string> value;
-  if (inherited != nullptr) value = inherited;
-  for (const std::string& change : changes) {
-    if (change == name) value.reset();
-    if (change.starts_with(name + '=')) value = change.substr(name.size() + 1);
-  }
-  return value;
-}
-
-/// Applies the items of ENVIRONMENT_MODIFICATION, which read NAME=OPERATION:VALUE.
-void modify_environment(Strings& changes, const Strings& modifications) {
-  const Strings before = changes;
-  for (const std::string& item : modifications) {
+/// Reads the items of ENVIRONMENT_MODIFICATION, which have the form NAME=OPERATION:VALUE.
+EnvironmentChanges read_modifications(const Strings& items) {
+  using enum VariableChange::Kind;
+  EnvironmentChanges changes;
+  for (const std::string& item : items) {
     const std::size_t equals = item.find('=');
     const std::size_t colon = item.find(':', equals);
     if (colon == std::string::npos) continue;
     const std::string name = item.substr(0, equals);
     const std::string operation = item.substr(equals + 1, colon - equals - 1);
-    std::optional<std::string> value = item.substr(colon + 1);
-    if (const std::string old = value_in(changes, name).value_or("");
-        operation.ends_with("pend") && !old.empty()) {
-      const char* separator = operation.starts_with("path")    ? ":"
-                              : operation.starts_with("cmake") ? ";"
-                                                               : "";
-      value = operation.ends_with("append") ? old + separator + *value : *value + separator + old;
+    if (operation == "reset") {
+      std::erase_if(changes, [&](const VariableChange& change) { return change.name == name; });
+      continue;
     }
-    if (operation == "unset") value.reset();
-    if (operation == "reset") value = value_in(before, name);
-    changes.push_back(value ? name + '=' + *value : name);
+    changes.push_back({operation == "unset"             ? unset
+                       : operation.ends_with("append")  ? append
+                       : operation.ends_with("prepend") ? prepend
+                                                        : set,
+                       name, item.substr(colon + 1),
+                       operation.starts_with("path")    ? ":"
+                       : operation.starts_with("cmake") ? ";"
+                                                        : ""});
   }
+  return changes;
 }
 
 /// Takes off what only starts the real program: `env`, `cmake -E env`, and stressmin's launcher.
@@ -57,7 +48,7 @@ void unwrap_command(SuiteEntry& entry) {
   while (!words.empty()) {
     const std::string_view tool = file_name(words.front());
     auto rest = words.begin() + 1;
-    Strings changes;
+    EnvironmentChanges changes;
     if (tool == "stressmin") {
       rest = std::ranges::find(words, "--");
     } else if (tool == "env" ||
@@ -65,7 +56,8 @@ void unwrap_command(SuiteEntry& entry) {
       constexpr std::string_view kUnset = "--unset=";
       for (rest += tool == "env" ? 0 : 2;
            rest != words.end() && rest->find('=') != std::string::npos; ++rest)
-        changes.push_back(rest->substr(rest->starts_with(kUnset) ? kUnset.size() : 0));
+        changes.push_back(
+            VariableChange::parse(rest->substr(rest->starts_with(kUnset) ? kUnset.size() : 0)));
     } else {
       return;
     }
@@ -84,7 +76,6 @@ SuiteEntry entry_of(const nlohmann::json& test) {
   SuiteEntry entry{.name = test.at("name"),
                    .command = test.value("command", Strings()),
                    .directory = properties.value("WORKING_DIRECTORY", "."),
-                   .environment = list("ENVIRONMENT"),
                    .pass_rule = {.will_fail = properties.value("WILL_FAIL", false),
                                  .skip_status = properties.value("SKIP_RETURN_CODE", 0),
                                  .pass_patterns = list("PASS_REGULAR_EXPRESSION"),
@@ -96,9 +87,32 @@ SuiteEntry entry_of(const nlohmann::json& test) {
                    .cleans_up = list("FIXTURES_CLEANUP"),
                    .follows = list("DEPENDS"),
                    .locks = list("RESOURCE_LOCK")};
-  modify_environment(entry.environment, list("ENVIRONMENT_MODIFICATION"));
+  std::ranges::transform(list("ENVIRONMENT"), std::back_inserter(entry.environment),
+                         VariableChange::parse);
+  std::ranges::move(read_modifications(list("ENVIRONMENT_MODIFICATION")),
+                    std::back_inserter(entry.environment));
   unwrap_command(entry);
   return entry;
+}
+
+/// CTest empties the logs of the directory that it is started in, even for a listing. So it is
+/// started in another, which has the build as its only subdirectory.
+CommandResult ask_ctest(const std::filesystem::path& build) {
+  const ScratchDirectory scratch;
+  // Nothing inside a bracket argument has a meaning, but for the bracket that ends it.
+  std::string equals = "=";
+  while (build.native().find(']' + equals) != std::string::npos) equals += '=';
+  write_file(scratch.path() / "CTestTestfile.cmake",
+             fmt::format("subdirs([{0}[{1}]{0}])\n", equals, build.native()));
+  for (const char* name : {"CTestCustom.cmake", "CTestCustom.ctest"}) {
+    if (std::filesystem::exists(build / name))
+      std::filesystem::copy_file(build / name, scratch.path() / name);
+  }
+  // The scripts that discover tests keep their results in files, so these cannot just be refused.
+  NativeCommand command{{"ctest", "--show-only=json-v1"}, scratch.path(), without_report_files({})};
+  if (CommandResult listed = run_command(command); !Sandbox::lack_of_namespaces()) return listed;
+  command.access.real_files = true;
+  return run_command(command);
 }
 
 }  // namespace
@@ -122,7 +136,7 @@ std::vector<SuiteEntry> list_ctest_entries(const std::string& directory) {
                 " has no CTestTestfile.cmake; name the build directory of a CMake project that "
                 "calls enable_testing(), or name the test programs");
   }
-  CommandResult listed = run_command({"ctest", "--show-only=json-v1"}, directory);
+  CommandResult listed = ask_ctest(std::filesystem::absolute(directory).lexically_normal());
   if (listed.status != 0) {
     while (listed.output.ends_with('\n')) listed.output.pop_back();
     std::ranges::replace(listed.output, '\n', ' ');

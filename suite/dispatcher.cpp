@@ -56,7 +56,7 @@ void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
 
 void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
   using Words = std::vector<std::string>;
-  std::map<std::tuple<std::string, std::string, Words, Words>, Group> by_server;
+  std::map<std::tuple<std::string, std::string, EnvironmentChanges, Words>, Group> by_server;
   for (CaseState& state : states_) {
     if (!state.is_open || !is_ready(state) || std::exchange(state.is_probed, true)) continue;
     const Program& program = state.test.program;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "os/environment.hpp"
 #include "trace/pass_rule.hpp"
 
 namespace stressmin {
@@ -15,7 +16,7 @@ struct SuiteEntry {
   std::string name;
   std::vector<std::string> command;  // empty if the program has not been built
   std::string directory;
-  std::vector<std::string> environment;  // as in Program
+  EnvironmentChanges environment;
   PassRule pass_rule;
   bool is_disabled = false;
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "os/error.hpp"
-#include "os/exec.hpp"
+#include "os/sandbox/command.hpp"
 
 namespace stressmin {
 namespace {
@@ -15,18 +15,6 @@ constexpr std::chrono::seconds kTimeForAFixture{1500};
 
 bool overlap(const auto& some, const auto& others) {
   return std::ranges::find_first_of(some, others) != some.end();
-}
-
-std::string run_natively(const SuiteEntry& entry) {
-  if (entry.command.empty()) return "its program has not been built";
-  CommandResult result =
-      run_command(entry.command, entry.directory, entry.environment, kTimeForAFixture);
-  const PassRule& rule = entry.pass_rule;
-  if ((result.status == 0) != rule.will_fail || !rule.pass_patterns.empty()) return "";
-  while (result.output.ends_with('\n')) result.output.pop_back();
-  const std::string last_line = result.output.substr(result.output.rfind('\n') + 1);
-  return fmt::format("it exited with status {}{}{}", result.status, last_line.empty() ? "" : ": ",
-                     last_line);
 }
 
 }  // namespace
@@ -48,6 +36,19 @@ void Fixtures::clean_up() {
     if (!entry.is_disabled && overlap(entry.cleans_up, needed_))
       problems_[&entry] = run_natively(entry);
   }
+}
+
+std::string Fixtures::run_natively(const SuiteEntry& entry) {
+  if (entry.command.empty()) return "its program has not been built";
+  CommandResult result = run_command(
+      {entry.command, entry.directory, entry.environment, kFullAccess, kTimeForAFixture});
+  descendants_.push_back(result.descendants);
+  const PassRule& rule = entry.pass_rule;
+  if ((result.status == 0) != rule.will_fail || !rule.pass_patterns.empty()) return "";
+  while (result.output.ends_with('\n')) result.output.pop_back();
+  const std::string last_line = result.output.substr(result.output.rfind('\n') + 1);
+  return fmt::format("it exited with status {}{}{}", result.status, last_line.empty() ? "" : ": ",
+                     last_line);
 }
 
 const std::string& Fixtures::run(const SuiteEntry& entry) {

@@ -2,16 +2,19 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "suite/entry.hpp"
 
 namespace stressmin {
 
 /// Runs the entries that others rely on: set-ups, clean-ups, and those that DEPENDS names. They run
-/// natively, since it is their effect on the real files that is wanted.
+/// natively, since it is their effect on the real files that is wanted. What they leave running,
+/// such as a server, lives as long as this.
 class Fixtures {
  public:
   /// `before_run` hears of each entry that is about to be run for the sake of another.
@@ -32,11 +35,13 @@ class Fixtures {
 
  private:
   const std::string& run(const SuiteEntry& entry);
+  std::string run_natively(const SuiteEntry& entry);
 
   std::span<const SuiteEntry> entries_;
   std::function<void(const SuiteEntry&)> before_run_;
   std::map<const SuiteEntry*, std::string> problems_;
   std::set<std::string> needed_;
+  std::vector<std::shared_ptr<const void>> descendants_;
 };
 
 }  // namespace stressmin

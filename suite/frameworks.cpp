@@ -342,4 +342,12 @@ bool asks_for_listing(std::span<const std::string> arguments) {
   });
 }
 
+EnvironmentChanges without_report_files(EnvironmentChanges changes) {
+  for (const char* name :
+       {"GTEST_OUTPUT", "XML_OUTPUT_FILE", "TEST_PREMATURE_EXIT_FILE", "GTEST_SHARD_STATUS_FILE",
+        "BOOST_TEST_LOGGER", "BOOST_TEST_LOG_SINK", "BOOST_TEST_REPORT_SINK"})
+    changes.push_back({VariableChange::Kind::unset, name});
+  return changes;
+}
+
 }  // namespace stressmin

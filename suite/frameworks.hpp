@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "os/environment.hpp"
 
 namespace stressmin {
 
@@ -40,5 +41,8 @@ const Framework* framework_of(const std::string& path);
 
 /// Returns whether these arguments make some framework list its cases and run none.
 bool asks_for_listing(std::span<const std::string> arguments);
+
+/// Adds the removal of the variables that have a framework write a file, even for a listing.
+EnvironmentChanges without_report_files(EnvironmentChanges changes);
 
 }  // namespace stressmin

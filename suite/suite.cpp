@@ -80,7 +80,7 @@ std::vector<CaseState> choose_cases(const std::vector<SuiteEntry>& entries,
                                     const SuiteOptions& suite, const SessionOptions& options,
                                     SessionListener& listener) {
   const std::regex pattern = pattern_of(suite.filter);
-  CaseFinder finder(options.settings.watch);
+  CaseFinder finder(options.settings.watch, options.access);
   std::vector<CaseState> chosen;
   std::size_t found = 0;
   std::size_t matching = 0;
@@ -119,7 +119,6 @@ void name_files(std::vector<CaseState>& states, const fs::path& directory,
   for (CaseState& state : states) {
     Program& program = state.test.program;
     program.title = state.test.name;
-    program.has_private_files = options.has_private_files;
     state.result.seed = options.seed.value_or(1);
     const std::string stem = directory / file_stem_for(state.test.name, program);
     state.stem = stems.contains(stem) ? fmt::format("{}-{}", stem, stems.count(stem) + 1) : stem;

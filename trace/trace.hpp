@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "os/environment.hpp"
+#include "os/sandbox/access.hpp"
 #include "trace/cause.hpp"
 #include "trace/limits.hpp"
 #include "trace/scenario.hpp"
@@ -23,12 +25,11 @@ struct Program {
   std::string build_id;
   std::string test;  // empty for a program with its own main
   Watch watch;
-  bool has_private_files = false;
-  std::uint32_t process = 0;  // whose threads are scheduled: 0, or the number of a child
-  /// What the test's entry in CTest changes: NAME=VALUE sets a variable, and NAME removes it.
-  std::vector<std::string> environment;
-  std::string title;           // what its suite calls the test
-  bool needs_preload = false;  // it does not link the runtime; not stored
+  OutsideAccess access;            // A trace only tells what it was made with, and allows nothing.
+  std::uint32_t process = 0;       // whose threads are scheduled: 0, or the number of a child
+  EnvironmentChanges environment;  // of the test's entry in CTest
+  std::string title;               // what its suite calls the test
+  bool needs_preload = false;      // it does not link the runtime; not stored
 };
 
 /// The test's size after one successful step of a reduction.

@@ -87,11 +87,6 @@ ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
   next = channel_->feedback.settle_at(next, part);
   next = channel_->child_outcome.settle_at(next, part / 2);
   channel_->watch.settle_at(next, part / 2);
-  const char* temporary = std::getenv("TMPDIR");
-  std::array<char, 1024>& directory = channel_->processes.temporary_directory;
-  std::filesystem::absolute(temporary == nullptr || *temporary == '\0' ? "/tmp" : temporary)
-      .native()
-      .copy(directory.data(), directory.size() - 1);
   write_watch(*channel_, watch);
 }
 

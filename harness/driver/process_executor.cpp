@@ -1,7 +1,5 @@
 #include "harness/driver/process_executor.hpp"
 
-#include <sys/prctl.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -47,7 +45,6 @@ void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t 
 
 ProcessExecutor::ProcessExecutor(Program program, std::uint32_t jobs)
     : program_(std::move(program)), jobs_(jobs) {
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that a killed server's worker can be waited for
   notices_at_start_ = server(0).channel().status.notices;
 }
 
@@ -83,15 +80,28 @@ std::vector<std::string> ProcessExecutor::warnings() const {
         }))
       lines.push_back(warning::unknown_system_call(static_cast<long>(number)));
   }
-  if (program_.has_private_files && any_noticed(Notice::foreign_child))
-    lines.push_back(warning::child_sees_real_files());
+  std::ranges::move(describe(refusals()), std::back_inserter(lines));
   return lines;
+}
+
+Refusals ProcessExecutor::refusals() const {
+  Refusals all;
+  for (const auto& each : servers_) {
+    Refusals some = each->refusals();
+    all.paths.merge(some.paths);
+    all.addresses.merge(some.addresses);
+    all.has_unknown_address |= some.has_unknown_address;
+  }
+  return all;
 }
 
 void ProcessExecutor::select_test(const std::string& name) {
   program_.test = name;
   usual_silent_steps_ = 0;
-  for (const auto& each : servers_) each->channel().processes.threaded.reset();
+  for (const auto& each : servers_) {
+    each->channel().processes.threaded.reset();
+    if (runs_ > 0) each->forget_refusals();
+  }
 }
 
 std::set<std::uint32_t> ProcessExecutor::threaded_children() const {
@@ -119,14 +129,17 @@ std::vector<std::string> ProcessExecutor::leftovers() const {
 }
 
 Outcome ProcessExecutor::run_without(const std::vector<std::string>& files, const Plan& plan) {
-  Request request = request_for(Request::Task::record, {.plan = plan});
-  request.reuses_process = false;
-  request.has_private_files = true;
-  request.hidden_files = files;
-  server(0).submit(request);
-  while (any_busy()) attend();
-  ++runs_;
-  return collect(server(0));
+  Program program = program_;
+  program.access.real_files = false;
+  try {
+    const auto aside = std::make_unique<ServerProcess>(program, jobs_, files);
+    aside->submit(request_for(Request::Task::record, {.plan = plan}));
+    while (aside->is_busy()) ServerProcess::attend({&aside, 1});
+    ++runs_;
+    return collect(*aside);
+  } catch (const Error& error) {
+    return {.ending = Ending::unsupported, .problem = error.what()};
+  }
 }
 
 bool ProcessExecutor::is_sequential(const std::vector<std::string>& arguments, const Plan& plan) {
@@ -150,12 +163,8 @@ bool ProcessExecutor::is_sequential(const std::vector<std::string>& arguments, c
 }
 
 Request ProcessExecutor::request_for(Request::Task task, Batch batch) const {
-  return {task,
-          program_.test,
-          !isolated_ && (task == Request::Task::batch || shares_recordings_),
-          std::move(batch),
-          program_.process,
-          program_.has_private_files};
+  return {task, program_.test, !isolated_ && (task == Request::Task::batch || shares_recordings_),
+          std::move(batch), program_.process};
 }
 
 ObservedCode ProcessExecutor::observed() const {

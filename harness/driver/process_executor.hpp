@@ -37,6 +37,9 @@ class ProcessExecutor final : public Executor {
   /// Returns what the runs so far did that stressmin does not control, one line each.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
+  /// Returns what the runs of the selected test have been refused.
+  [[nodiscard]] Refusals refusals() const;
+
   [[nodiscard]] ObservedCode observed() const;
 
   /// From now on the time is also up when a single run has taken so long.

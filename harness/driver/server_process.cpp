@@ -3,21 +3,20 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/personality.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <vector>
 
 #include "interpose/control.hpp"
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
 #include "os/exec.hpp"
-#include "os/files.hpp"
 
 namespace stressmin {
 namespace {
@@ -37,24 +36,19 @@ struct Inheritance {
 };
 
 /// The child's side of starting a server.
-[[noreturn]] void execute(const Program& program, const Inheritance& given, pid_t driver) {
-  // A group of its own keeps Ctrl-C away, and lets the driver end all that the test starts.
-  ::setpgid(0, 0);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (::getppid() != driver) ::_exit(2);
+[[noreturn]] void execute(const Program& program, const Inheritance& given) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_DFL));
   // When memory runs out, the kernel is to end the test, and leave the driver to say so.
   write_all(Descriptor(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)), "1000");
 
   change_environment(program.environment);
-  change_environment(variables_for(program, given.channel, given.socket));
+  for (const std::string& variable : variables_for(program, given.channel, given.socket))
+    change_environment({VariableChange::parse(variable)});
   ::dup2(::open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
   ::dup2(given.output, STDOUT_FILENO);
   ::dup2(given.output, STDERR_FILENO);
   // This only steadies the addresses of shared libraries, so it does not matter if it is refused.
   if (std::getenv("STRESSMIN_KEEP_ASLR") == nullptr) ::personality(ADDR_NO_RANDOMIZE);
-  // A trace that was moved to another machine runs where the user is.
-  [[maybe_unused]] const int moved = ::chdir(program.directory.c_str());
   std::vector<std::string> command = program.arguments;
   command.insert(command.begin(), program.path);
   replace_process(command);
@@ -69,7 +63,8 @@ std::string last_line(std::string_view text) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(const Program& program, std::uint32_t jobs)
+ServerProcess::ServerProcess(const Program& program, std::uint32_t jobs,
+                             const std::vector<std::string>& hidden_files)
     : path_(program.path), memory_(program.watch, jobs) {
   std::array<int, 2> sockets{-1, -1};
   std::array<int, 2> pipe{-1, -1};
@@ -81,49 +76,75 @@ ServerProcess::ServerProcess(const Program& program, std::uint32_t jobs)
   {
     const Descriptor their_socket(sockets[1]);
     const Descriptor their_output(pipe[1]);
-    const pid_t driver = ::getpid();
-    pid_ = connected ? ::fork() : -1;
-    if (pid_ < 0) throw_system_error("cannot start " + path_);
-    if (pid_ == 0) execute(program, {memory_.descriptor(), sockets[1], pipe[1]}, driver);
+    if (!connected) throw_system_error("cannot start " + path_);
+    sandbox_.emplace(program.access, program.directory, sandbox_state(), [&] {
+      std::error_code ignored;
+      for (const std::string& file : hidden_files) {
+        if (sandbox_state().has_private_files()) std::filesystem::remove_all(file, ignored);
+      }
+      execute(program, {memory_.descriptor(), sockets[1], pipe[1]});
+    });
   }
-  ::setpgid(pid_, pid_);
   ::fcntl(output_pipe_.number(), F_SETFL, O_NONBLOCK);
-  try {
-    await_handshake();
-  } catch (...) {
-    stop();
-    throw;
-  }
+  await_handshake();
 }
 
-ServerProcess::~ServerProcess() { stop(); }
+Refusals ServerProcess::refusals() const {
+  const SandboxState& state = sandbox_state();
+  Refusals refused;
+  for (const std::string& path : state.refused_paths.all())
+    refused.paths.insert(path.ends_with('/') ? path.substr(0, path.size() - 1) : path);
+  for (const std::string& address : state.refused_addresses.all())
+    refused.addresses.insert(address);
+  const std::vector<std::string> bound = state.bound_addresses.all();
+  for (const std::string& address : state.unbound_addresses.all()) {
+    if (std::ranges::none_of(bound, [&](const std::string& own) { return address.ends_with(own); }))
+      refused.addresses.insert(address);
+  }
+  // Of the calls that the runtime has not seen, only the kernel's counts tell.
+  const bool may_be_a_childs =
+      channel().status.has(Notice::exec) && state.unbound_addresses.empty();
+  const FailedPackets now = may_be_a_childs ? failed_packets() : forgotten_packets_;
+  refused.has_unknown_address = has_failed_packets_at_start_ ||
+                                now.without_route > forgotten_packets_.without_route ||
+                                now.without_listener > forgotten_packets_.without_listener;
+  return refused;
+}
 
-void ServerProcess::stop() const {
-  ::kill(-pid_, SIGKILL);
-  while (::waitpid(-pid_, nullptr, 0) > 0 || errno == EINTR) {
-  }
-  // The server has had no chance to clean up.
-  const kernel::ProcessTable& table = channel().processes;
-  for (const kernel::Process& process :
-       std::span(table.processes)
-           .first(std::min<std::size_t>(table.used, table.processes.size()))) {
-    if (process.state == kernel::Process::State::uncontrolled &&
-        ::waitpid(process.id, nullptr, WNOHANG) == 0)
-      ::kill(process.id, SIGKILL);
-  }
-  if (table.private_root[0] != '\0') remove_tree(table.private_root.data());
+void ServerProcess::forget_refusals() {
+  SandboxState& state = sandbox_state();
+  for (NameList* list : {&state.refused_paths, &state.refused_addresses, &state.unbound_addresses,
+                         &state.bound_addresses})
+    list->clear();
+  if (channel().status.has(Notice::exec)) forgotten_packets_ = failed_packets();
+}
+
+FailedPackets ServerProcess::failed_packets() const {
+  return sandbox_state().has_private_network() ? failed_packets_of(sandbox_->program())
+                                               : FailedPackets();
+}
+
+/// Without namespaces no change to a file is private, and so the test cannot be run as it is.
+void ServerProcess::check_guard() const {
+  const SandboxState& state = sandbox_state();
+  if (state.has_namespaces || state.refused_paths.empty()) return;
+  throw Error(describe_lack_of_private_files(state.refused_paths.all().front(),
+                                             Sandbox::lack_of_namespaces().value_or("")));
+}
+
+std::string ServerProcess::take_output() {
+  if (const std::size_t repeat = output_.rfind(kRunIsRepeated); repeat != std::string::npos)
+    output_.erase(0, repeat + kRunIsRepeated.size());
+  return std::exchange(output_, {});
 }
 
 void ServerProcess::submit(const Request& request) {
   SharedChannel& shared = channel();
   write_request(shared, request);
-  shared.notes.clear();
-  shared.events.clear();
-  shared.choices.clear();
-  shared.status.totals = {};
+  shared.clear_recording();
   shared.feedback.clear();
   shared.next_run = request.batch.first;
-  shared.runs_done = shared.runs_aside = shared.steps_done = shared.steps = 0;
+  shared.runs_done = shared.runs_aside = shared.steps_done = 0;
   shared.stop = shared.in_run = shared.reached = shared.was_stopped = false;
   shared.status.must_stop = is_stopping_ = false;
   output_.clear();
@@ -154,6 +175,7 @@ void ServerProcess::attend(std::span<const std::unique_ptr<ServerProcess>> serve
   for (std::size_t i = 0; i < servers.size(); ++i) {
     const bool answered = entries[2 * i + 1].revents != 0;
     if (answered || entries[2 * i].revents != 0) servers[i]->drain_output();
+    servers[i]->check_guard();
     if (answered) servers[i]->receive_answer();
     if (servers[i]->busy_) servers[i]->act_as_watchdog();
   }
@@ -166,7 +188,11 @@ void ServerProcess::await_handshake() {
     if (steady_clock::now() > limit) report_death();
   }
   drain_output();
+  check_guard();
   receive_answer();
+  forgotten_packets_ = failed_packets();
+  has_failed_packets_at_start_ =
+      forgotten_packets_.without_route + forgotten_packets_.without_listener > 0;
   has_shaken_hands_ = true;
   if (channel().runtime_version != protocol_version()) {
     throw Error(path_ +
@@ -204,7 +230,7 @@ void ServerProcess::act_as_watchdog() {
   if (is_alive || worker <= 0 || was_away) {
     last_change_ = now;
     warned_ = false;
-  } else if (now - last_change_ > watchdog_time_ && ::getpgid(worker) == pid_) {
+  } else if (now - last_change_ > watchdog_time_ && ::getpgid(worker) == sandbox_->program()) {
     // First the worker is asked to say where it is.
     ::kill(worker, std::exchange(warned_, true) ? SIGKILL : kWatchdogSignal);
     if (is_stopping_) watchdog_time_ = 10 * kTimeToStop;

@@ -2,12 +2,17 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "harness/driver/launch.hpp"
 #include "os/descriptor.hpp"
+#include "os/sandbox/network.hpp"
+#include "os/sandbox/sandbox.hpp"
+#include "report/refusals.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
@@ -16,11 +21,9 @@ namespace stressmin {
 /// worker and whatever they started.
 class ServerProcess {
  public:
-  /// It is one of at most `jobs`.
-  ServerProcess(const Program& program, std::uint32_t jobs);
-  ServerProcess(const ServerProcess&) = delete;
-  ServerProcess& operator=(const ServerProcess&) = delete;
-  ~ServerProcess();
+  /// It is one of at most `jobs`. If it has private files, `hidden_files` are not among them.
+  ServerProcess(const Program& program, std::uint32_t jobs,
+                const std::vector<std::string>& hidden_files = {});
 
   [[nodiscard]] SharedChannel& channel() const { return memory_.channel(); }
 
@@ -39,12 +42,18 @@ class ServerProcess {
   static void attend(std::span<const std::unique_ptr<ServerProcess>> servers);
 
   /// Returns the end of what the last request printed.
-  std::string take_output() { return std::exchange(output_, {}); }
+  std::string take_output();
+
+  /// Returns what the sandbox has refused since the last `forget_refusals`.
+  [[nodiscard]] Refusals refusals() const;
+  void forget_refusals();
 
  private:
   using Time = std::chrono::steady_clock::time_point;
 
-  void stop() const;
+  [[nodiscard]] SandboxState& sandbox_state() const { return channel().processes.sandbox; }
+  [[nodiscard]] FailedPackets failed_packets() const;
+  void check_guard() const;
   void await_handshake();
   void drain_output();
   void receive_answer();
@@ -56,7 +65,9 @@ class ServerProcess {
   ObservedCode observed_;
   Descriptor socket_;
   Descriptor output_pipe_;
-  pid_t pid_ = 0;
+  std::optional<Sandbox> sandbox_;
+  FailedPackets forgotten_packets_;
+  bool has_failed_packets_at_start_ = false;
   bool has_shaken_hands_ = false;
   bool busy_ = false;
   std::string output_;

@@ -215,9 +215,11 @@ class Stressmin(gdb.Command):
 
 
 def pass_on(listing: str) -> None:
-    """Sets variables for the program alone. The shell that starts it must not get the runtime."""
+    """Has a wrapper isolate the program and set its variables. The shell that starts it must not get the runtime."""
     with open(listing, encoding="utf-8") as file:
-        gdb.execute("set exec-wrapper env " + shlex.join(file.read().splitlines()))
+        gdb.execute("set exec-wrapper " + shlex.join(file.read().splitlines()))
+    # The program's private files begin as the real ones, which gdb can read without privileges.
+    gdb.execute("set sysroot /")
 
 
 def begin(listing: str, critical: list[int]) -> None:

@@ -116,8 +116,7 @@ void serialize(auto& archive, Batch& v) {
 }
 
 void serialize(auto& archive, Request& v) {
-  archive(v.task, v.test, v.reuses_process, v.batch, v.process, v.has_private_files, v.hidden_files,
-          v.arguments);
+  archive(v.task, v.test, v.reuses_process, v.batch, v.process, v.arguments);
 }
 
 void serialize(auto& archive, ObservedCode::Rewritten& v) {

@@ -19,8 +19,6 @@ struct Request {
       false;    // Its runs may share a process, with each other and with earlier ones.
   Batch batch;  // for the first two tasks, its plan is run as it stands
   std::uint32_t process = 0;  // as in Program
-  bool has_private_files = false;
-  std::vector<std::string> hidden_files;
   /// A run in a process of its own may have other arguments than its server.
   std::optional<std::vector<std::string>> arguments;
 };

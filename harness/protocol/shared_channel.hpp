@@ -31,8 +31,19 @@ struct WorkerSlot {
   std::uint32_t wasted_snapshots;  // by the last workers in a row, none of which made a second run
 };
 
+/// A server prints this when what a run has printed so far does not count.
+inline constexpr std::string_view kRunIsRepeated = "\x18stressmin: the run is repeated\x18";
+
 /// Lives at the start of zeroed shared memory, and is never constructed.
 struct SharedChannel {
+  void clear_recording() {
+    notes.clear();
+    events.clear();
+    choices.clear();
+    steps = 0;
+    status.totals = {};
+  }
+
   /// This comes first, so that a driver and a runtime of different releases notice.
   std::uint64_t runtime_version;
   bool has_tests;

@@ -9,7 +9,9 @@
 #include <string>
 #include <utility>
 
-#include "kernel/files/paths.hpp"
+#include "harness/worker/rewinder.hpp"
+#include "kernel/descriptors/addresses.hpp"
+#include "kernel/files/changes.hpp"
 #include "kernel/processes/ending.hpp"
 #include "kernel/processes/turns.hpp"
 
@@ -89,7 +91,8 @@ void begin_processes(SharedChannel& channel, const Request& request) {
   channel.has_child_outcome = false;
   channel.status.lasting_change = LastingChange::none;
   channel.processes.searched = request.process;
-  kernel::begin_files(request.has_private_files, request.hidden_files);
+  kernel::forget_addresses();
+  kernel::begin_files();
 }
 
 void end_processes(SharedChannel& channel, Outcome& own) {
@@ -100,7 +103,10 @@ void end_processes(SharedChannel& channel, Outcome& own) {
     own = combine(channel, std::move(own));
   own.was_hurried = was_hurried;
   kernel::end_other_processes();
+  // What a crashed run does on its way out is not trapped.
+  if (!has_ended_cleanly(own) && own.ending != Ending::diverged) kernel::note_possible_change();
   kernel::end_files(own.ending);
+  if (channel.processes.sandbox.must_repeat) ::_exit(0);
 }
 
 }  // namespace stressmin

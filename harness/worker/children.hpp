@@ -19,7 +19,8 @@ int find_channel_of_ancestor();
 void begin_processes(SharedChannel& channel, const Request& request);
 
 /// Each process calls this with the outcome of its own part. A child ends here. The first process
-/// ends those that are left, and returns the outcome of the whole run.
+/// ends those that are left, and returns the outcome of the whole run. It ends too if the run has
+/// to be repeated, which the server then sees to.
 void end_processes(SharedChannel& channel, Outcome& own);
 
 }  // namespace stressmin

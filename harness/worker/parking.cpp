@@ -6,14 +6,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 
 #include "harness/worker/children.hpp"
 #include "interpose/pthread/threads.hpp"
-#include "kernel/files/paths.hpp"
+#include "kernel/files/changes.hpp"
 #include "kernel/processes/turns.hpp"
 #include "kernel/system_call.hpp"
+#include "os/processes.hpp"
 
 namespace stressmin {
 namespace {
@@ -47,13 +49,18 @@ void park(WorkerSlot& slot) {
 Workers::Workers(SharedChannel& channel, int socket) : channel_(channel), socket_(socket) {
   const sigset_t set = only_child_signal();
   native(SYS_rt_sigprocmask, SIG_BLOCK, &set, &mask_, sizeof(std::uint64_t));
+  // The first places are those of the parked workers, and a library may have started the others.
+  kernel::ProcessTable& table = channel.processes;
+  table.server = static_cast<pid_t>(native(SYS_getpid));
+  const std::vector<pid_t> helpers = children_of(table.server);
+  std::copy_n(helpers.begin(), std::min(helpers.size(), table.spared.size() - parked_.size()),
+              table.spared.begin() + std::ssize(parked_));
 }
 
 bool Workers::has_one_for(const Request& request) const {
   const Parked& parked = parked_[index_for(request)];
   return request.reuses_process && parked.id != 0 && parked.request.test == request.test &&
-         parked.request.process == request.process &&
-         parked.request.has_private_files == request.has_private_files;
+         parked.request.process == request.process;
 }
 
 std::optional<int> Workers::run(const Request& request, const std::function<void()>& job) {
@@ -69,12 +76,8 @@ std::optional<int> Workers::run(const Request& request, const std::function<void
   if (parked.id != 0) native(SYS_futex, &slot.is_parked, FUTEX_WAKE, 1);
   const pid_t worker = parked.id != 0 ? std::exchange(parked.id, 0) : start(is_muted, job);
   const std::optional<int> status = await(worker, &slot);
-  if (!status) {
-    parked = {worker,
-              {.test = request.test,
-               .process = request.process,
-               .has_private_files = request.has_private_files}};
-  }
+  if (!status) parked = {worker, {.test = request.test, .process = request.process}};
+  channel_.processes.spared[index_for(request)] = parked.id;
   return status;
 }
 

@@ -31,7 +31,7 @@
 #include "interpose/process/endings.hpp"
 #include "interpose/pthread/threads.hpp"
 #include "interpose/real.hpp"
-#include "kernel/files/paths.hpp"
+#include "kernel/files/changes.hpp"
 #include "kernel/processes/children.hpp"
 #include "kernel/processes/turns.hpp"
 #include "monitor/context/cpu.hpp"
@@ -176,9 +176,21 @@ Outcome outcome_of_death(int status) {
   return {.ending = Ending::failed, .run = {.failure = std::move(failure)}, .signature = signature};
 }
 
+/// Takes back all that the run has reported, if it has to be repeated. Returns whether it has to.
+bool withdraw_run(SharedChannel& channel) {
+  if (!std::exchange(channel.processes.sandbox.must_repeat, false)) return false;
+  channel.in_run = channel.awaits_check = false;
+  channel.clear_recording();
+  while (channel.feedback.size > 0 && channel.feedback.items().back().run == channel.next_run)
+    --channel.feedback.size;
+  std::ignore = ::write(STDOUT_FILENO, kRunIsRepeated.data(), kRunIsRepeated.size());
+  return true;
+}
+
 void run_worker(SharedChannel& channel, Request& request, Workers& workers, SerialOracle& oracle) {
   const bool is_batch = request.task == Request::Task::batch;
   const std::optional<int> status = workers.run(request, [&] { work(channel, request); });
+  if (withdraw_run(channel)) return;
   if (is_batch && channel.notes.size > 0 && !channel.was_stopped) {
     engine->resolver().call_stacks().take_learned_nodes(channel.notes.items());
     channel.notes.clear();
@@ -194,6 +206,7 @@ void run_worker(SharedChannel& channel, Request& request, Workers& workers, Seri
       workers.run_aside([&] { work_for_check(channel, request, plan); });
       return channel.serial_history_end;
     });
+    if (withdraw_run(channel)) return;
     // A serial run that was stopped has shown nothing.
     if (channel.status.must_stop) outcome = {.ending = Ending::stopped};
   }
@@ -208,9 +221,11 @@ Handshake rewrite_watched_code(const Watch& watch) {
   }
 }
 
+/// The same file has another device number in each generation of the private files.
 bool is_same_file(const std::string& path, const std::string& other) {
-  std::error_code ignored;
-  return std::filesystem::equivalent(path, other, ignored);
+  std::error_code missing;
+  return std::filesystem::canonical(path, missing) == std::filesystem::canonical(other, missing) &&
+         !missing;
 }
 
 /// A program that starts itself again needs the runtime again, if it has had that preloaded.
@@ -282,6 +297,7 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (struct stat output{}; ::fstat(STDERR_FILENO, &output) == 0)
     channel.processes.output_pipe = output.st_ino;
+  kernel::keep_files_for_runs();
   write_handshake(channel, handshake);
   SerialOracle oracle;
   Workers workers(channel, control.socket);

@@ -16,7 +16,6 @@
 
 #include "interpose/process/traps.hpp"
 #include "interpose/real.hpp"
-#include "kernel/files/overlay.hpp"
 #include "kernel/processes/ending.hpp"
 #include "kernel/processes/turns.hpp"
 #include "kernel/signals/delivery.hpp"
@@ -203,7 +202,6 @@ void release_endings() {
 
 void end_process_group() {
   kernel::end_other_processes();
-  kernel::discard_private_files();
   if (::getpid() == ::getpgrp()) ::kill(0, SIGKILL);
   ::_exit(2);
 }

@@ -1,52 +1,53 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <span>
 
 #include "kernel/descriptors/table.hpp"
+#include "os/socket_address.hpp"
 
-// Runs in parallel may bind the same port or abstract name, so the kernel gets others. Each run
-// takes its ports from above the range that Linux gives out, in blocks that it locks.
+// Where the addresses of a run lead.
+//
+// A run reaches only what it has bound itself. A network namespace sees to that, and each server
+// has its own. Without one, runs in parallel may bind the same port or abstract name, so the kernel
+// gets others. Each run then takes its ports from the spare ones, in blocks that it locks.
 
 namespace stressmin::kernel {
 
-/// A socket address, by value.
-struct Address {
-  Address() = default;
-  Address(const void* given, std::size_t length);
+/// Returns what connections and datagrams to the address meet at.
+Object object_at(const SocketAddress& address);
 
-  [[nodiscard]] int family() const {
-    return size < sizeof storage.ss_family ? AF_UNSPEC : storage.ss_family;
-  }
-  [[nodiscard]] bool is_internet() const { return family() == AF_INET || family() == AF_INET6; }
-  [[nodiscard]] std::uint16_t port() const;
-  void set_port(std::uint16_t port);
+/// Returns the kernel's address for one that the test binds. Port 0 is first replaced in `address`.
+SocketAddress translate_to_bind(SocketAddress& address);
 
-  /// Returns whether it is on loopback, or is the wildcard.
-  [[nodiscard]] bool is_local() const;
+/// Notes that a socket of the run has this address now.
+void note_bound(const SocketAddress& address);
 
-  /// Returns the path of a Unix socket. That of an abstract one begins with a zero.
-  [[nodiscard]] std::string path() const;
+/// Does the same for an abstract name that the kernel has chosen, which needs no translation.
+void note_automatic_name(const SocketAddress& address);
 
-  /// Returns what connections and datagrams to it meet at.
-  [[nodiscard]] Object object() const;
+/// The way to an address that the test connects or sends to.
+struct Route {
+  enum class Kind : std::uint8_t {
+    own,      // The run has bound it, or the kernel itself is there.
+    inside,   // If anybody is there, it is a program that the run has started.
+    nowhere,  // The run may not go there. The real address of an Internet one is a dead end.
+    outside,  // The user allows it.
+  };
 
-  /// Copies it out as the kernel does, cut to the room that `length` gives.
-  void give_to(void* buffer, socklen_t* length) const;
-
-  sockaddr_storage storage{};
-  socklen_t size = sizeof storage;
+  Kind kind;
+  SocketAddress real;
 };
 
-/// These two turn an address that the test has given into the kernel's, and return minus the error
-/// if there is none. To bind port 0 first chooses a port for `address`.
-long translate_to_bind(Address& address, Address& real);
-long translate_to_reach(const Address& address, Address& real);
+/// `lasts` says that the route is for later datagrams, so the run may yet bind the address.
+Route route_to(const SocketAddress& address, bool lasts = false);
+
+/// Notes for the user that nobody was at the address. `datagram` is what has been sent there.
+void note_unreached(const SocketAddress& address, std::span<const std::uint8_t> datagram = {});
 
 /// Returns the address as the test knows it.
-Address translate_back(const Address& real);
+SocketAddress translate_back(const SocketAddress& real);
 
-/// Returns whether the run has given this port or abstract name out.
-bool is_translated(const Address& address);
+/// The first process calls this before each run.
+void forget_addresses();
 
 }  // namespace stressmin::kernel

@@ -17,6 +17,7 @@
 #include <string>
 
 #include "kernel/descriptors/readiness.hpp"
+#include "kernel/files/changes.hpp"
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
@@ -72,10 +73,13 @@ long adopt_socket(long result, int family, int type) {
   return result;
 }
 
-long bind_to(Description& socket, Address address) {
-  Address real;
+long bind_to(Description& socket, SocketAddress address) {
+  constexpr std::uint16_t kFirstUnprivileged = 1024;
   if (address.is_internet() && socket.socket.port != 0) return -EINVAL;
-  if (const long error = translate_to_bind(address, real); error != 0) return error;
+  if (address.is_internet() && address.port() != 0 && address.port() < kFirstUnprivileged &&
+      native(SYS_geteuid) != 0)
+    return -EACCES;
+  const SocketAddress real = translate_to_bind(address);
   const bool is_tcp = socket.socket.is_tcp();
   if (is_tcp) {
     const int key = key_of_kept_option(socket, SOL_SOCKET, SO_REUSEADDR);
@@ -88,50 +92,69 @@ long bind_to(Description& socket, Address address) {
   }
   const long result = native(SYS_bind, socket.number, &real.storage, real.size);
   if (is_tcp) set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (address.is_file()) note_result(result, AT_FDCWD, address.path(), false);
   if (result != 0) return result;
   if (address.is_internet()) socket.socket.port = address.port();
-  if (const std::string path = address.path(); !path.empty() && path[0] != '\0')
-    note_created(AT_FDCWD, path);
-  socket.object = address.object();
+  if (address.is_file()) note_new_file(AT_FDCWD, address.path());
+  note_bound(address);
+  socket.object = object_at(address);
   network->bound.insert(socket.object.name());
   return 0;
 }
 
-void note_connected(const Thread& self, const SharedDescription& socket, const Address& address) {
-  if (socket->socket.type == SOCK_DGRAM) {
-    socket->socket.peer = address.object();
-    return;
-  }
-  note_destination(*socket, address);
-  socket->object = Object::fresh("connection", socket->number);
-  socket->object.release(self);
-  address.object().release(self);
-  if (network->bound.contains(address.object().name()))
-    network->backlogs[address.object().name()].push_back({socket->object, socket});
+void note_outside(Description& socket) {
+  socket.is_outside = true;
+  engine->status().raise(Notice::outside_connection);
 }
 
-long connect_to(const SystemCall& call, const SharedDescription& socket, const Address& address,
-                Wait& wait) {
-  Address real;
-  if (const long error = translate_to_reach(address, real); error != 0) return error;
-  if (socket->socket.type == SOCK_DGRAM && address.is_internet() && address.is_local())
-    bind_if_unbound(*socket);
+void note_connected(const Thread& self, const SharedDescription& socket,
+                    const SocketAddress& address) {
+  if (socket->socket.type == SOCK_DGRAM) {
+    socket->socket.peer = address;
+    return;
+  }
+  socket->object = Object::fresh("connection", socket->number);
+  socket->object.release(self);
+  object_at(address).release(self);
+  if (network->bound.contains(object_at(address).name()))
+    network->backlogs[object_at(address).name()].push_back({socket->object, socket});
+}
+
+long connect_by(const SystemCall& call, const Description& socket, const Route& route) {
+  if (route.kind == Route::Kind::nowhere && !route.real.is_internet()) return -ECONNREFUSED;
   SystemCall made = call;
-  made.arguments = {socket->number, as_argument(&real.storage), real.size};
+  made.arguments = {socket.number,    as_argument(&route.real.storage), route.real.size, 0, 0,
+                    kAddressIsChecked};
   // On loopback, TCP has its answer at once.
-  const long result = address.is_internet()
-                          ? pass_on(made)
-                          : without_blocking(*socket, [&] { return pass_on(made); });
+  return route.real.is_internet() ? pass_on(made)
+                                  : without_blocking(socket, [&] { return pass_on(made); });
+}
+
+long connect_to(const SystemCall& call, const SharedDescription& socket,
+                const SocketAddress& address, Wait& wait) {
+  using enum Route::Kind;
+  const bool is_datagram = socket->socket.type == SOCK_DGRAM;
+  if (is_datagram && address.is_internet() && address.is_loopback()) bind_if_unbound(*socket);
+  const Route route = route_to(address, is_datagram);
+  const long result = connect_by(call, *socket, route);
   if (result == -EAGAIN && wait.deadline == kNever)
     wait.deadline = would_block(*socket) ? deadline_by_option(*socket, SO_SNDTIMEO) : Instant();
-  Address peer;
+  SocketAddress peer;
+  const bool is_far = route.kind == outside && address.is_internet() && !address.is_loopback();
   const bool is_connected =
-      result == 0 ||
-      (result == -EINPROGRESS && (!address.is_local() || native(SYS_getpeername, socket->number,
-                                                                &peer.storage, &peer.size) == 0));
+      result == 0 || (result == -EINPROGRESS && (is_far || native(SYS_getpeername, socket->number,
+                                                                  &peer.storage, &peer.size) == 0));
+  if (address.family() == AF_UNSPEC) socket->socket.peer.reset();
   if (is_connected && address.family() != AF_UNSPEC) note_connected(call.self, socket, address);
-  if (address.is_internet() && !address.is_local() && socket->socket.is_tcp())
-    note_destination(*socket, address);
+
+  // A program that the run has started may listen on a Unix socket.
+  const bool may_be_a_childs = !address.is_internet() && process_table->used > 1;
+  if (route.kind == outside && !is_datagram && (is_far || (is_connected && !may_be_a_childs)))
+    note_outside(*socket);
+  if (route.kind == inside && is_connected && !is_datagram) note_bound(address);
+  if ((route.kind == inside || route.kind == nowhere) && !is_connected &&
+      (result == -ECONNREFUSED || result == -EINPROGRESS))
+    note_unreached(address);
   return result;
 }
 
@@ -180,20 +203,52 @@ Instant deadline_by_option(const Description& socket, int option) {
 
 void bind_if_unbound(Description& socket) {
   if (!socket.socket.is_internet() || socket.socket.port != 0) return;
-  Address address;
+  SocketAddress address;
   native(SYS_getsockname, socket.number, &address.storage, &address.size);
   if (address.port() == 0) bind_to(socket, address);
 }
 
-void note_destination(Description& socket, const Address& address) {
-  // Nothing answers a datagram to a port of loopback that nobody has bound.
-  const bool is_own =
-      address.is_internet()
-          ? is_translated(address) || (address.is_local() && socket.socket.type == SOCK_DGRAM)
-          : network->bound.contains(address.object().name()) || process_table->used > 1;
-  if (is_own) return;
-  socket.is_outside = true;
-  engine->status().raise(Notice::outside_connection);
+long send_message(Description& socket, const SocketAddress& destination, msghdr message,
+                  int flags) {
+  using enum Route::Kind;
+  const auto send = [&] {
+    return native(SYS_sendmsg, socket.number, &message, flags, 0, 0, kAddressIsChecked);
+  };
+  const bool is_named = destination.size != 0;
+  if (!is_named && !socket.socket.peer) return send();
+  const SocketAddress& address = is_named ? destination : *socket.socket.peer;
+  if (socket.socket.type == SOCK_DGRAM) bind_if_unbound(socket);
+  Route route = route_to(address);
+  if (is_named) {
+    message.msg_name = &route.real.storage;
+    message.msg_namelen = route.real.size;
+  }
+
+  const std::span<const iovec> parts(message.msg_iov, message.msg_iovlen);
+  long result = -ECONNREFUSED;
+  if (route.kind != nowhere || !is_named || socket.socket.is_tcp()) {
+    result = send();
+  } else if (address.is_internet()) {
+    // The sender does not hear of a datagram that is lost.
+    result = static_cast<long>(size_of(parts));
+  }
+  if (!address.is_internet()) {
+    if (route.kind != own && route.kind != outside && result == -ECONNREFUSED)
+      note_unreached(address);
+  } else if (route.kind == outside) {
+    // Nothing answers a datagram to a port of loopback that nobody has bound.
+    if (!address.is_loopback()) note_outside(socket);
+  } else if (route.kind == nowhere || (route.kind == inside && process_table->used <= 1)) {
+    const iovec first = parts.empty() ? iovec() : parts.front();
+    note_unreached(address, {static_cast<const std::uint8_t*>(first.iov_base), first.iov_len});
+  }
+  return result;
+}
+
+std::size_t size_of(std::span<const iovec> parts) {
+  std::size_t size = 0;
+  for (const iovec& part : parts) size += part.iov_len;
+  return size;
 }
 
 void acknowledge_packets(const Description& socket) {
@@ -243,18 +298,19 @@ long sys_socketpair(SystemCall& call) {
 }
 
 long sys_bind(SystemCall& call) {
-  const Address address(call.get<void*>(1), call.get<socklen_t>(2));
+  const SocketAddress address(call.get<void*>(1), call.get<socklen_t>(2));
   const bool has_name = address.is_internet() ? address.port() != 0 : !address.path().empty();
   return on_socket(
-      call, EventKind::bind, has_name ? address.object() : object_of(call.get<int>(0)),
+      call, EventKind::bind, has_name ? object_at(address) : object_of(call.get<int>(0)),
       [&](Description& socket) {
         if (has_name || address.is_internet()) return bind_to(socket, address);
         const long result = pass_on(call);
-        Address chosen;
+        SocketAddress chosen;
         if (native(SYS_getsockname, socket.number, &chosen.storage, &chosen.size) == 0 &&
             result == 0 && chosen.family() == AF_UNIX) {
-          socket.object = chosen.object();
+          socket.object = object_at(chosen);
           network->bound.insert(socket.object.name());
+          note_automatic_name(chosen);
         }
         return result;
       });
@@ -276,10 +332,9 @@ long sys_shutdown(SystemCall& call) {
 }
 
 long sys_connect(SystemCall& call) {
-  const Address address(call.get<void*>(1), call.get<socklen_t>(2));
-  // libc asks the name service's cache for each user and host, and does without it just as well.
-  if (address.path().ends_with("/nscd/socket")) return -ENOENT;
-  Wait wait{EventKind::connect, address.object()};
+  const SocketAddress address(call.get<void*>(1), call.get<socklen_t>(2));
+  if (address.is_name_cache()) return -ENOENT;
+  Wait wait{EventKind::connect, object_at(address)};
   const std::string listener = wait.object.name();
   return retry(
       call, wait,
@@ -311,7 +366,7 @@ long sys_accept(SystemCall& call) {
               would_block(*listener) ? deadline_by_option(*listener, SO_RCVTIMEO) : Instant();
           wait.restarts = wait.deadline == kNever;
         }
-        Address peer;
+        SocketAddress peer;
         const long result = without_blocking(*listener, [&] {
           return native(SYS_accept4, listener->number, &peer.storage, &peer.size,
                         call.number == SYS_accept4 ? call.arguments[3] : 0);
@@ -328,12 +383,20 @@ long sys_accept(SystemCall& call) {
 }
 
 long sys_getsockname(SystemCall& call) {
-  Address address;
-  const long result = native(call.number, call.arguments[0], &address.storage, &address.size);
+  SocketAddress address;
+  long result = native(call.number, call.arguments[0], &address.storage, &address.size);
+  address = translate_back(address);
+  // The kernel does not count a socket that leads to a dead end as connected.
+  if (const SharedDescription socket = describe(call.get<int>(0));
+      call.number == SYS_getpeername && result == -ENOTCONN && socket->socket.peer &&
+      socket->socket.peer->is_internet()) {
+    address = *socket->socket.peer;
+    result = 0;
+  }
   if (result != 0) return result;
   if (call.arguments[2] == 0) return -EFAULT;
   if (*call.get<int*>(2) < 0) return -EINVAL;
-  translate_back(address).give_to(call.get<void*>(1), call.get<socklen_t*>(2));
+  address.give_to(call.get<void*>(1), call.get<socklen_t*>(2));
   return 0;
 }
 
@@ -341,8 +404,12 @@ long sys_setsockopt(SystemCall& call) {
   const SharedDescription socket = describe(call.get<int>(0));
   const int key =
       socket == nullptr ? 0 : key_of_kept_option(*socket, call.get<int>(1), call.get<int>(2));
-  if (key == 0 || call.get<socklen_t>(4) < sizeof(int) || call.arguments[3] == 0)
-    return pass_on(call);
+  if (key == 0 || call.get<socklen_t>(4) < sizeof(int) || call.arguments[3] == 0) {
+    const long result = pass_on(call);
+    if (result == -ENODEV && process_table->sandbox.has_private_network())
+      process_table->sandbox.refused_addresses.add("a network interface");
+    return result;
+  }
   socket->socket.options[key] = *call.get<int*>(3) != 0 ? 1 : 0;
   return 0;
 }

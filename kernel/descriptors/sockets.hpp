@@ -10,8 +10,10 @@ Instant deadline_by_option(const Description& socket, int option);
 /// Gives an Internet socket that has no port one of the run's own.
 void bind_if_unbound(Description& socket);
 
-/// Notes that the socket talks to this address, and names one that lies outside the run.
-void note_destination(Description& socket, const Address& address);
+/// Sends the message to `destination` if that is not empty, and otherwise to the socket's peer.
+long send_message(Description& socket, const SocketAddress& destination, msghdr message, int flags);
+
+std::size_t size_of(std::span<const iovec> parts);
 
 /// TCP delays its acknowledgements in real time. These send them at once: for both ends of one
 /// connection, and for every connection of this process.

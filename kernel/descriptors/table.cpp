@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernel/files/changes.hpp"
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
@@ -226,25 +227,6 @@ long adopt_file(long result, const std::string& path) {
   return result < 0 ? result : adopt(result, classify(static_cast<int>(result), true, path));
 }
 
-void reopen_descriptions(FileId file, const std::string& path) {
-  for_each_description([&](Description& description) {
-    if (description.kind != Kind::file || description.file != file) return;
-    const long copy =
-        native(SYS_open, path.c_str(), native(SYS_fcntl, description.number, F_GETFL) | O_CLOEXEC);
-    if (copy < 0) return;
-    native(SYS_lseek, copy, native(SYS_lseek, description.number, 0, SEEK_CUR), SEEK_SET);
-    for (std::size_t number = 0; number < descriptors->slots.size(); ++number) {
-      if (descriptors->slots[number].description.get() == &description)
-        native(SYS_dup3, copy, number,
-               (native(SYS_fcntl, number, F_GETFD) & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0);
-    }
-    struct stat status {};
-    native(SYS_fstat, copy, &status);
-    description.file = FileId(status);
-    native(SYS_close, copy);
-  });
-}
-
 void for_each_description(const std::function<void(Description&)>& visit) {
   if (!descriptors.exists()) return;
   for (std::size_t number = 0; number < descriptors->slots.size(); ++number) {
@@ -364,6 +346,10 @@ long sys_ioctl(SystemCall& call) {
     *flags = *call.get<const int*>(2) != 0 ? *flags | O_NONBLOCK : *flags & ~O_NONBLOCK;
     return 0;
   }
+  // A file has requests that set its flags or its content.
+  if (const SharedDescription file = describe(call.get<int>(0));
+      file != nullptr && file->kind == Kind::file && (_IOC_DIR(request) & _IOC_WRITE) != 0)
+    note_possible_change();
   return pass_on_as_input(call);
 }
 

@@ -13,6 +13,7 @@
 #include "kernel/files/times.hpp"
 #include "kernel/object.hpp"
 #include "kernel/time.hpp"
+#include "os/socket_address.hpp"
 
 namespace stressmin::kernel {
 
@@ -28,8 +29,8 @@ struct EpollMember {
 struct SocketState {
   int family = 0;
   int type = 0;
-  std::uint16_t port = 0;      // that the test has bound it to
-  std::optional<Object> peer;  // where a datagram goes without an address
+  std::uint16_t port = 0;             // that the test has bound it to
+  std::optional<SocketAddress> peer;  // where a datagram goes without an address
   std::weak_ptr<Description> other_end;
   bool has_met_other_end = false;
   std::map<int, int> options;  // that the test has set, and that the kernel has not got
@@ -83,9 +84,6 @@ long adopt_as(long result, Description::Kind kind, std::string_view name);
 
 /// Enters a descriptor that has been opened by this path.
 long adopt_file(long result, const std::string& path);
-
-/// Turns the descriptors of a file to the copy of it at this path.
-void reopen_descriptions(FileId file, const std::string& path);
 
 /// Calls `visit` for each description that the run has used and that is open.
 void for_each_description(const std::function<void(Description&)>& visit);

@@ -15,6 +15,7 @@
 
 #include "kernel/descriptors/readiness.hpp"
 #include "kernel/descriptors/sockets.hpp"
+#include "kernel/files/changes.hpp"
 #include "kernel/files/paths.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/verdict.hpp"
@@ -33,12 +34,6 @@ struct Transfer {
   int flags = 0;
   msghdr* message = nullptr;  // Only the calls for sockets have one. Its own parts do not count.
 };
-
-std::size_t size_of(std::span<const iovec> parts) {
-  std::size_t size = 0;
-  for (const iovec& part : parts) size += part.iov_len;
-  return size;
-}
 
 std::vector<iovec> without_first(std::span<const iovec> parts, std::size_t bytes) {
   std::vector<iovec> rest;
@@ -78,7 +73,7 @@ void adopt_passed_descriptors(msghdr& message) {
 }
 
 long receive_message(const Description& socket, const Transfer& transfer, msghdr real) {
-  Address sender;
+  SocketAddress sender;
   real.msg_name = &sender.storage;
   real.msg_namelen = sender.size;
   const long result = native(SYS_recvmsg, socket.number, &real, transfer.flags | MSG_DONTWAIT);
@@ -91,27 +86,10 @@ long receive_message(const Description& socket, const Transfer& transfer, msghdr
   return result;
 }
 
-Address destination_of(const Transfer& transfer) {
+SocketAddress destination_of(const Transfer& transfer) {
   const bool has_one = transfer.kind == EventKind::send && transfer.message != nullptr;
   return {has_one ? transfer.message->msg_name : nullptr,
           has_one ? transfer.message->msg_namelen : 0};
-}
-
-long send_message(Description& socket, const Transfer& transfer, msghdr real) {
-  Address translated;
-  if (const Address address = destination_of(transfer); address.size != 0) {
-    if (const long error = translate_to_reach(address, translated); error != 0) return error;
-    if (socket.socket.type == SOCK_DGRAM) bind_if_unbound(socket);
-    real.msg_name = &translated.storage;
-    real.msg_namelen = translated.size;
-    if (address.is_internet()) note_destination(socket, address);
-  } else if (socket.socket.is_internet() && socket.socket.type == SOCK_DGRAM &&
-             native(SYS_getpeername, socket.number, &translated.storage, &translated.size) == 0) {
-    note_destination(socket, translate_back(translated));
-  }
-  return native(SYS_sendmsg, socket.number, &real,
-                (transfer.flags & ~MSG_MORE) | MSG_DONTWAIT | MSG_NOSIGNAL |
-                    (socket.socket.is_tcp() ? 0 : transfer.flags & MSG_MORE));
 }
 
 long try_transfer(const SystemCall& call, Description& description, const Transfer& transfer) {
@@ -121,8 +99,10 @@ long try_transfer(const SystemCall& call, Description& description, const Transf
     msghdr real = transfer.message == nullptr ? msghdr() : *transfer.message;
     real.msg_iov = const_cast<iovec*>(transfer.parts.data());
     real.msg_iovlen = transfer.parts.size();
+    const int flags = description.socket.is_tcp() ? transfer.flags & ~MSG_MORE : transfer.flags;
     const long result = receives ? receive_message(description, transfer, real)
-                                 : send_message(description, transfer, real);
+                                 : send_message(description, destination_of(transfer), real,
+                                                flags | MSG_DONTWAIT | MSG_NOSIGNAL);
     acknowledge_packets(description);
     return result;
   }
@@ -149,9 +129,9 @@ Object meeting_point_of(const Transfer& transfer) {
   if (description == nullptr || transfer.kind == EventKind::receive ||
       description->socket.type != SOCK_DGRAM)
     return object_of(transfer.descriptor);
-  const Address address = destination_of(transfer);
-  return address.size != 0 ? address.object()
-                           : description->socket.peer.value_or(description->object);
+  const SocketAddress address = destination_of(transfer);
+  if (address.size != 0) return object_at(address);
+  return description->socket.peer ? object_at(*description->socket.peer) : description->object;
 }
 
 void note_transferred(Thread& self, EventKind kind, const Object& object) {
@@ -225,6 +205,7 @@ long transfer_with_file(SystemCall& call, const Transfer& transfer) {
   if (transfer.kind == EventKind::send) check_parts(call, transfer.parts);
   const SharedDescription file = describe(transfer.descriptor);
   const long result = pass_on(call);
+  if (result == -ENOSPC) note_result(result, transfer.descriptor, "", true);
   if (result >= 0 && file != nullptr) file->object.acquire(call.self);
   if (result > 0 && file != nullptr) note_transferred(call.self, transfer.kind, file->object);
   if (result > 0 && file != nullptr && transfer.kind == EventKind::send) note_modified(file->file);

@@ -6,7 +6,7 @@
 
 namespace stressmin::kernel {
 
-/// The entries of a directory as a run with private files sees them.
+/// The entries of a directory that the model makes up.
 struct Listing {
   struct Entry {
     std::uint64_t inode;

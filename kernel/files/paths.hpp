@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "kernel/object.hpp"
@@ -10,24 +9,21 @@ namespace stressmin::kernel {
 /// Returns what the steps on a path, and on the descriptors that are opened by it, act on.
 Object object_for_path(const std::string& path);
 
+/// Makes the step of a call on a path, unless no thread of a test changes such files. Returns
+/// whether it has, and the step then has to be ended.
+bool step_on_path(SystemCall& call, const std::string& path, bool changes);
+long end_step_on_path(SystemCall& call, const std::string& path, bool changes, long result);
+
+/// Returns the path with the kernel's ids in place of the test's, which mean nothing to /proc.
+std::string with_real_ids(std::string path);
+
+/// Notes that the run has made something at the path, which is a change of its directory too.
+void note_new_file(int directory, const std::string& path);
+
 /// Makes a `chdir` or an `fchdir`, which lasts until the end of the run.
 long change_directory(SystemCall& call);
 
 /// The loader's work on files is no part of the schedule.
 bool is_of_the_loader(const SystemCall& call);
-
-/// In a run with private files, these replace a path with the real one: of what is there, or of
-/// something new. They return minus the error that the call would have.
-long redirect_to_look(int directory, std::string& path);
-long redirect_to_create(int directory, std::string& path);
-
-/// Notes that the run has made something at the path that it has given.
-void note_created(int directory, const std::string& path);
-
-/// The first process calls these two around a run. Such files as are `hidden` do not exist for a
-/// run with private files. A run that stressmin has ended early has had no chance to clean up, so
-/// what it has made is removed. What any other leaves behind is noted.
-void begin_files(bool are_private, std::span<const std::string> hidden);
-void end_files(Ending ending);
 
 }  // namespace stressmin::kernel

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "kernel/files/changes.hpp"
 #include "kernel/processes/table.hpp"
 #include "kernel/time.hpp"
 
@@ -45,7 +46,11 @@ FileTimes known_times(FileId file, const timespec& modified, const timespec& cha
 }  // namespace
 
 void note_born(FileId file) { times_of(file) = {present(), present(), present(), present()}; }
-void note_modified(FileId file) { times_of(file).modified = times_of(file).changed = present(); }
+void note_modified(FileId file) {
+  note_possible_change();
+  times_of(file).modified = times_of(file).changed = present();
+}
+
 void note_status_changed(FileId file) { times_of(file).changed = present(); }
 
 void note_times_set(FileId file, const timespec* times) {

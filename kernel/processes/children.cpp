@@ -20,7 +20,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernel/files/paths.hpp"
+#include "kernel/files/changes.hpp"
 #include "kernel/handlers.hpp"
 #include "kernel/processes/turns.hpp"
 #include "kernel/signals/delivery.hpp"
@@ -44,6 +44,7 @@ Process& prepare_child() {
   if (!std::exchange(has_forked, true)) catch_real_signals();
   enter_surroundings();
   engine->status().note(LastingChange::process);
+  note_possible_change();
   if (process_table->started == 0)
     process_table->first_child_at = std::time_t{native(SYS_time, nullptr)};
   Process& child = claim_process();
@@ -180,10 +181,7 @@ long sys_clone(SystemCall& call) {
 
 long sys_execve(SystemCall& call) {
   const std::size_t first = call.number == SYS_execveat ? 1 : 0;
-  std::string path = call.get<const char*>(first);
-  if (const long error = redirect_to_look(first == 0 ? AT_FDCWD : call.get<int>(0), path);
-      error != 0)
-    return error;
+  const std::string path = call.get<const char*>(first);
   // execvp tries each directory of the PATH.
   if (const long error =
           path.empty()
@@ -191,7 +189,6 @@ long sys_execve(SystemCall& call) {
               : native(SYS_faccessat, first == 0 ? AT_FDCWD : call.get<int>(0), path.c_str(), X_OK);
       error != 0)
     return error;
-  call.arguments[first] = as_argument(path.c_str());
 
   const std::vector<std::string> added = child_hooks.variables_for(path);
   std::vector<const char*> environment;
@@ -209,7 +206,9 @@ long sys_execve(SystemCall& call) {
   Process& self = own_process();
   engine->status().raise(Notice::exec);
   engine->status().note(LastingChange::process);
+  note_possible_change();
   process_table->now = std::max(process_table->now, engine->clock().now());
+  process_table->has_had_uncontrolled = true;
   if (is_child()) leave_as(ChildState::uncontrolled);
   long error = 0;
   {

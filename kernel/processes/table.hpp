@@ -1,19 +1,15 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bitset>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
-#include <cstring>
 #include <ctime>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "monitor/thread.hpp"
+#include "os/sandbox/state.hpp"
 
 namespace stressmin::kernel {
 
@@ -52,41 +48,7 @@ struct Process {
 struct PortMapping {
   std::uint16_t asked;
   std::uint16_t real;
-};
-
-/// Paths or other names, each ended by a zero. Those that do not fit are left out.
-struct PathList {
-  void add(std::string_view path) {
-    if (size + path.size() >= text.size() || contains(path)) return;
-    size =
-        static_cast<std::uint32_t>(std::ranges::copy(path, text.begin() + size).out - text.begin());
-    text[size++] = '\0';
-  }
-
-  [[nodiscard]] std::vector<std::string> all() const {
-    std::vector<std::string> paths;
-    for (std::size_t at = 0; at < size; at += paths.back().size() + 1)
-      paths.emplace_back(&text[at]);
-    return paths;
-  }
-
-  void remove(const std::string& path) {
-    const std::vector<std::string> paths = all();
-    size = 0;
-    for (const std::string& each : paths) {
-      if (each != path) add(each);
-    }
-  }
-
-  [[nodiscard]] bool contains(std::string_view path) const {
-    for (std::size_t at = 0; at < size; at += std::strlen(&text[at]) + 1) {
-      if (path == &text[at]) return true;
-    }
-    return false;
-  }
-
-  std::uint32_t size;
-  std::array<char, 32 * 1024> text;
+  bool is_bound;  // It may also be set aside, for a socket that is connected to it.
 };
 
 /// What the processes of a run share. It lives in zeroed memory that the driver can read too.
@@ -117,15 +79,16 @@ struct ProcessTable {
 
   std::uint32_t port_count;
   std::array<PortMapping, 4096> ports;
-  PathList abstract_names;  // of Unix sockets, as hashes
+  NameList socket_names;  // of the Unix sockets that the run has bound, as hashes
 
   std::uint64_t output_pipe;  // the inode of the pipe through which the driver reads the output
 
-  bool has_private_files;
-  std::array<char, 1024> temporary_directory;
-  std::array<char, 1024> private_root;  // empty until the run changes a file
-  PathList created;                     // by this run, among the real files
-  PathList left_behind;                 // by all runs
+  pid_t server;                  // or 0, under a debugger
+  std::array<pid_t, 64> spared;  // those of its children that belong to no run
+
+  SandboxState sandbox;
+  NameList created;      // by this run, among the real files
+  NameList left_behind;  // by all runs
 };
 
 /// The harness points this at its shared memory before the first run.

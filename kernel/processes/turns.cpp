@@ -13,16 +13,17 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
-#include <fstream>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kernel/descriptors/sockets.hpp"
 #include "kernel/signals/delivery.hpp"
 #include "kernel/time.hpp"
 #include "kernel/waiting.hpp"
 #include "monitor/mutex.hpp"
+#include "os/processes.hpp"
 
 namespace stressmin::kernel {
 namespace {
@@ -99,10 +100,8 @@ Process* next_in_turn() {
 }
 
 void note_foreign_child() {
-  engine->status().raise(Notice::foreign_child);
-  if (process_table->port_count != 0) engine->status().raise(Notice::foreign_child_misses_ports);
-  if (process_table->private_root[0] != '\0')
-    engine->status().raise(Notice::foreign_child_misses_files);
+  if (process_table->port_count != 0 && !process_table->sandbox.has_private_network())
+    engine->status().raise(Notice::foreign_child_misses_ports);
 }
 
 void announce_death(Process& child) {
@@ -152,16 +151,17 @@ void look_around() {
   wake_ready_waiters();
 }
 
-/// A shell may have left a process behind. The server adopts those.
-bool has_unknown_descendants() {
-  if (!process_table->has_had_uncontrolled) return false;
+/// Returns the living processes that the run has left behind, as a shell may. The server adopts
+/// those.
+std::vector<pid_t> strays() {
+  if (!process_table->has_had_uncontrolled || process_table->server == 0) return {};
   const Unobserved unobserved;
-  const std::string server = std::to_string(process_table->processes[0].parent);
-  std::ifstream children("/proc/" + server + "/task/" + server + "/children");
-  for (pid_t id = 0; children >> id;) {
-    if (std::ranges::count(all_processes(), id, &Process::id) == 0 && !is_gone(id)) return true;
-  }
-  return false;
+  std::vector<pid_t> children = children_of(process_table->server);
+  std::erase_if(children, [](pid_t id) {
+    return std::ranges::count(all_processes(), id, &Process::id) > 0 ||
+           std::ranges::count(process_table->spared, id) > 0 || is_gone(id);
+  });
+  return children;
 }
 
 /// What all processes wait for, once none of them can run.
@@ -175,7 +175,7 @@ struct Standstill {
 Standstill survey() {
   Standstill all;
   bool awaits_others = false;
-  bool has_uncontrolled = has_unknown_descendants();
+  bool has_uncontrolled = !strays().empty();
   for (const Process& process : all_processes()) {
     const State state = process.state;
     has_uncontrolled |= state == State::uncontrolled || state == State::claimed;
@@ -404,6 +404,11 @@ void end_other_processes() {
       is_gone(process.id, true);
     }
     process.state = State::unused;
+  }
+  for (std::vector<pid_t> left; !(left = strays()).empty();) {
+    std::erase_if(left, [](pid_t id) { return native(SYS_kill, id, SIGKILL) != 0; });
+    if (left.empty()) break;
+    for (const pid_t id : left) is_gone(id, true);
   }
   process_table->used = 0;
 }

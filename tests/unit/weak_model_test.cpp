@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "os/exec.hpp"
+#include "os/sandbox/command.hpp"
 #include "tests/sandbox.hpp"
 #include "tests/weak/litmus.hpp"
 #include "trace/weak_choices.hpp"
@@ -82,8 +82,10 @@ class ModelWalk {
 TEST(WeakModel, HasJustTheOutcomesThatTheAxiomsAllowOnRandomPrograms) {
   const int programs = 150 * last_seed();
   const CommandResult oracle =
-      run_command({"python3", "-B", "random_litmus.py", "1", std::to_string(programs)},
-                  source_path("tests/weak"));
+      run_command({{"python3", "-B", "random_litmus.py", "1", std::to_string(programs)},
+                   source_path("tests/weak"),
+                   {},
+                   kFullAccess});
   const std::vector<Words> rows = rows_of(oracle.output);
   ASSERT_EQ(rows.size(), programs) << oracle.output;
   for (const Words& row : rows) {

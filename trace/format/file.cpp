@@ -168,10 +168,19 @@ void serialize(auto& archive, Run& v) {
   v.lacks_choices = true;
 }
 
+void serialize(auto& archive, VariableChange& v) { archive(v.kind, v.name, v.value, v.separator); }
+
 void serialize(auto& archive, Program& v) {
   archive(v.path, v.arguments, v.directory, v.build_id, v.test);
   if (version_of(archive) >= 2) archive(v.watch);
-  if (version_of(archive) >= 3) archive(v.has_private_files, v.process, v.environment, v.title);
+  if (version_of(archive) >= 4)
+    archive(v.access.real_files, v.access.real_network, v.process, v.environment, v.title);
+  if (version_of(archive) != 3) return;
+  // Real files were the default then, so they say nothing of what the test needs.
+  bool had_private_files = false;
+  std::vector<std::string> variables;
+  archive(had_private_files, v.process, variables, v.title);
+  for (const std::string& each : variables) v.environment.push_back(VariableChange::parse(each));
 }
 
 void serialize(auto& archive, NumberEdit& v) {
@@ -223,6 +232,9 @@ std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t 
 bool is_consistent(const Trace& trace) {
   if (!is_consistent(trace.run) || !trace.run.failure || trace.run.threads.empty()) return false;
   if (std::max(trace.scenario.memory, trace.limits.memory) > MemoryModel::cpp) return false;
+  for (const VariableChange& change : trace.program.environment) {
+    if (change.kind > VariableChange::Kind::prepend) return false;
+  }
   for (const DeclaredFunction& function : trace.program.watch.functions) {
     if (function.role > DeclaredFunction::Role::show ||
         function.argument > DeclaredFunction::kMostArguments)

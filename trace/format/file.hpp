@@ -7,7 +7,7 @@
 
 namespace stressmin {
 
-inline constexpr std::uint32_t kTraceFormatVersion = 3;
+inline constexpr std::uint32_t kTraceFormatVersion = 4;
 
 std::string encode_trace(const Trace& trace);
 

@@ -1,0 +1,41 @@
+#include "os/sandbox/command.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "os/error.hpp"
+#include "os/exec.hpp"
+
+namespace stressmin {
+
+CommandResult run_command(const NativeCommand& command) {
+  const std::string& name = command.words.front();
+  const Descriptor output(::memfd_create("output", MFD_CLOEXEC));
+  void* memory = ::mmap(nullptr, sizeof(SandboxState), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (!output || memory == MAP_FAILED) throw_system_error("cannot start " + name);
+  const auto unmap = [](SandboxState* state) { ::munmap(state, sizeof *state); };
+  const std::unique_ptr<SandboxState, decltype(unmap)> state(static_cast<SandboxState*>(memory));
+  // A program that opens /dev/stdout anew has a position of its own.
+  ::fcntl(output.number(), F_SETFL, O_APPEND);
+
+  const auto sandbox = std::make_shared<Sandbox>(command.access, command.directory, *state, [&] {
+    ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    ::dup2(output.number(), STDOUT_FILENO);
+    ::dup2(output.number(), STDERR_FILENO);
+    change_environment(command.environment);
+    ::alarm(static_cast<unsigned>(command.time_limit.count()));
+    if (!command.directory.starts_with('/') || ::chdir(command.directory.c_str()) == 0)
+      replace_process(command.words);
+    std::perror(name.c_str());
+    ::_exit(127);
+  });
+  const int status = sandbox->wait();
+  ::lseek(output.number(), 0, SEEK_SET);
+  return {status, read_all(output, "the output of " + name), sandbox};
+}
+
+}  // namespace stressmin
