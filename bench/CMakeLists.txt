@@ -42,6 +42,9 @@ foreach(source IN LISTS tests_with_main)
   set_target_properties(bench_${test}_fixed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
 
+add_executable(bench_files files.c)
+stressmin_instrument(bench_files)
+
 add_executable(bench_harmless harmless.cpp)
 stressmin_instrument(bench_harmless)
 

@@ -143,7 +143,7 @@ std::string search_command(const Options& options, const std::string& settings_p
   std::string command = fmt::format("stressmin record {} --settings {}",
                                     shell_word(options.subject), shell_word(settings_path));
   if (options.test) command += " --test " + shell_word(*options.test);
-  for (const std::string& option : options.access.options()) command += ' ' + option;
+  command += options.access.options();
   if (options.settings.watch.memory) command += " --watch-memory";
   for (const std::string& library : options.settings.watch.libraries)
     command += " --watch-library=" + quoted_for_shell(library);

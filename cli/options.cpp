@@ -241,10 +241,10 @@ void add_search_options(OptionBuilder& add, Options& options, const std::string&
 }
 
 void add_access_options(OptionBuilder& add, Options& options, Pending& pending) {
-  add.flag(OutsideAccess::kFilesOption, options.access.real_files,
+  add.flag("--real-files", options.access.real_files,
            "Let runs change the real files, which they otherwise only seem to");
   add.flag("--private-files", pending.has_private_files, "The opposite, which is the default");
-  add.flag(OutsideAccess::kNetworkOption, options.access.real_network,
+  add.flag("--real-network", options.access.real_network,
            "Let runs reach addresses that they have not bound themselves");
 }
 

@@ -58,8 +58,8 @@ class PageData {
 
   Json gather(const std::string& path) && {
     const Run& run = trace_.run;
-    std::string command = "stressmin replay " + shell_word(path);
-    for (const std::string& option : trace_.program.access.options()) command += ' ' + option;
+    const std::string command =
+        "stressmin replay " + shell_word(path) + trace_.program.access.options();
     data_ = {{"title", cut(title_of(trace_.program))},
              {"failure", cut(describe_failure(run), kLongestText)},
              {"size", describe_size(trace_)},

@@ -13,8 +13,9 @@
 namespace stressmin {
 namespace {
 
-void write_shrink_command(std::ostream& out, const std::string& path) {
-  out << "  shrink: stressmin minimize " << printable(shell_word(path)) << '\n';
+void write_shrink_command(std::ostream& out, const Trace& trace, const std::string& path) {
+  out << "  shrink: stressmin minimize " << printable(shell_word(path))
+      << trace.program.access.options() << '\n';
 }
 
 }  // namespace
@@ -24,7 +25,7 @@ void write_failure(std::ostream& out, const TestResult& failure, const TextStyle
     return write_text(out, *failure.trace, failure.path, style, failure.effort);
   write_headline(out, *failure.trace, style, failure.effort);
   write_output(out, failure.trace->run, style);
-  write_shrink_command(out << '\n', failure.path);
+  write_shrink_command(out << '\n', *failure.trace, failure.path);
 }
 
 void write_search(std::ostream& out, const TestResult& test_result, bool lists_races,
@@ -77,7 +78,7 @@ void write_tuning(std::ostream& out, const TestResult& test_result,
     out << printable(line.empty() ? "" : "    " + line) << '\n';
   for (const TestResult& failure : test_result.failures) {
     write_headline(out << '\n', *failure.trace, style, std::nullopt);
-    write_shrink_command(out, failure.path);
+    write_shrink_command(out, *failure.trace, failure.path);
   }
   write_detector_reports(out, *test_result.summary, style, true);
   out << "\n  search: " << printable(search_command) << '\n';

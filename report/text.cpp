@@ -78,7 +78,7 @@ void write_stack(std::ostream& out, const Run& run, std::span<const Row> rows,
 }
 
 void write_commands(std::ostream& out, const Trace& trace, std::string word) {
-  for (const std::string& option : trace.program.access.options()) word += ' ' + option;
+  word += trace.program.access.options();
   if (!trace.reduction) out << "  shrink: stressmin minimize " << word << '\n';
   if (may_have_smaller_test(trace))
     out << "  shrink: stressmin minimize " << word << " --shrink-numbers\n";

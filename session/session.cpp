@@ -169,8 +169,8 @@ void Session::check_access(const OutsideAccess& recorded) const {
   const bool lacks_network =
       recorded.real_network && (!refusals.addresses.empty() || refusals.has_unknown_address);
   if (lacks_files || lacks_network) {
-    throw Error(fmt::format("the trace was made with {}, which has to be given again: {}",
-                            fmt::join(recorded.options(), " and "), describe(refusals).back()));
+    throw Error(fmt::format("the trace was made with{}, which has to be given again: {}",
+                            recorded.options(), describe(refusals).back()));
   }
 }
 

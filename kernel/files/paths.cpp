@@ -15,6 +15,7 @@
 #include <string>
 #include <string_view>
 
+#include "kernel/descriptors/table.hpp"
 #include "kernel/files/changes.hpp"
 #include "kernel/files/times.hpp"
 #include "kernel/handlers.hpp"
@@ -54,6 +55,16 @@ void note_effect(const SystemCall& call, Effect effect, std::optional<FileId> fi
                             : explicit_times.data());
 }
 
+/// An overlay can no longer take a real file over once its name is gone, so a change through a
+/// descriptor would fail then. This has it do that first, by a call that changes nothing.
+void prepare_for_removal(int directory, const std::string& path) {
+  if (!process_table->sandbox.has_private_files()) return;
+  const std::optional<FileId> file = file_at(directory, path, false);
+  bool is_open = process_table->used > 1;
+  for_each_description([&](const Description& each) { is_open |= each.file == file; });
+  if (is_open) native(SYS_fchownat, directory, path.c_str(), -1, -1, AT_SYMLINK_NOFOLLOW);
+}
+
 long act_on_descriptor(SystemCall& call, const FileCall& shape) {
   const long result = pass_on(call);
   if (shape.effect == Effect::look || shape.directory == FileCall::kNo) return result;
@@ -71,6 +82,7 @@ long act_on_path(SystemCall& call, const FileCall& shape, const std::string& giv
       (shape.flags == FileCall::kNo || (call.get<int>(shape.flags) & AT_SYMLINK_NOFOLLOW) == 0);
   const std::string path = with_real_ids(given);
   call.arguments[shape.path] = as_argument(path.c_str());
+  if (shape.effect == Effect::remove) prepare_for_removal(directory, path);
   const long result = call.number == SYS_chdir ? change_directory(call) : pass_on(call);
   if (shape.effect == Effect::look) return result;
   note_result(result, directory, path, follows_link);
@@ -182,6 +194,7 @@ long sys_rename_or_link(SystemCall& call) {
   step_on_path(call, target, true);
   note_possible_change();
   const bool is_new = !file_at(to_directory, target, false);
+  if (renames && !is_new) prepare_for_removal(to_directory, target);
   const long result = native(renames ? SYS_renameat2 : SYS_linkat, from_directory,
                              with_real_ids(source).c_str(), to_directory, target.c_str(), flags);
   if (result != 0) {

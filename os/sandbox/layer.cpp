@@ -41,17 +41,35 @@ void set_times(const fs::path& path, const struct stat& status) {
   ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
+std::map<std::string, std::string> attributes_of(const fs::path& path) {
+  std::map<std::string, std::string> attributes;
+  std::string names(std::max<ssize_t>(::llistxattr(path.c_str(), nullptr, 0), 0), '\0');
+  if (!names.empty()) ::llistxattr(path.c_str(), names.data(), names.size());
+  for (const char* name = names.c_str(); *name != '\0'; name += std::strlen(name) + 1) {
+    std::string& value = attributes[name];
+    value.resize(std::max<ssize_t>(::lgetxattr(path.c_str(), name, nullptr, 0), 0));
+    ::lgetxattr(path.c_str(), name, value.data(), value.size());
+  }
+  return attributes;
+}
+
+/// Leaves out the attributes in which overlayfs notes what changes nothing for a program.
+std::map<std::string, std::string> telling_attributes_of(const fs::path& path) {
+  std::map<std::string, std::string> attributes = attributes_of(path);
+  std::erase_if(attributes, [](const auto& each) {
+    return each.first.ends_with(".overlay.origin") || each.first.ends_with(".overlay.impure") ||
+           each.first.ends_with(".overlay.uuid");
+  });
+  return attributes;
+}
+
 void copy_attributes(const fs::path& from, const fs::path& to, const struct stat& status) {
   std::ignore = ::lchown(to.c_str(), status.st_uid, status.st_gid);
   if (!S_ISLNK(status.st_mode)) ::chmod(to.c_str(), status.st_mode);
-  std::string names(std::max<ssize_t>(::llistxattr(from.c_str(), nullptr, 0), 0), '\0');
-  ::llistxattr(from.c_str(), names.data(), names.size());
-  for (const char* name = names.c_str(); *name != '\0'; name += std::strlen(name) + 1) {
+  for (const auto& [name, value] : attributes_of(from)) {
     // This one ties an index of hard links to one upper directory.
-    if (std::string_view(name) == "trusted.overlay.upper") continue;
-    std::string value(std::max<ssize_t>(::lgetxattr(from.c_str(), name, nullptr, 0), 0), '\0');
-    ::lgetxattr(from.c_str(), name, value.data(), value.size());
-    ::lsetxattr(to.c_str(), name, value.data(), value.size(), 0);
+    if (name != "trusted.overlay.upper")
+      ::lsetxattr(to.c_str(), name.c_str(), value.data(), value.size(), 0);
   }
   set_times(to, status);
 }
@@ -110,16 +128,14 @@ class KeptTimes {
   struct stat status_;
 };
 
-/// Calls `visit` for each entry of a real tree that lies on the same file system.
+/// Calls `visit` for each entry of a directory, and for those of each one for which it returns
+/// true.
 void walk(const fs::path& tree, const auto& visit) {
-  const std::optional<struct stat> top = status_of(tree);
   std::error_code error;
   for (fs::directory_iterator entry(tree, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::optional<struct stat> status = status_of(*entry);
-    if (status && (!S_ISDIR(status->st_mode) || status->st_dev == top->st_dev) &&
-        visit(entry->path(), *status) && S_ISDIR(status->st_mode))
-      walk(*entry, visit);
+    if (status && visit(entry->path(), *status) && S_ISDIR(status->st_mode)) walk(*entry, visit);
   }
 }
 
@@ -157,20 +173,61 @@ fs::path Layer::stand_in_of(const fs::path& path) const {
 std::string Layer::begin() {
   const fs::path copy = copy_number(++copies_);
   TreeCopier().copy(copy_number(0), copy);
-  const fs::path upper = copy / "upper";
-  is_stale_ = has_files_ = false;
+  is_stale_ = false;
+  return "upperdir=" + (copy / "upper").string() + ",workdir=" + (copy / "work").string();
+}
+
+void Layer::note_unchanged() {
+  const fs::path upper = copy_number(copies_) / "upper";
+  has_files_ = false;
   directories_ = {{upper, status_of(upper).value()}};
   walk(upper, [&](const fs::path& path, const struct stat& status) {
     if (S_ISDIR(status.st_mode)) directories_.emplace_back(path, status);
     has_files_ |= !S_ISDIR(status.st_mode);
     return true;
   });
-  return "upperdir=" + upper.string() + ",workdir=" + (copy / "work").string();
 }
 
 void Layer::discard_last() const {
   std::error_code ignored;
   if (copies_ > 1) fs::remove_all(copy_number(copies_ - 1), ignored);
+}
+
+bool Layer::remove_additions(const fs::path& overlay) {
+  if (is_stale_ || has_files_ || !remove_additions(overlay, copy_number(copies_) / "upper", real_))
+    return false;
+  note_unchanged();
+  return !has_files_;
+}
+
+/// The three paths are those of one directory.
+bool Layer::remove_additions(const fs::path& overlay, const fs::path& upper,
+                             const fs::path& real) const {
+  const fs::path stand_in = stand_in_of(real);
+  const fs::path& original = status_of(stand_in) ? stand_in : real;
+  const std::optional<struct stat> before = status_of(original);
+  const std::optional<struct stat> now = status_of(upper);
+  if (!before || !now || !S_ISDIR(now->st_mode) || now->st_mode != before->st_mode ||
+      now->st_uid != before->st_uid || now->st_gid != before->st_gid ||
+      telling_attributes_of(upper) != telling_attributes_of(original))
+    return false;
+
+  std::vector<fs::path> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(upper))
+    names.push_back(entry.path().filename());
+  for (const fs::path& name : names) {
+    if (status_of(real / name) || status_of(stand_in / name)) {
+      if (!remove_additions(overlay / name, upper / name, real / name)) return false;
+    } else if (std::error_code error; fs::remove_all(overlay / name, error) == 0 || error) {
+      return false;
+    }
+  }
+  set_times(overlay, *before);
+  // The run may have removed a directory that only the template has.
+  std::error_code none;
+  return std::ranges::all_of(fs::directory_iterator(stand_in, none), [&](const fs::path& each) {
+    return std::ranges::count(names, each.filename()) > 0;
+  });
 }
 
 bool Layer::may_have_changed() const {

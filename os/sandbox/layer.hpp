@@ -24,6 +24,15 @@ class Layer {
   /// Begins a fresh copy of the template, and returns the options that mount it.
   std::string begin();
 
+  /// To be called when the copy has been mounted, which leaves marks on it.
+  void note_unchanged();
+
+  void note_changed() { is_stale_ = true; }
+
+  /// If the run has only added files, as most do, removes those through the mount at `overlay` and
+  /// returns true. That is many times faster than mounting a fresh copy.
+  bool remove_additions(const std::filesystem::path& overlay);
+
   /// Frees the copy before the present one, which nothing may be using.
   void discard_last() const;
 
@@ -44,13 +53,16 @@ class Layer {
  private:
   [[nodiscard]] std::filesystem::path copy_number(std::uint64_t number) const;
   [[nodiscard]] std::filesystem::path stand_in_of(const std::filesystem::path& path) const;
+  [[nodiscard]] bool remove_additions(const std::filesystem::path& overlay,
+                                      const std::filesystem::path& upper,
+                                      const std::filesystem::path& real) const;
   bool make_whole(const std::filesystem::path& directory);
 
   std::filesystem::path home_;
   std::filesystem::path real_;
   std::uint64_t copies_ = 0;
   bool has_files_ = false;
-  bool is_stale_ = false;  // The template has grown since it was copied.
+  bool is_stale_ = false;  // The present copy is known to differ from the template.
   std::vector<std::pair<std::string, struct stat>> directories_;  // of the copy, as they began
   std::vector<std::pair<ino_t, std::filesystem::path>> linked_stand_ins_;  // by the real inode
 };

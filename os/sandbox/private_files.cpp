@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdlib>
 #include <memory>
 #include <string_view>
@@ -89,15 +90,22 @@ unsigned long restrictions_at(const fs::path& path) {
   return status.f_flag & (ST_RDONLY | ST_NOSUID | ST_NOEXEC);
 }
 
+bool has_file_handles(const fs::path& path) {
+  file_handle too_small{};
+  int mount = 0;
+  return ::name_to_handle_at(AT_FDCWD, path.c_str(), &too_small, &mount, 0) != 0 &&
+         errno == EOVERFLOW;
+}
+
 bool is_true_directory(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(fs::symlink_status(path, ignored));
 }
 
 template <class Mount>
-void for_each_layer(Mount& mount, const auto& visit) {
-  if (mount.layer) visit(*mount.layer);
-  for (Mount& each : mount.below) for_each_layer(each, visit);
+void for_each_overlay(Mount& mount, const auto& visit) {
+  if (mount.layer) visit(mount);
+  for (Mount& each : mount.below) for_each_overlay(each, visit);
 }
 
 }  // namespace
@@ -161,6 +169,7 @@ PrivateFiles::Mount PrivateFiles::plan(const fs::path& path) {
     const fs::path home = std::to_string(++layers_);
     mount.kind = overlay;
     mount.layer.emplace(home, path);
+    mount.has_index = is_privileged_ && has_file_handles(path);
     if (needs_skeleton) {
       plan_skeleton(mount, home / "skeleton");
       return mount;
@@ -202,7 +211,8 @@ bool PrivateFiles::add_stand_in(const std::string& path) {
   const bool is_deep = path.ends_with('/');
   const fs::path real = is_deep ? fs::path(path).parent_path() : fs::path(path);
   Mount& parent = mount_with(real.parent_path());
-  if (!parent.layer || !parent.layer->add_stand_in(real, is_deep)) return false;
+  const bool is_mounted = mount_with(real).path == real;
+  if (!parent.layer || !parent.layer->add_stand_in(real, is_deep && !is_mounted)) return false;
   // A file of a skeleton is a read-only mount until it has a stand-in.
   if (!is_true_directory(real))
     std::erase_if(parent.below, [&](const Mount& each) { return each.path == real; });
@@ -212,11 +222,16 @@ bool PrivateFiles::add_stand_in(const std::string& path) {
 bool PrivateFiles::attach_overlay(Mount& mount, const fs::path& target) const {
   // A name could hold the characters that separate options.
   const Descriptor lower(::open(mount.source.c_str(), O_PATH | O_CLOEXEC));
+  // With xino, each mount would write a line to the kernel's log.
   const std::string options = "lowerdir=/proc/self/fd/" + std::to_string(lower.number()) + ',' +
-                              mount.layer->begin() + ",xino=on," +
-                              (is_privileged_ ? "redirect_dir=on,index=on" : "userxattr");
-  return ::mount("stressmin", target.c_str(), "overlay", restrictions_at(mount.path) | MS_NODEV,
-                 options.c_str()) == 0;
+                              mount.layer->begin() + ",xino=off,metacopy=off," +
+                              (is_privileged_ ? "redirect_dir=on" : "userxattr") +
+                              (mount.has_index ? ",index=on" : ",index=off");
+  if (::mount("stressmin", target.c_str(), "overlay", restrictions_at(mount.path) | MS_NODEV,
+              options.c_str()) != 0)
+    return false;
+  mount.layer->note_unchanged();
+  return true;
 }
 
 void PrivateFiles::attach(Mount& mount, const fs::path& target) const {
@@ -245,7 +260,7 @@ void PrivateFiles::show(const fs::path& source, const fs::path& path) {
 }
 
 void PrivateFiles::keep(SandboxState& state) {
-  for_each_layer(root_, [](Layer& layer) { layer.keep(); });
+  for_each_overlay(root_, [](Mount& mount) { mount.layer->keep(); });
   if (renew(root_)) ++state.generation;
 }
 
@@ -253,12 +268,13 @@ void PrivateFiles::renew(SandboxState& state) {
   bool has_learned = false;
   const std::vector<std::string> failed = state.failed_paths.all();
   state.failed_paths.clear();
-  if (!is_privileged_) {
-    for (const std::string& path : failed) has_learned |= add_stand_in(path);
-    for_each_layer(root_, [&](Layer& layer) {
-      has_learned |= layer.may_have_changed() && layer.add_stand_ins_for_links(directory_);
-    });
-  }
+  for (const std::string& path : failed) has_learned |= !is_privileged_ && add_stand_in(path);
+  for_each_overlay(root_, [&](Mount& mount) {
+    Layer& layer = *mount.layer;
+    if (!layer.may_have_changed() || layer.remove_additions(in_view(mount.path))) return;
+    layer.note_changed();
+    has_learned |= !mount.has_index && layer.add_stand_ins_for_links(directory_);
+  });
   state.must_repeat |= has_learned;
   for (const std::string& path : failed) {
     if (!has_learned) state.refused_paths.add(path);

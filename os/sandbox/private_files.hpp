@@ -19,8 +19,9 @@ namespace stressmin {
 /// it, such as the root. So there that directory is a *skeleton* with the same entries, and each of
 /// its subdirectories is an overlay.
 ///
-/// An overlay cannot be emptied, so after a run those that have changed are mounted anew. The first
-/// mounts stay beneath the later ones, or the program's own path in /proc would be lost.
+/// An overlay cannot be emptied, so after a run that has changed what was there, it is mounted
+/// anew. The first mounts stay beneath the later ones, or the program's own path in /proc would be
+/// lost.
 ///
 /// The view is mounted on top of the real root, where "/.." leads to it. The process that has made
 /// it goes on seeing the real files by their absolute paths, and the layers by relative ones.
@@ -52,6 +53,7 @@ class PrivateFiles {
     std::filesystem::path source;  // the real file, or a skeleton
     std::optional<Layer> layer;    // of an overlay
     std::vector<Mount> below;
+    bool has_index = false;  // by which the kernel keeps hard links together
     bool is_first = true;
   };
 

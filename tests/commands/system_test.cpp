@@ -75,9 +75,11 @@ TEST_P(SystemProgram, DoesWhatItDoesNatively) {
   ASSERT_EQ(native.status, 0) << native;
   const std::string files = shell(prepare + list_files).out;
 
-  const Result result =
-      shell("LD_PRELOAD=$TESTS/libkeeps_output.so stressmin record ./test --jobs 1 --json --runs " +
-            std::to_string(kRunsOfASystemProgram) + ' ' + wanted("options"));
+  const Result result = shell(
+      "set -o pipefail; { LD_PRELOAD=$TESTS/libkeeps_output.so stressmin record ./test --jobs 1 "
+      "--json --runs " +
+      std::to_string(kRunsOfASystemProgram) + ' ' + wanted("options") +
+      " 3>&1 >&4 4>&- | cat >results; } 4>&1");
   ASSERT_EQ(result.status, 0) << result;
   std::string expected;
   for (long run = 0; run < result.number("/runs"); ++run) expected += native.out;
@@ -101,22 +103,20 @@ INSTANTIATE_TEST_SUITE_P(, SystemProgram, ::testing::ValuesIn(system_programs())
 
 TEST_F(System, FailureThatALeftoverChangesNamesItAndPrivateFilesFindIt) {
   build("tests/fixtures/leftover_file.c");
-  const Result result = shell("stressmin run ./test --runs 1000 --jobs 1");
+  const Result result = shell("stressmin run ./test --runs 1000 --jobs 1 --real-files");
   EXPECT_TRUE(refuses(result, "/testdb behind"));
   EXPECT_TRUE(contains(result.err, "counter == 2"));
   EXPECT_TRUE(contains(result.err, "first differ at event"));
 
-  const Result found = shell(
-      "rmdir testdb; mkdir temporary; TMPDIR=temporary stressmin run ./test --runs 1000 "
-      "--private-files --json");
+  const Result found = shell("rmdir testdb; stressmin run ./test --runs 1000 --json");
   EXPECT_EQ(found.text("/failure/message"), "counter == 2") << found;
-  EXPECT_EQ(shell("TMPDIR=temporary stressmin replay trace.min.bin; ls -A temporary >&2").err, "");
+  EXPECT_EQ(shell("stressmin replay trace.min.bin").status, 1);
   EXPECT_FALSE(exists("testdb"));
 }
 
 TEST_F(System, HarmlessLeftoverDoesNotHideAFailure) {
   build_text(R"(int main(void) { fclose(fopen("log", "w")); race(); assert(count == 2); })");
-  EXPECT_EQ(shell("stressmin run ./test --runs 1000 --json").text("/failure/message"),
+  EXPECT_EQ(shell("stressmin run ./test --runs 1000 --real-files --json").text("/failure/message"),
             "count == 2");
 }
 
@@ -125,7 +125,7 @@ TEST_F(System, FailureThatDoesNotRepeatIsNamedWithTheFirstDifference) {
       if (++*runs % 3 == 0) sched_yield();
       assert(*runs % 3 != 0); })");
   const Result result =
-      shell("head -c 4 /dev/zero >runs; stressmin record ./test --runs 10 --jobs 1");
+      shell("head -c 4 /dev/zero >runs; stressmin record ./test --runs 10 --jobs 1 --real-files");
   EXPECT_EQ(result.status, 2);
   EXPECT_TRUE(contains(result.err, "failed once (assertion at test.c:3"));
   EXPECT_TRUE(contains(
@@ -134,19 +134,19 @@ TEST_F(System, FailureThatDoesNotRepeatIsNamedWithTheFirstDifference) {
 
 TEST_F(System, RunsInParallelBindTheSamePort) {
   build("tests/programs/system/sockets.c", {"-w"});
-  const Result result = shell("stressmin record ./test --private-files --jobs 4 --runs 200");
-  EXPECT_EQ(result.status, 0) << result;
-  EXPECT_EQ(result.err, "");
+  for (const std::string options : {"", "--private-files --real-network"}) {
+    const Result result = shell("stressmin record ./test --jobs 4 --runs 200 " + options);
+    EXPECT_EQ(result.status, 0) << result;
+    EXPECT_EQ(result.err, "");
+  }
 }
 
 TEST_F(System, UnknownAndBlockingCallsAreNamed) {
   build_text(R"(int main(int argc, char** argv) { race(); struct sembuf take = {0, -1};
-      if (argc > 1) semop(atoi(argv[1]), &take, 1); else semget(1, 0, 0); })");
+      if (argc > 1) semop(semget(IPC_PRIVATE, 1, 0600), &take, 1); else semget(1, 0, 0); })");
   EXPECT_TRUE(contains(shell("stressmin record ./test --runs 5").err,
                        "the system call semget, which is not controlled"));
-  const Result blocked = shell(
-      "id=$(ipcmk -S 1 | grep -o '[0-9]*$'); trap 'ipcrm -s $id' EXIT; stressmin record ./test "
-      "--jobs 1 --watchdog 200ms -- $id");
+  const Result blocked = shell("stressmin record ./test --jobs 1 --watchdog 200ms -- blocks");
   EXPECT_TRUE(refuses(blocked, "test.c:2: the watchdog ended a run: the system call sem"));
   EXPECT_TRUE(contains(blocked.err, "op blocked for 200 ms"));
 }
@@ -157,7 +157,7 @@ TEST_F(System, ConnectionToAnotherProgramIsNamed) {
       int s = socket(AF_INET, SOCK_STREAM, 0);
       if (argc > 1) { at.sin_port = atoi(argv[1]); race(); return connect(s, &at, size); }
       bind(s, &at, size); listen(s, 100); getsockname(s, &at, &size);
-      char command[99]; sprintf(command, "stressmin record ./test --runs 5 -- %d", at.sin_port); return system(command) != 0; })");
+      char command[99]; sprintf(command, "stressmin record ./test --real-network --runs 5 -- %d", at.sin_port); return system(command) != 0; })");
   const Result result = shell("./test");
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_TRUE(contains(result.err, "an address that it has not bound itself"));
@@ -201,10 +201,10 @@ TEST_F(System, ThreadThatGetsASignalForTheProcessIsAChoice) {
   EXPECT_TRUE(contains(found.out, "SIGUSR1 to thread 1")) << found;
 }
 
-TEST_F(System, FailureThatPrivateFilesMayHaveCausedIsNotReported) {
-  build_text(R"(int main(void) { fclose(fopen("made", "w")); return system("cat made") != 0; })");
-  EXPECT_TRUE(contains(shell("stressmin record ./test --runs 5 --private-files").err,
-                       "does not see the run's private files; leave"));
+TEST_F(System, FailureThatARefusedChangeMayHaveCausedIsNotReported) {
+  build_text(R"(int main(void) { race(); assert(chmod("/dev/null", 0666) == 0); })");
+  EXPECT_TRUE(refuses(shell("stressmin record ./test --runs 5"),
+                      "what the test does to /dev/null cannot be kept private"));
 }
 
 TEST_F(System, DeathTestsPass) {
@@ -217,11 +217,11 @@ TEST_F(System, DeathTestsPass) {
 
 TEST_F(System, KernelThatCannotTrapIsNamedAndStillHasDescriptors) {
   build("tests/programs/fail/pipe_wake_lost.c");
-  const Result result = shell("\"$TESTS/without_trap\" stressmin record ./test --runs 2000 --json");
+  const Result result = shell("\"$TESTS/without\" trap stressmin record ./test --runs 2000 --json");
   EXPECT_EQ(result.text("/failure/kind"), "deadlock") << result;
   EXPECT_TRUE(contains(result.err, "this kernel cannot trap system calls"));
   build_text("int main(void) { if (fork() == 0) race(); else wait(0); }");
-  EXPECT_TRUE(contains(shell("\"$TESTS/without_trap\" stressmin record ./test --runs 5").err,
+  EXPECT_TRUE(contains(shell("\"$TESTS/without\" trap stressmin record ./test --runs 5").err,
                        "threads that stressmin could not search"));
 }
 

@@ -1,4 +1,3 @@
-// options: --private-files
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <poll.h>

@@ -1,4 +1,3 @@
-// options: --private-files
 // It starts with old/a and old/deep/b, which it changes in every way.
 #define _GNU_SOURCE
 #include <dirent.h>
