@@ -146,11 +146,11 @@ TEST_F(Binary, RewritingKeepsControlFlowAndThePlaceOfACrash) {
 }
 
 TEST_F(Binary, PreloadStaysOutOfChildren) {
-  ASSERT_EQ(record("plain_bugs", "--runs 1", "environment").status, 0);
+  ASSERT_EQ(record("plain_bugs", "--runs 1 --real-files", "environment").status, 0);
   EXPECT_FALSE(contains(read("child_environment"), "LD_"));
   EXPECT_FALSE(contains(read("child_maps"), "libstressmin"));
   environment_["LD_PRELOAD"] = "libm.so.6";
-  ASSERT_EQ(record("plain_bugs", "--runs 1", "environment").status, 0);
+  ASSERT_EQ(record("plain_bugs", "--runs 1 --real-files", "environment").status, 0);
   EXPECT_TRUE(contains(read("child_environment"), "LD_PRELOAD=libm.so.6\n"));
 }
 
@@ -280,8 +280,8 @@ TEST_F(Binary, DebianToolsGiveTheRightOutputUnderEachSchedule) {
     environment_["INPUT"] = input;
     environment_["ARGUMENTS"] = arguments;
     const Result result =
-        shell(R"(export LC_ALL=C; eval "$INPUT" >in; $TOOL $ARGUMENTS >once; rm -f results
-        LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --runs $RUNS --jobs 1 --json -- $ARGUMENTS &&
+        shell(R"(export LC_ALL=C; eval "$INPUT" >in; $TOOL $ARGUMENTS >once; set -o pipefail
+        { LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --runs $RUNS --jobs 1 --json -- $ARGUMENTS 3>&1 >&4 4>&- | cat >results; } 4>&1 &&
           cat $(yes once | head -$RUNS) | cmp - results >&2)");
     expect_clean(result);
     EXPECT_EQ(result.err, "") << name;
@@ -291,9 +291,9 @@ TEST_F(Binary, DebianToolsGiveTheRightOutputUnderEachSchedule) {
 
 TEST_F(Binary, DebianToolsWorkWithTheirMemoryWatched) {
   const Result result = shell(R"(set -e; seq 15000 >in
-      stressmin record pigz --watch-memory --fail-on race --runs 20 --jobs 1 -- -p4 -b32 -1 -k -f in
-      stressmin record zstd --watch-memory --runs 1 -- -T4 -1 -q -f in
-      stressmin record xz --watch-memory --watch-library lzma --runs 1 -- -T4 -0 --block-size=30000 -k -f in
+      stressmin record pigz --watch-memory --fail-on race --runs 20 --jobs 1 --real-files -- -p4 -b32 -1 -k -f in
+      stressmin record zstd --watch-memory --runs 1 --real-files -- -T4 -1 -q -f in
+      stressmin record xz --watch-memory --watch-library lzma --runs 1 --real-files -- -T4 -0 --block-size=30000 -k -f in
       gzip -dc in.gz | cmp - in; zstd -dc in.zst | cmp - in; xz -dc in.xz | cmp - in)");
   EXPECT_EQ(result.status, 0) << result;
 }

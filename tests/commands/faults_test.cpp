@@ -21,7 +21,7 @@ class Unruly : public Sandbox {
   /// With the shell functions `ours`, which lists the program's processes, and `await CONDITION`.
   Result script(const std::string& text) {
     return shell(
-        R"sh(ours() { for p in /proc/[0-9]*; do [[ $p/exe -ef unruly ]] && echo "${p#/proc/}"; done | sort -n; }
+        R"sh(ours() { find /proc/[0-9]*/exe -maxdepth 0 -lname "$PWD/unruly" 2>/dev/null | cut -d/ -f3 | sort -n; }
         await() { for _ in {1..3000}; do eval "$1" && return; sleep 0.01; done; echo "never: $1" >&2; exit 99; }
         set -m
         )sh" +

@@ -325,7 +325,9 @@ TEST_F(Safety, KilledCommandTakesAllItsProcessesAlong) {
 TEST_F(Safety, RealFilesAreNeverRemovedAfterACutRun) {
   build_main(R"(
       close(creat("data.new", 0644)); remove("data"); rename("data.new", "data");
-      static _Atomic int step; while (step < 1000000) ++step;)");
+      static _Atomic int step;
+      void* count(void* none) { while (step < 1000000) ++step; return none; }
+      pthread_t other; pthread_create(&other, 0, count, 0); count(0); pthread_join(other, 0);)");
   const Result result = shell("stressmin record ./test --jobs 1 --runs 4 --real-files --json");
   EXPECT_GT(result.number("/search/cut_runs"), 0);
   EXPECT_TRUE(exists("data"));
