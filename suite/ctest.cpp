@@ -95,9 +95,12 @@ SuiteEntry entry_of(const nlohmann::json& test) {
   return entry;
 }
 
-/// CTest empties the logs of the directory that it is started in, even for a listing. So it is
-/// started in another, which has the build as its only subdirectory.
+/// CTest empties the logs of the directory that it is started in, even for a listing. So without
+/// private files it is started in another, which has the build as its only subdirectory.
 CommandResult ask_ctest(const std::filesystem::path& build) {
+  NativeCommand command{{"ctest", "--show-only=json-v1"}, build, without_report_files({})};
+  if (CommandResult listed = run_command(command); !Sandbox::lack_of_namespaces()) return listed;
+
   const ScratchDirectory scratch;
   // Nothing inside a bracket argument has a meaning, but for the bracket that ends it.
   std::string equals = "=";
@@ -109,8 +112,7 @@ CommandResult ask_ctest(const std::filesystem::path& build) {
       std::filesystem::copy_file(build / name, scratch.path() / name);
   }
   // The scripts that discover tests keep their results in files, so these cannot just be refused.
-  NativeCommand command{{"ctest", "--show-only=json-v1"}, scratch.path(), without_report_files({})};
-  if (CommandResult listed = run_command(command); !Sandbox::lack_of_namespaces()) return listed;
+  command.directory = scratch.path();
   command.access.real_files = true;
   return run_command(command);
 }
@@ -136,7 +138,8 @@ std::vector<SuiteEntry> list_ctest_entries(const std::string& directory) {
                 " has no CTestTestfile.cmake; name the build directory of a CMake project that "
                 "calls enable_testing(), or name the test programs");
   }
-  CommandResult listed = ask_ctest(std::filesystem::absolute(directory).lexically_normal());
+  const std::filesystem::path build = std::filesystem::absolute(directory).lexically_normal();
+  CommandResult listed = ask_ctest(build);
   if (listed.status != 0) {
     while (listed.output.ends_with('\n')) listed.output.pop_back();
     std::ranges::replace(listed.output, '\n', ' ');
@@ -146,6 +149,7 @@ std::vector<SuiteEntry> list_ctest_entries(const std::string& directory) {
   if (entries.empty())
     throw Error("CTest knows no test in " + directory +
                 "; turn the project's tests on, and build it");
+  for (SuiteEntry& entry : entries) entry.directory = build / entry.directory;
   return entries;
 }
 

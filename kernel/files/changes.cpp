@@ -39,6 +39,24 @@ std::string plain_path(int directory, const std::string& path) {
   return absolute_path(directory, path).lexically_normal();
 }
 
+/// Returns whether an overlay gives this error where the real file system might not.
+bool is_suspect(long result) {
+  return result == -EROFS || result == -EXDEV || result == -EOVERFLOW || result == -EIO ||
+         result == -ENOSPC || result == -EBUSY;
+}
+
+std::string name_for_keeper(long result, int directory, const std::string& path,
+                            bool follows_link) {
+  std::error_code ignored;
+  fs::path given = absolute_path(directory, path);
+  if (!given.has_filename()) given = given.parent_path();
+  const fs::path plain =
+      follows_link ? fs::weakly_canonical(given, ignored)
+                   : fs::weakly_canonical(given.parent_path(), ignored) / given.filename();
+  const bool is_stuck = result == -EXDEV && fs::is_directory(fs::symlink_status(plain, ignored));
+  return plain.native() + (is_stuck ? "/" : "");
+}
+
 void note_leftovers(Ending ending) {
   const std::vector<std::string> created = process_table->created.all();
   process_table->created.clear();
@@ -72,22 +90,29 @@ void note_renamed(int from_directory, const std::string& from, int to_directory,
 }
 
 void note_result(long result, int directory, const std::string& path, bool follows_link) {
-  const bool is_suspect = result == -EROFS || result == -EXDEV || result == -EOVERFLOW ||
-                          result == -EIO || result == -ENOSPC || result == -EBUSY;
-  if (!(is_suspect || result == -EACCES) || !process_table->sandbox.has_private_files()) return;
+  if (!process_table->sandbox.has_private_files() || !(is_suspect(result) || result == -EACCES))
+    return;
   const Unobserved unobserved;
+  const std::string name = name_for_keeper(result, directory, path, follows_link);
   std::error_code ignored;
-  fs::path given = absolute_path(directory, path);
-  if (!given.has_filename()) given = given.parent_path();
-  const fs::path plain =
-      follows_link ? fs::weakly_canonical(given, ignored)
-                   : fs::weakly_canonical(given.parent_path(), ignored) / given.filename();
-  const fs::file_status status = fs::symlink_status(plain, ignored);
+  const fs::file_status status = fs::symlink_status(name, ignored);
   const bool is_device = fs::is_block_file(status) || fs::is_character_file(status);
-  if (!is_suspect && !(is_device && ::access(plain.c_str(), R_OK) == 0)) return;
-  const bool is_stuck = result == -EXDEV && fs::is_directory(status);
-  process_table->sandbox.failed_paths.add(plain.native() + (is_stuck ? "/" : ""));
+  if (!is_suspect(result) && !(is_device && ::access(name.c_str(), R_OK) == 0)) return;
+  process_table->sandbox.failed_paths.add(name);
   note_possible_change();
+}
+
+void note_failed_move(long result, int from_directory, const std::string& from, int to_directory,
+                      const std::string& to) {
+  if (result != -EXDEV) {
+    note_result(result, from_directory, from, false);
+    note_result(result, to_directory, to, false);
+  } else if (process_table->sandbox.has_private_files()) {
+    const Unobserved unobserved;
+    process_table->sandbox.failed_moves.add(name_for_keeper(result, from_directory, from, false) +
+                                            SandboxState::kBetweenPaths +
+                                            name_for_keeper(result, to_directory, to, false));
+  }
 }
 
 void keep_files_for_runs() {

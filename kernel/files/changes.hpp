@@ -23,6 +23,10 @@ void note_renamed(int from_directory, const std::string& from, int to_directory,
 /// Tells the keeper of a call on the path whose result may be owed to the private files.
 void note_result(long result, int directory, const std::string& path, bool follows_link);
 
+/// Does the same for a `rename` or a `link`.
+void note_failed_move(long result, int from_directory, const std::string& from, int to_directory,
+                      const std::string& to);
+
 /// The server calls this once. Each run then begins with the files, the directory and the open
 /// files that the constructors of libraries have left.
 void keep_files_for_runs();

@@ -198,8 +198,7 @@ long sys_rename_or_link(SystemCall& call) {
   const long result = native(renames ? SYS_renameat2 : SYS_linkat, from_directory,
                              with_real_ids(source).c_str(), to_directory, target.c_str(), flags);
   if (result != 0) {
-    note_result(result, from_directory, source, false);
-    note_result(result, to_directory, target, false);
+    note_failed_move(result, from_directory, source, to_directory, target);
     return end_step_on_path(call, target, true, result);
   }
   if (renames) note_directory_modified(from_directory, source);

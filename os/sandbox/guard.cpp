@@ -96,6 +96,11 @@ class StoppedCall {
       case SYS_renameat2:
       case SYS_linkat: return refuse(path_at(2, 3));
       case SYS_ioctl: return refuse(path_at(0, FileCall::kNo));
+      case SYS_shmget:
+      case SYS_semget:
+      case SYS_msgget: return refuse_object("the machine's System V objects");
+      case SYS_mq_open:
+      case SYS_mq_unlink: return refuse_object("the machine's message queues");
       case SYS_bind: return judge_binding(address_at(call_.args[1], call_.args[2]));
       case SYS_connect: return judge_reaching(address_at(call_.args[1], call_.args[2]));
       case SYS_sendto: return judge_reaching(address_at(call_.args[4], call_.args[5]));
@@ -140,13 +145,24 @@ class StoppedCall {
   int refuse(const std::filesystem::path& path) {
     std::error_code ignored;
     const std::filesystem::path plain = std::filesystem::weakly_canonical(path, ignored);
-    state_.refused_paths.add((plain.empty() ? path : plain).native());
+    return refuse_object(plain.empty() ? path : plain);
+  }
+
+  int refuse_object(const std::string& name) {
+    state_.refused_paths.add(name);
     return EROFS;
+  }
+
+  /// A call that would fail anyway changes nothing.
+  int judge_creation(const std::filesystem::path& path) {
+    const std::filesystem::path named = path.has_filename() ? path : path.parent_path();
+    return ::access(named.parent_path().c_str(), F_OK) == 0 ? refuse(path) : errno;
   }
 
   int judge_opening(const std::filesystem::path& path, std::uint64_t flags) {
     struct stat status {};
-    if (::stat(path.c_str(), &status) != 0) return (flags & O_CREAT) == 0 ? errno : refuse(path);
+    if (::stat(path.c_str(), &status) != 0)
+      return (flags & O_CREAT) == 0 ? errno : judge_creation(path);
     return keeps_nothing(path, status) ? 0 : refuse(path);
   }
 
@@ -165,10 +181,9 @@ class StoppedCall {
 
   int judge_change(const FileCall& shape) {
     const std::filesystem::path path = path_at(shape.directory, shape.path);
-    // A call that would fail anyway changes nothing.
     struct stat status {};
     const int error = ::lstat(path.c_str(), &status) == 0 ? 0 : errno;
-    if (shape.effect == FileCall::Effect::create) return error == 0 ? EEXIST : refuse(path);
+    if (shape.effect == FileCall::Effect::create) return error == 0 ? EEXIST : judge_creation(path);
     if (error != 0) return error;
     std::error_code nameless;
     std::ignore = std::filesystem::canonical(path, nameless);
@@ -217,7 +232,8 @@ Guard::Guard(OutsideAccess access) {
       if (call.effect != FileCall::Effect::look) filter.stop(call.number);
     }
     for (const std::uint32_t call :
-         {SYS_creat, SYS_rename, SYS_renameat, SYS_renameat2, SYS_link, SYS_linkat, SYS_bind})
+         {SYS_creat, SYS_rename, SYS_renameat, SYS_renameat2, SYS_link, SYS_linkat, SYS_bind,
+          SYS_shmget, SYS_semget, SYS_msgget, SYS_mq_open, SYS_mq_unlink})
       filter.stop(call);
     filter.stop_if(SYS_open, 1, BPF_JSET, kOpenFlagsThatChange, true);
     filter.stop_if(SYS_openat, 2, BPF_JSET, kOpenFlagsThatChange, true);

@@ -10,30 +10,62 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <fstream>
 #include <limits>
+#include <sstream>
 
 #include "os/error.hpp"
 #include "os/open_files.hpp"
+#include "os/processes.hpp"
 #include "os/sandbox/network.hpp"
 
 namespace stressmin {
 namespace {
 
-/// The user has the same ids inside as outside, so that a program has no privileges there.
+bool write_setting(const std::string& path, const std::string& text) {
+  return write_all(Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC)), text);
+}
+
+/// Gives a process that has entered a user namespace all the ids that this one knows.
+bool map_all_ids_of(pid_t process) {
+  return std::ranges::all_of(std::array{"/uid_map", "/gid_map"}, [&](const std::string& file) {
+    std::ifstream own("/proc/self" + file);
+    std::ostringstream same;
+    for (std::string first, outside, count; own >> first >> outside >> count;)
+      same << first << ' ' << first << ' ' << count << '\n';
+    return write_setting("/proc/" + std::to_string(process) + file, same.str());
+  });
+}
+
+/// Returns whether all ids are mapped. Only root may do that, and only from outside the namespace.
+bool unshare_users() {
+  std::array<int, 2> ends{};
+  const pid_t mapper = ::geteuid() == 0 && ::pipe(ends.data()) == 0 ? ::fork() : -1;
+  if (mapper == 0) {
+    ::close(ends[1]);
+    std::ignore = ::read(ends[0], ends.data(), 1);
+    ::_exit(map_all_ids_of(::getppid()) ? 0 : 1);
+  }
+  const Descriptor reading(mapper > 0 ? ends[0] : -1);
+  {
+    const Descriptor until_unshared(mapper > 0 ? ends[1] : -1);
+    if (::unshare(CLONE_NEWUSER) != 0) throw_system_error("cannot make a user namespace");
+  }
+  return mapper > 0 && wait_for(mapper) == 0;
+}
+
+/// The user has the same ids inside as outside, so that a program has no new privileges there.
 void enter_user_namespace() {
   const std::string user = std::to_string(::geteuid());
   const std::string group = std::to_string(::getegid());
-  if (::unshare(CLONE_NEWUSER) != 0) throw_system_error("cannot make a user namespace");
-  for (const auto& [file, text] :
-       {std::pair<const char*, std::string>("/proc/self/setgroups", "deny"),
-        {"/proc/self/uid_map", user + ' ' + user + " 1"},
-        {"/proc/self/gid_map", group + ' ' + group + " 1"}}) {
-    if (!write_all(Descriptor(::open(file, O_WRONLY | O_CLOEXEC)), text))
-      throw_system_error("cannot set up a user namespace");
-  }
+  if (unshare_users()) return;
+  if (!write_setting("/proc/self/setgroups", "deny") ||
+      !write_setting("/proc/self/uid_map", user + ' ' + user + " 1") ||
+      !write_setting("/proc/self/gid_map", group + ' ' + group + " 1"))
+    throw_system_error("cannot set up a user namespace");
 }
 
 /// Has Landlock refuse signals to the processes outside, and the paths to real files that lead
@@ -61,6 +93,15 @@ void remove_ipc_objects(const std::string& kind, int (*remove)(int id)) {
   for (std::string key;
        table.ignore(std::numeric_limits<std::streamsize>::max(), '\n') >> key >> id;)
     remove(id);
+}
+
+/// The sandbox's POSIX message queues are the files of this directory, which lies among the layers.
+constexpr const char* kMessageQueues = "queues";
+
+void remove_message_queues() {
+  std::error_code ignored;
+  for (const auto& queue : std::filesystem::directory_iterator(kMessageQueues, ignored))
+    std::filesystem::remove(queue, ignored);
 }
 
 }  // namespace
@@ -91,7 +132,11 @@ void Isolation::enter_namespaces() {
   if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0)
     throw_system_error("cannot have mounts of its own");
   if (!access.real_network) set_up_private_network(state_.own_hosts.all());
-  if (!access.real_files) files_.emplace(directory_);
+  if (!access.real_files) {
+    files_.emplace(directory_);
+    std::filesystem::create_directory(kMessageQueues);
+    ::mount("mqueue", kMessageQueues, "mqueue", 0, nullptr);
+  }
 
   // A Unix socket is a file, but belongs to the network. An overlay has one that nobody listens on.
   for (const std::filesystem::path& socket : sockets) {
@@ -141,6 +186,7 @@ void Isolation::serve() {
     remove_ipc_objects("sem", [](int id) { return ::semctl(id, 0, IPC_RMID); });
     remove_ipc_objects("shm", [](int id) { return ::shmctl(id, IPC_RMID, nullptr); });
     remove_ipc_objects("msg", [](int id) { return ::msgctl(id, IPC_RMID, nullptr); });
+    remove_message_queues();
   }
   state_.may_have_changed = false;
   state_.request = Request::none;

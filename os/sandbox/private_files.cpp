@@ -264,10 +264,31 @@ void PrivateFiles::keep(SandboxState& state) {
   if (renew(root_)) ++state.generation;
 }
 
+/// Leaves out the moves that cross real mounts, and so fail without a sandbox too.
+std::vector<std::string> PrivateFiles::take_failed_paths(SandboxState& state) const {
+  const auto real_mount_of = [&](fs::path path) {
+    if (!path.has_filename()) path = path.parent_path();
+    do path = path.parent_path();
+    while (!types_.contains(path) && path.has_relative_path());
+    return path;
+  };
+  std::vector<std::string> failed = state.failed_paths.all();
+  for (const std::string& pair : state.failed_moves.all()) {
+    const std::string_view between = SandboxState::kBetweenPaths;
+    const std::size_t at = pair.find(between);
+    if (at == std::string::npos) continue;
+    const std::array paths = {pair.substr(0, at), pair.substr(at + between.size())};
+    if (real_mount_of(paths[0]) == real_mount_of(paths[1]))
+      failed.insert(failed.end(), paths.begin(), paths.end());
+  }
+  state.failed_paths.clear();
+  state.failed_moves.clear();
+  return failed;
+}
+
 void PrivateFiles::renew(SandboxState& state) {
   bool has_learned = false;
-  const std::vector<std::string> failed = state.failed_paths.all();
-  state.failed_paths.clear();
+  const std::vector<std::string> failed = take_failed_paths(state);
   for (const std::string& path : failed) has_learned |= !is_privileged_ && add_stand_in(path);
   for_each_overlay(root_, [&](Mount& mount) {
     Layer& layer = *mount.layer;

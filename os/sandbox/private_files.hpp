@@ -63,6 +63,7 @@ class PrivateFiles {
   void plan_skeleton(Mount& mount, const std::filesystem::path& home);
   Mount& mount_with(const std::filesystem::path& path);
   bool add_stand_in(const std::string& path);
+  std::vector<std::string> take_failed_paths(SandboxState& state) const;
 
   bool attach_overlay(Mount& mount, const std::filesystem::path& target) const;
   void attach(Mount& mount, const std::filesystem::path& target) const;

@@ -25,6 +25,8 @@ struct SandboxState {
     renew,  // A run is over, and its changes are to be dropped.
   };
 
+  static constexpr const char* kBetweenPaths = "/./";  // which no plain path holds
+
   /// Returns when the keeper has done it.
   void ask(Request what) {
     await_keeper();
@@ -50,6 +52,8 @@ struct SandboxState {
   /// The paths at which a call has failed in a way that is owed to the mounts. A directory that
   /// could not be moved ends with a slash.
   NameList failed_paths;
+  /// The pairs of such paths between which a file could not be moved, perhaps as for real.
+  NameList failed_moves;
   /// The last run has not seen what a native one would, and the keeper has put that right.
   bool must_repeat;
 

@@ -280,8 +280,8 @@ TEST_F(Binary, DebianToolsGiveTheRightOutputUnderEachSchedule) {
     environment_["INPUT"] = input;
     environment_["ARGUMENTS"] = arguments;
     const Result result =
-        shell(R"(export LC_ALL=C; eval "$INPUT" >in; $TOOL $ARGUMENTS >once; set -o pipefail
-        { LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --runs $RUNS --jobs 1 --json -- $ARGUMENTS 3>&1 >&4 4>&- | cat >results; } 4>&1 &&
+        shell(R"(export LC_ALL=C; eval "$INPUT" >in; $TOOL $ARGUMENTS >once; rm -f results
+        LD_PRELOAD="$TESTS/libkeeps_output.so" stressmin record $TOOL --real-files --runs $RUNS --jobs 1 --json -- $ARGUMENTS 3>>results &&
           cat $(yes once | head -$RUNS) | cmp - results >&2)");
     expect_clean(result);
     EXPECT_EQ(result.err, "") << name;

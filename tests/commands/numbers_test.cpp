@@ -110,7 +110,7 @@ TEST_F(ShrinkNumbers, SaysWhyItCannot) {
       shell("touch -d '1 minute' many_rounds.c && stressmin minimize trace.bin --shrink-numbers"),
       "many_rounds.c has changed since a.out was built"));
   EXPECT_TRUE(refuses(shell("strip a.out && stressmin run ./a.out --shrink-numbers"),
-                      "does not say how it was built"));
+                      "has no note beside it of how it was built"));
 }
 
 }  // namespace

@@ -95,6 +95,7 @@ class Safety : public Sandbox {
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <mqueue.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <signal.h>
@@ -110,6 +111,7 @@ class Safety : public Sandbox {
 #include <unistd.h>
 static int count;
 static void* add(void* unused) { ++count; return unused; }
+static void* toil(void* unused) { static _Atomic int step; while (++step < 1000000); return unused; }
 #define PORT(text) &(struct sockaddr_in){AF_INET, htons(atoi(text)), {htonl(INADDR_LOOPBACK)}}, 16
 #define PATH(text) &(struct sockaddr_un){AF_UNIX, text}, sizeof text + 1
 #define STREAM(family) socket(family, SOCK_STREAM, 0)
@@ -205,7 +207,7 @@ TEST_P(SafetyOfEachUser, WhatARunAddsIsGoneInTheNext) {
       const int flags = O_RDWR | O_CREAT | O_EXCL;
       assert(open("tree/old/new/file", flags, 0) >= 0 && chmod("tree/old/new", 0) == 0);
       assert(open("/tmp/added by a run", flags, 0) >= 0 && shm_open("/added by a run", flags, 0) >= 0);
-      assert(shmget(77, 1, IPC_CREAT | IPC_EXCL) >= 0);)");
+      assert(shmget(77, 1, IPC_CREAT | IPC_EXCL) >= 0 && mq_open("/added", flags, 0, 0) >= 0);)");
   shell("mkdir -p tree/old; touch -d @1000 tree/old");
   expect_private("stressmin record ./test --runs 20");
   EXPECT_FALSE(exists("/tmp/added by a run") || exists("/dev/shm/added by a run"));
@@ -313,6 +315,22 @@ TEST_P(SafetyOfEachUser, NoProcessOutlivesItsRunOrTheCommand) {
   }
 }
 
+TEST_F(Safety, RootThatMayNotMountKeepsItsOtherPowers) {
+  if (::geteuid() != 0) GTEST_SKIP() << "it is about root";
+  build_main(R"(assert(open("tree/file", O_WRONLY) >= 0 && chown("tree/file", 7, 7) == 0);)");
+  const Result result = shell(
+      "mkdir -m 700 tree; touch tree/file; chown -R 4242:4242 tree; "
+      "setpriv --bounding-set=-sys_admin stressmin record ./test --runs 3 && stat -c %u tree/file");
+  EXPECT_TRUE(result.out.ends_with("4242\n")) << result;
+}
+
+TEST_F(Safety, MoveThatFailsForRealIsNotBlamedOnTheSandbox) {
+  build_main(R"(close(creat("file", 0600)); assert(rename("file", "/dev/shm/moved") == 0);)");
+  const Result result = shell("stressmin record ./test --runs 3");
+  EXPECT_EQ(result.status, 1) << result;
+  EXPECT_EQ(result.err, "");
+}
+
 TEST_F(Safety, KilledCommandTakesAllItsProcessesAlong) {
   build_main(R"(system("setsid sh -c 'echo >started; sleep 100' & sleep 100");)");
   shell(
@@ -325,9 +343,7 @@ TEST_F(Safety, KilledCommandTakesAllItsProcessesAlong) {
 TEST_F(Safety, RealFilesAreNeverRemovedAfterACutRun) {
   build_main(R"(
       close(creat("data.new", 0644)); remove("data"); rename("data.new", "data");
-      static _Atomic int step;
-      void* count(void* none) { while (step < 1000000) ++step; return none; }
-      pthread_t other; pthread_create(&other, 0, count, 0); count(0); pthread_join(other, 0);)");
+      pthread_t other; pthread_create(&other, 0, toil, 0); toil(0); pthread_join(other, 0);)");
   const Result result = shell("stressmin record ./test --jobs 1 --runs 4 --real-files --json");
   EXPECT_GT(result.number("/search/cut_runs"), 0);
   EXPECT_TRUE(exists("data"));
@@ -410,7 +426,11 @@ TEST_F(Safety, WithoutNamespacesEveryChangeToAFileIsRefused) {
   build_main(R"(if (argc == 2) fchmod(open(argv[1], O_RDONLY), 0);
       if (argc == 3) system(argv[2]);
       assert(open("/dev/null", O_WRONLY) >= 0 && open("/dev/stdout", O_WRONLY) >= 0);
-      assert(mkdir("tree", 0) < 0 && errno == EEXIST && unlink("none") < 0 && errno == ENOENT);)");
+      assert(mkdir("tree", 0) < 0 && errno == EEXIST && unlink("none") < 0 && errno == ENOENT);
+      assert(creat("none/new", 0) < 0 && errno == ENOENT);
+      if (argc == 4) *argv[1] == 'q' ? mq_unlink("/none of stressmin") : shmget(0x5e55, 0, 0);)");
+  EXPECT_TRUE(refuses(shell(search + "-- queue - -"), "message queues"));
+  EXPECT_TRUE(refuses(shell(search + "-- memory - -"), "System V objects"));
   expect_refusal("-- tree/data");
   for (const char* command : {"rm tree/data", "echo >>tree/data", "touch tree/data",
                               "mkdir tree/new", "mv tree/data tree/new", "ln -s data tree/new"})

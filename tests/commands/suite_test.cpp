@@ -138,6 +138,7 @@ TEST_F(Suite, SplitsStressTests) {
 }
 
 TEST_F(Suite, FollowsThePropertiesOfCTest) {
+  std::filesystem::create_directory(directory_ / "below");
   const Result result = search_ctest(R"(
     add_test(will_fail ./program exit 3)
     add_test(will_not_fail ./program exit 0)
@@ -161,12 +162,11 @@ TEST_F(Suite, FollowsThePropertiesOfCTest) {
     set_tests_properties(make_folder PROPERTIES FIXTURES_SETUP folder)
     set_tests_properties(remove_folder PROPERTIES FIXTURES_CLEANUP folder)
     set_tests_properties(in_folder PROPERTIES FIXTURES_REQUIRED folder)
-    set_tests_properties(elsewhere PROPERTIES WORKING_DIRECTORY Testing)
+    set_tests_properties(elsewhere PROPERTIES WORKING_DIRECTORY below)
     add_test(writes ./program write private.txt)
     add_test(first ./program write shared.txt)
     add_test(second ./program need shared.txt)
     set_tests_properties(second PROPERTIES DEPENDS first)
-    file(MAKE_DIRECTORY Testing)
   )");
   EXPECT_EQ(outcomes_of(result), (Outcomes{{"will_fail", "pass"},
                                            {"will_not_fail", "fail"},
