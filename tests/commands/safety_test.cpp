@@ -170,7 +170,7 @@ TEST_P(SafetyOfEachUser, RandomFileCallsSeeWhatTheyDoNativelyAndChangeNothing) {
   long cut_runs = 0;
   for (int seed = 1; seed <= 6 * last_seed(); ++seed) {
     environment_["SEED"] = std::to_string(seed);
-    ASSERT_EQ(as_user(plant + "./test >expected && " + plant).status, 0);
+    ASSERT_EQ(as_user(fmt::format("{0}./test >expected && {0}", plant)).status, 0);
     const Result result =
         expect_private("stressmin record ./test --jobs 2 --runs 12 --json -- expected");
     ASSERT_FALSE(HasFailure()) << "seed " << seed << shell("stressmin show trace.bin");
@@ -276,7 +276,8 @@ TEST_P(SafetyOfEachUser, NothingReachesAListenerOutside) {
       assert((connect(STREAM(AF_UNIX), PATH("service")) == 0 ? 0 : errno) == expected);)");
   const std::string ports = datagrams.port() + ' ' + connections.port();
   for (const std::string options : {"", "--real-files"}) {
-    const Result result = as_user("stressmin record ./test --runs 20 " + options + " -- " + ports);
+    const Result result =
+        as_user(fmt::format("stressmin record ./test --runs 20 {} -- {}", options, ports));
     EXPECT_EQ(result.status, 0) << result;
     for (const std::string& part :
          Words{"127.0.0.1:" + datagrams.port(), "127.0.0.1:" + connections.port(), "service",
