@@ -15,7 +15,10 @@ option(STRESSMIN_WERROR "Treat warnings as errors" OFF)
 option(STRESSMIN_SANITIZE "Build the unit tests and the fuzzers with ASan and UBSan; needs Clang" OFF)
 option(STRESSMIN_UNITY "Compile each module as one file, which makes a clean build much faster" ON)
 
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS fiber context)
+# The runtime has its own hidden copy of Boost.Context, so that a test can have another.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+unset(Boost_USE_STATIC_LIBS)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -39,7 +42,7 @@ file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/stressmin" "${stressmin_include}
 foreach(tool gcc-ar gcc-ranlib)
   configure_file(cmake/archiver "${stressmin_bin}/stressmin-${tool}" COPYONLY)
 endforeach()
-foreach(file gcc.specs note-command assembler/as)
+foreach(file gcc.specs note-command assembler/as assembler/hooks.awk assembler/instructions.awk)
   configure_file(cmake/${file} "${stressmin_lib}/stressmin/${file}" COPYONLY)
 endforeach()
 

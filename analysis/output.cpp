@@ -1,5 +1,6 @@
 #include "analysis/output.hpp"
 
+#include <algorithm>
 #include <string>
 
 namespace stressmin {
@@ -14,7 +15,7 @@ std::string verb_for(const IndexedEvent& event) {
 void AnalysisOutput::begin_run(const Plan& plan) {
   has_weak_memory_ = plan.scenario.memory != MemoryModel::sc;
   ++run_;
-  races_fail_test_ = plan.limits.races_fail_test;
+  plan_ = &plan;
   is_exhaustive_ = plan.schedule.as<strategy::Path>() != nullptr;
   has_witnessed_race_ = false;
   coverage_options_ = plan.coverage_options;
@@ -22,7 +23,15 @@ void AnalysisOutput::begin_run(const Plan& plan) {
   failure_.reset();
 }
 
-void AnalysisOutput::report(DetectorReport::Kind kind, std::span<const Time> accesses) {
+bool AnalysisOutput::fails_test(std::uint64_t places, bool is_weak) const {
+  const Limits& limits = plan_->limits;
+  if (limits.weak_races_fail_test)
+    return is_weak && std::ranges::count(limits.tolerated_races, places) == 0;
+  return limits.races_fail_test && (plan_->sought_race == 0 || plan_->sought_race == places);
+}
+
+void AnalysisOutput::report(DetectorReport::Kind kind, std::span<const Time> accesses,
+                            bool is_weak) {
   const IndexedEvent& first = log_[accesses.front()];
   const IndexedEvent& last = log_[accesses.back()];
   auto identity = static_cast<std::uint64_t>(kind);
@@ -31,7 +40,10 @@ void AnalysisOutput::report(DetectorReport::Kind kind, std::span<const Time> acc
   if (is_race(kind) && coverage_options_.needs_races()) races_.push_back({first.time, last.time});
   if (kind == DetectorReport::Kind::witnessed_race && !std::exchange(has_witnessed_race_, true))
     sink_.write(feedback::RaceWitnessed());
-  if (is_race(kind) && races_fail_test_ && !failure_) {
+  if (is_race(kind) && failure_) return;  // The failure stays the last race of its run.
+  const bool fails =
+      is_race(kind) && fails_test(identity - static_cast<std::uint64_t>(kind), is_weak);
+  if (fails) {
     failure_ = {.kind = FailureKind::race,
                 .variety = std::to_string(identity),  // until the driver knows the two lines
                 .message = verb_for(last),
@@ -39,7 +51,7 @@ void AnalysisOutput::report(DetectorReport::Kind kind, std::span<const Time> acc
                 .mentions = {{verb_for(first), first.thread, first.call_stack}}};
   }
 
-  if (std::exchange(last_run_[identity], run_) != 0) return;
+  if (std::exchange(last_run_[identity], run_) != 0 && !fails) return;
   sink_.write(feedback::Detected{identity, kind});
   if (observer_ == nullptr) return;
   DetectorReport detector_report{kind, identity};

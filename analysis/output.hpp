@@ -40,8 +40,10 @@ class AnalysisOutput {
     send_once(feedback::Suspicion{ordering}, pair_key(ordering.at, ordering.until));
   }
 
-  /// The accesses come in the order in which they happened.
-  void report(DetectorReport::Kind kind, std::span<const Time> accesses);
+  /// The accesses come in the order in which they happened. A race `is_weak` if stronger memory
+  /// orders would have prevented it.
+  void report(DetectorReport::Kind kind, std::span<const Time> accesses, bool is_weak = false);
+  [[nodiscard]] bool wants_weak_races() const { return plan_->limits.weak_races_fail_test; }
 
   void set_racing(bool is_racing) { is_racing_ = is_racing; }
   /// Returns whether the event in progress races, whether or not that is reported.
@@ -57,12 +59,14 @@ class AnalysisOutput {
   [[nodiscard]] const Failure* failure() const { return failure_ ? &*failure_ : nullptr; }
 
  private:
+  [[nodiscard]] bool fails_test(std::uint64_t places, bool is_weak) const;
+
   const EventLog& log_;
   FeedbackSink& sink_;
   Observer* observer_;
   NumberMap last_run_;  // in which each thing was found
   std::uint32_t run_ = 0;
-  bool races_fail_test_ = false;
+  const Plan* plan_ = nullptr;
   bool is_exhaustive_ = false;
   bool is_racing_ = false;
   bool has_weak_memory_ = false;

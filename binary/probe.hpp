@@ -62,6 +62,8 @@ struct Probe {
   enum class Origin : std::uint8_t {
     request,   // The user has asked for its module or its function.
     assembly,  // It is marked, in code that otherwise has hooks.
+    compiled,  // The assembler has found that the compiler gave it no hook.
+    excluded,  // The same, in a function that the program keeps from ThreadSanitizer.
     library,   // It is in a library that synchronizes, all of which is watched.
     fragment,  // It is in code of which only the atomics and their functions are watched.
   };
@@ -81,6 +83,20 @@ struct Probe {
   Repeat repeat = Repeat::once;
   Origin origin = Origin::request;
   bool only_in_primitives = false;  // the rest of its module is not watched
+};
+
+/// cmake/assembler/hooks.awk pushes this past the red zone, and calls `__stressmin_probe` or, from
+/// a function that uses more than the SSE registers, `__stressmin_wide_probe`. Programs that have
+/// been built depend on these numbers.
+struct CompiledProbe {
+  enum class Kind : std::uint8_t { read, write, modify, copy, fill, load, compare, scan, unknown };
+
+  Kind kind;
+  std::uint8_t size;
+  Probe::Repeat repeat;
+  bool is_excluded;
+  std::uint32_t padding;
+  std::uintptr_t address;
 };
 
 /// This is the distance from the return address of a probe's call to the code that follows.

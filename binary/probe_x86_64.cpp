@@ -12,43 +12,54 @@ extern "C" {
 }
 
 // The registers lie above the return address, where the proof of a livelock looks for a thread's
-// state. 0xe7 selects x87, SSE, AVX and AVX-512.
+// state. 0xe7 selects x87, SSE, AVX and AVX-512. A compiled probe comes with its address in rdi,
+// and with the program's rdi where the address belongs.
 asm(R"(
   .pushsection .text
-  .globl stressmin_probe
-  .hidden stressmin_probe
-  .type stressmin_probe, @function
-stressmin_probe:
+  .macro probe function, pushed, wide_size, handler
+  .globl \function
+  .type \function, @function
+\function:
   .cfi_startproc
   .cfi_undefined rip
+  .if \pushed
+  pushq %rdi
+  movq 24(%rsp), %rdi
+  popq 16(%rsp)
+  .endif
   pushfq
   .irp name, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rsp, rbx, rdx, rcx, rax
   pushq %\name
   .endr
   subq $272, %rsp
   movq %rsp, %rbx
-  leaq 544(%rbx), %rax
+  leaq 544+\pushed(%rbx), %rax
   movq %rax, 272+32(%rbx)
+  .if \pushed
+  leaq 416(%rbx), %r12
+  movq 408(%rbx), %rax
+  .else
   movq 408(%rbx), %r12
   addq $2, %r12
   movq (%r12), %rax
+  .endif
   incq %rax
   movq %rax, (%rbx)
   movq $0, 8(%rbx)
   .cfi_remember_state
-  .cfi_def_cfa rbx, 544
-  .cfi_offset rip, -544
-  .cfi_offset rbx, -272+24
-  .cfi_offset rbp, -272+40
-  .cfi_offset r10, -272+80
-  .cfi_offset r12, -272+96
+  .cfi_def_cfa rbx, 544+\pushed
+  .cfi_offset rip, -544-\pushed
+  .cfi_offset rbx, -272-\pushed+24
+  .cfi_offset rbp, -272-\pushed+40
+  .cfi_offset r10, -272-\pushed+80
+  .cfi_offset r12, -272-\pushed+96
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
   movups %xmm\n, 16+16*\n(%rbx)
   .endr
   cld
-  subq stressmin_wide_size(%rip), %rsp
+  subq \wide_size(%rip), %rsp
   andq $-64, %rsp
-  cmpq $0, stressmin_wide_size(%rip)
+  cmpq $0, \wide_size(%rip)
   je 1f
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   movq $0, 512+8*\n(%rsp)
@@ -61,8 +72,8 @@ stressmin_probe:
   movq %rbx, %rdi
   movq %r12, %rsi
   movq %rsp, %rdx
-  call stressmin_on_probe
-  cmpq $0, stressmin_wide_size(%rip)
+  call \handler
+  cmpq $0, \wide_size(%rip)
   je 2f
   movl $0xe7, %eax
   xorl %edx, %edx
@@ -77,9 +88,20 @@ stressmin_probe:
   popq %\name
   .endr
   popfq
-  ret $128
+  ret $128+\pushed
   .cfi_endproc
-  .size stressmin_probe, . - stressmin_probe
+  .size \function, . - \function
+  .endm
+
+  probe stressmin_probe, 0, stressmin_wide_size, stressmin_on_probe
+  .hidden stressmin_probe
+  probe __stressmin_probe, 16, .Lnarrow, stressmin_on_compiled_probe
+  probe __stressmin_wide_probe, 16, .Lwide, stressmin_on_compiled_probe
+  .section .rodata
+.Lnarrow:
+  .quad 0
+.Lwide:
+  .quad 2688
   .popsection
 )");
 

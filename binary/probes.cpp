@@ -182,6 +182,10 @@ class ProbedInstruction {
   }
 
  private:
+  [[nodiscard]] bool has_hooks() const {
+    return probe_.origin >= Probe::Origin::assembly && probe_.origin <= Probe::Origin::excluded;
+  }
+
   void skip_instruction() { state_.resume_at += kJumpOverProbe + probe_.size; }
 
   [[nodiscard]] Caller caller() const {
@@ -202,13 +206,14 @@ class ProbedInstruction {
   /// Returns whether it was worth a step. `order` holds if an atomic could have compiled to this.
   bool access(EventKind kind, std::uintptr_t address, std::size_t size,
               MemoryOrder order = MemoryOrder::relaxed) {
-    const bool has_hooks = probe_.origin == Probe::Origin::assembly;
-    if (size == 0 || (!has_hooks && is_private(kind, address, order))) return false;
+    if (size == 0 || (!has_hooks() && is_private(kind, address, order))) return false;
     const auto* memory = reinterpret_cast<const std::byte*>(address);
+    const bool is_plain = probe_.origin == Probe::Origin::compiled;
+    if (is_plain && engine->try_plain_access(self_, kind, memory, size, caller())) return true;
 
     // Vector code reads past the ends of a block on purpose, within its own alignment.
-    const bool may_overreach = order == MemoryOrder::acquire && size > kWordSize;
-    if (size > kWordSize || (address & (size - 1)) != 0) order = MemoryOrder::relaxed;
+    const bool may_overreach = order == MemoryOrder::acquire && (size > kWordSize || is_plain);
+    if (is_plain || size > kWordSize || (address & (size - 1)) != 0) order = MemoryOrder::relaxed;
     engine->step_unless_alone(self_, kind, memory, caller(), {size, order});
     if (!may_overreach ||
         !(engine->heap().is_usable(memory, 1) || engine->heap().is_usable(memory + size - 1, 1)))
@@ -245,7 +250,7 @@ class ProbedInstruction {
   void meet_owner(std::uintptr_t address, bool acquires, bool releases) const {
     AnalysisListener* listener = engine->analysis().listener();
     const Thread* owner = listener == nullptr ? nullptr : engine->threads().owner_of(address);
-    if (owner == nullptr || owner == &self_ || probe_.origin == Probe::Origin::assembly) return;
+    if (owner == nullptr || owner == &self_ || has_hooks()) return;
     if (acquires) listener->on_wake(owner->index, self_.index);
     if (releases) listener->on_wake(self_.index, owner->index);
   }
@@ -256,14 +261,15 @@ class ProbedInstruction {
 };
 
 /// The inside of a library that nobody has asked about orders threads, but has no races, and only
-/// its locked instructions have rows in a report.
+/// its locked instructions have rows in a report. An excluded function has rows for all its steps.
 class LibraryScope {
  public:
   LibraryScope(Thread& self, const Probe& probe) : self_(self) {
-    if (probe.origin < Probe::Origin::library) return;
-    const bool is_locked =
-        probe.kind >= Probe::Kind::atomic && probe.kind <= Probe::Kind::after_compare_exchange;
-    self.scopes.enter(scope_.emplace(is_locked ? Scope::unchecked : Scope::primitive));
+    if (probe.origin < Probe::Origin::excluded) return;
+    const bool has_row =
+        probe.origin == Probe::Origin::excluded ||
+        (probe.kind >= Probe::Kind::atomic && probe.kind <= Probe::Kind::after_compare_exchange);
+    self.scopes.enter(scope_.emplace(has_row ? Scope::unchecked : Scope::primitive));
   }
   LibraryScope(const LibraryScope&) = delete;
   LibraryScope& operator=(const LibraryScope&) = delete;

@@ -17,6 +17,10 @@ void save_wide_registers_too();
 bool is_lane_set(const MachineState& state, const std::byte* wide, unsigned vector,
                  std::size_t last_byte);
 
+/// Does what the probe, which need not be aligned, asks for.
+extern "C" void stressmin_on_probe(MachineState& state, const void* description,
+                                   const std::byte* wide);
+
 /// Reads of these addresses are no events. A range replaces an earlier one with the same start.
 void ignore_constants(std::uintptr_t begin, std::uintptr_t end);
 

@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "binary/compiled_probes.hpp"
 #include "binary/declared.hpp"
 #include "binary/marks.hpp"
 #include "binary/probes.hpp"
@@ -151,7 +152,7 @@ Rewriter* load_rewriter() {
 
 ObservedCode start_watching(const Watch& watch) {
   ObservedCode observed{.functions = watch.functions.size()};
-  if (engine->modules().share_fiber_library()) engine->status().raise(Notice::shared_fiber_library);
+  find_read_only_memory();
   const std::vector<std::uint32_t> suspects = find_suspects();
   if (!watch.empty() || !suspects.empty()) {
     rewriter = load_rewriter();

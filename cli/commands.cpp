@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "cli/console.hpp"
+#include "cli/launcher.hpp"
 #include "generate/clusters.hpp"
 #include "harness/driver/program.hpp"
 #include "harness/gdb/start_gdb.hpp"
@@ -133,9 +134,15 @@ Program program_to_search(const Options& options) {
   return program;
 }
 
-std::vector<TestResult> search(const Options& options, Console& console) {
+/// `status` becomes that of a search without a failure.
+std::vector<TestResult> search(const Options& options, Console& console, int& status) {
   Session session(options, console, program_to_search(options));
-  return search_program(session, options.subject);
+  if (options.is_launcher) console.hold_text();
+  std::vector<TestResult> results = search_program(session, options.subject);
+  const auto has_passed = [](const TestResult& v) { return !v.trace && !v.summary->unfinished; };
+  if (options.is_launcher && std::ranges::all_of(results, has_passed))
+    status = pass_on_to_test_runner(session, console);
+  return results;
 }
 
 /// Returns the command that searches the tuned test with the settings in this file.
@@ -187,12 +194,13 @@ int execute(const Options& options) {
     return suite.count(CaseOutcome::fail) > 0 ? 1 : problem_of(suite) ? 2 : 0;
   }
   std::vector<TestResult> test_results;
+  int status = 0;
   switch (options.command) {
     case Command::minimize: test_results.push_back(minimize_file(options, console)); break;
     case Command::replay: test_results.push_back(replay_file(options, console)); break;
     case Command::show: test_results.push_back(show_file(options, console)); break;
     case Command::tune: test_results.push_back(tune(options, console)); break;
-    default: test_results = search(options, console);
+    default: test_results = search(options, console, status);
   }
   // A failure of one test is an answer, whatever has become of another.
   const auto unfinished = std::ranges::find_if(
@@ -210,7 +218,7 @@ int execute(const Options& options) {
   console.finish(test_results);
   const bool judges = options.command != Command::minimize && options.command != Command::show &&
                       options.command != Command::tune;
-  return judges && has_failed ? 1 : 0;
+  return judges && has_failed ? 1 : status;
 }
 
 }  // namespace stressmin

@@ -46,11 +46,25 @@ Console::Console(const Options& options)
              is_smart_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty()},
       next_progress_(std::chrono::steady_clock::now() + kProgressInterval) {}
 
-Console::~Console() { clear_progress(); }
+Console::~Console() { release_text(); }
 
 std::ostream& Console::text() {
   clear_progress();
-  return json_ ? discarded_ : std::cout;
+  if (json_) return discarded_;
+  return is_holding_ ? held_ : std::cout;
+}
+
+void Console::pass_on_output(const std::string& output, bool is_tap) {
+  clear_progress();
+  if (json_ || output.empty()) return;
+  std::cout << output << (output.ends_with('\n') ? "" : "\n");
+  if (is_tap) prefix_of_held_lines_ = "# ";
+}
+
+void Console::release_text() {
+  clear_progress();
+  for (std::string line; std::getline(held_, line);)
+    std::cout << prefix_of_held_lines_ << line << '\n';
 }
 
 void Console::on_warning(const std::string& warning) {
@@ -104,7 +118,7 @@ void Console::finish_with_error(const std::string& problem,
 }
 
 void Console::finish_with(const std::string& json) {
-  clear_progress();
+  release_text();
   std::cout << json;
   if (!std::cout.flush()) throw_system_error("cannot write to standard output");
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <span>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,11 @@ class Console final : public SessionListener {
 
   /// Discards what it is given under --json.
   std::ostream& text();
+
+  /// Keeps the results back until `pass_on_output` or `finish`.
+  void hold_text() { is_holding_ = true; }
+  /// Prints what a test has. If it is TAP, the results become its comments.
+  void pass_on_output(const std::string& output, bool is_tap);
 
   /// Says each warning once.
   void on_warning(const std::string& warning) override;
@@ -45,12 +51,16 @@ class Console final : public SessionListener {
 
  private:
   void finish_with(const std::string& json);
+  void release_text();
   void clear_progress();
 
   bool json_;
   bool lists_races_;
   TextStyle style_;
   std::ostream discarded_{nullptr};
+  std::stringstream held_;
+  bool is_holding_ = false;
+  std::string prefix_of_held_lines_;
   std::vector<std::string> warnings_;
   std::size_t progress_width_ = 0;
   std::chrono::steady_clock::time_point next_progress_;

@@ -10,6 +10,8 @@ install(DIRECTORY include/stressmin TYPE INCLUDE)
 install(FILES cmake/gcc.specs DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(PROGRAMS cmake/note-command DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(PROGRAMS cmake/assembler/as DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin/assembler")
+install(FILES cmake/assembler/hooks.awk cmake/assembler/instructions.awk
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin/assembler")
 install(PROGRAMS "${stressmin_bin}/stressmin-gcc-ar" "${stressmin_bin}/stressmin-gcc-ranlib" TYPE BIN)
 install(FILES LICENSE TYPE DOC)
 

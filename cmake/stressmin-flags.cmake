@@ -3,9 +3,10 @@
 # The compiler's ThreadSanitizer pass supplies the hooks, and libtsan is never linked. GCC gets
 # -fsanitize=thread through gcc.specs, where its driver does not see it; passing it with -Wp, would
 # silently lose the hooks under -flto and -save-temps. Places come from the real stack, so the
-# function-entry hooks are off, and no call may become a jump. The same file turns _FORTIFY_SOURCE
-# off, under which GCC expands small copies after its pass has run. It also keeps GCC from
-# merging functions with the same code, or a place could lie in the wrong one.
+# function-entry hooks are off, and no call may become a jump. The same file keeps GCC from merging
+# functions with the same code, or a place could lie in the wrong one, and from keeping values in
+# scratch registers across a call. It also passes the assembler a dump of the optimized code, since
+# a compiler barrier leaves no trace in GCC's output.
 
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here

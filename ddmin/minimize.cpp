@@ -164,7 +164,10 @@ Minimized minimize(Executor& executor, const Trace& trace, const MinimizeOptions
     notes.emplace_back(note::EveryCallIsNeeded{*runs, best.scenario.memory});
   if (stopped) notes.insert(notes.begin(), note::StoppedEarly());
   const bool wants_cause = options.algorithm == Algorithm::full && policy.rules.has_cause;
-  if (wants_cause && best.failing.totals.weak_choices > 0) {
+  if (options.algorithm == Algorithm::full && best.failing.failure->kind == FailureKind::race) {
+    reduction.cause = find_cause_of_race(executor, best, reducer.limits(),
+                                         {reduction.original.events, options.seed});
+  } else if (wants_cause && best.failing.totals.weak_choices > 0) {
     reduction.cause = find_weak_cause(executor, best, reducer.limits(),
                                       {reduction.original.events, options.seed});
   } else if (wants_cause && schedule_dependent && !executor.is_out_of_time() &&

@@ -1,6 +1,7 @@
 #include "ddmin/retest.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "ddmin/counterparts.hpp"
 #include "ddmin/oracle.hpp"
@@ -33,6 +34,11 @@ class Retester {
       plan_.scenario.pacing.turn = Pacing::kLongTurn;
     plan_.scenario.pacing.waits.clear();
     if (!confirmed) confirmed = search();
+    if (!has_reached_test_ && (!confirmed || confirmed->run.failure->kind == FailureKind::exit)) {
+      throw Error(
+          "the rebuilt program does not reach the test or the threads of the trace, so it is "
+          "not known whether that still fails; if the test was renamed, search it again");
+    }
     if (!confirmed || !plan_.scenario.is_reduced() ||
         !policy_for(confirmed->run).rules.needs_whole_test)
       return confirmed;
@@ -51,10 +57,21 @@ class Retester {
   }
 
  private:
+  [[nodiscard]] bool reaches_test(const Run& run) const {
+    constexpr std::array kWordsOfAnEmptyRun = {
+        "[==========] Running 0 tests", "No test cases matched", "no test cases matching filter"};
+    return (run.threads.size() > 1 || trace_.run.threads.size() <= 1) &&
+           std::ranges::none_of(kWordsOfAnEmptyRun, [&](const char* words) {
+             return run.output.find(words) != std::string::npos;
+           });
+  }
+
   std::optional<ConfirmedFailure> confirmed_failure_of(Schedule schedule) {
     Plan plan = plan_;
     plan.schedule = std::move(schedule);
     Outcome outcome = executor_.run(plan);
+    if (outcome.ending != Ending::failed || outcome.run.failure->kind == FailureKind::exit)
+      has_reached_test_ |= reaches_test(outcome.run);
     if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) {
       passing_ = std::move(outcome.run);
       return std::nullopt;
@@ -62,7 +79,7 @@ class Retester {
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
     const std::optional<Plan> passing = refute(executor_, plan, outcome);
     if (!passing) return confirm(executor_, plan, std::move(outcome.run));
-    plan_.limits.stall = passing->limits.stall;
+    adopt_leniency(plan_.limits, passing->limits);
     plan_.scenario.pacing.pace = passing->scenario.pacing.pace;
     return std::nullopt;
   }
@@ -187,6 +204,7 @@ class Retester {
   Executor& executor_;
   const Trace& trace_;
   Plan plan_;
+  bool has_reached_test_ = false;
   Run passing_;  // the latest recorded run of the new build
 };
 

@@ -72,6 +72,12 @@ Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {
   analysis_period_ = std::min({analysis_period_, longest_period, kLongestAnalysisPeriod});
   state_.fill(batch_.plan.schedule.hints);
   batch_.plan.scenario.pacing.waits = state_.waits();
+  // The reducer brings limits of its own.
+  if (Limits& limits = batch_.plan.limits; !settings_.keeps_inputs) {
+    limits.endless = has_varying_lengths() ? kUnlimited : lengths_.endless();
+    limits.weak_races_fail_test = state_.weakness() != Weakness::none && !settings_.tuning &&
+                                  !limits.races_fail_test && limits.memory >= MemoryModel::cpp17;
+  }
   planner_->begin_batch(batch_.plan.schedule);
 
   RunRequest request;
@@ -182,6 +188,12 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
                      novelty});
     begin = end;
   }
+}
+
+void BatchPlanner::note_refutation(const Limits& before, const Limits& after) {
+  if (after.fresh_places == before.fresh_places) return;
+  state_.note_model_change();
+  state_.note_gap(kDiscardedFailure);
 }
 
 void BatchPlanner::count(std::uint64_t run) {

@@ -37,20 +37,23 @@ class BatchPlanner {
   /// Counts a run whose feedback never came back, since it ended its batch.
   void count(std::uint64_t run);
 
-  /// The limits of the batch now allow fewer weak choices.
-  void note_model_change() { state_.note_model_change(); }
+  /// A failure has been put down to the limits `before`, and the batch now has more lenient ones.
+  void note_refutation(const Limits& before, const Limits& after);
 
   [[nodiscard]] Summary summary() const;
+  [[nodiscard]] std::uint64_t runs() const { return summary_.runs; }
+  [[nodiscard]] std::uint64_t steps() const { return summary_.steps; }
 
   /// Returns whether the runs so far have shown neither a second thread nor a `linearizable`.
   [[nodiscard]] bool is_sequential() const {
     return summary_.runs > summary().cut_runs && state_.threads() <= 1 && state_.methods().empty();
   }
 
-  /// Returns whether a run of the batch that was stopped after so many steps seems never to end.
-  [[nodiscard]] bool seems_endless(std::uint64_t run, std::uint64_t steps) const {
-    return lengths_.is_out_of_proportion(batch_.specs[run - batch_.first], steps);
+  /// Returns whether one run says nothing of the length of another.
+  [[nodiscard]] bool has_varying_lengths() const {
+    return settings_.tuning || !state_.methods().empty();
   }
+  [[nodiscard]] const RunLengths& lengths() const { return lengths_; }
 
  private:
   [[nodiscard]] std::uint64_t batch_size(bool reuses_processes) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "explore/lengths.hpp"
 #include "explore/weak_failures.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
@@ -13,6 +14,11 @@ namespace {
 /// which take about a minute on a real machine.
 constexpr std::uint64_t kLongStall = 100'000'000;
 
+/// A run that outlasts all others gets so many steps to end after all, which take a second or two.
+constexpr std::uint64_t kLongestEndlessRun = std::uint64_t{1} << 26;
+
+/// A hurried failure is tried at so many quicker paces.
+constexpr std::uint64_t kQuickerPaces = 16;
 constexpr std::uint64_t kQuicker = 4;
 constexpr std::uint64_t kSlower = 16;
 
@@ -27,6 +33,27 @@ std::optional<Plan> refute_presumption(Executor& executor, Plan plan) {
         "sleeping ever gets on; raise --time");
   }
   return ending == Ending::passed ? std::optional(plan) : std::nullopt;
+}
+
+/// The run goes on for as long as it can. If the time ends that, it must be far past its verdict.
+std::optional<Plan> refute_endless_run(Executor& executor, Plan plan) {
+  const std::uint64_t verdict = 2 * plan.limits.endless;
+  const std::uint64_t most =
+      std::max(kLongestEndlessRun / plan.scenario.pacing.slowdown(), 4 * verdict);
+  plan.limits.events = kUnlimited;
+  plan.cuts_tail_after = kNone;
+  plan.patience = most - verdict;
+  const Outcome outcome = executor.run_for_outcome(plan);
+  if (outcome.ending == Ending::stopped && outcome.length < 2 * verdict) {
+    throw Error(
+        "a run is far longer than all others, and the time ran out before stressmin could tell "
+        "whether it ever ends; raise --time");
+  }
+  if (outcome.ending == Ending::stopped ||
+      (outcome.ending == Ending::failed && outcome.run.failure->is_endless_run()))
+    return std::nullopt;
+  plan.limits.endless = std::max(outcome.length, verdict) * RunLengths::kProportionOfADoubt;
+  return plan;
 }
 
 /// A failed check is expected if the program, left to go on after it, still succeeds. Where this
@@ -70,26 +97,26 @@ bool outlasts(const Outcome& passing, const Outcome& failing) {
          passing.elapsed >= failing.elapsed - failing.elapsed / kShareOfOvershoot;
 }
 
-/// The hurry is not the cause if the failure also comes in real time, or if a serial run passes
-/// although it is hurried even more and through as much time. Otherwise the clock is slowed down
-/// until one of the two is shown or the failure is gone.
+/// A hurried run is a run of a slow machine. The hurry is not the cause if the failure also comes
+/// in real time, or if the same plan passes although it is hurried even more and through as much
+/// time. Otherwise the clock is slowed down until the failure is gone, or a serial run shows as
+/// much.
 std::optional<Plan> refute_hurry(Executor& executor, Plan plan, const Outcome& hurried) {
   const std::uint64_t pace = plan.scenario.pacing.pace;
   Plan brief = plan;
   brief.limits.events = hurried.steps + hurried.steps / 4 + Pacing::kLongTurn;
   if (run_at(executor, brief, Pacing::kRealPace).ending == Ending::failed) return std::nullopt;
 
+  plan.limits.events = 4 * hurried.steps + 16 * kShortRun;
+  for (std::uint64_t part = 0; part < kQuickerPaces; ++part) {
+    const std::uint64_t quicker = pace / kQuicker + part * pace / (kQuicker * kQuickerPaces);
+    if (outlasts(run_at(executor, plan, quicker), hurried)) return std::nullopt;
+  }
+
   Plan control = plan;
-  control.limits.events = 4 * hurried.steps + 16 * kShortRun;
   control.schedule = {strategy::Exact()};
   control.scenario.pacing.turn = Pacing::kMediumTurn;
   const Outcome serial = run_at(executor, control, pace / kQuicker);
-  if (outlasts(serial, hurried)) {
-    // A failure that the hurry causes does not go away when the clock hurries more.
-    plan.limits.events = control.limits.events;
-    if (run_at(executor, plan, pace / kQuicker).ending != Ending::failed) return std::nullopt;
-  }
-
   plan.limits.events = kUnlimited;
   for (std::uint64_t slower = pace * kSlower;; slower *= kSlower) {
     const Outcome outcome = run_at(executor, plan, slower);
@@ -106,10 +133,15 @@ std::optional<Plan> refute_hurry(Executor& executor, Plan plan, const Outcome& h
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome) {
   if (outcome.run.totals.weak_choices > 0) {
     const ScopedDeadline unstoppable(executor, std::nullopt);
-    for (const auto refute_weak : {refute_library_waits, refute_by_races}) {
-      if (std::optional<Plan> stricter = refute_weak(executor, plan, outcome.run)) return stricter;
-    }
+    if (std::optional<Plan> stricter = refute_weak_choices(executor, plan, outcome.run))
+      return stricter;
   }
+  if (outcome.run.failure->kind == FailureKind::race && plan.limits.weak_races_fail_test) {
+    const ScopedDeadline unstoppable(executor, std::nullopt);
+    if (std::optional<Plan> tolerant = refute_weak_race(executor, plan, outcome.run))
+      return tolerant;
+  }
+  if (outcome.run.failure->is_endless_run()) return refute_endless_run(executor, plan);
   if (outcome.run.failure->is_presumed) return refute_presumption(executor, plan);
   if (outcome.run.failure->is_printed) {
     if (std::optional<Plan> forgiving = refute_check(executor, plan, *outcome.run.failure))
@@ -118,10 +150,25 @@ std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& 
   return outcome.was_hurried ? refute_hurry(executor, plan, outcome) : std::nullopt;
 }
 
+void adopt_leniency(Limits& limits, const Limits& passing) {
+  const auto add_new = [](auto& known, const auto& more) {
+    for (const auto& each : more) {
+      if (std::ranges::count(known, each) == 0) known.push_back(each);
+    }
+  };
+  limits.stall = std::max(limits.stall, passing.stall);
+  limits.endless = std::max(limits.endless, passing.endless);
+  add_new(limits.fresh_places, passing.fresh_places);
+  add_new(limits.tolerated_races, passing.tolerated_races);
+  add_new(limits.pass_rule.expected_checks, passing.pass_rule.expected_checks);
+}
+
 ConfirmedFailure confirm(Executor& executor, const Plan& plan, Run run) {
   const ScopedDeadline unstoppable(executor, std::nullopt);
   ConfirmedFailure confirmed{plan.scenario, plan.limits, std::move(run)};
   confirmed.limits.events = kUnlimited;
+  confirmed.limits.weak_races_fail_test &= confirmed.run.failure->kind == FailureKind::race;
+  confirmed.limits.races_fail_test |= confirmed.limits.weak_races_fail_test;
   if (confirmed.run.totals.weak_choices == 0) confirmed.scenario.memory = MemoryModel::sc;
   confirmed.scenario.keep_picks_of(confirmed.run);
   executor.annotate(confirmed.run);

@@ -23,6 +23,9 @@ struct ConfirmedFailure {
 /// the time runs out before it can tell.
 std::optional<Plan> refute(Executor& executor, const Plan& plan, const Outcome& outcome);
 
+/// Takes over what the limits of a plan that `refute` has returned allow.
+void adopt_leniency(Limits& limits, const Limits& passing);
+
 /// Makes a finding of a failing run of `plan`. Throws an Error unless it replays.
 ConfirmedFailure confirm(Executor& executor, const Plan& plan, Run run);
 

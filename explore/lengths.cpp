@@ -8,6 +8,8 @@ namespace {
 /// Until a run has ended, so many are cut before one is tried whole.
 constexpr std::uint64_t kFirstCutRuns = 15;
 
+constexpr std::uint64_t kHalvingsOfACut = 10;
+
 /// Cutting a test that is no longer than this saves too little.
 constexpr std::uint64_t kWorthCutting = 4 * kShortRun;
 
@@ -46,7 +48,9 @@ void RunLengths::assign(RunSpec& spec, std::uint64_t number, bool is_last) {
   const Kind kind = choose(number, is_last);
   std::uint64_t steps = usual_steps() + 1;
   if (kind == kCut) {
-    steps = spec.cut = kShortRun;
+    // While no run ends, the beginning is all that can be searched, so many runs are shorter still.
+    const bool is_endless_so_far = !has_ended_ && planned_[kWhole] != 0;
+    steps = spec.cut = kShortRun >> (is_endless_so_far ? number % kHalvingsOfACut : 0);
   } else if (kind == kSlow) {
     steps = steps_of_next_slow_run();
     spec.pace = kSlowdowns[slow_runs_++ % kSlowdowns.size()] * Pacing::kQuickPace;
@@ -67,19 +71,13 @@ void RunLengths::learn(std::span<const RunSpec> specs, std::uint64_t first,
     if (kind_of(specs[item.run - first]) != kWhole) {
       ++other_runs;
       other_steps += run->steps;
-    } else if (!run->was_cut) {
-      longest_ = std::max(longest_, run->steps);
     }
   }
+  longest_ = std::max(longest_, result.longest);
   cut_runs_ += cut;
   whole_runs_ += result.runs - other_runs;
   whole_steps_ += result.steps - other_steps;
   if (cut < result.runs && !std::exchange(has_ended_, true)) planned_ = {0, whole_steps_, 0};
-}
-
-bool RunLengths::is_out_of_proportion(const RunSpec& spec, std::uint64_t steps) const {
-  constexpr std::uint64_t kProportion = 64;
-  return kind_of(spec) == kWhole && steps > kProportion * longest_;
 }
 
 }  // namespace stressmin

@@ -26,9 +26,18 @@ class RunLengths {
 
   [[nodiscard]] std::uint64_t cut_runs() const { return cut_runs_; }
 
-  /// Returns whether a run that was stopped after so many steps was far longer than any that has
-  /// ended.
-  [[nodiscard]] bool is_out_of_proportion(const RunSpec& spec, std::uint64_t steps) const;
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+  /// Returns the Outcome::length of the longest run that has passed.
+  [[nodiscard]] std::uint64_t longest() const { return longest_; }
+
+  /// Returns the Limits::endless for the next runs. It outlasts several of the longest turns.
+  [[nodiscard]] std::uint64_t endless() const {
+    return has_ended_ ? kProportionOfADoubt * std::max(longest_, kShortRun) : kUnlimited;
+  }
+
+  /// A run is in doubt once it is so many times as long as any that has ended.
+  static constexpr std::uint64_t kProportionOfADoubt = 8;
 
  private:
   enum Kind : std::uint8_t { kCut, kWhole, kSlow };
@@ -43,7 +52,7 @@ class RunLengths {
   std::array<std::uint64_t, 3> planned_{};  // steps, as estimated, by kind
   std::uint64_t whole_runs_ = 0;            // those that were meant to be, with their steps
   std::uint64_t whole_steps_ = 0;
-  std::uint64_t longest_ = kShortRun;  // of the runs that have ended at the quick pace
+  std::uint64_t longest_ = 0;
   std::uint64_t cut_runs_ = 0;
   std::uint64_t slow_runs_ = 0;
   bool has_ended_ = false;

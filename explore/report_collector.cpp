@@ -76,6 +76,7 @@ void ReportCollector::describe(Executor& executor, Summary& summary) {
       continue;
     // The detectors have seen no more of a run than this.
     Plan plan = first_run.plan;
+    plan.limits.weak_races_fail_test = false;
     plan.limits.events = std::min(plan.limits.events, plan.analyzed_steps());
     Run run = executor.run(plan).run;
     executor.annotate(run);

@@ -19,11 +19,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// However short the time is, a short test gets its first runs.
-constexpr auto kLeastTime = 200ms;
+/// A failure that has been seen is examined even when the time is up, for this long.
+constexpr auto kTimeToExamine = 5s;
 
-/// What has been found is described even when the time is up, for this long.
-constexpr auto kTimeToDescribe = 5s;
+/// Other work after the end, such as describing races, may take this long and a tenth of the time.
+constexpr auto kTimeToFinish = 700ms;
+
+/// With a shorter limit than this, turns would be too long for a verdict.
+constexpr std::uint64_t kLeastEndlessLimit = 1 << 13;
+
+/// A race of weak orders waits for so many runs or steps, which take some hundredths of a second.
+constexpr std::uint64_t kRunsAfterARace = 1000;
+constexpr std::uint64_t kStepsAfterARace = 4'000'000;
 
 class Search {
  public:
@@ -44,23 +51,29 @@ class Search {
     const Shard shard = options_.settings.shard;
     std::uint64_t left =
         options_.runs / shard.count + (shard.index < options_.runs % shard.count ? 1 : 0);
-    const ScopedDeadline limited(
-        executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kLeastTime));
+    const ScopedDeadline limited(executor_, std::max(options_.deadline, start_ + kLeastSearchTime));
     for (;;) {
       Batch& batch = batches_.next_batch(left, executor_.reuses_processes());
-      if (batch.count == 0 || !run_batch(batch)) break;
+      batch.plan.limits.weak_races_fail_test &= !postponed_race_;
+      if (batch.count == 0 || !run_batch_in_its_time(batch)) break;
       executor_.set_deadline(options_.deadline);
       left -= batch.count;
+      if (postponed_race_ && (batches_.runs() > postponed_race_->last_run ||
+                              batches_.steps() > postponed_race_->last_step))
+        break;
       if (options_.is_pointless && options_.is_pointless()) break;
       if (options_.needs_threads && batches_.is_sequential()) break;
       if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
+    if (postponed_race_ && failures_.empty()) report(std::move(postponed_race_->finding));
     Summary summary = batches_.summary();
     summary.found_by = found_by_;
     summary.occurrences = occurrences_;
     if (failures_.empty() && (seems_endless_ || summary.runs == summary.cut_runs))
       summary.unfinished = std::move(stopped_);
-    executor_.set_deadline(std::chrono::steady_clock::now() + kTimeToDescribe);
+    executor_.set_deadline(failures_.empty() && !summary.unfinished
+                               ? time_to_finish()
+                               : std::max(time_to_finish(), now() + kTimeToFinish));
     reports_found_.describe(executor_, summary);
     executor_.set_deadline(Deadline::max());
     if (!options_.coverage_options.metrics.empty() && !summary.tuning)
@@ -74,6 +87,41 @@ class Search {
     std::set<std::string> stuck_places;
   };
 
+  struct Finding {
+    Plan plan;
+    Run run;
+    std::string_view strategy;
+    bool is_new;  // It differs from all others, whatever its place.
+  };
+
+  /// A check that fails by the same weak order says more than a race, so it is looked for first.
+  struct PostponedRace {
+    Finding finding;
+    std::uint64_t last_run;
+    std::uint64_t last_step;
+  };
+
+  static Deadline now() { return std::chrono::steady_clock::now(); }
+
+  [[nodiscard]] Deadline time_to_finish() const {
+    if (options_.deadline == Deadline::max()) return now() + kTimeToExamine;
+    return options_.deadline + kTimeToFinish + (options_.deadline - start_) / 10;
+  }
+
+  /// Until a run has ended, a whole one may never do so. It then leaves some time to the cut ones.
+  bool run_batch_in_its_time(Batch& batch) {
+    const auto cut =
+        std::ranges::count_if(batch.specs, [](const RunSpec& v) { return v.cut != kUnlimited; });
+    if (batches_.lengths().has_ended() || options_.deadline == Deadline::max() || cut == 0 ||
+        cut == std::ssize(batch.specs))
+      return run_batch(batch);
+    constexpr int kShareOfCutRuns = 5;
+    executor_.set_deadline(options_.deadline - (options_.deadline - now()) / kShareOfCutRuns);
+    if (run_batch(batch)) return true;
+    executor_.set_deadline(options_.deadline);
+    return failures_.empty() && !executor_.is_out_of_time();
+  }
+
   /// Returns whether the search goes on.
   bool run_batch(Batch& batch) {
     for (std::uint64_t first = batch.first, end = first + batch.count; first < end;) {
@@ -84,10 +132,13 @@ class Search {
       if (!options_.settings.tuning) coverage_.note(batch, result.feedback);
       for (const Feedback& item : result.feedback) look_at(batch, part, item);
       if (options_.on_progress) options_.on_progress(batches_.summary());
+      follow_up_long_runs(batch, result);
+      if (!failures_.empty() && !options_.keeps_going) return false;
       if (!result.reached) {
-        seems_endless_ = result.stopped && batches_.seems_endless(result.number_of_stopped,
-                                                                  result.stopped->totals.events);
-        if (!result.complete) stopped_ = std::move(result.stopped).value_or(Run());
+        if (result.stopped &&
+            (!stopped_ || result.stopped->totals.events >= stopped_->totals.events))
+          stopped_ = std::move(result.stopped);
+        if (!result.complete && !stopped_) stopped_.emplace();
         return result.complete;
       }
       first = *result.reached;
@@ -97,6 +148,50 @@ class Search {
       if (!options_.keeps_going) return false;
     }
     return true;
+  }
+
+  /// A run that was cut or stopped has not passed if it had outlasted all that have ended.
+  void follow_up_long_runs(Batch& batch, const BatchResult& result) {
+    const RunLengths& lengths = batches_.lengths();
+    if (!lengths.has_ended() || batches_.has_varying_lengths()) return;
+    const std::uint64_t usual = std::max(lengths.longest() + lengths.longest() / 4, kShortRun - 1);
+    for (const Feedback& item : result.feedback) {
+      const auto* run = item.as<feedback::LongRun>();
+      if (run != nullptr && run->was_cut && run->steps > usual) follow_up(batch, item.run);
+    }
+    if (result.stopped && result.length_of_stopped > usual)
+      seems_endless_ = !follow_up(batch, result.number_of_stopped);
+  }
+
+  /// Makes the run again, whole. Returns whether that has settled it.
+  bool follow_up(Batch& batch, std::uint64_t number) {
+    if (!failures_.empty() || executor_.interrupted()) return false;
+    Batch whole = batch.part(number, number + 1);
+    whole.specs.front().cut = kUnlimited;
+    whole.plan.limits.endless = batches_.lengths().endless();
+    whole.goal = Batch::Goal::trouble;
+    const BatchResult result = [&] {
+      const ScopedDeadline extended(
+          executor_, options_.deadline == Deadline::max() ? options_.deadline : time_to_finish());
+      return executor_.run_batch(whole);
+    }();
+    if (result.reached)
+      examine(batch, whole, number, result.steps_of_reached, false, result.failure_of_reached);
+    return result.reached || result.runs == 1;
+  }
+
+  /// An endless run is far easier to shrink and to read if its verdict comes as soon as it may.
+  void hasten_verdict(Plan& plan, Outcome& outcome) {
+    Plan hasty = plan;
+    hasty.limits.endless = std::max(RunLengths::kProportionOfADoubt * batches_.lengths().longest(),
+                                    kLeastEndlessLimit);
+    if (hasty.limits.endless >= plan.limits.endless) return;
+    const ScopedDeadline unstoppable(executor_, std::nullopt);
+    hasty.windows = windows_for(executor_.run_for_outcome(hasty).steps);
+    Outcome shorter = executor_.run(hasty);
+    if (shorter.ending != Ending::failed || !fails_alike(outcome.run, shorter.run)) return;
+    plan = std::move(hasty);
+    outcome = std::move(shorter);
   }
 
   void look_at(Batch& batch, Batch& part, const Feedback& item) {
@@ -145,6 +240,8 @@ class Search {
                                      const std::optional<Failure>& seen = std::nullopt) {
     part.select(run);
     Plan plan = part.plan;
+    // A race must not come before a failure that an unchecked run has shown.
+    plan.limits.weak_races_fail_test &= plan.analysis_level >= AnalysisLevel::check;
     plan.analysis_level = AnalysisLevel::check;
     plan.windows = windows_for(steps);
     // The run has ended before, so this one must not go on much longer.
@@ -167,16 +264,28 @@ class Search {
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
     if (outcome.run.totals.weak_choices > 0) {
-      const ScopedDeadline extended(
-          executor_,
-          std::max(options_.deadline, std::chrono::steady_clock::now() + kTimeToDescribe));
+      const ScopedDeadline extended(executor_, std::max(options_.deadline, now() + kTimeToExamine));
       strengthen_model(executor_, plan, outcome);
     }
     if (is_refuted(batch, plan, outcome)) return std::nullopt;
-    if (!outcome.run.failure->waiters.empty()) executor_.annotate(outcome.run);
-    const KnownFailure found{*outcome.run.failure, stuck_places(outcome.run)};
+    if (outcome.run.failure->is_endless_run()) hasten_verdict(plan, outcome);
+    const bool is_weak_race =
+        outcome.run.failure->kind == FailureKind::race && plan.limits.weak_races_fail_test;
+    Finding finding{std::move(plan), std::move(outcome.run), batches_.strategy_of(run), is_new};
+    if (!is_weak_race || options_.keeps_going) return report(std::move(finding));
+    batch.plan.limits.weak_races_fail_test = false;
+    postponed_race_ = {std::move(finding), batches_.runs() + kRunsAfterARace,
+                       batches_.steps() + kStepsAfterARace};
+    return std::nullopt;
+  }
+
+  /// Returns which of the distinct failures it is.
+  std::size_t report(Finding finding) {
+    auto& [plan, run, strategy, is_new] = finding;
+    if (!run.failure->waiters.empty()) executor_.annotate(run);
+    const KnownFailure found{*run.failure, stuck_places(run)};
     const auto same = std::ranges::find_if(failures_, [&](const KnownFailure& known) {
-      return !is_new && known.stuck_places == found.stuck_places &&
+      return !finding.is_new && known.stuck_places == found.stuck_places &&
              same_failure(known.failure, found.failure);
     });
     const auto index = static_cast<std::size_t>(same - failures_.begin());
@@ -185,42 +294,35 @@ class Search {
       return index;
     }
     occurrences_.push_back(1);
-    if (failures_.empty()) found_by_ = batches_.strategy_of(run);
+    if (failures_.empty()) found_by_ = strategy;
     failures_.push_back(found);
-    executor_.annotate(outcome.run);
-    reports_found_.add(outcome.run);
-    options_.on_finding(confirm(executor_, plan, std::move(outcome.run)));
+    executor_.annotate(run);
+    reports_found_.add(run);
+    options_.on_finding(confirm(executor_, plan, std::move(run)));
     return index;
   }
 
   /// If the failure is owed to the search's own haste, the later runs are made with less.
   bool is_refuted(Batch& batch, const Plan& plan, Outcome& outcome) {
-    const ScopedDeadline extended(
-        executor_, std::max(options_.deadline, std::chrono::steady_clock::now() + kTimeToDescribe));
+    const ScopedDeadline extended(executor_, std::max(options_.deadline, now() + kTimeToExamine));
     const std::optional<Plan> passing = refute(executor_, plan, outcome);
     if (!passing) return false;
-    batch.plan.limits.stall = std::max(batch.plan.limits.stall, passing->limits.stall);
-    if (passing->limits.memory != plan.limits.memory) {
-      batch.plan.limits.memory = passing->limits.memory;
-      options_.on_warning(warning::RacesOrderThreads());
+    adopt_leniency(batch.plan.limits, passing->limits);
+    batches_.note_refutation(plan.limits, passing->limits);
+    if (passing->races_order_threads) options_.on_warning(warning::RacesOrderThreads());
+    if (passing->races_order_threads || outcome.run.failure->kind == FailureKind::race) {
       executor_.annotate(outcome.run);
       reports_found_.add(outcome.run);
     }
-    for (const StackHash place :
-         std::span(passing->limits.fresh_places).subspan(plan.limits.fresh_places.size()))
-      batch.plan.limits.fresh_places.push_back(place);
-    if (outcome.run.totals.weak_choices > 0) batches_.note_model_change();
-    std::vector<std::string>& expected = batch.plan.limits.pass_rule.expected_checks;
-    for (const std::string& check : passing->limits.pass_rule.expected_checks) {
-      if (std::ranges::count(expected, check) == 0) expected.push_back(check);
-    }
-    if (passing->scenario.pacing.pace != plan.scenario.pacing.pace)
+    if (passing->scenario.pacing.pace != plan.scenario.pacing.pace) {
       batch.least_pace = std::max(batch.least_pace, passing->scenario.pacing.pace);
+    }
     return true;
   }
 
   Executor& executor_;
   const SearchOptions& options_;
+  Deadline start_ = now();
   BatchPlanner batches_;
   ReportCollector reports_found_;
   CoverageLog coverage_;
@@ -231,6 +333,7 @@ class Search {
   bool has_seen_stuck_lock_ = false;
   std::string_view found_by_;
   std::optional<Run> stopped_;  // when the time ran out
+  std::optional<PostponedRace> postponed_race_;
   bool seems_endless_ = false;
 };
 

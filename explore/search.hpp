@@ -12,6 +12,9 @@
 
 namespace stressmin {
 
+/// However short the time is, a short test gets its first runs.
+inline constexpr std::chrono::milliseconds kLeastSearchTime{200};
+
 struct SearchOptions {
   PlannerSettings settings;
   PlannerMaker* generator = nullptr;

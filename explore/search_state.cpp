@@ -46,6 +46,8 @@ void SearchState::learn_fact(const Feedback& item, Novelty& novelty) {
   } else if (const auto* behaviour = item.as<feedback::Behaviour>()) {
     novelty.behaviour =
         behaviours_.size() < kMostBehaviours && behaviours_.insert(behaviour->hash).second;
+  } else if (const auto* detected = item.as<feedback::Detected>()) {
+    if (detected->kind <= DetectorReport::Kind::race_of_moves) note_gap(kRaces);
   } else if (const auto* method = item.as<feedback::Method>()) {
     if (method->index == methods_.size()) methods_.push_back(*method);
   } else if (const auto* weak = item.as<feedback::Weak>()) {

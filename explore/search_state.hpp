@@ -45,6 +45,10 @@ class SearchState {
   [[nodiscard]] std::uint32_t model_changes() const { return model_changes_; }
   void note_model_change() { ++model_changes_; }
 
+  /// Returns what any run has shown that stands in the way of a proof.
+  [[nodiscard]] GapSet gaps() const { return gaps_; }
+  void note_gap(Uncovered gap) { gaps_ |= gap; }
+
   [[nodiscard]] std::uint64_t behaviours() const { return behaviours_.size(); }
   [[nodiscard]] std::uint32_t threads() const { return threads_; }
 
@@ -69,6 +73,7 @@ class SearchState {
   std::uint32_t threads_ = 1;
   Weakness weakness_ = Weakness::none;
   std::uint32_t model_changes_ = 0;
+  GapSet gaps_ = 0;
   std::vector<feedback::Method> methods_;
   std::vector<Poll> waits_;
   std::vector<ConflictPair> conflict_pairs_;

@@ -53,6 +53,7 @@ void add_to(Summary& total, Summary part) {
   total.has_more_detector_reports |= part.has_more_detector_reports;
 
   total.dpor.reset();
+  total.gaps |= part.gaps;
   // What has been covered is no more than the least that either has had.
   if (!part.exhaustion || !total.exhaustion) return total.exhaustion.reset();
   Exhaustion& covered = *total.exhaustion;

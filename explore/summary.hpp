@@ -26,7 +26,6 @@ struct DporProgress {
   std::uint64_t classes = 0;         // of equivalent schedules, each of which has had a run
   std::uint64_t redundant_runs = 0;  // that turned out to be in the class of another
   std::uint64_t open_runs = 0;       // that are known to be still to come
-  std::uint8_t gaps = 0;             // Uncovered bits
 };
 
 /// What a search of generated tests has covered.
@@ -63,7 +62,7 @@ struct Summary {
 
   /// Returns whether `dpor` has covered every schedule, and has left no gap.
   [[nodiscard]] bool is_proof() const {
-    return exhaustion && !exhaustion->is_of_a_shard && dpor && dpor->gaps == 0;
+    return exhaustion && !exhaustion->is_of_a_shard && dpor && gaps == 0;
   }
 
   std::string strategy;
@@ -82,6 +81,7 @@ struct Summary {
   std::string found_by;  // the strategy of the first failing run
   std::optional<Exhaustion> exhaustion;
   std::optional<DporProgress> dpor;
+  GapSet gaps = 0;  // that stand in the way of a proof
   std::optional<Generation> generation;
   std::optional<Coverage> coverage;
   std::optional<Tuning> tuning;

@@ -22,6 +22,11 @@ std::optional<Outcome> alike_failure_of(Executor& executor, const Plan& plan, co
   return is_alike ? std::optional(std::move(outcome)) : std::nullopt;
 }
 
+std::array<Strategy, 4> ways_to_sample(const Run& failing) {
+  return {sparse_strategy(failing, 1), sparse_strategy(failing, 2),
+          strategy::Sampled{Sampler::random}, strategy::Sampled{Sampler::pos}};
+}
+
 /// Tries the run's own order first, and then samples. `plan` ends up as that of the result.
 std::optional<Outcome> find_in_model(Executor& executor, Plan& plan, const Run& failing) {
   const SchedulerHints hints = plan.schedule.hints;
@@ -34,9 +39,7 @@ std::optional<Outcome> find_in_model(Executor& executor, Plan& plan, const Run& 
     plan.schedule = {strategy::Guided{std::move(*guide)}};
   if (std::optional<Outcome> outcome = alike_failure_of(executor, plan, failing)) return outcome;
 
-  for (const Strategy& strategy :
-       {Strategy(sparse_strategy(failing, 1)), Strategy(sparse_strategy(failing, 2)),
-        Strategy(strategy::Sampled{Sampler::random}), Strategy(strategy::Sampled{Sampler::pos})}) {
+  for (const Strategy& strategy : ways_to_sample(failing)) {
     Batch batch{.plan = plan,
                 .goal = Batch::Goal::failure,
                 .seed = seed,
@@ -63,6 +66,39 @@ bool is_in_library_wait(const CallStack& stack) {
   return std::ranges::any_of(stack.library, [&](const SourceLine& frame) {
     return std::ranges::count(kFiles, file_name(frame.file)) > 0;
   });
+}
+
+/// Makes the places of the run's weak choices fresh, as far as `is_chosen` says. Returns nothing if
+/// there is no such place.
+std::optional<Plan> without_stale_loads(Plan plan, const Run& run, auto is_chosen) {
+  std::vector<StackHash>& fresh = plan.limits.fresh_places;
+  const std::size_t before = fresh.size();
+  for (const Choice& choice : run.choices) {
+    if (choice.kind != Choice::Kind::weak || std::ranges::count(fresh, choice.stack_hash) > 0)
+      continue;
+    const auto stack =
+        std::ranges::find(run.call_stacks, choice.stack_hash, &CallStack::stack_hash);
+    if (is_chosen(stack == run.call_stacks.end() ? CallStack() : *stack))
+      fresh.push_back(choice.stack_hash);
+  }
+  return fresh.size() == before ? std::nullopt : std::optional(std::move(plan));
+}
+
+/// A `__sync` builtin is a full barrier, but has the hook of any seq_cst update. Only one that
+/// comes from the C++ library is known to be none.
+std::vector<Strengthening> possible_barriers_of(const Run& run) {
+  std::vector<Strengthening> barriers;
+  for (const Event& event : run.events) {
+    if (event.kind != EventKind::atomic_update || event.order() != MemoryOrder::seq_cst ||
+        event.call_stack == kNone)
+      continue;
+    const CallStack& stack = run.call_stacks[event.call_stack];
+    if (stack.library.empty() &&
+        std::ranges::count(barriers, stack.stack_hash, &Strengthening::place) == 0)
+      barriers.push_back(
+          {.place = stack.stack_hash, .fence_before = MemoryOrder::seq_cst, .is_barrier = true});
+  }
+  return barriers;
 }
 
 }  // namespace
@@ -92,28 +128,59 @@ std::optional<Guide> guide_without_weak_choices(const Run& run) {
   return guide;
 }
 
-std::optional<Plan> refute_library_waits(Executor& executor, Plan plan, const Run& run) {
+std::optional<Plan> refute_weak_choices(Executor& executor, const Plan& plan, const Run& run) {
   Run annotated = run;
   executor.annotate(annotated);
-  std::vector<StackHash>& fresh = plan.limits.fresh_places;
-  const std::size_t before = fresh.size();
-  for (const Event& event : annotated.events) {
-    if (event.lag() == 0 || event.call_stack == kNone) continue;
-    const CallStack& stack = annotated.call_stacks[event.call_stack];
-    if (is_in_library_wait(stack) && std::ranges::count(fresh, stack.stack_hash) == 0)
-      fresh.push_back(stack.stack_hash);
-  }
-  return fresh.size() == before ? std::nullopt : std::optional(std::move(plan));
+  if (std::optional<Plan> fresher = without_stale_loads(plan, annotated, is_in_library_wait))
+    return fresher;
+
+  const auto passes = [&](Plan changed) {
+    changed.schedule = exact_schedule(run);
+    return executor.run_for_outcome(std::move(changed)).ending != Ending::failed;
+  };
+  const auto anywhere = [](const CallStack& /*stack*/) { return true; };
+  Plan racy = plan;
+  racy.races_order_threads = true;
+  if (passes(racy)) return without_stale_loads(racy, annotated, anywhere);
+  Plan fenced = plan;
+  std::ranges::copy(possible_barriers_of(annotated), std::back_inserter(fenced.strengthenings));
+  if (fenced.strengthenings.size() == plan.strengthenings.size() || !passes(fenced))
+    return std::nullopt;
+  return without_stale_loads(plan, annotated, anywhere);
 }
 
-std::optional<Plan> refute_by_races(Executor& executor, Plan plan, const Run& run) {
-  Plan watched = plan;
-  watched.schedule = exact_schedule(run);
-  watched.races_order_threads = true;
-  const Outcome outcome = executor.run_for_outcome(std::move(watched));
-  if (outcome.ending == Ending::failed) return std::nullopt;
-  plan.limits.memory = MemoryModel::sc;
-  return plan;
+std::optional<Plan> refute_weak_race(Executor& executor, Plan plan, const Run& run) {
+  const std::uint64_t race = failing_race_of(run).places();
+  Plan sought = plan;
+  sought.limits.weak_races_fail_test = false;
+  sought.limits.races_fail_test = true;
+  sought.sought_race = race;
+  const auto has_race = [](Ending ending, const std::optional<Failure>& failure) {
+    return ending == Ending::failed && failure->kind == FailureKind::race;
+  };
+  plan.limits.tolerated_races.push_back(race);
+
+  Plan trusting = sought;
+  trusting.trusts_processor = true;
+  trusting.limits.events = run.totals.events + 1;
+  if (const Outcome outcome = executor.run_for_outcome(std::move(trusting));
+      !has_race(outcome.ending, outcome.run.failure))
+    return plan;
+
+  sought.strengthenings = {{StackHash::any, MemoryOrder::seq_cst, MemoryOrder::seq_cst}};
+  sought.scenario.memory = MemoryModel::sc;
+  sought.analysis_level = AnalysisLevel::none;
+  sought.limits.events = 4 * run.totals.events + kShortRun;
+  for (const Strategy& strategy : ways_to_sample(run)) {
+    Batch batch{.plan = sought,
+                .goal = Batch::Goal::failure,
+                .seed = race,
+                .count = executor.affordable_runs(run.totals.events, kEffortOfAStrongerModel)};
+    batch.plan.schedule = {strategy};
+    const BatchResult result = executor.run_batch(batch);
+    if (result.reached && has_race(Ending::failed, result.failure_of_reached)) return plan;
+  }
+  return std::nullopt;
 }
 
 }  // namespace stressmin

@@ -16,12 +16,14 @@ void strengthen_model(Executor& executor, Plan& plan, Outcome& outcome);
 /// order.
 std::optional<Guide> guide_without_weak_choices(const Run& run);
 
-/// Returns the plan with more fresh places, if the run has made weak choices inside the waits of
-/// the C++ library. Those are written for the processor, and not for the language.
-std::optional<Plan> refute_library_waits(Executor& executor, Plan plan, const Run& run);
+/// Returns the plan with more fresh places, if an ordering that is not seen may rule the run's weak
+/// choices out: that of the waits of the C++ library, which are written for the processor, that of
+/// a volatile flag, or that of a `__sync` builtin.
+std::optional<Plan> refute_weak_choices(Executor& executor, const Plan& plan, const Run& run);
 
-/// Returns the plan without weak memory, if the failure goes away when data races order threads.
-/// They do on real processors, where a volatile flag may guard atomic data.
-std::optional<Plan> refute_by_races(Executor& executor, Plan plan, const Run& run);
+/// Returns the plan with one more tolerated race, unless the race that has ended the run is owed to
+/// a weak order alone. It is not if any schedule has it with strong orders, or if the processor
+/// keeps the order anyway.
+std::optional<Plan> refute_weak_race(Executor& executor, Plan plan, const Run& run);
 
 }  // namespace stressmin

@@ -25,7 +25,7 @@ target_include_directories(stressmin_runtime SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/worker/runtime.map")
 target_link_options(stressmin_runtime PRIVATE "LINKER:--version-script=${exports}"
-                    LINKER:--as-needed LINKER:--no-undefined)
+                    LINKER:--as-needed LINKER:--no-undefined LINKER:--exclude-libs=libboost_context.a)
 set_target_properties(stressmin_runtime PROPERTIES
   OUTPUT_NAME stressmin EXPORT_NAME runtime SOVERSION 0 LINK_DEPENDS "${exports}"
   LIBRARY_OUTPUT_DIRECTORY "$<1:${stressmin_lib}>")

@@ -32,7 +32,6 @@ constexpr auto kHarmless = std::to_array<long>({SYS_mincore,
                                                 SYS_set_robust_list,
                                                 SYS_get_robust_list,
                                                 SYS_set_tid_address,
-                                                SYS_sigaltstack,
                                                 SYS_arch_prctl,
                                                 SYS_uname,
                                                 SYS_getcwd,
@@ -60,9 +59,9 @@ constexpr auto kHarmless = std::to_array<long>({SYS_mincore,
 
 /// These are harmless too, but change the process in a way that cannot be put back.
 constexpr auto kLasting = std::to_array<long>(
-    {SYS_setrlimit, SYS_setsid, SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid,
-     SYS_setresgid, SYS_setfsuid, SYS_setfsgid, SYS_setgroups, SYS_capset, SYS_mlockall,
-     SYS_munlockall, SYS_personality, SYS_set_mempolicy});
+    {SYS_setsid, SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid,
+     SYS_setfsuid, SYS_setfsgid, SYS_setgroups, SYS_capset, SYS_mlockall, SYS_munlockall,
+     SYS_personality, SYS_set_mempolicy});
 
 long sys_umask(SystemCall& call) {
   const long before = pass_on(call);
@@ -126,6 +125,8 @@ Handler handler_of(long number) {
     case SYS_prlimit64:
     case SYS_sched_rr_get_interval:
     case SYS_process_vm_readv: return sys_with_process_id;
+    case SYS_setrlimit: return sys_setrlimit;
+    case SYS_sigaltstack: return sys_sigaltstack;
     case SYS_futex: return sys_futex;
     case SYS_mmap: return sys_mmap;
     case SYS_munmap: return sys_munmap;

@@ -88,6 +88,11 @@ long futex_wake(Thread& self, const std::uint32_t* word, int count, std::uint32_
 
 long wake(SystemCall& call, int count, std::uint32_t mask) {
   const auto* word = call.get<const std::uint32_t*>(0);
+  // libc ends each of its lazy initializations like this, and which it makes depends on the locale.
+  if (call.trapped != nullptr && call.is_internal() && !engine->has_waiters(word) &&
+      (call.get<int>(1) & FUTEX_PRIVATE_FLAG) != 0 &&
+      !engine->state().plan->scenario.shows_idle_wakes)
+    return 0;
   const long woken = futex_wake(call.self, word, count, mask, call.caller);
   if (woken < 0 || (call.get<int>(1) & FUTEX_PRIVATE_FLAG) != 0 ||
       !engine->state().is_shared_memory(word))

@@ -34,6 +34,7 @@ long sys_setpriority(SystemCall& call);
 long sys_prctl(SystemCall& call);
 long sys_getrandom(SystemCall& call);
 long sys_with_process_id(SystemCall& call);
+long sys_setrlimit(SystemCall& call);
 
 // futex.cpp
 long sys_futex(SystemCall& call);
@@ -114,6 +115,7 @@ long sys_sync(SystemCall& call);
 long sys_getdents64(SystemCall& call);
 
 // signals/calls.cpp
+long sys_sigaltstack(SystemCall& call);
 long sys_rt_sigaction(SystemCall& call);
 long sys_rt_sigprocmask(SystemCall& call);
 long sys_rt_sigpending(SystemCall& call);

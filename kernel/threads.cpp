@@ -89,9 +89,16 @@ long sys_getppid(SystemCall& call) {
 
 long sys_with_process_id(SystemCall& call) {
   call.arguments[0] = real_id_of(call.get<pid_t>(0));
-  const bool changes =
-      call.number == SYS_setpgid || (call.number == SYS_prlimit64 && call.arguments[2] != 0);
-  return changes ? pass_on_for_good(call) : pass_on(call);
+  if (call.number == SYS_prlimit64 && call.arguments[2] != 0) return sys_setrlimit(call);
+  return call.number == SYS_setpgid ? pass_on_for_good(call) : pass_on(call);
+}
+
+long sys_setrlimit(SystemCall& call) {
+  const long result = pass_on_for_good(call);
+  rlimit stack{};
+  native(SYS_getrlimit, RLIMIT_STACK, &stack);
+  engine->raise_stack_limit(stack.rlim_cur);
+  return result;
 }
 
 long sys_getcpu(SystemCall& call) {

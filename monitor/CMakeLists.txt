@@ -1,6 +1,6 @@
 stressmin_module(monitor OBJECT
   SOURCES *.cpp */*.cpp
-  USES stressmin_modules stressmin_schedule stressmin_weak Boost::fiber Boost::context)
+  USES stressmin_modules stressmin_schedule stressmin_weak Boost::context)
 # Link-time optimization does not see the symbols that top-level assembly defines.
-set_source_files_properties(context/cpu_x86_64.cpp context/trap_x86_64.cpp
+set_source_files_properties(context/cpu_x86_64.cpp context/trap_x86_64.cpp call_checks_x86_64.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-lto)

@@ -123,19 +123,18 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
   if (changes_nothing) operation.size = 0;
   // It may be an atomic access of machine code, or a volatile one that stands for that.
   if (run_.memory_model.is_on() && operation.order != MemoryOrder::relaxed) [[unlikely]] {
-    run_.memory_model.learn_all(self.index);
+    run_.memory_model.assume_all(self.index);
   }
   analyze(self, 0, 0);
 }
 
-[[gnu::always_inline]] inline void Engine::analyze(const Thread& self, std::uint64_t value,
+[[gnu::always_inline]] inline void Engine::analyze(Thread& self, std::uint64_t value,
                                                    std::uint8_t flags) {
   if (analysis_.listener() == nullptr) [[likely]] {
     return;
   }
   if (const Failure* failure = analysis_.pass_on(self, value, flags, recorder())) fail(*failure);
-  if (run_.plan->races_order_threads && analysis_.listener()->has_just_raced())
-    run_.memory_model.learn_all(self.index);
+  if (run_.plan->races_order_threads) note_race(self);
 }
 
 [[gnu::always_inline]] inline void Engine::store_result(Thread& self, std::uint64_t value,
@@ -314,7 +313,7 @@ void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant 
     run_.ready.add_at_condition(self, *wait_condition);
     run_.clock.arm(self, deadline);
   }
-  const bool is_free = loop.is_fact || loop.due != nullptr || self.yielded;
+  const bool is_free = loop.is_fact || loop.due != nullptr || self.yielded || due_.doubted_since;
   hand_over(self, choice, is_free ? 0 : kPreempts);
 }
 

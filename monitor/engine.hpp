@@ -16,6 +16,7 @@
 #include "monitor/set_up.hpp"
 #include "monitor/surroundings.hpp"
 #include "schedule/executor.hpp"
+#include "schedule/gaps.hpp"
 
 namespace stressmin {
 
@@ -246,6 +247,8 @@ class Engine {
 
   /// A name that is too long is cut, as the kernel does it.
   void name_thread(Thread& thread, std::string_view name);
+  /// The main thread's stack may grow to this size from now on.
+  void raise_stack_limit(std::size_t size);
   [[noreturn]] void finish(Thread& self);
 
   /// In the child of a fork, goes on with the running thread alone, as if a run began here.
@@ -306,6 +309,8 @@ class Engine {
   }
   /// Returns whether code without hooks may hand work from one thread to another.
   bool has_unseen_code();
+  /// Returns what the run that has ended leaves uncovered, apart from what its scheduler knows.
+  GapSet gaps();
   [[nodiscard]] const ThreadTable& threads() const { return run_.threads; }
   [[nodiscard]] const Clock& clock() const { return run_.clock; }
   [[nodiscard]] WorkerStatus& status() const { return status_; }
@@ -330,7 +335,10 @@ class Engine {
     std::uint64_t checkpoint = 0;         // for a review, a cut or the edge of a window
     std::uint64_t plain_checkpoint =
         0;  // the same for `try_plain_access`, or 0 if that must not be used
-    std::uint64_t cut = kUnlimited;  // Limits::events counts from the end of the set-up.
+    std::uint64_t cut = kUnlimited;    // Limits::events counts from the end of the set-up.
+    std::uint64_t doubt = kUnlimited;  // These two are for Limits::endless, and count all steps.
+    std::uint64_t endless = kUnlimited;
+    std::optional<std::uint64_t> doubted_since;  // the event
     bool has_handed_on = false;
   };
 
@@ -399,8 +407,9 @@ class Engine {
       self.turn.idle += run_.clock.now() - std::exchange(self.turn.blocked_at, kNever);
   }
   void store_result(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
-  void analyze(const Thread& self, std::uint64_t value, std::uint8_t flags);
+  void analyze(Thread& self, std::uint64_t value, std::uint8_t flags);
   [[gnu::noinline]] void order_memory(const Thread& self, std::uint64_t value);
+  [[gnu::noinline]] void note_race(Thread& self);
   void prepare_for_atomic(Thread& self, weak::Access& access);
   std::uint8_t choose_lag(Thread& self, std::span<const std::uint8_t> lags);
   [[nodiscard]] MemoryOrder with_dependency(const weak::Access& access, MemoryOrder order,
@@ -419,6 +428,7 @@ class Engine {
   void enter_tail();
   void end_serial_phase();
   void review(Thread& self);
+  void review_length(Thread& self);
   void end_round();
   void adopt(Scheduler& scheduler);
 
@@ -437,6 +447,7 @@ class Engine {
   [[noreturn, gnu::noinline]] void report_dead_frame();
   [[noreturn, gnu::noinline]] void report_stack_overflow();
   [[noreturn, gnu::noinline]] void report_hang(FailureKind kind, bool is_presumed = false);
+  [[noreturn, gnu::noinline]] void report_endless_run();
   [[gnu::noinline]] void note_idle_jump();
   [[noreturn]] void end_in_hang(Failure hang, bool is_presumed);
   [[noreturn]] void end(Ending ending);

@@ -78,12 +78,20 @@ void Engine::report_dead_frame() {
 }
 
 void Engine::report_stack_overflow() {
+  // A handler on an alternate stack may be waiting for the fault.
+  if (run_.current->signal_stack.high != 0)
+    *reinterpret_cast<volatile char*>(run_.current->stack.low - 1) = 0;
   fail({.kind = FailureKind::crash, .diagnosis = {Fault::stack_overflow}});
 }
 
 void Engine::report_hang(FailureKind kind, bool is_presumed) {
   if (recording_.is_active() && !recording_.is_on()) recording_.note_pending(*run_.current);
   end_in_hang(describe_hang(run_, kind, recorder()), is_presumed);
+}
+
+void Engine::report_endless_run() {
+  if (recording_.is_active() && !recording_.is_on()) recording_.note_pending(*run_.current);
+  end_in_hang(describe_endless_run(run_, *due_.doubted_since, recorder()), true);
 }
 
 void Engine::note_idle_jump() {

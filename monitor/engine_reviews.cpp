@@ -64,6 +64,7 @@ void Engine::review(Thread& self) {
   if (is_searched_) status_.totals = run_.totals;
   if (status_.must_stop.load(std::memory_order_relaxed)) stop();
   if (!run_.is_consistent()) give_up(Ending::unsupported, Diagnosis{Fault::broken_invariant});
+  review_length(self);
 
   const Fairness::Review review =
       run_.loops.fairness.review(self, {run_.threads.live(), run_.ready, run_.totals.events,
@@ -89,6 +90,18 @@ void Engine::review(Thread& self) {
   if (surroundings_ == nullptr) return;
   surroundings_->review();
   take_signals_in_step(self);
+}
+
+/// A run may be long only because some thread is kept out, so it first gets a very fair schedule.
+void Engine::review_length(Thread& self) {
+  if (run_.all_steps() < due_.doubt) return;
+  if (!due_.doubted_since) {
+    due_.doubted_since = run_.totals.events;
+    run_.loops.fairness.shorten_turns();
+  }
+  if (run_.all_steps() < due_.endless || self.finished()) return;
+  if (self.is_silent()) announce(self);
+  report_endless_run();
 }
 
 void Engine::reach_silent_checkpoint(Thread& self) {
@@ -121,6 +134,7 @@ void Engine::end_serial_phase() {
 
 void Engine::review_silence(Thread& self) {
   if (status_.must_stop.load(std::memory_order_relaxed)) stop();
+  review_length(self);
   if (run_.plan->limits.events != kUnlimited &&
       run_.silent_steps > std::max(kMostSilentSteps, run_.plan->limits.events))
     end(Ending::cut);

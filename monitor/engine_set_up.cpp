@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "monitor/call_checks.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 
@@ -14,6 +15,11 @@ namespace {
 bool is_told_of_set_up(const Schedule& schedule) {
   const bool searches = schedule.as<strategy::Sampled>() != nullptr || schedule.is_exhaustive();
   return !searches || !schedule.constraints.empty();
+}
+
+/// The set-up of a trace of an older format may go otherwise.
+bool has_present_rules(const Scenario& scenario) {
+  return scenario.withholds_set_up_blocks && !scenario.shows_idle_wakes;
 }
 
 bool is_of_the_set_up(const Pick& pick) {
@@ -29,11 +35,12 @@ void Engine::begin_set_up(Scheduler& scheduler, const Listeners& listeners, std:
   // Coverage names each object by where it was made, so it has to see all of the run.
   const bool sees_all = listener != nullptr && listener->wants_origins();
   set_up_.next_listener = sees_all ? nullptr : listener;
-  set_up_.is_repeatable = !sees_all && run_.plan->scenario.withholds_set_up_blocks;
+  set_up_.is_repeatable = !sees_all && has_present_rules(run_.plan->scenario);
   set_up_scheduler_.rewind(steps, is_kept || is_told_of_set_up(run_.plan->schedule));
   analysis_.attach(sees_all || (listener == nullptr && !is_kept) ? listener : &set_up_listener_);
   analysis_.ignore_accesses(true);
   tail_began_.reset();
+  call_checks = {};
   wants_signature_ = listeners.wants_signature;
   is_searched_ = listeners.is_searched;
   adopt(set_up_scheduler_);
@@ -52,7 +59,15 @@ void Engine::leave_set_up() {
   run_.heap.end_set_up(plan.scenario.seed);
   run_.forget_loops(self);
   run_.memory_model.begin_run(std::min(plan.scenario.memory, plan.limits.memory));
+  call_checks = {static_cast<std::uint8_t>((plan.schedule.is_exhaustive() ? kForAProof : 0) |
+                                           (run_.memory_model.is_on() ? kForWeakMemory : 0))};
   due_.cut = plan.limits.events + std::min(run_.totals.events, kUnlimited - plan.limits.events);
+  run_.steps_of_set_up = run_.all_steps();
+  if (const std::uint64_t slowdown = plan.scenario.pacing.slowdown();
+      plan.limits.endless < kUnlimited / 4 / slowdown) {
+    due_.doubt = run_.all_steps() + plan.limits.endless * slowdown;
+    due_.endless = due_.doubt + (plan.limits.endless + plan.patience) * slowdown;
+  }
   due_.checkpoint = due_.plain_checkpoint = 0;
   if (recording_.is_active()) recorder()->end_set_up();
   run_.events_of_set_up = run_.totals.events;
@@ -127,7 +142,7 @@ std::vector<AddressRange> Engine::make_checkpoint() {
 bool Engine::can_run(const Plan& plan) const {
   if (checkpoint_ == nullptr) return true;
   const SetUpInputs& inputs = checkpoint_->set_up.inputs;
-  return plan.coverage_options.metrics.empty() && plan.scenario.withholds_set_up_blocks &&
+  return plan.coverage_options.metrics.empty() && has_present_rules(plan.scenario) &&
          plan.scenario.nondeterminism == checkpoint_->nondeterminism &&
          (!inputs.has_read_a_clock || plan.environment_seed == checkpoint_->environment_seed) &&
          (!inputs.before_date || plan.scenario.date() == checkpoint_->date) &&

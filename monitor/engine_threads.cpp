@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "monitor/call_checks.hpp"
 #include "monitor/context/cpu.hpp"
 #include "monitor/engine.hpp"
 #include "monitor/thread_exit.hpp"
+#include "trace/generated.hpp"
 
 namespace stressmin {
 void Engine::run_thread(void* thread) {
@@ -17,6 +19,7 @@ void Engine::run_thread(void* thread) {
   engine->emit(self);
   const ThreadExit exit(self);
   if (engine->surroundings_ != nullptr) engine->surroundings_->handle_interrupts(self, false);
+  check_callback(reinterpret_cast<const void*>(self.routine));
   self.result = self.routine(self.argument);
 }
 
@@ -45,6 +48,8 @@ Outcome& Engine::finish_run() {
   (is_in_set_up() ? set_up_.next_scheduler : scheduler_)->end_run(run_);
 
   run_.current = nullptr;
+  if (!run_.has_joined_all()) run_.unseen_calls |= call_checks.gaps;
+  call_checks = {};
   analysis_.attach(nullptr);
   long_run_scheduler_.reset();
   if (is_searched_) {
@@ -55,6 +60,9 @@ Outcome& Engine::finish_run() {
   outcome_.calls_overlapped = run_.calls_overlapped;
   outcome_.weakness = run_.weakness;
   outcome_.steps = run_.totals.events;
+  outcome_.length = is_in_set_up() ? 0
+                                   : (run_.all_steps() - run_.steps_of_set_up) /
+                                         run_.plan->scenario.pacing.slowdown();
   outcome_.threads = run_.count();
   outcome_.steps_of_tail = run_.silent_steps - tail_began_.value_or(run_.silent_steps);
   outcome_.silent_steps =
@@ -89,6 +97,12 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
   end_set_up();
   if (run_.plan->ends_at_first_spawn) end(Ending::cut);
   end_serial_phase();
+  if (run_.has_joined_all()) {
+    call_checks.gaps = 0;
+    if ((call_checks.reasons & kForAProof) != 0 && caller &&
+        generated::objects_of(run_.plan->scenario) == nullptr)
+      check_callers(caller, modules_);
+  }
   // What a thread does alone is not modelled.
   if (run_.memory_model.is_on() && run_.threads.is_alone()) run_.memory_model.forget_all();
   const ThreadRecord record{.key = child_of(self.key, self.spawned),
@@ -122,7 +136,11 @@ WaitResult Engine::join(Thread& self, pthread_t handle, Caller caller, Instant d
     emit(self, target.index);
     if (result != WaitResult::ready) return result;
     if (run_.threads.find(handle) != &target) misuse(Fault::double_join);
-    if (++run_.joins + 1 == run_.count()) begin_serial_phase();
+    ++run_.joins;
+    if (run_.has_joined_all()) {
+      run_.unseen_calls |= call_checks.gaps;
+      begin_serial_phase();
+    }
   }
   run_.threads.release(contexts_.context_of(handle));
   return WaitResult::ready;
@@ -140,6 +158,14 @@ void Engine::name_thread(Thread& thread, std::string_view name) {
   std::ranges::copy(name, thread.inherited.name.begin());
   if (recording_.is_active() && thread.index != kNone)
     recorder()->observer().on_thread_name(thread.index, name);
+}
+
+void Engine::raise_stack_limit(std::size_t size) {
+  Thread& main = run_.threads[kMainThread];
+  if (main.finished() || main.context != 0) return;
+  const std::uintptr_t low =
+      contexts_.extend_stack(0, std::min(size, ThreadContextPool::kLargestStack));
+  if (low != 0) main.stack.low = std::min(main.stack.low, low);
 }
 
 void Engine::finish(Thread& self) {

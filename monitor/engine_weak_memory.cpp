@@ -1,9 +1,11 @@
 // This file joins the memory model of weak/model.hpp to the run. Atomics with hooks, locks, spawns
-// and joins order just what C++ says. Whatever else might order threads lets them learn all.
+// and joins order just what C++ says. Whatever else might order threads lets them learn all,
+// and where that takes a choice away, there is no proof.
 
 #include <algorithm>
 
 #include "monitor/engine.hpp"
+#include "monitor/unseen_work.hpp"
 #include "trace/generated.hpp"
 
 namespace stressmin {
@@ -47,18 +49,28 @@ void Engine::make_fence(Thread& self, MemoryOrder order) {
 
 void Engine::prepare_for_atomic(Thread& self, weak::Access& access) {
   self.operation.is_modelled = true;
+  weak::Model& model = run_.memory_model;
   // A stale value must never count towards the proof that a thread waits for ever.
-  if (self.scopes.take_change() || self.scopes.hide_from(kScheduler) ||
-      self.scopes.hide_from(kDetectors) || SpinDetector::spinning(self) ||
-      self.loop_analyses != 0 || self.has_met_unseen_code)
-    run_.memory_model.learn_all(self.index);
+  if (SpinDetector::spinning(self) || self.loop_analyses != 0) model.learn_all(self.index);
+  const bool has_met_barrier = unseen_work.take(kBarrierForModel);
+  if (has_met_barrier) {
+    model.fence(self.index, MemoryOrder::acq_rel);
+    model.note_hidden_choice();
+  }
+  const RacingRead race = std::exchange(self.racing_read, {});
+  const bool has_raced = race.address != 0 && (race.is_volatile || has_met_barrier ||
+                                               self.operation.kind == EventKind::fence);
+  if (unseen_work.take(kMayOrder) | self.scopes.take_change() ||
+      self.scopes.hide_from(kScheduler) || self.scopes.hide_from(kDetectors) ||
+      self.has_met_unseen_code || has_raced || run_.may_have_aliases())
+    model.assume_all(self.index);
   if (run_.plan->strengthenings.empty()) return;
   const StackHash place = resolver_.locate(self).stack_hash;
   for (const Strengthening& stronger : run_.plan->strengthenings) {
     if (stronger.place != place) continue;
     access.order = combined(access.order, stronger.order);
     access.failure_order = combined(access.failure_order, stronger.failure_order);
-    run_.memory_model.fence(self.index, stronger.fence_before);
+    model.fence(self.index, stronger.fence_before);
   }
 }
 
@@ -82,6 +94,29 @@ std::uint8_t Engine::choose_lag(Thread& self, std::span<const std::uint8_t> lags
   return lag;
 }
 
+/// A racing read can guard other data if it is volatile or a fence follows, unless it only begins
+/// an update, as of a counter.
+void Engine::note_race(Thread& self) {
+  const Operation& operation = self.operation;
+  if (operation.kind == EventKind::write && operation.address == self.racing_read.address) {
+    self.racing_read = {};
+  } else if (operation.kind == EventKind::read && analysis_.listener()->has_just_raced() &&
+             !self.racing_read.is_volatile) {
+    self.racing_read = {operation.address, operation.address == self.volatile_address};
+  }
+}
+
+GapSet Engine::gaps() {
+  const bool is_unseen = has_unseen_code() || !status_.has(Notice::has_hooks) ||
+                         status_.has(Notice::unseen_assembly) || run_.may_have_aliases() ||
+                         status_.lasting_change != LastingChange::none;
+  const bool is_weakened =
+      run_.memory_model.has_hidden_a_choice() ||
+      (run_.weakness != Weakness::none && run_.plan->limits.memory < MemoryModel::cpp17);
+  return run_.unseen_calls | (has_read_inputs() ? kInputs : 0) | (is_unseen ? kUnseenCode : 0) |
+         (is_weakened ? kWeakenedModel : 0);
+}
+
 bool Engine::has_unseen_code() {
   return modules_.may_order_unseen() || analysis_.has_unseen_library();
 }
@@ -90,15 +125,8 @@ bool Engine::has_unseen_code() {
 MemoryOrder Engine::with_dependency(const weak::Access& access, MemoryOrder order,
                                     weak::Value value) const {
   if (acquires(order) || access.size < sizeof(void*)) return order;
-  const auto is_pointer = [&](std::uint64_t word) {
-    // The highest and the lowest bits may hold a tag.
-    constexpr std::uint64_t kAddressBits = 0x0000'ffff'ffff'fffc;
-    const std::uintptr_t address = word & kAddressBits;
-    return Heap::owns(reinterpret_cast<const void*>(address)) || modules_.have(address) ||
-           run_.threads.owner_of_stack(address) != nullptr;
-  };
-  const bool points = is_pointer(static_cast<std::uint64_t>(value)) ||
-                      is_pointer(static_cast<std::uint64_t>(value >> 64));
+  const bool points = analysis_.is_pointer(static_cast<std::uint64_t>(value)) ||
+                      analysis_.is_pointer(static_cast<std::uint64_t>(value >> 64));
   return points ? combined(order, MemoryOrder::acquire) : order;
 }
 
@@ -106,7 +134,13 @@ void Engine::order_memory(const Thread& self, std::uint64_t value) {
   weak::Model& model = run_.memory_model;
   const Operation& operation = self.operation;
   if (run_.totals.events - run_.events_of_set_up > kMostWeakSteps) return model.turn_off();
-  if (operation.is_modelled) return;
+  if (operation.is_modelled) {
+    if (std::ranges::any_of(run_.plan->strengthenings, [&](const Strengthening& each) {
+          return each.is_barrier && each.place == resolver_.locate(self).stack_hash;
+        }))
+      model.fence(self.index, MemoryOrder::seq_cst);
+    return;
+  }
   switch (operation.kind) {
     case EventKind::spawn: return model.learn_from(static_cast<ThreadIndex>(value), self.index);
     case EventKind::join:
@@ -128,13 +162,14 @@ void Engine::order_memory(const Thread& self, std::uint64_t value) {
     case EventKind::label_end:
     case EventKind::free: return;
     default:
-      model.learn_all(self.index);
+      model.assume_all(self.index);
       // In machine code these are full barriers, which a seq_cst fence elsewhere may pair with.
       if (operation.kind == EventKind::fence || is_atomic_access(operation.kind) ||
           is_system_call(operation.kind))
         model.fence(self.index, MemoryOrder::seq_cst);
-      if (has_object(operation.kind) && self.visibility != Visibility::alone)
-        model.release(self.index, operation.address);
+      if (!has_object(operation.kind) || self.visibility == Visibility::alone) return;
+      model.acquire(self.index, operation.address);
+      model.release(self.index, operation.address);
   }
 }
 

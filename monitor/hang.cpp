@@ -40,6 +40,20 @@ Failure describe_hang(const RunState& run, FailureKind kind, EventRecorder* reco
   return failure;
 }
 
+Failure describe_endless_run(const RunState& run, std::uint64_t since, EventRecorder* recorder) {
+  Failure failure = describe_hang(run, FailureKind::deadlock, recorder);
+  failure.kind = FailureKind::livelock;
+  failure.variety = kEndlessRun;
+  for (Waiter& waiter : failure.waiters) {
+    waiter.spinning =
+        waiter.operation != EventKind::join &&
+        (waiter.thread == run.running() || run.threads[waiter.thread].turn.left_at > since ||
+         run.enabled(waiter.thread) || run.has_deadline(waiter.thread));
+    if (waiter.spinning) waiter.holder = kNone;
+  }
+  return failure;
+}
+
 Failure describe_stopped_run(const RunState& run, EventRecorder* recorder) {
   Failure where = describe_hang(run, FailureKind::deadlock, recorder);
   for (Waiter& waiter : where.waiters)

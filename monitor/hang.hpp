@@ -13,4 +13,7 @@ Failure describe_hang(const RunState& run, FailureKind kind, EventRecorder* reco
 /// are not blocked.
 Failure describe_stopped_run(const RunState& run, EventRecorder* recorder);
 
+/// The threads that have run since the event with this number count as spinning.
+Failure describe_endless_run(const RunState& run, std::uint64_t since, EventRecorder* recorder);
+
 }  // namespace stressmin

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "monitor/library_calls.hpp"
+#include "monitor/call_checks.hpp"
 #include "monitor/stack/unwind.hpp"
 
 namespace stressmin {
@@ -16,6 +16,7 @@ void RunState::clear(const Plan& next) {
   plan = &next;
   ++generation;
   joins = 0;
+  unseen_calls = 0;
   calls_overlapped = switches_stacks = has_loaded_code = has_unseen_library = false;
   totals = {};
   silent_steps = 0;
@@ -25,7 +26,7 @@ void RunState::clear(const Plan& next) {
   ready.clear();
   clock.reset(next.scenario.pacing.pace);
   loops.begin_run(next);
-  memory_model.turn_off();
+  memory_model.begin_run(MemoryModel::sc);
   weakness = Weakness::none;
 }
 
@@ -175,7 +176,7 @@ ThreadIndex RunState::owner_of_stack(std::uint64_t address) const {
   return owner == nullptr ? kNone : owner->index;
 }
 
-bool RunState::take_library_call() const { return std::exchange(has_called_library, false); }
+bool RunState::take_library_call() const { return std::exchange(call_checks.has_met_any, false); }
 
 std::uint64_t RunState::stack_pointer() const {
   if (current->finished()) return current->stack.high;

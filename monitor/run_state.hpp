@@ -5,6 +5,7 @@
 #include "monitor/loops/loop_monitor.hpp"
 #include "monitor/memory/heap.hpp"
 #include "monitor/run_local.hpp"
+#include "schedule/gaps.hpp"
 #include "weak/model.hpp"
 
 namespace stressmin {
@@ -60,6 +61,11 @@ class RunState final : public Threads {
     });
   }
 
+  [[nodiscard]] bool has_joined_all() const { return joins + 1 == count(); }
+
+  /// Returns whether two addresses may be the same memory.
+  [[nodiscard]] bool may_have_aliases() const { return shared_mappings.size() > 1; }
+
   /// Counts the silent steps too.
   [[nodiscard]] std::uint64_t all_steps() const { return totals.events + silent_steps; }
 
@@ -103,7 +109,9 @@ class RunState final : public Threads {
   Totals totals;
   std::uint64_t silent_steps = 0;  // those that are no events
   std::uint64_t events_of_set_up = 0;
+  std::uint64_t steps_of_set_up = 0;  // with the silent ones
   std::uint32_t joins = 0;
+  GapSet unseen_calls = 0;  // that were made while some thread was not joined
   std::vector<AddressRange> shared_mappings;
   /// These tell what a run has left in memory from what earlier runs of the process have. The
   /// second is that of the set-up before the checkpoint.

@@ -8,6 +8,7 @@ namespace stressmin {
 std::uint64_t signature_of(const Failure& failure, const RunState& run,
                            LocationResolver& resolver) {
   std::uint64_t hash = mix(variety_signature(failure), static_cast<std::uint64_t>(failure.kind));
+  if (failure.is_endless_run()) return hash;
   if (failure.waiters.empty())
     return mix(hash, failure.location.empty() ? static_cast<std::uint64_t>(resolver.capture())
                                               : hash_text(failure.location));

@@ -129,6 +129,12 @@ struct RecentLoads {
   std::uint32_t repeats = 0;
 };
 
+/// A thread's last read that has raced, until its next atomic operation.
+struct RacingRead {
+  std::uintptr_t address = 0;
+  bool is_volatile = false;
+};
+
 struct Destructor {
   void (*function)(void*);
   void* object;
@@ -188,6 +194,8 @@ struct Thread {
   OwnLockWait own_lock_wait;
   RecentLoads private_loads;
   RecentLoads shared_loads;
+  RacingRead racing_read;
+  std::uintptr_t volatile_address = 0;  // of its last such access
 
   void* (*routine)(void*) = nullptr;
   void* argument = nullptr;
@@ -208,6 +216,8 @@ struct Thread {
   Inherited inherited;
   std::size_t stack_size = 0;  // that it has asked for
   std::size_t guard_size = 0;
+  Stack signal_stack;  // as sigaltstack has given it
+  std::vector<std::byte> spare_signal_stack;
   std::vector<pthread_mutex_t*> robust_mutexes;  // that it holds
   std::vector<Destructor> destructors;           // of its thread_local objects
   std::vector<const void*> read_locks;

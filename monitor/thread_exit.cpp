@@ -4,6 +4,7 @@
 #include <climits>
 #include <vector>
 
+#include "monitor/call_checks.hpp"
 #include "monitor/engine.hpp"
 #include "monitor/mutex.hpp"
 
@@ -29,6 +30,7 @@ bool destroy_key_values() {
     void* value = key_destructors[key] == nullptr ? nullptr : ::pthread_getspecific(key);
     if (value == nullptr) continue;
     ::pthread_setspecific(key, nullptr);
+    check_callback(reinterpret_cast<const void*>(key_destructors[key]));
     key_destructors[key](value);
     any = true;
   }
@@ -51,6 +53,7 @@ void destroy_thread_locals(Thread& self) {
   while (!self.destructors.empty()) {
     const Destructor destructor = self.destructors.back();
     self.destructors.pop_back();
+    check_callback(reinterpret_cast<const void*>(destructor.function));
     destructor.function(destructor.object);
   }
 }

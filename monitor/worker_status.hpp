@@ -18,7 +18,6 @@ enum class Notice : std::uint8_t {
   outside_connection,
   no_trap,
   unseen_assembly,
-  shared_fiber_library,
   has_hooks,  // or uses the monitor library, which needs none
 
   no_io_uring,

@@ -110,12 +110,11 @@ std::string describe_hang(const Run& run, const Failure& failure) {
 }
 
 std::string describe_race(const Run& run, const Failure& failure) {
-  const auto race = std::ranges::find_if(run.detector_reports, is_race, &DetectorReport::kind);
-  if (race == run.detector_reports.end() || race->accesses.empty() || failure.mentions.empty())
-    return failure.message;
+  const DetectorReport& race = failing_race_of(run);
+  if (race.accesses.empty() || failure.mentions.empty()) return failure.message;
   const Mention& first = failure.mentions.front();
   const ObjectName* object =
-      object_at(run, race->accesses.front().address, race->accesses.front().event);
+      object_at(run, race.accesses.front().address, race.accesses.front().event);
   return "nothing orders " + thread_name(failure.thread) + "'s " + failure.message + " after " +
          thread_name(first.thread) + "'s " + first.what +
          (object == nullptr ? "" : " of " + object->name) + " (" +
@@ -173,6 +172,8 @@ std::string describe_failure(const Run& run) {
 }
 
 std::string describe_wait(const Run& run, const Waiter& waiter) {
+  if (waiter.spinning && run.failure && run.failure->is_endless_run())
+    return "works with no end in sight";
   if (waiter.spinning) {
     return run.failure && run.failure->is_presumed ? "spins with no end in sight"
                                                    : "spins for ever";

@@ -10,6 +10,7 @@
 #include "report/counterexample.hpp"
 #include "report/critical_events.hpp"
 #include "report/failure_text.hpp"
+#include "report/proof_text.hpp"
 #include "report/suite_text.hpp"
 #include "report/summary.hpp"
 #include "report/wording.hpp"
@@ -224,17 +225,12 @@ void add_summary(Json& object, const Summary& summary) {
         {"cut_spins", covered->has_cut_spins}};
   }
   if (const std::optional<DporProgress>& dpor = summary.dpor) {
-    constexpr std::array kGaps = {"loops",     "timing", "inputs",       "unseen_code",
-                                  "too_large", "lost",   "library_calls"};
-    Json gaps = Json::array();
-    for (std::size_t bit = 0; bit < kGaps.size(); ++bit) {
-      if ((dpor->gaps >> bit & 1) != 0) gaps.push_back(kGaps.at(bit));
-    }
     search["dpor"] = {{"classes", dpor->classes},
                       {"redundant_runs", dpor->redundant_runs},
                       {"open_runs", dpor->open_runs},
-                      {"gaps", gaps}};
+                      {"gaps", names_of_gaps(summary.gaps)}};
   }
+  search["gaps"] = names_of_gaps(summary.gaps);
   if (const std::optional<Generation>& made = summary.generation) {
     search["generated"] = {{"tests", made->tests},
                            {"explored", made->explored},

@@ -49,6 +49,7 @@ void write_search(std::ostream& out, const TestResult& test_result, bool lists_r
   if (test_result.clustering) write_clusters(out << '\n', *test_result.clustering, style);
   // A minimized failure is what the reader came for, and races must not push it off the screen.
   const bool briefly = test_result.trace && test_result.trace->reduction;
+  if (test_result.trace && test_result.trace->limits.weak_races_fail_test) lists_races = false;
   if (lists_races) write_detector_reports(out, summary, style, briefly);
   out.flush();
 }

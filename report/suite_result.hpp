@@ -14,6 +14,7 @@ enum class CaseOutcome : std::uint8_t { pass, fail, skipped, error };
 
 inline constexpr std::string_view kInterrupted =
     "the suite was interrupted before this test had a result";
+inline constexpr std::string_view kNoTime = "there was no time for it; raise --time";
 
 /// What a suite has found out about one of its tests.
 struct CaseResult : TestResult {
@@ -21,7 +22,7 @@ struct CaseResult : TestResult {
   std::string entry;    // the name that CTest has for the command
   CaseOutcome outcome = CaseOutcome::error;
   std::string reason;           // for which it was skipped, or could not be searched
-  bool is_out_of_time = false;  // The reason is that a run had not ended.
+  bool is_out_of_time = false;  // The reason is that a run had not ended, or not begun.
   std::vector<std::string> warnings;
   std::optional<std::size_t> same_as;  // the test whose failure stands for this one's
   std::string page;                    // of its failure

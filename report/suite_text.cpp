@@ -78,10 +78,11 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
     constexpr std::array kTones = {Tone::plain, Tone::alarm, Tone::faint, Tone::marked};
     const bool is_skipped = test->outcome == CaseOutcome::skipped;
     const bool is_brief = test->is_out_of_time && out_of_time > kMostListed;
-    const std::string remark = is_skipped         ? test->reason + ' '
-                               : is_brief         ? "out of time "
-                               : is_proven(*test) ? "every schedule "
-                                                  : "";
+    const std::string remark = is_skipped                            ? test->reason + ' '
+                               : is_brief && test->reason == kNoTime ? "no time "
+                               : is_brief                            ? "out of time "
+                               : is_proven(*test)                    ? "every schedule "
+                                                                     : "";
     std::string line = fmt::format("  {:<8}{}{:>12}{:>7}  {}{}", name_of(test->outcome),
                                    padded(name, width), grouped(test->effort.runs),
                                    test->summary && !is_skipped ? grouped(races_of(*test)) : "-",
@@ -97,7 +98,7 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
     write_prose(
         out,
         fmt::format(
-            "  In {} tests a run had not ended when their share of the time was over. Give a "
+            "  {} tests got no time, or a run had not ended when their share was over. Give a "
             "longer --time, or fewer tests with --filter. The page says where each run was.",
             grouped(out_of_time)),
         style);

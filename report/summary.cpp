@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "report/proof_text.hpp"
 #include "report/wording.hpp"
 #include "trace/names.hpp"
 
@@ -33,60 +34,6 @@ constexpr auto kPhrases = std::to_array<Phrases>({
 
 const Phrases& phrases_of(DetectorReport::Kind kind) {
   return kPhrases.at(static_cast<std::size_t>(kind));
-}
-
-std::string describe(const Exhaustion& covered) {
-  const std::string spins = covered.has_cut_spins ? ", though waiting loops were cut short" : "";
-  const std::string_view scope = covered.is_of_a_shard ? " of this shard" : "";
-  if (!covered.preemptions)
-    return fmt::format("Every schedule{} has been run, with every value of every pick{}.", scope,
-                       spins);
-  return fmt::format(
-      "Every schedule{} with at most {} has been run, with every value of every pick{}. That is no "
-      "proof for more preemptions.",
-      scope, counted(*covered.preemptions, "preemption"), spins);
-}
-
-std::string describe(const DporProgress& dpor, const std::optional<Exhaustion>& covered) {
-  const std::string classes = grouped(dpor.classes) + (dpor.classes == 1 ? " class" : " classes") +
-                              " of equivalent schedules";
-  if (!covered) {
-    const std::string reason =
-        (dpor.gaps & kTooLarge) != 0
-            ? fmt::format("a run has more than {} steps or {} threads, which is too large to cover",
-                          grouped(kMostDporSteps), kMostDporThreads)
-        : dpor.open_runs > 0
-            ? "at least " + counted(dpor.open_runs, "more run") + " would be needed"
-            : "some runs could not be led into the order that they were to try";
-    return fmt::format("Ran {}. This is no proof: {}.", classes, reason);
-  }
-  std::vector<std::string_view> gaps;
-  if ((dpor.gaps & kCutLoop) != 0)
-    gaps.emplace_back(
-        "a waiting loop, in the test or in a library's header, was followed for only a few turns");
-  if ((dpor.gaps & kTiming) != 0)
-    gaps.emplace_back("sleeps, timeouts and signals were not tried at every moment");
-  if ((dpor.gaps & kInputs) != 0)
-    gaps.emplace_back("the test uses the time or random numbers, which were not varied");
-  if ((dpor.gaps & kUnseenCode) != 0)
-    gaps.emplace_back("it runs code or processes whose accesses may not be seen");
-  if ((dpor.gaps & kLibraryCalls) != 0)
-    gaps.emplace_back("its threads call libc or the C++ library, whose accesses are not seen");
-  const std::string_view scope = covered->is_of_a_shard ? " of this shard" : "";
-  if (!gaps.empty()) {
-    return fmt::format("Ran {}, and found no more{}. This is no proof: {}.", classes, scope,
-                       fmt::join(gaps, "; "));
-  }
-  return fmt::format(
-      "Every schedule{} is covered, by {}. That is a proof within stressmin's model, which has "
-      "only part of weak memory, and spurious wake-ups and failures only on request.",
-      scope, classes);
-}
-
-std::string describe_coverage(const Summary& summary) {
-  if (summary.dpor) return describe(*summary.dpor, summary.exhaustion);
-  if (summary.exhaustion) return describe(*summary.exhaustion);
-  return "This is no proof: a schedule that was not tried may still fail.";
 }
 
 std::string describe(const Generation& generation) {

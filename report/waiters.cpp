@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kMostGroupsOfWaiters = 4;
 constexpr std::size_t kMostFramesOfAWaiter = 5;
 constexpr std::size_t kMostLocksNamed = 3;
+constexpr std::size_t kStepsLookedAt = 128;
+constexpr std::size_t kMostStepsNamed = 5;
 
 class WaiterWriter {
  public:
@@ -76,9 +78,33 @@ class WaiterWriter {
                           : fmt::format("{} ({})", frame.function, location_of(run_, frame)));
     }
     if (!stack.empty()) lines.push_back(fmt::format("  in {}", fmt::join(stack, ", from ")));
-    for (const std::string& line : {locks_of(waiter), last_help_for(waiter)}) {
+    for (const std::string& line :
+         {steps_repeated_by(waiter), locks_of(waiter), last_help_for(waiter)}) {
       if (!line.empty()) lines.push_back("  " + line);
     }
+  }
+
+  /// Lists the different steps among the last of a thread in an endless run.
+  [[nodiscard]] std::string steps_repeated_by(const Waiter& waiter) const {
+    if (!waiter.spinning || !run_.failure->is_endless_run()) return {};
+    std::vector<std::string> steps;
+    std::size_t looks = 0;
+    for (std::size_t index = run_.events.size(); index-- > 0 && looks < kStepsLookedAt;) {
+      const Event& event = run_.events[index];
+      if (event.thread != waiter.thread) continue;
+      ++looks;
+      const std::string object =
+          has_object(event.kind) ? ' ' + without_instance(object_of(run_, index)) : "";
+      std::string step = fmt::format("{}{}{}", name_of(event.kind), object, place_of(event));
+      if (std::ranges::count(steps, step) == 0) steps.insert(steps.begin(), std::move(step));
+    }
+    // A thread that is alone has no events.
+    if (looks < kStepsLookedAt) return {};
+    if (const std::size_t count = steps.size(); count > kMostStepsNamed) {
+      steps.resize(kMostStepsNamed);
+      steps.push_back("and " + counted(count - kMostStepsNamed, "more step"));
+    }
+    return fmt::format("repeats {}", fmt::join(steps, "; "));
   }
 
   [[nodiscard]] std::string locks_of(const Waiter& waiter) const {

@@ -19,15 +19,30 @@ struct WarningText {
   }
 
   std::string operator()(warning::RacesOrderThreads /*warning*/) const {
-    return "the threads also communicate through a data race, so it is not known which weak memory "
-           "orders are wrong; from here on memory is sequentially consistent, and the race is to "
-           "be fixed first";
+    return "a failure of weak memory was set aside, because the threads also communicate through a "
+           "data race that orders them on x86; fix the race first";
   }
 
   std::string operator()(const warning::RunsDisturbEachOther& warning) const {
     return "a failure (" + warning.failure +
            ") did not repeat in a fresh process, so runs leave state behind or disturb "
            "each other; from here on each run has a process of its own, one at a time";
+  }
+
+  std::string operator()(const warning::ProcessesLeftOut& warning) const {
+    std::vector<std::string> names;
+    const std::vector<std::uint32_t>& numbers = warning.numbers;
+    for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+      while (numbers[first] != 0 && last + 1 < numbers.size() &&
+             numbers[last + 1] == numbers[last] + 1)
+        ++last;
+      names.push_back(numbers[first] == 0 ? "the first process"
+                      : first == last
+                          ? fmt::format("child {}", numbers[first])
+                          : fmt::format("children {} to {}", numbers[first], numbers[last]));
+    }
+    return fmt::format("there was no time to search the threads of {}; raise --time",
+                       fmt::join(names, ", "));
   }
 
   std::string operator()(const warning::TestsFailSerially& warning) const {
@@ -76,10 +91,6 @@ std::vector<std::string> describe_uncontrolled(const std::function<bool(Notice)>
       "there is not controlled");
   add(Notice::no_io_uring,
       "the test asks for io_uring, which is not controlled, and is told that there is none");
-  add(Notice::shared_fiber_library,
-      "the program uses Boost.Fiber, which cannot be watched because stressmin runs on it too; "
-      "races are only suspicions, and fibers that share a lock across threads may meet the "
-      "watchdog");
   add(Notice::weak_memory_unseen,
       "weak memory orders are not tested, and memory is sequentially consistent, because the "
       "program uses a library that was not built with stressmin and may order threads unseen");

@@ -52,9 +52,10 @@ std::string describe_change(const OrderChange& change) {
   if (change.kind == OrderChange::Kind::fence_before)
     return fmt::format("put atomic_thread_fence(memory_order_{}) before {}", name_of(change.to),
                        operation);
-  return fmt::format("make {}{} {} (it is {})",
-                     change.kind == OrderChange::Kind::failure_order ? "the failure order of " : "",
-                     operation, name_of(change.to), name_of(change.from));
+  if (change.kind == OrderChange::Kind::failure_order)
+    return fmt::format("make both orders of {} at least {} (its failure order is {})", operation,
+                       name_of(change.to), name_of(change.from));
+  return fmt::format("make {} {} (it is {})", operation, name_of(change.to), name_of(change.from));
 }
 
 }  // namespace
@@ -68,6 +69,11 @@ std::string_view where_it_can_happen(MemoryModel model) {
 }
 
 std::string explain_weak_choices(const Run& run, const Cause& cause) {
+  if (run.failure->kind == FailureKind::race) {
+    return "Weak memory: the threads hand this data over through atomics, whose orders are too "
+           "weak "
+           "to carry it. C++ allows the later access to miss the earlier one.";
+  }
   std::vector<std::string> told;
   std::ranges::transform(
       cause.orderings, std::back_inserter(told),

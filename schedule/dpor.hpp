@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "schedule/gaps.hpp"
 #include "trace/identity.hpp"
 
 // What the two halves of the `dpor` strategy tell each other. Its planner has the tree of runs, and
@@ -63,19 +64,5 @@ struct Directive {
   std::uint32_t option = 0;
   Touch touch;
 };
-
-/// The things that a search has not covered, even when it has no run left to make.
-enum Uncovered : std::uint8_t {
-  kCutLoop = 1,        // A loop that may be no mere wait was followed for only a few turns.
-  kTiming = 2,         // A sleep, a timeout or a signal came only when it was due.
-  kInputs = 4,         // The test has read a clock or drawn random numbers.
-  kUnseenCode = 8,     // Some code ran whose accesses are not seen.
-  kTooLarge = 16,      // A run had too many steps or threads.
-  kLostBranch = 32,    // A run could not be led where it was meant to go, or did not report.
-  kLibraryCalls = 64,  // A thread has called a function of a system library that is not seen.
-};
-
-/// Every exhaustive search has these gaps, so only a proof of the whole test has to mind them.
-inline constexpr std::uint8_t kGapsOfEverySearch = kInputs | kLibraryCalls;
 
 }  // namespace stressmin

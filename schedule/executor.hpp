@@ -36,6 +36,7 @@ struct Outcome {
   std::vector<Poll> waits;
   Run run;
   std::uint64_t steps = 0;
+  std::uint64_t length = 0;         // as Limits::endless counts it
   std::uint64_t silent_steps = 0;   // that a run from a checkpoint would make
   std::uint64_t steps_of_tail = 0;  // among those
   std::uint32_t threads = 0;
@@ -67,12 +68,14 @@ struct BatchResult {
   std::uint64_t runs = 0;                // that ended, without `reached` and those above it
   std::uint64_t steps = 0;               // of those runs
   std::vector<Feedback> feedback;        // of those runs, in their order; a repeat may be left out
+  std::uint64_t longest = 0;             // the greatest Outcome::length of those that passed
   std::uint64_t steps_of_reached = 0;
   std::optional<Failure> failure_of_reached;  // with a location only if it is an assertion
   /// The longest of the runs that were stopped. It has no events, and the waiters of its failure
   /// say where its threads were.
   std::optional<Run> stopped;
   std::uint64_t number_of_stopped = 0;
+  std::uint64_t length_of_stopped = 0;
 };
 
 using Deadline = std::chrono::steady_clock::time_point;

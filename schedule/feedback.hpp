@@ -172,7 +172,7 @@ struct RacesSent {
 };
 
 struct Gaps {
-  std::uint8_t gaps;  // Uncovered bits
+  GapSet gaps;
 };
 
 // These say how the run ended.

@@ -43,11 +43,13 @@ Windows windows_for(std::uint64_t events, std::span<const Interruption> interrup
 Windows windows_of(const Run& run);
 
 /// The atomic operations at one place act as if they had stronger orders, or a fence before them.
+/// For the race detector, StackHash::any stands for all places.
 struct Strengthening {
   StackHash place = StackHash::any;
   MemoryOrder order = MemoryOrder::relaxed;
   MemoryOrder failure_order = MemoryOrder::relaxed;
   MemoryOrder fence_before = MemoryOrder::relaxed;
+  bool is_barrier = false;  // A seq_cst fence follows them.
 };
 
 /// All that a run depends on.
@@ -74,10 +76,14 @@ struct Plan {
   /// The run is cut in its tail, if it has had so many threads. That is where one thread has joined
   /// all others, and goes on for longer than they have taken.
   std::uint32_t cuts_tail_after = kNone;
+  std::uint64_t patience = 0;        // It puts the verdict of Limits::endless off by so many steps.
   bool ends_at_first_spawn = false;  // It is cut there, in whichever process that comes.
+  bool keeps_all_output = false;     // and not only its end
   std::vector<Strengthening> strengthenings;
-  bool races_order_threads =
-      false;  // A thread that makes a racing access knows every store so far.
+  bool races_order_threads = false;  // A thread that races on a flag knows every store so far.
+  /// The race detector takes compiler barriers for fences, and lets a load of a pointer acquire.
+  bool trusts_processor = false;
+  std::uint64_t sought_race = 0;  // Unless this is 0, only the race of these places fails the test.
 };
 
 }  // namespace stressmin

@@ -17,24 +17,42 @@ class ProcessSearch {
       : executor_(executor), options_(options) {}
 
   Summary run(bool& saw_threads) {
+    const Deadline start = std::chrono::steady_clock::now();
     Summary first = search_one(0, options_.deadline, true);
     saw_threads = executor_.take_saw_threads();
     if (!has_children() || is_over()) return first;
 
+    // Each run makes all children, so a share that is shorter than a few runs would show nothing.
+    const auto least_share =
+        std::max<Deadline::duration>(std::chrono::steady_clock::now() - start, kLeastSearchTime);
     const bool first_has_threads = std::exchange(saw_threads, true);
+    const bool has_ended = first.runs > first.cut_runs;
     std::optional<Summary> total;
-    std::set<std::uint32_t> searched;
+    std::set<std::uint32_t> tried;
+    std::vector<std::uint32_t> left_out;
     while (!is_over()) {
       std::vector<std::uint32_t> left;
-      std::ranges::set_difference(executor_.threaded_children(), searched,
-                                  std::back_inserter(left));
-      if (first_has_threads && !searched.contains(0)) left.push_back(0);
+      std::ranges::set_difference(executor_.threaded_children(), tried, std::back_inserter(left));
+      if (first_has_threads && !tried.contains(0)) left.push_back(0);
       if (left.empty()) break;
-      searched.insert(left.front());
-      Summary part = search_one(left.front(), end_of_share(left.size()), false);
+      tried.insert(left.front());
+      if (has_ended && std::chrono::steady_clock::now() >= options_.deadline) {
+        left_out.push_back(left.front());
+        continue;
+      }
+      Summary part = search_one(left.front(), end_of_share(left.size(), least_share), false);
+      if (has_ended && part.unfinished && part.runs == 0) {
+        left_out.push_back(left.front());
+        part.unfinished.reset();
+      }
       total ? add_to(*total, std::move(part)) : static_cast<void>(total = std::move(part));
     }
     executor_.take_saw_threads();
+    if (!total) total = std::move(first);
+    if (!left_out.empty() && found_ == 0) {
+      total->exhaustion.reset();
+      options_.on_warning(warning::ProcessesLeftOut{left_out});
+    }
     if (found_ == 0 && set_aside_) {
       executor_.select_process(set_aside_->first);
       options_.on_finding(std::move(set_aside_->second));
@@ -49,11 +67,11 @@ class ProcessSearch {
     return (found_ > 0 && !options_.keeps_going) || executor_.interrupted();
   }
 
-  [[nodiscard]] Deadline end_of_share(std::size_t shares) const {
+  [[nodiscard]] Deadline end_of_share(std::size_t shares, Deadline::duration least) const {
+    if (options_.deadline == Deadline::max()) return options_.deadline;
     const Deadline now = std::chrono::steady_clock::now();
-    return options_.deadline == Deadline::max()
-               ? options_.deadline
-               : now + (options_.deadline - now) / static_cast<int>(shares);
+    const auto share = std::max((options_.deadline - now) / static_cast<int>(shares), least);
+    return std::min(now + share, options_.deadline);
   }
 
   /// A parent that fails may only be passing on the failure of a child, which the search of that

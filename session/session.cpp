@@ -139,6 +139,18 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
   return summary;
 }
 
+Outcome Session::run_as_it_comes() {
+  executor_.select_process(0);
+  Plan plan{
+      {.parameters = options_.settings.setting.parameters}, {strategy::Exact()}, options_.limits};
+  plan.limits.pass_rule = {.ends_at_printed_checks = false};
+  plan.keeps_all_output = true;
+  const ScopedDeadline limited(
+      executor_, steady_clock::now() +
+                     options_.time.value_or(options_.runs ? kLongestRun : kDefaultSearchTime));
+  return executor_.run_for_outcome(std::move(plan));
+}
+
 /// A failure that may be stressmin's own doing must not look like the test's.
 void Session::check_blame(const ConfirmedFailure& confirmed) {
   const Failure& failure = *confirmed.run.failure;
@@ -227,6 +239,7 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
                     .parameters = trace.scenario.parameters,
                     .pacing = trace.scenario.pacing,
                     .withholds_set_up_blocks = trace.scenario.withholds_set_up_blocks,
+                    .shows_idle_wakes = trace.scenario.shows_idle_wakes,
                     .date_seed = trace.scenario.date_seed,
                     .memory = trace.scenario.memory};
   std::optional<ConfirmedFailure> confirmed = retest(executor_, trace);

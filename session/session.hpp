@@ -61,6 +61,9 @@ class Session {
   /// `on_failure` hears of each distinct failure as soon as it is confirmed.
   Summary search(const std::function<void(Trace)>& on_failure);
 
+  /// Records a run in the default schedule, with all that it prints. No status makes it a skip.
+  Outcome run_as_it_comes();
+
   /// Returns the budget that the options give to a reduction that begins now.
   [[nodiscard]] ReductionBudget usual_budget() const;
   Minimized minimize(const Trace& trace, const ReductionBudget& budget);

@@ -61,7 +61,8 @@ std::optional<Trace> reproduce_saved_failure(Session& session, const std::string
   try {
     Trace saved = load_trace(path);
     if (!session.runs_same_test_as(saved) ||
-        (saved.limits.races_fail_test && !session.options().limits.races_fail_test))
+        (saved.limits.races_fail_test && !saved.limits.weak_races_fail_test &&
+         !session.options().limits.races_fail_test))
       return std::nullopt;
     Session::Reproduction now = session.reproduce(std::move(saved));
     // Another failure is for the search to find, and to save in its usual way.

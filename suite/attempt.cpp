@@ -26,7 +26,7 @@ void serialize(auto& archive, Exhaustion& v) {
   archive(v.preemptions, v.is_finished, v.has_cut_spins, v.is_of_a_shard);
 }
 void serialize(auto& archive, DporProgress& v) {
-  archive(v.classes, v.redundant_runs, v.open_runs, v.gaps);
+  archive(v.classes, v.redundant_runs, v.open_runs);
 }
 void serialize(auto& archive, Generation& v) {
   archive(v.tests, v.explored, v.skipped, v.prefixes, v.preemptions, v.is_sampled);
@@ -35,7 +35,7 @@ void serialize(auto& archive, Generation& v) {
 void serialize(auto& archive, Summary& v) {
   archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.behaviours,
           v.weak_runs, v.memory, v.runs_to_last_novelty, v.lasting_runs, v.lasting_change, v.shares,
-          v.found_by, v.exhaustion, v.dpor, v.generation, v.detector_reports,
+          v.found_by, v.exhaustion, v.dpor, v.gaps, v.generation, v.detector_reports,
           v.has_more_detector_reports);
 }
 
@@ -98,12 +98,13 @@ std::vector<Attempt> decode_attempts(const std::string& bytes) {
 }
 
 std::vector<Attempt> probe_cases(std::span<const Case* const> cases, const SessionOptions& options,
-                                 std::chrono::nanoseconds time_for_each) {
+                                 std::chrono::nanoseconds time_for_each,
+                                 std::chrono::steady_clock::time_point end) {
   std::vector<Attempt> attempts;
   std::optional<ProcessExecutor> executor;
   for (const Case* test : cases) {
-    if (was_interrupted()) break;
     const auto start = std::chrono::steady_clock::now();
+    if (was_interrupted() || start > end) break;
     Attempt& attempt = attempts.emplace_back();
     try {
       if (!executor) executor.emplace(test->program, 1);

@@ -37,9 +37,10 @@ std::string encode(const std::vector<Attempt>& attempts);
 std::vector<Attempt> decode_attempts(const std::string& bytes);
 
 /// Runs each case once, up to its first spawn. They must differ only in their arguments and tests.
-/// Returns an attempt for each, or for fewer after an interrupt.
+/// Returns an attempt for each, or for fewer after an interrupt or at `end`.
 std::vector<Attempt> probe_cases(std::span<const Case* const> cases, const SessionOptions& options,
-                                 std::chrono::nanoseconds time_for_each);
+                                 std::chrono::nanoseconds time_for_each,
+                                 std::chrono::steady_clock::time_point end);
 
 /// Tries the failure that an earlier search has saved at `path`.
 Attempt retry_case(const Case& test, const SessionOptions& options, const std::string& path);

@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "explore/search.hpp"
 #include "os/interrupt.hpp"
 #include "os/job_pool.hpp"
 #include "report/wording.hpp"
@@ -19,8 +20,10 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::nanoseconds kDefaultTimeForACase = 10s;
 
-/// A shorter search would do little more than start the program.
-constexpr std::chrono::nanoseconds kLeastShare = 200ms;
+constexpr std::chrono::nanoseconds kLeastShare = kLeastSearchTime;
+
+/// However short the time is, work may begin for this much longer.
+constexpr std::chrono::nanoseconds kGrace = 500ms;
 
 /// A case that has neither ended nor spawned by then is left to its search.
 constexpr std::chrono::nanoseconds kLongestProbe = 2s;
@@ -45,6 +48,7 @@ void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
              return state.is_open && !state.is_probed && is_ready(state) &&
                     std::filesystem::exists(saved_path(state));
            }),
+           after_tenths(10),
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
              return [&, state = group.front()]() -> std::vector<Attempt> {
                SessionOptions options = options_;
@@ -73,11 +77,13 @@ void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
   const std::chrono::nanoseconds time =
       options_.time ? std::clamp(*options_.time / 3 / turns, kLeastShare, kLongestProbe)
                     : kLongestProbe;
-  dispatch("looking for threads", std::move(groups),
+  // A search finds out as much, so probes must not take its time.
+  const Clock::time_point end = after_tenths(5);
+  dispatch("looking for threads", std::move(groups), end,
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
              std::vector<const Case*> cases;
              for (const CaseState* state : group) cases.push_back(&state->test);
-             return [&, cases] { return probe_cases(cases, options_, time); };
+             return [&, cases] { return probe_cases(cases, options_, time, end); };
            });
 }
 
@@ -85,6 +91,11 @@ void Dispatcher::search() {
   const std::optional<Clock::duration> time = time_left();
   search_round(each_alone(is_open),
                time ? std::optional(*time / (options_.runs ? 1 : 3)) : std::nullopt);
+  for (CaseState& state : states_) {
+    if (state.result.reason != kInterrupted || was_interrupted()) continue;
+    state.result.reason = kNoTime;
+    state.result.is_out_of_time = true;
+  }
   while (!options_.runs && !was_interrupted()) {
     std::list<Group> groups =
         each_alone([](const CaseState& state) { return state.is_open && state.wants_more; });
@@ -104,6 +115,7 @@ void Dispatcher::minimize() {
   dispatch("minimizing", each_alone([](const CaseState& state) {
              return state.result.trace && !state.result.trace->reduction && !state.result.same_as;
            }),
+           Clock::time_point::max(),
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t jobs) -> Work {
              return [&, jobs, state = group.front()]() -> std::vector<Attempt> {
                SessionOptions options = options_;
@@ -142,7 +154,7 @@ void Dispatcher::search_round(std::list<Group> groups, std::optional<Clock::dura
   const auto turns_for = [&](std::size_t cases) {
     return static_cast<std::int64_t>(rounded_up(cases, options_.jobs));
   };
-  dispatch("searching", std::move(groups),
+  dispatch("searching", std::move(groups), after_tenths(10),
            [&](const Group& group, std::size_t waiting, std::uint32_t jobs) -> Work {
              CaseState& state = *group.front();
              SessionOptions options = options_;
@@ -160,8 +172,12 @@ void Dispatcher::search_round(std::list<Group> groups, std::optional<Clock::dura
            });
 }
 
+Dispatcher::Clock::time_point Dispatcher::after_tenths(int tenths) const {
+  return options_.time ? start_ + *options_.time * tenths / 10 + kGrace : Clock::time_point::max();
+}
+
 void Dispatcher::dispatch(std::string_view activity, std::list<Group> groups,
-                          const WorkMaker& make_work) {
+                          Clock::time_point last_start, const WorkMaker& make_work) {
   if (groups.empty()) return;
   std::size_t all = 0;
   for (const Group& group : groups) all += group.size();
@@ -188,6 +204,8 @@ void Dispatcher::dispatch(std::string_view activity, std::list<Group> groups,
   JobPool pool;
   const CaseState* latest = groups.front().front();
   while (pool.running() > 0 || (!groups.empty() && !was_interrupted())) {
+    if (Clock::now() > last_start) groups.clear();
+    if (groups.empty() && pool.running() == 0) break;
     const auto next = std::ranges::find_if(groups, is_free);
     if (next == groups.end() || pool.running() >= options_.jobs || was_interrupted()) {
       show_progress(activity, done, all, *latest);

@@ -19,8 +19,8 @@ namespace stressmin {
 class Dispatcher {
  public:
   Dispatcher(std::vector<CaseState>& states, const SessionOptions& options,
-             SessionListener& listener)
-      : states_(states), options_(options), listener_(listener) {}
+             SessionListener& listener, std::chrono::steady_clock::time_point start)
+      : states_(states), options_(options), listener_(listener), start_(start) {}
 
   /// Tries the failures that an earlier search has saved.
   void retry(const std::function<bool(const CaseState&)>& is_ready);
@@ -41,14 +41,18 @@ class Dispatcher {
       const std::function<bool(const CaseState&)>& is_chosen) const;
   [[nodiscard]] std::optional<Clock::duration> time_left() const;
   void search_round(std::list<Group> groups, std::optional<Clock::duration> time);
-  void dispatch(std::string_view activity, std::list<Group> groups, const WorkMaker& make_work);
+  /// Returns when so many tenths of --time will be over, if it is given.
+  [[nodiscard]] Clock::time_point after_tenths(int tenths) const;
+  /// The groups whose turn has not come by `last_start` are left out.
+  void dispatch(std::string_view activity, std::list<Group> groups, Clock::time_point last_start,
+                const WorkMaker& make_work);
   void show_progress(std::string_view activity, std::size_t done, std::size_t all,
                      const CaseState& latest) const;
 
   std::vector<CaseState>& states_;
   const SessionOptions& options_;
   SessionListener& listener_;
-  Clock::time_point start_ = Clock::now();
+  Clock::time_point start_;
 };
 
 }  // namespace stressmin

@@ -127,8 +127,9 @@ void name_files(std::vector<CaseState>& states, const fs::path& directory,
 }
 
 void search_cases(const std::vector<SuiteEntry>& entries, std::vector<CaseState>& states,
-                  const SessionOptions& options, SessionListener& listener) {
-  Dispatcher dispatcher(states, options, listener);
+                  const SessionOptions& options, SessionListener& listener,
+                  std::chrono::steady_clock::time_point start) {
+  Dispatcher dispatcher(states, options, listener, start);
   const auto begin_with = [&](const std::function<bool(const CaseState&)>& is_ready) {
     dispatcher.retry(is_ready);
     dispatcher.probe(is_ready);
@@ -186,7 +187,7 @@ SuiteResult search_suite(const SuiteOptions& suite, const SessionOptions& option
   check_writable(result.index);
   if (suite.junit) check_writable(*suite.junit);
   name_files(states, directory, options);
-  search_cases(entries, states, options, listener);
+  search_cases(entries, states, options, listener, start);
 
   for (CaseState& state : states) {
     CaseResult& each = result.cases.emplace_back(std::move(state.result));

@@ -15,9 +15,9 @@ namespace {
 
 constexpr auto kCLibrary = std::to_array<std::string_view>(
     {"libc.so", "libm.so", "ld-linux", "libgcc_s.so", "libpthread.so", "linux-vdso"});
-constexpr auto kOtherSystemLibraries = std::to_array<std::string_view>(
-    {"libstdc++.so", "libc++.so", "libc++abi.so", "libatomic.so", "libstressmin.so",
-     "libboost_fiber.so", "libboost_context.so"});
+constexpr auto kOtherSystemLibraries =
+    std::to_array<std::string_view>({"libstdc++.so", "libc++.so", "libc++abi.so", "libatomic.so",
+                                     "libstressmin.so", "libboost_context.so"});
 
 bool is_one_of(std::string_view path, std::span<const std::string_view> prefixes) {
   return std::ranges::any_of(
@@ -148,7 +148,6 @@ void LoadedModules::refresh() {
       [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
         auto& self = *static_cast<LoadedModules*>(context);
         Module module = describe(*info);
-        self.share_fiber_library_ |= !module.system && needs(*info, "libboost_fiber.so");
         if (self.find_known(module.begin) == kNone) self.modules_.push_back(std::move(module));
         return 0;
       },

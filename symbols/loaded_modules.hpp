@@ -17,6 +17,7 @@ class LoadedModules {
   /// Returns the module that holds `address`, or kNone. Notices libraries loaded since the last
   /// call.
   std::uint32_t find(std::uintptr_t address);
+  [[nodiscard]] std::uint32_t find_known(std::uintptr_t address) const;
 
   [[nodiscard]] const Module& runtime() const { return modules_[runtime_]; }
 
@@ -50,22 +51,16 @@ class LoadedModules {
   void note_atomics_in_assembly() { have_atomics_in_assembly_ = true; }
   [[nodiscard]] bool have_atomics_in_assembly() const { return have_atomics_in_assembly_; }
 
-  /// Returns whether the program links Boost.Fiber, as the runtime does.
-  [[nodiscard]] bool share_fiber_library() const { return share_fiber_library_; }
-
   /// Returns whether a library was loaded since this object was made.
   [[nodiscard]] bool changed() const;
 
  private:
-  [[nodiscard]] std::uint32_t find_known(std::uintptr_t address) const;
-
   std::vector<Module> modules_;
   std::vector<std::uint32_t> c_library_;
   std::size_t known_at_start_ = 0;
   std::uint32_t runtime_ = 0;
   std::uint64_t loads_ = 0;
   bool have_atomics_in_assembly_ = false;
-  bool share_fiber_library_ = false;
   bool may_order_unseen_ = false;
 };
 

@@ -27,6 +27,9 @@ struct DetectorReport {
     std::uint32_t event = 0;
   };
 
+  /// Returns a hash of where the accesses are, whichever kind of report they make.
+  [[nodiscard]] std::uint64_t places() const { return identity - static_cast<std::uint64_t>(kind); }
+
   Kind kind = Kind::race;
   std::uint64_t identity = 0;  // the same in every run
   std::vector<Access> accesses;

@@ -16,6 +16,8 @@ Locations stuck_locations(const Failure& failure) {
   for (const Waiter* waiter : wait_cycle(failure)) locations.insert(waiter->location);
   if (!locations.empty()) return locations;
   for (const Waiter& waiter : failure.waiters) {
+    // An endless run is stopped anywhere in its loops.
+    if (waiter.spinning && failure.is_endless_run()) continue;
     if (waiter.operation != EventKind::join) locations.insert(waiter.location);
   }
   return locations;

@@ -72,7 +72,15 @@ struct LinearizabilityViolation {
   bool is_of_model = false;
 };
 
+/// The variety of a livelock in which no state need come back, and the run only outlasts all
+/// others.
+inline constexpr const char* kEndlessRun = "endless";
+
 struct Failure {
+  [[nodiscard]] bool is_endless_run() const {
+    return kind == FailureKind::livelock && variety == kEndlessRun;
+  }
+
   FailureKind kind = FailureKind::assertion;
   std::string variety;  // tells failures of one kind apart: the signal, the exception's type, ...
   std::string message;
@@ -82,7 +90,7 @@ struct Failure {
   std::vector<Waiter> waiters;
   std::vector<Mention> mentions;  // for a race, the first access
   std::optional<LinearizabilityViolation> violation;
-  /// It is a hang that rests on Limits::stall, and not on a state that has come back.
+  /// It is a hang that rests on one of the Limits, and not on a state that has come back.
   bool is_presumed = false;
   /// It is a check that a framework has printed as failed, and may yet forgive. It is not stored.
   bool is_printed = false;

@@ -34,10 +34,17 @@ struct Limits {
   /// How many steps threads may spend yielding or sleeping, with nothing changing, before the run
   /// counts as a livelock. The search checks such a verdict with a far higher figure.
   std::uint64_t stall = 100'000;
+  /// After so many steps from the end of the set-up, silent ones included, turns become short.
+  /// After as many again the run counts as a livelock. A slower pace allows more in proportion.
+  std::uint64_t endless = kUnlimited;
   /// How long the test may go without reaching a hook.
   std::chrono::milliseconds watchdog{5'000};
   bool watchdog_fails_test = false;
   bool races_fail_test = false;
+  /// In a run that is checked, a race that stronger memory orders would have prevented is a
+  /// failure, and no other race is.
+  bool weak_races_fail_test = false;
+  std::vector<std::uint64_t> tolerated_races;  // of that kind, each as the hash of its two places
   PassRule pass_rule;
   /// No run has a weaker model than this, whatever its scenario says.
   MemoryModel memory = MemoryModel::cpp;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -29,6 +30,11 @@ struct Pacing {
 
   static constexpr std::uint64_t kQuickPace = 1 << 13;
   static constexpr std::uint64_t kRealPace = std::uint64_t{1} << 32;
+
+  /// Returns how many times more steps a wait for the time may take than at the quick pace.
+  [[nodiscard]] std::uint64_t slowdown() const {
+    return std::max<std::uint64_t>(pace / kQuickPace, 1);
+  }
 
   /// A thread that could run may be passed over for so many steps.
   std::uint64_t turn = kLongTurn;

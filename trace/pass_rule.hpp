@@ -10,14 +10,15 @@ namespace stressmin {
 struct PassRule {
   /// Returns whether a run may pass although a framework's check has failed in it.
   [[nodiscard]] bool ignores_checks() const { return will_fail || !pass_patterns.empty(); }
-  [[nodiscard]] bool has_patterns() const {
-    return !pass_patterns.empty() || !fail_patterns.empty() || !skip_patterns.empty();
+  [[nodiscard]] bool needs_output() const {
+    return reads_tap || !pass_patterns.empty() || !fail_patterns.empty() || !skip_patterns.empty();
   }
 
   /// A run ends where a test framework prints that a check has failed. The traces of formats 1 and
   /// 2 were made without that.
   bool ends_at_printed_checks = true;
   std::vector<std::string> expected_checks;  // the locations of those that may fail all the same
+  bool reads_tap = false;                    // "not ok" then fails a test that has printed a plan.
 
   bool will_fail = false;
   int skip_status = 0;

@@ -68,4 +68,12 @@ std::string_view method_of(const Run& run, CallIndex call) {
   return text.substr(0, text.find('('));
 }
 
+const DetectorReport& failing_race_of(const Run& run) {
+  static const DetectorReport kNoRace;
+  const auto& reports = run.detector_reports;
+  const auto last =
+      std::ranges::find_if(reports.rbegin(), reports.rend(), is_race, &DetectorReport::kind);
+  return last == reports.rend() ? kNoRace : *last;
+}
+
 }  // namespace stressmin

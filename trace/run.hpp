@@ -209,4 +209,7 @@ CallTag call_tag_of(const Run& run, const Event& event);
 /// "transfer(0, 1)" of another.
 std::string_view method_of(const Run& run, CallIndex call);
 
+/// Returns the race at which a run that has just been recorded has failed.
+const DetectorReport& failing_race_of(const Run& run);
+
 }  // namespace stressmin

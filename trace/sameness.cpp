@@ -99,6 +99,7 @@ std::set<std::string> stuck_places(const Run& run) {
         waiter->call_stack == kNone
             ? Frames()
             : wrappers.callers_of(run.call_stacks[waiter->call_stack], waiter->operation);
+    if (waiter->spinning && run.failure->is_endless_run()) continue;
     std::string place;
     for (const SourceLine& frame :
          frames.first(std::min(frames.size(), waiter->spinning ? 1 : depth)))

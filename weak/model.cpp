@@ -15,7 +15,7 @@ constexpr Clock kNeverMet = [] {
 
 void Model::begin_run(MemoryModel model) {
   model_ = model;
-  has_learned_all_ = false;
+  has_learned_all_ = has_assumed_ = has_hidden_a_choice_ = false;
   if (!is_on()) return;
   time_ = known_to_everyone_ = 0;
   seq_cst_ = {};
@@ -29,14 +29,28 @@ std::span<const std::uint8_t> Model::begin(ThreadIndex thread, const Access& acc
       access.kind >= Access::Kind::update ||
       (access.kind == Access::Kind::store && access.order == MemoryOrder::seq_cst);
   open(access);
-  if (advance(thread).weak_choices >= kMostWeakChoicesInARow ||
-      (model_ == MemoryModel::x86 && is_locked))
-    learn_all(thread);
+  continues_sequence_ = access.continues_sequence || model_ == MemoryModel::cpp17;
+  if (advance(thread).weak_choices >= kMostWeakChoicesInARow) assume_all(thread);
+  if (model_ == MemoryModel::x86 && is_locked) learn_all(thread);
 
+  const View& view = views_[thread];
+  std::size_t without_assumptions = 0;
+  if (has_assumed_ && !has_hidden_a_choice_) {
+    Clock sure = view.now;
+    sure.times[Clock::kEveryone] = std::max(view.surely_known, known_to_everyone_);
+    without_assumptions = list_lags(access, sure);
+  }
+  const std::size_t count = list_lags(access, view.now);
+  has_hidden_a_choice_ |= without_assumptions > count;
+  return std::span(lags_).first(count);
+}
+
+/// Returns how many there are.
+std::size_t Model::list_lags(const Access& access, const Clock& now) {
   const History& history = cell_->history;
   const bool compares = access.kind == Access::Kind::compare_exchange;
-  const std::uint8_t floor = floor_for(access.order);
-  const std::uint8_t floor_of_failure = compares ? floor_for(access.failure_order) : floor;
+  const std::uint8_t floor = floor_for(access.order, now);
+  const std::uint8_t floor_of_failure = compares ? floor_for(access.failure_order, now) : floor;
   std::size_t count = 1;
   for (std::uint8_t lag = 1; lag <= std::max(floor, floor_of_failure); ++lag) {
     const bool only_reads =
@@ -45,7 +59,7 @@ std::span<const std::uint8_t> Model::begin(ThreadIndex thread, const Access& acc
                    : lag <= floor && model_ != MemoryModel::x86 && !history[lag - 1].is_update)
       lags_[count++] = lag;
   }
-  return std::span(lags_).first(count);
+  return count;
 }
 
 void Model::load(std::uint8_t lag, MemoryOrder order) {
@@ -108,7 +122,15 @@ void Model::learn_from(ThreadIndex thread, ThreadIndex source) {
 }
 
 void Model::learn_all(ThreadIndex thread) {
+  const bool has_assumed = has_assumed_;
+  assume_all(thread);
+  has_assumed_ = has_assumed;
+  views_[thread].surely_known = time_;
+}
+
+void Model::assume_all(ThreadIndex thread) {
   if (thread >= views_.size()) views_.resize(thread + 1);
+  has_assumed_ = true;
   views_[thread].now.times[Clock::kEveryone] = time_;
   views_[thread].weak_choices = 0;
   has_learned_all_ = true;
@@ -153,8 +175,7 @@ Clock Model::all() const {
   return clock;
 }
 
-std::uint8_t Model::floor_for(MemoryOrder order) const {
-  const Clock& now = views_[thread_].now;
+std::uint8_t Model::floor_for(MemoryOrder order, const Clock& now) const {
   const std::uint8_t floor = cell_->history.floor(now);
   if (floor == 0 || order != MemoryOrder::seq_cst || model_ == MemoryModel::x86) return floor;
   return std::min(floor, cell_->history.floor(seq_cst_));
@@ -174,7 +195,7 @@ void Model::write(std::uint8_t lag, Value value, MemoryOrder order, bool is_upda
   Clock released = model_ == MemoryModel::x86 ? all() : releases(order) ? view.now : view.fenced;
   has_learned_all_ |= model_ == MemoryModel::x86;
   if (is_update) released.join(history[lag].released);
-  for (std::uint8_t older = lag; model_ == MemoryModel::cpp17 && older < history.size(); ++older) {
+  for (std::uint8_t older = lag; continues_sequence_ && older < history.size(); ++older) {
     if (history[older].writer == thread_) released.join(history[older].released);
   }
   Record& record = history.insert(lag) = {value, kNeverMet, released, thread_, is_update};

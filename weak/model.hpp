@@ -21,6 +21,7 @@ struct Access {
   std::uint64_t address = 0;
   Value in_memory = 0;
   Value expected = 0;
+  bool continues_sequence = false;  // as a store does before C++20
 };
 
 /// The memory models of C++ and of x86, as a machine that takes one step at a time.
@@ -28,7 +29,7 @@ struct Access {
 /// Each atomic has a short history, and an access may use any place in it that its thread has not
 /// passed. A thread *learns* a clock by joining it into its own, and can then no longer go behind
 /// the records that this knows. The newest record is always legal, so nothing ever backtracks. To
-/// know more only takes behaviours away, so every doubt is settled by `learn_all`.
+/// know more only takes behaviours away, so every doubt is settled by `assume_all`.
 ///
 /// The outcomes are those of C++20 in which program order, reads-from and the order of seq_cst
 /// operations have no cycle together. That leaves out load buffering.
@@ -61,6 +62,11 @@ class Model {
 
   /// The thread knows every store so far.
   void learn_all(ThreadIndex thread);
+  /// The thread may know every store so far, through an ordering that is not seen.
+  void assume_all(ThreadIndex thread);
+  /// Returns whether such an assumption, or another, has taken a weak choice away in this run.
+  [[nodiscard]] bool has_hidden_a_choice() const { return has_hidden_a_choice_; }
+  void note_hidden_choice() { has_hidden_a_choice_ = true; }
   /// Returns whether an operation since the last call has depended on all stores before it.
   bool take_learned_all() { return std::exchange(has_learned_all_, false); }
   void let_everyone_learn_all() { known_to_everyone_ = time_; }
@@ -81,6 +87,7 @@ class Model {
     Clock now;
     Clock pending;                   // what an acquire fence would learn
     Clock fenced;                    // `now` at its last release fence
+    Time surely_known = 0;           // what `now` would know of everyone without assumptions
     std::uint32_t weak_choices = 0;  // since it last learned all
   };
 
@@ -88,7 +95,8 @@ class Model {
   Cell& cell_at(std::uint64_t address);
   void open(const Access& access);
   [[nodiscard]] Clock all() const;
-  [[nodiscard]] std::uint8_t floor_for(MemoryOrder order) const;
+  [[nodiscard]] std::uint8_t floor_for(MemoryOrder order, const Clock& now) const;
+  std::size_t list_lags(const Access& access, const Clock& now);
   void meet(Record& record, MemoryOrder order);
   void write(std::uint8_t lag, Value value, MemoryOrder order, bool is_update);
 
@@ -96,6 +104,8 @@ class Model {
   Time time_ = 0;
   Time known_to_everyone_ = 0;
   bool has_learned_all_ = false;
+  bool has_assumed_ = false;
+  bool has_hidden_a_choice_ = false;
   Clock seq_cst_;  // It orders seq_cst operations, and is no part of happens-before.
   std::vector<View> views_;
   CellTable cells_;
@@ -103,6 +113,7 @@ class Model {
   // These are of the access in progress.
   ThreadIndex thread_ = kMainThread;
   Cell* cell_ = nullptr;
+  bool continues_sequence_ = false;
   std::array<std::uint8_t, kStoresOfAHistory> lags_{};
 };
 

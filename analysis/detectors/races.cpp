@@ -24,6 +24,8 @@ class RaceDetector final : public Analysis {
 
   void begin_run() override {
     order_.clear(output_.has_weak_memory());
+    has_strong_order_ = output_.wants_weak_races();
+    if (has_strong_order_) strong_order_.clear();
     words_.clear();
     benign_.clear();
   }
@@ -34,6 +36,7 @@ class RaceDetector final : public Analysis {
       return;
     }
     order_.acquire_for(event);
+    if (has_strong_order_) pass_on_strengthened(event);
     if (event.is_checked_access()) {
       // A large block is mostly freed untouched, and its start is where a dangling pointer looks.
       constexpr std::uint64_t kMostWordsFreed = 512;
@@ -44,7 +47,9 @@ class RaceDetector final : public Analysis {
   }
 
   void on_wake(ThreadIndex waker, ThreadIndex woken) override {
-    if (!order_.is_full()) order_.wake(waker, woken);
+    if (order_.is_full()) return;
+    order_.wake(waker, woken);
+    if (has_strong_order_) strong_order_.wake(waker, woken);
   }
 
   void on_benign_memory(std::uint64_t address, std::uint64_t size) override {
@@ -57,6 +62,13 @@ class RaceDetector final : public Analysis {
     Time published = 0;  // whoever knows of this time of its thread is ordered after it
   };
   using Word = std::array<Record, 4>;
+
+  void pass_on_strengthened(IndexedEvent event) {
+    if (event.is_atomic()) event.order = MemoryOrder::seq_cst;
+    event.lag = 0;
+    strong_order_.acquire_for(event);
+    strong_order_.release_for(event);
+  }
 
   void check(const IndexedEvent& event, Word& word) {
     for (Record& record : word) {
@@ -107,12 +119,16 @@ class RaceDetector final : public Analysis {
     const bool loses_update = first.updates() && second.updates() && first.size == second.size;
     if (first.may_be_atomic() && second.may_be_atomic() && !loses_update)
       kind = DetectorReport::Kind::race_of_moves;
-    output_.report(kind, std::array{first.time, second.time});
+    const bool is_weak = has_strong_order_ && kind == DetectorReport::Kind::race &&
+                         strong_order_.precedes(first, second.thread);
+    output_.report(kind, std::array{first.time, second.time}, is_weak);
     output_.suggest(first, second);
     output_.suggest(second, first);
   }
 
   HappensBefore order_{log_};
+  HappensBefore strong_order_{log_};  // as it would be if all atomics were seq_cst
+  bool has_strong_order_ = false;
   PerObject<Word> words_;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> benign_;
 };

@@ -4,6 +4,8 @@
 // a jump borrows the room for it from a neighbour, which moves out for that.
 
 #include "binary/rewriter/detours.hpp"
+#include "binary/marks.hpp"
+#include "binary/rewriter/placement.hpp"
 
 #include <algorithm>
 
@@ -33,8 +35,13 @@ std::vector<Stretch> cut(const ModuleCode& module, std::span<const Instruction> 
   const auto position = [&](std::uintptr_t address) {
     return std::ranges::lower_bound(probes, address, {}, &Probe::instruction);
   };
+  // A call is checked against the mark at the function's entry, which may follow an endbr64.
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < std::min<std::size_t>(code.size(), 2); ++at) {
+    if (is_mark(code[at], kEntryMark) && position(code[at].end()) == probes.begin()) start = at + 1;
+  }
   std::vector<Stretch> stretches;
-  for (std::size_t first = 0, last = 1; first < code.size(); first = last++) {
+  for (std::size_t first = start, last = start + 1; first < code.size(); first = last++) {
     if (!can_be_patched(code[first], module)) continue;
     while (last < code.size() && follows(code[last - 1], code[last]) &&
            !module.is_entered_at(code[last].address()) && can_be_patched(code[last], module))

@@ -13,12 +13,6 @@ using Memory = Instruction::Memory;
 
 constexpr std::size_t kLongestWaitingLoop = 16;
 
-bool is_mark(const Instruction& instruction, std::span<const std::uint8_t> mark) {
-  return std::ranges::equal(
-      std::span(reinterpret_cast<const std::uint8_t*>(instruction.address()), instruction.length),
-      mark);
-}
-
 bool has_frame_pointer(const ModuleCode::Function& function) {
   constexpr std::string_view kBranchTarget = "\xf3\x0f\x1e\xfa";  // endbr64
   constexpr std::string_view kPrologue = "\x55\x48\x89\xe5";      // push rbp; mov rbp, rsp
@@ -147,6 +141,12 @@ std::vector<Probe> probes_beside_hooks(const ModuleCode::Function& function) {
     probes.push_back(probe);
   }
   return probes;
+}
+
+bool is_mark(const Instruction& instruction, std::span<const std::uint8_t> mark) {
+  return std::ranges::equal(
+      std::span(reinterpret_cast<const std::uint8_t*>(instruction.address()), instruction.length),
+      mark);
 }
 
 bool synchronizes(const Instruction& instruction) {

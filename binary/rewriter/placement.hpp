@@ -21,4 +21,6 @@ bool synchronizes(const Instruction& instruction);
 /// Returns whether a function with this instruction is watched without being asked for.
 bool needs_probes(const Instruction& instruction);
 
+bool is_mark(const Instruction& instruction, std::span<const std::uint8_t> mark);
+
 }  // namespace stressmin

@@ -1,6 +1,9 @@
 #include "ddmin/cause/atomic_lines.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <string>
 #include <tuple>
 
 #include "trace/names.hpp"
@@ -14,6 +17,18 @@ const SourceLine* line_with_order(const CallStack& stack) {
     return frame.file.find("/boost/atomic/") == std::string::npos;
   });
   return found == stack.source.end() ? nullptr : &*found;
+}
+
+/// `__sync_lock_test_and_set` acquires, and takes no order. It is often hidden in a macro.
+bool can_change_order(const Event& event, const CallStack& stack, const SourceLine& source) {
+  if (event.kind != EventKind::atomic_update || event.order() != MemoryOrder::acquire ||
+      !stack.library.empty() || &source != stack.source.data())
+    return true;
+  std::ifstream file(source.file);
+  std::string text;
+  for (std::uint32_t line = 0; line < source.line && std::getline(file, text); ++line) continue;
+  return ::strcasestr(text.c_str(), "atomic") != nullptr &&
+         text.find("__sync") == std::string::npos;
 }
 
 }  // namespace
@@ -45,7 +60,11 @@ void AtomicLines::learn(const Run& run, bool is_reduced) {
                  std::tie(operation.kind, operation.operation, operation.location, operation.from);
     });
     if (line == lines_.end())
-      line = lines_.insert(line, {operation, source->file, source->code.offset});
+      line = lines_.insert(line, {operation,
+                                  source->file,
+                                  source->code.offset,
+                                  {},
+                                  can_change_order(event, stack, *source)});
     // One line may serve several objects.
     if (line->unchanged.object != operation.object) line->unchanged.object.clear();
     line->unchanged.is_for_several |= line->code != source->code.offset;
@@ -76,9 +95,9 @@ std::vector<Strengthening> AtomicLines::strengthenings_for(
     for (const StackHash place : line.places) {
       Strengthening& added = all.emplace_back(Strengthening{place});
       const bool is_of_failure = line.unchanged.kind == OrderChange::Kind::failure_order;
-      (change.is_fence ? added.fence_before
-       : is_of_failure ? added.failure_order
-                       : added.order) = change.order;
+      (change.is_fence ? added.fence_before : added.order) = change.order;
+      // The order on success may be no weaker than that on failure.
+      if (is_of_failure && !change.is_fence) added.failure_order = change.order;
     }
   }
   return all;

@@ -14,6 +14,7 @@ struct AtomicLine {
   std::string file;
   std::uint64_t code = 0;  // the offset at which it was first met
   std::set<StackHash> places;
+  bool has_order_in_source = true;
   bool is_suspect = false;  // It has made a weak choice in the reduced run.
 };
 

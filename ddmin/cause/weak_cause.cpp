@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schedule/racing_events.hpp"
 #include "trace/weak_choices.hpp"
 
 namespace stressmin {
@@ -23,6 +24,23 @@ std::optional<Run> closest_passing_run(Executor& executor, const TestCase& test_
 }
 
 }  // namespace
+
+std::optional<Cause> find_cause_of_race(Executor& executor, TestCase& test_case,
+                                        const Limits& limits, const FixSearchOptions& options) {
+  Run& failing = test_case.failing;
+  executor.annotate(failing);
+  CriticalOrdering accesses{.pattern = BugPattern::weak_memory};
+  for (const std::uint32_t event : racing_events(failing))
+    accesses.steps.push_back(step_at(failing, event));
+  if (accesses.steps.empty() || limits.memory < MemoryModel::cpp17) return std::nullopt;
+  std::optional<WeakFix> fix = find_weak_fix(executor, test_case, limits, options);
+  if (!fix) return std::nullopt;
+  return Cause{.orderings = {std::move(accesses)},
+               .check = fix->is_checked ? Cause::Check::failure_is_gone : Cause::Check::none,
+               .runs = fix->runs,
+               .memory = limits.memory,
+               .fix = std::move(fix->changes)};
+}
 
 std::optional<Cause> find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
                                      const FixSearchOptions& options) {

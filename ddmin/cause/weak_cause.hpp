@@ -10,4 +10,8 @@ namespace stressmin {
 std::optional<Cause> find_weak_cause(Executor& executor, TestCase& test_case, const Limits& limits,
                                      const FixSearchOptions& options);
 
+/// Returns nothing unless stronger orders prevent the race at which the test fails.
+std::optional<Cause> find_cause_of_race(Executor& executor, TestCase& test_case,
+                                        const Limits& limits, const FixSearchOptions& options);
+
 }  // namespace stressmin

@@ -52,8 +52,17 @@ class FixFinder {
         options_(options),
         reduced_{test_case.scenario, exact_schedule(failing_), limits},
         known_{reduced_} {
-    lines_.learn(failing_, true);
     reduced_.scenario.memory = limits.memory;
+    if (failing_.failure->kind == FailureKind::race) {
+      // Only a run with weak memory tells its orders.
+      Outcome modelled = executor_.run(reduced_);
+      executor_.annotate(modelled.run);
+      lines_.learn(modelled.run, true);
+      reduced_.limits.weak_races_fail_test = known_.front().limits.weak_races_fail_test = false;
+      reduced_.sought_race = known_.front().sought_race = failing_race_of(modelled.run).places();
+    } else {
+      lines_.learn(failing_, true);
+    }
     if (!test_case.scenario.is_reduced()) return;
     whole_ = reduced_;
     whole_->scenario.removed_threads.clear();
@@ -64,6 +73,10 @@ class FixFinder {
   }
 
   std::optional<WeakFix> find() {
+    if (std::ranges::none_of(lines_.all(), [](const AtomicLine& line) {
+          return line.unchanged.from != MemoryOrder::seq_cst;
+        }))
+      return std::nullopt;
     bool is_checked = calibrate();
     std::optional<LineChanges> strongest = find_strongest();
     // The whole test may have another bug, which no order can cure.
@@ -120,8 +133,9 @@ class FixFinder {
   std::optional<LineChange> find_single() {
     LineChanges candidates;
     for (std::size_t line = 0; line < lines_.all().size(); ++line) {
-      for (const MemoryOrder order : lines_.stronger_orders(line))
-        candidates.push_back({line, order});
+      for (const MemoryOrder order : lines_.stronger_orders(line)) {
+        if (lines_.all()[line].has_order_in_source) candidates.push_back({line, order});
+      }
       if (lines_.all()[line].unchanged.operation == EventKind::fence) continue;
       for (const MemoryOrder order :
            {MemoryOrder::acquire, MemoryOrder::release, MemoryOrder::acq_rel, MemoryOrder::seq_cst})
@@ -201,8 +215,7 @@ class FixFinder {
           return same_failure(known, *outcome.run.failure);
         }))
       return true;
-    const bool is_refuted = refute_library_waits(executor_, plan, outcome.run) ||
-                            refute_by_races(executor_, plan, outcome.run);
+    const bool is_refuted = refute_weak_choices(executor_, plan, outcome.run).has_value();
     if (!is_refuted) strengthen_model(executor_, plan, outcome);
     const bool is_weak = !is_refuted && outcome.run.totals.weak_choices > 0;
     (is_weak ? symptoms_ : other_bugs_).push_back(*outcome.run.failure);

@@ -49,7 +49,7 @@ Exhausted exhaust(Reducer& reducer, const PlannerSettings& settings, const Plan&
   const Summary summary = planner.summary();
   const bool is_covered = summary.exhaustion && summary.exhaustion->is_finished &&
                           !summary.exhaustion->has_cut_spins &&
-                          (!summary.dpor || (summary.dpor->gaps & ~kGapsOfEverySearch) == 0);
+                          (!summary.dpor || (summary.gaps & ~kGapsOfEverySearch) == 0);
   return is_covered && failures.empty() ? Exhausted::all_pass : Exhausted::unknown;
 }
 

@@ -24,7 +24,7 @@ class RacePolicy final : public FailurePolicy {
   bool admits(OtherSchedules& schedules, const Assessment& /*original*/, TestCase& candidate,
               const Limits& limits) const override {
     Limits lenient = limits;
-    lenient.races_fail_test = false;
+    lenient.races_fail_test = lenient.weak_races_fail_test = false;
     candidate.passing = schedules.run_serially(candidate, lenient);
     return true;
   }

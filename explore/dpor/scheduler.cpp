@@ -162,9 +162,7 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
   }
 
   void note_library_call(const Threads& threads) {
-    if (!threads.take_library_call() || !log_.add_library_call()) return;
-    gaps_ |= kLibraryCalls;
-    laps_.note_input(threads.running());
+    if (threads.take_library_call() && log_.add_library_call()) laps_.note_input(threads.running());
   }
 
   void wake(ThreadMask threads) {
@@ -236,7 +234,7 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
            threads.has_deadline(thread);
   }
 
-  void stop_logging(std::uint8_t gaps) {
+  void stop_logging(GapSet gaps) {
     if (std::exchange(is_logging_, false)) gaps_ |= gaps;
   }
 
@@ -303,7 +301,7 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
   ThreadMask cut_off_ = 0;  // the threads that could have taken the last step too
   StepNumber steps_ = 1;    // that have been taken and logged
   std::uint32_t choices_of_step_ = 0;
-  std::uint8_t gaps_ = 0;
+  GapSet gaps_ = 0;
   bool was_directed_ = false;  // at the last choice of a thread
   bool is_logging_ = true;
 };

@@ -57,8 +57,10 @@ class DfsPlanner final : public Planner {
     request.spec.seed = settings_.seed;
     request.spec.turn = kTurn;
     request.spec.swaps_heap_policy = path->swaps_heap_policy;
-    if (may_filter_)
-      request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::learn);
+    const AnalysisLevel least = !settings_.keeps_inputs ? AnalysisLevel::check
+                                : may_filter_           ? AnalysisLevel::learn
+                                                        : AnalysisLevel::none;
+    request.spec.analysis_level = std::max(request.spec.analysis_level, least);
 
     batch_.push_back(std::make_shared<const Path>(std::move(*path)));
     return true;
@@ -72,6 +74,7 @@ class DfsPlanner final : public Planner {
       has_spun_ |= item.as<feedback::LoopCutShort>() != nullptr;
       heap_matters_ |= item.as<feedback::HeapReuseMatters>() != nullptr && !settings_.keeps_inputs;
       left_out_preemptions_ |= item.as<feedback::BoundReached>() != nullptr;
+      if (const auto* gaps = item.as<feedback::Gaps>()) gaps_ |= gaps->gaps;
       const auto* branch = item.as<feedback::Branch>();
       if (branch == nullptr || (branch->price == Price::pick && settings_.keeps_inputs)) continue;
       if (branch->price >= Price::pick && path->changed_values == changed_values_) {
@@ -83,7 +86,10 @@ class DfsPlanner final : public Planner {
     widest_ = std::max(widest_, frontier_.branches() - before);
   }
 
-  void add_to(Summary& summary) const override { summary.exhaustion = exhaustion_; }
+  void add_to(Summary& summary) const override {
+    summary.exhaustion = exhaustion_;
+    summary.gaps |= gaps_ | state_.gaps();
+  }
 
  private:
   [[nodiscard]] bool needs_second_root() const { return heap_matters_ && !has_second_root_; }
@@ -147,6 +153,7 @@ class DfsPlanner final : public Planner {
   bool left_out_preemptions_ = false;
   bool left_out_values_ = false;
   bool has_spun_ = false;
+  GapSet gaps_ = 0;
   std::optional<Exhaustion> exhaustion_;
 };
 

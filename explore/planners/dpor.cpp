@@ -33,7 +33,7 @@ class DporPlanner final : public Planner {
     for (const Planned& run : batch_) {
       if (run.task.branch == nullptr || is_void_) continue;
       tree_.learn(run.task, {});
-      progress_.gaps |= kLostBranch;
+      gaps_ |= kLostBranch;
     }
     batch_.clear();
     is_void_ |= std::exchange(waits_, state_.waits().size()) != state_.waits().size();
@@ -42,6 +42,7 @@ class DporPlanner final : public Planner {
                 (settings_.shard.count == 1 || model_changes_ > 1) && !settings_.keeps_inputs;
     if (std::exchange(is_void_, false)) {
       progress_ = {};
+      gaps_ = 0;
       reuses_blocks_ = false;
       begin_tree(false);
     } else if (!tree_.has_task() && heap_matters_ && !std::exchange(reuses_blocks_, true)) {
@@ -61,6 +62,9 @@ class DporPlanner final : public Planner {
         !is_common && may_share_ && task.serial != 0 && task.serial % shard.count != shard.index;
     batch_.push_back({task, request.position, is_common, is_foreign});
     request.strategy = DporTree::strategy_of(task);
+    // A search that ends with these runs must not have missed a data race either.
+    if (!settings_.keeps_inputs)
+      request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::check);
     // Shards may have different seeds, but they need the same tree.
     request.spec.seed = shard.count > 1 ? 1 : settings_.seed;
     request.spec.swaps_heap_policy =
@@ -80,13 +84,14 @@ class DporPlanner final : public Planner {
     for (const Feedback& item : run.feedback) {
       heap_matters_ |= item.as<feedback::HeapReuseMatters>() != nullptr && !settings_.keeps_inputs;
       heap_matters_to_all_ |= heap_matters_ && planned->is_common;
-      if (const auto* gaps = item.as<feedback::Gaps>()) progress_.gaps |= gaps->gaps;
+      if (const auto* gaps = item.as<feedback::Gaps>()) gaps_ |= gaps->gaps;
       if (const auto* place = item.as<feedback::SpecialPlace>())
         is_void_ |= add_special_place(special_places_, place->location_id);
     }
   }
 
   void add_to(Summary& summary) const override {
+    summary.gaps |= gaps_ | state_.gaps();
     DporProgress& progress = summary.dpor.emplace(progress_);
     progress.open_runs = tree_.open_tasks() + (is_void_ ? 1 : 0) +
                          (heap_matters_ && !reuses_blocks_ ? 1 : 0) +
@@ -95,9 +100,9 @@ class DporPlanner final : public Planner {
     const bool is_current =
         waits_ == state_.waits().size() && model_changes_ == state_.model_changes();
     if (!is_current) ++progress.open_runs;
-    if (progress.open_runs > 0 || (progress.gaps & (kTooLarge | kLostBranch)) != 0) return;
+    if (progress.open_runs > 0 || (gaps_ & (kTooLarge | kLostBranch)) != 0) return;
     summary.exhaustion = {.is_finished = true,
-                          .has_cut_spins = (progress.gaps & kCutLoop) != 0,
+                          .has_cut_spins = (gaps_ & kCutLoop) != 0,
                           .is_of_a_shard = settings_.shard.count > 1};
   }
 
@@ -120,6 +125,7 @@ class DporPlanner final : public Planner {
   PlannerSettings settings_;
   DporTree tree_;
   DporProgress progress_;
+  GapSet gaps_ = 0;
   std::vector<Planned> batch_;
   std::vector<LocationId> special_places_;
   std::uint64_t planned_ = 0;  // of this tree

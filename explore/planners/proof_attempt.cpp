@@ -31,9 +31,10 @@ void ProofAttempt::begin_batch(Schedule& schedule, std::uint64_t runs_so_far) {
   const Summary now = progress();
   if (now.is_proof()) {
     phase_ = Phase::proven;
-  } else if (now.dpor->gaps != 0 || now.dpor->open_runs == 0 ||
-             now.dpor->open_runs > kMostOpenRuns || runs_ > kMostRunsOfAProof) {
+  } else if (now.gaps != 0 || now.dpor->open_runs == 0 || now.dpor->open_runs > kMostOpenRuns ||
+             runs_ > kMostRunsOfAProof) {
     phase_ = Phase::given_up;
+    gaps_ = now.gaps;
     dpor_.reset();
   }
 }
@@ -44,8 +45,6 @@ ProofAttempt::Answer ProofAttempt::plan_run(RunRequest& request) {
     return request.position == 0 ? Answer::leaves_run : Answer::needs_feedback;
   ++runs_;
   request.author = "dpor";
-  // A search that ends with these runs must not have missed a data race either.
-  request.spec.analysis_level = std::max(request.spec.analysis_level, AnalysisLevel::check);
   return Answer::takes_run;
 }
 
@@ -54,7 +53,8 @@ void ProofAttempt::learn(const RunFeedback& run) {
 }
 
 void ProofAttempt::add_to(Summary& summary) const {
-  if (dpor_ != nullptr && progress().is_proof()) dpor_->add_to(summary);
+  if (dpor_ != nullptr && progress().is_proof()) return dpor_->add_to(summary);
+  summary.gaps |= gaps_ | state_.gaps();
 }
 
 Summary ProofAttempt::progress() const {

@@ -22,7 +22,7 @@ class ProofAttempt {
   void learn(const RunFeedback& run);
 
   [[nodiscard]] bool has_succeeded() const { return phase_ == Phase::proven; }
-  /// It says nothing unless it has a proof.
+  /// Without a proof, it only says what has stood in the way.
   void add_to(Summary& summary) const;
 
  private:
@@ -34,6 +34,7 @@ class ProofAttempt {
   const SearchState& state_;
   std::unique_ptr<Planner> dpor_;
   Phase phase_;
+  GapSet gaps_ = 0;  // at which it has given up
   std::uint64_t offers_ = 0;
   std::uint64_t runs_ = 0;
 };

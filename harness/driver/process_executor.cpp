@@ -33,6 +33,7 @@ void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t 
   }
   result.runs += channel.next_run - first;
   result.steps += channel.steps_done;
+  result.longest = std::max(result.longest, channel.longest);
   for (const Feedback& item : channel.feedback.items()) {
     // The races of a run that never ends are races all the same.
     const bool is_kept = channel.was_stopped && item.as<feedback::Detected>() != nullptr;
@@ -222,8 +223,10 @@ BatchResult ProcessExecutor::run_batch(const Batch& batch) {
     runs_ += channel.runs_done + channel.runs_aside;
     if (result.reached) continue;
     add_share(result, channel, start_of(share));
-    if (channel.was_stopped &&
-        (!result.stopped || channel.status.totals.events > result.stopped->totals.events)) {
+    if (!channel.was_stopped) continue;
+    if (const std::uint64_t length = read_outcome(channel).length;
+        !result.stopped || length > result.length_of_stopped) {
+      result.length_of_stopped = length;
       result.stopped = collect_stopped(channel);
       result.number_of_stopped = channel.next_run;
     }
@@ -290,7 +293,8 @@ Outcome ProcessExecutor::collect(ServerProcess& from) {
   if (from.channel().was_stopped)
     return {.ending = Ending::stopped,
             .problem = "the time ran out, or the command was interrupted, in the middle of a run",
-            .run = collect_stopped(from.channel())};
+            .run = collect_stopped(from.channel()),
+            .length = read_outcome(from.channel()).length};
   if (from.channel().runs_done != 1)
     throw Error("a worker process died before its run began; run the command again");
   if (from.channel().notes.overflowed || from.channel().events.overflowed ||

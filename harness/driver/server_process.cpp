@@ -25,6 +25,7 @@ using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
 constexpr std::size_t kOutputKept = 64 * 1024;
+constexpr std::size_t kMostOutputKept = std::size_t{256} << 20;
 constexpr int kPollMilliseconds = 20;
 constexpr auto kTimeToStart = 20s;
 constexpr auto kTimeToStop = 200ms;
@@ -144,10 +145,11 @@ void ServerProcess::submit(const Request& request) {
   shared.clear_recording();
   shared.feedback.clear();
   shared.next_run = request.batch.first;
-  shared.runs_done = shared.runs_aside = shared.steps_done = 0;
+  shared.runs_done = shared.runs_aside = shared.steps_done = shared.longest = 0;
   shared.stop = shared.in_run = shared.reached = shared.was_stopped = false;
   shared.status.must_stop = is_stopping_ = false;
   output_.clear();
+  keeps_all_output_ = request.batch.plan.keeps_all_output;
   watchdog_time_ = request.batch.plan.limits.watchdog;
   last_change_ = run_began_ = steady_clock::now();
   warned_ = false;
@@ -208,7 +210,7 @@ void ServerProcess::drain_output() {
   std::array<char, kOutputKept> buffer;
   const ssize_t count = ::read(output_pipe_.number(), buffer.data(), buffer.size());
   if (count > 0) output_.append(buffer.data(), static_cast<std::size_t>(count));
-  if (output_.size() > 2 * kOutputKept)
+  if (output_.size() > (keeps_all_output_ ? kMostOutputKept : 2 * kOutputKept))
     output_.replace(0, output_.size() - kOutputKept, kLostOutput);
 }
 

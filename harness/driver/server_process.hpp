@@ -71,6 +71,7 @@ class ServerProcess {
   bool has_shaken_hands_ = false;
   bool busy_ = false;
   std::string output_;
+  bool keeps_all_output_ = false;
 
   std::chrono::milliseconds watchdog_time_{};
   std::uint64_t last_pulse_ = 0;

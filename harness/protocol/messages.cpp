@@ -20,7 +20,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 
 void serialize(auto& archive, Scenario& v) {
   archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
-          v.pacing, v.withholds_set_up_blocks, v.date_seed, v.memory);
+          v.pacing, v.withholds_set_up_blocks, v.shows_idle_wakes, v.date_seed, v.memory);
   serialize_in_bulk(archive, v.picks);
 }
 
@@ -100,7 +100,9 @@ void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.limits.pass_rule,
           v.mutates_picks, v.analysis_level, v.coverage_options, v.skips_linearizability_check,
           v.environment_seed, v.windows.addresses, v.windows.since, v.cuts_tail_after,
-          v.ends_at_first_spawn, v.limits.memory, v.limits.fresh_places, v.races_order_threads);
+          v.ends_at_first_spawn, v.limits.memory, v.limits.fresh_places, v.races_order_threads,
+          v.limits.endless, v.limits.pass_rule.reads_tap, v.limits.weak_races_fail_test,
+          v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race);
   serialize_in_bulk(archive, v.strengthenings);
   serialize_in_bulk(archive, v.windows.spans);
 }
@@ -132,7 +134,7 @@ void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
 
 void serialize(auto& archive, Outcome& v) {
   archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_hurried, v.elapsed, v.waits,
-          v.run.failure, v.run.interruptions, v.steps, v.signature, v.silent_steps);
+          v.run.failure, v.run.interruptions, v.steps, v.length, v.signature, v.silent_steps);
   if (v.run.failure)
     archive(v.run.failure->is_presumed, v.run.failure->is_printed, v.run.failure->diagnosis);
 }
@@ -207,7 +209,7 @@ void write_handshake(SharedChannel& channel, const Handshake& handshake) {
 Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 8;  // of the messages
+  constexpr std::uint64_t kRevision = 9;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 

@@ -56,6 +56,7 @@ struct SharedChannel {
   std::uint64_t runs_done;
   std::uint64_t runs_aside;  // the serial runs that checking generated tests has taken
   std::uint64_t steps_done;  // by the runs before `next_run`
+  std::uint64_t longest;     // as in BatchResult
   bool in_run;
   bool reached;      // Run `next_run` has reached the batch's goal.
   bool was_stopped;  // that run, whose outcome is then in `message`

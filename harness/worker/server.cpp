@@ -34,8 +34,8 @@
 #include "kernel/files/changes.hpp"
 #include "kernel/processes/children.hpp"
 #include "kernel/processes/turns.hpp"
+#include "monitor/call_checks.hpp"
 #include "monitor/context/cpu.hpp"
-#include "monitor/library_calls.hpp"
 #include "monitor/thread_exit.hpp"
 #include "os/error.hpp"
 #include "trace/names.hpp"
@@ -244,7 +244,7 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   if (!contexts.prepare(1)) die("cannot set up a thread, which takes glibc 2.34 or later");
   engine = new Engine(channel.status, contexts);
   if (has_own_allocator(engine->modules())) channel.status.raise(Notice::foreign_allocator);
-  mark_library_calls(engine->modules());
+  prepare_call_checks(engine->modules());
   if (has_hooked_library) channel.status.raise(Notice::has_hooks);
   if (!cpu::can_trap()) channel.status.raise(Notice::no_trap);
   catch_endings();

@@ -42,12 +42,8 @@ void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome
   if (plan.schedule.as<strategy::Path>() != nullptr) {
     if (engine->state().loops.fairness.has_intervened()) sink.write(feedback::LoopCutShort());
     if (engine->heap().has_had_a_choice()) sink.write(feedback::HeapReuseMatters());
-  } else {
-    if (engine->has_read_inputs()) sink.write(feedback::Gaps{kInputs});
-    if (engine->has_unseen_code() || !engine->status().has(Notice::has_hooks) ||
-        engine->status().lasting_change != LastingChange::none)
-      sink.write(feedback::Gaps{kUnseenCode});
   }
+  if (const GapSet gaps = engine->gaps(); gaps != 0) sink.write(feedback::Gaps{gaps});
   for (const Poll& poll : outcome.waits) sink.write(feedback::WaitLearned{poll});
 }
 
@@ -216,6 +212,8 @@ void account_for_run(SharedChannel& channel, const Request& request, const Outco
     if (request.batch.plan.coverage_options.repeats_itself)
       ChannelFeedbackSink(channel).write(feedback::Length{outcome.steps});
     channel.steps_done += outcome.steps;
+    if (outcome.ending == Ending::passed)
+      channel.longest = std::max(channel.longest, outcome.length);
     ++channel.next_run;
   }
   // One run that has to be waited out is enough.

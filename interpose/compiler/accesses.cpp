@@ -44,7 +44,7 @@ namespace {
                                                std::size_t size) {
   Thread* self = this_thread;
   if (self == nullptr) return;
-  const auto word = reinterpret_cast<std::uintptr_t>(address);
+  const auto word = self->volatile_address = reinterpret_cast<std::uintptr_t>(address);
   if (!engine->modules().have_atomics_in_assembly() || size > sizeof word || word % size != 0)
     return step_for_access(*self, kind, address, size, Caller::here());
   const bool follows_load = self->shared_loads.has(word);

@@ -8,7 +8,7 @@ namespace stressmin {
 namespace {
 
 void imply(EventKind kind, const void* object) {
-  if (this_thread != nullptr) engine->analysis().note_implied(*this_thread, kind, object);
+  if (this_thread != nullptr) engine->analysis().note_annotated(*this_thread, kind, object);
 }
 
 void stop_checking() {

@@ -84,7 +84,7 @@ T load(const volatile T* address, int order, Caller caller) {
 /// Replaces the value with `change(value)`, and returns the old one.
 template <class T>
 T update(volatile T* address, auto change, int order, Caller caller,
-         EventKind kind = EventKind::atomic_update) {
+         EventKind kind = EventKind::atomic_update, bool continues_sequence = false) {
   Thread* self = this_thread;
   if (self == nullptr) {
     for (T old = real_load(address);;) {
@@ -97,6 +97,7 @@ T update(volatile T* address, auto change, int order, Caller caller,
       address,
       kind == EventKind::atomic_store ? weak::Access::Kind::store : weak::Access::Kind::update,
       order);
+  access.continues_sequence = continues_sequence;
   const bool is_modelled = engine->models_atomic(*self, access.order);
   const auto old =
       static_cast<T>(is_modelled ? engine->begin_atomic(*self, access) : access.in_memory);
@@ -107,13 +108,8 @@ T update(volatile T* address, auto change, int order, Caller caller,
 }
 
 template <class T>
-bool compare_exchange(volatile T* address, T& expected, T desired, bool may_fail, int order,
-                      int failure_order, Caller caller) {
-  Thread* self = this_thread;
-  if (self == nullptr) {
-    const T seen = real_compare_and_swap(address, expected, desired);
-    return std::exchange(expected, seen) == seen;
-  }
+bool compare_exchange_in_run(Thread* self, volatile T* address, T& expected, T desired,
+                             bool may_fail, int order, int failure_order, Caller caller) {
   begin(*self, EventKind::atomic_update, address, order, caller);
   weak::Access access = access_to(address, weak::Access::Kind::compare_exchange, order);
   access.failure_order = order_of(failure_order);
@@ -135,6 +131,32 @@ bool compare_exchange(volatile T* address, T& expected, T desired, bool may_fail
   if (!is_modelled || engine->finish_store(*self, access, desired)) *address = desired;
   emit(*self, desired);
   return true;
+}
+
+/// No hook comes before the reading and writing of `expected`, which may be shared too.
+template <class T>
+bool compare_exchange(volatile T* address, T& expected, T desired, bool may_fail, int order,
+                      int failure_order, Caller caller) {
+  Thread* self = this_thread;
+  if (self == nullptr) {
+    const T seen = real_compare_and_swap(address, expected, desired);
+    return std::exchange(expected, seen) == seen;
+  }
+  const auto access_expected = [&](EventKind kind) {
+    if (self->stack.contains(reinterpret_cast<std::uintptr_t>(&expected)) ||
+        !self->stack.contains(caller.slot()))
+      return;
+    engine->step_unless_alone(*self, kind, &expected, caller, {sizeof(T), MemoryOrder::relaxed});
+    engine->check_memory(&expected, sizeof(T));
+    engine->emit_access(*self);
+  };
+  access_expected(EventKind::read);
+  T seen = expected;
+  if (compare_exchange_in_run(self, address, seen, desired, may_fail, order, failure_order, caller))
+    return true;
+  access_expected(EventKind::write);
+  expected = seen;
+  return false;
 }
 
 /// An atomic operation on any number of bytes.
@@ -237,6 +259,12 @@ bool exchange_bytes(const ByteExchange& exchange, Caller caller) {
     update(                                                                                    \
         address, [=](Word##bits /*old*/) { return value; }, order, Caller::here(),             \
         EventKind::atomic_store);                                                              \
+  }                                                                                            \
+  STRESSMIN_EXPORT void __stressmin_atomic##bits##_store_before_cpp20(                         \
+      volatile Word##bits* address, Word##bits value, int order) {                             \
+    update(                                                                                    \
+        address, [=](Word##bits /*old*/) { return value; }, order, Caller::here(),             \
+        EventKind::atomic_store, true);                                                        \
   }                                                                                            \
   STRESSMIN_EXPORT int __tsan_atomic##bits##_compare_exchange_strong(                          \
       volatile Word##bits* address, Word##bits* expected, Word##bits desired, int order,       \

@@ -154,9 +154,8 @@ void on_signal(int signal, siginfo_t* info, void* context) {
     return;
   }
   const bool is_fault = signal != kWatchdogSignal && info->si_code > 0;
-  if (is_fault && this_thread != nullptr &&
-      kernel::deliver_fault(*this_thread, signal, info, context))
-    return;
+  if (is_fault && this_thread != nullptr)
+    kernel::deliver_fault(*this_thread, signal, info, context);
   this_thread = nullptr;
   engine->keep_first_failure();
   if (signal != kWatchdogSignal) kernel::note_fatal_signal(signal);

@@ -53,14 +53,9 @@ STRESSMIN_EXPORT int pthread_kill(pthread_t handle, int signal) noexcept {
              : static_cast<int>(-model(SYS_tgkill, false, process_id, target->id, signal));
 }
 
-/// All threads of a run share one real stack for signals, which must outlive each of them.
 STRESSMIN_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
   if (this_thread == nullptr) return REAL(sigaltstack)(stack, previous);
-  [[gnu::tls_model("initial-exec")]] static thread_local constinit stack_t asked_for{
-      .ss_flags = SS_DISABLE};
-  const stack_t old = std::exchange(asked_for, stack == nullptr ? asked_for : *stack);
-  if (previous != nullptr) *previous = old;
-  return 0;
+  return static_cast<int>(with_errno_of(model(SYS_sigaltstack, false, stack, previous)));
 }
 
 /// For SIGEV_THREAD, glibc would start a thread inside itself.

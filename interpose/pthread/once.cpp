@@ -4,6 +4,7 @@
 
 #include "interpose/primitives.hpp"
 #include "interpose/real.hpp"
+#include "monitor/call_checks.hpp"
 
 namespace stressmin {
 namespace {
@@ -59,6 +60,7 @@ void run_once(Thread& self, pthread_once_t& control, void (*routine)(), Caller c
     int result = kUntouched;
     ~Attempt() { leave(self, state, result, caller); }
   } attempt{self, control, caller};
+  check_callback(reinterpret_cast<const void*>(routine));
   routine();
   attempt.result = kDone;
 }

@@ -334,6 +334,10 @@ long sys_fcntl(SystemCall& call) {
       return 0L;
     }
     const long result = pass_on(made);
+    if (result == 0 && (command == F_GETLK || command == F_OFD_GETLK)) {
+      pid_t& holder = made.get<struct flock*>(2)->l_pid;
+      holder = visible_id_of(holder);
+    }
     if (command == F_SETPIPE_SZ) wake_ready_waiters();
     return result;
   });

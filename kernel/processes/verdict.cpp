@@ -1,13 +1,13 @@
 #include "kernel/processes/verdict.hpp"
 
-#include <regex.h>
-
 #include <algorithm>
 #include <string>
 #include <vector>
 
 #include "kernel/system_call.hpp"
+#include "trace/ctest_pattern.hpp"
 #include "trace/printed_check.hpp"
+#include "trace/tap.hpp"
 
 namespace stressmin::kernel {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t kMostOutputMatched = 16 * kMebibyte;
 
 struct Output {
   PrintedCheckReader checks;
-  std::string text;  // if there are patterns
+  std::string text;  // if the rule needs it
 };
 
 constinit RunLocal<Output, AtCheckpoint::is_copied> printed;
@@ -26,21 +26,18 @@ constinit RunLocal<Output, AtCheckpoint::is_copied> printed;
 const PassRule& pass_rule() { return engine->state().plan->limits.pass_rule; }
 
 const std::string* first_match(const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return nullptr;
   const Unobserved unobserved;
-  const auto found = std::ranges::find_if(patterns, [](const std::string& pattern) {
-    regex_t compiled;
-    if (::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) return false;
-    const bool matches = ::regexec(&compiled, printed->text.c_str(), 0, nullptr, 0) == 0;
-    ::regfree(&compiled);
-    return matches;
-  });
+  const std::string text = as_ctest_reads(printed->text);
+  const auto found = std::ranges::find_if(
+      patterns, [&](const std::string& pattern) { return ctest_finds(pattern, text); });
   return found == patterns.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
 void note_output(std::string_view text) {
-  if (pass_rule().has_patterns())
+  if (pass_rule().needs_output())
     printed->text.append(text.substr(0, kMostOutputMatched - printed->text.size()));
   std::optional<Failure> failure = printed->checks.read(text);
   if (printed->checks.has_read_a_skip()) engine->status().raise(Notice::skipped);
@@ -58,7 +55,7 @@ Failure failure_by_status(int status) {
 
 std::optional<Failure> judge_exit(int status) {
   const PassRule& rule = pass_rule();
-  if (!rule.has_patterns() && !rule.will_fail && status == 0) return std::nullopt;
+  if (!rule.needs_output() && !rule.will_fail && status == 0) return std::nullopt;
   if ((status != 0 && status == rule.skip_status) || first_match(rule.skip_patterns) != nullptr) {
     engine->status().raise(Notice::skipped);
     return std::nullopt;
@@ -68,6 +65,9 @@ std::optional<Failure> judge_exit(int status) {
     failure = {.kind = FailureKind::exit,
                .variety = "output",
                .message = "printed what matches FAIL_REGULAR_EXPRESSION " + *pattern};
+  } else if (const std::optional<std::string> line =
+                 rule.reads_tap ? read_tap(printed->text).failure : std::nullopt) {
+    failure = {.kind = FailureKind::exit, .variety = "TAP", .message = "printed " + *line};
   } else if (rule.pass_patterns.empty()) {
     if (status != 0) failure = failure_by_status(status);
   } else if (first_match(rule.pass_patterns) == nullptr) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <climits>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -15,6 +16,8 @@
 #include <vector>
 
 #include "kernel/processes/ending.hpp"
+#include "kernel/signals/stacks.hpp"
+#include "kernel/signals/timers.hpp"
 #include "kernel/waiting.hpp"
 #include "monitor/stack/unwind.hpp"
 #include "trace/names.hpp"
@@ -88,6 +91,7 @@ struct HandlerCall {
   SignalAction action;
   siginfo_t* info;
   void* context;
+  std::uintptr_t alternate_stack = 0;
 };
 
 /// Returns the action, having made the changes that go with the start of its handler.
@@ -108,6 +112,24 @@ void call_handler(void* argument) {
   handler(call.info->si_signo, call.info, call.context);
 }
 
+void call_handler_on_its_stack(void* argument) {
+  const std::uintptr_t top = static_cast<HandlerCall*>(argument)->alternate_stack;
+  top == 0 ? call_handler(argument) : cpu::call_on_stack(top, call_handler, argument);
+}
+
+std::uintptr_t alternate_stack_for(Thread& self, const SignalAction& action, std::uintptr_t from) {
+  return (action.flags & SA_ONSTACK) == 0 ? 0 : enter_alternate_stack(self, from);
+}
+
+void run_handler_of_fault(int signal, siginfo_t* info, void* context) {
+  Thread& self = *(this_thread = &engine->current());
+  const SignalSet mask = self.inherited.blocked_signals;
+  HandlerCall call{begin_handler(self, signal), info, context};
+  call_handler(&call);
+  self.inherited.blocked_signals = mask;
+  deliver_signals(self, {});
+}
+
 void run_handler(Thread& self, siginfo_t& info, Caller caller) {
   ucontext_t context{};
   std::memcpy(&context.uc_sigmask, &self.inherited.blocked_signals, sizeof(SignalSet));
@@ -118,7 +140,9 @@ void run_handler(Thread& self, siginfo_t& info, Caller caller) {
   const bool was_requested =
       info.si_signo == kFirstQueued && std::exchange(self.is_cancel_requested, false);
   HandlerCall call{begin_handler(self, info.si_signo), &info, &context};
-  call_as_if_from(caller, call_handler, &call);
+  call.alternate_stack =
+      alternate_stack_for(self, call.action, reinterpret_cast<std::uintptr_t>(&call));
+  call_as_if_from(caller, call_handler_on_its_stack, &call);
   self.is_cancel_requested |= was_requested;
   std::memcpy(&self.inherited.blocked_signals, &context.uc_sigmask, sizeof(SignalSet));
   self.restarts_call = (call.action.flags & SA_RESTART) != 0;
@@ -173,15 +197,19 @@ void send_signal(const siginfo_t& info, Thread* target, Sender sender) {
       engine->fail_if_stuck(sender == Sender::timer ? &self : nullptr);
     take_default_action(signal);
   }
-  const bool is_merged =
-      (signal < kFirstQueued || info.si_code == SI_TIMER) &&
-      std::ranges::any_of(signals->pending, [&](const PendingSignal& pending) {
-        return pending.info.si_signo == signal &&
-               (signal < kFirstQueued || pending.info.si_timerid == info.si_timerid) &&
-               (target == nullptr ? pending.is_for_process
-                                  : !pending.is_for_process && pending.receiver == target->index);
-      });
-  if (is_merged) return;
+  const auto same = std::ranges::find_if(signals->pending, [&](const PendingSignal& pending) {
+    const bool is_of_same_timer = info.si_code == SI_TIMER && pending.info.si_code == SI_TIMER &&
+                                  pending.info.si_timerid == info.si_timerid;
+    return pending.info.si_signo == signal && (signal < kFirstQueued || is_of_same_timer) &&
+           (target == nullptr ? pending.is_for_process
+                              : !pending.is_for_process && pending.receiver == target->index);
+  });
+  if (same != signals->pending.end()) {
+    if (info.si_code == SI_TIMER && same->info.si_code == SI_TIMER)
+      same->info.si_overrun = static_cast<int>(
+          std::min<long>(long{same->info.si_overrun} + 1 + info.si_overrun, INT_MAX));
+    return;
+  }
   signals->pending.push_back(
       {info, receiver == nullptr ? kNone : receiver->index, target == nullptr});
   const bool is_running = receiver == &self && self.turn.blocked_at == kNever;
@@ -206,6 +234,7 @@ std::optional<siginfo_t> take_signal(const Thread& self, SignalSet set) {
   });
   const siginfo_t info = found->info;
   signals->pending.erase(found);
+  if (info.si_code == SI_TIMER) note_delivery(info);
   signals->object.acquire(self, signal);
   return info;
 }
@@ -234,16 +263,17 @@ bool deliver_signals(Thread& self, Caller caller, bool is_in_step) {
   return has_handled;
 }
 
-bool deliver_fault(Thread& self, int signal, siginfo_t* info, void* context) {
-  const sighandler_t handler = action_of(signal).handler;
-  const SignalSet mask = self.inherited.blocked_signals;
-  if (handler == SIG_DFL || handler == SIG_IGN || (mask & bit_of(signal)) != 0) return false;
+void deliver_fault(Thread& self, int signal, siginfo_t* info, void* context) {
+  const SignalAction& action = action_of(signal);
+  if (action.handler == SIG_DFL || action.handler == SIG_IGN ||
+      (self.inherited.blocked_signals & bit_of(signal)) != 0)
+    return;
   engine->forbid_checkpoints();
-  HandlerCall call{begin_handler(self, signal), info, context};
-  call_handler(&call);
-  self.inherited.blocked_signals = mask;
-  deliver_signals(self, {});
-  return true;
+  const std::uintptr_t interrupted = cpu::free_top_of_stack(context);
+  const std::uintptr_t alternate = alternate_stack_for(self, action, interrupted);
+  this_thread = nullptr;  // If the frame does not fit, that fault ends the run.
+  cpu::move_signal_to(alternate != 0 ? alternate : interrupted, run_handler_of_fault, info,
+                      context);
 }
 
 void forget_pending_signals() {

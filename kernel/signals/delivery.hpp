@@ -64,8 +64,9 @@ bool has_signal_for(const Thread& thread);
 /// Returns whether a handler ran.
 bool deliver_signals(Thread& self, Caller caller, bool is_in_step = false);
 
-/// Lets the test's handler have a real fault. Returns false if it has none that can run.
-bool deliver_fault(Thread& self, int signal, siginfo_t* info, void* context);
+/// Lets the test's handler have a real fault, on a stack of the thread's own, so that it can be
+/// preempted. Returns only if there is no handler that can run.
+void deliver_fault(Thread& self, int signal, siginfo_t* info, void* context);
 
 /// The child of a fork has no pending signals.
 void forget_pending_signals();

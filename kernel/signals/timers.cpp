@@ -105,8 +105,8 @@ void expire(Thread& self, int id) {
   siginfo_t info{};
   info.si_code = id < 0 ? SI_KERNEL : SI_TIMER;
   info.si_timerid = std::max(id, 0);
-  info.si_overrun = found->second.overruns =
-      static_cast<int>(std::min<std::uint64_t>(count - 1, INT_MAX));
+  info.si_overrun = static_cast<int>(std::min<std::uint64_t>(count - 1, INT_MAX));
+  if (!sends_signal(event)) found->second.overruns = info.si_overrun;
   timers->object.acquire(self);
   notify_in_step(self, event, info);
 }
@@ -189,6 +189,10 @@ void start_helper(Thread& self, void* (*routine)(void*), void* argument, const c
                                          caller);
   note_second_thread();
   engine->name_thread(*engine->threads().find(handle), name);
+}
+
+void note_delivery(const siginfo_t& info) {
+  if (SignalTimer* timer = find_timer(info.si_timerid)) timer->overruns = info.si_overrun;
 }
 
 void forget_timers() {

@@ -13,6 +13,9 @@ void notify_by(Thread& self, const sigevent& event, siginfo_t info);
 void start_helper(Thread& self, void* (*routine)(void*), void* argument, const char* name,
                   Caller caller);
 
+/// A thread has taken a timer's signal, whose overruns `timer_getoverrun` gives from now on.
+void note_delivery(const siginfo_t& info);
+
 /// The child of a fork has no timers.
 void forget_timers();
 

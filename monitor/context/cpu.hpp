@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,11 +16,26 @@ namespace stressmin::cpu {
 std::uintptr_t thread_pointer();
 void set_thread_pointer(std::uintptr_t value);
 
+/// The exceptions that `long double` arithmetic has raised.
+std::uint16_t x87_flags();
+void set_x87_flags(std::uint16_t flags);
+
 /// glibc's table of a thread's storage for each module (its "dtv").
 std::span<std::byte> module_storage_table(std::uintptr_t thread_pointer);
 
 /// Calls `function` such that unwinders see nothing beyond it, as at the start of a real thread.
 void call_as_outermost(void (*function)(void*), void* argument);
+
+/// Calls `function` on the stack that ends at `top`.
+void call_on_stack(std::uintptr_t top, void (*function)(void*), void* argument);
+
+/// Returns the highest address at which a handler's frames may end, on the interrupted stack.
+std::uintptr_t free_top_of_stack(const void* signal_context);
+
+/// Moves the kernel's frame of the signal in progress to the stack that ends at `top`, and calls
+/// `handler` there as the kernel would. To return from that ends the signal.
+[[noreturn]] void move_signal_to(std::uintptr_t top, void (*handler)(int, siginfo_t*, void*),
+                                 siginfo_t* info, void* signal_context);
 
 /// Reads 1, 2, 4 or 8 bytes that may not be mapped, and gives 0 if they are not.
 std::uint64_t peek(std::uintptr_t address, std::size_t size);

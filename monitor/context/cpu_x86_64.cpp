@@ -5,6 +5,10 @@
 #include <ucontext.h>
 #include <unwind.h>
 
+#include <algorithm>
+#include <cfenv>
+#include <cstring>
+
 #include "monitor/context/cpu.hpp"
 #include "trace/hash.hpp"
 
@@ -12,6 +16,7 @@ extern "C" {
 std::uint64_t stressmin_peek(std::uintptr_t address, std::size_t size);
 void stressmin_peek_failed();
 void stressmin_call_as_outermost(void (*function)(void*), void* argument);
+void stressmin_call_on_stack(std::uintptr_t top, void (*function)(void*), void* argument);
 }
 
 asm(R"(
@@ -56,8 +61,28 @@ stressmin_call_as_outermost:
   .cfi_endproc
   .size stressmin_call_as_outermost, . - stressmin_call_as_outermost
 
-  .globl stressmin_peek, stressmin_peek_failed, stressmin_call_as_outermost
-  .hidden stressmin_peek, stressmin_peek_failed, stressmin_call_as_outermost
+  .type stressmin_call_on_stack, @function
+stressmin_call_on_stack:
+  .cfi_startproc
+  pushq %rbp
+  .cfi_adjust_cfa_offset 8
+  .cfi_offset rbp, -16
+  movq %rsp, %rbp
+  .cfi_def_cfa_register rbp
+  andq $-16, %rdi
+  movq %rdi, %rsp
+  movq %rdx, %rdi
+  call *%rsi
+  leave
+  .cfi_def_cfa rsp, 8
+  ret
+  .cfi_endproc
+  .size stressmin_call_on_stack, . - stressmin_call_on_stack
+
+  .irp name, peek, peek_failed, call_as_outermost, call_on_stack
+  .globl stressmin_\name
+  .hidden stressmin_\name
+  .endr
   .popsection
 )");
 
@@ -86,6 +111,19 @@ void set_thread_pointer(std::uintptr_t value) {
   }
 }
 
+std::uint16_t x87_flags() {
+  std::uint16_t status = 0;
+  asm volatile("fnstsw %0" : "=a"(status));
+  return status & 0xff;
+}
+
+void set_x87_flags(std::uint16_t flags) {
+  std::fenv_t environment;
+  asm volatile("fnstenv %0" : "=m"(environment));
+  environment.__status_word = (environment.__status_word & 0xff00) | flags;
+  asm volatile("fldenv %0" : : "m"(environment));
+}
+
 std::span<std::byte> module_storage_table(std::uintptr_t thread_pointer) {
   // The control block's second word points at entry 0. Entry -1 holds the highest index.
   constexpr std::size_t kEntrySize = 16;
@@ -95,6 +133,42 @@ std::span<std::byte> module_storage_table(std::uintptr_t thread_pointer) {
 
 void call_as_outermost(void (*function)(void*), void* argument) {
   stressmin_call_as_outermost(function, argument);
+}
+
+void call_on_stack(std::uintptr_t top, void (*function)(void*), void* argument) {
+  stressmin_call_on_stack(top, function, argument);
+}
+
+std::uintptr_t free_top_of_stack(const void* signal_context) {
+  constexpr std::uintptr_t kUsedBelowPointer = 128;
+  return static_cast<std::uintptr_t>(register_of(const_cast<void*>(signal_context), REG_RSP)) -
+         kUsedBelowPointer;
+}
+
+// The frame is a return address, the context, the information, and the floating-point registers.
+// Those have to stay aligned, and their last bytes say how far they are extended.
+void move_signal_to(std::uintptr_t top, void (*handler)(int, siginfo_t*, void*), siginfo_t* info,
+                    void* signal_context) {
+  constexpr std::uintptr_t kAlignment = 64;
+  const _libc_fpstate* registers = static_cast<ucontext_t*>(signal_context)->uc_mcontext.fpregs;
+  const auto* extent = reinterpret_cast<const _fpx_sw_bytes*>(registers + 1) - 1;
+  const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(signal_context) - sizeof(void*);
+  const std::uintptr_t end =
+      reinterpret_cast<std::uintptr_t>(registers) +
+      (extent->magic1 == FP_XSTATE_MAGIC1 ? extent->extended_size : sizeof *registers);
+  const std::uintptr_t shift = (top - end) & -kAlignment;
+  const auto moved = [&]<class T>(const T* old) {
+    return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(old) + shift);
+  };
+  std::memcpy(reinterpret_cast<void*>(begin + shift), reinterpret_cast<void*>(begin), end - begin);
+  ucontext_t* context = moved(static_cast<ucontext_t*>(signal_context));
+  context->uc_mcontext.fpregs = moved(registers);
+  asm volatile("movq %0, %%rsp; jmp *%1"
+               :
+               : "c"(begin + shift), "a"(handler), "D"(info->si_signo), "S"(moved(info)),
+                 "d"(context)
+               : "memory");
+  __builtin_unreachable();
 }
 
 std::uint64_t peek(std::uintptr_t address, std::size_t size) {

@@ -4,15 +4,11 @@
 
 #include "monitor/context/thread_context_pool.hpp"
 
-namespace boost::fibers {
-class context;
-}
-
 namespace stressmin {
 
-/// A Boost fiber with a thread pointer of its own. Fibers hand off to each other directly and never
-/// go through Boost's scheduler. One that is not resumed again is simply forgotten: all that it
-/// owns lies on its stack.
+/// A stack with registers, a thread pointer and floating-point flags of its own. Fibers hand off to
+/// each other directly. One that is not resumed again is simply forgotten: all that it owns lies on
+/// its stack.
 class Fiber {
  public:
   Fiber() = default;
@@ -28,7 +24,7 @@ class Fiber {
   void resume() const;
 
  private:
-  boost::fibers::context* context_ = nullptr;
+  void** context_ = nullptr;  // where its registers are found while it does not run
 };
 
 /// Puts the operating system thread's own thread-locals in place, for as long as it lives.

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -43,6 +44,17 @@ std::size_t storage_stride() {
   return round_up(size, kPageSize);
 }
 
+/// GCC's nested functions need that.
+bool asks_for_executable_stacks() {
+  const auto asks = [](dl_phdr_info* info, std::size_t /*size*/, void* /*unused*/) -> int {
+    return std::ranges::any_of(
+        std::span(info->dlpi_phdr, info->dlpi_phnum), [](const ElfW(Phdr) & segment) {
+          return segment.p_type == PT_GNU_STACK && (segment.p_flags & PF_X) != 0;
+        });
+  };
+  return ::dl_iterate_phdr(asks, nullptr) != 0;
+}
+
 std::size_t real_stack_size() {
   rlimit limit{};
   ::getrlimit(RLIMIT_STACK, &limit);
@@ -78,7 +90,9 @@ void await_exit(pthread_t handle) {
 }  // namespace
 
 ThreadContextPool::ThreadContextPool()
-    : stride_(storage_stride()), default_stack_size_(real_stack_size()) {}
+    : stride_(storage_stride()),
+      default_stack_size_(real_stack_size()),
+      runs_code_on_stacks_(asks_for_executable_stacks()) {}
 
 bool ThreadContextPool::prepare(std::uint32_t count) {
   while (prepared() < count) {
@@ -95,10 +109,7 @@ Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size, pi
   Context& found = contexts_[context];
   const std::uintptr_t top = stack_top(context);
   const std::size_t size = std::max(round_up(stack_size, kPageSize), default_stack_size_);
-  if (size > found.stack_size) {
-    if (size > kLargestStack || !map_fixed(top - size, size - found.stack_size)) return {};
-    found.stack_size = size;
-  }
+  if (extend_stack(context, size) == 0) return {};
   copy_cached(reinterpret_cast<void*>(found.image_at + found.reserve), &found.image[found.reserve],
               found.image.size() - found.reserve);
   std::memcpy(found.table_at, found.table.data(), found.table.size());
@@ -106,6 +117,22 @@ Stack ThreadContextPool::renew(std::uint32_t context, std::size_t stack_size, pi
   tid_of(handle_of(context)) = tid_ == 0 ? id : tid_;
   // Stacks that all began at the same offset in their page would fight over the same cache sets.
   return {top - size, top - context % 8 * 320};
+}
+
+std::uintptr_t ThreadContextPool::extend_stack(std::uint32_t context, std::size_t size) {
+  size = round_up(size, kPageSize);
+  std::size_t& mapped = contexts_[context].stack_size;
+  const std::uintptr_t low = stack_top(context) - size;
+  if (size > mapped && (size > kLargestStack || !map_stack(low, size - mapped))) return 0;
+  mapped = std::max(mapped, size);
+  return low;
+}
+
+bool ThreadContextPool::map_stack(std::uintptr_t low, std::size_t size) const {
+  return map_fixed(low, size) &&
+         (!runs_code_on_stacks_ ||
+          cpu::system_call(SYS_mprotect, {static_cast<long>(low), static_cast<long>(size),
+                                          PROT_READ | PROT_WRITE | PROT_EXEC}) == 0);
 }
 
 void ThreadContextPool::clear_id(std::uint32_t context) const { tid_of(handle_of(context)) = tid_; }
@@ -139,7 +166,7 @@ bool ThreadContextPool::add_context() {
   const std::uint32_t index = prepared();
   const std::uintptr_t block = kThreadStorageBase + index * stride_;
   if (tid_offset() == 0 || !map_fixed(block, stride_) ||
-      !map_fixed(stack_top(index) - default_stack_size_, default_stack_size_)) {
+      !map_stack(stack_top(index) - default_stack_size_, default_stack_size_)) {
     return false;
   }
   pthread_attr_t attributes;

@@ -39,6 +39,9 @@ class ThreadContextPool {
   /// empty if that much cannot be mapped.
   Stack renew(std::uint32_t context, std::size_t stack_size, pid_t id);
 
+  /// Lets the context's stack hold `size` bytes. Returns its lowest address, or 0 if it cannot.
+  std::uintptr_t extend_stack(std::uint32_t context, std::size_t size);
+
   /// Marks the thread as gone, as the kernel does for glibc.
   void clear_id(std::uint32_t context) const;
 
@@ -86,10 +89,12 @@ class ThreadContextPool {
   };
 
   bool add_context();
+  [[nodiscard]] bool map_stack(std::uintptr_t low, std::size_t size) const;
 
   std::vector<Context> contexts_;
   std::size_t stride_;
   std::size_t default_stack_size_;
+  bool runs_code_on_stacks_;
   pthread_t first_handle_ = 0;
   pid_t tid_ = 0;  // for all threads, where their own ids would reach the kernel
 };

@@ -56,7 +56,7 @@ Fairness::Review Fairness::review(Thread& running, const RunView& view) {
   if (state_.stage != Stage::idle) return review;
 
   std::uint64_t turn = state_.turn;
-  if (view.is_time_awaited && running.polling) turn = kTurnInAHurry;
+  if (state_.has_short_turns || (view.is_time_awaited && running.polling)) turn = kTurnInAHurry;
   if (view.step - state_.last_imposed >= turn &&
       view.step - oldest->turn.left_at >=
           turn + (running.polling ? 0 : kSlice * view.live.size())) {

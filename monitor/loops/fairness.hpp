@@ -38,6 +38,9 @@ class Fairness {
 
   void reset(std::uint64_t turn);
 
+  /// From now on all turns are as short as in a hurry.
+  void shorten_turns() { state_.has_short_turns = true; }
+
   /// Returns when the running thread's turn began.
   [[nodiscard]] std::uint64_t turn_began() const { return state_.turn_began; }
 
@@ -83,6 +86,7 @@ class Fairness {
     bool is_time_awaited = false;
     bool only_spun = false;  // the thread that was served last did nothing but spin
     bool has_intervened = false;
+    bool has_short_turns = false;
   };
 
   void prepare_to_leave(Thread& running, std::uint64_t turn, std::uint64_t step);

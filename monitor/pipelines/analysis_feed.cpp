@@ -1,5 +1,6 @@
 #include "monitor/pipelines/analysis_feed.hpp"
 
+#include "monitor/unseen_work.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -35,7 +36,7 @@ const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, st
     event.stack_hash = found.stack_hash;
     // libstdc++ counts the users of some blocks itself, such as the message of an exception.
     event.is_foreign = found.is_foreign || self.has_met_unseen_code || has_unseen_library() ||
-                       modules_.share_fiber_library() ||
+                       run_.may_have_aliases() ||
                        (operation.kind == EventKind::free &&
                         modules_.in_system_library(self.caller.return_address()));
     if (recorder != nullptr) {
@@ -43,7 +44,37 @@ const Failure* AnalysisFeed::pass_on(const Thread& self, std::uint64_t value, st
       event.event_index = recorder->events();
     }
   }
+  if (run_.plan->trusts_processor || !run_.plan->strengthenings.empty()) [[unlikely]] {
+    strengthen(self, event, value);
+  }
   return listener_->on_event(event);
+}
+
+/// Gives the detectors the orders that the plan has in place of the program's.
+void AnalysisFeed::strengthen(const Thread& self, AnalysisEvent& event, std::uint64_t value) {
+  const Plan& plan = *run_.plan;
+  if (plan.trusts_processor && unseen_work.take(kBarrierForDetector))
+    pass_on_implied(self, EventKind::fence, nullptr, MemoryOrder::acq_rel);
+  if (!is_atomic_access(event.kind) && event.kind != EventKind::fence) return;
+  if (plan.trusts_processor && event.kind != EventKind::atomic_store &&
+      event.size >= sizeof value &&
+      (is_pointer(value) || is_pointer(self.overwritten(sizeof value)) ||
+       event.size > sizeof value))
+    event.order = combined(event.order, MemoryOrder::acquire);
+  for (const Strengthening& stronger : plan.strengthenings) {
+    if (stronger.place != event.stack_hash && stronger.place != StackHash::any) continue;
+    const bool has_failed = (event.flags & kFailed) != 0;
+    event.order = combined(event.order, has_failed ? stronger.failure_order : stronger.order);
+    if (stronger.fence_before != MemoryOrder::relaxed)
+      pass_on_implied(self, EventKind::fence, nullptr, stronger.fence_before);
+  }
+}
+
+bool AnalysisFeed::is_pointer(std::uint64_t word) const {
+  constexpr std::uint64_t kAddressBits = 0x0000'ffff'ffff'fffc;
+  const std::uintptr_t address = word & kAddressBits;
+  return Heap::owns(reinterpret_cast<const void*>(address)) || modules_.have(address) ||
+         run_.threads.owner_of_stack(address) != nullptr;
 }
 
 bool AnalysisFeed::has_unseen_library() {
@@ -53,8 +84,10 @@ bool AnalysisFeed::has_unseen_library() {
   return run_.has_unseen_library = modules_.has_opened_foreign();
 }
 
-void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const void* object) {
-  AnalysisEvent event{{.address = reinterpret_cast<std::uintptr_t>(object), .kind = kind}};
+void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const void* object,
+                                   MemoryOrder order) {
+  AnalysisEvent event{
+      {.address = reinterpret_cast<std::uintptr_t>(object), .kind = kind, .order = order}};
   event.flags = run_.memory_model.take_learned_all() ? kLearnsAll : 0;
   event.visibility = Visibility::implied;
   event.thread = self.index;
@@ -62,9 +95,11 @@ void AnalysisFeed::pass_on_implied(const Thread& self, EventKind kind, const voi
 }
 
 void AnalysisFeed::order_memory(const Thread& self, EventKind kind, const void* object) {
-  if (kind != EventKind::release && kind != EventKind::unlock)
-    return run_.memory_model.learn_all(self.index);
-  run_.memory_model.release(self.index, reinterpret_cast<std::uintptr_t>(object));
+  const auto address = reinterpret_cast<std::uintptr_t>(object);
+  if (kind == EventKind::release || kind == EventKind::unlock)
+    return run_.memory_model.release(self.index, address);
+  run_.memory_model.acquire(self.index, address);
+  run_.memory_model.assume_all(self.index);
 }
 
 void AnalysisFeed::note_reused_context(std::uint32_t context) {

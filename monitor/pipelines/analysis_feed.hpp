@@ -42,6 +42,14 @@ class AnalysisFeed {
     }
   }
 
+  /// Tells of an ordering that the program claims, and that a real build does not make.
+  void note_annotated(const Thread& self, EventKind kind, const void* object) {
+    if (listener_ != nullptr) pass_on_implied(self, kind, object);
+  }
+
+  /// Returns whether the word may be a pointer to the test's memory, with or without a tag.
+  [[nodiscard]] bool is_pointer(std::uint64_t word) const;
+
   void note_fresh_memory(const void* address, std::size_t size) {
     forget_histories(address, size);
     if (listener_ != nullptr) [[unlikely]] {
@@ -70,7 +78,9 @@ class AnalysisFeed {
     }
   }
   void order_memory(const Thread& self, EventKind kind, const void* object);
-  void pass_on_implied(const Thread& self, EventKind kind, const void* object);
+  void pass_on_implied(const Thread& self, EventKind kind, const void* object,
+                       MemoryOrder order = MemoryOrder::seq_cst);
+  void strengthen(const Thread& self, AnalysisEvent& event, std::uint64_t value);
   void pass_on_allocation(const Thread& self, std::uintptr_t block, std::size_t size,
                           Caller caller);
 

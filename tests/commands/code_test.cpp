@@ -79,7 +79,7 @@ TEST_F(Code, PointerThatRcuPublishesOrdersWhatItPointsTo) {
   }
 }
 
-TEST_F(Code, BoostFiberIsNamed) {
+TEST_F(Code, BoostFiberWorks) {
   write("test.cpp", R"(#include <boost/fiber/fiber.hpp>
       #include <thread>
       int main() { std::thread([] { boost::fibers::fiber([] {}).join(); }).join(); })");
@@ -87,7 +87,7 @@ TEST_F(Code, BoostFiberIsNamed) {
       "stressmin-c++ test.cpp -o test -lboost_fiber -lboost_context && stressmin record ./test "
       "--runs 5");
   EXPECT_EQ(result.status, 0) << result;
-  EXPECT_TRUE(contains(result.err, "uses Boost.Fiber"));
+  EXPECT_EQ(result.err, "");
 }
 
 TEST_F(Code, WideAtomicsThatClangLeavesToLibatomicAreSeen) {

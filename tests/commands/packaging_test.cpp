@@ -79,7 +79,7 @@ TEST_F(Packaging, DebianPackageHasWorkingCommandsAndCompletion) {
                                 root/usr/bin/stressmin-c++ "$SOURCE/tests/consumer/counter.cpp")");
   ASSERT_EQ(built.status, 0) << built;
   expect_counter_is_reduced("./a.out");
-  EXPECT_TRUE(contains(shell("dpkg -f stressmin_*.deb Depends").out, "libboost-fiber"));
+  EXPECT_TRUE(contains(shell("dpkg -f stressmin_*.deb Depends").out, "libzstd"));
   const Result completed = shell(R"(source root/usr/share/bash-completion/completions/stressmin
       try() { COMP_WORDS=(stressmin "$@"); COMP_CWORD=$#; _stressmin root/usr/bin/stressmin; echo "${COMPREPLY[@]}"; }
       try re; try minimize --look; try show --format h)");

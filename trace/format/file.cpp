@@ -201,10 +201,16 @@ void serialize(auto& archive, Trace& v) {
           test.removed_calls, test.scripts);
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
-  if (version_of(archive) >= 3)
-    return static_cast<void>(archive(test.pacing, test.withholds_set_up_blocks, test.date_seed,
-                                     v.limits.pass_rule, test.memory, v.limits.memory,
-                                     v.limits.fresh_places));
+  if (version_of(archive) >= 3) {
+    archive(test.pacing, test.withholds_set_up_blocks, test.date_seed, v.limits.pass_rule,
+            test.memory, v.limits.memory, v.limits.fresh_places);
+  }
+  if (version_of(archive) >= 4)
+    return static_cast<void>(archive(test.shows_idle_wakes, v.limits.endless,
+                                     v.limits.pass_rule.reads_tap, v.limits.weak_races_fail_test,
+                                     v.limits.tolerated_races));
+  test.shows_idle_wakes = true;
+  if (version_of(archive) == 3) return;
   v.limits.memory = MemoryModel::sc;
   v.limits.pass_rule.ends_at_printed_checks = false;
   test.withholds_set_up_blocks = false;

@@ -1,0 +1,62 @@
+// The probes that the assembler puts before accesses which the compiler has given no hook.
+
+#include "binary/compiled_probes.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
+#include "binary/probes.hpp"
+#include "monitor/call_checks.hpp"
+
+namespace stressmin {
+namespace {
+
+constinit std::vector<AddressRange>* read_only = nullptr;  // sorted
+
+bool is_read_only(std::uintptr_t address) {
+  const auto range = std::ranges::upper_bound(*read_only, address, {}, &AddressRange::high);
+  return range != read_only->end() && range->contains(address);
+}
+
+}  // namespace
+
+void find_read_only_memory() {
+  read_only = new std::vector<AddressRange>;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* /*unused*/) {
+        for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+          const std::uintptr_t begin = info->dlpi_addr + segment.p_vaddr;
+          if (segment.p_type == PT_GNU_RELRO ||
+              (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0))
+            read_only->push_back({begin, begin + segment.p_memsz});
+        }
+        return 0;
+      },
+      nullptr);
+  std::ranges::sort(*read_only, {}, &AddressRange::high);
+}
+
+extern "C" [[gnu::used]] void stressmin_on_compiled_probe(MachineState& state,
+                                                          const CompiledProbe& given,
+                                                          const std::byte* wide) {
+  using enum Probe::Kind;
+  constexpr std::array kKinds = {read,        write,       modify,          copy_string,
+                                 fill_string, load_string, compare_strings, scan_string};
+  const Thread* self = this_thread;
+  if (self == nullptr) return;
+  if (given.kind == CompiledProbe::Kind::unknown) return note_unseen_instruction();
+  if (given.kind == CompiledProbe::Kind::read && is_read_only(given.address)) return;
+  const bool may_be_atomic = given.is_excluded && !self->stack.contains(given.address);
+  const Probe probe{.displacement = static_cast<std::int64_t>(given.address),
+                    .size = given.size,
+                    .kind = kKinds[static_cast<std::size_t>(given.kind)],
+                    .repeat = given.repeat,
+                    .origin = may_be_atomic ? Probe::Origin::excluded : Probe::Origin::compiled};
+  stressmin_on_probe(state, &probe, wide);
+}
+
+}  // namespace stressmin
