@@ -154,6 +154,7 @@ class Engine {
       run_.loops.spin.overlook(self);
     }
     if (kind == EventKind::write) write_hints.note(address);
+    run_.threads.note_access(reinterpret_cast<std::uintptr_t>(address), self);
     self.operation.kind = kind;
     status_.beat();
     return true;
@@ -212,6 +213,7 @@ class Engine {
     if (is_in_dead_frame(address)) [[unlikely]] {
       report_dead_frame();
     }
+    run_.threads.note_access(reinterpret_cast<std::uintptr_t>(address), *run_.current);
   }
 
   Instant read_clock(Thread& self, Caller caller);

@@ -107,9 +107,14 @@ void Engine::note_race(Thread& self) {
 }
 
 GapSet Engine::gaps() {
-  const bool is_unseen = has_unseen_code() || !status_.has(Notice::has_hooks) ||
-                         status_.has(Notice::unseen_assembly) || run_.may_have_aliases() ||
-                         status_.lasting_change != LastingChange::none;
+  const bool was_shared_after_all =
+      std::ranges::any_of(run_.unscheduled_accesses, [&](const auto& access) {
+        const Stack visited = run_.threads[access.first].visited;
+        return access.second.low < visited.high && visited.low < access.second.high;
+      });
+  const bool is_unseen = was_shared_after_all || has_unseen_code() ||
+                         !status_.has(Notice::has_hooks) || status_.has(Notice::unseen_assembly) ||
+                         run_.may_have_aliases() || status_.lasting_change != LastingChange::none;
   const bool is_weakened =
       run_.memory_model.has_hidden_a_choice() ||
       (run_.weakness != Weakness::none && run_.plan->limits.memory < MemoryModel::cpp17);

@@ -21,6 +21,7 @@ void RunState::clear(const Plan& next) {
   totals = {};
   silent_steps = 0;
   shared_mappings.clear();
+  unscheduled_accesses.clear();
   threads.clear();
   memory_hasher.begin_run();
   ready.clear();

@@ -113,6 +113,8 @@ class RunState final : public Threads {
   std::uint32_t joins = 0;
   GapSet unseen_calls = 0;  // that were made while some thread was not joined
   std::vector<AddressRange> shared_mappings;
+  /// In an exhaustive run, the accesses that threads have made to their own stacks with no step.
+  std::vector<std::pair<ThreadIndex, AddressRange>> unscheduled_accesses;
   /// These tell what a run has left in memory from what earlier runs of the process have. The
   /// second is that of the set-up before the checkpoint.
   std::uint32_t generation = 0;

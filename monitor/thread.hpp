@@ -168,6 +168,7 @@ struct Thread {
   std::uint32_t context = kNone;  // its stack and thread-locals, in the ThreadContextPool
   std::uint32_t live_position = kNone;
   Stack stack;
+  Stack visited;  // the part of that between the addresses that other threads have accessed
   Fiber fiber;
 
   Operation operation;

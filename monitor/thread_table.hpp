@@ -53,6 +53,17 @@ class ThreadTable {
            (owner->stack.contains(owner->caller.slot()) && address < owner->caller.slot());
   }
 
+  /// The running thread has been chosen to access this address.
+  [[gnu::always_inline]] void note_access(std::uintptr_t address, const Thread& running) {
+    const std::uint32_t context = ThreadContextPool::context_with_stack_at(address);
+    if (context >= occupants_.size() || context == running.context ||
+        occupants_[context] == nullptr)
+      return;
+    Stack& visited = occupants_[context]->visited;
+    visited = {visited.high == 0 ? address : std::min(visited.low, address),
+               std::max(visited.high, address + 1)};
+  }
+
   /// Returns the thread whose stack or thread-locals hold the address, or null.
   [[nodiscard]] Thread* owner_of(std::uintptr_t address) const;
 

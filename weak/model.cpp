@@ -36,21 +36,24 @@ std::span<const std::uint8_t> Model::begin(ThreadIndex thread, const Access& acc
   const View& view = views_[thread];
   std::size_t without_assumptions = 0;
   if (has_assumed_ && !has_hidden_a_choice_) {
-    Clock sure = view.now;
-    sure.times[Clock::kEveryone] = std::max(view.surely_known, known_to_everyone_);
-    without_assumptions = list_lags(access, sure);
+    Clock own = view.now;
+    Clock of_seq_cst = seq_cst_;
+    own.times[Clock::kEveryone] = std::max(view.surely_known, known_to_everyone_);
+    of_seq_cst.times[Clock::kEveryone] = 0;
+    without_assumptions = list_lags(access, own, of_seq_cst);
   }
-  const std::size_t count = list_lags(access, view.now);
+  const std::size_t count = list_lags(access, view.now, seq_cst_);
   has_hidden_a_choice_ |= without_assumptions > count;
   return std::span(lags_).first(count);
 }
 
 /// Returns how many there are.
-std::size_t Model::list_lags(const Access& access, const Clock& now) {
+std::size_t Model::list_lags(const Access& access, const Clock& now, const Clock& of_seq_cst) {
   const History& history = cell_->history;
   const bool compares = access.kind == Access::Kind::compare_exchange;
-  const std::uint8_t floor = floor_for(access.order, now);
-  const std::uint8_t floor_of_failure = compares ? floor_for(access.failure_order, now) : floor;
+  const std::uint8_t floor = floor_for(access.order, now, of_seq_cst);
+  const std::uint8_t floor_of_failure =
+      compares ? floor_for(access.failure_order, now, of_seq_cst) : floor;
   std::size_t count = 1;
   for (std::uint8_t lag = 1; lag <= std::max(floor, floor_of_failure); ++lag) {
     const bool only_reads =
@@ -175,10 +178,10 @@ Clock Model::all() const {
   return clock;
 }
 
-std::uint8_t Model::floor_for(MemoryOrder order, const Clock& now) const {
+std::uint8_t Model::floor_for(MemoryOrder order, const Clock& now, const Clock& of_seq_cst) const {
   const std::uint8_t floor = cell_->history.floor(now);
   if (floor == 0 || order != MemoryOrder::seq_cst || model_ == MemoryModel::x86) return floor;
-  return std::min(floor, cell_->history.floor(seq_cst_));
+  return std::min(floor, cell_->history.floor(of_seq_cst));
 }
 
 void Model::meet(Record& record, MemoryOrder order) {

@@ -95,8 +95,9 @@ class Model {
   Cell& cell_at(std::uint64_t address);
   void open(const Access& access);
   [[nodiscard]] Clock all() const;
-  [[nodiscard]] std::uint8_t floor_for(MemoryOrder order, const Clock& now) const;
-  std::size_t list_lags(const Access& access, const Clock& now);
+  [[nodiscard]] std::uint8_t floor_for(MemoryOrder order, const Clock& now,
+                                       const Clock& of_seq_cst) const;
+  std::size_t list_lags(const Access& access, const Clock& now, const Clock& of_seq_cst);
   void meet(Record& record, MemoryOrder order);
   void write(std::uint8_t lag, Value value, MemoryOrder order, bool is_update);
 

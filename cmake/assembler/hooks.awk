@@ -196,6 +196,10 @@ function read_hook(i, name) {
   if (name ~ /compare_exchange/ && "%rsi" in points_to) is_expected[points_to["%rsi"]] = 1
   if (name ~ /^__tsan_atomic[0-9]+_store$/ && !is_of_cpp20)
     sub(/__tsan_atomic[0-9]+_store/, "__stressmin" substr(name, 7) "_before_cpp20", line[i])
+  # Clang leaves an atomic load in place behind its hook.
+  if (!has_dump && match(name, /[0-9]+_load$/)) {
+    role[i] = "hook"; kind[i] = READ; size[i] = substr(name, RSTART) / 8; must_stay[i] = 1
+  }
   if (name !~ /^__tsan_(unaligned_)?(volatile_)?(read|write|vptr)/) return
   role[i] = "hook"; has_plain_hooks = 1
   kind[i] = name ~ /read_write/ ? MODIFY : name ~ /read/ ? READ : WRITE
@@ -226,8 +230,9 @@ function check_call(i, name) {
   if (!is_direct) sub(/\*.*/, "*%r11", line[i])
 }
 
+# In this form the next pass does not count it among the instructions of a back-off loop.
 function barrier() {
-  return "\tleaq\t-128(%rsp), %rsp\n\tcall\t*__stressmin_barrier@GOTPCREL(%rip)\n"
+  return "\t; leaq -128(%rsp), %rsp; call *__stressmin_barrier@GOTPCREL(%rip)\n"
 }
 
 # The dump does not say where in the output a barrier is, so it is taken to be everywhere.
@@ -274,20 +279,23 @@ function check_stretches(    i, first, has_spent, last_hook) {
   finish_stretch(first, count)
 }
 
-function begin_stretch() { read_credit = write_credit = has_debt = keeps_hooks = 0 }
+function begin_stretch() { read_credit = write_credit = has_debt = has_outer_debt = keeps_hooks = 0 }
 
 function spend_credit(i,    reads, writes, cost) {
   reads = kind[i] != WRITE && kind[i] != FILL
   writes = kind[i] == WRITE || kind[i] == MODIFY || kind[i] == COPY || kind[i] == FILL
   lacks_credit[i] = (reads && read_credit <= 0) || (writes && write_credit <= 0)
   has_debt = has_debt || lacks_credit[i]
+  has_outer_debt = has_outer_debt || (lacks_credit[i] && !(i in slot))
   keeps_hooks = keeps_hooks || size[i] == 0
   cost = repeat[i] ? 0 : size[i]
   if (reads) read_credit -= cost
   if (writes) write_credit -= cost
 }
 
+# Most debts in the frame are those of private variables, and no reason to change the hooks.
 function finish_stretch(first, end,    i, at) {
+  keeps_hooks = keeps_hooks || !has_outer_debt
   for (i = first; has_debt && i < end; i++) {
     if (!(i in role)) continue
     if (role[i] == "hook" && !keeps_hooks) is_dropped[i] = 1

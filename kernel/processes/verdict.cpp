@@ -60,6 +60,9 @@ std::optional<Failure> judge_exit(int status) {
     engine->status().raise(Notice::skipped);
     return std::nullopt;
   }
+  if (printed->text.size() == kMostOutputMatched &&
+      (rule.ignores_checks() || !rule.fail_patterns.empty() || read_tap(printed->text).has_plan))
+    unsupported("prints more than the 16 MiB by which it can be judged");
   std::optional<Failure> failure;
   if (const std::string* pattern = first_match(rule.fail_patterns)) {
     failure = {.kind = FailureKind::exit,

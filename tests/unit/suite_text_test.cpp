@@ -33,7 +33,7 @@ TEST(SuiteText, SaysWhereEachOfAFewSlowTestsWas) {
 TEST(SuiteText, GivesManySlowTestsOneReasonAndKeepsTheOthers) {
   const SuiteResult suite = suite_with_slow_tests(11);
   EXPECT_FALSE(suite_says(suite, "thread 1 was busy"));
-  EXPECT_TRUE(suite_says(suite, "In 11 tests a run had not ended"));
+  EXPECT_TRUE(suite_says(suite, "11 tests got no time, or a run had not ended"));
   EXPECT_TRUE(suite_says(suite, "it is a script"));
   EXPECT_EQ(problem_of(suite), "12 tests have no result, among them script: it is a script");
 }

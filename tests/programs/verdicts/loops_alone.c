@@ -1,21 +1,21 @@
-// After a lost update, the main thread counts for ever, when no other is left.
+// In a rare schedule the main thread counts for ever, when no other is left.
 // fails: livelock
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-static atomic_int count;
+static atomic_int stage;
 static volatile long turns;
 
-static void* add(void* unused) {
-  count = count + 1;
+static void* advance(void* unused) {
+  for (int i = 1; i <= 20; ++i) stage = i;
   return unused;
 }
 
 int main(void) {
   pthread_t thread;
-  pthread_create(&thread, 0, add, 0);
-  add(0);
+  pthread_create(&thread, 0, advance, 0);
+  const int seen = stage;
   pthread_join(thread, 0);
-  while (count != 2) ++turns;
+  while (seen == 7 && stage != 0) ++turns;
 }
