@@ -8,7 +8,7 @@ namespace {
 /// Until a run has ended, so many are cut before one is tried whole.
 constexpr std::uint64_t kFirstCutRuns = 15;
 
-constexpr std::uint64_t kHalvingsOfACut = 10;
+constexpr std::uint64_t kShortestCut = 256;
 
 /// Cutting a test that is no longer than this saves too little.
 constexpr std::uint64_t kWorthCutting = 4 * kShortRun;
@@ -48,9 +48,10 @@ void RunLengths::assign(RunSpec& spec, std::uint64_t number, bool is_last) {
   const Kind kind = choose(number, is_last);
   std::uint64_t steps = usual_steps() + 1;
   if (kind == kCut) {
-    // While no run ends, the beginning is all that can be searched, so many runs are shorter still.
+    // While no run ends, only the beginning can be searched. Each length then gets as many steps.
     const bool is_endless_so_far = !has_ended_ && planned_[kWhole] != 0;
-    steps = spec.cut = kShortRun >> (is_endless_so_far ? number % kHalvingsOfACut : 0);
+    steps = spec.cut =
+        is_endless_so_far ? std::min(kShortestCut * (number & -number), kShortRun) : kShortRun;
   } else if (kind == kSlow) {
     steps = steps_of_next_slow_run();
     spec.pace = kSlowdowns[slow_runs_++ % kSlowdowns.size()] * Pacing::kQuickPace;

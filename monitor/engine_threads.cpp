@@ -10,6 +10,24 @@
 #include "trace/generated.hpp"
 
 namespace stressmin {
+namespace {
+
+/// The argument of a new thread may be a variable of its parent, or a closure that points to some.
+void note_variables_handed_on(Thread& parent, const void* argument, const Heap& heap) {
+  constexpr std::size_t kWordsOfAClosure = 16;
+  const auto note = [&](std::uintptr_t address) {
+    if (parent.stack.contains(address)) parent.note_visit(address);
+  };
+  const auto address = reinterpret_cast<std::uintptr_t>(argument);
+  note(address);
+  if (!Heap::owns(argument) || address % sizeof address != 0) return;
+  for (std::size_t words = 1;
+       words <= kWordsOfAClosure && heap.is_usable(argument, words * sizeof address); ++words)
+    note(cpu::peek(address + (words - 1) * sizeof address, sizeof address));
+}
+
+}  // namespace
+
 void Engine::run_thread(void* thread) {
   Thread& self = *static_cast<Thread*>(thread);
   this_thread = &self;
@@ -123,6 +141,7 @@ pthread_t Engine::spawn(Thread& self, const SpawnRequest& request, Caller caller
     child.inherited = request.inherited.value_or(self.inherited);
     run_.ready.add_free(child);
     run_.clock.note_spawn();
+    note_variables_handed_on(self, request.argument, run_.heap);
     emit(self, child.index);
   }
   return contexts_.handle_of(context);

@@ -168,7 +168,8 @@ struct Thread {
   std::uint32_t context = kNone;  // its stack and thread-locals, in the ThreadContextPool
   std::uint32_t live_position = kNone;
   Stack stack;
-  Stack visited;  // the part of that between the addresses that other threads have accessed
+  Stack
+      visited;  // the part of that between the addresses that other threads have used or been given
   Fiber fiber;
 
   Operation operation;
@@ -233,6 +234,11 @@ struct Thread {
   [[nodiscard]] std::uint64_t overwritten(std::size_t size) const {
     const std::uint64_t mask = size % 8 == 0 ? UINT64_MAX : (std::uint64_t{1} << 8 * size) - 1;
     return spin.overwritten >> operation.address % 8 * 8 & mask;
+  }
+
+  void note_visit(std::uintptr_t address) {
+    visited = {visited.high == 0 ? address : std::min(visited.low, address),
+               std::max(visited.high, address + 1)};
   }
 
   void examine_by(LoopAnalysis analysis) {

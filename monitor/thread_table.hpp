@@ -59,9 +59,7 @@ class ThreadTable {
     if (context >= occupants_.size() || context == running.context ||
         occupants_[context] == nullptr)
       return;
-    Stack& visited = occupants_[context]->visited;
-    visited = {visited.high == 0 ? address : std::min(visited.low, address),
-               std::max(visited.high, address + 1)};
+    occupants_[context]->note_visit(address);
   }
 
   /// Returns the thread whose stack or thread-locals hold the address, or null.

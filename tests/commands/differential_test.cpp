@@ -1,5 +1,5 @@
-// Random programs of the constructs that compilers give no hook. None may get a proof if another way
-// of searching makes it fail.
+// Random programs of the constructs that compilers give no hook. None may get a proof if another
+// way of searching makes it fail.
 
 #include <fmt/format.h>
 
@@ -49,12 +49,14 @@ static int check(Work* first, Work* second) {
 }
 )";
 
-/// The statements of each group touch the same memory. `{0}` is a number, and `r` the thread's result.
+/// The statements of each group touch the same memory. `{0}` is a number, and `r` the thread's
+/// result.
 const std::array<std::vector<const char*>, 5> kGroups = {{
     {"r += sum(s.wide);", "s.wide = wide_of({0});", "s.wide.a = {0}; s.wide.c = {0};",
      "s.wide = (Wide){{{0}, {0}, {0}}};", "{{ Wide w = s.wide; r += w.a + 5 * w.c; }}"},
     {"r += sum_of_pair(s.pair);", "s.pair = pair_of({0});", "s.pair.a = {0}; s.pair.b = {0};"},
-    {"__builtin_memset(s.text, {0}, 12);", "r += __builtin_memcmp(s.text, \"\\0\\0\\0\\0\\0\\0\\0\", 8) == 0;",
+    {"__builtin_memset(s.text, {0}, 12);",
+     "r += __builtin_memcmp(s.text, \"\\0\\0\\0\\0\\0\\0\\0\", 8) == 0;",
      "sprintf(s.text, \"n{0}\");", "copy(s.text, \"c{0}\");", "r += s.text[0] + 7 * s.text[1];",
      "__builtin_memcpy(s.text, \"{0}bcdefgh\", 8);"},
     {"s.bits.a = {0};", "s.bits.b = {0};", "s.bits.a++;", "r += s.bits.b;"},
@@ -65,10 +67,12 @@ const std::array<std::vector<const char*>, 5> kGroups = {{
 std::string random_thread(std::mt19937& random, const std::vector<const char*>& group) {
   std::string body;
   for (auto left = 1 + random() % 2; left > 0; --left)
-    body += fmt::format(fmt::runtime(group[random() % group.size()]), 1 + random() % 6) + " r *= 11; ";
+    body +=
+        fmt::format(fmt::runtime(group[random() % group.size()]), 1 + random() % 6) + " r *= 11; ";
   const bool locks = random() % 3 != 0;
-  return fmt::format("(void* p) {{ long r = 0; {}{}{}return (void*)r; }}\n", locks ? "pthread_mutex_lock(&mutex); " : "",
-                     body, locks ? "pthread_mutex_unlock(&mutex); " : "");
+  return fmt::format("(void* p) {{ long r = 0; {}{}{}return (void*)r; }}\n",
+                     locks ? "pthread_mutex_lock(&mutex); " : "", body,
+                     locks ? "pthread_mutex_unlock(&mutex); " : "");
 }
 
 std::string random_programs(unsigned seed) {
@@ -91,8 +95,9 @@ TEST_P(Differential, NoProgramThatCanFailGetsAProof) {
   int failures = 0;
   for (int seed = 1; seed <= last_seed(); ++seed) {
     write("test.c", random_programs(static_cast<unsigned>(3 * seed + GetParam())));
-    const Result built = shell(fmt::format(
-        "stressmin-cc -w -O{0} test.c -o test && cc -w -O{0} -pthread test.c -o plain", GetParam()));
+    const Result built = shell(
+        fmt::format("stressmin-cc -w -O{0} test.c -o test && cc -w -O{0} -pthread test.c -o plain",
+                    GetParam()));
     ASSERT_EQ(built.status, 0) << built;
     for (int number = 0; number < kProgramsOfAFile; ++number) {
       const auto search = [&](const char* command) {
@@ -102,8 +107,10 @@ TEST_P(Differential, NoProgramThatCanFailGetsAProof) {
       failures += exhaustive.status == 1 ? 1 : 0;
       if (!contains(exhaustive.out, "Every schedule is covered")) continue;
       ++proofs;
-      for (const char* other : {"./test --strategy random --runs 3000", "./plain --watch-memory --runs 600"})
-        EXPECT_EQ(search(other).status, 0) << other << " of program " << number << " in\n" << read("test.c");
+      for (const char* other :
+           {"./test --strategy random --runs 3000", "./plain --watch-memory --runs 600"})
+        EXPECT_EQ(search(other).status, 0) << other << " of program " << number << " in\n"
+                                           << read("test.c");
     }
   }
   EXPECT_GT(proofs, kProgramsOfAFile / 8);

@@ -158,9 +158,11 @@ TEST_F(Verdict, EndlessRunShrinksAndSaysWhatEachThreadRepeats) {
 
 TEST_F(Verdict, RunThatCannotEndInTheTimeLeavesSomeToOthers) {
   build_text(R"(static void* toil(void* p) { for (;;) ++count; }
-      int main(void) { pthread_t t; pthread_create(&t, 0, toil, 0); assert(rand() % 40 != 7); toil(0); })");
+      int main(void) { pthread_t t; pthread_create(&t, 0, toil, 0); toil(0); })");
   const Result result = shell("stressmin record ./test --time 3s --jobs 1");
-  EXPECT_EQ(result.status, 1) << result;
+  EXPECT_TRUE(refuses(result, "no run came to its end"));
+  // The whole run is the sixteenth.
+  EXPECT_GT(std::stoi(result.out.substr(result.out.find('(') + 1)), 16) << result;
 }
 
 TEST_F(Verdict, RebuiltProgramThatDoesNotReachTheTestHasNoVerdict) {

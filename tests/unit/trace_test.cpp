@@ -106,6 +106,14 @@ TEST(TraceFile, OfFormat3OpensWithItsChoicesAndItsGaps) {
   EXPECT_EQ(other_sample("format3_stop_flag.bin").scenario.pacing.waits.size(), 1U);
 }
 
+TEST(TraceFile, OfFormat4OpensWithItsLimits) {
+  const Trace trace = other_sample("format4_endless_run.bin");
+  EXPECT_TRUE(trace.run.failure->is_endless_run());
+  EXPECT_EQ(trace.limits.endless, 8192U);
+  EXPECT_FALSE(trace.scenario.shows_idle_wakes);
+  EXPECT_TRUE(other_sample("format3_long.bin").scenario.shows_idle_wakes);
+}
+
 TEST(TraceFile, ThatIsSmallMayNotExpandWithoutBound) {
   constexpr std::size_t kHeaderSize = 36;
   const std::string padded = encode_trace(other_sample("format1_long_loop.bin"));

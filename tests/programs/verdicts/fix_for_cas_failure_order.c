@@ -25,7 +25,10 @@ static int get(void) {
   return seen == 2 ? atomic_load_explicit(&value, memory_order_relaxed) : 42;
 }
 
-static void* check(void* p) { assert(get() == 42); return p; }
+static void* check(void* p) {
+  assert(get() == 42);
+  return p;
+}
 
 int main(void) {
   pthread_t thread;

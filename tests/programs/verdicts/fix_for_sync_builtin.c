@@ -20,6 +20,7 @@ static void* send(void* p) {
 int main(void) {
   pthread_t thread;
   pthread_create(&thread, 0, send, 0);
-  if (__atomic_load_n(&flag, __ATOMIC_ACQUIRE)) assert(__atomic_load_n(&data, __ATOMIC_RELAXED) == 42);
+  if (__atomic_load_n(&flag, __ATOMIC_ACQUIRE))
+    assert(__atomic_load_n(&data, __ATOMIC_RELAXED) == 42);
   pthread_join(thread, 0);
 }

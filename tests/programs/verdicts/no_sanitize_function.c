@@ -10,7 +10,8 @@ atomic_int count;
 #ifndef HOOKED
 __attribute__((no_sanitize("thread")))
 #endif
-static void* increment(void* unused) {
+static void*
+increment(void* unused) {
 #ifdef FIXED
   count += 1;
 #else

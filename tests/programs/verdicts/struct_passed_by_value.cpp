@@ -6,7 +6,9 @@
 #include <mutex>
 #include <thread>
 
-struct Range { long low, high, step; };
+struct Range {
+  long low, high, step;
+};
 Range range{0, 0, 1};
 std::mutex mutex;
 

@@ -7,7 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
-static void* rest(void* p) { usleep(105000); return p; }
+static void* rest(void* p) {
+  usleep(105000);
+  return p;
+}
 
 int main(void) {
   sigset_t tick;
@@ -15,7 +18,8 @@ int main(void) {
   sigaddset(&tick, SIGRTMIN);
   sigprocmask(SIG_BLOCK, &tick, 0);
   timer_t timer;
-  timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer);
+  timer_create(CLOCK_MONOTONIC,
+               &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer);
   timer_settime(timer, 0, &(struct itimerspec){{0, 10000000}, {0, 10000000}}, 0);
 
   pthread_t thread;

@@ -6,7 +6,9 @@
 #include <mutex>
 #include <thread>
 
-struct Record { long first, middle[62], last; };
+struct Record {
+  long first, middle[62], last;
+};
 Record shared, update{1, {}, 1}, seen;
 std::mutex mutex;
 

@@ -11,12 +11,16 @@
 static atomic_int faults;
 
 static void on_fault(int number, siginfo_t* info, void* context) {
+  (void)number, (void)context;
   faults++;
   mprotect((void*)((uintptr_t)info->si_addr & ~4095ul), 4096, PROT_READ | PROT_WRITE);
   faults++;
 }
 
-static void* touch(void* page) { *(volatile char*)page = 1; return 0; }
+static void* touch(void* page) {
+  *(volatile char*)page = 1;
+  return 0;
+}
 
 int main(void) {
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, 0);
