@@ -68,6 +68,16 @@ bool is_in_library_wait(const CallStack& stack) {
   });
 }
 
+/// Returns whether the C++ library has chosen the order of an atomic operation here, which the user
+/// then cannot change.
+bool has_order_of_library(const CallStack& stack) {
+  return std::ranges::any_of(stack.library, [](const SourceLine& frame) {
+    const std::string_view name = file_name(frame.file);
+    return name != "atomic" && name != "atomic_base.h" &&
+           frame.file.find("/__atomic/") == std::string::npos;
+  });
+}
+
 /// Makes the places of the run's weak choices fresh, as far as `is_chosen` says. Returns nothing if
 /// there is no such place.
 std::optional<Plan> without_stale_loads(Plan plan, const Run& run, auto is_chosen) {
@@ -162,6 +172,13 @@ std::optional<Plan> refute_weak_race(Executor& executor, Plan plan, const Run& r
 
   Plan trusting = sought;
   trusting.trusts_processor = true;
+  Run annotated = run;
+  executor.annotate(annotated);
+  for (const CallStack& stack : annotated.call_stacks) {
+    if (has_order_of_library(stack))
+      trusting.strengthenings.push_back(
+          {stack.stack_hash, MemoryOrder::seq_cst, MemoryOrder::seq_cst});
+  }
   trusting.limits.events = run.totals.events + 1;
   if (const Outcome outcome = executor.run_for_outcome(std::move(trusting));
       !has_race(outcome.ending, outcome.run.failure))

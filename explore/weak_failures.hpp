@@ -22,8 +22,8 @@ std::optional<Guide> guide_without_weak_choices(const Run& run);
 std::optional<Plan> refute_weak_choices(Executor& executor, const Plan& plan, const Run& run);
 
 /// Returns the plan with one more tolerated race, unless the race that has ended the run is owed to
-/// a weak order alone. It is not if any schedule has it with strong orders, or if the processor
-/// keeps the order anyway.
+/// a weak order alone. It is not if any schedule has it with strong orders, if the processor keeps
+/// the order anyway, or if the order is the C++ library's own.
 std::optional<Plan> refute_weak_race(Executor& executor, Plan plan, const Run& run);
 
 }  // namespace stressmin

@@ -28,8 +28,8 @@ constexpr auto kSeenPrefixes = std::to_array<std::string_view>(
      "_ZNSt6chrono", "_ZNSt3__16chrono", "clock_"});
 
 constexpr auto kSeenNames = std::to_array<std::string_view>(
-    {"malloc", "calloc", "free", "aligned_alloc", "posix_memalign", "exit", "sleep", "usleep",
-     "nanosleep", "time", "rand", "random", "read", "write", "close", "poll"});
+    {"malloc", "calloc", "free", "aligned_alloc", "exit", "sleep", "usleep", "nanosleep", "time",
+     "rand", "random", "read", "write", "close", "poll"});
 
 /// These touch memory unseen, but take no lock and have no atomic.
 constexpr auto kOrderlessPrefixes =
@@ -59,9 +59,13 @@ constexpr HiddenEffect kOfALibraryCall{kLibraryCalls, true};
 
 HiddenEffect effect_of(std::string_view name) {
   const auto begins_it = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  // To set a primitive up is no step.
-  if (name.ends_with("_init") || begins_it("pthread_key_") ||
-      std::ranges::any_of(kOrderlessPrefixes, begins_it))
+  // It is no step to set a primitive up, or to store what has been asked for.
+  const bool is_accessor =
+      (begins_it("pthread_") || begins_it("sem_")) && !name.ends_with("specific") &&
+      (name.find("_get") != std::string_view::npos || name.find("_set") != std::string_view::npos ||
+       name == "pthread_sigmask");
+  if (is_accessor || name == "posix_memalign" || name.ends_with("_init") ||
+      begins_it("pthread_key_") || std::ranges::any_of(kOrderlessPrefixes, begins_it))
     return {.gaps = kLibraryCalls};
   if (name == "puts" || name == "putchar") return {.may_order = true};
   const bool is_seen =

@@ -57,10 +57,19 @@ class History {
   Record& operator[](std::uint8_t lag) { return records_[slots_[lag]]; }
   const Record& operator[](std::uint8_t lag) const { return records_[slots_[lag]]; }
 
-  void clear() { size_ = 0; }
+  /// Returns whether the clock could still be at a record that has been dropped.
+  [[nodiscard]] bool has_lost_choice_for(const Clock& clock) const {
+    return has_dropped_ && floor(clock) == size_ - 1 && !clock.reaches((*this)[size_ - 1].met);
+  }
+
+  void clear() {
+    size_ = 0;
+    has_dropped_ = false;
+  }
 
   /// Returns a new record with this lag, in place of the oldest if there is no room.
   Record& insert(std::uint8_t lag) {
+    has_dropped_ |= size_ == kStoresOfAHistory;
     if (size_ < kStoresOfAHistory) ++size_;
     const std::uint8_t slot = slots_[size_ - 1];
     std::copy_backward(slots_.begin() + lag, slots_.begin() + size_ - 1, slots_.begin() + size_);
@@ -79,6 +88,7 @@ class History {
   std::array<Record, kStoresOfAHistory> records_;
   std::array<std::uint8_t, kStoresOfAHistory> slots_ = {0, 1, 2, 3, 4, 5, 6, 7};
   std::uint8_t size_ = 0;
+  bool has_dropped_ = false;
 };
 
 }  // namespace stressmin::weak

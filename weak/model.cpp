@@ -35,6 +35,12 @@ std::span<const std::uint8_t> Model::begin(ThreadIndex thread, const Access& acc
 
   const View& view = views_[thread];
   std::size_t without_assumptions = 0;
+  // A clock that is shared or that has aged knows more than it has learned, too.
+  has_assumed_ |= time_ > kLongestDelay;
+  has_hidden_a_choice_ |= thread >= Clock::kColumns - 2 && access.order != MemoryOrder::seq_cst;
+  has_hidden_a_choice_ |=
+      access.kind != Access::Kind::update && cell_->history.has_lost_choice_for(view.now) &&
+      (access.order != MemoryOrder::seq_cst || cell_->history.has_lost_choice_for(seq_cst_));
   if (has_assumed_ && !has_hidden_a_choice_) {
     Clock own = view.now;
     Clock of_seq_cst = seq_cst_;

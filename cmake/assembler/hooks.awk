@@ -100,6 +100,8 @@ function read_instructions(    i, text, is_in_block, has_code, block, is_first) 
       parse(text)
       if (is_first && mnemonic == "endbr64") entry = i
       is_first = 0
+      # Clang pads the call for a thread-local with these, which the GNU assembler warns of.
+      if (operands == "" && mnemonic ~ /^(data16|rex64)$/) line[i] = "\t.byte " (mnemonic == "rex64" ? "0x48" : "0x66")
       read_instruction(i)
     } else if (text ~ /^\.L(BB[0-9]+_)?[0-9]+:/) {
       role[i] = "end"
@@ -142,7 +144,9 @@ function read_instruction(i,    target, place, words) {
     before[target] = before[target] "#APP\n"; after[i] = "#NO_APP\n"
     return
   }
-  if ((kind[i] = kind_of_access()) != NONE && (is_string_instruction() || !is_never_shared())) {
+  if ((kind[i] = kind_of_access()) == UNKNOWN) {
+    before[i] = before[i] probe(UNKNOWN, 0, "", "")
+  } else if (kind[i] != NONE && (is_string_instruction() || !is_never_shared())) {
     role[i] = "access"; size[i] = size_of_access()
     address[i] = is_string_instruction() ? "" : memory
     repeat[i] = prefix line[i - 1] ~ /repn/ ? 2 : prefix ~ /^rep/ || line[i - 1] ~ /^\trep;?$/ ? 1 : 0
@@ -186,7 +190,7 @@ function read_call(i,    name, words) {
   role[i] = mnemonic ~ /^jmp/ ? "end" : "call"
   if (mnemonic ~ /^jmp/ && (!is_direct || name ~ /^\.L/)) return
   if (is_direct && name ~ /^__tsan_/) read_hook(i, name)
-  else if (needs_check(name)) check_call(i, name)
+  else if (needs_check(name) && line[i - 2] !~ /\$__tls_get_addr/) check_call(i, name)
   split("%rax %rcx %rdx %rsi %rdi %r8 %r9 %r10 %r11", words, " ")
   for (name in words) delete points_to[words[name]]
 }

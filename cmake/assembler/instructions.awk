@@ -40,6 +40,10 @@ function is_string_instruction() {
 # Returns what the instruction does to memory.
 function kind_of_access() {
   if (is_string_instruction()) return of_string[substr(mnemonic, 1, 4)]
+  # These have no operand that could be turned into an address.
+  if (mnemonic ~ /^(v?maskmov(dqu|q)$|xlat|clzero|movdir64b|enqcmd)/ ||
+      (memory == "" && mnemonic ~ /^mov/ && operands ~ /(^|,)[-a-zA-Z_.0-9]/))
+    return UNKNOWN
   if (memory == "" || mnemonic ~ /^(lea|nop|prefetch|clflush|clwb|ud1|v?movnt)/) return NONE
   if (!memory_is_last || mnemonic ~ /^(cmp|test|bt[wlq]?$)/) return READ
   if (mnemonic ~ /^(v?mov|kmov|v?pextr|v?extract|vcvt|vp?maskmov|vp?scatter|vp?compress|vpmov)/) return WRITE

@@ -42,7 +42,10 @@ STRESSMIN_EXPORT int thrd_join(thrd_t handle, int* status) {
   if (this_thread == nullptr) return REAL(thrd_join)(handle, status);
   void* result = nullptr;
   const int error = join_thread(*this_thread, handle, &result, Caller::here());
-  if (status != nullptr) *status = static_cast<int>(reinterpret_cast<std::intptr_t>(result));
+  if (status == nullptr) return status_of(error);
+  engine->analysis().note_result_stored(*this_thread, status, sizeof *status, Caller::here(),
+                                        engine->recorder());
+  *status = static_cast<int>(reinterpret_cast<std::intptr_t>(result));
   return status_of(error);
 }
 

@@ -131,6 +131,8 @@ int create_thread(Thread& self, pthread_t* handle, const pthread_attr_t* attribu
       return error;
   }
   kernel::note_second_thread();
+  // glibc stores the handle before the new thread starts.
+  engine->analysis().note_result_stored(self, handle, sizeof *handle, caller, engine->recorder());
   *handle = engine->spawn(self, request, caller);
   return 0;
 }
@@ -146,7 +148,9 @@ int join_thread(Thread& self, pthread_t handle, void** result, Caller caller, In
     waited = engine->join(self, handle, caller, deadline);
   }
   if (waited == WaitResult::timed_out) return ETIMEDOUT;
-  if (result != nullptr) *result = target->result;
+  if (result == nullptr) return 0;
+  engine->analysis().note_result_stored(self, result, sizeof *result, caller, engine->recorder());
+  *result = target->result;
   return 0;
 }
 

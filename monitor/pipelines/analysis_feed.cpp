@@ -70,6 +70,26 @@ void AnalysisFeed::strengthen(const Thread& self, AnalysisEvent& event, std::uin
   }
 }
 
+void AnalysisFeed::note_result_stored(const Thread& self, const void* address, std::uint32_t size,
+                                      Caller caller, EventRecorder* recorder) {
+  if (!hears_accesses() || run_.has_joined_all() || !run_.plan->schedule.is_exhaustive()) return;
+  AnalysisEvent event{{.address = reinterpret_cast<std::uintptr_t>(address),
+                       .size = size,
+                       .kind = EventKind::write,
+                       .order = MemoryOrder::relaxed}};
+  event.visibility = Visibility::implied;
+  event.thread = self.index;
+  if (recorder != nullptr) {
+    const CallStackTable::Found found = recorder->call_stacks().locate(caller, self.stack);
+    event.stack_hash = found.stack_hash;
+    event.call_stack = found.index;
+    event.event_index = recorder->events();
+  } else if (listener_->wants_stacks()) {
+    event.stack_hash = resolver_.stack_hash_of(caller, self.stack);
+  }
+  listener_->on_event(event);
+}
+
 bool AnalysisFeed::is_pointer(std::uint64_t word) const {
   constexpr std::uint64_t kAddressBits = 0x0000'ffff'ffff'fffc;
   const std::uintptr_t address = word & kAddressBits;

@@ -47,6 +47,10 @@ class AnalysisFeed {
     if (listener_ != nullptr) pass_on_implied(self, kind, object);
   }
 
+  /// Tells an exhaustive search that a function of the runtime stores its result for the test.
+  void note_result_stored(const Thread& self, const void* address, std::uint32_t size,
+                          Caller caller, EventRecorder* recorder);
+
   /// Returns whether the word may be a pointer to the test's memory, with or without a tag.
   [[nodiscard]] bool is_pointer(std::uint64_t word) const;
 

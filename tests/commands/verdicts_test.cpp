@@ -162,7 +162,9 @@ TEST_F(Verdict, RunThatCannotEndInTheTimeLeavesSomeToOthers) {
   const Result result = shell("stressmin record ./test --time 3s --jobs 1");
   EXPECT_TRUE(refuses(result, "no run came to its end"));
   // The whole run is the sixteenth.
-  EXPECT_GT(std::stoi(result.out.substr(result.out.find('(') + 1)), 16) << result;
+  std::string runs = result.out.substr(result.out.find('(') + 1);
+  std::erase(runs, ',');
+  EXPECT_GT(std::stoi(runs), 16) << result;
 }
 
 TEST_F(Verdict, RebuiltProgramThatDoesNotReachTheTestHasNoVerdict) {
@@ -178,6 +180,15 @@ TEST_F(Verdict, TraceReplaysUnderAnotherLocale) {
   ASSERT_EQ(shell("LC_ALL=C.UTF-8 stressmin record ./test").status, 1);
   const Result replayed = shell("LC_ALL=C stressmin replay trace.bin");
   EXPECT_EQ(replayed.status, 1) << replayed;
+}
+
+TEST_F(Verdict, CallsForThreadLocalsStayWhole) {
+  write("test.c", "__thread long own; int main(void) { return own++; }");
+  for (const std::string build :
+       {"stressmin-cc -mcmodel=large", "STRESSMIN_CC=clang stressmin-cc"}) {
+    const Result result = shell(build + " -O2 -fPIC -Wa,--fatal-warnings test.c && ./a.out");
+    EXPECT_EQ(result.status, 0) << result;
+  }
 }
 
 TEST_F(Verdict, NestedFunctionRunsOnItsStack) {
