@@ -191,6 +191,17 @@ class WindowProposer {
     return has_read && change != first.conflicts.end() ? *change : first.conflicts.front();
   }
 
+  /// Returns the step of the others that frees what the edge has read a pointer to, or kNone.
+  [[nodiscard]] std::uint32_t free_of_target(const Edge& first) const {
+    if (!only_reads(first.event.kind) || first.event.size != sizeof(void*)) return kNone;
+    Event use = first.event;
+    use.address = first.event.value;
+    for (const std::uint32_t index : intruders_.conflicting_with(use)) {
+      if (run_.events[index].kind == EventKind::free) return index;
+    }
+    return kNone;
+  }
+
   /// Returns the one of the others' steps that the edge comes too late for.
   [[nodiscard]] std::uint32_t intruder_before(const Edge& last) const {
     const auto is_free = [&](std::uint32_t index) {
@@ -236,7 +247,12 @@ class WindowProposer {
     if (!last.conflicts.empty()) {
       const std::uint32_t late = intruder_before(last);
       const bool is_one_object = std::ranges::binary_search(last.conflicts, between.front());
-      if (!is_one_object || run_.events[late].kind == EventKind::free) {
+      const bool is_freed = run_.events[late].kind == EventKind::free;
+      // In a long window the others change much. What the thread has found is gone, above all.
+      if (const std::uint32_t free = free_of_target(first);
+          free != kNone && !is_one_object && !is_freed) {
+        between = {free};
+      } else if (!is_one_object || is_freed) {
         if (late != between.front()) between.push_back(late);
       } else if (only_reads(last.event.kind)) {
         between = {late};  // That is the value which the thread sees.

@@ -100,7 +100,8 @@ BugPattern pattern_of_window(const Run& run, const Steps& steps) {
   const BugPattern order = pattern_of_order(run, late_intruder, last);
   if (order == BugPattern::use_after_free || order == BugPattern::lost_wake_up) return order;
 
-  const bool is_stale = only_reads(first.kind) && changes_variable(run, early_intruder);
+  const bool is_stale = only_reads(first.kind) && (changes_variable(run, early_intruder) ||
+                                                   early_intruder.kind == EventKind::free);
   if (!is_stale || (overwrites(last) && last.address == first.address && reads_again(run, steps)))
     return order;
   // A check that compares two variables has read them at different times, and has not acted.

@@ -168,7 +168,7 @@ TEST_F(System, EachChildOfARunnerIsSearchedThroughExecAndAShell) {
       R"(int main(int argc, char** argv) { if (argc > 1) { race(); assert(count == 2 || *argv[1] == 'p'); return 0; }
       int status; if (fork() == 0) execl(argv[0], argv[0], "passes", NULL);
       wait(&status); return status != 0 || system("./test fails; exit $?") != 0; })");
-  const Result found = shell("stressmin run ./test --runs 100 --minimize-time 1s --json");
+  const Result found = shell("stressmin run ./test --runs 100 --json");
   EXPECT_EQ(found.text("/failure/location"), "test.c:1") << found;
   EXPECT_EQ(found.size(), "1 thread, 0 calls, 1 preemption");
   EXPECT_TRUE(
