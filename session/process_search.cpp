@@ -26,7 +26,7 @@ class ProcessSearch {
     const auto least_share =
         std::max<Deadline::duration>(std::chrono::steady_clock::now() - start, kLeastSearchTime);
     const bool first_has_threads = std::exchange(saw_threads, true);
-    const bool has_ended = first.runs > first.cut_runs;
+    bool has_ended = first.runs > first.cut_runs;
     std::optional<Summary> total;
     std::set<std::uint32_t> tried;
     std::vector<std::uint32_t> left_out;
@@ -36,7 +36,10 @@ class ProcessSearch {
       if (first_has_threads && !tried.contains(0)) left.push_back(0);
       if (left.empty()) break;
       tried.insert(left.front());
-      if (has_ended && std::chrono::steady_clock::now() >= options_.deadline) {
+      // While no run has ended, the latest child may be stuck, so it is searched however late.
+      const bool may_be_stuck =
+          !has_ended && left.front() == std::ranges::max(executor_.threaded_children());
+      if (!may_be_stuck && std::chrono::steady_clock::now() >= options_.deadline) {
         left_out.push_back(left.front());
         continue;
       }
@@ -45,6 +48,7 @@ class ProcessSearch {
         left_out.push_back(left.front());
         part.unfinished.reset();
       }
+      has_ended |= part.runs > part.cut_runs;
       total ? add_to(*total, std::move(part)) : static_cast<void>(total = std::move(part));
     }
     executor_.take_saw_threads();

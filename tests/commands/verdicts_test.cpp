@@ -167,6 +167,14 @@ TEST_F(Verdict, RunThatCannotEndInTheTimeLeavesSomeToOthers) {
   EXPECT_GT(std::stoi(runs), 16) << result;
 }
 
+TEST_F(Verdict, ChildrenGetNoTimeOfTheirOwnWhenNoRunHasEnded) {
+  build_text("int main(void) { for (;;) { if (fork() == 0) { race(); _exit(0); } wait(0); } }");
+  const Result result = shell("stressmin record ./test --time 1s --jobs 1");
+  EXPECT_EQ(result.status, 2) << result;
+  EXPECT_TRUE(contains(result.err, "no run came to its end"));
+  EXPECT_TRUE(contains(result.err, "no time to search the threads of children")) << result;
+}
+
 TEST_F(Verdict, RebuiltProgramThatDoesNotReachTheTestHasNoVerdict) {
   build_text("int main(void) { race(); assert(count == 2); }");
   ASSERT_EQ(shell("stressmin record ./test").status, 1);
