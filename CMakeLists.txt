@@ -42,7 +42,8 @@ file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/stressmin" "${stressmin_include}
 foreach(tool gcc-ar gcc-ranlib)
   configure_file(cmake/archiver "${stressmin_bin}/stressmin-${tool}" COPYONLY)
 endforeach()
-foreach(file gcc.specs note-command assembler/as assembler/hooks.awk assembler/instructions.awk)
+set(instrumentation gcc.specs assembler/as assembler/hooks.awk assembler/instructions.awk)
+foreach(file note-command ${instrumentation})
   configure_file(cmake/${file} "${stressmin_lib}/stressmin/${file}" COPYONLY)
 endforeach()
 
@@ -86,16 +87,21 @@ function(stressmin_embed target file)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()
 
-# Each module uses only those before it.
-foreach(module os trace schedule symbols weak monitor kernel interpose binary analysis replay explore
-               ddmin numbers generate report harness session suite cli)
-  add_subdirectory(${module})
+# Each folder uses only those before it.
+foreach(folder os trace replay monitor search ddmin explain harness cli)
+  add_subdirectory(${folder})
 endforeach()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
   if(BUILD_TESTING)
     enable_testing()
+    # What is instrumented has to be compiled again when the instrumentation changes.
+    foreach(file IN LISTS instrumentation)
+      file(MD5 "${PROJECT_SOURCE_DIR}/cmake/${file}" hash)
+      string(MD5 hash_of_all "${hash_of_all}${hash}")
+    endforeach()
+    add_compile_definitions(STRESSMIN_INSTRUMENTATION=${hash_of_all})
     add_subdirectory(examples)
     add_subdirectory(bench)
     add_subdirectory(tests)

@@ -1,3 +1,6 @@
+add_subdirectory(session)
+add_subdirectory(suite)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
 add_executable(stressmin commands.cpp console.cpp launcher.cpp main.cpp options.cpp)

@@ -8,10 +8,10 @@
 #include <iostream>
 #include <utility>
 
+#include "explain/report/results.hpp"
+#include "explain/report/suite_text.hpp"
+#include "explain/report/terminal_text.hpp"
 #include "os/error.hpp"
-#include "report/results.hpp"
-#include "report/suite_text.hpp"
-#include "report/terminal_text.hpp"
 
 namespace stressmin {
 namespace {

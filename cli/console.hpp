@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "report/json.hpp"
-#include "session/listener.hpp"
+#include "cli/session/listener.hpp"
+#include "explain/report/json.hpp"
 
 namespace stressmin {
 

@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "cli/session/trace_files.hpp"
+#include "cli/suite/frameworks.hpp"
 #include "os/error.hpp"
 #include "os/exec.hpp"
-#include "session/trace_files.hpp"
-#include "suite/frameworks.hpp"
 #include "trace/names.hpp"
 #include "trace/tap.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "cli/console.hpp"
 #include "cli/options.hpp"
-#include "session/session.hpp"
+#include "cli/session/session.hpp"
 
 namespace stressmin {
 

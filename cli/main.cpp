@@ -7,10 +7,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/launcher.hpp"
+#include "explain/report/json.hpp"
+#include "explain/report/terminal_text.hpp"
 #include "harness/gdb/start_gdb.hpp"
 #include "os/error.hpp"
-#include "report/json.hpp"
-#include "report/terminal_text.hpp"
 
 namespace {
 

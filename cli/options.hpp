@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "session/options.hpp"
-#include "suite/suite.hpp"
+#include "cli/session/options.hpp"
+#include "cli/suite/suite.hpp"
 
 namespace stressmin {
 

@@ -32,28 +32,28 @@ std::vector<Poll> yields_of(const Run& run) {
 
 class BaselineFinder {
  public:
-  BaselineFinder(Executor& executor, const TestCase& test_case, const Limits& limits)
-      : executor_(executor),
+  BaselineFinder(const Testbed& testbed, const TestCase& test_case, const Limits& limits)
+      : testbed_(testbed),
         failing_steps_(test_case.failing.totals.events),
         yields_(yields_of(test_case.failing)),
         plan_{test_case.scenario, {strategy::Exact()}, limits} {
-    plan_.windows = {
+    plan_.kept = {
         .spans = {
             {0, test_case.failing.is_whole() ? kept_of_a_passing_run(test_case.failing) : 0}}};
   }
 
   Baseline find() {
-    Outcome patient = run(Pacing::kEndlessTurn, {}, first_cut());
+    Outcome patient = run(Pacing::kEndlessStarvation, {}, first_cut());
     if (patient.ending != Ending::cut) return accept(std::move(patient), {});
 
     // If the test is far shorter when its threads give way at their yields, those loops are waits.
     if (!yields_.empty()) {
-      Outcome polite = run(Pacing::kEndlessTurn, yields_, first_cut() / 4);
+      Outcome polite = run(Pacing::kEndlessStarvation, yields_, first_cut() / 4);
       if (polite.ending == Ending::passed) return accept(std::move(polite), yields_);
     }
 
     const std::uint64_t last_cut = std::max(kLastCut, 4 * failing_steps_);
-    Outcome fair = run(Pacing::kLongTurn, {}, last_cut);
+    Outcome fair = run(Pacing::kLongStarvation, {}, last_cut);
     const std::vector<Poll> waits = fair.waits;
     if (fair.run.totals.preemptions == 0 || fair.ending == Ending::stopped)
       return accept(std::move(fair), {});
@@ -64,46 +64,47 @@ class BaselineFinder {
                                   ? last_cut
                                   : std::min(2 * fair.steps, last_cut);
     if (cut > first_cut()) {
-      patient = run(Pacing::kEndlessTurn, {}, cut);
+      patient = run(Pacing::kEndlessStarvation, {}, cut);
       if (patient.ending != Ending::cut || (waits.empty() && fair.ending == Ending::cut))
         return accept(std::move(patient), {});
     }
     if (!waits.empty()) {
-      patient = run(Pacing::kEndlessTurn, waits, first_cut() + 2 * cut);
+      patient = run(Pacing::kEndlessStarvation, waits, first_cut() + 2 * cut);
       if (patient.ending != Ending::cut) return accept(std::move(patient), waits);
     }
     Baseline baseline = accept(std::move(fair), waits);
-    baseline.pacing.turn = Pacing::kLongTurn;
+    baseline.pacing.starvation_limit = Pacing::kLongStarvation;
     return baseline;
   }
 
  private:
   [[nodiscard]] std::uint64_t first_cut() const { return std::max(kFirstCut, 2 * failing_steps_); }
 
-  Outcome run(std::uint64_t turn, std::vector<Poll> waits, std::uint64_t cut) {
-    plan_.scenario.pacing.turn = turn;
+  Outcome run(std::uint64_t starvation_limit, std::vector<Poll> waits, std::uint64_t cut) {
+    plan_.scenario.pacing.starvation_limit = starvation_limit;
     plan_.scenario.pacing.waits = std::move(waits);
     plan_.limits.events = cut;
-    Outcome outcome = executor_.run(plan_);
-    executor_.calibrate();
+    Outcome outcome = testbed_.executor.run(plan_);
+    testbed_.costs.calibrate(outcome);
     // A timeout that the failing run never came to may fire in a longer one.
     while (outcome.ending == Ending::failed && outcome.was_hurried &&
            outcome.steps > 2 * failing_steps_ && outcome.steps < kLongestToRepeat) {
       plan_.scenario.pacing.pace *= 16;
-      outcome = executor_.run(plan_);
+      outcome = testbed_.executor.run(plan_);
     }
     return outcome;
   }
 
   [[nodiscard]] Baseline accept(Outcome outcome, std::vector<Poll> waits) const {
     const std::uint64_t steps = std::max(outcome.steps, failing_steps_);
-    return {{std::max(Pacing::kLongTurn, 2 * steps), plan_.scenario.pacing.pace, std::move(waits)},
+    return {{std::max(Pacing::kLongStarvation, 2 * steps), plan_.scenario.pacing.pace,
+             std::move(waits)},
             outcome.ending == Ending::cut ? first_cut() : steps,
             outcome.ending,
             std::move(outcome.run)};
   }
 
-  Executor& executor_;
+  Testbed testbed_;
   std::uint64_t failing_steps_;
   std::vector<Poll> yields_;
   Plan plan_;
@@ -111,8 +112,8 @@ class BaselineFinder {
 
 }  // namespace
 
-Baseline find_baseline(Executor& executor, const TestCase& test_case, const Limits& limits) {
-  return BaselineFinder(executor, test_case, limits).find();
+Baseline find_baseline(const Testbed& testbed, const TestCase& test_case, const Limits& limits) {
+  return BaselineFinder(testbed, test_case, limits).find();
 }
 
 }  // namespace stressmin

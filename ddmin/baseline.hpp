@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ddmin/test_case.hpp"
-#include "schedule/executor.hpp"
+#include "replay/testbed/testbed.hpp"
 
 namespace stressmin {
 
@@ -22,7 +22,8 @@ struct Baseline {
 
 /// A serial run ends only if each loop that waits for another thread is known for what it is, and
 /// is serial only if no other loop is taken for one. So this first lets every thread run for as
-/// long as it likes. If that does not end, a run with finite turns shows which loops are waits.
-Baseline find_baseline(Executor& executor, const TestCase& test_case, const Limits& limits);
+/// long as it likes. If that does not end, a run with a starvation limit shows which loops are
+/// waits.
+Baseline find_baseline(const Testbed& testbed, const TestCase& test_case, const Limits& limits);
 
 }  // namespace stressmin

@@ -7,7 +7,8 @@
 
 namespace stressmin {
 
-/// Why a reduced test is not smaller, or is less certain than usual. report/notes.cpp words these.
+/// Why a reduced test is not smaller, or is less certain than usual. explain/report/notes.cpp words
+/// these.
 namespace note {
 
 struct StoppedEarly {};
@@ -44,9 +45,6 @@ struct EveryCallIsNeeded {
   MemoryModel memory;
 };
 
-/// No ordering was even a candidate for the cause.
-struct NoCause {};
-
 /// The smaller tests fail in serial orders, as they do if a check compares with a fixed total.
 struct SmallerTestsAreWrong {};
 
@@ -55,7 +53,6 @@ struct SmallerTestsAreWrong {};
 using ReductionNote =
     std::variant<note::StoppedEarly, note::WrongUnderEverySchedule, note::NoPassingSchedule,
                  note::NoPassingRunEnded, note::NoMarkedCalls, note::FailsAlone,
-                 note::NoSmallerSchedule, note::NoCause, note::SmallerTestsAreWrong,
-                 note::EveryCallIsNeeded>;
+                 note::NoSmallerSchedule, note::SmallerTestsAreWrong, note::EveryCallIsNeeded>;
 
 }  // namespace stressmin

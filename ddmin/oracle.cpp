@@ -68,10 +68,10 @@ bool prepares_for_others(const Run& run, std::span<const ThreadKey> threads) {
 
 }  // namespace
 
-ReductionOracle::ReductionOracle(Executor& executor, TestCase& original, const Baseline& baseline,
-                                 const Limits& limits)
-    : executor_(executor),
-      schedules_(executor, baseline),
+ReductionOracle::ReductionOracle(const Testbed& testbed, TestCase& original,
+                                 const Baseline& baseline, const Limits& limits)
+    : testbed_(testbed),
+      schedules_(testbed, baseline),
       assessment_(policy_for(original.failing).assess(schedules_, original, baseline, limits)) {}
 
 bool ReductionOracle::admits(TestCase& test_case, const Limits& limits) {
@@ -94,8 +94,8 @@ bool ReductionOracle::lifts(const TestCase& test_case, std::span<const ThreadKey
   // Where the original can fail serially, no rule but this sees that a thread was needed.
   const bool must_be_idle = !passes_serially() && rules.needs_passing_schedule;
   const auto shows_failure = [&] {
-    const Outcome whole =
-        test_case.failing.is_whole() ? executor_.run(plan) : executor_.run_for_outcome(plan);
+    const Outcome whole = test_case.failing.is_whole() ? testbed_.executor.run(plan)
+                                                       : testbed_.executor.run_for_outcome(plan);
     return whole.ending == Ending::failed && fails_alike(test_case.failing, whole.run) &&
            has_ordering_of(whole.run, test_case.failing) &&
            !(must_be_idle && prepares_for_others(whole.run, non_stress));

@@ -17,7 +17,7 @@ namespace stressmin {
 class ReductionOracle {
  public:
   /// Finds out how the original behaves under other schedules, and gives it its passing run.
-  ReductionOracle(Executor& executor, TestCase& original, const Baseline& baseline,
+  ReductionOracle(const Testbed& testbed, TestCase& original, const Baseline& baseline,
                   const Limits& limits);
 
   /// This is false if the original failed under every schedule tried.
@@ -37,7 +37,7 @@ class ReductionOracle {
              const Limits& limits);
 
  private:
-  Executor& executor_;
+  Testbed testbed_;
   OtherSchedules schedules_;
   Assessment assessment_;
 };

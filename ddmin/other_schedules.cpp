@@ -23,13 +23,13 @@ Plan OtherSchedules::plan_for(const TestCase& test_case, Schedule schedule,
                               const Limits& limits) const {
   Plan plan{test_case.scenario, std::move(schedule), limits};
   plan.scenario.pacing = pacing_;
-  plan.windows.spans = {
+  plan.kept.spans = {
       {0, test_case.failing.is_whole() ? kept_of_a_passing_run(test_case.failing) : 0}};
   return plan;
 }
 
 Run OtherSchedules::run_serially(const TestCase& test_case, const Limits& limits) {
-  return executor_.run(plan_for(test_case, {strategy::Serial()}, limits)).run;
+  return testbed_.executor.run(plan_for(test_case, {strategy::Serial()}, limits)).run;
 }
 
 OtherSchedules::SerialResults OtherSchedules::try_serial_orders(const TestCase& test_case,
@@ -38,13 +38,13 @@ OtherSchedules::SerialResults OtherSchedules::try_serial_orders(const TestCase& 
   Batch batch{
       .plan = plan_for(test_case, recorded_order(test_case.failing, EventKind::call_begin), limits),
       .goal = Batch::Goal::serial_trouble};
-  Outcome outcome = executor_.run(batch.plan);
+  Outcome outcome = testbed_.executor.run(batch.plan);
   SerialResults results{.any_fails = !passes(outcome) && !outcome.calls_overlapped};
   const std::uint64_t events = outcome.steps;
   if (passes(outcome)) results.passing = std::move(outcome.run);
   if (!results.any_fails && !test_case.failing.calls.empty() && test_case.failing.is_whole()) {
     batch.plan.schedule = recorded_order(test_case.failing, EventKind::call_end);
-    results.any_fails = executor_.run_batch(batch).reached.has_value();
+    results.any_fails = testbed_.executor.run_batch(batch).reached.has_value();
   }
   if (results.any_fails || events > kMostEventsKept) return results;
 
@@ -52,9 +52,9 @@ OtherSchedules::SerialResults OtherSchedules::try_serial_orders(const TestCase& 
   constexpr std::uint64_t kFewestOrders = 4;
   constexpr std::uint64_t kOrdersOfASmallTest = 24;
   batch.plan.schedule = {strategy::Serial()};
-  batch.count = std::max(executor_.affordable_runs(events, effort),
+  batch.count = std::max(testbed_.costs.affordable_runs(events, effort),
                          events < 5000 ? kOrdersOfASmallTest : kFewestOrders);
-  results.any_fails = executor_.run_batch(batch).reached.has_value();
+  results.any_fails = testbed_.executor.run_batch(batch).reached.has_value();
   return results;
 }
 
@@ -68,12 +68,12 @@ std::optional<Run> OtherSchedules::find_passing_run(const TestCase& test_case, c
                                Strategy(strategy::Sampled{Sampler::pct})}) {
     Batch batch{.plan = plan_for(test_case, {each}, limits),
                 .goal = is_long_ ? Batch::Goal::pass_so_far : Batch::Goal::pass,
-                .count = std::max(executor_.affordable_runs(events, effort), fewest)};
-    const BatchResult result = executor_.run_batch(batch);
+                .count = std::max(testbed_.costs.affordable_runs(events, effort), fewest)};
+    const BatchResult result = testbed_.executor.run_batch(batch);
     tried_on_original_ += effort > kEffortForACandidate ? result.runs : 0;
     if (!result.reached) continue;
     batch.select(*result.reached);
-    Outcome outcome = executor_.run(batch.plan);
+    Outcome outcome = testbed_.executor.run(batch.plan);
     if (passes(outcome)) return std::move(outcome.run);
   }
   return std::nullopt;

@@ -4,14 +4,14 @@
 
 #include "ddmin/baseline.hpp"
 #include "ddmin/test_case.hpp"
-#include "schedule/executor.hpp"
+#include "replay/testbed/testbed.hpp"
 
 namespace stressmin {
 
 /// Runs a failing test under schedules other than the one that fails.
 class OtherSchedules {
  public:
-  /// These are efforts, as Executor::affordable_runs counts them. All that follows rests on the
+  /// These are efforts, as RunCosts::affordable_runs counts them. All that follows rests on the
   /// original, so it gets more than a candidate.
   static constexpr std::uint64_t kEffortForACandidate = 1;
   static constexpr std::uint64_t kEffortForTheOriginal = 8;
@@ -21,8 +21,8 @@ class OtherSchedules {
     bool any_fails = false;
   };
 
-  OtherSchedules(Executor& executor, const Baseline& baseline)
-      : executor_(executor), pacing_(baseline.pacing), is_long_(baseline.is_long()) {}
+  OtherSchedules(const Testbed& testbed, const Baseline& baseline)
+      : testbed_(testbed), pacing_(baseline.pacing), is_long_(baseline.is_long()) {}
 
   /// Returns whether the outcome counts as a pass. In a long test, a run that is cut does.
   [[nodiscard]] bool passes(const Outcome& outcome) const {
@@ -47,7 +47,7 @@ class OtherSchedules {
   [[nodiscard]] Plan plan_for(const TestCase& test_case, Schedule schedule,
                               const Limits& limits) const;
 
-  Executor& executor_;
+  Testbed testbed_;
   Pacing pacing_;
   bool is_long_;
   std::uint64_t tried_on_original_ = 0;

@@ -46,22 +46,23 @@ std::uint64_t hash_of(const Candidate& candidate) {
 /// Tells the searches of one test apart. The result also seeds them, so to change one of the salts
 /// changes what every seed of the user's gives.
 std::uint64_t hash_of_strategy(const Batch& batch) {
-  enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kWindow = 11, kMutated = 12 };
+  enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kHold = 11, kMutated = 12 };
   const Schedule& schedule = batch.plan.schedule;
   if (const auto* sparse = schedule.as<strategy::Sparse>())
     return mix(kSparse, sparse->preemptions);
   if (const auto* guided = schedule.as<strategy::Guided>()) return mix(kGuided, guided->detours);
-  if (const auto* window = schedule.as<strategy::Window>())
-    return mix(mix(kWindow, window->windows) + batch.first, batch.seed);
+  if (const auto* hold = schedule.as<strategy::Hold>())
+    return mix(mix(kHold, hold->count) + batch.first, batch.seed);
   if (schedule.as<strategy::Mutated>() != nullptr) return mix(kMutated, batch.seed);
   return mix(kOther, 0);
 }
 
 }  // namespace
 
-Reducer::Reducer(Executor& executor, TestCase original, const Limits& limits,
-                 const MinimizeOptions& options)
-    : executor_(executor),
+Reducer::Reducer(const Testbed& testbed, TestCase original, const Limits& limits,
+                 const ReduceOptions& options)
+    : counter_(testbed),
+      testbed_(testbed.through(counter_)),
       options_(options),
       best_(std::move(original)),
       original_{.modules = best_.failing.modules,
@@ -69,11 +70,11 @@ Reducer::Reducer(Executor& executor, TestCase original, const Limits& limits,
                 .failure = best_.failing.failure,
                 .output = best_.failing.output},
       limits_(limits),
-      baseline_(find_baseline(executor_, best_, limits)),
-      oracle_(executor_, best_, baseline_,
+      baseline_(find_baseline(testbed_, best_, limits)),
+      oracle_(testbed_, best_, baseline_,
               limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps)),
       most_work_((best_.has_calls() ? kWorkWithCalls : kWorkWithoutCalls) +
-                 kWholeRunsOfWork * baseline_.steps + executor_.work()),
+                 kWholeRunsOfWork * baseline_.steps + counter_.work()),
       complexity_(best_.complexity()),
       calibrated_test_(hash_of(best_.scenario)) {
   limits_ = limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps);
@@ -104,30 +105,31 @@ bool Reducer::is_expensive() const {
   return !run.is_whole() || (!best_.has_calls() && run.totals.events > kEventsOfAnExpensiveRun);
 }
 
-void Reducer::record_windows(bool for_a_report) {
+void Reducer::record_more_events(bool for_a_report) {
   const Run& run = best_.failing;
-  if (run.is_whole() || has_all_windows_ ||
+  if (run.is_whole() || keeps_all_that_matters_ ||
       (!for_a_report && run.gaps.back().before < run.events.size()))
     return;
-  has_all_windows_ = true;
-  if (std::optional<Run> again = try_to_replay(executor_, best_.scenario, limits_, run,
-                                               windows_for(run.totals.events, run.interruptions)))
+  keeps_all_that_matters_ = true;
+  if (std::optional<Run> again =
+          try_to_replay(testbed_, best_.scenario, limits_, run,
+                        events_to_keep(run.totals.events, run.interruptions)))
     best_.failing = std::move(*again);
 }
 
-Windows Reducer::windows() const {
+KeptEvents Reducer::kept_events() const {
   return best_.failing.is_whole() && !baseline_.is_long()
-             ? Windows()
-             : Windows{.spans = {{0, std::max<std::uint64_t>(kFewestEventsKept,
-                                                             best_.failing.is_whole()
-                                                                 ? 2 * best_.failing.events.size()
-                                                                 : 0)}}};
+             ? KeptEvents()
+             : KeptEvents{.spans = {{0, std::max<std::uint64_t>(
+                                            kFewestEventsKept, best_.failing.is_whole()
+                                                                   ? 2 * best_.failing.events.size()
+                                                                   : 0)}}};
 }
 
 Plan Reducer::whole_plan(Schedule schedule) const {
   Plan plan{best_.scenario, std::move(schedule), limits_for(baseline_.steps)};
   plan.scenario.pacing = baseline_.pacing;
-  plan.windows = windows();
+  plan.kept = kept_events();
   return plan;
 }
 
@@ -143,12 +145,11 @@ void Reducer::calibrate() {
   if (is_expensive() || std::exchange(calibrated_test_, test) == test) return;
   Plan serial = whole_plan({strategy::Serial()});
   serial.limits = limits_;
-  executor_.run_for_outcome(std::move(serial));
-  executor_.calibrate();
+  testbed_.costs.calibrate(testbed_.executor.run_for_outcome(std::move(serial)));
 }
 
 bool Reducer::must_stop() const {
-  return candidates_ >= options_.candidates || executor_.is_out_of_time() ||
+  return candidates_ >= options_.candidates || testbed_.time.is_up() ||
          (options_.deadline == Deadline::max() && work() >= most_work_);
 }
 
@@ -161,7 +162,7 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
   for (std::size_t next = 0; next < count && !needs_every_call() && !must_stop();) {
     std::vector<Offer> offers;
     std::vector<Plan> plans;
-    for (; next < count && plans.size() < executor_.width(); ++next) {
+    for (; next < count && plans.size() < testbed_.executor.width(); ++next) {
       Candidate candidate = make(next);
       const std::uint64_t hash = hash_of(candidate);
       if (wrong_tests_.contains(hash_of(candidate.scenario))) continue;
@@ -169,14 +170,14 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
       offers.push_back({next, hash});
       plans.push_back(plan_for(std::move(candidate), hash));
     }
-    std::vector<Outcome> outcomes = executor_.run_all(plans);
-    for (const Outcome& outcome : outcomes) executor_.refund(outcome);
+    std::vector<Outcome> outcomes = testbed_.executor.run_all(plans);
+    for (const Outcome& outcome : outcomes) counter_.refund(outcome);
     for (std::size_t i = 0; i < offers.size() && !needs_every_call() && !must_stop(); ++i) {
       if (wrong_tests_.contains(hash_of(plans[i].scenario)) ||
           !tried_.insert(mix(offers[i].hash, thorough_ ? 1 : 0)).second)
         continue;
       ++candidates_;
-      executor_.charge(outcomes[i]);
+      counter_.charge(outcomes[i]);
       const CandidateResult decision = consider(plans[i], std::move(outcomes[i]));
       wrong_in_a_row_ = decision == CandidateResult::wrong_test ? wrong_in_a_row_ + 1 : 0;
       found_every_call_needed_ |= needs_every_call();
@@ -218,12 +219,12 @@ bool Reducer::try_batch(Batch batch) {
   }
   for (std::uint32_t looks = 0; looks < kLooksPerBatch && batch.count > 0 && !must_stop();
        ++looks) {
-    const BatchResult result = executor_.run_batch(batch);
+    const BatchResult result = testbed_.executor.run_batch(batch);
     const std::optional<std::uint64_t> run = result.reached;
     if (!run) break;
     batch.select(*run);
-    batch.plan.windows = windows_for(result.steps_of_reached);
-    const CandidateResult decision = consider(batch.plan, executor_.run(batch.plan));
+    batch.plan.kept = events_to_keep(result.steps_of_reached);
+    const CandidateResult decision = consider(batch.plan, testbed_.executor.run(batch.plan));
     if (decision == CandidateResult::taken) return true;
     if (decision == CandidateResult::wrong_test && !batch.vary_scenario) break;
     batch.count -= *run + 1 - batch.first;
@@ -238,7 +239,7 @@ bool Reducer::is_first_try() {
 }
 
 bool Reducer::try_plan(const Plan& plan) {
-  return consider(plan, executor_.run(plan)) == CandidateResult::taken;
+  return consider(plan, testbed_.executor.run(plan)) == CandidateResult::taken;
 }
 
 bool Reducer::move_to_any(Batch batch) {
@@ -279,7 +280,7 @@ Batch Reducer::sparse_batch(Scenario scenario, std::uint32_t preemptions,
   const bool fails_later = best_.failing.events.size() > best_.passing.events.size();
   const Run& model = fails_later || !best_.passing.is_whole() ? best_.failing : best_.passing;
   // Where each run needs a process, a bounded search is allowed to take longer.
-  if (!executor_.reuses_processes() && effort > 1) effort *= 10;
+  if (!testbed_.processes.reuses_processes() && effort > 1) effort *= 10;
   scenario.pacing = baseline_.pacing;
   strategy::Sparse sparse = sparse_strategy(model, preemptions);
   for (const Choice& choice : best_.failing.choices) {
@@ -287,7 +288,7 @@ Batch Reducer::sparse_batch(Scenario scenario, std::uint32_t preemptions,
       sparse.known_stops.push_back(choice.stack_hash);
   }
   return {.plan = {std::move(scenario), {std::move(sparse)}, limits_},
-          .count = executor_.affordable_runs(
+          .count = testbed_.costs.affordable_runs(
               std::max(model.totals.events, best_.passing.totals.events), effort)};
 }
 
@@ -304,7 +305,7 @@ Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
   if (candidate.choices) schedule = {strategy::Exact{std::move(*candidate.choices)}};
   Plan plan{std::move(candidate.scenario), std::move(schedule), limits_};
   plan.scenario.pacing = baseline_.pacing;
-  plan.windows = windows();
+  plan.kept = kept_events();
   return plan;
 }
 
@@ -328,7 +329,7 @@ Reducer::CandidateResult Reducer::check_rules(TestCase& test_case, std::uint64_t
   }
   const bool lifts = oracle_.lifts(test_case, non_stress, limits_for(baseline_.steps));
   // A run that was stopped has shown nothing.
-  return lifts && !executor_.is_out_of_time() ? CandidateResult::taken : CandidateResult::missed;
+  return lifts && !testbed_.time.is_up() ? CandidateResult::taken : CandidateResult::missed;
 }
 
 Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
@@ -339,11 +340,11 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   TestCase test_case{plan.scenario, std::move(outcome.run)};
   test_case.scenario.keep_picks_of(test_case.failing);
   if (test_case.failing.totals.weak_choices == 0) test_case.scenario.memory = MemoryModel::sc;
-  // A loop that has outlasted so long a turn is a wait in the later candidates too.
+  // A loop that has outlasted so high a starvation limit is a wait in the later candidates too.
   for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
   if (!test_case.failing.is_whole() && test_case.failing.totals.events <= kMostEventsKept) {
     std::optional<Run> whole =
-        try_to_replay(executor_, test_case.scenario, limits_, test_case.failing, {});
+        try_to_replay(testbed_, test_case.scenario, limits_, test_case.failing, {});
     if (!whole) return CandidateResult::missed;
     test_case.failing = std::move(*whole);
   }
@@ -356,7 +357,7 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   const Complexity complexity = test_case.complexity();
   if (complexity >= complexity_) return CandidateResult::not_simpler;
   best_ = std::move(test_case);
-  has_all_windows_ = false;
+  keeps_all_that_matters_ = false;
   note_threads(best_.failing);
   note_threads(best_.passing);
   if (baseline_.is_long()) limits_ = limits_for(best_.failing.totals.events);
@@ -378,7 +379,7 @@ bool Reducer::search_near(Plan plan) {
   // A removal may have cut a long stretch out of a call, such as a spin or a resize.
   auto& guided = std::get<strategy::Guided>(plan.schedule.strategy);
   guided.lookahead = std::max(guided.lookahead, kLongLookahead);
-  if (consider(plan, executor_.run(plan)) == CandidateResult::taken) return true;
+  if (consider(plan, testbed_.executor.run(plan)) == CandidateResult::taken) return true;
   // A run that is not recorded knows no stack hashes, and the recorded one after it must decide
   // alike.
   for (GuideStep& step : guided.guide.steps) step.stack_hash = StackHash::any;

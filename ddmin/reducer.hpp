@@ -8,8 +8,8 @@
 
 #include "ddmin/bisect.hpp"
 #include "ddmin/edits.hpp"
-#include "ddmin/minimize.hpp"
 #include "ddmin/oracle.hpp"
+#include "ddmin/reduce.hpp"
 #include "ddmin/work_counter.hpp"
 
 namespace stressmin {
@@ -30,23 +30,23 @@ namespace stressmin {
 /// taken, so the result does not depend on how many workers there are.
 class Reducer {
  public:
-  Reducer(Executor& executor, TestCase original, const Limits& limits,
-          const MinimizeOptions& options);
+  Reducer(const Testbed& testbed, TestCase original, const Limits& limits,
+          const ReduceOptions& options);
 
   [[nodiscard]] const TestCase& best() const { return best_; }
   [[nodiscard]] const Complexity& complexity() const { return complexity_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
   [[nodiscard]] const ReductionOracle& oracle() const { return oracle_; }
   [[nodiscard]] const Baseline& baseline() const { return baseline_; }
-  [[nodiscard]] Executor& executor() { return executor_; }
-  [[nodiscard]] std::uint64_t work() const { return executor_.work(); }
+  [[nodiscard]] const Testbed& testbed() const { return testbed_; }
+  [[nodiscard]] std::uint64_t work() const { return counter_.work(); }
 
   /// Returns whether a candidate costs so much that only the likeliest are tried.
   [[nodiscard]] bool is_expensive() const;
 
   /// Replays a long best run if it lacks the events at its end, or `for_a_report`, those around its
   /// interruptions.
-  void record_windows(bool for_a_report = false);
+  void record_more_events(bool for_a_report = false);
   [[nodiscard]] std::uint64_t candidates() const { return candidates_; }
   [[nodiscard]] const std::vector<ReductionStep>& progress() const { return progress_; }
 
@@ -128,13 +128,14 @@ class Reducer {
   CandidateResult consider(const Plan& plan, Outcome outcome);
   CandidateResult check_rules(TestCase& test_case, std::uint64_t offered);
   bool search_near(Plan plan);
-  [[nodiscard]] Windows windows() const;
+  [[nodiscard]] KeptEvents kept_events() const;
   [[nodiscard]] Limits limits_for(std::uint64_t steps) const;
   void note_threads(const Run& run);
   void calibrate();
 
-  WorkCounter executor_;
-  const MinimizeOptions& options_;
+  WorkCounter counter_;
+  Testbed testbed_;  // Its runs go through the counter.
+  const ReduceOptions& options_;
   TestCase best_;
   Run original_;  // without its events
   Limits limits_;
@@ -149,7 +150,7 @@ class Reducer {
 
   std::string pass_;
   bool thorough_ = false;
-  bool has_all_windows_ = true;
+  bool keeps_all_that_matters_ = true;
   std::uint64_t candidates_ = 0;
   std::vector<ReductionStep> progress_;
   std::unordered_set<std::uint64_t> tried_;        // candidates and batches, by hash

@@ -16,22 +16,22 @@ constexpr std::uint64_t kEffortOfARetest = 100;
 constexpr std::uint64_t kFewestRunsOfARetest = 4;
 constexpr std::uint64_t kStepsOfASearch = 10'000'000;
 
-constexpr std::uint64_t kMostWindowsOfARetest = 3;
+constexpr std::uint64_t kMostHoldsOfARetest = 3;
 constexpr std::uint64_t kRunsAtEachPoint = 16;
 
 class Retester {
  public:
-  Retester(Executor& executor, const Trace& trace)
-      : executor_(executor),
+  Retester(const Testbed& testbed, const Trace& trace)
+      : testbed_(testbed),
         trace_(trace),
         plan_{.scenario = trace.scenario, .limits = trace.limits} {}
 
   std::optional<ConfirmedFailure> run() {
     plan_.limits.events = 3 * trace_.run.totals.events + 16 * kShortRun;
     std::optional<ConfirmedFailure> confirmed = repeat_choices();
-    // If the code has moved, the old waits are not recognized, and a turn has to end them.
-    if (!plan_.scenario.pacing.waits.empty() || trace_.run.lacks_choices)
-      plan_.scenario.pacing.turn = Pacing::kLongTurn;
+    // If the code has moved, the old waits are not recognized, and fairness has to end them.
+    if (!plan_.scenario.pacing.waits.empty())
+      plan_.scenario.pacing.starvation_limit = Pacing::kLongStarvation;
     plan_.scenario.pacing.waits.clear();
     if (!confirmed) confirmed = search();
     if (!has_reached_test_ && (!confirmed || confirmed->run.failure->kind == FailureKind::exit)) {
@@ -69,7 +69,7 @@ class Retester {
   std::optional<ConfirmedFailure> confirmed_failure_of(Schedule schedule) {
     Plan plan = plan_;
     plan.schedule = std::move(schedule);
-    Outcome outcome = executor_.run(plan);
+    Outcome outcome = testbed_.executor.run(plan);
     if (outcome.ending != Ending::failed || outcome.run.failure->kind == FailureKind::exit)
       has_reached_test_ |= reaches_test(outcome.run);
     if (outcome.ending == Ending::passed || outcome.ending == Ending::cut) {
@@ -77,8 +77,8 @@ class Retester {
       return std::nullopt;
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
-    const std::optional<Plan> passing = refute(executor_, plan, outcome);
-    if (!passing) return confirm(executor_, plan, std::move(outcome.run));
+    const std::optional<Plan> passing = refute(testbed_, plan, outcome);
+    if (!passing) return confirm(testbed_, plan, std::move(outcome.run));
     adopt_leniency(plan_.limits, passing->limits);
     plan_.scenario.pacing.pace = passing->scenario.pacing.pace;
     return std::nullopt;
@@ -87,7 +87,7 @@ class Retester {
   /// Many rebuilds leave the code that runs as it was, and then the old choices make the old run.
   std::optional<ConfirmedFailure> repeat_choices() {
     const bool is_tried_later = !trace_.run.is_whole() && trace_.scenario.pacing.waits.empty();
-    if (trace_.run.lacks_choices || is_tried_later) return std::nullopt;
+    if (is_tried_later) return std::nullopt;
     return confirmed_failure_of(exact_schedule(trace_.run));
   }
 
@@ -120,7 +120,7 @@ class Retester {
               ? trace_.run.totals.events
               : std::max(trace_.run.totals.events, trace_.reduction->original.events);
       batch.count =
-          std::max(executor_.affordable_runs(events, kEffortOfARetest), kFewestRunsOfARetest);
+          std::max(testbed_.costs.affordable_runs(events, kEffortOfARetest), kFewestRunsOfARetest);
       if (std::optional<ConfirmedFailure> confirmed = search(std::move(batch))) return confirmed;
     }
     return std::nullopt;
@@ -130,27 +130,27 @@ class Retester {
   /// thread. This does not count steps, so it works however much the code around them has changed.
   std::optional<ConfirmedFailure> hold_at_old_lines() {
     const Run& old = trace_.run;
-    executor_.annotate(passing_);
+    testbed_.annotator.annotate(passing_);
     const std::vector<HoldPoint> points = counterparts_of_stops(old, passing_);
     if (points.empty()) return std::nullopt;
     Batch batch{.plan = plan_, .goal = Batch::Goal::failure, .seed = trace_.seed};
     Schedule& schedule = batch.plan.schedule;
-    auto& window = schedule.strategy.emplace<strategy::Window>();
-    window.points = points;
-    window.windows = static_cast<std::uint32_t>(
-        std::clamp<std::uint64_t>(old.totals.preemptions, 1, kMostWindowsOfARetest));
+    auto& hold = schedule.strategy.emplace<strategy::Hold>();
+    hold.points = points;
+    hold.count = static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(old.totals.preemptions, 1, kMostHoldsOfARetest));
     if (old.totals.events < passing_.totals.events / 4)
-      window.tail = static_cast<std::uint32_t>(
+      hold.tail = static_cast<std::uint32_t>(
           std::clamp<std::uint64_t>(2 * old.totals.events, kShortRun / 8, UINT32_MAX));
-    window.points.insert(window.points.begin(), HoldPoint());
+    hold.points.insert(hold.points.begin(), HoldPoint());
     const std::uint64_t most_steps = kStepsOfASearch + 4 * old.totals.events;
     std::uint64_t steps = 0;
     for (; batch.first < kRunsAtEachPoint; batch.count = batch.first += batch.count) {
       for (const HoldPoint point : points) {
         if (steps >= most_steps) return std::nullopt;
-        window.points.front() = point;
+        hold.points.front() = point;
         const BatchResult result = run_batch(batch);
-        steps += result.steps + result.runs * executor_.overhead_of_a_run();
+        steps += result.steps + result.runs * testbed_.costs.overhead_of_a_run();
         if (!result.reached) continue;
         batch.select(*result.reached);
         return confirmed_failure_of(schedule);
@@ -160,7 +160,7 @@ class Retester {
   }
 
   BatchResult run_batch(const Batch& batch) {
-    BatchResult result = executor_.run_batch(batch);
+    BatchResult result = testbed_.executor.run_batch(batch);
     if (!result.complete) throw Error("interrupted before the search near the trace was done");
     return result;
   }
@@ -195,13 +195,13 @@ class Retester {
         (trace_.reduction && !trace_.reduction->schedule_dependent))
       return true;
     TestCase test_case{confirmed.scenario, run};
-    const ReductionOracle oracle(executor_, test_case, {.pacing = confirmed.scenario.pacing},
+    const ReductionOracle oracle(testbed_, test_case, {.pacing = confirmed.scenario.pacing},
                                  plan_.limits);
     return oracle.schedule_dependent() &&
            (oracle.passes_serially() || trace_.run.totals.preemptions == 0);
   }
 
-  Executor& executor_;
+  Testbed testbed_;
   const Trace& trace_;
   Plan plan_;
   bool has_reached_test_ = false;
@@ -210,8 +210,8 @@ class Retester {
 
 }  // namespace
 
-std::optional<ConfirmedFailure> retest(Executor& executor, const Trace& trace) {
-  return Retester(executor, trace).run();
+std::optional<ConfirmedFailure> retest(const Testbed& testbed, const Trace& trace) {
+  return Retester(testbed, trace).run();
 }
 
 }  // namespace stressmin

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "explore/confirmation.hpp"
+#include "search/confirmation.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
@@ -14,6 +14,6 @@ namespace stressmin {
 /// reduced test counts only if the whole test has it too, or if it is the old failure in a test
 /// that has only lost marked calls and can still pass. Otherwise the whole test is searched
 /// instead.
-std::optional<ConfirmedFailure> retest(Executor& executor, const Trace& trace);
+std::optional<ConfirmedFailure> retest(const Testbed& testbed, const Trace& trace);
 
 }  // namespace stressmin

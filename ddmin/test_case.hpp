@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "schedule/plan.hpp"
+#include "replay/plan/plan.hpp"
 
 namespace stressmin {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schedule/executor.hpp"
+#include "replay/testbed/testbed.hpp"
 
 namespace stressmin {
 
@@ -9,7 +9,7 @@ namespace stressmin {
 /// of workers, so a budget of work leaves a reduction a function of its seed.
 class WorkCounter final : public Executor {
  public:
-  explicit WorkCounter(Executor& inner) : inner_(inner) {}
+  explicit WorkCounter(const Testbed& inner) : inner_(inner.executor), costs_(inner.costs) {}
 
   [[nodiscard]] std::uint64_t work() const { return work_; }
 
@@ -27,24 +27,11 @@ class WorkCounter final : public Executor {
     constexpr std::uint64_t kWorkOfABatch = 30'000;
     BatchResult result = inner_.run_batch(batch);
     work_ += kWorkOfABatch + result.steps + result.steps_of_reached +
-             result.runs * 4 * overhead_of_a_run();
+             result.runs * 4 * costs_.overhead_of_a_run();
     return result;
   }
 
-  std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) override {
-    return inner_.set_deadline(deadline);
-  }
-  [[nodiscard]] bool is_out_of_time() const override { return inner_.is_out_of_time(); }
-  void annotate(Run& run) override { inner_.annotate(run); }
   [[nodiscard]] std::uint32_t width() const override { return inner_.width(); }
-  [[nodiscard]] bool reuses_processes() const override { return inner_.reuses_processes(); }
-  [[nodiscard]] std::uint64_t overhead_of_a_run() const override {
-    return inner_.overhead_of_a_run();
-  }
-  void calibrate() override { inner_.calibrate(); }
-  bool share_recordings(bool shares) override { return inner_.share_recordings(shares); }
-  [[nodiscard]] bool interrupted() const override { return inner_.interrupted(); }
-  [[nodiscard]] std::uint64_t runs() const override { return inner_.runs(); }
 
  private:
   static std::uint64_t work_of(const Outcome& outcome) {
@@ -55,6 +42,7 @@ class WorkCounter final : public Executor {
   }
 
   Executor& inner_;
+  const RunCosts& costs_;
   std::uint64_t work_ = 0;
 };
 

@@ -1,5 +1,5 @@
 # The driver and the test program share the protocol.
-stressmin_module(protocol STATIC SOURCES protocol/*.cpp USES stressmin_schedule)
+stressmin_module(protocol STATIC SOURCES protocol/*.cpp USES stressmin_replay)
 target_compile_definitions(stressmin_protocol PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 
 # The driver's side.
@@ -20,7 +20,7 @@ target_compile_definitions(stressmin_worker PRIVATE STRESSMIN_COMMAND_FROM_LIBRA
 add_library(stressmin_runtime SHARED)
 add_library(stressmin::runtime ALIAS stressmin_runtime)
 add_dependencies(stressmin_runtime stressmin_rewriter)
-target_link_libraries(stressmin_runtime PRIVATE stressmin_worker stressmin_binary stressmin_interpose stressmin_kernel stressmin_monitor)
+target_link_libraries(stressmin_runtime PRIVATE stressmin_worker stressmin_binary stressmin_interpose stressmin_kernel stressmin_engine)
 target_include_directories(stressmin_runtime SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/worker/runtime.map")
@@ -33,7 +33,7 @@ set_target_properties(stressmin_runtime PROPERTIES
 # Each hook passes through several small functions of the engine, in different files.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_target_properties(stressmin_runtime stressmin_worker stressmin_binary stressmin_interpose
-                        stressmin_kernel stressmin_monitor PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+                        stressmin_kernel stressmin_engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()
 
 add_library(stressmin_main STATIC api/main/main.cpp api/main/expectations.cpp)

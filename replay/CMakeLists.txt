@@ -1,1 +1,1 @@
-stressmin_module(replay STATIC SOURCES *.cpp USES stressmin_schedule)
+stressmin_module(replay STATIC SOURCES *.cpp */*.cpp USES stressmin_trace)

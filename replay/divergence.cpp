@@ -76,12 +76,12 @@ std::string describe_first_difference(const Run& one, const Run& other) {
   return where + ", where one has " + first + " and the other " + second;
 }
 
-std::optional<Run> try_to_replay(Executor& executor, const Scenario& scenario, const Limits& limits,
-                                 const Run& expected, Windows windows) {
+std::optional<Run> try_to_replay(const Testbed& testbed, const Scenario& scenario,
+                                 const Limits& limits, const Run& expected, KeptEvents kept) {
   Plan plan{scenario, exact_schedule(expected), limits};
-  plan.limits.events = expected.totals.events + (expected.lacks_choices ? 4 * kShortRun : 4096);
-  plan.windows = std::move(windows);
-  Outcome outcome = executor.run(plan);
+  plan.limits.events = expected.totals.events + 4096;
+  plan.kept = std::move(kept);
+  Outcome outcome = testbed.executor.run(plan);
   if (outcome.ending == Ending::stopped) return std::nullopt;
   if (outcome.ending > Ending::stopped) throw Error(outcome.problem);
   Run& actual = outcome.run;
@@ -89,15 +89,15 @@ std::optional<Run> try_to_replay(Executor& executor, const Scenario& scenario, c
       first_difference(expected, actual) == expected.events.size() &&
       (expected.is_whole() || actual.is_whole() || actual.totals == expected.totals);
   if (outcome.ending == Ending::failed && same_failure(*expected.failure, *actual.failure) &&
-      (has_same_steps || expected.lacks_choices))
+      has_same_steps)
     return std::move(actual);
-  executor.annotate(actual);
+  testbed.annotator.annotate(actual);
   report_divergence(expected, outcome);
 }
 
-Run replay_exactly(Executor& executor, const Scenario& scenario, const Limits& limits,
-                   const Run& expected, Windows windows) {
-  std::optional<Run> run = try_to_replay(executor, scenario, limits, expected, std::move(windows));
+Run replay_exactly(const Testbed& testbed, const Scenario& scenario, const Limits& limits,
+                   const Run& expected, KeptEvents kept) {
+  std::optional<Run> run = try_to_replay(testbed, scenario, limits, expected, std::move(kept));
   if (!run) throw Error("interrupted in the middle of the replay");
   return std::move(*run);
 }

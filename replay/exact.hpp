@@ -3,8 +3,8 @@
 #include <memory>
 #include <span>
 
-#include "schedule/plan.hpp"
-#include "schedule/scheduler.hpp"
+#include "replay/plan/plan.hpp"
+#include "replay/scheduler.hpp"
 
 namespace stressmin {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "schedule/plan.hpp"
-#include "schedule/scheduler.hpp"
+#include "replay/plan/plan.hpp"
+#include "replay/scheduler.hpp"
 
 namespace stressmin {
 

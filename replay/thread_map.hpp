@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "schedule/plan.hpp"
+#include "replay/plan/plan.hpp"
 
 namespace stressmin {
 

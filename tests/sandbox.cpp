@@ -7,11 +7,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <sstream>
 
+#include "explain/report/wording.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
-#include "report/wording.hpp"
 
 namespace stressmin::testing {
 
@@ -73,9 +74,15 @@ Words lines_marked(const std::string& source, const std::string& mark) {
   if (places.empty()) return ::testing::AssertionFailure() << source << " marks no critical line";
   if (result.text("/cause_verified") != "true")
     return ::testing::AssertionFailure() << "the cause is not verified: " << result;
-  for (const std::string& place : places) {
-    if (auto found = contains(result.text("/critical"), '"' + place + '"'); !found) return found;
+  const std::string sentence = result.text("/cause");
+  const std::regex place(R"([\w.+-]+\.[ch]\w*:\d+)");
+  const Words named(std::sregex_token_iterator(sentence.begin(), sentence.end(), place), {});
+  for (const std::string& each : places) {
+    if (std::ranges::count(named, each) == 0)
+      return ::testing::AssertionFailure() << each << " is not named in: " << sentence;
   }
+  if (std::ranges::count(places, named.front()) == 0)
+    return ::testing::AssertionFailure() << named.front() << " is not critical in: " << sentence;
   return ::testing::AssertionSuccess();
 }
 

@@ -40,7 +40,8 @@ std::ostream& operator<<(std::ostream& out, const Result& result);
 /// project.
 Words lines_marked(const std::string& source, const std::string& mark);
 
-/// The cause is verified, and its events have each line of the source that is marked "critical".
+/// The cause is verified, and its sentence names each line of the source that is marked "critical",
+/// and no other place before the first of them.
 ::testing::AssertionResult names_critical_lines(const Result& result, const std::string& source);
 
 /// Returns what follows "// KEY: " in a program's text.

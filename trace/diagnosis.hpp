@@ -5,7 +5,8 @@
 
 namespace stressmin {
 
-/// Something that the runtime has found wrong. report/failure_text.cpp has the words for each.
+/// Something that the runtime has found wrong. explain/report/failure_text.cpp has the words for
+/// each.
 enum class Fault : std::uint8_t {
   none,
   // The test has misused a primitive.

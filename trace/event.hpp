@@ -42,6 +42,9 @@ enum EventFlag : std::uint8_t {
   kInternal = 32,  // it is part of how such a primitive works
 };
 
+/// The value of a system call whose result is not known. It is neither a count nor an error.
+inline constexpr auto kNoResult = static_cast<std::uint64_t>(INT64_MIN);
+
 /// The value of a `kill`.
 constexpr std::uint64_t kill_value(int signal, ThreadIndex receiver) {
   return static_cast<std::uint64_t>(signal) << 32 | receiver;

@@ -3,9 +3,8 @@
 // Comparing call stacks by their lines of source, and telling which of their frames matter.
 
 #include <optional>
-#include <set>
 #include <span>
-#include <string>
+#include <string_view>
 
 #include "trace/run.hpp"
 
@@ -28,26 +27,10 @@ struct CommonFrame {
 /// lacks its outermost frames, so only those that both have are compared.
 std::optional<CommonFrame> common_frame(Frames first, Frames second);
 
-/// Returns "push" for "Queue::push", and "operator()" for a lambda. Traces of formats 1 and 2 name
-/// functions in that way.
+/// Returns "push" for "Queue::push", and "operator()" for a lambda.
 std::string_view unqualified(std::string_view function);
 
 /// Returns the frames without those of the functions that only allocate memory for their callers.
 Frames without_allocators(Frames frames);
-
-/// The functions of the user's that only wrap a primitive, such as `Mutex::Lock`. Their callers say
-/// far more. A function counts if its name suggests a primitive, and if all that it has done in the
-/// run is one such operation, at one line.
-class Wrappers {
- public:
-  /// The run must be annotated.
-  explicit Wrappers(const Run& run);
-
-  /// Returns the user's frames for a step of this kind, from the first that is no wrapper.
-  [[nodiscard]] Frames callers_of(const CallStack& stack, EventKind kind) const;
-
- private:
-  std::set<std::string, std::less<>> functions_;
-};
 
 }  // namespace stressmin

@@ -34,7 +34,7 @@ struct Limits {
   /// How many steps threads may spend yielding or sleeping, with nothing changing, before the run
   /// counts as a livelock. The search checks such a verdict with a far higher figure.
   std::uint64_t stall = 100'000;
-  /// After so many steps from the end of the set-up, silent ones included, turns become short.
+  /// After so many steps from the end of the set-up, silent ones included, fairness becomes strict.
   /// After as many again the run counts as a livelock. A slower pace allows more in proportion.
   std::uint64_t endless = kUnlimited;
   /// How long the test may go without reaching a hook.

@@ -14,10 +14,7 @@ std::vector<std::uint32_t> locks_held(const Run& run, ThreadIndex thread, std::s
     if (takes_lock(each.kind) || each.kind == EventKind::reenter) held.push_back(index);
     if (held.empty() || (each.kind != EventKind::unlock && each.kind != EventKind::wait)) continue;
 
-    // A trace of format 1 or 2 does not say which mutex a wait releases.
-    const std::uint64_t released = each.kind == EventKind::unlock ? each.address
-                                   : run.lacks_choices            ? run.events[held.back()].address
-                                                                  : each.value;
+    const std::uint64_t released = each.kind == EventKind::unlock ? each.address : each.value;
     const auto is_released = [&](std::uint32_t lock) {
       return run.events[lock].address == released;
     };

@@ -40,8 +40,8 @@ constexpr std::string_view name_of(MemoryModel model) {
   return kNames.at(static_cast<std::size_t>(model));
 }
 
-/// An atomic has a history of so many stores. The *lag* of an access is the number of newer stores
+/// An atomic keeps so many of its stores. The *lag* of an access is the number of newer stores
 /// than the one that it reads, or goes in after. An access with a lag is a *weak choice*.
-inline constexpr std::uint8_t kStoresOfAHistory = 8;
+inline constexpr std::uint8_t kStoresKept = 8;
 
 }  // namespace stressmin

@@ -88,7 +88,7 @@ const ObjectName* object_at(const Run& run, std::uint64_t address, std::size_t e
     return object.address < address || (object.address == address && object.since <= event);
   });
   if (after != run.objects.begin() && std::prev(after)->address == address) return &*--after;
-  // What was touched only outside the windows has been named at the end of the run.
+  // What was touched only outside the kept spans has been named at the end of the run.
   const bool is_named_later = after != run.objects.end() && after->address == address &&
                               !run.is_whole() && after->since == run.events.size();
   return is_named_later ? &*after : nullptr;

@@ -6,8 +6,8 @@
 #include "trace/frames.hpp"
 #include "trace/run.hpp"
 
-// These functions name the lines, objects and threads of a run. report/ makes sentences of the
-// names.
+// These functions name the lines, objects and threads of a run. explain/report/ makes sentences of
+// the names.
 
 namespace stressmin {
 

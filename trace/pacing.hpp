@@ -12,7 +12,7 @@ namespace stressmin {
 struct Poll {
   StackHash stack_hash = StackHash::any;
   std::uint16_t instruction = 0;  // its offset in its page, which is far cheaper to compare
-  std::uint8_t lap = 0;           // the steps of one fruitless turn of the loop, or 0 if they vary
+  std::uint8_t lap = 0;           // the steps of one fruitless lap, or 0 if they vary
   EventKind kind = EventKind::atomic_load;
 
   bool operator==(const Poll&) const = default;
@@ -21,12 +21,14 @@ struct Poll {
 /// How long the engine lets a thread keep others out, and how fast it lets time pass. These belong
 /// to the scenario, since the same choices make the same run only under the same pacing.
 struct Pacing {
-  /// With a turn this short, schedulers also leave a thread that only looks as if it spins.
-  static constexpr std::uint64_t kShortTurn = 1 << 11;
-  static constexpr std::uint64_t kMediumTurn = 1 << 13;
-  /// Libraries spin some 10,000 times before they sleep, and a turn this long outlasts that.
-  static constexpr std::uint64_t kLongTurn = 1 << 17;
-  static constexpr std::uint64_t kEndlessTurn = std::uint64_t{1} << 62;
+  /// With a starvation limit this short, schedulers also leave a thread that only looks as if it
+  /// spins.
+  static constexpr std::uint64_t kShortStarvation = 1 << 11;
+  static constexpr std::uint64_t kMediumStarvation = 1 << 13;
+  /// Libraries spin some 10,000 times before they sleep, and a starvation limit this long outlasts
+  /// that.
+  static constexpr std::uint64_t kLongStarvation = 1 << 17;
+  static constexpr std::uint64_t kEndlessStarvation = std::uint64_t{1} << 62;
 
   static constexpr std::uint64_t kQuickPace = 1 << 13;
   static constexpr std::uint64_t kRealPace = std::uint64_t{1} << 32;
@@ -37,7 +39,7 @@ struct Pacing {
   }
 
   /// A thread that could run may be passed over for so many steps.
-  std::uint64_t turn = kLongTurn;
+  std::uint64_t starvation_limit = kLongStarvation;
 
   /// While busy threads keep others waiting for the time, that time about triples in so many steps.
   /// At kRealPace and above the clock never hurries.

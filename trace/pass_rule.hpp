@@ -14,8 +14,7 @@ struct PassRule {
     return reads_tap || !pass_patterns.empty() || !fail_patterns.empty() || !skip_patterns.empty();
   }
 
-  /// A run ends where a test framework prints that a check has failed. The traces of formats 1 and
-  /// 2 were made without that.
+  /// A run ends where a test framework prints that a check has failed.
   bool ends_at_printed_checks = true;
   std::vector<std::string> expected_checks;  // the locations of those that may fail all the same
   bool reads_tap = false;                    // "not ok" then fails a test that has printed a plan.

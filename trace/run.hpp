@@ -74,7 +74,8 @@ struct SourceLine {
   std::string file;  // empty without debug information
   std::uint32_t line = 0;
   CodeAddress code;
-  std::string instruction;  // where a binary has no debug information
+  std::string instruction;    // where a binary has no debug information
+  bool is_allocator = false;  // The function gets memory for its callers; not stored.
 };
 
 /// Where an event happened.
@@ -147,7 +148,7 @@ struct Interruption {
   std::uint64_t resumed_at = kNeverResumed;
 };
 
-/// Everything that was recorded about one execution of a test. Of a long one, only some windows of
+/// Everything that was recorded about one execution of a test. Of a long one, only some spans of
 /// events are kept, with their calls and picks. Its choices are all that a replay needs.
 struct Run {
   [[nodiscard]] bool is_whole() const { return gaps.empty(); }
@@ -169,7 +170,6 @@ struct Run {
   std::vector<Gap> gaps;
   Totals totals;
   std::vector<Choice> choices;
-  bool lacks_choices = false;  // it comes from a trace of format 1 or 2
   std::vector<Interruption> interruptions;
   std::vector<std::string>
       thread_names;  // that the test has given; it may be shorter than `threads`

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "trace/names.hpp"
+#include "trace/wrappers.hpp"
 
 namespace stressmin {
 namespace {

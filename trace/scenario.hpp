@@ -50,11 +50,6 @@ struct Scenario {
   std::vector<Pick> picks;  // sorted by id
   std::vector<Parameter> parameters;
   Pacing pacing;
-  /// The blocks that are freed before the first spawn are not handed out again. The traces of
-  /// formats 1 and 2 were made without that, and their heap addresses have to stay the same.
-  bool withholds_set_up_blocks = true;
-  /// A wake-up inside libc that finds no waiter is a step, as in the traces of formats 1 to 3.
-  bool shows_idle_wakes = false;
   std::uint64_t date_seed = 0;  // Unless it is 0, the date follows this and not `seed`.
   MemoryModel memory = MemoryModel::sc;
 

@@ -75,6 +75,8 @@ struct Trace {
   Limits limits;
   Run run;
   std::optional<Reduction> reduction;
+  /// Even the same program may take other steps under its choices. If it does, it is retested.
+  bool may_diverge = false;
 };
 
 }  // namespace stressmin

@@ -1,5 +1,5 @@
 # Makes sure that every access of a compiled function to memory that may be shared is seen, and
-# vouches for that with a mark at its entry. monitor/call_checks.hpp says what the mark is for. The
+# vouches for that with a mark at its entry. monitor/engine/call_checks.hpp says what the mark is for. The
 # file is read twice: first for what it defines, and then function by function.
 #
 # The compiler's hooks miss what it expands after its pass, such as arguments that are passed by value
@@ -311,7 +311,7 @@ function finish_stretch(first, end,    i, at) {
   begin_stretch()
 }
 
-# binary/probe.hpp has the contract.
+# monitor/binary/probe.hpp has the contract.
 function probe(what, how_many, how_often, where,    text) {
   text = "\tleaq\t-128(%rsp), %rsp\n\tpushq\t%rdi\n\tpushq\t$" (what + 256 * how_many + 65536 * how_often + 16777216 * excluded) "\n"
   if (where ~ /\(%rsp/) where = where ~ /^\(/ ? "144" where : "144+" where

@@ -1,7 +1,7 @@
 # Reads one x86-64 instruction in AT&T syntax, for hooks.awk.
 
 BEGIN {
-  # These are the numbers of CompiledProbe::Kind in binary/probe.hpp.
+  # These are the numbers of CompiledProbe::Kind in monitor/binary/probe.hpp.
   READ = 0; WRITE = 1; MODIFY = 2; COPY = 3; FILL = 4; LOAD = 5; COMPARE = 6; SCAN = 7; UNKNOWN = 8
   NONE = -1
   bytes["b"] = 1; bytes["w"] = 2; bytes["l"] = 4; bytes["q"] = 8

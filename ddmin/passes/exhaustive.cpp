@@ -4,7 +4,7 @@
 #include <set>
 
 #include "ddmin/passes/passes.hpp"
-#include "explore/batch_planner.hpp"
+#include "search/batch_planner.hpp"
 
 namespace stressmin {
 namespace {
@@ -21,20 +21,20 @@ enum class Exhausted : std::uint8_t { all_pass, took_a_run, unknown };
 /// still make.
 Exhausted exhaust(Reducer& reducer, const PlannerSettings& settings, const Plan& plan,
                   std::uint64_t& left) {
-  Executor& executor = reducer.executor();
+  const Testbed& testbed = reducer.testbed();
   BatchPlanner planner(settings, nullptr, plan, Batch::Goal::problem);
   std::set<std::uint64_t> failures;  // by their signatures
   for (;;) {
-    Batch& batch = planner.next_batch(left, executor.reuses_processes());
+    Batch& batch = planner.next_batch(left, testbed.processes.reuses_processes());
     if (batch.count == 0) break;
     left -= batch.count;
     batch.plan.scenario.pacing = plan.scenario.pacing;
     for (RunSpec& spec : batch.specs) {
       spec.cut = plan.limits.events;
-      spec.turn = plan.scenario.pacing.turn;
+      spec.starvation_limit = plan.scenario.pacing.starvation_limit;
       spec.pace = plan.scenario.pacing.pace;
     }
-    const BatchResult result = executor.run_batch(batch);
+    const BatchResult result = testbed.executor.run_batch(batch);
     if (result.reached || !result.complete || reducer.must_stop()) return Exhausted::unknown;
     planner.learn(batch.first, result);
     for (const Feedback& item : result.feedback) {
@@ -59,7 +59,7 @@ void exhaust_fewer_preemptions(Reducer& reducer) {
   const std::uint64_t preemptions = reducer.complexity().preemptions;
   if (preemptions < 2 || !reducer.is_first_try()) return;
   const std::uint64_t budget =
-      reducer.executor().affordable_runs(reducer.baseline().steps, kEffortOfAProof);
+      reducer.testbed().costs.affordable_runs(reducer.baseline().steps, kEffortOfAProof);
   std::uint64_t left = budget;
   if (exhaust(reducer, {.strategy = "dfs", .preemptions = preemptions - 1, .keeps_inputs = true},
               reducer.whole_plan({}), left) == Exhausted::all_pass)
@@ -71,7 +71,7 @@ void exhaust_fewer_calls(Reducer& reducer) {
   // That each of two threads needs its one call goes without saying.
   if (calls.size() <= 2 || calls.size() > kMostCallsOfAProof || !reducer.is_first_try()) return;
   const std::uint64_t budget =
-      reducer.executor().affordable_runs(reducer.baseline().steps, kEffortOfSmallerTests);
+      reducer.testbed().costs.affordable_runs(reducer.baseline().steps, kEffortOfSmallerTests);
   std::uint64_t left = budget;
   bool all_pass = true;
   for (const PlacedCall& call : calls) {

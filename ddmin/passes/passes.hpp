@@ -2,7 +2,7 @@
 
 #include "ddmin/reducer.hpp"
 
-// The reduction passes. Each offers the reducer candidates of one kind. minimize.cpp has their
+// The reduction passes. Each offers the reducer candidates of one kind. reduce.cpp has their
 // order.
 
 namespace stressmin {
@@ -45,8 +45,8 @@ void restart_with_less(Reducer& reducer);
 // walk.cpp
 void walk_to_fewer_preemptions(Reducer& reducer);
 
-// windows.cpp
-void build_windows(Reducer& reducer);
+// holds.cpp
+void build_holds(Reducer& reducer);
 
 /// Returns the edits that each give all of one thread's calls to another thread or to the prefix.
 std::vector<Edit> thread_merges(const TestCase& test_case);

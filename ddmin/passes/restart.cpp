@@ -74,7 +74,7 @@ void restart_with_less(Reducer& reducer) {
         1 + calls * threads.size() / std::max<std::uint64_t>(start.calls, 1) / 2);
     sparse.steps *= growth;
     sparse.synchronizations *= growth;
-    batch.count = reducer.executor().affordable_runs(sparse.steps, kEffortOfARestart);
+    batch.count = reducer.testbed().costs.affordable_runs(sparse.steps, kEffortOfARestart);
     batch.vary_scenario = !reducer.best().failing.picks.empty();
     const auto search_and_reduce = [&] {
       if (reducer.move_to_any(batch)) reduce_quickly(reducer);

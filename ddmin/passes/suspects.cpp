@@ -36,7 +36,7 @@ constexpr double kSplitsAnUpdate = 16;
 /// A write is fresh for so many further accesses of its thread.
 constexpr std::size_t kAccessesWhileFresh = 4;
 
-bool can_open_a_window(EventKind kind) {
+bool can_be_held_at(EventKind kind) {
   return !is_structural(kind) && kind != EventKind::reenter && kind != EventKind::wake &&
          kind != EventKind::timeout;
 }
@@ -67,7 +67,7 @@ class Suspicion {
     }
     if (run.failure->thread != kNone) suspect_last_stops(run.failure->thread);
     for (const Waiter& waiter : run.failure->waiters) {
-      if (!can_open_a_window(waiter.operation)) continue;
+      if (!can_be_held_at(waiter.operation)) continue;
       suspect_last_stops(waiter.thread);
       if (waiter.call_stack != kNone)
         suspect(run.call_stacks[waiter.call_stack].stack_hash, kStopOfTheFailing + 1);
@@ -134,7 +134,7 @@ class Suspicion {
   }
 
   /// To hold a thread before a step that no other can see is to hold it at its next meeting point.
-  /// So all such places count as that one, and a search does not try one window under many names.
+  /// So all such places count as that one, and a search does not try one hold under many names.
   void find_meeting_points() {
     std::vector<StackHash> next(run_.threads.size(), StackHash::any);
     meeting_points_.resize(run_.events.size());
@@ -142,7 +142,7 @@ class Suspicion {
       const Event& event = run_.events[index];
       const StackHash stack_hash = stack_hash_of(run_, event);
       if (is_meeting_point(event))
-        next[event.thread] = can_open_a_window(event.kind) ? stack_hash : StackHash::any;
+        next[event.thread] = can_be_held_at(event.kind) ? stack_hash : StackHash::any;
       meeting_points_[index] =
           next[event.thread] == StackHash::any ? stack_hash : next[event.thread];
       StackHash& usual =
@@ -186,10 +186,10 @@ class Suspicion {
     const StackHash stack_hash = stack_hash_of(run_, event);
     ++evidence_[stack_hash].arrivals;
     evidence_[stack_hash].is_unguarded |= stack_hash != StackHash::any && past.locks == 0 &&
-                                          has_object(event.kind) && can_open_a_window(event.kind) &&
+                                          has_object(event.kind) && can_be_held_at(event.kind) &&
                                           is_meeting_point(event);
     if (index > 0 && !follows_gap && run_.events[index - 1].thread != event.thread &&
-        can_open_a_window(event.kind))
+        can_be_held_at(event.kind))
       note_stop(index, meeting_points_[index], past);
     past.last_event = index;
     if (event.kind == EventKind::lock || event.kind == EventKind::reenter) ++past.locks;
@@ -235,9 +235,9 @@ class Suspicion {
     const auto next =
         std::ranges::find(std::span(run_.events).subspan(index + 1), thread, &Event::thread);
     if (std::to_address(next) != run_.events.data() + run_.events.size())
-      return can_open_a_window(next->kind) ? meeting_points_[static_cast<std::size_t>(
-                                                 std::to_address(next) - run_.events.data())]
-                                           : StackHash::any;
+      return can_be_held_at(next->kind) ? meeting_points_[static_cast<std::size_t>(
+                                              std::to_address(next) - run_.events.data())]
+                                        : StackHash::any;
     const auto last = std::find_if(
         run_.choices.rbegin(), run_.choices.rend(),
         [&](const Choice& choice) { return choice.thread == run_.threads[thread].key; });

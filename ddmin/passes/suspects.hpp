@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "schedule/schedule.hpp"
+#include "replay/plan/schedule.hpp"
 #include "trace/run.hpp"
 
 namespace stressmin {

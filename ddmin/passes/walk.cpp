@@ -34,7 +34,7 @@ Batch neighbours_of(Reducer& reducer, std::uint32_t fewer, std::uint64_t seed) {
   strategy::Mutated mutated = mutations_of(reducer.best().failing);
   mutated.interruptions -= std::min(mutated.interruptions, fewer);
   Batch batch{.plan = reducer.whole_plan({std::move(mutated)}), .seed = seed};
-  batch.count = reducer.executor().affordable_runs(reducer.baseline().steps, kEffortOfAStep);
+  batch.count = reducer.testbed().costs.affordable_runs(reducer.baseline().steps, kEffortOfAStep);
   return batch;
 }
 

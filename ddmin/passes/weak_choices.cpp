@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ddmin/passes/passes.hpp"
-#include "explore/weak_failures.hpp"
+#include "search/weak_failures.hpp"
 
 namespace stressmin {
 namespace {

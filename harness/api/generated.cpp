@@ -12,9 +12,10 @@
 #include "harness/api/macros.hpp"
 #include "harness/api/results.hpp"
 #include "harness/api/run_setup.hpp"
-#include "monitor/calls.hpp"
-#include "monitor/engine.hpp"
-#include "monitor/run_local.hpp"
+#include "monitor/engine/calls.hpp"
+#include "monitor/engine/engine.hpp"
+#include "monitor/engine/lifecycle.hpp"
+#include "monitor/engine/run_local.hpp"
 #include "trace/generated.hpp"
 #include "trace/names.hpp"
 
@@ -108,7 +109,7 @@ void keep_to_one_thread(const ErasedMethod& method, ThreadIndex thread) {
   if (owner == kMainThread) owner = thread;
   if (owner == thread) return;
   run_setup.history->size = 0;
-  engine->pass();
+  engine->endings().pass();
 }
 
 void make_call(Thread& self, CallId id, Phase phase, Caller caller) {
@@ -116,7 +117,8 @@ void make_call(Thread& self, CallId id, Phase phase, Caller caller) {
   const Plan& plan = engine->plan();
   const auto* ordered = plan.schedule.as<strategy::Ordered>();
   if (ordered != nullptr && std::ranges::count(ordered->calls, tag_of(id)) == 0) return;
-  // The description of a violation refers to all calls, so they are listed outside the windows too.
+  // The description of a violation refers to all calls, so they are listed outside the kept spans
+  // too.
   begin_call(self,
              {.id = id, .thread = self.index, .team = generated::kTeam, .role = 0, .phase = phase},
              caller, true);
@@ -154,16 +156,16 @@ void run_threads(Thread& self, Caller caller) {
     const Script* script = engine->plan().scenario.script_for(generated::thread_key(i), false);
     if (script == nullptr || script->calls.empty()) continue;
     self.spawned = generated::kFirstSpawnNumber + i;
-    handles[i] = engine->spawn(self,
-                               {.routine = run_thread,
-                                .argument = const_cast<Script*>(script),
-                                .team = generated::kTeam,
-                                .role = 0},
-                               caller);
+    handles[i] = lifecycle::spawn(self,
+                                  {.routine = run_thread,
+                                   .argument = const_cast<Script*>(script),
+                                   .team = generated::kTeam,
+                                   .role = 0},
+                                  caller);
   }
   self.spawned = spawned;
   for (const pthread_t handle : handles) {
-    if (handle != 0) engine->join(self, handle, caller);
+    if (handle != 0) lifecycle::join(self, handle, caller);
   }
 }
 
@@ -200,7 +202,7 @@ bool open_generated_test(const ErasedMethod* methods, std::size_t count, const C
     reject_argument(
         "linearizable needs stressmin to run it: put it in a STRESS_TEST, or use `stressmin run`");
   }
-  engine->offer_checkpoint();
+  engine->set_up().offer_checkpoint();
   engine->end_set_up();
   History& history = *run_setup.history;
   if (history.is_open || this_thread->index != kMainThread || this_thread->call.depth != 0) {
@@ -257,12 +259,12 @@ void run_generated_test(const ErasedMethod* methods, const Comparer& comparer, v
   self.call = test_state->outer;
   test_state->methods = {methods, test_state->methods.size()};
   test_state->objects = {a, b};
-  engine->expect_blocking(engine->plan().schedule.as<strategy::Ordered>() == nullptr);
+  engine->endings().expect_blocking(engine->plan().schedule.as<strategy::Ordered>() == nullptr);
   follow(self, scenario.script_for(generated::kTeam, true), Phase::prefix, caller);
   take_state(comparer);
   run_threads(self, caller);
   follow(self, generated::observers_of(scenario), Phase::observing, caller);
-  engine->expect_blocking(false);
+  engine->endings().expect_blocking(false);
   self.call = test_state->outer;
 }
 
@@ -275,7 +277,7 @@ void enter_method(const Shown* arguments, std::size_t count) {
   if (recorder == nullptr) return;
   const std::string object =
       test_state->objects[1] == nullptr ? "" : std::string(name_of(call.object)) + '.';
-  recorder->observer().on_call_text(
+  recorder->event_sink().on_call_text(
       call.entry.call, object + text_of_call(call.method.name.text, {arguments, count}));
 }
 

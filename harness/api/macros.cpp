@@ -11,8 +11,8 @@
 #include <stdexcept>
 #include <stressmin/stressmin.hpp>
 
-#include "monitor/calls.hpp"
-#include "monitor/engine.hpp"
+#include "monitor/engine/calls.hpp"
+#include "monitor/engine/engine.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -36,7 +36,7 @@ class TextBuffer final : public std::streambuf {
 bool open_call(const char* name, Shown arguments, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return true;
-  engine->offer_checkpoint();
+  engine->set_up().offer_checkpoint();
   CallState& call = self->call;
   EventRecorder* recorder = engine->recorder();
   const bool names_call = call.depth == 0 || (call.depth == 1 && call.is_stress_body);
@@ -55,7 +55,7 @@ bool open_call(const char* name, Shown arguments, Caller caller) {
     ++call.depth;
   }
   if (names_call) {
-    if (call.index != kNone) recorder->observer().on_call_text(call.index, text);
+    if (call.index != kNone) recorder->event_sink().on_call_text(call.index, text);
     return true;
   }
   engine->step(*self, EventKind::label_begin, nullptr, caller);
@@ -84,7 +84,7 @@ std::string text_of_call(const char* name, Shown arguments) {
 
 void reject_argument(const std::string& message) {
   if (this_thread == nullptr) throw std::invalid_argument(message);
-  engine->give_up(Ending::unsupported, message);
+  engine->endings().give_up(Ending::unsupported, message);
 }
 
 int pick(int n) {
@@ -92,7 +92,7 @@ int pick(int n) {
     reject_argument("pick(" + std::to_string(n) +
                     ") has nothing to choose from; give it at least 1");
   if (this_thread != nullptr) {
-    engine->offer_checkpoint();
+    engine->set_up().offer_checkpoint();
     return static_cast<int>(draw_pick(*this_thread, static_cast<std::uint32_t>(n)));
   }
   thread_local Random random(mix(::pthread_self(), static_cast<std::uint64_t>(std::clock())));
@@ -106,12 +106,12 @@ int parameter(const char* name, int usual, int least, int most) {
     reject_argument("a parameter's name takes only letters, digits and underscores");
   int value = usual;
   if (this_thread != nullptr) {
-    engine->offer_checkpoint();
+    engine->set_up().offer_checkpoint();
     const std::vector<Parameter>& given = engine->plan().scenario.parameters;
     if (const auto found = std::ranges::find(given, text, &Parameter::name); found != given.end())
       value = found->value;
     if (EventRecorder* recorder = engine->recorder())
-      recorder->observer().on_declaration({name, least, most});
+      recorder->event_sink().on_declaration({name, least, most});
   }
   if (value >= least && value <= most) return value;
   reject_argument("the parameter " + std::string(text) + " is " + std::to_string(value) +
@@ -130,7 +130,8 @@ void fail_check(const CheckSource& source, const Shown* operands, std::size_t co
   const std::string location =
       std::string(file_name(source.file)) + ':' + std::to_string(source.line);
   if (this_thread != nullptr) {
-    engine->fail({.kind = FailureKind::assertion, .message = message, .location = location});
+    engine->endings().fail(
+        {.kind = FailureKind::assertion, .message = message, .location = location});
   }
   static_cast<void>(
       std::fprintf(stderr, "check failed at %s: %s\n", location.c_str(), message.c_str()));

@@ -7,8 +7,8 @@
 
 #include "harness/api/handover.hpp"
 #include "harness/api/run_setup.hpp"
-#include "monitor/engine.hpp"
-#include "monitor/run_local.hpp"
+#include "monitor/engine/engine.hpp"
+#include "monitor/engine/run_local.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -45,7 +45,7 @@ int run_tests(int argc, char** argv) {
   if (this_thread == nullptr) return become_driver(argc, argv);
   if (run_setup.request->task == Request::Task::list_tests) {
     announce_from_oldest(registry->newest);
-    engine->pass();
+    engine->endings().pass();
   }
   for (const Test* test = registry->newest; test != nullptr; test = test->previous) {
     if (test->name != run_setup.request->test) continue;
@@ -53,8 +53,8 @@ int run_tests(int argc, char** argv) {
     test->body();
     return 0;
   }
-  engine->give_up(Ending::unsupported,
-                  "the program has no STRESS_TEST(" + run_setup.request->test + ")");
+  engine->endings().give_up(Ending::unsupported,
+                            "the program has no STRESS_TEST(" + run_setup.request->test + ")");
 }
 
 CheckRole role_of_check(const char* name) {
@@ -70,11 +70,11 @@ void fail_expectation(const char* file, int line, const char* message) {
   if (this_thread == nullptr || !selected_test_ran() ||
       engine->plan().limits.pass_rule.ignores_checks())
     return;
-  engine->fail({.kind = FailureKind::assertion,
-                .message = message,
-                .location = file == nullptr
-                                ? ""
-                                : std::string(file_name(file)) + ':' + std::to_string(line)});
+  engine->endings().fail(
+      {.kind = FailureKind::assertion,
+       .message = message,
+       .location =
+           file == nullptr ? "" : std::string(file_name(file)) + ':' + std::to_string(line)});
 }
 
 }  // namespace detail

@@ -11,7 +11,7 @@
 #include <stressmin/detail/result.hpp>
 
 #include "harness/api/macros.hpp"
-#include "monitor/thread.hpp"
+#include "monitor/engine/thread.hpp"
 
 namespace stressmin {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <stressmin/detail/shown.hpp>
 
-#include "generate/check/history.hpp"
+#include "search/generate/check/history.hpp"
 
 // What a method returned or threw, as an HistoryCall holds it.
 

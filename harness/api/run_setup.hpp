@@ -1,7 +1,7 @@
 #pragma once
 
-#include "generate/check/history.hpp"
 #include "harness/protocol/messages.hpp"
+#include "search/generate/check/history.hpp"
 
 namespace stressmin {
 

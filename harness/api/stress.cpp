@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "harness/api/macros.hpp"
-#include "monitor/calls.hpp"
-#include "monitor/engine.hpp"
+#include "monitor/engine/calls.hpp"
+#include "monitor/engine/engine.hpp"
+#include "monitor/engine/lifecycle.hpp"
 
 namespace stressmin::detail {
 namespace {
@@ -84,13 +85,13 @@ void run_controlled(Thread& self, const std::vector<const Team*>& teams, Caller 
       ++self.spawned;
       continue;
     }
-    member.handle = engine->spawn(
+    member.handle = lifecycle::spawn(
         self, {.routine = run_member, .argument = &member, .team = first, .role = member.role},
         caller);
   }
   self.spawned = next_number;
   for (const Member& member : members) {
-    if (member.handle != 0) engine->join(self, member.handle, caller);
+    if (member.handle != 0) lifecycle::join(self, member.handle, caller);
   }
 }
 
@@ -109,7 +110,7 @@ void run_on_real_threads(const std::vector<const Team*>& teams) {
 
 void run_teams(const Team* teams, std::size_t count, std::size_t stride) {
   if (this_thread != nullptr) {
-    engine->offer_checkpoint();
+    engine->set_up().offer_checkpoint();
     engine->end_set_up();
   }
   std::vector<const Team*> list;

@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "interpose/control.hpp"
-#include "monitor/memory/address_space.hpp"
+#include "monitor/engine/memory/address_space.hpp"
+#include "monitor/interpose/control.hpp"
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "explain/report/failure_text.hpp"
+#include "explain/report/warnings.hpp"
 #include "harness/protocol/channel_writer.hpp"
 #include "os/error.hpp"
-#include "os/interrupt.hpp"
-#include "report/failure_text.hpp"
-#include "report/warnings.hpp"
-#include "symbols/annotation.hpp"
 #include "trace/consistency.hpp"
+#include "trace/symbols/annotation.hpp"
 
 namespace stressmin {
 namespace {
@@ -98,7 +97,7 @@ Refusals ProcessExecutor::refusals() const {
 
 void ProcessExecutor::select_test(const std::string& name) {
   program_.test = name;
-  usual_silent_steps_ = 0;
+  costs_.calibrate({});
   for (const auto& each : servers_) {
     each->channel().processes.threaded.reset();
     if (runs_ > 0) each->forget_refusals();
@@ -217,7 +216,7 @@ BatchResult ProcessExecutor::run_batch(const Batch& batch) {
       is_pointless |= !each->is_busy() && each->channel().reached;
     }
   }
-  BatchResult result{.complete = !is_out_of_time()};
+  BatchResult result{.complete = !time_.is_up()};
   for (std::uint64_t share = 0; share < shares; ++share) {
     const SharedChannel& channel = server(share).channel();
     runs_ += channel.runs_done + channel.runs_aside;
@@ -234,16 +233,12 @@ BatchResult ProcessExecutor::run_batch(const Batch& batch) {
   return result;
 }
 
-bool ProcessExecutor::is_out_of_time() const {
-  return deadline_ &&
-         (interrupted() || has_run_too_long_ || std::chrono::steady_clock::now() >= *deadline_);
-}
-
 void ProcessExecutor::attend() {
   ServerProcess::attend(servers_);
-  for (const auto& each : servers_)
-    has_run_too_long_ |= longest_run_ && each->is_busy() && each->time_in_run() > *longest_run_;
-  if (!is_out_of_time()) return;
+  for (const auto& each : servers_) {
+    if (each->is_busy()) time_.note_time_in_run(each->time_in_run());
+  }
+  if (!time_.is_up()) return;
   for (const auto& each : servers_) each->stop_run();
 }
 
@@ -271,8 +266,6 @@ bool ProcessExecutor::isolate_runs() {
   jobs_ = 1;
   return changes;
 }
-
-bool ProcessExecutor::interrupted() const { return was_interrupted(); }
 
 ServerProcess& ProcessExecutor::server(std::size_t index) {
   while (servers_.size() <= index)
@@ -306,7 +299,6 @@ Outcome ProcessExecutor::collect(ServerProcess& from) {
   }
   runs_ += from.channel().runs_aside;
   Outcome outcome = read_outcome(from.channel());
-  last_silent_steps_ = outcome.silent_steps;
   word_diagnosis(outcome);
   Run& run = outcome.run;
   read_recording(from.channel(), run);

@@ -6,15 +6,17 @@
 #include <vector>
 
 #include "harness/driver/server_process.hpp"
-#include "symbols/symbolizer.hpp"
+#include "replay/testbed/testbed.hpp"
+#include "trace/symbols/symbolizer.hpp"
 
 namespace stressmin {
 
 /// Runs plans on a real program, in up to `jobs` processes at once.
-class ProcessExecutor final : public Executor {
+class ProcessExecutor final : public Executor, public ProcessSharing, public Annotator {
  public:
   ProcessExecutor(Program program, std::uint32_t jobs);
 
+  Testbed testbed() { return {*this, time_, costs_, *this, *this}; }
   [[nodiscard]] const Program& program() const { return program_; }
 
   /// Returns the names of the program's STRESS_TESTs. For a program with its own main, one empty
@@ -42,34 +44,21 @@ class ProcessExecutor final : public Executor {
 
   [[nodiscard]] ObservedCode observed() const;
 
-  /// From now on the time is also up when a single run has taken so long.
-  void set_longest_run(std::optional<std::chrono::seconds> time) {
-    longest_run_ = time;
-    has_run_too_long_ = false;
-  }
+  /// Returns how many runs have been made.
+  [[nodiscard]] std::uint64_t runs() const { return runs_; }
 
   /// Returns whether any run since the last call had a second thread.
   bool take_saw_threads();
 
   std::vector<Outcome> run_all(std::span<const Plan> plans) override;
   BatchResult run_batch(const Batch& batch) override;
-  std::optional<Deadline> set_deadline(std::optional<Deadline> deadline) override {
-    return std::exchange(deadline_, deadline);
-  }
-  [[nodiscard]] bool is_out_of_time() const override;
   void annotate(Run& run) override;
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
   [[nodiscard]] bool reuses_processes() const override;
   bool share_recordings(bool shares) override { return std::exchange(shares_recordings_, shares); }
-  [[nodiscard]] std::uint64_t overhead_of_a_run() const override {
-    return Executor::overhead_of_a_run() + usual_silent_steps_ / kSilentStepsPerEvent;
-  }
-  void calibrate() override { usual_silent_steps_ = last_silent_steps_; }
   bool isolate_runs() override;
   [[nodiscard]] std::vector<std::string> leftovers() const override;
   Outcome run_without(const std::vector<std::string>& files, const Plan& plan) override;
-  [[nodiscard]] bool interrupted() const override;
-  [[nodiscard]] std::uint64_t runs() const override { return runs_; }
 
  private:
   ServerProcess& server(std::size_t index);
@@ -83,13 +72,10 @@ class ProcessExecutor final : public Executor {
   std::uint32_t jobs_;
   bool isolated_ = false;
   bool shares_recordings_ = false;
-  std::optional<std::chrono::seconds> longest_run_;
-  bool has_run_too_long_ = false;
-  std::optional<Deadline> deadline_ = Deadline::max();
+  TimeLimit time_;
+  RunCosts costs_{*this};
   std::uint64_t runs_ = 0;
   std::uint32_t notices_at_start_ = 0;
-  std::uint64_t last_silent_steps_ = 0;
-  std::uint64_t usual_silent_steps_ = 0;
   std::vector<std::unique_ptr<ServerProcess>> servers_;
   Symbolizer symbolizer_{program_.is_binary()};
 };

@@ -10,7 +10,7 @@
 
 #include "harness/driver/launch.hpp"
 #include "os/error.hpp"
-#include "symbols/elf_file.hpp"
+#include "trace/symbols/elf_file.hpp"
 
 namespace stressmin {
 namespace {

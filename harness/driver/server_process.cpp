@@ -13,7 +13,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "interpose/control.hpp"
+#include "monitor/interpose/control.hpp"
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
 #include "os/exec.hpp"

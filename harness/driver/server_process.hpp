@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "explain/report/refusals.hpp"
 #include "harness/driver/launch.hpp"
 #include "os/descriptor.hpp"
 #include "os/sandbox/network.hpp"
 #include "os/sandbox/sandbox.hpp"
-#include "report/refusals.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {

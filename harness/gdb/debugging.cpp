@@ -6,10 +6,10 @@
 
 #include <cstdio>
 
-#include "analysis/pipeline.hpp"
 #include "harness/worker/children.hpp"
 #include "harness/worker/run_program.hpp"
-#include "interpose/real.hpp"
+#include "monitor/interpose/real.hpp"
+#include "search/analysis/pipeline.hpp"
 
 namespace stressmin {
 
@@ -38,7 +38,7 @@ STRESSMIN_EXPORT __attribute__((noinline)) void stressmin_debugger_stop() {
 
 namespace {
 
-class Debugging final : public Observer {
+class Debugging final : public EventSink {
  public:
   void on_event(const Event& /*event*/) override {}
 

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "explain/report/critical_events.hpp"
 #include "harness/driver/launch.hpp"
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
@@ -17,7 +18,6 @@
 #include "os/processes.hpp"
 #include "os/sandbox/isolation.hpp"
 #include "os/sandbox/sandbox.hpp"
-#include "report/critical_events.hpp"
 
 namespace stressmin {
 namespace {
@@ -72,7 +72,7 @@ int run_gdb(const Trace& trace, const std::string& events, const std::string& fa
         "runner has one");
   const ChannelMapping shared(trace.program.watch, 1);
   Plan plan{trace.scenario, exact_schedule(trace.run), trace.limits};
-  plan.windows = windows_of(trace.run);
+  plan.kept = events_kept_in(trace.run);
   write_request(shared.channel(), {.test = trace.program.test, .batch = {.plan = plan}});
   SandboxState& sandbox = shared.channel().processes.sandbox;
   sandbox.access = trace.program.access;

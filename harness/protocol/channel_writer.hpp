@@ -1,12 +1,12 @@
 #pragma once
 
 #include "harness/protocol/shared_channel.hpp"
-#include "schedule/observer.hpp"
+#include "replay/event_sink.hpp"
 
 namespace stressmin {
 
 /// Writes a run into the channel as it happens.
-class ChannelWriter final : public Observer {
+class ChannelWriter final : public EventSink {
  public:
   explicit ChannelWriter(SharedChannel& channel) : channel_(channel) {}
 

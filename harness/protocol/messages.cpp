@@ -20,7 +20,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 
 void serialize(auto& archive, Scenario& v) {
   archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
-          v.pacing, v.withholds_set_up_blocks, v.shows_idle_wakes, v.date_seed, v.memory);
+          v.pacing, v.date_seed, v.memory);
   serialize_in_bulk(archive, v.picks);
 }
 
@@ -60,8 +60,8 @@ void serialize(auto& archive, Mutated& v) {
   serialize_in_bulk(archive, v.turns);
 }
 
-void serialize(auto& archive, Window& v) {
-  archive(v.windows, v.tail);
+void serialize(auto& archive, Hold& v) {
+  archive(v.count, v.tail);
   serialize_in_bulk(archive, v.points);
 }
 
@@ -99,12 +99,12 @@ void serialize(auto& archive, Schedule& v) {
 void serialize(auto& archive, Plan& v) {
   archive(v.scenario, v.schedule, v.limits, v.limits.races_fail_test, v.limits.pass_rule,
           v.mutates_picks, v.analysis_level, v.coverage_options, v.skips_linearizability_check,
-          v.environment_seed, v.windows.addresses, v.windows.since, v.cuts_tail_after,
+          v.environment_seed, v.kept.addresses, v.kept.since, v.cuts_tail_after,
           v.ends_at_first_spawn, v.limits.memory, v.limits.fresh_places, v.races_order_threads,
           v.limits.endless, v.limits.pass_rule.reads_tap, v.limits.weak_races_fail_test,
           v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race);
   serialize_in_bulk(archive, v.strengthenings);
-  serialize_in_bulk(archive, v.windows.spans);
+  serialize_in_bulk(archive, v.kept.spans);
 }
 
 void serialize(auto& archive, Batch& v) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/protocol/shared_channel.hpp"
-#include "schedule/executor.hpp"
+#include "replay/executor.hpp"
 #include "trace/watch.hpp"
 
 namespace stressmin {

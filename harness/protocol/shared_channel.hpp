@@ -9,11 +9,11 @@
 #include <string>
 #include <string_view>
 
-#include "generate/check/linearizability.hpp"
 #include "harness/protocol/shared_log.hpp"
-#include "kernel/processes/table.hpp"
-#include "monitor/worker_status.hpp"
-#include "schedule/feedback.hpp"
+#include "monitor/engine/worker_status.hpp"
+#include "monitor/kernel/processes/table.hpp"
+#include "replay/outcome/feedback.hpp"
+#include "search/generate/check/linearizability.hpp"
 
 // How a driver and a test program talk.
 //

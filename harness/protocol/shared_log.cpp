@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "monitor/memory/address_space.hpp"
+#include "monitor/engine/memory/address_space.hpp"
 
 namespace stressmin {
 

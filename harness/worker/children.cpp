@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "harness/worker/rewinder.hpp"
-#include "kernel/descriptors/addresses.hpp"
-#include "kernel/files/changes.hpp"
-#include "kernel/processes/ending.hpp"
-#include "kernel/processes/turns.hpp"
+#include "monitor/kernel/descriptors/addresses.hpp"
+#include "monitor/kernel/files/changes.hpp"
+#include "monitor/kernel/processes/ending.hpp"
+#include "monitor/kernel/processes/turns.hpp"
 
 namespace stressmin {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "monitor/engine.hpp"
+#include "monitor/engine/engine.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {

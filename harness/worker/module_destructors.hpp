@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbols/loaded_modules.hpp"
+#include "trace/symbols/loaded_modules.hpp"
 
 namespace stressmin {
 

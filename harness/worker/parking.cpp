@@ -11,10 +11,10 @@
 #include <cstdio>
 
 #include "harness/worker/children.hpp"
-#include "interpose/pthread/threads.hpp"
-#include "kernel/files/changes.hpp"
-#include "kernel/processes/turns.hpp"
-#include "kernel/system_call.hpp"
+#include "monitor/interpose/pthread/threads.hpp"
+#include "monitor/kernel/files/changes.hpp"
+#include "monitor/kernel/processes/turns.hpp"
+#include "monitor/kernel/system_call.hpp"
 #include "os/processes.hpp"
 
 namespace stressmin {

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "kernel/set_up.hpp"
+#include "monitor/kernel/set_up.hpp"
 
 namespace stressmin {
 namespace {
@@ -44,7 +44,7 @@ bool Rewinder::rewind() {
 
 Outcome& Rewinder::run(const RunSetup& setup, const Plan& plan, FeedbackSink& sink,
                        const Listeners& listeners, bool is_aside) {
-  const bool is_recorded = listeners.observer != nullptr;
+  const bool is_recorded = listeners.event_sink != nullptr;
   if (is_recorded && recording_) {
     writer_.repeat(*recording_);
     kernel::native(SYS_write, STDOUT_FILENO, output_.data(), output_.size());
@@ -63,8 +63,8 @@ Outcome& Rewinder::run(const RunSetup& setup, const Plan& plan, FeedbackSink& si
   was_undoable_ = status_.lasting_change == LastingChange::none &&
                   (has_ended_cleanly(outcome) || outcome.ending == Ending::diverged);
   if (!is_aside) {
-    offer_for_any_date_ = engine->last_offer_for_any_date();
-    last_offer_ = engine->last_offer();
+    offer_for_any_date_ = engine->set_up().last_offer_for_any_date();
+    last_offer_ = engine->set_up().last_offer();
     date_ = plan.scenario.date();
   }
   return outcome;

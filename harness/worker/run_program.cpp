@@ -6,8 +6,8 @@
 #include <cstring>
 #include <memory>
 
-#include "explore/schedulers/schedulers.hpp"
-#include "kernel/processes/turns.hpp"
+#include "monitor/kernel/processes/turns.hpp"
+#include "search/schedulers/schedulers.hpp"
 
 namespace stressmin {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 #include "harness/api/run_setup.hpp"
-#include "monitor/engine.hpp"
+#include "monitor/engine/engine.hpp"
 
 namespace stressmin {
 

@@ -11,9 +11,9 @@
 #include <cstring>
 #include <utility>
 
-#include "kernel/mappings.hpp"
-#include "kernel/system_call.hpp"
-#include "monitor/memory/write_hints.hpp"
+#include "monitor/engine/memory/write_hints.hpp"
+#include "monitor/kernel/mappings.hpp"
+#include "monitor/kernel/system_call.hpp"
 #include "os/files.hpp"
 
 namespace stressmin {

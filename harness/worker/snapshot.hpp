@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "monitor/memory/address_space.hpp"
+#include "monitor/engine/memory/address_space.hpp"
 #include "os/descriptor.hpp"
-#include "symbols/loaded_modules.hpp"
+#include "trace/symbols/loaded_modules.hpp"
 
 namespace stressmin {
 

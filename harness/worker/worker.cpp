@@ -6,16 +6,17 @@
 #include <cstdio>
 #include <optional>
 
-#include "analysis/pipeline.hpp"
-#include "binary/watching.hpp"
 #include "harness/api/registry.hpp"
 #include "harness/protocol/channel_writer.hpp"
 #include "harness/worker/children.hpp"
 #include "harness/worker/parking.hpp"
 #include "harness/worker/rewinder.hpp"
-#include "kernel/processes/turns.hpp"
-#include "monitor/context/cpu.hpp"
-#include "monitor/engine.hpp"
+#include "monitor/binary/watching.hpp"
+#include "monitor/engine/context/cpu.hpp"
+#include "monitor/engine/engine.hpp"
+#include "monitor/kernel/processes/turns.hpp"
+#include "replay/testbed/run_costs.hpp"
+#include "search/analysis/pipeline.hpp"
 
 namespace stressmin {
 namespace {
@@ -28,7 +29,7 @@ constexpr std::uint64_t kProportionOfALongTail = 8;
 void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome) {
   if (outcome.ending == Ending::passed &&
       outcome.steps_of_tail / kSilentStepsPerEvent >
-          kProportionOfALongTail * (outcome.steps + Executor::overhead_of_a_start(true)))
+          kProportionOfALongTail * (outcome.steps + RunCosts::overhead_of_a_start(true)))
     sink.write(feedback::LongTail{outcome.steps_of_tail, outcome.threads});
   if (outcome.ending == Ending::cut || outcome.steps > kShortRun) {
     sink.write(feedback::LongRun{outcome.steps, outcome.ending == Ending::cut});
@@ -72,7 +73,7 @@ class Job {
         writer_(writer),
         rewinder_(rewinder),
         sink_(channel),
-        pipeline_(sink_, observer()) {}
+        pipeline_(sink_, event_sink()) {}
 
   /// Returns whether the process can take another request.
   bool run_all(bool joins_a_run) {
@@ -93,13 +94,13 @@ class Job {
 
  private:
   [[nodiscard]] bool is_batch() const { return request_.task == Request::Task::batch; }
-  [[nodiscard]] Observer* observer() const { return is_batch() ? nullptr : &writer_; }
+  [[nodiscard]] EventSink* event_sink() const { return is_batch() ? nullptr : &writer_; }
 
   void run_one(bool joins_a_run) {
     const Plan& plan = request_.batch.plan;
     channel_.in_run = true;
     if (!joins_a_run) begin_processes(channel_, request_);
-    const Listeners listeners{observer(), pipeline_.begin_run(plan),
+    const Listeners listeners{event_sink(), pipeline_.begin_run(plan),
                               request_.batch.goal == Batch::Goal::problem, &writer_};
     Outcome& outcome =
         rewinder_.run({&request_, &channel_.history, &sink_}, plan, sink_, listeners);

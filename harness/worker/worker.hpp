@@ -1,7 +1,11 @@
 #pragma once
 
-#include "generate/check/serial_oracle.hpp"
 #include "harness/protocol/messages.hpp"
+#include "search/generate/check/serial_oracle.hpp"
+
+// A worker makes run after run. After each it puts back the pages that were written (snapshot.hpp),
+// and the model of the process closes and resets what the run has opened and set. Only a
+// LastingChange, such as a fork or a `dlopen`, costs a new worker, and the summary says so.
 
 namespace stressmin {
 

@@ -17,6 +17,11 @@ namespace stressmin {
 /// stays as the program's parent. It has the privileges that the program lacks, and so renews the
 /// private files when it is asked to. It adopts all that the program leaves behind, and ends those
 /// processes when the Sandbox is destroyed or its owner dies.
+///
+/// A run that touches no file never asks. Where a run meets something that overlayfs cannot do, the
+/// keeper adds a stand-in (layer.hpp), and the server repeats the run unseen. Where there are no
+/// namespaces, the keeper is a guard instead (guard.hpp), to which a seccomp filter hands each call
+/// that could leave the run.
 class Sandbox {
  public:
   /// Calls `become_program`, which must not return, in a new process and process group in

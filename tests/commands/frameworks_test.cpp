@@ -1,4 +1,4 @@
-#include "suite/frameworks.hpp"
+#include "cli/suite/frameworks.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "report/wording.hpp"
+#include "explain/report/wording.hpp"
 #include "tests/sandbox.hpp"
 
 namespace stressmin::testing {

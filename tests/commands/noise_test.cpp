@@ -1,6 +1,6 @@
 #include <set>
 
-#include "schedule/noise.hpp"
+#include "replay/plan/noise.hpp"
 #include "tests/sandbox.hpp"
 
 namespace stressmin::testing {

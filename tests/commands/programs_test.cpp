@@ -1,5 +1,5 @@
 // Runs every program in tests/programs/pass and fail under both compilers, one at -O0 and one at
-// -O2, with address randomization on. The folder is the verdict. docs/design.md lists the comments
+// -O2, with address randomization on. The folder is the verdict. docs/testing.md lists the comments
 // that a program can carry.
 
 #include <algorithm>

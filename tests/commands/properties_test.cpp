@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "ddmin/minimize.hpp"
-#include "explore/search.hpp"
+#include "ddmin/reduce.hpp"
 #include "harness/driver/process_executor.hpp"
 #include "harness/driver/program.hpp"
+#include "search/search.hpp"
 #include "tests/fixtures/random_program.hpp"
 #include "tests/sandbox.hpp"
 
@@ -92,7 +92,7 @@ class BruteForce {
 /// A run that keeps no events may take the fast way through a plain access, and one that is
 /// analyzed never does. Both count and hash every step.
 void expect_both_ways_agree(Executor& executor, Plan plan) {
-  plan.windows = {.spans = {}};
+  plan.kept = {.spans = {}};
   const Outcome fast = executor.run(plan);
   plan.analysis_level = AnalysisLevel::learn;
   const Outcome general = executor.run(plan);
@@ -114,7 +114,7 @@ class RandomPrograms : public ::testing::Test {
       output.push_back(std::move(confirmed));
     };
     options.on_warning = [](const SearchWarning& warning) { ADD_FAILURE() << warning.index(); };
-    const Summary result = search(executor_, options);
+    const Summary result = search(executor_.testbed(), options);
     if (summary != nullptr) *summary = result;
     return output;
   }
@@ -240,11 +240,6 @@ TEST_F(RandomPrograms, ReplayEveryRecordedRun) {
       const Outcome replayed = executor_.run({scenario, exact_schedule(recorded.run)});
       ASSERT_EQ(replayed.ending, recorded.ending) << seed;
       ASSERT_TRUE(replayed.run.events == recorded.run.events) << seed;
-      // A trace of format 1 or 2 has only its events to go by.
-      stressmin::Run old = recorded.run;
-      old.choices.clear();
-      old.lacks_choices = true;
-      ASSERT_TRUE(executor_.run({scenario, exact_schedule(old)}).run.events == old.events) << seed;
       endings.insert(recorded.ending);
     }
   }
@@ -257,7 +252,8 @@ TEST_F(RandomPrograms, ReduceToAMinimalTestThatFailsTheSameWayAndCanPass) {
     SCOPED_TRACE(seed);
     for (const ConfirmedFailure& found : find("faulty", seed, {.runs = 500})) {
       const Trace reduced =
-          minimize(executor_, {executor_.program(), 1, found.scenario, found.limits, found.run}, {})
+          reduce(executor_.testbed(),
+                 {executor_.program(), 1, found.scenario, found.limits, found.run}, {})
               .trace;
       EXPECT_TRUE(same_failure(*found.run.failure, *reduced.run.failure));
       EXPECT_EQ(executor_.run({reduced.scenario, {strategy::Serial()}}).ending, Ending::passed);

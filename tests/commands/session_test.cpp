@@ -1,4 +1,4 @@
-#include "session/session.hpp"
+#include "cli/session/session.hpp"
 
 #include "harness/driver/program.hpp"
 #include "tests/sandbox.hpp"

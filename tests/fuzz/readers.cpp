@@ -2,13 +2,13 @@
 
 #include <sstream>
 
-#include "generate/clusters.hpp"
+#include "cli/session/settings.hpp"
+#include "explain/report/clusters.hpp"
+#include "explain/report/html.hpp"
+#include "explain/report/json.hpp"
+#include "explain/report/perfetto.hpp"
 #include "os/error.hpp"
-#include "report/clusters.hpp"
-#include "report/html.hpp"
-#include "report/json.hpp"
-#include "report/perfetto.hpp"
-#include "session/settings.hpp"
+#include "search/generate/clusters.hpp"
 #include "trace/format/file.hpp"
 #include "trace/format/packing.hpp"
 

@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "schedule/executor.hpp"
+#include "replay/testbed/testbed.hpp"
 #include "tests/model/interpreter.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin::model {
 
-/// A fake executor, which interprets a model in this process. It has no clock, so it never runs out
-/// of time.
-class ModelExecutor final : public Executor, private FeedbackSink {
+/// A fake executor, which interprets a model in this process. Its runs leave nothing behind, and
+/// have no source lines.
+class ModelExecutor final : public Executor, ProcessSharing, Annotator, FeedbackSink {
  public:
   explicit ModelExecutor(Test test, std::uint32_t width = 1)
       : test_(std::move(test)), width_(width) {}
@@ -41,10 +41,9 @@ class ModelExecutor final : public Executor, private FeedbackSink {
     return result;
   }
 
-  std::optional<Deadline> set_deadline(std::optional<Deadline> /*deadline*/) override { return {}; }
-  [[nodiscard]] bool is_out_of_time() const override { return false; }
   [[nodiscard]] std::uint32_t width() const override { return width_; }
-  [[nodiscard]] std::uint64_t runs() const override { return runs_; }
+  [[nodiscard]] std::uint64_t runs() const { return runs_; }
+  Testbed testbed() { return {*this, time_, costs_, *this, *this}; }
 
   /// Returns the first failing run under random schedules. Throws if there is none.
   Trace failing_trace(std::uint64_t seed = 1) {
@@ -55,7 +54,17 @@ class ModelExecutor final : public Executor, private FeedbackSink {
 
  private:
   void write(const Fact& fact) override { facts_.push_back(fact); }
+  void annotate(Run& /*run*/) override {}
+  [[nodiscard]] bool reuses_processes() const override { return false; }
+  bool share_recordings(bool /*shares*/) override { return false; }
+  bool isolate_runs() override { return false; }
+  [[nodiscard]] std::vector<std::string> leftovers() const override { return {}; }
+  Outcome run_without(const std::vector<std::string>& /*files*/, const Plan& plan) override {
+    return run(plan);
+  }
 
+  TimeLimit time_;
+  RunCosts costs_{*this};
   Test test_;
   std::uint32_t width_;
   std::uint64_t runs_ = 0;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "analysis/pipeline.hpp"
-#include "explore/schedulers/schedulers.hpp"
+#include "search/analysis/pipeline.hpp"
+#include "search/schedulers/schedulers.hpp"
 
 namespace stressmin::model {
 namespace {
@@ -26,7 +26,7 @@ struct ModelThread {
   CallIndex call = kNone;
 };
 
-class Interpreter final : public Threads, public Observer {
+class Interpreter final : public Threads, public EventSink {
  public:
   Interpreter(const Test& test, const Plan& plan, FeedbackSink& sink)
       : test_(test), plan_(plan), scheduler_(make_scheduler(plan, sink)), pipeline_(sink, this) {}

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schedule/executor.hpp"
+#include "replay/executor.hpp"
 #include "tests/model/model.hpp"
 
 namespace stressmin::model {

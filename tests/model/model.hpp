@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "schedule/operation.hpp"
+#include "replay/operation.hpp"
 
 namespace stressmin::model {
 

@@ -1,7 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "ddmin/cause/constraints.hpp"
-#include "ddmin/minimize.hpp"
+#include "ddmin/reduce.hpp"
+#include "explain/cause/constraints.hpp"
+#include "explain/explain.hpp"
 #include "tests/model/executor.hpp"
 
 namespace stressmin::model {
@@ -18,8 +19,11 @@ StepLines lines_of(const CriticalOrdering& ordering) {
 
 /// A minimized trace of the test, and the means to search it further.
 struct Explained {
-  explicit Explained(model::Test test)
-      : executor(std::move(test)), trace(minimize(executor, executor.failing_trace(), {}).trace) {}
+  explicit Explained(model::Test test) : executor(std::move(test)) {
+    const Reduced reduced = reduce(executor.testbed(), executor.failing_trace(), {});
+    trace = reduced.trace;
+    trace.reduction->cause = explain(executor.testbed(), reduced, 1).cause;
+  }
 
   [[nodiscard]] const Cause& cause() const { return trace.reduction.value().cause.value(); }
 
@@ -35,7 +39,7 @@ struct Explained {
   Trace trace;
 };
 
-TEST(Cause, OfALostUpdateIsTheWriteInItsWindow) {
+TEST(Cause, OfALostUpdateIsTheWriteInItsAtomicRegion) {
   Explained subject(counter(3, 4, kRacyIncrement));
   ASSERT_EQ(subject.cause().orderings.size(), 1U);
   const CriticalOrdering& ordering = subject.cause().orderings.front();
@@ -45,7 +49,7 @@ TEST(Cause, OfALostUpdateIsTheWriteInItsWindow) {
   EXPECT_FALSE(subject.fails_without(ordering));
 }
 
-TEST(Cause, IsNotAHarmlessConflictBeforeTheWindow) {
+TEST(Cause, IsNotAHarmlessConflictBeforeTheAtomicRegion) {
   const Body body = {{EventKind::atomic_update, kY, 8},
                      {EventKind::atomic_update, kY, 9},
                      {EventKind::read, kX, 11},
@@ -75,7 +79,7 @@ TEST(Cause, OfCrossedLocksIsTheirCycle) {
   EXPECT_FALSE(subject.fails_without(ordering));
 }
 
-TEST(Cause, WithoutAWindowIsAnOrder) {
+TEST(Cause, WithoutAnAtomicRegionIsAnOrder) {
   model::Test test{
       {{{{EventKind::atomic_store, kX, 1, 1}}}, {{{EventKind::atomic_store, kX, 2, 2}}}}};
   test.check = [](FinalState& state) { return state.calls < 2 || state.memory[kX] == 2; };

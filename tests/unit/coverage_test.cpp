@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/coverage/metrics.hpp"
+#include "search/analysis/coverage/metrics.hpp"
 
 namespace stressmin {
 namespace {

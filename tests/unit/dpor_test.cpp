@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "explore/batch_planner.hpp"
+#include "search/batch_planner.hpp"
 #include "tests/model/executor.hpp"
 
 namespace stressmin::model {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "monitor/run_local.hpp"
-#include "monitor/scopes.hpp"
-#include "schedule/conflict.hpp"
+#include "monitor/engine/run_local.hpp"
+#include "monitor/engine/scopes.hpp"
+#include "replay/conflict.hpp"
 
 namespace stressmin {
 namespace {

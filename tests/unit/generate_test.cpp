@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "generate/check/executing.hpp"
-#include "generate/check/linearizability.hpp"
-#include "generate/clusters.hpp"
-#include "generate/test_builder.hpp"
-#include "report/source.hpp"
+#include "explain/report/source.hpp"
+#include "search/generate/check/executing.hpp"
+#include "search/generate/check/linearizability.hpp"
+#include "search/generate/clusters.hpp"
+#include "search/generate/test_builder.hpp"
 
 namespace stressmin {
 namespace {

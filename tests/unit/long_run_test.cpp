@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "explore/lengths.hpp"
+#include "search/lengths.hpp"
 #include "trace/sameness.hpp"
 
 namespace stressmin {
@@ -20,17 +20,17 @@ TEST(RunWithGaps, NumbersItsKeptEventsByTheWholeRun) {
   for (const std::uint64_t missing : {0, 9, 12, 111, 115, 122})
     EXPECT_EQ(event_numbered(run, missing), kNone);
   std::vector<std::uint64_t> kept;
-  for (const Windows::Span span : windows_of(run).spans) {
+  for (const KeptEvents::Span span : events_kept_in(run).spans) {
     for (std::uint64_t number = span.begin; number < span.end; ++number) kept.push_back(number);
   }
   EXPECT_EQ(kept, numbers);
 }
 
-TEST(WindowsOfALongRun, HoldItsEndsAndItsInterruptions) {
+TEST(KeptEventsOfALongRun, HoldItsEndsAndItsInterruptions) {
   const Interruption interruption{5'000'000, 7'000'000};
-  const Windows windows = windows_for(9'000'000, {&interruption, 1});
+  const KeptEvents kept = events_to_keep(9'000'000, {&interruption, 1});
   const auto holds = [&](std::uint64_t number) {
-    return std::ranges::any_of(windows.spans, [&](Windows::Span span) {
+    return std::ranges::any_of(kept.spans, [&](KeptEvents::Span span) {
       return number >= span.begin && number < span.end;
     });
   };

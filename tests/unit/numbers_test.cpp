@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "numbers/lowering.hpp"
-#include "numbers/tokens.hpp"
+#include "ddmin/numbers/lowering.hpp"
+#include "ddmin/numbers/tokens.hpp"
 
 namespace stressmin {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "explore/frontier.hpp"
-#include "explore/search.hpp"
+#include "search/planners/frontier.hpp"
+#include "search/search.hpp"
 #include "tests/model/executor.hpp"
 #include "trace/event_identity.hpp"
 
@@ -19,7 +19,7 @@ Found search_model(const model::Test& test, const PlannerSettings& settings, std
   ModelExecutor executor(test);
   Found found;
   found.summary =
-      search(executor,
+      search(executor.testbed(),
              {.settings = settings,
               .runs = runs,
               .on_finding = [&](ConfirmedFailure one) { found.failures.push_back(std::move(one)); },

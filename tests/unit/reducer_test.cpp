@@ -16,7 +16,7 @@ struct Subject {
   explicit Subject(model::Test test, std::uint64_t seed = 1)
       : executor(std::move(test)),
         trace(executor.failing_trace(seed)),
-        reducer(executor, {trace.scenario, trace.run}, trace.limits, options) {}
+        reducer(executor.testbed(), {trace.scenario, trace.run}, trace.limits, options) {}
 
   /// Runs the pass until it gets no further.
   const Complexity& after(void (*pass)(Reducer&)) {
@@ -27,7 +27,7 @@ struct Subject {
 
   ModelExecutor executor;
   Trace trace;
-  MinimizeOptions options;
+  ReduceOptions options;
   Reducer reducer;
 };
 
@@ -53,9 +53,9 @@ TEST(Passes, PreemptionsGoUntilOneIsLeft) {
   EXPECT_EQ(subject.reducer.complexity().calls, 24U);
 }
 
-TEST(Passes, AWindowIsBuiltWithOnePreemption) {
+TEST(Passes, AHoldIsBuiltWithOnePreemption) {
   Subject subject(counter(3, 8, kRacyIncrement));
-  EXPECT_EQ(subject.after(build_windows).preemptions, 1U);
+  EXPECT_EQ(subject.after(build_holds).preemptions, 1U);
 }
 
 TEST(Passes, CallsThatCannotGoMoveToThePrefixOrToAnotherThread) {
@@ -95,9 +95,9 @@ TEST(Minimize, ReachesTheMinimumFromAnyFailingRunWithAnyNumberOfWorkers) {
     ModelExecutor narrow(counter(4, 5, kRacyIncrement));
     ModelExecutor wide(counter(4, 5, kRacyIncrement), 8);
     const Trace trace = narrow.failing_trace(seed);
-    const stressmin::Run reduced = minimize(narrow, trace, {}).trace.run;
+    const stressmin::Run reduced = reduce(narrow.testbed(), trace, {}).trace.run;
     EXPECT_EQ(size_of(reduced), (RunSize{2, 2, 1, 16}));
-    EXPECT_EQ(fingerprint_of(minimize(wide, trace, {}).trace.run), fingerprint_of(reduced));
+    EXPECT_EQ(fingerprint_of(reduce(wide.testbed(), trace, {}).trace.run), fingerprint_of(reduced));
   }
 }
 
@@ -111,7 +111,7 @@ TEST(Minimize, KeepsADeadlockOfTwoLocks) {
   const Body forward = nested(kMutex, kOtherMutex, 30);
   const Body backward = nested(kOtherMutex, kMutex, 40);
   ModelExecutor executor({{{forward, forward}, {kLockedIncrement}, {backward, backward}}});
-  const stressmin::Run reduced = minimize(executor, executor.failing_trace(), {}).trace.run;
+  const stressmin::Run reduced = reduce(executor.testbed(), executor.failing_trace(), {}).trace.run;
   EXPECT_EQ(wait_cycle(*reduced.failure).size(), 2U);
   EXPECT_EQ(size_of(reduced).threads, 2U);
   EXPECT_EQ(size_of(reduced).calls, 2U);
@@ -119,7 +119,7 @@ TEST(Minimize, KeepsADeadlockOfTwoLocks) {
 
 TEST(Minimize, SaysSoIfNoSchedulePasses) {
   ModelExecutor executor(with_fixed_total(counter(2, 2, kLockedIncrement), 5));
-  const Minimized result = minimize(executor, executor.failing_trace(), {});
+  const Reduced result = reduce(executor.testbed(), executor.failing_trace(), {});
   EXPECT_FALSE(result.trace.reduction->schedule_dependent);
   EXPECT_FALSE(result.trace.reduction->cause);
   EXPECT_TRUE(std::ranges::any_of(result.notes, [](const ReductionNote& each) {

@@ -1,10 +1,10 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "explain/report/terminal_text.hpp"
+#include "explain/report/text.hpp"
+#include "explain/report/wording.hpp"
 #include "os/files.hpp"
-#include "report/terminal_text.hpp"
-#include "report/text.hpp"
-#include "report/wording.hpp"
 #include "tests/sandbox.hpp"
 #include "trace/format/file.hpp"
 

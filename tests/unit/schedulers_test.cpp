@@ -77,10 +77,10 @@ TEST(Schedulers, ASparseRunKeepsToItsBoundAndReachesIt) {
   EXPECT_EQ(most, 2U);
 }
 
-TEST(Schedulers, APlainWindowHoldsTheFirstThreadToArrive) {
+TEST(Schedulers, APlainHoldStopsTheFirstThreadToArrive) {
   ModelExecutor executor(counter(2, 3, kRacyIncrement));
   const Outcome outcome =
-      run_with(executor, strategy::Window{.points = {{StackHash{12}, 8}}, .windows = 1});
+      run_with(executor, strategy::Hold{.points = {{StackHash{12}, 8}}, .count = 1});
   EXPECT_EQ(outcome.ending, Ending::failed);
   ASSERT_EQ(outcome.run.choices.size(), 1U);
   EXPECT_EQ(outcome.run.choices.front().stack_hash, StackHash{12});

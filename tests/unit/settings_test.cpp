@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cli/session/settings.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
-#include "session/settings.hpp"
 #include "tests/sandbox.hpp"
 
 namespace stressmin {

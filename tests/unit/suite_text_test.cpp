@@ -1,4 +1,4 @@
-#include "report/suite_text.hpp"
+#include "explain/report/suite_text.hpp"
 
 #include <gtest/gtest.h>
 

@@ -110,8 +110,8 @@ TEST(TraceFile, OfFormat4OpensWithItsLimits) {
   const Trace trace = other_sample("format4_endless_run.bin");
   EXPECT_TRUE(trace.run.failure->is_endless_run());
   EXPECT_EQ(trace.limits.endless, 8192U);
-  EXPECT_FALSE(trace.scenario.shows_idle_wakes);
-  EXPECT_TRUE(other_sample("format3_long.bin").scenario.shows_idle_wakes);
+  EXPECT_FALSE(trace.may_diverge);
+  EXPECT_TRUE(other_sample("format3_long.bin").may_diverge);
 }
 
 TEST(TraceFile, ThatIsSmallMayNotExpandWithoutBound) {

@@ -2,11 +2,11 @@
 
 #include <set>
 
+#include "monitor/weak/model.hpp"
 #include "os/sandbox/command.hpp"
 #include "tests/sandbox.hpp"
 #include "tests/weak/litmus.hpp"
 #include "trace/weak_choices.hpp"
-#include "weak/model.hpp"
 
 namespace stressmin::testing {
 namespace {

@@ -24,7 +24,7 @@ void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
 void serialize(auto& archive, DeclaredFunction& v) { archive(v.name, v.role, v.argument); }
 void serialize(auto& archive, Watch& v) { archive(v.memory, v.libraries, v.functions); }
 void serialize(auto& archive, Poll& v) { archive(v.stack_hash, v.instruction, v.lap, v.kind); }
-void serialize(auto& archive, Pacing& v) { archive(v.turn, v.pace, v.waits); }
+void serialize(auto& archive, Pacing& v) { archive(v.starvation_limit, v.pace, v.waits); }
 void serialize(auto& archive, Interruption& v) { archive(v.taken_over_at, v.resumed_at); }
 void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.call_stack); }
 

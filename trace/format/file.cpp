@@ -10,6 +10,7 @@
 #include "os/files.hpp"
 #include "trace/consistency.hpp"
 #include "trace/format/checked_input_archive.hpp"
+#include "trace/format/migration.hpp"
 
 namespace stressmin {
 namespace {
@@ -96,7 +97,10 @@ void serialize_calls(auto& archive, std::vector<Call>& calls) {
 void serialize_schedule(auto& archive, Run& run) {
   Totals& totals = run.totals;
   archive(run.gaps, totals.events, totals.calls, totals.preemptions, totals.switches, totals.digest,
-          totals.weak_choices, run.lacks_choices, run.interruptions, run.thread_names);
+          totals.weak_choices);
+  if (bool was_of_an_older_format = false; version_of(archive) == 3)
+    archive(was_of_an_older_format);
+  archive(run.interruptions, run.thread_names);
   serialize_columns(archive, run.choices, kField<&Choice::thread>, kField<&Choice::position>,
                     kField<&Choice::value>, kField<&Choice::stack_hash>, kField<&Choice::kind>);
   if (run.failure) archive(run.failure->is_presumed);
@@ -144,7 +148,7 @@ void serialize(CheckedInputArchive& archive, Cause& v) {
   if (archive.version >= 3)
     return static_cast<void>(
         archive(v.orderings, v.check, v.runs, v.others, v.passing, v.memory, v.fix));
-  // The older formats have only indices. `describe_steps` adds the rest.
+  // The older formats have only indices. The migration adds the rest.
   std::vector<std::uint32_t> events;
   std::uint32_t missing = kNone;
   archive(events, missing, v.passing);
@@ -163,9 +167,7 @@ void serialize(auto& archive, Run& v) {
   serialize_picks(archive, v.picks);
   serialize_events(archive, v.events);
   archive(v.labels, v.modules, v.call_stacks, v.objects, v.origins, v.failure, v.output);
-  if (version_of(archive) >= 3) return serialize_schedule(archive, v);
-  v.totals = count_events(v);
-  v.lacks_choices = true;
+  if (version_of(archive) >= 3) serialize_schedule(archive, v);
 }
 
 void serialize(auto& archive, VariableChange& v) { archive(v.kind, v.name, v.value, v.separator); }
@@ -201,20 +203,14 @@ void serialize(auto& archive, Trace& v) {
           test.removed_calls, test.scripts);
   serialize_picks(archive, test.picks);
   archive(test.parameters, v.limits, v.run, v.reduction);
-  if (version_of(archive) >= 3) {
-    archive(test.pacing, test.withholds_set_up_blocks, test.date_seed, v.limits.pass_rule,
-            test.memory, v.limits.memory, v.limits.fresh_places);
-  }
-  if (version_of(archive) >= 4)
-    return static_cast<void>(archive(test.shows_idle_wakes, v.limits.endless,
-                                     v.limits.pass_rule.reads_tap, v.limits.weak_races_fail_test,
-                                     v.limits.tolerated_races));
-  test.shows_idle_wakes = true;
-  if (version_of(archive) == 3) return;
-  v.limits.memory = MemoryModel::sc;
-  v.limits.pass_rule.ends_at_printed_checks = false;
-  test.withholds_set_up_blocks = false;
-  test.pacing.turn = Pacing::kEndlessTurn;  // its events alone say when threads are left
+  if (version_of(archive) < 3) return;
+  archive(test.pacing);
+  if (bool had_the_heap_of_format_3 = true; version_of(archive) == 3)
+    archive(had_the_heap_of_format_3);
+  archive(test.date_seed, v.limits.pass_rule, test.memory, v.limits.memory, v.limits.fresh_places);
+  if (version_of(archive) < 4) return;
+  archive(v.may_diverge, v.limits.endless, v.limits.pass_rule.reads_tap,
+          v.limits.weak_races_fail_test, v.limits.tolerated_races);
 }
 
 namespace {
@@ -250,16 +246,6 @@ bool is_consistent(const Trace& trace) {
          is_consistent(*trace.reduction->cause, trace.run);
 }
 
-/// Completes the cause of a trace of format 1 or 2.
-void describe_steps(Cause& cause, const Run& run) {
-  for (CriticalStep& step : cause.orderings.front().steps) {
-    if (!step.is_reached() && step.twin == kNone) throw Unpacker::Damaged();
-    step = step.is_reached() ? step_at(run, step.event)
-                             : unreached_step(run, cause.passing, step.twin);
-  }
-  find_twins(cause, run);
-}
-
 Trace read_body(std::string_view packed, std::uint64_t version, std::uint64_t limit,
                 bool skims = false) {
   Unpacker source(packed, limit);
@@ -285,8 +271,7 @@ std::optional<Trace> parse(std::string_view packed, std::uint64_t version) {
   try {
     Trace trace = read_body(packed, version);
     if (!is_consistent(trace)) return std::nullopt;
-    if (version < 3 && trace.reduction && trace.reduction->cause)
-      describe_steps(*trace.reduction->cause, trace.run);
+    migrate(trace, version);
     trace.limits.events = kUnlimited;
     trace.limits.races_fail_test = trace.run.failure->kind == FailureKind::race;
     return trace;

@@ -1,1 +1,0 @@
-stressmin_module(analysis STATIC SOURCES *.cpp */*.cpp USES stressmin_schedule)

@@ -1,0 +1,161 @@
+#include "cli/session/program_search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <sstream>
+
+#include "search/generate/clusters.hpp"
+
+#include "cli/session/smaller_test.hpp"
+#include "cli/session/trace_files.hpp"
+#include "explain/report/coverage.hpp"
+#include "explain/report/warnings.hpp"
+#include "os/files.hpp"
+#include "trace/format/file.hpp"
+
+namespace stressmin {
+namespace {
+
+class Searcher {
+ public:
+  Searcher(Session& session, const std::string& name)
+      : session_(session),
+        options_(session.options()),
+        listener_(session.listener()),
+        name_(name) {}
+
+  std::vector<TestResult> search_all() {
+    // With one file to write, the first failure is the result.
+    const bool goes_on = options_.keeps_going || has_a_file_for_each_test();
+    std::vector<TestResult> test_results;
+    if (options_.shrinks_numbers) check_rebuildable(session_);
+    for (const std::optional<std::string>& path :
+         {options_.coverage_page, options_.coverage_tasks}) {
+      if (path) check_output(*path, name_);
+    }
+    for (const std::string& test : session_.chosen_tests(name_)) {
+      if (!test_results.empty() && test_results.back().trace) {
+        if (!goes_on || was_interrupted()) break;
+        listener_.on_next_test();
+      }
+      test_results.push_back(search(test));
+    }
+    write_coverage_files(test_results);
+    return test_results;
+  }
+
+ private:
+  void write_coverage_files(const std::vector<TestResult>& test_results) const {
+    std::vector<CoveredTest> tests;
+    for (const TestResult& test_result : test_results) {
+      if (test_result.summary && test_result.summary->coverage)
+        tests.push_back({test_result.title, &*test_result.summary});
+    }
+    for (const auto& [path, write] : {std::pair(options_.coverage_page, &write_coverage_page),
+                                      {options_.coverage_tasks, &write_coverage_tasks}}) {
+      if (!path) continue;
+      std::ostringstream text;
+      write(text, tests);
+      write_file(*path, text.view());
+    }
+  }
+
+  [[nodiscard]] bool has_a_file_for_each_test() const {
+    return options_.saves_failures_by_test && !options_.output;
+  }
+
+  /// Returns where the next failure goes: trace.bin, then trace.2.bin, and so on.
+  [[nodiscard]] std::string next_path(std::string test) const {
+    std::ranges::replace(test, '/', '_');
+    std::string path = options_.output.value_or(
+        has_a_file_for_each_test() ? test + ".trace.bin" : options_.default_output);
+    // Shards often share a directory.
+    if (options_.shard.count > 1 && !options_.output)
+      path = with_infix(path, fmt::format("shard{}", options_.shard.index + 1));
+    return saved_ == 0 ? path : with_infix(path, std::to_string(saved_ + 1));
+  }
+
+  [[nodiscard]] std::string minimized_path(const std::string& recorded) const {
+    return options_.output ? recorded : with_infix(recorded, "min");
+  }
+
+  TestResult search(const std::string& test) {
+    if (has_a_file_for_each_test()) saved_ = 0;
+    check_output(next_path(test), name_);
+    session_.begin(test);
+    const TestResult passed{.test = test,
+                            .title = session_.title(),
+                            .lists_all_failures = options_.keeps_going,
+                            .seed = session_.seed()};
+    std::vector<TestResult> failures;
+    const auto save = [&](Trace trace) {
+      TestResult& failure = failures.emplace_back(passed);
+      failure.path = next_path(test);
+      ++saved_;
+      check_output(failure.path, name_);
+      if (!trace.reduction) save_trace(trace, failure.path);
+      failure.trace = std::move(trace);
+    };
+    std::optional<Summary> summary;
+    if (std::optional<Trace> saved = try_saved_failure(minimized_path(next_path(test)))) {
+      save(std::move(*saved));
+    } else {
+      summary = session_.search(save);
+    }
+    Clusterer clusterer;
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+      TestResult& failure = failures[i];
+      shrink_if_due(failure);
+      if (options_.keeps_going) failure.occurrences = summary->occurrences[i];
+      // Generated tests fail in many ways that shrink to the same.
+      const bool is_first =
+          clusterer.add(*failure.trace, failure.path, failure.occurrences.value_or(1));
+      if (!is_first && failure.trace->run.failure->violation) continue;
+      listener_.on_failure(failure, i == 0);
+    }
+    TestResult test_result = failures.empty() ? passed : failures.front();
+    if (options_.keeps_going && test_result.trace)
+      test_result.clustering = clusterer.result(session_.seed());
+    test_result.effort = session_.effort();
+    test_result.summary = std::move(summary);
+    test_result.observed = session_.observed();
+    if (options_.keeps_going) test_result.failures = std::move(failures);
+    if (test_result.summary) listener_.on_search_done(test_result);
+    return test_result;
+  }
+
+  /// Returns the failure that an earlier search of a test program saved, if it is still there.
+  std::optional<Trace> try_saved_failure(const std::string& path) {
+    // Whoever gives a seed wants the search that it stands for.
+    if (!options_.saves_failures_by_test || options_.seed || options_.keeps_going ||
+        !options_.coverage_options.metrics.empty()) {
+      return std::nullopt;
+    }
+    return reproduce_saved_failure(session_, path);
+  }
+
+  void shrink_if_due(TestResult& failure) {
+    failure.effort = session_.effort();
+    if (failure.trace->reduction) {
+      failure.path = minimized_path(failure.path);
+    } else if (options_.minimizes) {
+      shrink(session_, failure, minimized_path(failure.path), session_.usual_budget());
+    }
+  }
+
+  Session& session_;
+  const SessionOptions& options_;
+  SessionListener& listener_;
+  const std::string& name_;
+  std::size_t saved_ = 0;
+};
+
+}  // namespace
+
+std::vector<TestResult> search_program(Session& session, const std::string& name) {
+  return Searcher(session, name).search_all();
+}
+
+}  // namespace stressmin

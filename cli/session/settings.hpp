@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "search/planners/planner.hpp"
+#include "trace/watch.hpp"
+
+// Settings files, and the flags that say the same. docs/noise.md and docs/binaries.md list the
+// keys.
+
+namespace stressmin {
+
+struct Settings {
+  Setting setting;
+  bool has_noise = false;
+  bool early_timeouts = false;
+  TuningOptions tuning;
+  Watch watch;
+};
+
+/// One key, such as "noise.write.strength", with its value or its list of values.
+struct Assignment {
+  std::string key;
+  std::vector<std::string> values;
+  std::string origin;  // "noise.toml:3", or the flag
+};
+
+/// These three throw an Error that names the origin.
+std::vector<Assignment> parse_settings(std::string_view text, const std::string& name);
+std::vector<Assignment> parse_assignments(const std::string& flag, const std::string& prefix,
+                                          const std::string& text);
+void assign(Settings& settings, const Assignment& assignment);
+
+/// Returns the position of a name in a list, whatever its case and punctuation, or else the list's
+/// size.
+std::size_t find_name(std::span<const std::string_view> names, std::string_view name);
+
+std::string format_settings(const Setting& setting, bool early_timeouts,
+                            std::span<const DeclaredFunction> functions = {});
+
+}  // namespace stressmin

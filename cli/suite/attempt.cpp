@@ -1,0 +1,170 @@
+#include "cli/suite/attempt.hpp"
+
+#include <algorithm>
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+#include "cli/session/trace_files.hpp"
+#include "explain/report/summary.hpp"
+#include "explain/report/warnings.hpp"
+#include "os/error.hpp"
+#include "os/interrupt.hpp"
+#include "trace/format/file.hpp"
+#include "trace/names.hpp"
+
+namespace stressmin {
+
+void serialize(auto& archive, ResolvedReport::Access& v) {
+  archive(v.thread, v.kind, v.object, v.location, v.stack);
+}
+void serialize(auto& archive, ResolvedReport& v) { archive(v.kind, v.accesses, v.related); }
+void serialize(auto& archive, Summary::Share& v) { archive(v.strategy, v.runs); }
+void serialize(auto& archive, Exhaustion& v) {
+  archive(v.preemptions, v.is_finished, v.has_cut_spins, v.is_of_a_shard);
+}
+void serialize(auto& archive, DporProgress& v) {
+  archive(v.classes, v.redundant_runs, v.open_runs);
+}
+void serialize(auto& archive, Generation& v) {
+  archive(v.tests, v.explored, v.skipped, v.prefixes, v.preemptions, v.is_sampled);
+}
+
+void serialize(auto& archive, Summary& v) {
+  archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.behaviours,
+          v.weak_runs, v.memory, v.runs_to_last_novelty, v.lasting_runs, v.lasting_change, v.shares,
+          v.found_by, v.exhaustion, v.dpor, v.gaps, v.generation, v.detector_reports,
+          v.has_more_detector_reports);
+}
+
+void serialize(auto& archive, Attempt& v) {
+  archive(v.end, v.problem, v.trace_path, v.effort.runs, v.effort.seconds, v.summary, v.warnings);
+}
+
+namespace {
+
+class WarningCollector final : public SessionListener {
+ public:
+  explicit WarningCollector(std::vector<std::string>& warnings) : warnings_(warnings) {}
+
+  void on_warning(const std::string& warning) override {
+    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+  }
+
+ private:
+  std::vector<std::string>& warnings_;
+};
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Calls `step` with a session on the case. An error of that is the attempt's end.
+Attempt attempt_in_session(const Case& test, const SessionOptions& options, auto step) {
+  const auto start = std::chrono::steady_clock::now();
+  Attempt attempt;
+  try {
+    WarningCollector collector(attempt.warnings);
+    Session session(options, collector, test.program);
+    session.begin(test.program.test);
+    step(session, attempt);
+    attempt.effort.runs = session.effort().runs;
+  } catch (const std::exception& error) {
+    // What goes wrong after a failure has been saved takes nothing from it.
+    if (attempt.end != Attempt::End::failed) attempt.end = Attempt::End::refused;
+    attempt.problem = error.what();
+  }
+  attempt.effort.seconds = seconds_since(start);
+  return attempt;
+}
+
+}  // namespace
+
+std::string encode(const std::vector<Attempt>& attempts) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive archive(bytes);
+  archive(attempts);
+  return std::move(bytes).str();
+}
+
+std::vector<Attempt> decode_attempts(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  cereal::BinaryInputArchive archive(stream);
+  std::vector<Attempt> attempts;
+  archive(attempts);
+  return attempts;
+}
+
+std::vector<Attempt> probe_cases(std::span<const Case* const> cases, const SessionOptions& options,
+                                 std::chrono::nanoseconds time_for_each,
+                                 std::chrono::steady_clock::time_point end) {
+  std::vector<Attempt> attempts;
+  std::optional<ProcessExecutor> executor;
+  for (const Case* test : cases) {
+    const auto start = std::chrono::steady_clock::now();
+    if (was_interrupted() || start > end) break;
+    Attempt& attempt = attempts.emplace_back();
+    try {
+      if (!executor) executor.emplace(test->program, 1);
+      executor->select_test(test->program.test);
+      executor->testbed().time.set(std::chrono::steady_clock::now() + time_for_each);
+      Plan plan{
+          {.parameters = options.settings.setting.parameters}, {strategy::Exact()}, options.limits};
+      plan.limits.pass_rule = test->pass_rule;
+      if (executor->is_sequential(test->program.arguments, plan))
+        attempt = {.end = Attempt::End::sequential, .warnings = executor->warnings()};
+    } catch (const Error&) {
+      executor.reset();  // The search of this case will meet the error again, and report it.
+    }
+    attempt.effort = {1, seconds_since(start)};
+  }
+  return attempts;
+}
+
+Attempt retry_case(const Case& test, const SessionOptions& options, const std::string& path) {
+  return attempt_in_session(test, options, [&](Session& session, Attempt& attempt) {
+    const std::optional<Trace> trace = reproduce_saved_failure(session, path);
+    if (!trace) return;
+    // The minimized trace of an earlier build is kept until there is a new one.
+    attempt.trace_path = trace->reduction ? path : without_infix(path, "min");
+    if (!trace->reduction) save_trace(*trace, attempt.trace_path);
+    attempt.end = Attempt::End::failed;
+  });
+}
+
+Attempt search_case(const Case& test, SessionOptions options, const std::string& path) {
+  options.limits.pass_rule = test.pass_rule;
+  options.needs_threads = options.shares_time = options.keeps_interrupted_search = true;
+  return attempt_in_session(test, options, [&](Session& session, Attempt& attempt) {
+    attempt.summary = session.search([&](const Trace& trace) {
+      save_trace(trace, path);
+      attempt.trace_path = path;
+      attempt.end = Attempt::End::failed;
+    });
+    std::erase(attempt.warnings, warning::no_second_thread(session.title()));
+    if (test.program.needs_preload && test.program.watch.empty())
+      attempt.warnings.push_back(warning::not_built_with_stressmin(file_name(test.program.path)));
+    if (attempt.end == Attempt::End::failed) return;
+    if (attempt.summary->unfinished) {
+      attempt.end = Attempt::End::unfinished;
+      attempt.problem = describe_unfinished(*attempt.summary, "");
+    } else if (!session.saw_threads()) {
+      attempt.end = Attempt::End::sequential;
+    }
+  });
+}
+
+Attempt minimize_case(const Case& test, const SessionOptions& options, const std::string& path,
+                      const std::string& minimized_path) {
+  return attempt_in_session(test, options, [&](Session& session, Attempt& attempt) {
+    TestResult result{.trace = load_trace(path)};
+    result.trace->program.needs_preload = test.program.needs_preload;
+    shrink(session, result, minimized_path, session.usual_budget());
+    attempt.trace_path = result.path;
+    attempt.end = Attempt::End::failed;
+  });
+}
+
+}  // namespace stressmin

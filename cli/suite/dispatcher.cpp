@@ -1,0 +1,239 @@
+#include "cli/suite/dispatcher.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "explain/report/wording.hpp"
+#include "os/interrupt.hpp"
+#include "os/job_pool.hpp"
+#include "search/search.hpp"
+
+namespace stressmin {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::nanoseconds kDefaultTimeForACase = 10s;
+
+constexpr std::chrono::nanoseconds kLeastShare = kLeastSearchTime;
+
+/// However short the time is, work may begin for this much longer.
+constexpr std::chrono::nanoseconds kGrace = 500ms;
+
+/// A case that has neither ended nor spawned by then is left to its search.
+constexpr std::chrono::nanoseconds kLongestProbe = 2s;
+
+/// So many cases of one program are probed by one job.
+constexpr std::size_t kMostProbesInAJob = 50;
+
+std::size_t rounded_up(std::size_t count, std::size_t parts) { return (count + parts - 1) / parts; }
+
+bool is_open(const CaseState& state) { return state.is_open; }
+
+}  // namespace
+
+void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
+  // Whoever gives a seed wants the search that it stands for.
+  if (options_.seed) return;
+  const auto saved_path = [](const CaseState& state) {
+    const std::string minimized = state.stem + ".min.bin";
+    return std::filesystem::exists(minimized) ? minimized : state.stem + ".bin";
+  };
+  dispatch("trying saved failures", each_alone([&](const CaseState& state) {
+             return state.is_open && !state.is_probed && is_ready(state) &&
+                    std::filesystem::exists(saved_path(state));
+           }),
+           after_tenths(10),
+           [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
+             return [&, state = group.front()]() -> std::vector<Attempt> {
+               SessionOptions options = options_;
+               options.jobs = 1;
+               return {retry_case(state->test, options, saved_path(*state))};
+             };
+           });
+}
+
+void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
+  using Words = std::vector<std::string>;
+  std::map<std::tuple<std::string, std::string, EnvironmentChanges, Words>, Group> by_server;
+  for (CaseState& state : states_) {
+    if (!state.is_open || !is_ready(state) || std::exchange(state.is_probed, true)) continue;
+    const Program& program = state.test.program;
+    by_server[{program.path, program.directory, program.environment, state.entry->locks}].push_back(
+        &state);
+  }
+  std::list<Group> groups;
+  for (const auto& [server, all] : by_server) {
+    const std::size_t size = std::min(kMostProbesInAJob, rounded_up(all.size(), options_.jobs));
+    for (std::size_t index = 0; index < all.size(); ++index)
+      (index % size == 0 ? groups.emplace_back() : groups.back()).push_back(all[index]);
+  }
+  const auto turns = static_cast<std::int64_t>(rounded_up(states_.size(), options_.jobs));
+  const std::chrono::nanoseconds time =
+      options_.time ? std::clamp(*options_.time / 3 / turns, kLeastShare, kLongestProbe)
+                    : kLongestProbe;
+  // A search finds out as much, so probes must not take its time.
+  const Clock::time_point end = after_tenths(5);
+  dispatch("looking for threads", std::move(groups), end,
+           [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
+             std::vector<const Case*> cases;
+             for (const CaseState* state : group) cases.push_back(&state->test);
+             return [&, cases] { return probe_cases(cases, options_, time, end); };
+           });
+}
+
+void Dispatcher::search() {
+  const std::optional<Clock::duration> time = time_left();
+  search_round(each_alone(is_open),
+               time ? std::optional(*time / (options_.runs ? 1 : 3)) : std::nullopt);
+  for (CaseState& state : states_) {
+    if (state.result.reason != kInterrupted || was_interrupted()) continue;
+    state.result.reason = kNoTime;
+    state.result.is_out_of_time = true;
+  }
+  while (!options_.runs && !was_interrupted()) {
+    std::list<Group> groups =
+        each_alone([](const CaseState& state) { return state.is_open && state.wants_more; });
+    if (groups.empty()) groups = each_alone(is_open);
+    const Clock::duration left = *time_left();
+    if (groups.empty() || left < kLeastShare) return;
+    // Those that have had the least come first, in case the time does not reach for all.
+    groups.sort(
+        [](const Group& a, const Group& b) { return a.front()->searches < b.front()->searches; });
+    groups.resize(
+        std::min(groups.size(), static_cast<std::size_t>(left / kLeastShare) * options_.jobs));
+    search_round(std::move(groups), left);
+  }
+}
+
+void Dispatcher::minimize() {
+  dispatch("minimizing", each_alone([](const CaseState& state) {
+             return state.result.trace && !state.result.trace->reduction && !state.result.same_as;
+           }),
+           Clock::time_point::max(),
+           [&](const Group& group, std::size_t /*waiting*/, std::uint32_t jobs) -> Work {
+             return [&, jobs, state = group.front()]() -> std::vector<Attempt> {
+               SessionOptions options = options_;
+               options.jobs = jobs;
+               return {minimize_case(state->test, options, state->result.path,
+                                     state->stem + ".min.bin")};
+             };
+           });
+}
+
+std::list<Dispatcher::Group> Dispatcher::each_alone(
+    const std::function<bool(const CaseState&)>& is_chosen) const {
+  std::list<Group> groups;
+  for (CaseState& state : states_) {
+    if (is_chosen(state)) groups.push_back({&state});
+  }
+  return groups;
+}
+
+std::optional<Dispatcher::Clock::duration> Dispatcher::time_left() const {
+  if (options_.time) return start_ + *options_.time - Clock::now();
+  if (options_.runs) return std::nullopt;
+  std::chrono::duration<double> owed{0};
+  std::size_t open = 0;
+  for (const CaseState& state : states_) {
+    if (!state.is_open) continue;
+    owed += kDefaultTimeForACase - std::chrono::duration<double>(state.result.effort.seconds);
+    ++open;
+  }
+  return std::chrono::duration_cast<Clock::duration>(
+      owed / std::clamp<std::size_t>(open, 1, options_.jobs));
+}
+
+void Dispatcher::search_round(std::list<Group> groups, std::optional<Clock::duration> time) {
+  const Clock::time_point end = Clock::now() + time.value_or(0s);
+  const auto turns_for = [&](std::size_t cases) {
+    return static_cast<std::int64_t>(rounded_up(cases, options_.jobs));
+  };
+  dispatch("searching", std::move(groups), after_tenths(10),
+           [&](const Group& group, std::size_t waiting, std::uint32_t jobs) -> Work {
+             CaseState& state = *group.front();
+             SessionOptions options = options_;
+             options.jobs = jobs;
+             options.shard = {};
+             // A search without an answer is made again, for longer, and any other goes on with new
+             // runs.
+             options.seed = state.result.seed = options_.seed.value_or(1) + state.searches;
+             if (time)
+               options.time = std::max<Clock::duration>((end - Clock::now()) / turns_for(waiting),
+                                                        kLeastShare);
+             return [&state, options]() -> std::vector<Attempt> {
+               return {search_case(state.test, options, state.stem + ".bin")};
+             };
+           });
+}
+
+Dispatcher::Clock::time_point Dispatcher::after_tenths(int tenths) const {
+  return options_.time ? start_ + *options_.time * tenths / 10 + kGrace : Clock::time_point::max();
+}
+
+void Dispatcher::dispatch(std::string_view activity, std::list<Group> groups,
+                          Clock::time_point last_start, const WorkMaker& make_work) {
+  if (groups.empty()) return;
+  std::size_t all = 0;
+  for (const Group& group : groups) all += group.size();
+  const auto jobs_for_each =
+      static_cast<std::uint32_t>(std::max<std::size_t>(options_.jobs / groups.size(), 1));
+  std::size_t done = 0;
+  std::set<std::string> held;
+  const auto is_free = [&](const Group& group) {
+    return std::ranges::none_of(group.front()->entry->locks,
+                                [&](const std::string& lock) { return held.contains(lock); });
+  };
+  const auto receive = [&](const Group& group, const std::optional<std::string>& bytes) {
+    for (const std::string& lock : group.front()->entry->locks) held.erase(lock);
+    done += group.size();
+    std::vector<Attempt> attempts;
+    if (bytes) attempts = decode_attempts(*bytes);
+    if (!bytes && group.size() == 1)
+      attempts = {{.end = Attempt::End::refused,
+                   .problem = "stressmin's process for this test has died, perhaps for lack of "
+                              "memory; lower --jobs"}};
+    for (std::size_t index = 0; index < attempts.size(); ++index)
+      group[index]->learn(std::move(attempts[index]));
+  };
+  JobPool pool;
+  const CaseState* latest = groups.front().front();
+  while (pool.running() > 0 || (!groups.empty() && !was_interrupted())) {
+    if (Clock::now() > last_start) groups.clear();
+    if (groups.empty() && pool.running() == 0) break;
+    const auto next = std::ranges::find_if(groups, is_free);
+    if (next == groups.end() || pool.running() >= options_.jobs || was_interrupted()) {
+      show_progress(activity, done, all, *latest);
+      pool.attend();
+      continue;
+    }
+    latest = next->front();
+    const std::vector<std::string>& locks = latest->entry->locks;
+    held.insert(locks.begin(), locks.end());
+    const Work work = make_work(*next, groups.size(), locks.empty() ? jobs_for_each : 1);
+    pool.start(
+        [&] { return encode(work()); },
+        [&, group = *next](const std::optional<std::string>& bytes) { receive(group, bytes); });
+    groups.erase(next);
+  }
+}
+
+void Dispatcher::show_progress(std::string_view activity, std::size_t done, std::size_t all,
+                               const CaseState& latest) const {
+  std::uint64_t runs = 0;
+  std::uint64_t failures = 0;
+  for (const CaseState& state : states_) {
+    runs += state.result.effort.runs;
+    failures += state.result.trace ? 1U : 0U;
+  }
+  listener_.on_progress(fmt::format("{}: {} of {} done, {} failed, {}, {} s; {}", activity, done,
+                                    all, failures, counted(runs, "run"),
+                                    (Clock::now() - start_) / 1s, latest.test.name));
+}
+
+}  // namespace stressmin

@@ -1,0 +1,2 @@
+stressmin_module(cause STATIC SOURCES *.cpp cause/*.cpp USES stressmin_ddmin)
+add_subdirectory(report)

@@ -1,1 +1,0 @@
-stressmin_module(kernel OBJECT SOURCES *.cpp */*.cpp USES stressmin_monitor)

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "monitor/engine/thread.hpp"
+
+namespace stressmin {
+
+/// Virtual time, and the threads that wait for it.
+///
+/// Two goals conflict. A timeout must not fire on a thread that is simply busy, so time passes
+/// about as fast as on a real machine. Yet a test that works for ten seconds must not take a
+/// billion steps in every run. So while busy threads keep others waiting for the time, or poll the
+/// clock themselves, it leaps ever further, at the run's pace. A search trusts a failure that may
+/// come of such a leap only after it has tried other paces.
+///
+/// Time depends on the events alone, never on the scheduler, so a replay sees the same times.
+class Clock {
+ public:
+  void reset(std::uint64_t pace);
+  /// Takes all but the pace from a clock that has no sleepers.
+  void restore(const Clock& saved) {
+    const std::uint64_t pace = pace_;
+    *this = saved;
+    pace_ = pace;
+  }
+
+  [[nodiscard]] Instant now() const { return now_; }
+
+  /// `duration` from now, or kNever if no program would live to see that.
+  [[nodiscard]] Instant after(std::chrono::nanoseconds duration) const;
+
+  /// Advances the time by one step.
+  void tick() { now_ += step_; }
+
+  /// Takes the time that a look at the clock takes, and returns what that shows.
+  Instant read();
+
+  void advance(std::chrono::nanoseconds duration) { now_ += duration; }
+
+  /// Steps take no time while a thread waits for the processor longer than it really would.
+  void set_held(bool is_held) { step_ = is_held ? Instant() : kStep; }
+
+  /// Returns whether a thread sleeps, or has kept looking at the clock.
+  [[nodiscard]] bool is_awaited() const { return !sleepers_.empty() || is_polled(); }
+
+  /// Every thread that can run has had its turn, and the run has made so many steps in all.
+  void end_round(std::uint64_t steps, bool everyone_spins);
+
+  /// A new thread may begin a new phase of the test, which should have its share of steps too.
+  void note_spawn();
+
+  [[nodiscard]] bool has_leapt() const { return has_leapt_; }
+
+  /// Returns whether the test has seen the time after a leap.
+  [[nodiscard]] bool was_seen_to_hurry() const { return was_seen_to_hurry_; }
+
+  /// Moves on to a deadline and, like Linux's timer slack, a little past it.
+  void jump_to(Instant deadline);
+
+  /// Moves on to the time that another process has reached meanwhile.
+  void catch_up_with(Instant time);
+
+  /// Returns how much of the time so far some thread has been running.
+  [[nodiscard]] Instant busy() const { return now_ - idle_; }
+  [[nodiscard]] Instant next_deadline() const { return next_deadline_; }
+
+  void arm(Thread& thread, Instant deadline);
+  void disarm(Thread& thread) {
+    if (thread.wait.deadline != kNever) remove_sleeper(thread);
+  }
+
+  /// Returns the threads with a deadline, the nearest last.
+  [[nodiscard]] std::span<Thread* const> sleepers() const { return sleepers_; }
+
+  [[nodiscard]] bool has_overdue() const { return now_ >= next_deadline_; }
+
+  /// Disarms a thread whose deadline has come and returns it, or returns null.
+  Thread* take_overdue();
+
+ private:
+  static constexpr Instant kStep{10};
+
+  [[nodiscard]] bool is_polled() const;
+  [[nodiscard]] Instant longest_leap(std::uint64_t steps, bool everyone_spins) const;
+  void remove_sleeper(Thread& thread);
+
+  Instant now_{};
+  Instant idle_{};
+  Instant step_ = kStep;
+  Instant next_deadline_ = kNever;
+  std::vector<Thread*> sleepers_;
+
+  std::uint64_t pace_ = 0;
+  Instant awaited_{};  // how long busy threads have kept the test waiting for the time
+  std::uint64_t steps_before_round_ = 0;
+  std::uint64_t readings_ = 0;
+  std::uint64_t readings_before_round_ = 0;
+  bool has_leapt_ = false;
+  bool was_seen_to_hurry_ = false;
+};
+
+}  // namespace stressmin

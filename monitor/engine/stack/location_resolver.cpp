@@ -1,0 +1,15 @@
+#include "monitor/engine/stack/location_resolver.hpp"
+
+namespace stressmin {
+
+void LocationResolver::turn_to_module_at(std::uintptr_t code) {
+  const InterpositionOff interposition_off;
+  const std::uint32_t index = modules_.find(code);
+  if (index == kNone) return;
+  const Module& module = modules_.all()[index];
+  begin_ = module.begin;
+  size_ = module.end - module.begin;
+  salt_ = index == 0 ? 0 : static_cast<std::uint32_t>(scramble(index));
+}
+
+}  // namespace stressmin

@@ -1,0 +1,1 @@
+stressmin_module(kernel OBJECT SOURCES *.cpp */*.cpp USES stressmin_engine)

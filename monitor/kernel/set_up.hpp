@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "monitor/kernel/system_call.hpp"
+
+namespace stressmin::kernel {
+
+/// Offers a checkpoint before the call, and forbids later ones unless the call leaves nothing
+/// behind.
+void note_call_of_set_up(const SystemCall& call, bool is_harmless);
+
+/// Returns what the set-up of a recorded run has printed so far.
+std::string output_of_set_up();
+
+}  // namespace stressmin::kernel

@@ -1,1 +1,0 @@
-stressmin_module(numbers STATIC SOURCES *.cpp USES stressmin_sandbox stressmin_trace)

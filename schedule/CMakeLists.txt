@@ -1,1 +1,0 @@
-stressmin_module(schedule STATIC SOURCES *.cpp USES stressmin_trace)

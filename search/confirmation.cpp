@@ -1,0 +1,185 @@
+#include "search/confirmation.hpp"
+
+#include <algorithm>
+
+#include "os/error.hpp"
+#include "replay/divergence.hpp"
+#include "search/lengths.hpp"
+#include "search/weak_failures.hpp"
+
+namespace stressmin {
+namespace {
+
+/// A presumed livelock stands only if the run is still stuck after this many steps of yielding,
+/// which take about a minute on a real machine.
+constexpr std::uint64_t kLongStall = 100'000'000;
+
+/// A run that outlasts all others gets so many steps to end after all, which take a second or two.
+constexpr std::uint64_t kLongestEndlessRun = std::uint64_t{1} << 26;
+
+/// A hurried failure is tried at so many quicker paces.
+constexpr std::uint64_t kQuickerPaces = 16;
+constexpr std::uint64_t kQuicker = 4;
+constexpr std::uint64_t kSlower = 16;
+
+std::optional<Plan> refute_presumption(const Testbed& testbed, Plan plan) {
+  if (plan.limits.stall >= kLongStall) return std::nullopt;
+  plan.limits.stall = kLongStall;
+  plan.limits.events = kUnlimited;
+  const Ending ending = testbed.executor.run_for_outcome(plan).ending;
+  if (ending == Ending::stopped) {
+    throw Error(
+        "the time ran out before stressmin could tell whether a thread that keeps yielding or "
+        "sleeping ever gets on; raise --time");
+  }
+  return ending == Ending::passed ? std::optional(plan) : std::nullopt;
+}
+
+/// The run goes on for as long as it can. If the time ends that, it must be far past its verdict.
+std::optional<Plan> refute_endless_run(const Testbed& testbed, Plan plan) {
+  const std::uint64_t verdict = 2 * plan.limits.endless;
+  const std::uint64_t most =
+      std::max(kLongestEndlessRun / plan.scenario.pacing.slowdown(), 4 * verdict);
+  plan.limits.events = kUnlimited;
+  plan.cuts_tail_after = kNone;
+  plan.patience = most - verdict;
+  const Outcome outcome = testbed.executor.run_for_outcome(plan);
+  if (outcome.ending == Ending::stopped && outcome.length < 2 * verdict) {
+    throw Error(
+        "a run is far longer than all others, and the time ran out before stressmin could tell "
+        "whether it ever ends; raise --time");
+  }
+  if (outcome.ending == Ending::stopped ||
+      (outcome.ending == Ending::failed && outcome.run.failure->is_endless_run()))
+    return std::nullopt;
+  plan.limits.endless = std::max(outcome.length, verdict) * RunLengths::kProportionOfADoubt;
+  return plan;
+}
+
+/// A failed check is expected if the program, left to go on after it, still succeeds. Where this
+/// run goes on to a real failure, a serial one may show that.
+std::optional<Plan> refute_check(const Testbed& testbed, Plan plan, const Failure& check) {
+  plan.limits.events = kUnlimited;
+  plan.cuts_tail_after = kNone;
+  const auto passes_in_the_end = [&](Plan whole) {
+    whole.limits.pass_rule.ends_at_printed_checks = false;
+    const Ending ending = testbed.executor.run_for_outcome(std::move(whole)).ending;
+    if (ending != Ending::stopped) return ending == Ending::passed;
+    throw Error("a check failed at " + check.location +
+                ", and the time ran out before stressmin could tell whether the test expects "
+                "that; raise --time");
+  };
+  if (!passes_in_the_end(plan)) {
+    Plan serial = plan;
+    serial.schedule = {strategy::Exact()};
+    const std::optional<Failure> failure = testbed.executor.run_for_outcome(serial).run.failure;
+    if (!failure || !same_failure(check, *failure) || !passes_in_the_end(serial))
+      return std::nullopt;
+  }
+  plan.limits.pass_rule.expected_checks.push_back(check.location);
+  return plan;
+}
+
+Outcome run_at(const Testbed& testbed, Plan plan, std::uint64_t pace) {
+  plan.scenario.pacing.pace = pace;
+  Outcome outcome = testbed.executor.run_for_outcome(std::move(plan));
+  if (outcome.ending != Ending::stopped) return outcome;
+  throw Error(
+      "a run failed when the clock hurried, and the time ran out before stressmin could tell "
+      "whether it fails in real time too; raise --time");
+}
+
+/// Returns whether the passing run has been through all the time that the failing one has. If it
+/// has not, it may have ended before a deadline that the other one was hurried into.
+bool outlasts(const Outcome& passing, const Outcome& failing) {
+  constexpr int kShareOfOvershoot = 64;
+  return passing.ending != Ending::failed &&
+         passing.elapsed >= failing.elapsed - failing.elapsed / kShareOfOvershoot;
+}
+
+/// A hurried run is a run of a slow machine. The hurry is not the cause if the failure also comes
+/// in real time, or if the same plan passes although it is hurried even more and through as much
+/// time. Otherwise the clock is slowed down until the failure is gone, or a serial run shows as
+/// much.
+std::optional<Plan> refute_hurry(const Testbed& testbed, Plan plan, const Outcome& hurried) {
+  const std::uint64_t pace = plan.scenario.pacing.pace;
+  Plan brief = plan;
+  brief.limits.events = hurried.steps + hurried.steps / 4 + Pacing::kLongStarvation;
+  if (run_at(testbed, brief, Pacing::kRealPace).ending == Ending::failed) return std::nullopt;
+
+  plan.limits.events = 4 * hurried.steps + 16 * kShortRun;
+  for (std::uint64_t part = 0; part < kQuickerPaces; ++part) {
+    const std::uint64_t quicker = pace / kQuicker + part * pace / (kQuicker * kQuickerPaces);
+    if (outlasts(run_at(testbed, plan, quicker), hurried)) return std::nullopt;
+  }
+
+  Plan control = plan;
+  control.schedule = {strategy::Exact()};
+  control.scenario.pacing.starvation_limit = Pacing::kMediumStarvation;
+  const Outcome serial = run_at(testbed, control, pace / kQuicker);
+  plan.limits.events = kUnlimited;
+  for (std::uint64_t slower = pace * kSlower;; slower *= kSlower) {
+    const Outcome outcome = run_at(testbed, plan, slower);
+    if (outcome.ending != Ending::failed) {
+      plan.scenario.pacing.pace = kQuicker * slower;  // other schedules may take more steps
+      return plan;
+    }
+    if (!outcome.was_hurried || outlasts(serial, outcome)) return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<Plan> refute(const Testbed& testbed, const Plan& plan, const Outcome& outcome) {
+  if (outcome.run.totals.weak_choices > 0) {
+    const ScopedDeadline unstoppable(testbed.time, std::nullopt);
+    if (std::optional<Plan> stricter = refute_weak_choices(testbed, plan, outcome.run))
+      return stricter;
+  }
+  if (outcome.run.failure->kind == FailureKind::race && plan.limits.weak_races_fail_test) {
+    const ScopedDeadline unstoppable(testbed.time, std::nullopt);
+    if (std::optional<Plan> tolerant = refute_weak_race(testbed, plan, outcome.run))
+      return tolerant;
+  }
+  if (outcome.run.failure->is_endless_run()) return refute_endless_run(testbed, plan);
+  if (outcome.run.failure->is_presumed) return refute_presumption(testbed, plan);
+  if (outcome.run.failure->is_printed) {
+    if (std::optional<Plan> forgiving = refute_check(testbed, plan, *outcome.run.failure))
+      return forgiving;
+  }
+  return outcome.was_hurried ? refute_hurry(testbed, plan, outcome) : std::nullopt;
+}
+
+void adopt_leniency(Limits& limits, const Limits& passing) {
+  const auto add_new = [](auto& known, const auto& more) {
+    for (const auto& each : more) {
+      if (std::ranges::count(known, each) == 0) known.push_back(each);
+    }
+  };
+  limits.stall = std::max(limits.stall, passing.stall);
+  limits.endless = std::max(limits.endless, passing.endless);
+  add_new(limits.fresh_places, passing.fresh_places);
+  add_new(limits.tolerated_races, passing.tolerated_races);
+  add_new(limits.pass_rule.expected_checks, passing.pass_rule.expected_checks);
+}
+
+ConfirmedFailure confirm(const Testbed& testbed, const Plan& plan, Run run) {
+  const ScopedDeadline unstoppable(testbed.time, std::nullopt);
+  ConfirmedFailure confirmed{plan.scenario, plan.limits, std::move(run)};
+  confirmed.limits.events = kUnlimited;
+  confirmed.limits.weak_races_fail_test &= confirmed.run.failure->kind == FailureKind::race;
+  confirmed.limits.races_fail_test |= confirmed.limits.weak_races_fail_test;
+  if (confirmed.run.totals.weak_choices == 0) confirmed.scenario.memory = MemoryModel::sc;
+  confirmed.scenario.keep_picks_of(confirmed.run);
+  testbed.annotator.annotate(confirmed.run);
+  Run again =
+      replay_exactly(testbed, confirmed.scenario, confirmed.limits, confirmed.run,
+                     events_to_keep(confirmed.run.totals.events, confirmed.run.interruptions));
+  if (confirmed.run.is_whole()) return confirmed;
+  // Only now was it known which events matter.
+  testbed.annotator.annotate(again);
+  confirmed.run = std::move(again);
+  return confirmed;
+}
+
+}  // namespace stressmin

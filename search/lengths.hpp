@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "replay/testbed/testbed.hpp"
+
+namespace stressmin {
+
+/// Decides how long each run of a search may be, and how its time passes.
+///
+/// Most failures need little of a long test, but a check at its end needs all of it, and a test
+/// that works "for ten seconds" may need as many steps as a real machine would make. So there are
+/// three kinds of run, and each gets about the same number of steps: *cut* runs, whole runs, and
+/// whole runs with a slow clock. The first and the last are made only where they differ from the
+/// second.
+class RunLengths {
+ public:
+  /// Sets the cut, the starvation limit and the pace of a run that samples. `is_last` says that the
+  /// search will make no further one.
+  void assign(RunSpec& spec, std::uint64_t number, bool is_last);
+
+  /// `specs` are those of the runs from `first` on, and `result` is what came of them.
+  void learn(std::span<const RunSpec> specs, std::uint64_t first, const BatchResult& result);
+
+  [[nodiscard]] std::uint64_t cut_runs() const { return cut_runs_; }
+
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+  /// Returns the Outcome::length of the longest run that has passed.
+  [[nodiscard]] std::uint64_t longest() const { return longest_; }
+
+  /// Returns the Limits::endless for the next runs. It outlasts several of the longest starvations.
+  [[nodiscard]] std::uint64_t endless() const {
+    return has_ended_ ? kProportionOfADoubt * std::max(longest_, kShortRun) : kUnlimited;
+  }
+
+  /// A run is in doubt once it is so many times as long as any that has ended.
+  static constexpr std::uint64_t kProportionOfADoubt = 8;
+
+ private:
+  enum Kind : std::uint8_t { kCut, kWhole, kSlow };
+
+  static Kind kind_of(const RunSpec& spec);
+  [[nodiscard]] Kind choose(std::uint64_t number, bool is_last) const;
+  [[nodiscard]] std::uint64_t steps_of_next_slow_run() const;
+  [[nodiscard]] std::uint64_t usual_steps() const {
+    return whole_steps_ / std::max<std::uint64_t>(whole_runs_, 1);
+  }
+
+  std::array<std::uint64_t, 3> planned_{};  // steps, as estimated, by kind
+  std::uint64_t whole_runs_ = 0;            // those that were meant to be, with their steps
+  std::uint64_t whole_steps_ = 0;
+  std::uint64_t longest_ = 0;
+  std::uint64_t cut_runs_ = 0;
+  std::uint64_t slow_runs_ = 0;
+  bool has_ended_ = false;
+  bool is_hurried_ = false;
+};
+
+}  // namespace stressmin
