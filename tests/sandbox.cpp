@@ -83,6 +83,9 @@ Words lines_marked(const std::string& source, const std::string& mark) {
   }
   if (std::ranges::count(places, named.front()) == 0)
     return ::testing::AssertionFailure() << named.front() << " is not critical in: " << sentence;
+  for (const std::string& caller : lines_marked(source, "calls a critical line")) {
+    if (auto found = contains(result.text("/critical"), '"' + caller + '"'); !found) return found;
+  }
   return ::testing::AssertionSuccess();
 }
 

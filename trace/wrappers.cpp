@@ -72,7 +72,8 @@ class ConductFinder {
       follow(run_.events[index]);
     }
     if (run_.failure) {
-      for (const Waiter& waiter : run_.failure->waiters) note(waiter.call_stack, waiter.operation);
+      for (const Waiter& waiter : run_.failure->waiters)
+        arrive(waiter.thread, waiter.call_stack, waiter.operation);
     }
     return std::move(conducts_);
   }
@@ -103,21 +104,21 @@ class ConductFinder {
     return stack == kNone ? std::span<const Frame>() : frames_[stack];
   }
 
-  void note(CallStackIndex stack, EventKind kind) {
+  /// The thread has come to an operation, which it need not have made.
+  void arrive(ThreadIndex thread, CallStackIndex stack, EventKind kind) {
     const std::span<const Frame> frames = frames_of(stack);
     for (std::size_t depth = 0; depth < frames.size(); ++depth)
       frames[depth].function->note(kind, run_.call_stacks[stack].source[depth].line);
-  }
-
-  void follow(const Event& event) {
-    note(event.call_stack, event.kind);
-    const std::span<const Frame> frames = frames_of(event.call_stack);
-    std::vector<OpenCall>& open = calls_[event.thread];
-    std::erase_if(open, [&](const OpenCall& call) {
+    std::erase_if(calls_[thread], [&](const OpenCall& call) {
       const bool has_returned = std::ranges::count(frames, call.frame) == 0;
       call.frame.function->has_returned |= has_returned;
       return has_returned;
     });
+  }
+
+  void follow(const Event& event) {
+    arrive(event.thread, event.call_stack, event.kind);
+    const std::span<const Frame> frames = frames_of(event.call_stack);
     if (accesses_memory(event.kind)) {
       follow_access(event, frames);
     } else if (is_on_primitive(event.kind)) {

@@ -18,7 +18,7 @@ int main(void) {
   pthread_cond_init(&changed, 0);
   pthread_create(&worker, 0, work, 0);
   pthread_mutex_lock(&mutex);
-  while (!done) pthread_cond_wait(&changed, &mutex);
+  while (!done) pthread_cond_wait(&changed, &mutex);  // critical
   pthread_mutex_unlock(&mutex);
   pthread_cond_destroy(&changed);
   pthread_join(worker, 0);

@@ -10,7 +10,7 @@ struct Signal {
 
   [[gnu::noinline]] void set(bool value) {
     std::lock_guard lock(mutex);
-    raised = value;
+    raised = value;  // critical
     changed.notify_all();
   }
   [[gnu::noinline]] void wait() {
@@ -22,10 +22,10 @@ struct Signal {
 struct Service {
   Signal stop_requested, ended;
 
-  void clear() { stop_requested.set(false); }
+  void clear() { stop_requested.set(false); }  // critical
   void run() {
 #ifndef FIXED
-    clear();  // critical
+    clear();  // calls a critical line
 #endif
     stop_requested.wait();
     ended.set(true);

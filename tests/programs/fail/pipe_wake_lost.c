@@ -12,7 +12,7 @@ static atomic_int posted;
 static atomic_int signalled;
 
 static void* post(void* unused) {
-  ++posted;
+  ++posted;  // critical
   if (!atomic_exchange(&signalled, 1)) assert(write(ends[1], "x", 1) == 1);
   return unused;
 }

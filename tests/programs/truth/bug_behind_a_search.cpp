@@ -47,7 +47,7 @@ bool has_room() {
 void grow() {
   if (has_room()) return;
   lock();
-  size = 2;
+  size = 2;  // critical
   ++version;
   unlock();
 }

@@ -24,8 +24,8 @@ struct Ring {
 
   bool pop(long& item) {
     const long head = head_.load();
-    if (head == tail_.load()) return false;
-    item = slots_[head % kSlots];  // critical
+    if (head == tail_.load()) return false;  // critical
+    item = slots_[head % kSlots];            // critical
     head_.store(head + 1);
     return true;
   }

@@ -15,7 +15,7 @@ struct Pool {
   std::unique_ptr<Slot[]> slots = std::make_unique<Slot[]>(WORKERS);
   std::atomic<bool> stopped{false};
 
-  bool claim(unsigned i) { return slots[i].asleep && slots[i].asleep.exchange(false); }
+  bool claim(unsigned i) { return slots[i].asleep && slots[i].asleep.exchange(false); }  // critical
 
   [[gnu::noinline]] void wake_one() {
     for (;;) {
