@@ -3,7 +3,7 @@ add_subdirectory(suite)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
-add_executable(stressmin commands.cpp console.cpp launcher.cpp main.cpp options.cpp)
+add_executable(stressmin commands.cpp console.cpp launcher.cpp main.cpp option_values.cpp options.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE stressmin_suite CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iostream>
 #include <set>
 #include <sstream>
 
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
+#include "cli/session/mutants.hpp"
 #include "cli/session/program_search.hpp"
 #include "cli/session/smaller_test.hpp"
 #include "cli/session/trace_files.hpp"
@@ -45,6 +47,7 @@ Program program_for(const Trace& trace, const Options& options) {
   program.process = trace.program.process;
   program.environment = trace.program.environment;
   program.title = trace.program.title;
+  take_mutant_of(trace, program, options);
   return program;
 }
 
@@ -62,6 +65,9 @@ TestResult minimize_file(const Options& options, Console& console) {
   for (const std::string& input : {options.subject, program.path}) check_output(output, input);
   Session session(options, console, program);
   session.begin(test_result.test);
+  if (options.shrinks_numbers && program.mutant)
+    throw Error(
+        "--shrink-numbers rebuilds the program, and cannot be used on the trace of a mutant");
   if (options.shrinks_numbers) check_rebuildable(session, test_result.trace->run);
   const Session::ReductionBudget budget{
       options.runs.value_or(UINT64_MAX),
@@ -135,8 +141,10 @@ Program program_to_search(const Options& options) {
 }
 
 /// `status` becomes that of a search without a failure.
-std::vector<TestResult> search(const Options& options, Console& console, int& status) {
-  Session session(options, console, program_to_search(options));
+std::vector<TestResult> search(Options options, Console& console, int& status) {
+  Program program = program_to_search(options);
+  if (options.mutant) turn_into_mutant(program, *options.mutant, options);
+  Session session(options, console, std::move(program));
   if (options.is_launcher) console.hold_text();
   std::vector<TestResult> results = search_program(session, options.subject);
   const auto has_passed = [](const TestResult& v) { return !v.trace && !v.summary->unfinished; };
@@ -178,6 +186,28 @@ void cluster_files(const Options& options, Console& console) {
   console.finish(clustering);
 }
 
+int mutate(const Options& options, Console& console) {
+  const MutationResult result = mutate_suite(options.mutate, options.suite, options, console);
+  console.finish(result);
+  const auto fail = [](int status, const std::string& why) {
+    std::cerr << "stressmin: " << why << '\n';
+    return status;
+  };
+  if (result.was_interrupted) return fail(2, "interrupted; the report has what was known by then");
+  const std::optional<std::uint32_t> least = options.mutate.least_score;
+  if (!least) return 0;
+  if (result.score().value_or(100) < *least)
+    return fail(1, fmt::format("the score is below --min-score {}", *least));
+  // The mutants without a result might all have survived.
+  const std::size_t open = result.count(MutantStatus::untried) + result.count(MutantStatus::error);
+  const std::size_t noticed = result.count(MutantStatus::killed) + result.count(MutantStatus::race);
+  if (100 * noticed >= *least * (noticed + result.count(MutantStatus::survived) + open)) return 0;
+  return fail(
+      2,
+      fmt::format("with {} without a result, it is not known whether the score is {}; raise --time",
+                  counted(open, "mutant"), *least));
+}
+
 }  // namespace
 
 int execute(const Options& options) {
@@ -188,6 +218,7 @@ int execute(const Options& options) {
   }
   if (options.gdb) return debug_file(options, console);
   if (options.command != Command::show) stop_gently_on_interrupt();
+  if (options.command == Command::mutate) return mutate(options, console);
   if (options.command == Command::suite) {
     const SuiteResult suite = search_suite(options.suite, options, console);
     console.finish(suite);

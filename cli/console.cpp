@@ -8,6 +8,8 @@
 #include <iostream>
 #include <utility>
 
+#include "explain/report/mutation_files.hpp"
+#include "explain/report/mutation_text.hpp"
 #include "explain/report/results.hpp"
 #include "explain/report/suite_text.hpp"
 #include "explain/report/terminal_text.hpp"
@@ -109,6 +111,12 @@ void Console::finish(const SuiteResult& suite) {
   finish_with(json_ ? to_json(suite) : "");
   if (const std::optional<std::string> problem = problem_of(suite))
     std::cerr << "stressmin: " << printable(*problem) << '\n';
+}
+
+void Console::finish(const MutationResult& result) {
+  for (const auto& [name, reason] : result.left_out) on_warning(name + " is left out: " + reason);
+  write_mutation(text(), result);
+  finish_with(json_ ? to_json(result, warnings_) : "");
 }
 
 void Console::finish_with_error(const std::string& problem,

@@ -45,6 +45,7 @@ class Console final : public SessionListener {
   void finish(std::span<const TestResult> test_results);
   void finish(const Clustering& clustering);
   void finish(const SuiteResult& suite);
+  void finish(const MutationResult& result);
 
   /// Ends a search that has no answer, but may have seen races.
   void finish_with_error(const std::string& problem, std::span<const TestResult> test_results);

@@ -1,14 +1,12 @@
 #include "cli/options.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
-#include <map>
 
 #include "cli/option_builder.hpp"
+#include "cli/option_values.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
 
@@ -16,48 +14,6 @@ namespace stressmin {
 namespace {
 
 constexpr std::uint32_t kMostJobs = 1024;
-
-std::uint32_t usable_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? static_cast<std::uint32_t>(CPU_COUNT(&cores))
-             : 1;
-}
-
-std::chrono::nanoseconds parse_duration(const std::string& flag, const std::string& text) {
-  const std::map<std::string_view, double> seconds_per_unit = {
-      {"ms", 1e-3}, {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-  constexpr double kLongest = 1e9;
-  const std::string wrong =
-      flag + " needs a time such as 500ms, 30s, 1m30s or 2h, not '" + text + "'";
-  const char* end = text.data() + text.size();
-  double seconds = 0;
-  for (const char* next = text.data(); next != end;) {
-    double number = 0;
-    const auto [rest, error] = std::from_chars(next, end, number);
-    const bool is_first = next == text.data();
-    next = std::find_if(rest, end, [](unsigned char c) { return std::isdigit(c) != 0; });
-    const auto unit = seconds_per_unit.find({rest, next});
-    if (error != std::errc() || unit == seconds_per_unit.end() || number < 0 ||
-        (unit->first.empty() && !is_first))
-      throw Error(wrong);
-    seconds += number * unit->second;
-  }
-  if (!(seconds > 0 && seconds < kLongest)) throw Error(wrong);
-  return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
-}
-
-Shard parse_shard(const std::string& text) {
-  Shard shard{0, 0};
-  const char* end = text.data() + text.size();
-  const char* slash = std::from_chars(text.data(), end, shard.index).ptr;
-  if (*slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end ||
-      shard.index == 0 || shard.index > shard.count) {
-    throw Error("--shard needs I/N with I from 1 to N, such as 2/8, not '" + text + "'");
-  }
-  --shard.index;
-  return shard;
-}
 
 void add_work_options(OptionBuilder& add, Options& options, const std::string& output_help,
                       const std::string& runs_help, const std::string& time_help) {
@@ -164,7 +120,7 @@ void settle(Options& options, const Pending& pending) {
       options.coverage_options.metrics.add(metric);
   }
   if (options.jobs == 0) options.jobs = usable_cores();
-  if (options.command == Command::suite)
+  if (options.command == Command::suite || options.command == Command::mutate)
     options.suite.arguments = std::exchange(options.arguments, {});
   if (pending.has_private_files && options.access.real_files)
     throw Error("--private-files and --real-files contradict each other; leave one out");
@@ -282,21 +238,38 @@ void add_cluster_options(CLI::App& app, Options& options) {
   add.flag("--json", options.json, "Print one JSON object and nothing else");
 }
 
-void add_suite_options(CLI::App& app, Options& options, Pending& pending) {
+void add_mutate_options(OptionBuilder& add, MutateOptions& mutate) {
+  add.flag("--list", mutate.only_lists, "Only list the mutants");
+  add.text("--only", "REGEX",
+           "Only the mutants whose id has a match (default: all outside system headers)",
+           [&](const std::string& pattern) { mutate.only = pattern; });
+  add.number<std::uint32_t>("--min-score", mutate.least_score, 0, 100,
+                            "Exit 1 if the tests notice fewer per cent of the mutants");
+}
+
+void add_suite_options(CLI::App& app, Command command, Options& options, Pending& pending) {
+  const bool mutates = command == Command::mutate;
   app.add_option("BUILD_DIR|PROGRAM", options.suite.subjects,
                  "A build directory with CTest's tests, or test programs")
       ->required();
   OptionBuilder add(app, false);
   add_work_options(add, options,
                    "The directory for traces and pages (default stressmin-results, in BUILD_DIR)",
-                   "Give each test this many runs",
-                   "For the whole search (default: 10s for each test that has threads)");
+                   mutates ? "Give each mutant this many runs" : "Give each test this many runs",
+                   mutates ? "For the whole search (default: 10s for each mutant that survives)"
+                           : "For the whole search (default: 10s for each test that has threads)");
   app.get_option("--output")->type_name("DIR");
   add.text("--filter", "REGEX", "Only the tests whose name, or whose name in CTest, has a match",
            [&](const std::string& pattern) { options.suite.filter = pattern; });
-  add.text("--junit", "FILE", "Write a JUnit report",
-           [&](const std::string& path) { options.suite.junit = path; });
-  add.text("--shard", "I/N", "Search only part I, from 1 to N, of the tests",
+  if (mutates) {
+    add_mutate_options(add, options.mutate);
+  } else {
+    add.text("--junit", "FILE", "Write a JUnit report",
+             [&](const std::string& path) { options.suite.junit = path; });
+    add_minimize_time(add, options);
+  }
+  add.text("--shard", "I/N",
+           fmt::format("Search only part I, from 1 to N, of the {}", mutates ? "mutants" : "tests"),
            [&](const std::string& word) { options.shard = parse_shard(word); });
   add_access_options(add, options, pending);
   add_run_options(add, options);
@@ -304,7 +277,6 @@ void add_suite_options(CLI::App& app, Options& options, Pending& pending) {
   add.text("--settings", "FILE",
            "A TOML file of noise settings, parameters and the program's own primitives",
            [&](const std::string& path) { pending.settings_file = path; });
-  add_minimize_time(add, options);
   add_jobs(add, options);
   add.flag("--json", options.json, "Print one JSON object and nothing else");
 }
@@ -312,7 +284,8 @@ void add_suite_options(CLI::App& app, Options& options, Pending& pending) {
 void add_options(CLI::App& app, Command command, Options& options, Pending& pending) {
   app.callback([&options, command] { options.command = command; });
   if (command == Command::cluster) return add_cluster_options(app, options);
-  if (command == Command::suite) return add_suite_options(app, options, pending);
+  if (command == Command::suite || command == Command::mutate)
+    return add_suite_options(app, command, options, pending);
   const bool searches = starts_from_program(command);
   const bool may_launch = command == Command::record || command == Command::run;
   app.add_option(
@@ -330,6 +303,10 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
     add_watch_options(add, options.settings.watch);
     add_settings_options(add, pending);
     if (command != Command::tune) add_coverage_options(add, options);
+  }
+  if (may_launch) {
+    add.text("--mutant", "ID", "Search this mutant of the program, as in drop-lock@queue.hpp:42",
+             [&](const std::string& id) { options.mutant = id; });
   }
   if (command == Command::tune) {
     add.text("--weights", "KEY=N,...",
@@ -383,6 +360,9 @@ constexpr auto kCommands = std::to_array<CommandText>({
     {Command::run, "run", "Record, then minimize", "stressmin run ./queue_test"},
     {Command::suite, "suite", "Search every test of a CTest build, or of these programs",
      "stressmin suite build --time 10m --junit results.xml"},
+    {Command::mutate, "mutate",
+     "Weaken each lock, notify and atomic in turn, and see whether the tests notice",
+     "stressmin mutate build --time 5m"},
     {Command::replay, "replay",
      "Run a trace again, event for event; on a rebuilt program, see whether it still fails",
      "stressmin replay trace.min.bin"},
@@ -444,6 +424,10 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
   }
   if (options.source && !options.shrinks_numbers)
     throw Error("--source names the file whose numbers are lowered; add --shrink-numbers");
+  if (options.mutate.only_lists && options.mutate.least_score)
+    throw Error("--list tries no mutant, so there is no score; leave out --list or --min-score");
+  if (options.mutant && options.shrinks_numbers)
+    throw Error("--shrink-numbers rebuilds the program, and cannot be used with --mutant");
   if (options.gdb && options.json) throw Error("--gdb has no JSON to print; leave out --json");
   if (!starts_from_program(options.command) && !options.gdb && !options.arguments.empty()) {
     throw Error(first + " takes the program's arguments from the trace; leave out what follows --");

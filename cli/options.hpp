@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/mutate/mutate.hpp"
 #include "cli/session/options.hpp"
 #include "cli/suite/suite.hpp"
 
@@ -18,6 +19,7 @@ enum class Command : std::uint8_t {
   tune,
   cluster,
   suite,
+  mutate,
   test_program
 };
 enum class Format : std::uint8_t { text, events, html, perfetto };
@@ -31,6 +33,8 @@ struct Options : SessionOptions {
   std::optional<std::string> program;
   bool is_launcher = false;  // The program has come after the two dashes.
   SuiteOptions suite;
+  MutateOptions mutate;
+  std::optional<std::string> mutant;  // the id of the one to search
   bool json = false;
   bool gdb = false;
   Format format = Format::text;

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <random>
+#include <sstream>
 
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
@@ -83,6 +84,12 @@ void check_writable(const std::string& path) {
   if (::access((is_special(path) ? path : directory_of(path)).c_str(), W_OK) != 0) {
     throw_system_error("cannot write " + path);
   }
+}
+
+void write_with(const std::string& path, const std::function<void(std::ostream&)>& write) {
+  std::ostringstream text;
+  write(text);
+  write_file(path, text.view());
 }
 
 }  // namespace stressmin

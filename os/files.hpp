@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -28,5 +30,8 @@ class ScratchDirectory {
 
 /// Throws now what `write_file` would throw after a long search.
 void check_writable(const std::string& path);
+
+/// Does as `write_file` does, with what `write` puts into a stream.
+void write_with(const std::string& path, const std::function<void(std::ostream&)>& write);
 
 }  // namespace stressmin

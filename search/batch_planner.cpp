@@ -214,6 +214,7 @@ void BatchPlanner::count(std::uint64_t run) {
 Summary BatchPlanner::summary() const {
   Summary summary = summary_;
   summary.cut_runs = lengths_.cut_runs();
+  summary.longest = lengths_.longest();
   summary.behaviours = state_.behaviours();
   summary.memory = batch_.plan.limits.memory;
   planner_->add_to(summary);

@@ -66,7 +66,7 @@ class BatchPlanner {
   MemoryModel given_memory_;
   PlannerMaker* generator_;  // until it has taken over
   SearchState state_;
-  RunLengths lengths_;
+  RunLengths lengths_{settings_.known_length};
   DateHolder dates_;
   TailCutter tails_;
   std::unique_ptr<Planner> planner_;

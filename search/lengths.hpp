@@ -17,6 +17,8 @@ namespace stressmin {
 /// second.
 class RunLengths {
  public:
+  explicit RunLengths(std::uint64_t known_length = 0) : longest_(known_length) {}
+
   /// Sets the cut, the starvation limit and the pace of a run that samples. `is_last` says that the
   /// search will make no further one.
   void assign(RunSpec& spec, std::uint64_t number, bool is_last);
@@ -33,7 +35,8 @@ class RunLengths {
 
   /// Returns the Limits::endless for the next runs. It outlasts several of the longest starvations.
   [[nodiscard]] std::uint64_t endless() const {
-    return has_ended_ ? kProportionOfADoubt * std::max(longest_, kShortRun) : kUnlimited;
+    return has_ended_ || longest_ != 0 ? kProportionOfADoubt * std::max(longest_, kShortRun)
+                                       : kUnlimited;
   }
 
   /// A run is in doubt once it is so many times as long as any that has ended.

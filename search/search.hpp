@@ -12,6 +12,8 @@
 
 namespace stressmin {
 
+inline constexpr std::chrono::seconds kDefaultSearchTime{10};
+
 /// However short the time is, a short test gets its first runs.
 inline constexpr std::chrono::milliseconds kLeastSearchTime{200};
 

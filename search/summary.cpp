@@ -26,6 +26,7 @@ void add_to(Summary& total, Summary part) {
   total.runs_to_last_novelty += part.runs_to_last_novelty;
   total.steps += part.steps;
   total.cut_runs += part.cut_runs;
+  total.longest = std::max(total.longest, part.longest);
   total.lasting_runs += part.lasting_runs;
   if (part.lasting_runs > 0) total.lasting_change = part.lasting_change;
   total.checked_runs += part.checked_runs;

@@ -69,6 +69,7 @@ struct Summary {
   std::uint64_t runs = 0;          // up to the failure, without those made to confirm and describe
   std::uint64_t steps = 0;         // of those runs
   std::uint64_t cut_runs = 0;      // that were ended early, and counted as passing so far
+  std::uint64_t longest = 0;       // the greatest Outcome::length of one that has passed
   std::uint64_t checked_runs = 0;  // by the race detector
   std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
   std::uint64_t behaviours = 0;

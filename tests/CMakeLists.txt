@@ -20,6 +20,15 @@ endforeach()
 target_include_directories(random_programs PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(gtest_suite PRIVATE GTest::gtest_main)
 
+# A program whose mutants are compared with the same changes in its source.
+foreach(variant O0 O2 edited)
+  add_executable(mutants_${variant} fixtures/mutants.cpp)
+  target_compile_options(mutants_${variant} PRIVATE $<IF:$<STREQUAL:${variant},O2>,-O2,-O0>)
+  stressmin_instrument(mutants_${variant})
+endforeach()
+target_compile_definitions(mutants_edited PRIVATE EDITED)
+set_target_properties(mutants_O2 mutants_edited PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 # The same cases, written with each test framework.
 find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 find_package(Catch2 REQUIRED)

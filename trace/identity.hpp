@@ -45,6 +45,10 @@ constexpr CallTag tag_of(CallId call) {
 /// A place's identity: a hash of its call stack, as modules and offsets.
 enum class StackHash : std::uint32_t { any = 0 };
 
+/// A place has at most so many frames. That reaches the user's from the bottom of std::async at
+/// -O0.
+inline constexpr std::uint32_t kDepthOfAPlace = 24;
+
 /// What strategies know a place by, since it is cheap to tell: for a plain access the instruction,
 /// and for any other operation its StackHash.
 enum class LocationId : std::uint32_t { none = 0 };

@@ -9,6 +9,7 @@
 #include "os/sandbox/access.hpp"
 #include "trace/cause.hpp"
 #include "trace/limits.hpp"
+#include "trace/mutant.hpp"
 #include "trace/scenario.hpp"
 #include "trace/watch.hpp"
 
@@ -29,7 +30,9 @@ struct Program {
   std::uint32_t process = 0;       // whose threads are scheduled: 0, or the number of a child
   EnvironmentChanges environment;  // of the test's entry in CTest
   std::string title;               // what its suite calls the test
-  bool needs_preload = false;      // it does not link the runtime; not stored
+  std::optional<Mutant> mutant;
+  bool is_surveyed = false;    // Its runs note the synchronization that they reach; not stored.
+  bool needs_preload = false;  // it does not link the runtime; not stored
 };
 
 /// The test's size after one successful step of a reduction.

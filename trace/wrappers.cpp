@@ -25,9 +25,10 @@ struct Conduct {
     does_more |= !is_on_primitive(kind) && !is_plain_access(kind) && kind != EventKind::clock;
   }
 
+  [[nodiscard]] bool works() const { return lines.size() > 1 || does_more || (locks && unlocks); }
+
   [[nodiscard]] bool is_of_a_wrapper() const {
-    if (lines.size() > 1 || does_more || (locks && unlocks) || !(has_returned || waits))
-      return false;
+    if (works() || !(has_returned || waits)) return false;
     if (frees) return !reads && !writes;
     if (uses_a_lock && !waits) return !works_under_its_lock || hands_its_lock_on;
     return !writes && !tests_shared_state;
@@ -169,6 +170,7 @@ class ConductFinder {
 Wrappers::Wrappers(const Run& run) {
   for (const auto& [function, conduct] : ConductFinder(run).find()) {
     if (!function.empty() && conduct.is_of_a_wrapper()) functions_.insert(function);
+    if (conduct.works() && !conduct.lines.empty()) workers_.insert(function);
   }
 }
 

@@ -28,8 +28,16 @@ class Wrappers {
   /// Returns the user's frames for a step of this kind, from the first that is no wrapper.
   [[nodiscard]] Frames callers_of(const CallStack& stack, EventKind kind) const;
 
+  using Functions = std::set<std::string, std::less<>>;
+
+  [[nodiscard]] const Functions& functions() const { return functions_; }
+  /// Returns those that have used a primitive and done more, so that no other run can make them
+  /// one.
+  [[nodiscard]] const Functions& workers() const { return workers_; }
+
  private:
-  std::set<std::string, std::less<>> functions_;
+  Functions functions_;
+  Functions workers_;
 };
 
 }  // namespace stressmin

@@ -31,7 +31,9 @@ struct SessionOptions {
   bool needs_threads = false;  // A test without a second thread gets only a few runs.
   bool shares_time = false;    // `time` is its share of a suite's, and it need not use all of that.
   bool keeps_interrupted_search =
-      false;  // which is otherwise an error, unless it has found a failure
+      false;                       // which is otherwise an error, unless it has found a failure
+  bool stops_at_proof = false;     // even if `runs` asks for more
+  std::uint64_t known_length = 0;  // as in PlannerSettings
   bool wants_suspicions = false;
   bool tunes = false;
   Settings settings;

@@ -23,8 +23,6 @@ namespace stressmin {
 
 using std::chrono::steady_clock;
 
-constexpr std::chrono::seconds kDefaultSearchTime{10};
-
 /// In a search that only --runs limits, a single run may take so long.
 constexpr std::chrono::seconds kLongestRun{60};
 
@@ -64,8 +62,10 @@ std::optional<ObservedCode> Session::observed() const {
 
 bool Session::runs_same_test_as(const Trace& trace) const {
   const Program& program = executor_.program();
-  return program.test == trace.program.test && program.arguments == trace.program.arguments &&
-         program.watch == trace.program.watch && program.environment == trace.program.environment &&
+  const auto id_of = [](const Program& each) { return each.mutant ? each.mutant->id() : ""; };
+  return id_of(program) == id_of(trace.program) && program.test == trace.program.test &&
+         program.arguments == trace.program.arguments && program.watch == trace.program.watch &&
+         program.environment == trace.program.environment &&
          file_name(program.path) == file_name(trace.program.path);
 }
 
@@ -101,7 +101,9 @@ SearchOptions Session::search_options() {
                        .wants_suspicions = options_.wants_suspicions};
   search.settings.cuts_tails = !options_.runs && options_.coverage_options.metrics.empty();
   search.settings.stops_at_proof =
-      search.settings.cuts_tails && (!options_.time || options_.shares_time);
+      options_.stops_at_proof ||
+      (search.settings.cuts_tails && (!options_.time || options_.shares_time));
+  search.settings.known_length = options_.known_length;
   if (options_.tunes) {
     search.settings.tuning = options_.settings.tuning;
     search.settings.tuning->may_tamper = options_.nondeterminism.early_timeouts;
@@ -150,6 +152,33 @@ Outcome Session::run_as_it_comes() {
       testbed_.time, steady_clock::now() +
                          options_.time.value_or(options_.runs ? kLongestRun : kDefaultSearchTime));
   return executor_.run_for_outcome(std::move(plan));
+}
+
+Survey Session::survey() {
+  const ScopedDeadline limited(testbed_.time, steady_clock::now() + kLongestRun);
+  const Plan plan{{.parameters = options_.settings.setting.parameters}, {}, options_.limits};
+  executor_.select_process(0);
+  Survey survey = survey_recorded_runs(testbed_, plan);
+  if (const std::set<std::uint32_t> children = executor_.threaded_children(); !children.empty()) {
+    executor_.select_process(*children.begin());
+    survey.add(survey_recorded_runs(testbed_, plan));
+  }
+  survey.arrivals = executor_.arrivals();
+  return survey;
+}
+
+bool Session::fails_along(const Trace& trace) {
+  executor_.select_process(trace.program.process);
+  Plan plan{trace.scenario, {}, trace.limits};
+  plan.limits.events = 2 * trace.run.totals.events + kShortRun;
+  return std::ranges::any_of(std::array{schedule_along(trace.run), exact_schedule(trace.run)},
+                             [&](const Schedule& schedule) {
+                               plan.schedule = schedule;
+                               const Outcome outcome = executor_.run(plan);
+                               return outcome.ending == Ending::failed &&
+                                      same_failure(*trace.run.failure, *outcome.run.failure) &&
+                                      !refute(testbed_, plan, outcome);
+                             });
 }
 
 /// A failure that may be stressmin's own doing must not look like the test's.

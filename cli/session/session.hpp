@@ -8,6 +8,7 @@
 #include "cli/session/listener.hpp"
 #include "cli/session/options.hpp"
 #include "harness/driver/process_executor.hpp"
+#include "search/mutate/survey.hpp"
 #include "search/search.hpp"
 #include "trace/sameness.hpp"
 
@@ -62,6 +63,12 @@ class Session {
 
   /// Records a run in the default schedule, with all that it prints. No status makes it a skip.
   Outcome run_as_it_comes();
+
+  /// Returns what the runs so far and a few further ones show. The program has to be surveyed.
+  Survey survey();
+
+  /// Returns whether this program has the failure of another's trace too, under the same schedule.
+  bool fails_along(const Trace& trace);
 
   /// Returns the budget that the options give to a reduction that begins now.
   [[nodiscard]] ReductionBudget usual_budget() const;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/vector.hpp>
+#include <filesystem>
 #include <sstream>
 
 #include "cli/session/trace_files.hpp"
@@ -12,6 +14,7 @@
 #include "explain/report/warnings.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
+#include "replay/divergence.hpp"
 #include "trace/format/file.hpp"
 #include "trace/names.hpp"
 
@@ -39,8 +42,16 @@ void serialize(auto& archive, Summary& v) {
           v.has_more_detector_reports);
 }
 
+void serialize(auto& archive, Module& v) { archive(v.path, v.system); }
+void serialize(auto& archive, Arrival& v) { archive(cereal::binary_data(&v, sizeof v)); }
+void serialize(auto& archive, FileLine& v) { archive(v.path, v.line); }
+void serialize(auto& archive, Survey& v) {
+  archive(v.modules, v.arrivals, v.wrappers, v.workers, v.splits, v.longest);
+}
+
 void serialize(auto& archive, Attempt& v) {
-  archive(v.end, v.problem, v.trace_path, v.effort.runs, v.effort.seconds, v.summary, v.warnings);
+  archive(v.end, v.problem, v.trace_path, v.effort.runs, v.effort.seconds, v.summary, v.survey,
+          v.warnings);
 }
 
 namespace {
@@ -152,8 +163,28 @@ Attempt search_case(const Case& test, SessionOptions options, const std::string&
       attempt.problem = describe_unfinished(*attempt.summary, "");
     } else if (!session.saw_threads()) {
       attempt.end = Attempt::End::sequential;
+    } else if (test.program.is_surveyed) {
+      attempt.survey = session.survey();
+      attempt.survey->longest = std::max(attempt.survey->longest, attempt.summary->longest);
     }
   });
+}
+
+Attempt search_mutant(const Case& test, const SessionOptions& options, const std::string& path) {
+  Attempt found = search_case(test, options, path);
+  if (found.end != Attempt::End::failed) return found;
+  Case original = test;
+  original.program.mutant.reset();
+  const Attempt control =
+      attempt_in_session(original, options, [&](Session& session, Attempt& attempt) {
+        const Trace trace = load_trace(path);
+        if (!session.fails_along(trace)) return;
+        attempt.end = Attempt::End::fails_unmutated;
+        attempt.problem = describe_briefly(*trace.run.failure);
+      });
+  if (control.end == Attempt::End::open && !was_interrupted()) return found;
+  std::filesystem::remove(path);
+  return control;
 }
 
 Attempt minimize_case(const Case& test, const SessionOptions& options, const std::string& path,

@@ -9,6 +9,7 @@
 #include "cli/session/options.hpp"
 #include "cli/suite/cases.hpp"
 #include "explain/report/text.hpp"
+#include "search/mutate/survey.hpp"
 #include "search/summary.hpp"
 
 // The steps that a suite takes on its cases. Each is made in a process of its own, so none throws,
@@ -23,6 +24,7 @@ struct Attempt {
     sequential,
     failed,
     refused,
+    fails_unmutated,  // A mutant has failed, but the program itself does in the same way.
   };
 
   End end = End::open;
@@ -30,6 +32,7 @@ struct Attempt {
   std::string trace_path;  // if it has failed
   Effort effort;
   std::optional<Summary> summary;
+  std::optional<Survey> survey;  // if the program is surveyed, and has passed
   std::vector<std::string> warnings;
 };
 
@@ -47,6 +50,9 @@ Attempt retry_case(const Case& test, const SessionOptions& options, const std::s
 
 /// Searches the case, and saves a failure at `path`.
 Attempt search_case(const Case& test, SessionOptions options, const std::string& path);
+
+/// Does the same for a mutant, and sees whether a failure is the mutant's own.
+Attempt search_mutant(const Case& test, const SessionOptions& options, const std::string& path);
 
 /// Minimizes the trace at `path`, and saves the result at `minimized_path`.
 Attempt minimize_case(const Case& test, const SessionOptions& options, const std::string& path,

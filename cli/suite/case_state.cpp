@@ -80,6 +80,7 @@ void CaseState::learn(Attempt attempt) {
   } else if (attempt.end == End::refused && !was_interrupted()) {
     settle(CaseOutcome::error, attempt.problem);
   }
+  if (attempt.survey) survey.add(std::move(*attempt.survey));
   if (!attempt.summary) return;
 
   Summary& summary = *attempt.summary;

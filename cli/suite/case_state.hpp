@@ -22,6 +22,7 @@ struct CaseState {
   const SuiteEntry* entry;
   Case test;
   CaseResult result;
+  Survey survey;
   std::string stem;  // of the paths of its files
   bool is_open = true;
   bool is_probed = false;

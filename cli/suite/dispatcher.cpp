@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "explain/report/wording.hpp"
+#include "os/error.hpp"
 #include "os/interrupt.hpp"
-#include "os/job_pool.hpp"
 #include "search/search.hpp"
 
 namespace stressmin {
@@ -18,9 +17,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::nanoseconds kDefaultTimeForACase = 10s;
-
 constexpr std::chrono::nanoseconds kLeastShare = kLeastSearchTime;
+
+constexpr std::chrono::nanoseconds kTimeOfAFirstLook = 1s;
 
 /// However short the time is, work may begin for this much longer.
 constexpr std::chrono::nanoseconds kGrace = 500ms;
@@ -36,6 +35,26 @@ std::size_t rounded_up(std::size_t count, std::size_t parts) { return (count + p
 bool is_open(const CaseState& state) { return state.is_open; }
 
 }  // namespace
+
+Fixtures Dispatcher::prepare(std::span<const SuiteEntry> entries) {
+  const auto begin_with = [this](const std::function<bool(const CaseState&)>& is_ready) {
+    retry(is_ready);
+    probe(is_ready);
+  };
+  // A test that others follow is probed before it has left its files for them.
+  Fixtures fixtures(entries, [begin_with](const SuiteEntry& entry) {
+    begin_with([&](const CaseState& state) { return state.entry == &entry; });
+  });
+  for (CaseState& state : states_) {
+    try {
+      if (state.is_open && !was_interrupted()) fixtures.prepare_for(*state.entry);
+    } catch (const Error& error) {
+      state.settle(CaseOutcome::error, error.what());
+    }
+  }
+  begin_with([](const CaseState& /*state*/) { return true; });
+  return fixtures;
+}
 
 void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
   // Whoever gives a seed wants the search that it stands for.
@@ -79,7 +98,7 @@ void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
                     : kLongestProbe;
   // A search finds out as much, so probes must not take its time.
   const Clock::time_point end = after_tenths(5);
-  dispatch("looking for threads", std::move(groups), end,
+  dispatch("looking for threads", groups, end,
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
              std::vector<const Case*> cases;
              for (const CaseState* state : group) cases.push_back(&state->test);
@@ -91,11 +110,7 @@ void Dispatcher::search() {
   const std::optional<Clock::duration> time = time_left();
   search_round(each_alone(is_open),
                time ? std::optional(*time / (options_.runs ? 1 : 3)) : std::nullopt);
-  for (CaseState& state : states_) {
-    if (state.result.reason != kInterrupted || was_interrupted()) continue;
-    state.result.reason = kNoTime;
-    state.result.is_out_of_time = true;
-  }
+  note_untried_cases();
   while (!options_.runs && !was_interrupted()) {
     std::list<Group> groups =
         each_alone([](const CaseState& state) { return state.is_open && state.wants_more; });
@@ -107,7 +122,30 @@ void Dispatcher::search() {
         [](const Group& a, const Group& b) { return a.front()->searches < b.front()->searches; });
     groups.resize(
         std::min(groups.size(), static_cast<std::size_t>(left / kLeastShare) * options_.jobs));
-    search_round(std::move(groups), left);
+    search_round(groups, left);
+  }
+}
+
+void Dispatcher::search_until_answered() {
+  const auto lacks_answer = [](const CaseState& state) {
+    return state.is_open && state.searches == 0;
+  };
+  for (Clock::duration each = kTimeOfAFirstLook; !was_interrupted(); each *= 2) {
+    std::list<Group> groups = each_alone(lacks_answer);
+    const std::optional<Clock::duration> left = time_left();
+    if (groups.empty() || (each != kTimeOfAFirstLook && (options_.runs || *left < kLeastShare)))
+      break;
+    const auto wanted = each * static_cast<std::int64_t>(rounded_up(groups.size(), options_.jobs));
+    search_round(groups, options_.runs ? left : std::min(*left, wanted));
+  }
+  note_untried_cases();
+}
+
+void Dispatcher::note_untried_cases() {
+  for (CaseState& state : states_) {
+    if (state.result.reason != kInterrupted || was_interrupted()) continue;
+    state.result.reason = kNoTime;
+    state.result.is_out_of_time = true;
   }
 }
 
@@ -142,19 +180,19 @@ std::optional<Dispatcher::Clock::duration> Dispatcher::time_left() const {
   std::size_t open = 0;
   for (const CaseState& state : states_) {
     if (!state.is_open) continue;
-    owed += kDefaultTimeForACase - std::chrono::duration<double>(state.result.effort.seconds);
+    owed += kDefaultSearchTime - std::chrono::duration<double>(state.result.effort.seconds);
     ++open;
   }
   return std::chrono::duration_cast<Clock::duration>(
       owed / std::clamp<std::size_t>(open, 1, options_.jobs));
 }
 
-void Dispatcher::search_round(std::list<Group> groups, std::optional<Clock::duration> time) {
+void Dispatcher::search_round(const std::list<Group>& groups, std::optional<Clock::duration> time) {
   const Clock::time_point end = Clock::now() + time.value_or(0s);
   const auto turns_for = [&](std::size_t cases) {
     return static_cast<std::int64_t>(rounded_up(cases, options_.jobs));
   };
-  dispatch("searching", std::move(groups), after_tenths(10),
+  dispatch("searching", groups, after_tenths(10),
            [&](const Group& group, std::size_t waiting, std::uint32_t jobs) -> Work {
              CaseState& state = *group.front();
              SessionOptions options = options_;
@@ -176,51 +214,29 @@ Dispatcher::Clock::time_point Dispatcher::after_tenths(int tenths) const {
   return options_.time ? start_ + *options_.time * tenths / 10 + kGrace : Clock::time_point::max();
 }
 
-void Dispatcher::dispatch(std::string_view activity, std::list<Group> groups,
+void Dispatcher::dispatch(std::string_view activity, const std::list<Group>& groups,
                           Clock::time_point last_start, const WorkMaker& make_work) {
   if (groups.empty()) return;
   std::size_t all = 0;
   for (const Group& group : groups) all += group.size();
-  const auto jobs_for_each =
-      static_cast<std::uint32_t>(std::max<std::size_t>(options_.jobs / groups.size(), 1));
   std::size_t done = 0;
-  std::set<std::string> held;
-  const auto is_free = [&](const Group& group) {
-    return std::ranges::none_of(group.front()->entry->locks,
-                                [&](const std::string& lock) { return held.contains(lock); });
-  };
-  const auto receive = [&](const Group& group, const std::optional<std::string>& bytes) {
-    for (const std::string& lock : group.front()->entry->locks) held.erase(lock);
-    done += group.size();
-    std::vector<Attempt> attempts;
-    if (bytes) attempts = decode_attempts(*bytes);
-    if (!bytes && group.size() == 1)
-      attempts = {{.end = Attempt::End::refused,
-                   .problem = "stressmin's process for this test has died, perhaps for lack of "
-                              "memory; lower --jobs"}};
-    for (std::size_t index = 0; index < attempts.size(); ++index)
-      group[index]->learn(std::move(attempts[index]));
-  };
-  JobPool pool;
   const CaseState* latest = groups.front().front();
-  while (pool.running() > 0 || (!groups.empty() && !was_interrupted())) {
-    if (Clock::now() > last_start) groups.clear();
-    if (groups.empty() && pool.running() == 0) break;
-    const auto next = std::ranges::find_if(groups, is_free);
-    if (next == groups.end() || pool.running() >= options_.jobs || was_interrupted()) {
-      show_progress(activity, done, all, *latest);
-      pool.attend();
-      continue;
-    }
-    latest = next->front();
-    const std::vector<std::string>& locks = latest->entry->locks;
-    held.insert(locks.begin(), locks.end());
-    const Work work = make_work(*next, groups.size(), locks.empty() ? jobs_for_each : 1);
-    pool.start(
-        [&] { return encode(work()); },
-        [&, group = *next](const std::optional<std::string>& bytes) { receive(group, bytes); });
-    groups.erase(next);
+  std::list<Task> tasks;
+  for (const Group& group : groups) {
+    const auto start = [&](std::size_t waiting, std::uint32_t jobs) {
+      latest = group.front();
+      return make_work(group, waiting, jobs);
+    };
+    const auto finish = [&](std::optional<std::vector<Attempt>> attempts) {
+      done += group.size();
+      if (!attempts && group.size() == 1) group.front()->learn(attempt_of_a_dead_job());
+      for (std::size_t index = 0; attempts && index < attempts->size(); ++index)
+        group[index]->learn(std::move((*attempts)[index]));
+    };
+    tasks.push_back({group.front()->entry->locks, start, finish});
   }
+  run_tasks(std::move(tasks), options_.jobs, last_start,
+            [&] { show_progress(activity, done, all, *latest); });
 }
 
 void Dispatcher::show_progress(std::string_view activity, std::size_t done, std::size_t all,

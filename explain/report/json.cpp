@@ -139,6 +139,7 @@ Json critical_steps_of(const Trace& trace) {
 
 void add_trace(Json& object, const Trace& trace) {
   const Run& run = trace.run;
+  if (trace.program.mutant) object["mutant"] = trace.program.mutant->id();
   object["failure"] = {{"kind", name_of(run.failure->kind)},
                        {"message", run.failure->message},
                        {"location", shown_location_of_failure(run)}};

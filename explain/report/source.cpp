@@ -61,6 +61,24 @@ std::string read_source(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+std::vector<std::string> source_lines(std::string_view source) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  constexpr std::size_t kTabWidth = 4;
+  if (source.starts_with(kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
+  std::vector<std::string> lines(source.empty() ? 0 : 1);
+  if (source.ends_with('\n')) source.remove_suffix(1);
+  for (const char c : source) {
+    if (c == '\n') {
+      lines.emplace_back();
+    } else if (c == '\t') {
+      lines.back().append(kTabWidth - lines.back().size() % kTabWidth, ' ');
+    } else if (c != '\r') {
+      lines.back() += c;
+    }
+  }
+  return lines;
+}
+
 std::string without_comments(std::string_view source) {
   std::string text;
   for (std::size_t at = 0, next = 0; at < source.size(); at = next) {

@@ -12,6 +12,10 @@ namespace stressmin {
 /// so nothing but C and C++ source is read.
 std::string read_source(const std::string& path);
 
+/// Returns the lines of a source as a page shows them: without a byte order mark or the ends of the
+/// lines, and with spaces for tabs.
+std::vector<std::string> source_lines(std::string_view source);
+
 /// A call of a function, as it is written but without comments.
 struct WrittenCall {
   std::size_t begin = 0;  // of the name, with `stressmin::` if it has that

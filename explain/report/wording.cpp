@@ -79,9 +79,10 @@ std::string describe_kept_part(const Run& run) {
 }
 
 std::string title_of(const Program& program) {
-  if (!program.title.empty()) return program.title;
+  const std::string mutant = program.mutant ? " (mutant " + program.mutant->id() + ")" : "";
+  if (!program.title.empty()) return program.title + mutant;
   return (program.test.empty() ? std::string(file_name(program.path)) : program.test) +
-         (program.process == 0 ? "" : fmt::format(" (child {})", program.process));
+         (program.process == 0 ? "" : fmt::format(" (child {})", program.process)) + mutant;
 }
 
 std::string describe(const Failure& failure) {

@@ -31,7 +31,7 @@ std::string_view describe(Retest result);
 /// Returns text such as "the trace holds 32,768 of the run's 80,000,017 events"
 std::string describe_kept_part(const Run& run);
 
-/// Returns the name of the test, or else that of the program.
+/// Returns the name of the test, or else that of the program, and says if that is a mutant.
 std::string title_of(const Program& program);
 
 /// Returns text such as "check failed at bank.cpp:31: total == expected (400 vs 800)"

@@ -66,7 +66,7 @@ void check_descriptor_limit() {
   }
 }
 
-ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
+ChannelMapping::ChannelMapping(const Program& program, std::uint32_t jobs)
     : memory_(::memfd_create("stressmin", MFD_CLOEXEC)) {
   check_descriptor_limit();
   const std::size_t part = size_of_a_part(jobs);
@@ -86,8 +86,9 @@ ChannelMapping::ChannelMapping(const Watch& watch, std::uint32_t jobs)
   next = channel_->choices.settle_at(next, part);
   next = channel_->feedback.settle_at(next, part);
   next = channel_->child_outcome.settle_at(next, part / 2);
-  channel_->watch.settle_at(next, part / 2);
-  write_watch(*channel_, watch);
+  next = channel_->briefing.settle_at(next, part / 4);
+  channel_->arrivals.settle_at(next, part / 4);
+  write_briefing(*channel_, {program.watch, program.mutant, program.is_surveyed});
 }
 
 ChannelMapping::~ChannelMapping() { ::munmap(channel_, size_); }

@@ -19,7 +19,7 @@ void check_descriptor_limit();
 /// A new channel, in memory that a child process can map too.
 class ChannelMapping {
  public:
-  ChannelMapping(const Watch& watch, std::uint32_t jobs);
+  ChannelMapping(const Program& program, std::uint32_t jobs);
   ChannelMapping(const ChannelMapping&) = delete;
   ChannelMapping& operator=(const ChannelMapping&) = delete;
   ~ChannelMapping();

@@ -175,6 +175,18 @@ ObservedCode ProcessExecutor::observed() const {
   return observed;
 }
 
+std::vector<Arrival> ProcessExecutor::arrivals() const {
+  std::vector<Arrival> all;
+  for (const auto& each : servers_) {
+    const Log<Arrival>& log = each->channel().arrivals;
+    if (log.overflowed)
+      throw Error(
+          "the test synchronizes at more places than can be noted; raise `ulimit -v` and -f");
+    all.insert(all.end(), log.items().begin(), log.items().end());
+  }
+  return all;
+}
+
 bool ProcessExecutor::take_saw_threads() {
   bool saw = false;
   for (const auto& each : servers_)

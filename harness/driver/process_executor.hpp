@@ -44,6 +44,9 @@ class ProcessExecutor final : public Executor, public ProcessSharing, public Ann
 
   [[nodiscard]] ObservedCode observed() const;
 
+  /// Returns where the runs of a surveyed program have synchronized so far.
+  [[nodiscard]] std::vector<Arrival> arrivals() const;
+
   /// Returns how many runs have been made.
   [[nodiscard]] std::uint64_t runs() const { return runs_; }
 

@@ -66,7 +66,7 @@ std::string last_line(std::string_view text) {
 
 ServerProcess::ServerProcess(const Program& program, std::uint32_t jobs,
                              const std::vector<std::string>& hidden_files)
-    : path_(program.path), memory_(program.watch, jobs) {
+    : path_(program.path), memory_(program, jobs) {
   std::array<int, 2> sockets{-1, -1};
   std::array<int, 2> pipe{-1, -1};
   const bool connected =

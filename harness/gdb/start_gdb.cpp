@@ -70,7 +70,7 @@ int run_gdb(const Trace& trace, const std::string& events, const std::string& fa
     throw Error(
         "--gdb cannot follow a child process; record the test in a way that does not fork, if its "
         "runner has one");
-  const ChannelMapping shared(trace.program.watch, 1);
+  const ChannelMapping shared(trace.program, 1);
   Plan plan{trace.scenario, exact_schedule(trace.run), trace.limits};
   plan.kept = events_kept_in(trace.run);
   write_request(shared.channel(), {.test = trace.program.test, .batch = {.plan = plan}});

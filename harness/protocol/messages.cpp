@@ -125,6 +125,8 @@ void serialize(auto& archive, ObservedCode::Rewritten& v) {
   archive(v.name, v.instructions, v.trapped, v.left_alone, v.unlisted_bytes);
 }
 
+void serialize(auto& archive, Briefing& v) { archive(v.watch, v.mutant, v.is_surveyed); }
+
 void serialize(auto& archive, Handshake& v) {
   archive(v.observed.watched, v.observed.awaited, v.observed.unwatched, v.observed.functions,
           v.problem);
@@ -201,8 +203,10 @@ Outcome read_child_outcome(const SharedChannel& channel) {
   return read<Outcome>(channel.child_outcome);
 }
 
-void write_watch(SharedChannel& channel, const Watch& watch) { write(channel.watch, watch); }
-Watch read_watch(const SharedChannel& channel) { return read<Watch>(channel.watch); }
+void write_briefing(SharedChannel& channel, const Briefing& briefing) {
+  write(channel.briefing, briefing);
+}
+Briefing read_briefing(const SharedChannel& channel) { return read<Briefing>(channel.briefing); }
 void write_handshake(SharedChannel& channel, const Handshake& handshake) {
   write(channel.message, handshake);
 }

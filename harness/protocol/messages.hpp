@@ -6,7 +6,7 @@
 
 #include "harness/protocol/shared_channel.hpp"
 #include "replay/executor.hpp"
-#include "trace/watch.hpp"
+#include "trace/trace.hpp"
 
 namespace stressmin {
 
@@ -26,9 +26,15 @@ struct Request {
 void write_request(SharedChannel& channel, const Request& request);
 Request read_request(const SharedChannel& channel);
 
-/// The driver leaves this for a server to find when it starts.
-void write_watch(SharedChannel& channel, const Watch& watch);
-Watch read_watch(const SharedChannel& channel);
+/// What the driver leaves for a server to find when it starts. These are as in Program.
+struct Briefing {
+  Watch watch;
+  std::optional<Mutant> mutant;
+  bool is_surveyed = false;
+};
+
+void write_briefing(SharedChannel& channel, const Briefing& briefing);
+Briefing read_briefing(const SharedChannel& channel);
 
 /// What the server answers with.
 struct Handshake {

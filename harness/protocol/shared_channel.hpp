@@ -12,6 +12,7 @@
 #include "harness/protocol/shared_log.hpp"
 #include "monitor/engine/worker_status.hpp"
 #include "monitor/kernel/processes/table.hpp"
+#include "replay/outcome/arrival.hpp"
 #include "replay/outcome/feedback.hpp"
 #include "search/generate/check/linearizability.hpp"
 
@@ -72,7 +73,8 @@ struct SharedChannel {
   kernel::ProcessTable processes;
   bool has_child_outcome;
   ByteLog child_outcome;  // that the first process is to take into account
-  ByteLog watch;
+  ByteLog briefing;
+  Log<Arrival> arrivals;  // of all runs so far, if the program is surveyed
 
   ByteLog message;  // the request, and then the outcome of a recorded run
   /// Depending on the request, this holds all of a recording but its events, or the stacks that a

@@ -25,11 +25,13 @@
 #include "harness/worker/module_destructors.hpp"
 #include "harness/worker/parking.hpp"
 #include "harness/worker/run_program.hpp"
+#include "harness/worker/surveyor.hpp"
 #include "harness/worker/worker.hpp"
 #include "monitor/binary/declared.hpp"
 #include "monitor/binary/watching.hpp"
 #include "monitor/engine/call_checks.hpp"
 #include "monitor/engine/context/cpu.hpp"
+#include "monitor/engine/mutator.hpp"
 #include "monitor/engine/thread_exit.hpp"
 #include "monitor/interpose/process/endings.hpp"
 #include "monitor/interpose/pthread/threads.hpp"
@@ -252,6 +254,17 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   return contexts;
 }
 
+/// Makes the program what the driver has asked for. One that a run has started may be another.
+Handshake follow_briefing(SharedChannel& channel, bool is_same_program) {
+  const Briefing briefing = read_briefing(channel);
+  if (briefing.mutant) {
+    interceptor = new Mutator(*briefing.mutant, engine->modules(), is_same_program);
+  } else if (briefing.is_surveyed && is_same_program) {
+    interceptor = new Surveyor(channel.arrivals);
+  }
+  return rewrite_watched_code(is_same_program ? briefing.watch : Watch());
+}
+
 /// Runs this program as a part of the run that has started it.
 [[noreturn]] void join(SharedChannel& channel, std::uint32_t number) {
   const char* preloaded = std::getenv("LD_PRELOAD");
@@ -262,7 +275,7 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
   start_engine(channel).adopt_process();
   const bool is_same_program = is_same_file(
       "/proc/self/exe", "/proc/" + std::to_string(channel.processes.processes[0].parent) + "/exe");
-  rewrite_watched_code(is_same_program ? read_watch(channel) : Watch());
+  follow_briefing(channel, is_same_program);
   if (number == channel.processes.searched) {
     // What the process did before it became this program is no part of the recording.
     channel.notes.clear();
@@ -282,7 +295,7 @@ ThreadContextPool& start_engine(SharedChannel& channel) {
 
   is_preloaded = control.added_preload != 0;
   ThreadContextPool& contexts = start_engine(channel);
-  const Handshake handshake = rewrite_watched_code(read_watch(channel));
+  const Handshake handshake = follow_briefing(channel, true);
   startup.loader_fini =
       channel.has_tests ? nullptr : quicker_exit_handler(engine->modules(), startup.loader_fini);
   // Without the trap, a run may leave descriptors and mappings behind unseen.

@@ -101,7 +101,7 @@ class Engine {
   /// caller has to take the general way.
   [[gnu::always_inline]] bool try_plain_access(Thread& self, EventKind kind, const void* address,
                                                std::size_t size, Caller caller) {
-    if (has_listeners_ || self.scopes.hide_from(kEngine) || is_near_overflow(self, caller) ||
+    if (has_listeners_ || self.scopes.forbid_fast_way() || is_near_overflow(self, caller) ||
         !run_.heap.is_usable(address, size) || is_in_dead_frame(address))
       return false;
     if (self.scopes.hide_from(kScheduler)) {

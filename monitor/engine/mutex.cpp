@@ -6,6 +6,7 @@
 #include "monitor/engine/cancellation.hpp"
 #include "monitor/engine/context/cpu.hpp"
 #include "monitor/engine/engine.hpp"
+#include "monitor/engine/interceptor.hpp"
 
 namespace stressmin {
 namespace {
@@ -95,10 +96,21 @@ int check_holder(const Thread& self, const pthread_mutex_t& mutex, Fault misuse)
   return EPERM;
 }
 
+constexpr LockType kMutexType{Operators::of(Operator::drop_lock),
+                              [](const Thread& self, void* lock) {
+                                const auto& mutex = *static_cast<pthread_mutex_t*>(lock);
+                                return holds_mutex(self, mutex) ? mutex.__data.__count + 1 : 0;
+                              },
+                              [](Thread& self, void* lock, Caller caller) {
+                                unlock_mutex(self, *static_cast<pthread_mutex_t*>(lock), caller);
+                                lock_mutex(self, *static_cast<pthread_mutex_t*>(lock), caller);
+                              }};
+
 }  // namespace
 
 [[gnu::flatten]] int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller,
                                 Instant deadline) {
+  if (mutation_of_lock(self, &mutex, kMutexType, caller)) return 0;
   engine->check_memory(&mutex);
   if (holds_mutex(self, mutex) && mutex_type(mutex) != PTHREAD_MUTEX_NORMAL) {
     engine->step(self, EventKind::lock, &mutex, caller);
@@ -116,6 +128,7 @@ int check_holder(const Thread& self, const pthread_mutex_t& mutex, Fault misuse)
 }
 
 int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+  if (mutation_of_lock(self, &mutex, kMutexType, caller)) return 0;
   engine->step(self, EventKind::try_lock, &mutex, caller);
   check_usable(mutex);
   int result = 0;
@@ -132,6 +145,7 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
 }
 
 [[gnu::flatten]] int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+  if (is_unlock_dropped(self, &mutex)) return 0;
   engine->step(self, EventKind::unlock, &mutex, caller);
   const int error = check_holder(self, mutex, Fault::foreign_mutex_unlock);
   if (error == 0 && mutex.__data.__count > 0) {
@@ -161,6 +175,8 @@ int mutex_type(const pthread_mutex_t& mutex) {
 
 int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller caller,
             Instant deadline, WaitStyle style) {
+  // To wait without the mutex would only break a rule, so a mutant takes it here at the latest.
+  if (interceptor != nullptr && interceptor->meet_wait(self, &mutex)) lock_mutex(self, mutex, {});
   engine->step(self, EventKind::wait, condition, caller);
   check_condition(condition);
   if (const int error = check_holder(self, mutex, Fault::wait_without_mutex); error != 0) {
@@ -238,12 +254,17 @@ void mark_destroyed(pthread_cond_t& condition) {
 }
 
 void notify_one(Thread& self, const void* condition, Caller caller) {
+  if (mutation_at(self, kOperatorsOfANotify, caller)) return;
   engine->step(self, EventKind::notify, condition, caller);
   check_condition(condition);
   engine->emit(self, engine->wake_one(self, condition));
 }
 
 void notify_all(Thread& self, const void* condition, Caller caller) {
+  if (const std::optional<Operator> mutation = mutation_at(self, kOperatorsOfABroadcast, caller)) {
+    if (mutation == Operator::notify_one) notify_one(self, condition, caller);
+    return;
+  }
   engine->step(self, EventKind::notify_all, condition, caller);
   check_condition(condition);
   engine->emit(self, engine->wake_all(condition));

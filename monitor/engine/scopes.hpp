@@ -47,17 +47,30 @@ class Scopes {
     return (hidden_from_ & onlooker) != 0;
   }
 
+  /// Says whether the Interceptor is to see the thread's plain accesses too.
+  void intercept_accesses(bool is_on) {
+    hidden_from_ = (hidden_from_ & ~kFastWay) | (is_on ? kFastWay : 0);
+  }
+  [[nodiscard]] bool intercepts_accesses() const { return (hidden_from_ & kFastWay) != 0; }
+  /// Returns whether a plain access must not take `Engine::try_plain_access`.
+  [[nodiscard, gnu::always_inline]] bool forbid_fast_way() const {
+    return (hidden_from_ & (kEngine | kFastWay)) != 0;
+  }
+
   /// Returns whether the thread has entered or left a scope since the last call.
   bool take_change() { return std::exchange(has_changed_, false); }
 
  private:
+  /// This shares a word with the onlookers, so that one test serves both.
+  static constexpr unsigned kFastWay = 2 * kReport;
+
   [[nodiscard]] std::uint32_t depth_of(Scope scope) const {
     return depths_[static_cast<std::size_t>(scope)];
   }
 
   void set_depth(Scope scope, std::uint32_t depth) {
     depths_[static_cast<std::size_t>(scope)] = depth;
-    hidden_from_ = 0;
+    hidden_from_ &= kFastWay;
     has_changed_ = true;
     for (std::size_t row = 0; row < depths_.size(); ++row)
       hidden_from_ |= depths_[row] != 0 ? kHiddenFrom[row] : 0;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "monitor/engine/interceptor.hpp"
 #include "monitor/kernel/handlers.hpp"
 #include "monitor/kernel/time.hpp"
 #include "monitor/kernel/waiting.hpp"
@@ -92,6 +93,10 @@ long wake(SystemCall& call, int count, std::uint32_t mask) {
   if (call.trapped != nullptr && call.is_internal() && !engine->has_waiters(word) &&
       (call.get<int>(1) & FUTEX_PRIVATE_FLAG) != 0)
     return 0;
+  const std::optional<Operator> mutation =
+      mutation_at(call.self, count > 1 ? kOperatorsOfABroadcast : kOperatorsOfANotify, call.caller);
+  if (mutation == Operator::drop_notify) return 0;
+  if (mutation == Operator::notify_one) count = 1;
   const long woken = futex_wake(call.self, word, count, mask, call.caller);
   if (woken < 0 || (call.get<int>(1) & FUTEX_PRIVATE_FLAG) != 0 ||
       !engine->state().is_shared_memory(word))

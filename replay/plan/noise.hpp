@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "trace/event.hpp"
+#include "trace/set_of.hpp"
 
 // The settings of noise injection, in the terms of Fiedor, Hrubá, Křena, Letko, Ur and Vojnar,
 // "Advances in Noise-based Testing of Concurrent Software", section 4.
@@ -67,19 +68,6 @@ inline constexpr auto kTargetNames = std::to_array<std::string_view>(
      "spawn", "join", "sleep", "descriptor"});
 
 std::optional<Target> target_of(EventKind kind);
-
-template <class Member>
-struct SetOf {
-  static constexpr SetOf only(Member member) { return {1U << static_cast<unsigned>(member)}; }
-
-  [[nodiscard]] constexpr bool empty() const { return bits == 0; }
-  [[nodiscard]] constexpr bool has(Member member) const { return (bits & only(member).bits) != 0; }
-  constexpr void add(Member member) { bits |= only(member).bits; }
-  constexpr void remove(Member member) { bits &= ~only(member).bits; }
-  bool operator==(const SetOf&) const = default;
-
-  std::uint32_t bits = 0;
-};
 
 inline constexpr std::uint32_t kHighestFrequency = 1000;
 inline constexpr std::uint32_t kHighestStrength = 1000;

@@ -72,7 +72,8 @@ struct PlannerSettings {
   bool keeps_inputs = false;  // All runs have the seed and the picks of the plan that is given.
   std::optional<TuningOptions> tuning;
   bool cuts_tails = false;  // Only time limits the search, so cheaper runs take nothing from it.
-  bool stops_at_proof = false;  // `auto` ends once it has covered every schedule.
+  std::uint64_t known_length = 0;  // A run of such a test has ended with this Outcome::length.
+  bool stops_at_proof = false;     // `auto` ends once it has covered every schedule.
 };
 
 /// The half of a strategy that works between runs: it says what each is to be. The other half is a

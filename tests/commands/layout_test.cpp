@@ -58,6 +58,16 @@ TEST(Layout, ThePartsOfAFolderAreLayeredToo) {
   expect_layers({"cli/session/", "cli/suite/"});
 }
 
+TEST(Layout, NothingThatSearchesReducesOrExplainsKnowsOfMutants) {
+  const std::regex mention(R"(([Mm]utant|\bOperators?\b|[Ii]nterceptor))");
+  for (const char* folder : {"search/", "ddmin/", "explain/cause/"}) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(source_path(folder))) {
+      if (!file.is_regular_file() || file.path().parent_path().filename() == "mutate") continue;
+      EXPECT_EQ(matches_in(file.path(), mention), Words()) << file.path();
+    }
+  }
+}
+
 TEST(Layout, WhatWorksOnRunsKnowsNothingOfTheEngine) {
   const std::regex include(R"(\n#include "(monitor/[^"]+))");
   for (const char* folder : {"search/", "ddmin/", "explain/cause/"}) {

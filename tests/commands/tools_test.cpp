@@ -92,6 +92,10 @@ class InABrowser : public Sandbox {
     write("page.html",
           shell("stressmin show " + trace + " --format html").out + "<script>" + script +
               ";for (const s of document.querySelectorAll('script')) s.remove()</script>");
+    return elements_of_page();
+  }
+
+  std::string elements_of_page() {
     return shell(std::string(
                      "chromium --headless --disable-gpu --disable-quic --no-first-run "
                      "--disable-background-networking --disable-component-update --disable-sync "
@@ -157,6 +161,33 @@ TEST_F(InABrowser, NamesAndMessagesStayText) {
       elements_of("attack.bin", "document.body.append('images: ' + document.images.length)");
   EXPECT_TRUE(contains(page, "images: 0"));
   EXPECT_TRUE(contains(page, "&lt;/script&gt;&lt;img src=x"));
+}
+
+TEST_F(InABrowser, ThePageOfMutantsMarksEachLineAndKeepsTheSourceText) {
+  write("a <b>.c",
+        "\xef\xbb\xbf#include <pthread.h>\r\n"
+        "pthread_mutex_t m; int n; // </div><img src=x onerror=alert(1)> \xff\r\n"
+        "void* add(void* p) {\r\n\tpthread_mutex_lock(&m);\r\n\t++n;\r\n"
+        "\tpthread_mutex_unlock(&m);\r\n\treturn p;\r\n}\r\n"
+        "void reset(void) { pthread_mutex_lock(&m); n = 0; pthread_mutex_unlock(&m); }\r\n"
+        "int main(void) { pthread_t t; pthread_create(&t, 0, add, 0); add(0); pthread_join(t, 0);"
+        " return n - 2; }\r\n");
+  const Result result =
+      shell("stressmin-cc 'a <b>.c' -o test && stressmin mutate ./test --runs 200");
+  ASSERT_EQ(result.status, 0) << result;
+  write("page.html", read("stressmin-results/mutants.html"));
+  const std::string page = elements_of_page();
+  EXPECT_TRUE(contains(
+      page,
+      R"(<tr id="f1-4" class="killed"><td class="number">4</td><td><div class="code">    pthread_mutex_lock(&amp;m);</div>)"));
+  EXPECT_TRUE(contains(page, R"(<tr id="f1-9" class="unreached">)"));
+  EXPECT_TRUE(contains(page, R"(<a href="#f1-4">drop-lock@a &lt;b&gt;.c:4</a>)"));
+  EXPECT_TRUE(contains(page, R"(<div class="code">#include &lt;pthread.h&gt;</div>)"));
+  EXPECT_EQ(occurrences(page, "<img"), 0U);
+  const nlohmann::json elements = nlohmann::json::parse(read("stressmin-results/mutants.json"));
+  const nlohmann::json& mutant = elements.at("files").front().at("mutants").front();
+  EXPECT_EQ(mutant.at("status"), "Killed");
+  EXPECT_EQ(mutant.at("location").at("start"), (nlohmann::json{{"line", 4}, {"column", 5}}));
 }
 
 using ForPerfetto = Sandbox;

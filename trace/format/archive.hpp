@@ -23,6 +23,11 @@ void serialize(auto& archive, Script& v) { archive(v.thread, v.prefix, v.calls);
 void serialize(auto& archive, Parameter& v) { archive(v.name, v.value); }
 void serialize(auto& archive, DeclaredFunction& v) { archive(v.name, v.role, v.argument); }
 void serialize(auto& archive, Watch& v) { archive(v.memory, v.libraries, v.functions); }
+void serialize(auto& archive, CallSite& v) { archive(v.module, v.offset); }
+void serialize(auto& archive, CallSites& v) { archive(v.sites, v.depth); }
+void serialize(auto& archive, Mutant& v) {
+  archive(v.mutation, v.file, v.line, v.function, v.calls, v.locks);
+}
 void serialize(auto& archive, Poll& v) { archive(v.stack_hash, v.instruction, v.lap, v.kind); }
 void serialize(auto& archive, Pacing& v) { archive(v.starvation_limit, v.pace, v.waits); }
 void serialize(auto& archive, Interruption& v) { archive(v.taken_over_at, v.resumed_at); }

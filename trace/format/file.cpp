@@ -176,7 +176,8 @@ void serialize(auto& archive, Program& v) {
   archive(v.path, v.arguments, v.directory, v.build_id, v.test);
   if (version_of(archive) >= 2) archive(v.watch);
   if (version_of(archive) >= 4)
-    archive(v.access.real_files, v.access.real_network, v.process, v.environment, v.title);
+    archive(v.access.real_files, v.access.real_network, v.process, v.environment, v.title,
+            v.mutant);
   if (version_of(archive) != 3) return;
   // Real files were the default then, so they say nothing of what the test needs.
   bool had_private_files = false;
@@ -234,6 +235,7 @@ std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t 
 bool is_consistent(const Trace& trace) {
   if (!is_consistent(trace.run) || !trace.run.failure || trace.run.threads.empty()) return false;
   if (std::max(trace.scenario.memory, trace.limits.memory) > MemoryModel::cpp) return false;
+  if (trace.program.mutant && trace.program.mutant->mutation > Operator::weaken_order) return false;
   for (const VariableChange& change : trace.program.environment) {
     if (change.kind > VariableChange::Kind::prepend) return false;
   }

@@ -6,6 +6,6 @@ stressmin_module(elf STATIC
   USES stressmin_trace ${STRESSMIN_DW} ${STRESSMIN_ELF})
 
 stressmin_module(symbols STATIC
-  SOURCES annotation.cpp debug_file.cpp debug_info.cpp die.cpp disassembler_x86_64.cpp heap_types.cpp
+  SOURCES annotation.cpp calls_x86_64.cpp debug_file.cpp debug_info.cpp die.cpp disassembler_x86_64.cpp heap_types.cpp
           object_names.cpp symbolizer.cpp types.cpp
   USES stressmin_elf ${STRESSMIN_ZYDIS})

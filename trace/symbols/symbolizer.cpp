@@ -12,19 +12,6 @@
 namespace stressmin {
 namespace {
 
-/// The test frameworks count as standard. Other libraries under /usr/include stay visible: they are
-/// often the code under test.
-bool is_standard_header(std::string_view file) {
-  constexpr auto kMarks = std::to_array<std::string_view>(
-      {"/include/c++/", "/include/stressmin/", "/api/main/expectations.cpp", "/include/gtest/",
-       "/include/gmock/", "/googletest/src/", "-linux-gnu/c++/", "-linux-gnu/bits/",
-       "/usr/include/bits/", "/lib/gcc/", "/lib/clang/", "/usr/include/pthread.h", "/doctest.h",
-       "/doctest/parts/", "/catch.hpp", "/catch2/", "/catch_amalgamated.", "/boost/test/",
-       "/acutest.h"});
-  return std::ranges::any_of(
-      kMarks, [&](std::string_view mark) { return file.find(mark) != std::string_view::npos; });
-}
-
 bool is_standard_symbol(std::string_view name) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"_ZSt", "_ZNSt", "_ZNKSt", "_ZNVSt", "_ZNVKSt", "_ZZNSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx",
@@ -38,6 +25,17 @@ bool is_standard_symbol(std::string_view name) {
 bool is_thread_body(std::string_view name) { return name.starts_with("_ZNSt6thread11_State_impl"); }
 
 }  // namespace
+
+bool is_standard_header(std::string_view file) {
+  constexpr auto kMarks = std::to_array<std::string_view>(
+      {"/include/c++/", "/include/stressmin/", "/api/main/expectations.cpp", "/include/gtest/",
+       "/include/gmock/", "/googletest/src/", "-linux-gnu/c++/", "-linux-gnu/bits/",
+       "/usr/include/bits/", "/lib/gcc/", "/lib/clang/", "/usr/include/pthread.h", "/doctest.h",
+       "/doctest/parts/", "/catch.hpp", "/catch2/", "/catch_amalgamated.", "/boost/test/",
+       "/acutest.h"});
+  return std::ranges::any_of(
+      kMarks, [&](std::string_view mark) { return file.find(mark) != std::string_view::npos; });
+}
 
 struct Symbolizer::File {
   /// The frames at one address, innermost first.

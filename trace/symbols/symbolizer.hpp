@@ -12,6 +12,10 @@
 
 namespace stressmin {
 
+/// Returns whether a source file is not the user's. The test frameworks count as standard. Other
+/// libraries under /usr/include stay visible: they are often the code under test.
+bool is_standard_header(std::string_view file);
+
 /// Turns the addresses of a run into the user's functions, lines and variables. It reads the
 /// modules' files, so it works after the process has gone, and remembers what it has read.
 class Symbolizer {

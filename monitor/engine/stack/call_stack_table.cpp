@@ -10,8 +10,6 @@
 namespace stressmin {
 namespace {
 
-/// Reaches the user's frame from the bottom of std::async at -O0.
-constexpr std::size_t kEventDepth = 24;
 constexpr std::size_t kFailureDepth = 64;
 
 std::size_t hash_of(std::uint32_t parent, std::uintptr_t return_address) {
@@ -42,6 +40,29 @@ CallStackTable::Found CallStackTable::locate(Caller caller, Stack stack) {
     at = node.last_child;
   }
   return learn(caller);
+}
+
+bool CallStackTable::passes_through(std::span<const std::uintptr_t> addresses, std::uint32_t depth,
+                                    Caller caller, Stack stack) {
+  if (!caller || depth == 0) return false;
+  std::uintptr_t slot = caller.slot();
+  std::uint32_t at = kNone;
+  for (std::uint32_t left = depth;;) {
+    if (std::ranges::binary_search(addresses, word_at(slot))) return true;
+    if (--left == 0) return false;
+    at = find(at, word_at(slot));
+    if (at == kNone || nodes_[at].varies) break;
+    if (nodes_[at].frame_size == 0) return false;
+    slot += nodes_[at].frame_size;
+    if (stack.contains(caller.slot()) && !stack.contains(slot)) break;
+  }
+  if (at == kNone) learn(caller);
+  std::array<StackFrame, kDepthOfAPlace> buffer;
+  return std::ranges::any_of(
+      unwind(caller, std::span(buffer).first(std::min(depth, kDepthOfAPlace))),
+      [&](const StackFrame& frame) {
+        return std::ranges::binary_search(addresses, frame.return_address);
+      });
 }
 
 CallStackTable::Found CallStackTable::capture() {
@@ -112,7 +133,7 @@ void CallStackTable::enter_in_table(std::uint32_t node) {
 }
 
 CallStackTable::Found CallStackTable::learn(Caller caller) {
-  std::array<StackFrame, kEventDepth> buffer;
+  std::array<StackFrame, kDepthOfAPlace> buffer;
   const std::span<const StackFrame> frames = unwind(caller, buffer);
   std::uint32_t at = kNone;
   for (std::size_t depth = 0; depth < frames.size(); ++depth) {

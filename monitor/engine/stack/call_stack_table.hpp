@@ -38,6 +38,11 @@ class CallStackTable {
   /// Returns the place of the running thread's call into the runtime.
   Found locate(Caller caller, Stack stack);
 
+  /// Returns whether one of the sorted return addresses is among the innermost `depth` of that
+  /// call.
+  bool passes_through(std::span<const std::uintptr_t> addresses, std::uint32_t depth, Caller caller,
+                      Stack stack);
+
   /// Returns the whole stack of the running thread, from where a signal interrupted it if one did.
   Found capture();
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "monitor/engine/context/cpu.hpp"
+#include "monitor/engine/interceptor.hpp"
 #include "monitor/interpose/real.hpp"
 
 namespace stressmin {
@@ -12,6 +13,9 @@ namespace {
 [[gnu::noinline, gnu::flatten]] void step_in_full(Thread& self, EventKind kind, const void* address,
                                                   std::size_t size, Caller caller,
                                                   MemoryOrder order = MemoryOrder::relaxed) {
+  if (self.scopes.intercepts_accesses()) [[unlikely]] {
+    interceptor->meet_access(self, caller);
+  }
   engine->step_unless_alone(self, kind, address, caller, {size, order});
   engine->check_memory(address, size);
   engine->emit_access(self);

@@ -1,164 +1,15 @@
-// The hooks that the compiler puts in place of atomic operations. In a run with weak memory they
-// go through the model, and otherwise straight to memory.
+// The hooks that the compiler puts in place of atomic operations, and the functions of libatomic.
 
-#include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <optional>
 
-#include "monitor/engine/context/cpu.hpp"
-#include "monitor/interpose/real.hpp"
+#include "monitor/interpose/compiler/atomic_operations.hpp"
 
-namespace stressmin {
+namespace stressmin::atomics {
 namespace {
-
-using Word8 = std::uint8_t;
-using Word16 = std::uint16_t;
-using Word32 = std::uint32_t;
-using Word64 = std::uint64_t;
-using cpu::Word128;
-
-/// GCC puts flags for lock elision and the __sync functions above the order.
-MemoryOrder order_of(int order) {
-  return static_cast<MemoryOrder>(std::min(order & 0xff, __ATOMIC_SEQ_CST));
-}
-
-template <class T>
-T real_compare_and_swap(volatile T* address, T expected, T desired) {
-  if constexpr (sizeof(T) == sizeof(Word128)) {
-    return cpu::compare_and_swap(address, expected, desired);
-  } else {
-    return __sync_val_compare_and_swap(address, expected, desired);
-  }
-}
-
-template <class T>
-T real_load(const volatile T* address) {
-  if constexpr (sizeof(T) == sizeof(Word128)) {
-    return cpu::compare_and_swap(const_cast<volatile T*>(address), 0, 0);
-  } else {
-    return __atomic_load_n(address, __ATOMIC_SEQ_CST);
-  }
-}
-
-template <class T>
-void begin(Thread& self, EventKind kind, const volatile T* address, int order, Caller caller) {
-  engine->step_unless_alone(self, kind, const_cast<const T*>(address), caller,
-                            {sizeof(T), order_of(order)});
-  engine->check_memory(const_cast<const T*>(address), sizeof(T));
-}
-
-template <class T>
-void emit(Thread& self, T value, std::uint8_t flags = 0) {
-  // Of 16 bytes, the value only has to show that something has changed.
-  auto shown = static_cast<Word64>(value);
-  if constexpr (sizeof(T) == sizeof(Word128)) shown = mix(shown, static_cast<Word64>(value >> 64));
-  engine->emit_memory(self, shown, flags);
-}
-
-template <class T>
-weak::Access access_to(const volatile T* address, weak::Access::Kind kind, int order) {
-  return {.kind = kind,
-          .order = order_of(order),
-          .size = sizeof(T),
-          .address = reinterpret_cast<std::uintptr_t>(address),
-          .in_memory = *address};
-}
-
-template <class T>
-T load(const volatile T* address, int order, Caller caller) {
-  Thread* self = this_thread;
-  if (self == nullptr) return real_load(address);
-  begin(*self, EventKind::atomic_load, address, order, caller);
-  T value = *address;
-  if (engine->weak_memory().models_atomic(*self, order_of(order))) [[unlikely]] {
-    weak::Access access = access_to(address, weak::Access::Kind::load, order);
-    value = static_cast<T>(engine->weak_memory().begin_atomic(*self, access));
-    engine->weak_memory().finish_load(*self, access, access.order);
-  }
-  emit(*self, value);
-  return value;
-}
-
-/// Replaces the value with `change(value)`, and returns the old one.
-template <class T>
-T update(volatile T* address, auto change, int order, Caller caller,
-         EventKind kind = EventKind::atomic_update, bool continues_sequence = false) {
-  Thread* self = this_thread;
-  if (self == nullptr) {
-    for (T old = real_load(address);;) {
-      const T seen = real_compare_and_swap(address, old, static_cast<T>(change(old)));
-      if (std::exchange(old, seen) == seen) return seen;
-    }
-  }
-  begin(*self, kind, address, order, caller);
-  weak::Access access = access_to(
-      address,
-      kind == EventKind::atomic_store ? weak::Access::Kind::store : weak::Access::Kind::update,
-      order);
-  access.continues_sequence = continues_sequence;
-  const bool is_modelled = engine->weak_memory().models_atomic(*self, access.order);
-  const auto old = static_cast<T>(is_modelled ? engine->weak_memory().begin_atomic(*self, access)
-                                              : access.in_memory);
-  const auto value = static_cast<T>(change(old));
-  if (!is_modelled || engine->weak_memory().finish_store(*self, access, value)) *address = value;
-  emit(*self, value);
-  return old;
-}
-
-template <class T>
-bool compare_exchange_in_run(Thread* self, volatile T* address, T& expected, T desired,
-                             bool may_fail, int order, int failure_order, Caller caller) {
-  begin(*self, EventKind::atomic_update, address, order, caller);
-  weak::Access access = access_to(address, weak::Access::Kind::compare_exchange, order);
-  access.failure_order = order_of(failure_order);
-  access.expected = expected;
-  const bool is_modelled =
-      engine->weak_memory().models_atomic(*self, std::min(access.order, access.failure_order));
-  const auto old = static_cast<T>(is_modelled ? engine->weak_memory().begin_atomic(*self, access)
-                                              : access.in_memory);
-  const bool is_spurious =
-      old == expected && may_fail && (!is_modelled || self->operation.lag == 0) &&
-      engine->is_spurious(*self, &NondeterminismOptions::spurious_cas_failures);
-  if (old != expected || is_spurious) {
-    expected = old;
-    if (is_modelled) engine->weak_memory().finish_load(*self, access, access.failure_order);
-    Engine::amend(*self, {sizeof(T), order_of(failure_order)});
-    emit(*self, old, is_spurious ? kFailed | kSpurious : kFailed);
-    return false;
-  }
-  if (!is_modelled || engine->weak_memory().finish_store(*self, access, desired))
-    *address = desired;
-  emit(*self, desired);
-  return true;
-}
-
-/// No hook comes before the reading and writing of `expected`, which may be shared too.
-template <class T>
-bool compare_exchange(volatile T* address, T& expected, T desired, bool may_fail, int order,
-                      int failure_order, Caller caller) {
-  Thread* self = this_thread;
-  if (self == nullptr) {
-    const T seen = real_compare_and_swap(address, expected, desired);
-    return std::exchange(expected, seen) == seen;
-  }
-  const auto access_expected = [&](EventKind kind) {
-    if (self->stack.contains(reinterpret_cast<std::uintptr_t>(&expected)) ||
-        !self->stack.contains(caller.slot()))
-      return;
-    engine->step_unless_alone(*self, kind, &expected, caller, {sizeof(T), MemoryOrder::relaxed});
-    engine->check_memory(&expected, sizeof(T));
-    engine->emit_access(*self);
-  };
-  access_expected(EventKind::read);
-  T seen = expected;
-  if (compare_exchange_in_run(self, address, seen, desired, may_fail, order, failure_order, caller))
-    return true;
-  access_expected(EventKind::write);
-  expected = seen;
-  return false;
-}
 
 /// An atomic operation on any number of bytes.
 struct ByteExchange {
@@ -211,7 +62,24 @@ std::optional<bool> exchange_as(const ByteExchange& exchange, Caller caller) {
   return succeeds;
 }
 
-bool exchange_bytes(const ByteExchange& exchange, Caller caller) {
+bool exchange_bytes(ByteExchange exchange, Caller caller);
+
+/// Makes an update as a load and a store.
+bool exchange_in_two_steps(const ByteExchange& exchange, Caller caller) {
+  const auto size = exchange.size;
+  auto* seen = static_cast<std::byte*>(__builtin_alloca(size));
+  const int load_order = order_of_load(exchange.order);
+  const int store_order = order_of_store(exchange.order);
+  exchange_bytes({EventKind::atomic_load, size, exchange.address, seen, nullptr, load_order},
+                 caller);
+  const bool succeeds = apply_to(seen, exchange);
+  if (succeeds)
+    exchange_bytes({EventKind::atomic_store, size, exchange.address, nullptr, seen, store_order},
+                   caller);
+  return succeeds;
+}
+
+bool exchange_bytes(ByteExchange exchange, Caller caller) {
   for (const auto as_word : {exchange_as<Word128>, exchange_as<Word64>, exchange_as<Word32>,
                              exchange_as<Word16>, exchange_as<Word8>}) {
     if (const std::optional<bool> succeeds = as_word(exchange, caller)) return *succeeds;
@@ -224,6 +92,11 @@ bool exchange_bytes(const ByteExchange& exchange, Caller caller) {
     is_busy.clear(std::memory_order_release);
     return succeeds;
   }
+  const std::optional<Operator> mutation =
+      mutation_of(*self, exchange.kind, exchange.order, caller);
+  if (mutation == Operator::split_atomic) return exchange_in_two_steps(exchange, caller);
+  if (mutation == Operator::weaken_order)
+    exchange.order = exchange.failure_order = __ATOMIC_RELAXED;
   engine->step_unless_alone(*self, exchange.kind, exchange.address, caller,
                             {exchange.size, order_of(exchange.order)});
   engine->check_memory(exchange.address, exchange.size);
@@ -257,15 +130,11 @@ bool exchange_bytes(const ByteExchange& exchange, Caller caller) {
   }                                                                                            \
   STRESSMIN_EXPORT void __tsan_atomic##bits##_store(volatile Word##bits* address,              \
                                                     Word##bits value, int order) {             \
-    update(                                                                                    \
-        address, [=](Word##bits /*old*/) { return value; }, order, Caller::here(),             \
-        EventKind::atomic_store);                                                              \
+    store(address, value, order, Caller::here());                                              \
   }                                                                                            \
   STRESSMIN_EXPORT void __stressmin_atomic##bits##_store_before_cpp20(                         \
       volatile Word##bits* address, Word##bits value, int order) {                             \
-    update(                                                                                    \
-        address, [=](Word##bits /*old*/) { return value; }, order, Caller::here(),             \
-        EventKind::atomic_store, true);                                                        \
+    store(address, value, order, Caller::here(), true);                                        \
   }                                                                                            \
   STRESSMIN_EXPORT int __tsan_atomic##bits##_compare_exchange_strong(                          \
       volatile Word##bits* address, Word##bits* expected, Word##bits desired, int order,       \
@@ -318,9 +187,7 @@ STRESSMIN_LIBATOMIC(Word128, load_16, (const volatile Word128* address, int orde
 }
 
 STRESSMIN_LIBATOMIC(void, store_16, (volatile Word128 * address, Word128 value, int order)) {
-  update(
-      address, [=](Word128 /*old*/) { return value; }, order, Caller::here(),
-      EventKind::atomic_store);
+  store(address, value, order, Caller::here());
 }
 
 STRESSMIN_LIBATOMIC(bool, compare_exchange_16,
@@ -356,6 +223,7 @@ STRESSMIN_LIBATOMIC(bool, compare_exchange,
 STRESSMIN_EXPORT void __tsan_atomic_thread_fence(int order) {
   Thread* self = this_thread;
   if (self == nullptr) return __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  if (mutation_of(*self, EventKind::fence, order, Caller::here())) return;
   engine->step_unless_alone(*self, EventKind::fence, nullptr, Caller::here(), {0, order_of(order)});
   if (engine->weak_memory().models_atomic(*self, order_of(order)))
     engine->weak_memory().make_fence(*self, order_of(order));
@@ -364,4 +232,4 @@ STRESSMIN_EXPORT void __tsan_atomic_thread_fence(int order) {
 
 STRESSMIN_EXPORT void __tsan_atomic_signal_fence(int /*order*/) {}
 
-}  // namespace stressmin
+}  // namespace stressmin::atomics

@@ -1,7 +1,6 @@
-// pthread mutexes, conditions and spin locks.
+// pthread mutexes and conditions.
 
 #include <cerrno>
-#include <unordered_map>
 
 #include "monitor/engine/mutex.hpp"
 #include "monitor/interpose/primitives.hpp"
@@ -24,26 +23,6 @@ clockid_t clock_of(const pthread_cond_t& condition) {
   const auto has_bits = [](char sample, char own) { return (own & sample) == sample; };
   return std::ranges::equal(monotonic->__size, condition.__size, has_bits) ? CLOCK_MONOTONIC
                                                                            : CLOCK_REALTIME;
-}
-
-/// The lock's own word keeps glibc's values, by which a lock that was never initialized is taken.
-constexpr int kFreeSpinLock = 1;
-constinit RunLocal<std::unordered_map<const volatile void*, WaitCondition>, AtCheckpoint::is_copied>
-    spin_locks;
-
-WaitCondition& wait_condition_of(pthread_spinlock_t* lock) {
-  WaitCondition& wait_condition = spin_locks->try_emplace(lock).first->second;
-  if (wait_condition.is_open() != (*lock == kFreeSpinLock)) {
-    wait_condition.is_open() ? wait_condition.close() : wait_condition.open();
-    engine->condition_changed(wait_condition);
-  }
-  return wait_condition;
-}
-
-void take(const Thread& self, pthread_spinlock_t* lock, WaitCondition& wait_condition) {
-  *lock = 0;
-  wait_condition.close(self.index);
-  engine->condition_changed(wait_condition);
 }
 
 }  // namespace
@@ -193,47 +172,6 @@ STRESSMIN_EXPORT int pthread_cond_signal(pthread_cond_t* condition) noexcept {
 STRESSMIN_EXPORT int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
   if (this_thread == nullptr) return REAL(pthread_cond_broadcast)(condition);
   notify_all(*this_thread, condition, Caller::here());
-  return 0;
-}
-
-STRESSMIN_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
-  Thread* self = this_thread;
-  if (self == nullptr) return REAL(pthread_spin_lock)(lock);
-  WaitCondition& wait_condition = wait_condition_of(lock);
-  engine->await(*self, EventKind::lock, const_cast<int*>(lock), Caller::here(), wait_condition);
-  engine->check_memory(const_cast<int*>(lock));
-  take(*self, lock, wait_condition);
-  engine->emit(*self);
-  return 0;
-}
-
-STRESSMIN_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
-  Thread* self = this_thread;
-  if (self == nullptr) return REAL(pthread_spin_trylock)(lock);
-  WaitCondition& wait_condition = wait_condition_of(lock);
-  engine->step(*self, EventKind::try_lock, const_cast<int*>(lock), Caller::here());
-  engine->check_memory(const_cast<int*>(lock));
-  const bool free = wait_condition.is_open();
-  if (free) take(*self, lock, wait_condition);
-  engine->emit(*self, free ? 0 : kNone, 0, free ? 0 : kFailed);
-  return free ? 0 : EBUSY;
-}
-
-STRESSMIN_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
-  Thread* self = this_thread;
-  if (self == nullptr) return REAL(pthread_spin_unlock)(lock);
-  WaitCondition& wait_condition = wait_condition_of(lock);
-  engine->step(*self, EventKind::unlock, const_cast<int*>(lock), Caller::here());
-  engine->check_memory(const_cast<int*>(lock));
-  // In glibc, to unlock is also a way to initialize.
-  if (wait_condition.is_open() ||
-      (wait_condition.holder() != self->index && wait_condition.holder() != kNone)) {
-    engine->endings().misuse(Fault::foreign_spin_unlock);
-  }
-  *lock = kFreeSpinLock;
-  wait_condition.open();
-  engine->condition_changed(wait_condition);
-  engine->emit(*self);
   return 0;
 }
 

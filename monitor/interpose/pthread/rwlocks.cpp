@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "monitor/engine/interceptor.hpp"
 #include "monitor/interpose/primitives.hpp"
 #include "monitor/interpose/real.hpp"
 #include "monitor/kernel/time.hpp"
@@ -83,30 +84,84 @@ int lock_until(pthread_rwlock_t* real, Mode mode, std::optional<Instant> deadlin
   return taken ? 0 : ETIMEDOUT;
 }
 
+void unlock(pthread_rwlock_t* real, Caller caller) {
+  Thread& self = *this_thread;
+  RwLock& lock = state_of(real);
+  engine->step(self, EventKind::unlock, &lock, caller);
+  engine->check_memory(&lock);
+  if (lock.is_written_by(self)) {
+    lock.for_writers.open();
+  } else if (const auto held = std::ranges::find(self.read_locks, &lock);
+             held != self.read_locks.end()) {
+    self.read_locks.erase(held);
+    --lock.readers;
+  } else {
+    engine->endings().misuse(Fault::foreign_rwlock_unlock);
+  }
+  if (lock.readers == 0) lock.for_writers.open();
+  lock.publish();
+  engine->emit(self);
+}
+
+std::uint32_t entries_of(const Thread& self, void* lock) {
+  return static_cast<RwLock*>(lock)->is_written_by(self)
+             ? 1
+             : static_cast<std::uint32_t>(std::ranges::count(self.read_locks, lock));
+}
+
+template <Mode TakenMode>
+void retake(Thread& /*self*/, void* lock, Caller caller) {
+  unlock(static_cast<pthread_rwlock_t*>(lock), caller);
+  lock_until(static_cast<pthread_rwlock_t*>(lock), TakenMode, kNever, caller);
+}
+
+constexpr LockType kReadLockType{Operators::of(Operator::drop_lock), entries_of,
+                                 retake<Mode::read>};
+constexpr LockType kWriteLockType{Operators::of(Operator::drop_lock, Operator::share_lock),
+                                  entries_of, retake<Mode::write>};
+
+/// Calls `take_as` with the mode in which the lock is to be taken, unless a mutant drops it.
+int lock_unless_dropped(pthread_rwlock_t* lock, Mode mode, Caller caller, auto take_as) {
+  const std::optional<Operator> mutation = mutation_of_lock(
+      *this_thread, lock, mode == Mode::read ? kReadLockType : kWriteLockType, caller);
+  if (mutation == Operator::drop_lock) return 0;
+  return take_as(mutation == Operator::share_lock ? Mode::read : mode);
+}
+
+int attempt(pthread_rwlock_t* lock, Mode mode, Caller caller) {
+  return lock_unless_dropped(lock, mode, caller,
+                             [&](Mode taken) { return try_lock(lock, taken, caller); });
+}
+
+int acquire(pthread_rwlock_t* lock, Mode mode, std::optional<Instant> deadline, Caller caller) {
+  return lock_unless_dropped(lock, mode, caller,
+                             [&](Mode taken) { return lock_until(lock, taken, deadline, caller); });
+}
+
 bool is_waited_for(const RwLock& lock) {
   return engine->has_waiters(&lock.for_writers) || engine->has_waiters(&lock.for_readers);
 }
 
 }  // namespace
 
-#define STRESSMIN_RWLOCK_FUNCTIONS(name, mode)                                                 \
-  STRESSMIN_EXPORT int pthread_rwlock_##name(pthread_rwlock_t* lock) noexcept {                \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_##name)(lock);                      \
-    return lock_until(lock, mode, kNever, Caller::here());                                     \
-  }                                                                                            \
-  STRESSMIN_EXPORT int pthread_rwlock_try##name(pthread_rwlock_t* lock) noexcept {             \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_try##name)(lock);                   \
-    return try_lock(lock, mode, Caller::here());                                               \
-  }                                                                                            \
-  STRESSMIN_EXPORT int pthread_rwlock_timed##name(pthread_rwlock_t* lock,                      \
-                                                  const timespec* time) noexcept {             \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_timed##name)(lock, time);           \
-    return lock_until(lock, mode, kernel::deadline_at(CLOCK_REALTIME, *time), Caller::here()); \
-  }                                                                                            \
-  STRESSMIN_EXPORT int pthread_rwlock_clock##name(pthread_rwlock_t* lock, clockid_t clock,     \
-                                                  const timespec* time) noexcept {             \
-    if (this_thread == nullptr) return REAL(pthread_rwlock_clock##name)(lock, clock, time);    \
-    return lock_until(lock, mode, kernel::deadline_at(clock, *time), Caller::here());          \
+#define STRESSMIN_RWLOCK_FUNCTIONS(name, mode)                                              \
+  STRESSMIN_EXPORT int pthread_rwlock_##name(pthread_rwlock_t* lock) noexcept {             \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_##name)(lock);                   \
+    return acquire(lock, mode, kNever, Caller::here());                                     \
+  }                                                                                         \
+  STRESSMIN_EXPORT int pthread_rwlock_try##name(pthread_rwlock_t* lock) noexcept {          \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_try##name)(lock);                \
+    return attempt(lock, mode, Caller::here());                                             \
+  }                                                                                         \
+  STRESSMIN_EXPORT int pthread_rwlock_timed##name(pthread_rwlock_t* lock,                   \
+                                                  const timespec* time) noexcept {          \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_timed##name)(lock, time);        \
+    return acquire(lock, mode, kernel::deadline_at(CLOCK_REALTIME, *time), Caller::here()); \
+  }                                                                                         \
+  STRESSMIN_EXPORT int pthread_rwlock_clock##name(pthread_rwlock_t* lock, clockid_t clock,  \
+                                                  const timespec* time) noexcept {          \
+    if (this_thread == nullptr) return REAL(pthread_rwlock_clock##name)(lock, clock, time); \
+    return acquire(lock, mode, kernel::deadline_at(clock, *time), Caller::here());          \
   }
 
 STRESSMIN_RWLOCK_FUNCTIONS(rdlock, Mode::read)
@@ -115,21 +170,7 @@ STRESSMIN_RWLOCK_FUNCTIONS(wrlock, Mode::write)
 STRESSMIN_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* real) noexcept {
   Thread* self = this_thread;
   if (self == nullptr) return REAL(pthread_rwlock_unlock)(real);
-  RwLock& lock = state_of(real);
-  engine->step(*self, EventKind::unlock, &lock, Caller::here());
-  engine->check_memory(&lock);
-  if (lock.is_written_by(*self)) {
-    lock.for_writers.open();
-  } else if (const auto held = std::ranges::find(self->read_locks, &lock);
-             held != self->read_locks.end()) {
-    self->read_locks.erase(held);
-    --lock.readers;
-  } else {
-    engine->endings().misuse(Fault::foreign_rwlock_unlock);
-  }
-  if (lock.readers == 0) lock.for_writers.open();
-  lock.publish();
-  engine->emit(*self);
+  if (!is_unlock_dropped(*self, real)) unlock(real, Caller::here());
   return 0;
 }
 

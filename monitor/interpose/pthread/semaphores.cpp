@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "monitor/engine/cancellation.hpp"
+#include "monitor/engine/interceptor.hpp"
 #include "monitor/interpose/primitives.hpp"
 #include "monitor/interpose/real.hpp"
 #include "monitor/kernel/time.hpp"
@@ -109,6 +110,7 @@ STRESSMIN_EXPORT int sem_trywait(sem_t* real) noexcept {
 
 STRESSMIN_EXPORT int sem_post(sem_t* real) noexcept {
   Thread* self = this_thread;
+  if (self != nullptr && mutation_at(*self, kOperatorsOfANotify, Caller::here())) return 0;
   if (is_glibcs(real))
     return use_glibcs(real, EventKind::release, Caller::here(),
                       [&] { return REAL(sem_post)(real); });
