@@ -82,7 +82,7 @@ class Installation:
         limit = ("--time", options.minimize_time)
 
         def can_pass(mutant: Json) -> bool:
-            assessed = self.minimized(project, mutant, "assessed", "--runs", 1, *limit)
+            assessed = self.minimized(project, mutant, "assessed", "--runs", 1, "--time", options.assess_time)
             return bool(assessed.get("schedule_dependent"))
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -147,6 +147,7 @@ def main() -> None:
     parser.add_argument("--share", type=int, default=1, metavar="N", help="take one mutant in N")
     parser.add_argument("--sample", type=int, metavar="N",
                         help="minimize only so many faults of each build")
+    parser.add_argument("--assess-time", default="3s", help="to find a mutant's passing schedule")
     parser.add_argument("--minimize-time", default="1m")
     options = parser.parse_args()
     for number, prefix in enumerate(options.stressmin or [SOURCE / "build"], 1):

@@ -166,6 +166,7 @@ void Campaign::learn(Subject& subject, Trial& trial, const Attempt& attempt) {
     conclude(run.failure->kind == FailureKind::race ? MutantStatus::race : MutantStatus::killed,
              describe_failure(run));
     result.trace = attempt.trace_path;
+    result.steps += run.totals.events;
     ++kills_[{trial.test, result.mutant.function}];
   } else if (attempt.end == Attempt::End::fails_unmutated) {
     trial.test->settle(CaseOutcome::fail, attempt.problem);

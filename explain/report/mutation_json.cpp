@@ -56,7 +56,7 @@ std::string text_of_object(const ordered_json& object) {
 
 void write_mutation_elements(std::ostream& out, const MutationResult& result) {
   constexpr auto kStatuses = std::to_array<std::string_view>(
-      {"Killed", "Killed", "Ignored", "Survived", "Pending", "RuntimeError"});
+      {"Killed", "Killed", "Ignored", "Survived", "Ignored", "RuntimeError"});
   ElementFiles files;
   for (const MutantResult& each : result.mutants) {
     ordered_json& added =
@@ -69,7 +69,7 @@ void write_mutation_elements(std::ostream& out, const MutationResult& result) {
     files.add(gap.source.path, gap.source.line, "unreached@" + gap.location, "unreached",
               "NoCoverage", describe(gap));
   // The schema wants thresholds for its colours, and these are Stryker's defaults.
-  out << text_of_object({{"schemaVersion", "2"},
+  out << text_of_object({{"schemaVersion", "1"},
                          {"thresholds", {{"high", 80}, {"low", 60}}},
                          {"framework", {{"name", "stressmin"}}},
                          {"files", files.files()}});

@@ -4,7 +4,7 @@
 // dropped, by preference one that would bring an unseen pair about.
 //
 // As in the paper, a schedule is only a few orderings, and a random scheduler fills in the rest.
-// Here it also has its seed, so that half of its mutants begin just as it did.
+// Here it also has its seed, so that half of the runs made from it begin just as it did.
 
 #include <algorithm>
 

@@ -49,8 +49,9 @@ TEST_F(FewestPreemptions, AreClaimedOnlyWhenAllFewerHavePassed) {
   EXPECT_EQ(proven.number("/preemptions"), 2);
   EXPECT_TRUE(contains(proven.text("/notes"), "no smaller schedule exists"));
 
+  // The walk does not get to this minimum from every failing run, as docs/benchmarks.md says.
   const Result walked = shell("stressmin run " + build_path("bench/bench_hard_bugs") +
-                              " --test free_list_8 --runs 1000000 --json -o deep.bin");
+                              " --test free_list_8 --runs 1000000 --seed 4 --json -o deep.bin");
   EXPECT_EQ(walked.number("/preemptions"), 7);
   EXPECT_FALSE(contains(walked.out, "no smaller schedule"));
   const std::string twin = build_path("bench/bench_hard_bugs_fixed");
