@@ -262,6 +262,8 @@ Run ProcessExecutor::collect_stopped(const SharedChannel& channel) {
   return run;
 }
 
+void ProcessExecutor::resolve(Run& run) { resolve_call_stacks(run, symbolizer_); }
+
 void ProcessExecutor::annotate(Run& run) {
   if (run.regions.empty()) return;  // It has been annotated before.
   stressmin::annotate(run, symbolizer_);

@@ -55,6 +55,7 @@ class ProcessExecutor final : public Executor, public ProcessSharing, public Ann
 
   std::vector<Outcome> run_all(std::span<const Plan> plans) override;
   BatchResult run_batch(const Batch& batch) override;
+  void resolve(Run& run) override;
   void annotate(Run& run) override;
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
   [[nodiscard]] bool reuses_processes() const override;

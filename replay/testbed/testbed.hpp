@@ -8,7 +8,10 @@ namespace stressmin {
 
 class Annotator {
  public:
-  /// Gives every place its source lines and every object its name, as a report needs them.
+  /// Gives every call stack its source lines.
+  virtual void resolve(Run& run) = 0;
+
+  /// Also gives every object its name, as a report needs it. That takes far longer.
   virtual void annotate(Run& run) = 0;
 
  protected:

@@ -89,7 +89,7 @@ Survey survey_recorded_runs(const Testbed& testbed, Plan plan) {
   for (const Strategy& each : {Strategy(strategy::Exact()), Strategy(strategy::Sampled())}) {
     plan.schedule = {each};
     Outcome outcome = testbed.executor.run(plan);
-    testbed.annotator.annotate(outcome.run);
+    testbed.annotator.resolve(outcome.run);
     const Wrappers wrappers(outcome.run);
     survey.add({.modules = outcome.run.modules,
                 .wrappers = wrappers.functions(),

@@ -54,6 +54,7 @@ class ModelExecutor final : public Executor, ProcessSharing, Annotator, Feedback
 
  private:
   void write(const Fact& fact) override { facts_.push_back(fact); }
+  void resolve(Run& /*run*/) override {}
   void annotate(Run& /*run*/) override {}
   [[nodiscard]] bool reuses_processes() const override { return false; }
   bool share_recordings(bool /*shares*/) override { return false; }

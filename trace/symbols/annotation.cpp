@@ -52,9 +52,13 @@ void locate_failure(Run& run, Symbolizer& symbolizer) {
   failure.variety = std::min(failure.location, other) + " and " + std::max(failure.location, other);
 }
 
-void annotate(Run& run, Symbolizer& symbolizer) {
+void resolve_call_stacks(Run& run, Symbolizer& symbolizer) {
   for (CallStackIndex call_stack = 0; call_stack < run.call_stacks.size(); ++call_stack)
     symbolizer.resolve(run, call_stack);
+}
+
+void annotate(Run& run, Symbolizer& symbolizer) {
+  resolve_call_stacks(run, symbolizer);
   name_objects(run, symbolizer);
   run.regions.clear();
 }

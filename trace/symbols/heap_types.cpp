@@ -18,24 +18,6 @@ bool is_on_heap(const Region* block) {
 /// Each compilation unit has its own entry for a type.
 bool same_type(Type a, Type b) { return name_of(a) == name_of(b) && size_of(a) == size_of(b); }
 
-bool has_flexible_end(Type type) {
-  return is_record(type) && member_at(type, size_of(type)).has_value();
-}
-
-/// Returns the whole block as one object of the type or as an array of them, if the sizes allow it.
-std::optional<HeapObject> filling(const Region& block, Type type, std::string variable) {
-  const std::uint64_t size = size_of(type);
-  if (size == 0 || block.size < size) return std::nullopt;
-  const bool is_flexible = has_flexible_end(type);
-  if (block.size % size != 0 && !is_flexible) return std::nullopt;
-  return HeapObject{type, 0, block.size, block.size > size && !is_flexible, std::move(variable)};
-}
-
-bool is_polymorphic(Type type) {
-  const std::optional<Member> first = member_at(type, 0);
-  return first && first->path == ".vptr";
-}
-
 /// Returns the code of a stack from its innermost frame to the first that has a line of the user's.
 std::span<const CodeAddress> up_to_user(const CallStack& stack, const SourceLine& user) {
   const auto last = std::ranges::find(stack.frames, user.code.offset, &CodeAddress::offset);
@@ -78,16 +60,41 @@ const HeapObject* HeapTypes::find(const Region& block, std::uint64_t offset,
   return array ? &*array : nullptr;
 }
 
-std::optional<Member> HeapTypes::member_of(const HeapObject& object, std::uint64_t offset) {
+std::optional<Member> HeapTypes::member_of(const HeapObject& object, std::uint64_t offset) const {
   offset -= object.offset;
-  if (!object.is_array) return member_at(object.type, offset);
+  if (!object.is_array) return member_in(object.type, offset);
   const std::uint64_t stride = size_of(object.type);
-  std::optional<Member> member = member_at(object.type, offset % stride);
+  std::optional<Member> member = member_in(object.type, offset % stride);
   if (!member) return std::nullopt;
   const std::string index = '[' + std::to_string(offset / stride) + ']';
   member->path.insert(0, index);
   if (member->container) *member->container += index.size();
   return member;
+}
+
+const std::optional<Member>& HeapTypes::member_in(Type type, std::uint64_t offset) const {
+  const auto [known, is_new] = members_.try_emplace({type.addr, offset});
+  if (is_new) known->second = member_at(type, offset);
+  return known->second;
+}
+
+bool HeapTypes::has_flexible_end(Type type) const {
+  return is_record(type) && member_in(type, size_of(type)).has_value();
+}
+
+/// Returns the whole block as one object of the type or as an array of them, if the sizes allow it.
+std::optional<HeapObject> HeapTypes::filling(const Region& block, Type type,
+                                             std::string variable) const {
+  const std::uint64_t size = size_of(type);
+  if (size == 0 || block.size < size) return std::nullopt;
+  const bool is_flexible = has_flexible_end(type);
+  if (block.size % size != 0 && !is_flexible) return std::nullopt;
+  return HeapObject{type, 0, block.size, block.size > size && !is_flexible, std::move(variable)};
+}
+
+bool HeapTypes::is_polymorphic(Type type) const {
+  const std::optional<Member>& first = member_in(type, 0);
+  return first && first->path == ".vptr";
 }
 
 HeapTypes::Block& HeapTypes::block_of(const Region& region) {
@@ -214,8 +221,8 @@ bool HeapTypes::use_scopes_of_accesses() {
     if (!block.objects.empty() && block.objects.begin()->second.size == region->size) continue;
     const auto [known, is_new] = by_access_.try_emplace({event.call_stack, region->size});
     if (is_new) known->second = type_from_scopes(event, *region);
-    const std::optional<Member> member =
-        known->second ? member_at(*known->second, offset) : std::nullopt;
+    if (!known->second) continue;
+    const std::optional<Member>& member = member_in(*known->second, offset);
     if (member && member->begins_here && (event.size == 0 || event.size == member->size))
       has_learned |= add_object(block, {*known->second, 0, region->size});
   }

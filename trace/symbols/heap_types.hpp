@@ -37,7 +37,8 @@ class HeapTypes {
                                        std::uint64_t size) const;
 
   /// Returns the member at an offset into the block. Its path begins with an index in an array.
-  static std::optional<Member> member_of(const HeapObject& object, std::uint64_t offset);
+  [[nodiscard]] std::optional<Member> member_of(const HeapObject& object,
+                                                std::uint64_t offset) const;
 
  private:
   struct Block {
@@ -45,6 +46,11 @@ class HeapTypes {
     std::optional<HeapObject> array;              // a guess that holds where there is no object
   };
 
+  [[nodiscard]] const std::optional<Member>& member_in(Type type, std::uint64_t offset) const;
+  [[nodiscard]] bool has_flexible_end(Type type) const;
+  [[nodiscard]] bool is_polymorphic(Type type) const;
+  [[nodiscard]] std::optional<HeapObject> filling(const Region& block, Type type,
+                                                  std::string variable) const;
   Block& block_of(const Region& region);
   std::optional<HeapObject> type_from_allocation(const Region& region);
   bool follow_pointers();
@@ -58,6 +64,8 @@ class HeapTypes {
   std::map<const Region*, Block> blocks_;
   std::map<std::pair<CallStackIndex, std::uint64_t>, std::optional<HeapObject>> by_allocation_;
   std::map<std::pair<CallStackIndex, std::uint64_t>, std::optional<Type>> by_access_;
+  /// A run asks for the same few members again and again, and DWARF is slow to walk.
+  mutable std::map<std::pair<const void*, std::uint64_t>, std::optional<Member>> members_;
 };
 
 }  // namespace stressmin

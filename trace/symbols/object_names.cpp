@@ -46,6 +46,8 @@ class HeapNames {
     bool begins_object = false;
   };
 
+  explicit HeapNames(const HeapTypes& types) : types_(types) {}
+
   /// Every object must be added before any is named.
   void add(const HeapObject& object) {
     if (numbers_.contains(&object)) return;
@@ -54,7 +56,7 @@ class HeapNames {
   }
 
   [[nodiscard]] std::optional<Name> name(const HeapObject& object, std::uint64_t offset) const {
-    const std::optional<Member> member = HeapTypes::member_of(object, offset);
+    const std::optional<Member> member = types_.member_of(object, offset);
     if (!member) return std::nullopt;
     const Numbers numbers = numbers_.at(&object);
     const bool has_variable = !object.variable.empty() && !is_shared_object(object);
@@ -108,6 +110,7 @@ class HeapNames {
     return name.empty() ? (object.variable.empty() ? "object" : object.variable) : name;
   }
 
+  const HeapTypes& types_;
   std::map<const HeapObject*, Numbers> numbers_;
   std::map<std::string, std::uint32_t> count_by_variable_;
   std::map<std::string, std::uint32_t> count_by_type_;
@@ -216,7 +219,7 @@ class Namer {
   Symbolizer& symbolizer_;
   RegionIndex regions_;
   HeapTypes types_;
-  HeapNames heap_names_;
+  HeapNames heap_names_{types_};
   std::unordered_map<std::uint64_t, Known> known_;
   std::map<const void*, Label> labels_;  // of a Region or a HeapObject
   std::uint32_t heap_blocks_ = 0;
