@@ -13,6 +13,7 @@
 #include "explain/report/results.hpp"
 #include "explain/report/suite_text.hpp"
 #include "explain/report/terminal_text.hpp"
+#include "explain/report/warnings.hpp"
 #include "os/error.hpp"
 
 namespace stressmin {
@@ -114,7 +115,7 @@ void Console::finish(const SuiteResult& suite) {
 }
 
 void Console::finish(const MutationResult& result) {
-  for (const auto& [name, reason] : result.left_out) on_warning(name + " is left out: " + reason);
+  for (const auto& [name, reason] : result.left_out) on_warning(warning::is_left_out(name, reason));
   write_mutation(text(), result);
   finish_with(json_ ? to_json(result, warnings_) : "");
 }

@@ -4,9 +4,9 @@
 # -fsanitize=thread through gcc.specs, where its driver does not see it; passing it with -Wp, would
 # silently lose the hooks under -flto and -save-temps. Places come from the real stack, so the
 # function-entry hooks are off, and no call may become a jump. The same file keeps GCC from merging
-# functions with the same code, or a place could lie in the wrong one, and from keeping values in
-# scratch registers across a call. It also passes the assembler a dump of the optimized code, since
-# a compiler barrier leaves no trace in GCC's output.
+# functions or branches with the same code, or a place could lie in the wrong one, and from keeping
+# values in scratch registers across a call. It also passes the assembler a dump of the optimized
+# code, since a compiler barrier leaves no trace in GCC's output.
 
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here
@@ -21,6 +21,9 @@ set(STRESSMIN_CLANG_FLAGS
     -fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments
     "SHELL:-mllvm -tsan-instrument-read-before-write" # or the read in x++ has no hook
     "SHELL:-mllvm -tsan-distinguish-volatile" # which code with inline assembly uses as atomic
+    # Branches with the same code are not merged, or their places would be lost.
+    "SHELL:-mllvm -simplifycfg-hoist-common=false" "SHELL:-mllvm -simplifycfg-sink-common=false"
+    "SHELL:-mllvm -enable-tail-merge=false"
     -fno-sanitize-thread-func-entry-exit
     -fstandalone-debug # or a variable of a library type has no size, and so no name in a report
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)

@@ -148,6 +148,7 @@ class ConductFinder {
     for (const Frame& frame : frames) {
       std::erase_if(open, [&](const OpenCall& call) { return call.frame == frame; });
       open.push_back({frame, has_locked});
+      frame.function->locks |= has_locked;
     }
     if (has_locked) {
       takers_[event.address] = event.call_stack;

@@ -153,7 +153,8 @@ void Campaign::learn(Subject& subject, Trial& trial, const Attempt& attempt) {
   if (const std::optional<Summary>& summary = attempt.summary) {
     result.runs += summary->runs;
     result.steps += summary->steps;
-    trial.has_passed |= !summary->unfinished && summary->runs > summary->cut_runs;
+    trial.has_passed |=
+        !summary->unfinished && !attempt.misses_its_mutant && summary->runs > summary->cut_runs;
     trial.is_proven = summary->is_proof();
     const ResolvedReport* race = new_race_in(*summary, *trial.test->result.summary);
     if (race != nullptr && result.status != MutantStatus::race)

@@ -10,7 +10,7 @@
 #include "cli/suite/selection.hpp"
 #include "explain/report/failure_text.hpp"
 #include "explain/report/mutation_files.hpp"
-#include "explain/report/wording.hpp"
+#include "explain/report/warnings.hpp"
 #include "harness/driver/launch.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
@@ -66,15 +66,15 @@ std::size_t count_passing(const std::vector<CaseState>& states) {
       states, CaseOutcome::pass, [](const CaseState& state) { return state.result.outcome; }));
 }
 
-void check_that_some_test_passes(const std::vector<CaseState>& states) {
+void check_that_some_test_passes(const std::vector<CaseState>& states, SessionListener& listener) {
   if (count_passing(states) > 0) return;
   if (was_interrupted()) throw Error("interrupted before any test had passed unmutated");
   const std::vector<MutationResult::LeftOutTest> left_out = left_out_of(states);
   if (left_out.empty()) throw Error("no test starts a second thread, so none can notice a mutant");
-  throw Error(fmt::format(
-      "no test is left to try mutants with; {}: {}{}", left_out.front().name,
-      left_out.front().reason,
-      left_out.size() == 1 ? "" : "; and " + counted(left_out.size() - 1, "more test")));
+  for (const auto& [name, reason] : std::span(left_out).subspan(1))
+    listener.on_warning(warning::is_left_out(name, reason));
+  throw Error(fmt::format("no test is left to try mutants with; {}: {}", left_out.front().name,
+                          left_out.front().reason));
 }
 
 Catalog catalog_of(const std::vector<CaseState>& states, SessionListener& listener) {
@@ -118,7 +118,7 @@ MutationResult mutate_suite(const MutateOptions& mutate, const SuiteOptions& sui
   Fixtures fixtures = dispatcher.prepare(entries);
   try {
     dispatcher.search_until_answered();
-    check_that_some_test_passes(states);
+    check_that_some_test_passes(states, listener);
     Catalog catalog = catalog_of(states, listener);
     if (catalog.entries.empty() && catalog.gaps.empty())
       throw Error(
@@ -134,7 +134,7 @@ MutationResult mutate_suite(const MutateOptions& mutate, const SuiteOptions& sui
     if (!mutate.only_lists) campaign.run(start);
     result.mutants = campaign.results();
     result.gaps = std::move(catalog.gaps);
-    check_that_some_test_passes(states);
+    check_that_some_test_passes(states, listener);
   } catch (const Error&) {
     fixtures.clean_up();
     throw;

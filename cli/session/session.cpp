@@ -238,6 +238,11 @@ void Session::check_search_without_failure(const Summary& summary) {
     listener_.on_warning(
         warning::shard_has_no_runs(title(), options_.shard.index, options_.shard.count));
   if (!saw_threads_ && summary.runs > 0) listener_.on_warning(warning::no_second_thread(title()));
+  if (misses_its_mutant()) listener_.on_warning(warning::misses_its_mutant(title()));
+}
+
+bool Session::misses_its_mutant() const {
+  return program().mutant && !executor_.any_noticed(Notice::mutant_reached);
 }
 
 Session::ReductionBudget Session::usual_budget() const {

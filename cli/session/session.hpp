@@ -67,6 +67,9 @@ class Session {
   /// Returns what the runs so far and a few further ones show. The program has to be surveyed.
   Survey survey();
 
+  /// Returns whether the program is a mutant whose line no run has reached.
+  [[nodiscard]] bool misses_its_mutant() const;
+
   /// Returns whether this program has the failure of another's trace too, under the same schedule.
   bool fails_along(const Trace& trace);
 

@@ -50,8 +50,8 @@ void serialize(auto& archive, Survey& v) {
 }
 
 void serialize(auto& archive, Attempt& v) {
-  archive(v.end, v.problem, v.trace_path, v.effort.runs, v.effort.seconds, v.summary, v.survey,
-          v.warnings);
+  archive(v.end, v.problem, v.trace_path, v.effort.runs, v.effort.seconds, v.misses_its_mutant,
+          v.summary, v.survey, v.warnings);
 }
 
 namespace {
@@ -158,6 +158,7 @@ Attempt search_case(const Case& test, SessionOptions options, const std::string&
     if (test.program.needs_preload && test.program.watch.empty())
       attempt.warnings.push_back(warning::not_built_with_stressmin(file_name(test.program.path)));
     if (attempt.end == Attempt::End::failed) return;
+    attempt.misses_its_mutant = session.misses_its_mutant();
     if (attempt.summary->unfinished) {
       attempt.end = Attempt::End::unfinished;
       attempt.problem = describe_unfinished(*attempt.summary, "");

@@ -31,6 +31,7 @@ struct Attempt {
   std::string problem;     // if it is unfinished or refused
   std::string trace_path;  // if it has failed
   Effort effort;
+  bool misses_its_mutant = false;
   std::optional<Summary> summary;
   std::optional<Survey> survey;  // if the program is surveyed, and has passed
   std::vector<std::string> warnings;

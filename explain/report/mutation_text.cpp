@@ -67,7 +67,7 @@ std::string describe(const MutantResult& result) {
     case MutantStatus::survived:
       return fmt::format("the tests pass {} ({} of {})", change, counted(result.runs, "run"),
                          counted(result.tests, "test"));
-    case MutantStatus::untried: return "no run has come to its end " + change;
+    case MutantStatus::untried: return "no run has reached the line and come to its end " + change;
     case MutantStatus::error:
       return fmt::format("{} cannot be searched {}: {}", result.test, change, result.finding);
   }

@@ -130,6 +130,15 @@ std::string not_built_with_stressmin(std::string_view program) {
       program);
 }
 
+std::string misses_its_mutant(const std::string& title) {
+  return title +
+         ": no run has reached the mutant's line, so the result is that of the program itself";
+}
+
+std::string is_left_out(const std::string& test, const std::string& reason) {
+  return test + " is left out: " + reason;
+}
+
 std::string skips_itself() {
   return "the test skips itself, or a case of it does, in some or all runs";
 }

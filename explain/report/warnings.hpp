@@ -23,6 +23,8 @@ namespace warning {
 std::string unknown_system_call(long number);
 std::string not_built_with_stressmin(std::string_view program);
 std::string skips_itself();
+std::string is_left_out(const std::string& test, const std::string& reason);
+std::string misses_its_mutant(const std::string& title);
 std::string shape_is_unused(const std::string& title);
 std::string shard_has_no_runs(const std::string& title, std::uint32_t index, std::uint32_t count);
 std::string no_second_thread(const std::string& title);

@@ -71,11 +71,20 @@ bool Mutator::Addresses::lead_to(const Thread& self, Caller caller) const {
   return engine->resolver().call_stacks().passes_through(sorted, depth, caller, self.stack);
 }
 
+bool Mutator::reaches_the_line(const Thread& self, Caller caller) const {
+  if (!calls_.lead_to(self, caller)) return false;
+  engine->status().raise(Notice::mutant_reached);
+  return true;
+}
+
 std::optional<Operator> Mutator::meet(Thread& self, Operators allowed, Caller caller) {
   // Some sites may lie in a library that the test opens by itself.
   if (calls_.sorted.size() < mutant_.calls.sites.size() && modules_.changed()) find_addresses();
   if (self.scopes.intercepts_accesses()) meet_access(self, caller);
-  return allowed.has(mutant_.mutation) && calls_.lead_to(self, caller)
+  const bool applies = allowed.has(mutant_.mutation);
+  // A notify of the C++ library that finds no waiter has been reached, though nothing applies.
+  const bool is_worth_a_look = applies || !engine->status().has(Notice::mutant_reached);
+  return is_worth_a_look && reaches_the_line(self, caller) && applies
              ? std::optional(mutant_.mutation)
              : std::nullopt;
 }
@@ -115,7 +124,7 @@ void Mutator::meet_access(Thread& self, Caller caller) {
   if (section->is_retaking) return;
   // The attempt to take the lock may have failed.
   if (own_entries(self, *section) == 0) return end_section(self, section);
-  const bool is_at_the_line = calls_.lead_to(self, caller);
+  const bool is_at_the_line = reaches_the_line(self, caller);
   if (std::exchange(section->is_at_the_line, is_at_the_line) || !is_at_the_line) return;
   section->is_retaking = true;
   section->type->retake(self, section->lock, caller);

@@ -35,6 +35,7 @@ class Mutator final : public Interceptor {
 
   [[nodiscard]] Addresses addresses_of(const CallSites& calls) const;
   void find_addresses();
+  [[nodiscard]] bool reaches_the_line(const Thread& self, Caller caller) const;
 
   Mutant mutant_;
   LoadedModules& modules_;

@@ -32,6 +32,7 @@ enum class Notice : std::uint8_t {
   lasting_state,       // Some run has made a LastingChange.
   weak_memory_unseen,  // A weak choice was left out, since some code has no hooks.
   skipped,             // The test has said that it does not apply.
+  mutant_reached,
 };
 
 /// What the engine publishes while it runs, for another process to read.

@@ -39,6 +39,16 @@ Wrappers::Functions wrappers_of(std::span<const Survey* const> surveys) {
   return wrappers;
 }
 
+/// Returns the places of the locks that a thread has given to a wait. Without such a lock, the wait
+/// would only break the rules of its interface.
+std::unordered_set<StackHash> places_waited_under(const Survey& survey) {
+  std::unordered_set<StackHash> places;
+  for (const Arrival& arrival : survey.arrivals) {
+    if (arrival.is_waited_under) places.insert(arrival.place);
+  }
+  return places;
+}
+
 class CatalogMaker {
  public:
   explicit CatalogMaker(std::span<const Survey* const> surveys) : wrappers_(wrappers_of(surveys)) {}
@@ -74,7 +84,6 @@ class CatalogMaker {
   Catalog finish() && {
     Catalog catalog;
     for (auto& [key, entry] : entries_) {
-      // Without this lock, a wait would only break the rules of its interface.
       if (key.second == Operator::drop_lock && waited_under_.contains(key.first)) continue;
       for (auto& [program, mutant] : entry.builds) mutant.file = shortest_name(entry.path, paths_);
       catalog.entries.push_back(std::move(entry));
@@ -93,10 +102,7 @@ class CatalogMaker {
 
   /// Returns the mutants that a test reaches, each with whether another thread is alive then.
   std::map<Key, bool> keys_of(const Survey& survey, ProgramMap& map) {
-    std::unordered_set<StackHash> waited_under;
-    for (const Arrival& arrival : survey.arrivals) {
-      if (arrival.is_waited_under) waited_under.insert(arrival.place);
-    }
+    const std::unordered_set<StackHash> waited_under = places_waited_under(survey);
     std::map<Key, bool> keys;
     for (const Arrival& arrival : survey.arrivals) {
       const std::optional<SyncSite> site = map.locate(arrival);
@@ -172,12 +178,15 @@ Mutant find_mutant(const std::string& id, const Survey& survey) {
                (frame.line != wanted.line || !is_named(frame.file, wanted.file));
       },
       indexes);
+  const std::unordered_set<StackHash> waited_under = places_waited_under(survey);
   bool is_reached = false;
   bool is_allowed = wanted.mutation == Operator::split_lock;
   for (const Arrival& arrival : survey.arrivals) {
     const std::optional<SyncSite> site = map.locate(arrival);
     if (!site || site->source.line != wanted.line || !is_named(site->source.path, wanted.file))
       continue;
+    if (wanted.mutation == Operator::drop_lock && waited_under.contains(arrival.place))
+      throw Error("there is no mutant " + id + ", since a wait on a condition needs that lock");
     is_reached = true;
     is_allowed |= operators_for(site->interface, arrival.operators).has(wanted.mutation);
   }

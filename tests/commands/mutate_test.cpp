@@ -188,6 +188,49 @@ TEST_F(Mutate, RefusesAnIdThatTheProgramDoesNotHave) {
   EXPECT_TRUE(refuses(search("share-lock" + line), "has no mutant"));
 }
 
+TEST_F(Mutate, SaysSoIfNoRunReachesTheMutant) {
+  build(kSource);
+  const auto search = [&](const std::string& line) {
+    return shell("stressmin record ./test --runs 50 --mutant drop-lock@" + line);
+  };
+  const std::string warning = "no run has reached the mutant's line";
+  EXPECT_TRUE(contains(search(lines_marked(kSource, "unreached").front()).err, warning));
+  EXPECT_FALSE(contains(search(lines_marked(kSource, "redundant").back()).err, warning));
+  EXPECT_TRUE(refuses(search(lines_marked(kSource, "waited under").front()), "needs that lock"));
+}
+
+TEST_F(Mutate, KeepsBranchesWithTheSameCodeApart) {
+  write("branches.c", R"(#include <pthread.h>
+static pthread_mutex_t mutex;
+int level;
+void* change(void* is_up) {
+  if (is_up) {
+    pthread_mutex_lock(&mutex);
+    ++level;
+    pthread_mutex_unlock(&mutex);
+  } else {
+    pthread_mutex_lock(&mutex);
+    --level;
+    pthread_mutex_unlock(&mutex);
+  }
+  return NULL;
+}
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, change, &thread);
+  change(NULL);
+  pthread_join(thread, NULL);
+})");
+  for (const char* compiler : {"gcc", "${STRESSMIN_TEST_CLANG:-clang}"}) {
+    EXPECT_EQ(
+        shell(std::string("STRESSMIN_CC=") + compiler +
+              " stressmin-cc -O2 branches.c -o test && stressmin mutate ./test --list --runs 20")
+            .out,
+        "drop-lock@branches.c:6\ndrop-lock@branches.c:10\n")
+        << compiler;
+  }
+}
+
 TEST_F(Mutate, KillsAMutantOfWhichNoRunEnds) {
   write("spin.c", R"(#include <pthread.h>
 #include <semaphore.h>

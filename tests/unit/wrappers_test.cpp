@@ -52,6 +52,13 @@ TEST_F(WrapperTest, DoesNotUnlockWhatItHasLocked) {
   EXPECT_FALSE(is_wrapper());
 }
 
+TEST_F(WrapperTest, DoesNotUnlockWhatItHasGotByTrying) {
+  in_f(try_lock, kLock);
+  in_f(unlock, kLock);
+  in_caller(write, kData);
+  EXPECT_FALSE(is_wrapper());
+}
+
 TEST_F(WrapperTest, KeepsNotesOnlyIfAnotherFunctionUnlocks) {
   in_f(lock, kLock);
   in_f(write, kData, 2);
