@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <tuple>
 
@@ -58,6 +59,7 @@ void Campaign::run(steady_clock::time_point start) {
       options_.time ? start + *options_.time - kLeastSearchTime : steady_clock::time_point::max();
   // If the time does not reach for all, those that have had some are still a fair sample.
   std::vector<Subject*> order;
+  order.reserve(subjects_.size());
   for (Subject& subject : subjects_) order.push_back(&subject);
   std::ranges::sort(order, {},
                     [](const Subject* each) { return hash_text(each->result.mutant.id()); });
@@ -113,7 +115,7 @@ SessionOptions Campaign::options_for(const Subject& subject, const Trial& trial,
         (*options_.runs - subject.result.runs) / std::max<std::uint64_t>(tests, 1), 1);
     if (!options_.time) return options;
   }
-  const auto turns = static_cast<double>((waiting + options_.jobs - 1) / options_.jobs);
+  const double turns = std::ceil(static_cast<double>(waiting) / options_.jobs);
   time =
       std::min(time, options_.time ? Seconds(start_ + *options_.time - steady_clock::now()) / turns
                                    : kDefaultSearchTime - subject.spent);

@@ -176,13 +176,12 @@ Attempt search_mutant(const Case& test, const SessionOptions& options, const std
   if (found.end != Attempt::End::failed) return found;
   Case original = test;
   original.program.mutant.reset();
-  const Attempt control =
-      attempt_in_session(original, options, [&](Session& session, Attempt& attempt) {
-        const Trace trace = load_trace(path);
-        if (!session.fails_along(trace)) return;
-        attempt.end = Attempt::End::fails_unmutated;
-        attempt.problem = describe_briefly(*trace.run.failure);
-      });
+  Attempt control = attempt_in_session(original, options, [&](Session& session, Attempt& attempt) {
+    const Trace trace = load_trace(path);
+    if (!session.fails_along(trace)) return;
+    attempt.end = Attempt::End::fails_unmutated;
+    attempt.problem = describe_briefly(*trace.run.failure);
+  });
   if (control.end == Attempt::End::open && !was_interrupted()) return found;
   std::filesystem::remove(path);
   return control;

@@ -15,9 +15,9 @@ namespace {
 std::string detail_of_system_call(const Run& run, std::size_t index) {
   const Event& event = run.events[index];
   const bool is_other = event.kind == EventKind::system_call;
-  const std::string object = is_other ? system_call_name(static_cast<long>(event.value >> 32))
-                             : goes_without_saying(event.kind) ? ""
-                                                               : object_of(run, index);
+  std::string object = is_other ? system_call_name(static_cast<long>(event.value >> 32))
+                       : goes_without_saying(event.kind) ? ""
+                                                         : object_of(run, index);
   if (event.value == kNoResult) return object;
   const auto result =
       is_other ? static_cast<std::int32_t>(event.value) : static_cast<std::int64_t>(event.value);
