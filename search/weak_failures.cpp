@@ -13,6 +13,8 @@ namespace {
 
 /// Each way of sampling gets about a hundredth of a second.
 constexpr std::uint64_t kEffortOfAStrongerModel = 10;
+/// Runs that pass may be far longer than the one that has failed, so they may take more than that.
+constexpr std::uint64_t kEffortOfLongerRuns = 4 * kEffortOfAStrongerModel;
 constexpr std::uint32_t kLooksAtOtherFailures = 3;
 
 /// Records the plan's run, and returns it if it fails as `failing` does.
@@ -26,6 +28,22 @@ std::optional<Outcome> alike_failure_of(const Testbed& testbed, const Plan& plan
 std::array<Strategy, 4> ways_to_sample(const Run& failing) {
   return {sparse_strategy(failing, 1), sparse_strategy(failing, 2),
           strategy::Sampled{Sampler::random}, strategy::Sampled{Sampler::pos}};
+}
+
+/// Makes the runs of the batch in parts that double, as long as their real lengths are affordable.
+BatchResult run_while_affordable(const Testbed& testbed, const Batch& batch) {
+  std::uint64_t made = 0;
+  std::uint64_t steps = 0;
+  for (std::uint64_t most = batch.count; made < most;) {
+    const std::uint64_t end = std::min(2 * made + 1, most);
+    Batch part = batch.part(batch.first + made, batch.first + end);
+    BatchResult result = testbed.executor.run_batch(part);
+    if (result.reached || !result.complete) return result;
+    made = end;
+    steps += result.steps;
+    most = std::min(batch.count, testbed.costs.affordable_runs(steps / made, kEffortOfLongerRuns));
+  }
+  return {};
 }
 
 /// Tries the run's own order first, and then samples. `plan` ends up as that of the result.
@@ -49,7 +67,7 @@ std::optional<Outcome> find_in_model(const Testbed& testbed, Plan& plan, const R
     batch.plan.schedule = {.strategy = strategy, .hints = hints};
     batch.plan.analysis_level = AnalysisLevel::none;
     for (std::uint32_t looks = 0; looks < kLooksAtOtherFailures && batch.count > 0; ++looks) {
-      const std::optional<std::uint64_t> run = testbed.executor.run_batch(batch).reached;
+      const std::optional<std::uint64_t> run = run_while_affordable(testbed, batch).reached;
       if (!run) break;
       batch.select(*run);
       plan.schedule = batch.plan.schedule;
@@ -195,7 +213,7 @@ std::optional<Plan> refute_weak_race(const Testbed& testbed, Plan plan, const Ru
                 .seed = race,
                 .count = testbed.costs.affordable_runs(run.totals.events, kEffortOfAStrongerModel)};
     batch.plan.schedule = {strategy};
-    const BatchResult result = testbed.executor.run_batch(batch);
+    const BatchResult result = run_while_affordable(testbed, batch);
     if (result.reached && has_race(Ending::failed, result.failure_of_reached)) return plan;
   }
   return std::nullopt;
