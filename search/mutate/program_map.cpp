@@ -152,7 +152,23 @@ std::optional<SyncSite> ProgramMap::locate(const Arrival& arrival) {
   return climb.site();
 }
 
+/// The compiler itself loads the guard of a local static, on the line at which it may then lock
+/// that.
+bool ProgramMap::is_guard_of_a_static(CodeAddress code) const {
+  ModuleIndex& index = *indexes_[code.module];
+  const CallInstruction* load = index.call_at(code.offset);
+  if (load == nullptr || index.callee_of(*load) != "__tsan_atomic8_load") return false;
+  const SourceLine& source = index.frames_at(code.offset).front();
+  return std::ranges::any_of(index.neighbours_of(*load), [&](const CallInstruction& call) {
+    if (index.callee_of(call) != "__cxa_guard_acquire") return false;
+    const std::vector<SourceLine>& frames = index.frames_at(call.return_address);
+    return !frames.empty() && frames.front().line == source.line &&
+           frames.front().file == source.file;
+  });
+}
+
 void ProgramMap::add(const SyncSite& site) {
+  if (is_guard_of_a_static(site.call)) return;
   const auto [begin, end] = sites_.equal_range(site.source);
   const auto same = std::find_if(begin, end, [&](const auto& each) {
     const SyncSite& known = each.second;

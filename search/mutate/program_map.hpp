@@ -45,6 +45,7 @@ class ProgramMap {
   class Climb;
 
   void find_sites();
+  [[nodiscard]] bool is_guard_of_a_static(CodeAddress code) const;
   void add(const SyncSite& site);
   void add_to(CallSites& calls, CodeAddress call, std::uint32_t depth) const;
   void add_split(Mutant& mutant, const SyncSite& lock);

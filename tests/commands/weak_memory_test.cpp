@@ -183,6 +183,27 @@ TEST_F(WeakMemory, FailureThatAnInterleavingCanShowIsReportedAsThat) {
   }
 }
 
+TEST_F(WeakMemory, EarlyRaceOfALongTestIsJudgedByFewRuns) {
+  build_text("m.cpp", R"(#include <atomic>
+#include <thread>
+int message, copy;
+std::atomic<bool> is_ready;
+std::atomic<int> work;
+int main() {
+  std::thread reader([] {
+    while (!is_ready.load(std::memory_order_acquire)) {}
+    copy = message;
+    for (int i = 0; i < 100'000; ++i) ++work;
+  });
+  message = 1;
+  is_ready.store(true, std::memory_order_relaxed);
+  reader.join();
+})");
+  const Result result = run({"stressmin", "record", "./test", "--runs", "10", "--json"});
+  EXPECT_EQ(result.text("/failure/kind"), "race") << result;
+  EXPECT_LT(result.number("/runs"), 200);
+}
+
 TEST_F(WeakMemory, VolatileFlagIsReportedOnlyAsARace) {
   build_text("m.cpp", message_passing("volatile bool is_ready;", "is_ready = true", "is_ready"));
   const Result result = run({"stressmin", "record", "./test", "--runs", "2000", "--json"});
