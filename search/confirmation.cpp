@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "os/error.hpp"
 #include "replay/divergence.hpp"
 #include "search/lengths.hpp"
 #include "search/weak_failures.hpp"
@@ -28,7 +27,7 @@ std::optional<Plan> refute_presumption(const Testbed& testbed, Plan plan) {
   plan.limits.events = kUnlimited;
   const Ending ending = testbed.executor.run_for_outcome(plan).ending;
   if (ending == Ending::stopped) {
-    throw Error(
+    throw Undecided(
         "the time ran out before stressmin could tell whether a thread that keeps yielding or "
         "sleeping ever gets on; raise --time");
   }
@@ -45,7 +44,7 @@ std::optional<Plan> refute_endless_run(const Testbed& testbed, Plan plan) {
   plan.patience = most - verdict;
   const Outcome outcome = testbed.executor.run_for_outcome(plan);
   if (outcome.ending == Ending::stopped && outcome.length < 2 * verdict) {
-    throw Error(
+    throw Undecided(
         "a run is far longer than all others, and the time ran out before stressmin could tell "
         "whether it ever ends; raise --time");
   }
@@ -65,9 +64,9 @@ std::optional<Plan> refute_check(const Testbed& testbed, Plan plan, const Failur
     whole.limits.pass_rule.ends_at_printed_checks = false;
     const Ending ending = testbed.executor.run_for_outcome(std::move(whole)).ending;
     if (ending != Ending::stopped) return ending == Ending::passed;
-    throw Error("a check failed at " + check.location +
-                ", and the time ran out before stressmin could tell whether the test expects "
-                "that; raise --time");
+    throw Undecided("a check failed at " + check.location +
+                    ", and the time ran out before stressmin could tell whether the test expects "
+                    "that; raise --time");
   };
   if (!passes_in_the_end(plan)) {
     Plan serial = plan;
@@ -84,7 +83,7 @@ Outcome run_at(const Testbed& testbed, Plan plan, std::uint64_t pace) {
   plan.scenario.pacing.pace = pace;
   Outcome outcome = testbed.executor.run_for_outcome(std::move(plan));
   if (outcome.ending != Ending::stopped) return outcome;
-  throw Error(
+  throw Undecided(
       "a run failed when the clock hurried, and the time ran out before stressmin could tell "
       "whether it fails in real time too; raise --time");
 }

@@ -2,9 +2,16 @@
 
 #include <optional>
 
+#include "os/error.hpp"
 #include "replay/testbed/testbed.hpp"
 
 namespace stressmin {
+
+/// A longer search could tell whether a failure is real.
+class Undecided : public Error {
+ public:
+  using Error::Error;
+};
 
 struct ConfirmedFailure {
   Scenario scenario;
@@ -19,8 +26,8 @@ struct ConfirmedFailure {
 /// A weak choice may also be one that unseen orderings rule out, as weak_failures.hpp explains.
 ///
 /// Returns nothing if the failing outcome of `plan` is owed to none of them. Otherwise it returns
-/// the plan with a slower pace, or with limits under which that does not happen. Throws an Error if
-/// the time runs out before it can tell.
+/// the plan with a slower pace, or with limits under which that does not happen. Throws Undecided
+/// if the time runs out before it can tell.
 std::optional<Plan> refute(const Testbed& testbed, const Plan& plan, const Outcome& outcome);
 
 /// Takes over what the limits of a plan that `refute` has returned allow.

@@ -74,7 +74,7 @@ void Campaign::run(steady_clock::time_point start) {
 }
 
 bool Campaign::is_open(const Trial& trial) const {
-  return trial.test->result.outcome == CaseOutcome::pass && !trial.is_proven && !trial.has_error &&
+  return trial.counts() && !trial.is_proven && !trial.has_error &&
          (!options_.runs || trial.searches == 0);
 }
 
@@ -148,10 +148,15 @@ void Campaign::learn(Subject& subject, Trial& trial, const Attempt& attempt) {
   subject.spent += spent;
   result.tests += trial.searches++ == 0 ? 1 : 0;
   const auto conclude = [&](MutantStatus status, std::string finding) {
+    subject.decisive = &trial;
     result.status = status;
     result.test = trial.test->test.name;
     result.finding = std::move(finding);
   };
+  if (!trial.counts()) {
+    if (!attempt.trace_path.empty()) std::filesystem::remove(attempt.trace_path);
+    return;
+  }
   if (const std::optional<Summary>& summary = attempt.summary) {
     result.runs += summary->runs;
     result.steps += summary->steps;
@@ -173,23 +178,38 @@ void Campaign::learn(Subject& subject, Trial& trial, const Attempt& attempt) {
     ++kills_[{trial.test, result.mutant.function}];
   } else if (attempt.end == Attempt::End::fails_unmutated) {
     trial.test->settle(CaseOutcome::fail, attempt.problem);
+    withdraw_verdicts_of_failing_tests();
   } else if (attempt.end == Attempt::End::refused && !was_interrupted()) {
-    trial.has_error = true;
+    trial.has_error = !attempt.has_needed_more_time;
     if (result.status == MutantStatus::untried) conclude(MutantStatus::error, attempt.problem);
   }
 }
 
+void Campaign::withdraw_verdicts_of_failing_tests() {
+  for (Subject& subject : subjects_) {
+    if (subject.decisive == nullptr || subject.decisive->counts()) continue;
+    MutantResult& result = subject.result;
+    if (!result.trace.empty()) std::filesystem::remove(result.trace);
+    subject.decisive = nullptr;
+    result.status = MutantStatus::untried;
+    result.test = result.trace = result.finding = "";
+  }
+}
+
 MutantStatus Campaign::status_of(const Subject& subject) {
-  if (subject.result.status != MutantStatus::untried) return subject.result.status;
+  if (subject.decisive != nullptr) return subject.result.status;
   if (std::ranges::all_of(subject.trials, &Trial::is_proven)) return MutantStatus::redundant;
-  return std::ranges::any_of(subject.trials, &Trial::has_passed) ? MutantStatus::survived
-                                                                 : MutantStatus::untried;
+  const auto has_passed = [](const Trial& trial) { return trial.counts() && trial.has_passed; };
+  return std::ranges::any_of(subject.trials, has_passed) ? MutantStatus::survived
+                                                         : MutantStatus::untried;
 }
 
 std::vector<MutantResult> Campaign::results() const {
   std::vector<MutantResult> results;
-  for (const Subject& subject : subjects_)
-    results.emplace_back(subject.result).status = status_of(subject);
+  for (const Subject& subject : subjects_) {
+    if (std::ranges::any_of(subject.trials, &Trial::counts))
+      results.emplace_back(subject.result).status = status_of(subject);
+  }
   return results;
 }
 

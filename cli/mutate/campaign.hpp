@@ -20,7 +20,8 @@ namespace stressmin {
 /// the first. With --runs, the tests share those equally instead.
 class Campaign {
  public:
-  /// A test that turns out to fail unmutated after all is settled as failing.
+  /// A test that turns out to fail unmutated after all is settled as failing, and nothing that it
+  /// has shown counts.
   Campaign(const Catalog& catalog, std::vector<CaseState>& tests, const SessionOptions& options,
            SessionListener& listener, std::filesystem::path directory);
 
@@ -34,6 +35,8 @@ class Campaign {
 
   /// What one test has had of one mutant.
   struct Trial {
+    [[nodiscard]] bool counts() const { return test->result.outcome == CaseOutcome::pass; }
+
     CaseState* test;
     bool is_concurrent;
     std::uint32_t searches = 0;
@@ -48,6 +51,7 @@ class Campaign {
     MutantResult result;
     std::vector<Trial> trials;
     Seconds spent{};
+    const Trial* decisive = nullptr;  // that has given the result its status
   };
 
   [[nodiscard]] bool is_open(const Trial& trial) const;
@@ -57,6 +61,7 @@ class Campaign {
   [[nodiscard]] SessionOptions options_for(const Subject& subject, const Trial& trial,
                                            std::size_t waiting) const;
   void learn(Subject& subject, Trial& trial, const Attempt& attempt);
+  void withdraw_verdicts_of_failing_tests();
   [[nodiscard]] static MutantStatus status_of(const Subject& subject);
   void show_progress() const;
 

@@ -15,6 +15,7 @@
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
 #include "replay/divergence.hpp"
+#include "search/confirmation.hpp"
 #include "trace/format/file.hpp"
 #include "trace/names.hpp"
 
@@ -51,7 +52,7 @@ void serialize(auto& archive, Survey& v) {
 
 void serialize(auto& archive, Attempt& v) {
   archive(v.end, v.problem, v.trace_path, v.effort.runs, v.effort.seconds, v.misses_its_mutant,
-          v.summary, v.survey, v.warnings);
+          v.has_needed_more_time, v.summary, v.survey, v.warnings);
 }
 
 namespace {
@@ -86,6 +87,7 @@ Attempt attempt_in_session(const Case& test, const SessionOptions& options, auto
     // What goes wrong after a failure has been saved takes nothing from it.
     if (attempt.end != Attempt::End::failed) attempt.end = Attempt::End::refused;
     attempt.problem = error.what();
+    attempt.has_needed_more_time = dynamic_cast<const Undecided*>(&error) != nullptr;
   }
   attempt.effort.seconds = seconds_since(start);
   return attempt;

@@ -32,6 +32,7 @@ struct Attempt {
   std::string trace_path;  // if it has failed
   Effort effort;
   bool misses_its_mutant = false;
+  bool has_needed_more_time = false;  // if it is refused
   std::optional<Summary> summary;
   std::optional<Survey> survey;  // if the program is surveyed, and has passed
   std::vector<std::string> warnings;

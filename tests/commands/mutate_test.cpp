@@ -177,6 +177,40 @@ int main(int count, char** words) {
   EXPECT_TRUE(exists("kept/mutants.html"));
 }
 
+TEST_F(Mutate, WithdrawsTheKillsOfATestThatTurnsOutToFailUnmutated) {
+  write("two.c", R"(#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+static pthread_mutex_t mutex;
+static int count;
+static void* add(void* is_wanted) {
+  if (!is_wanted) return NULL;
+  pthread_mutex_lock(&mutex);
+  ++count;
+  pthread_mutex_unlock(&mutex);
+  return NULL;
+}
+int main(int words, char** word) {
+  pthread_t thread;
+  time(NULL);  // No proof can cover every time of day.
+  pthread_create(&thread, NULL, add, word[1]);
+  add(word[1]);
+  pthread_join(thread, NULL);
+  pthread_mutex_lock(&mutex);
+  pthread_mutex_unlock(&mutex);
+  return words > 1 && (count != 2 || access("broken", F_OK) == 0);
+})");
+  write("CTestTestfile.cmake", "add_test(killer ./test adds)\nadd_test(bystander ./test)\n");
+  const Result result = shell(
+      "stressmin-cc two.c -o test; stressmin mutate . --time 10m --json -o kept & "
+      "has_kill() { ls kept/drop-lock_two.c_8-*.bin >/dev/null 2>&1; }; "
+      "until has_kill; do sleep 0.05; done; sleep 1; touch broken; "
+      "while has_kill; do sleep 0.05; done; kill -TERM $!; wait $!");
+  EXPECT_EQ(result.text("/left_out/0/test"), "killer") << result;
+  EXPECT_EQ(statuses_of(result).count("two.c:8"), 0);
+  EXPECT_EQ(statuses_of(result).count("two.c:19"), 1);
+}
+
 TEST_F(Mutate, RefusesAnIdThatTheProgramDoesNotHave) {
   const auto search = [&](const std::string& id) {
     return run({"stressmin", "run", build_path("tests/mutants_O2"), "--mutant", id, "--", "guard"});
