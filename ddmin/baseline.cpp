@@ -15,16 +15,14 @@ constexpr std::uint64_t kLongestToRepeat = 1 << 26;
 
 /// Returns the places at which threads of the run yield.
 std::vector<Poll> yields_of(const Run& run) {
-  constexpr std::uint64_t kPage = 4096;
   std::vector<Poll> yields;
   for (const Event& event : run.events) {
     if (event.kind != EventKind::yield || event.call_stack == kNone) continue;
     const CallStack& stack = run.call_stacks[event.call_stack];
     if (stack.frames.empty()) continue;
-    const Poll poll{
-        .stack_hash = stack.stack_hash,
-        .instruction = static_cast<std::uint16_t>((stack.frames.front().offset + 1) % kPage),
-        .kind = EventKind::yield};
+    const Poll poll{.stack_hash = stack.stack_hash,
+                    .instruction = page_offset_of(location_of(stack)),
+                    .kind = EventKind::yield};
     if (std::ranges::count(yields, poll) == 0) yields.push_back(poll);
   }
   return yields;
@@ -37,6 +35,7 @@ class BaselineFinder {
         failing_steps_(test_case.failing.totals.events),
         yields_(yields_of(test_case.failing)),
         plan_{test_case.scenario, {strategy::Exact()}, limits} {
+    plan_.scenario.pacing.spin_limit = Pacing::kEndlessStarvation;
     plan_.kept = {
         .spans = {
             {0, test_case.failing.is_whole() ? kept_of_a_passing_run(test_case.failing) : 0}}};
@@ -55,8 +54,7 @@ class BaselineFinder {
     const std::uint64_t last_cut = std::max(kLastCut, 4 * failing_steps_);
     Outcome fair = run(Pacing::kLongStarvation, {}, last_cut);
     const std::vector<Poll> waits = fair.waits;
-    if (fair.run.totals.preemptions == 0 || fair.ending == Ending::stopped)
-      return accept(std::move(fair), {});
+    if (!fair.was_overruled || fair.ending == Ending::stopped) return accept(std::move(fair), {});
     if (!waits.empty() && fair.steps > kLongestToRepeat) return accept(std::move(fair), waits);
 
     // A switch may have made that run fail early, and then its length says nothing.

@@ -53,13 +53,13 @@ std::vector<HoldPoint> counterparts_of_stops(const Run& old, const Run& rebuilt)
       least = std::min(least, *distance);
     }
   }
+  std::vector<std::pair<StackHash, std::uint64_t>> nearest(distances.begin(), distances.end());
+  std::ranges::stable_sort(nearest, {}, [](const auto& each) { return each.second; });
+  nearest.resize(std::min(nearest.size(), kMostCounterparts));
   std::vector<HoldPoint> points;
-  points.reserve(distances.size());
-  for (const auto& [stack_hash, distance] : distances)
-    points.push_back({stack_hash, kArrivalsAtACounterpart});
-  std::ranges::stable_sort(points, {},
-                           [&](HoldPoint point) { return distances.at(point.stack_hash); });
-  points.resize(std::min(points.size(), kMostCounterparts));
+  points.reserve(nearest.size());
+  for (const auto& [stack_hash, distance] : nearest)
+    points.push_back({location_of(rebuilt, stack_hash), kArrivalsAtACounterpart});
   return points;
 }
 

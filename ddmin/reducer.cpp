@@ -284,8 +284,10 @@ Batch Reducer::sparse_batch(Scenario scenario, std::uint32_t preemptions,
   scenario.pacing = baseline_.pacing;
   strategy::Sparse sparse = sparse_strategy(model, preemptions);
   for (const Choice& choice : best_.failing.choices) {
-    if (choice.kind == Choice::Kind::preemption && choice.stack_hash != StackHash::any)
-      sparse.known_stops.push_back(choice.stack_hash);
+    if (choice.kind != Choice::Kind::preemption) continue;
+    if (const LocationId stop = location_of(best_.failing, choice.stack_hash);
+        stop != LocationId::none)
+      sparse.known_stops.push_back(stop);
   }
   return {.plan = {std::move(scenario), {std::move(sparse)}, limits_},
           .count = testbed_.costs.affordable_runs(

@@ -11,6 +11,7 @@ class ExactScheduler final : public Scheduler {
  public:
   explicit ExactScheduler(std::span<const Choice> choices)
       : choices_(choices), later_(choices.size()) {
+    terms.sees_loops = true;
     for (auto index = static_cast<std::uint32_t>(choices.size()); index-- > 0;) {
       later_[index] = std::exchange(progress_[choices[index].thread].next, index);
       if (choices[index].names_thread()) progress_[ThreadKey{choices[index].value}];
@@ -25,7 +26,7 @@ class ExactScheduler final : public Scheduler {
     by_thread_[thread] = &found->second;
   }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     ThreadIndex chosen = kNone;
     while (const Choice* choice = take_due(threads, [](const Choice&) { return true; })) {
       const ThreadIndex thread = choice->chooses_thread() ? thread_of(*choice) : kNone;
@@ -34,8 +35,7 @@ class ExactScheduler final : public Scheduler {
         chosen = thread;
     }
     if (chosen == kNone) chosen = default_choice(point, threads);
-    grant_steps(chosen, threads);
-    return chosen;
+    return {chosen, steps_to_next_choice(chosen, threads)};
   }
 
   std::uint32_t choose(const OpenChoice& open, const Threads& threads) override {
@@ -78,14 +78,14 @@ class ExactScheduler final : public Scheduler {
     return &choice;
   }
 
-  void grant_steps(ThreadIndex thread, const Threads& threads) {
+  [[nodiscard]] std::uint64_t steps_to_next_choice(ThreadIndex thread,
+                                                   const Threads& threads) const {
     const Progress* tracked = progress_of(thread);
     const std::uint64_t next = tracked == nullptr || tracked->next == kNone
                                    ? kUnlimited
                                    : choices_[tracked->next].position;
     const std::uint64_t position = threads.steps_of(thread) + 1;
-    granted_steps_ = static_cast<std::uint32_t>(
-        std::min<std::uint64_t>(next - std::min(next, position), UINT32_MAX));
+    return next - std::min(next, position);
   }
 
   std::span<const Choice> choices_;

@@ -61,25 +61,25 @@ class GuidedScheduler final : public Scheduler {
         progress_(guide_.threads.size()),
         successors_(guide_.steps.size()),
         detours_(guided.detours) {
+    terms.sees_loops = true;
     for (auto index = static_cast<StepIndex>(guide_.steps.size()); index-- > 0;) {
       successors_[index] = std::exchange(progress_[guide_.steps[index].thread].head, index);
-      wants_stack_hashes_ |= guide_.steps[index].stack_hash != StackHash::any;
+      terms.needs_stacks |= guide_.steps[index].stack_hash != StackHash::any;
     }
   }
 
   void spawned(ThreadIndex thread, ThreadKey key) override { thread_map_.spawned(thread, key); }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     point_ = point;
     ThreadIndex thread = detour(point, threads);
     if (thread == kNone) thread = catch_up(threads);
     if (thread == kNone) thread = follow(threads);
     if (thread == kNone) thread = default_choice(point, threads);
-    if (cursor_ == guide_.steps.size() && postponed_.empty() && detours_ == 0) {
-      granted_steps_ = UINT32_MAX;
-      wants_stack_hashes_ = false;
-    }
-    return take_step(lingers(point, thread) ? point.thread : thread, threads);
+    const bool is_spent = cursor_ == guide_.steps.size() && postponed_.empty() && detours_ == 0;
+    if (is_spent) terms.needs_stacks = false;
+    return {take_step(lingers(point, thread) ? point.thread : thread, threads),
+            is_spent ? kUnlimited : 0};
   }
 
   bool accept(ThreadIndex due, const Threads& threads) override {

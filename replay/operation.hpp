@@ -16,6 +16,12 @@ enum Awaits : std::uint8_t {
 /// What a thread is about to do at a scheduling point. Once it has done it, a recorded run keeps it
 /// as an Event, and the analyses get it as an AnalysisEvent.
 struct Operation {
+  /// A place may be named by its call stack, whatever the kind of the operation.
+  [[nodiscard]] bool is_at(LocationId place) const {
+    return page_offset_of(place) == instruction &&
+           (place == location_id || place == location_of(stack_hash, instruction));
+  }
+
   std::uint64_t address = 0;
   std::uint32_t size = 0;  // the bytes that it reads, writes or frees
   CallTag call = CallTag::outside;
@@ -30,6 +36,7 @@ struct Operation {
   std::uint8_t lag = 0;      // known once it is done
   bool is_modelled = false;  // It is an atomic operation that the memory model has seen.
   std::uint8_t awaits = 0;   // Awaits bits
+  PageOffset instruction = 0;
 };
 
 /// How a step that has been taken counts.

@@ -1,98 +1,29 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "replay/analysis_event.hpp"
 #include "replay/choice.hpp"
-#include "replay/operation.hpp"
 #include "replay/plan/hints.hpp"
+#include "replay/plan/hold.hpp"
+#include "replay/threads.hpp"
 
 namespace stressmin {
 
-/// The threads of a run, as a scheduler sees them. No query passes over all threads, except
-/// `all_enabled`, and `blocker` for a thread that waits for readers.
-class Threads {
- public:
-  [[nodiscard]] virtual std::uint32_t count() const = 0;
-  [[nodiscard]] virtual bool enabled(ThreadIndex thread) const = 0;
-  [[nodiscard]] virtual bool finished(ThreadIndex thread) const = 0;
-  [[nodiscard]] virtual const Operation& pending(ThreadIndex thread) const = 0;
-
-  [[nodiscard]] virtual ThreadIndex running() const = 0;
-
-  /// Returns how many steps the thread has begun.
-  [[nodiscard]] virtual std::uint64_t steps_of(ThreadIndex thread) const = 0;
-
-  /// Returns how many steps the run has had.
-  [[nodiscard]] virtual std::uint64_t steps() const = 0;
-
-  /// Returns a hint: the thread has been repeating itself and changing nothing. A finite loop may
-  /// too.
-  [[nodiscard]] virtual bool spinning(ThreadIndex thread) const = 0;
-
-  /// Returns the thread that holds what `thread` waits for, or kNone if anyone might wake it.
-  [[nodiscard]] virtual ThreadIndex blocker(ThreadIndex thread) const = 0;
-
-  /// Returns an enabled thread chosen by `bits`, or kNone. Never the running thread while that can
-  /// go on.
-  [[nodiscard]] virtual ThreadIndex other(std::uint64_t bits) const = 0;
-
-  /// Returns the enabled thread that has waited longest, or kNone. Never the running one either.
-  [[nodiscard]] virtual ThreadIndex next_in_line() const = 0;
-
-  /// Returns every enabled thread, in no order. The list is good until the next call.
-  [[nodiscard]] virtual std::span<ThreadIndex> all_enabled() const = 0;
-
-  /// Grows whenever a thread other than the running one may have become enabled.
-  [[nodiscard]] virtual std::uint64_t openings() const = 0;
-
-  /// Returns whether the thread is blocked until a deadline. Choosing it moves the clock there.
-  [[nodiscard]] virtual bool has_deadline(ThreadIndex thread) const = 0;
-
-  [[nodiscard]] virtual std::chrono::nanoseconds time_left(ThreadIndex thread) const = 0;
-
-  /// Returns the blocked thread with the nearest deadline, or kNone.
-  [[nodiscard]] virtual ThreadIndex next_deadline() const = 0;
-
-  /// Returns the thread whose stack holds the address, or kNone.
-  [[nodiscard]] virtual ThreadIndex owner_of_stack(std::uint64_t /*address*/) const {
-    return kNone;
-  }
-
-  /// Returns what the running thread's last atomic access has read or left.
-  [[nodiscard]] virtual std::uint64_t last_atomic_value() const { return 0; }
-
-  /// Returns whether the test has called a function whose accesses are not seen, since the last
-  /// time that this was asked.
-  [[nodiscard]] virtual bool take_library_call() const { return false; }
-
-  /// Returns what the thread's start routine was given.
-  [[nodiscard]] virtual std::uint64_t argument_of(ThreadIndex /*thread*/) const { return 0; }
-
-  /// Returns where the live frames of the running thread begin, or 0 if that is not known.
-  [[nodiscard]] virtual std::uint64_t stack_pointer() const { return 0; }
-
-  /// Returns a hash of the running thread's registers and stack, or 0 if they are not known. It
-  /// takes some microseconds.
-  [[nodiscard]] virtual std::uint64_t hash_of_state() const { return 0; }
-
- protected:
-  ~Threads() = default;
-};
-
 /// The running thread's state at a scheduling point.
 struct Point {
-  /// Returns whether the default schedule leaves the thread here. Only facts decide that.
+  /// Returns whether the default schedule leaves the thread here.
   [[nodiscard]] bool gives_way() const { return !can_continue || waiting || (yielded && spinning); }
 
   ThreadIndex thread = kMainThread;
   bool can_continue = true;
-  bool spinning = false;  // the hint of Threads::spinning
-  bool yielded = false;   // its last event was a yield
-  bool waiting = false;   // it is in a loop that it cannot leave by itself
+  bool spinning = false;      // the hint of Threads::spinning
+  bool yielded = false;       // its last event was a yield
+  bool waiting = false;       // it is in a loop that waits for another thread
+  bool is_held = false;       // and so cannot continue
+  std::uint64_t choices = 0;  // that the run has had before this one, granted ones included
 };
 
 /// Returns the thread that the default schedule takes next.
@@ -101,8 +32,42 @@ inline ThreadIndex default_choice(const Point& point, const Threads& threads) {
   return other == kNone ? point.thread : other;
 }
 
-/// Makes every choice of a run. It need not be fair: the engine overrules one that passes a thread
-/// over for too long.
+/// A scheduler's answer. Most decisions are to stay on the same thread, and it makes those ahead.
+struct Grant {
+  // NOLINTNEXTLINE(google-explicit-constructor): most answers are just a thread
+  Grant(ThreadIndex thread, std::uint64_t choices = 0) : thread(thread), choices(choices) {}
+
+  ThreadIndex thread = kNone;    // takes the next step. kNone ends the run.
+  bool ends_at_opening = false;  // The grant ends when another thread may have become enabled.
+  /// The thread then passes so many choices unasked, unless it blocks, yields, waits or spawns.
+  std::uint64_t choices = 0;
+};
+
+/// What a scheduler needs of the Dispatcher.
+struct Terms {
+  void skip(EventKind kind) { skipped_kinds |= std::uint64_t{1} << static_cast<unsigned>(kind); }
+  [[nodiscard]] bool skips(EventKind kind) const {
+    return (skipped_kinds >> static_cast<unsigned>(kind) & 1) != 0;
+  }
+
+  bool needs_locations = false;  // Operation::location_id takes a few nanoseconds to work out,
+  bool needs_stacks = false;     // and Operation::stack_hash some tens.
+  /// A scheduler that repeats or enumerates runs may have to take a thread further round its loop.
+  /// To any other, a thread that waits in a loop is blocked.
+  bool sees_loops = false;
+
+  /// The plain accesses that this calls local are no choices, except at the `places`.
+  const LocalAccessFilter* filter = nullptr;
+  std::vector<LocationId> places;
+  std::uint64_t skipped_kinds = 0;  // Steps of these are no choices either.
+
+  std::vector<Hold> holds;
+  std::uint64_t last_start = kUnlimited;  // The run ends at this step, if a hold is still to begin,
+  std::uint64_t tail = kUnlimited;        // or so many steps after the last hold has ended.
+};
+
+/// The algorithm that chooses among the threads that can run. It need not be fair, nor know of
+/// holds, filters or loops: the Dispatcher and the engine see to those.
 class Scheduler {
  public:
   Scheduler() = default;
@@ -112,12 +77,10 @@ class Scheduler {
 
   virtual void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) {}
 
-  /// Returns the thread that takes the next step: an enabled one, or one with a deadline. At least
-  /// one thread is enabled. kNone ends the run.
-  virtual ThreadIndex next(const Point& point, const Threads& threads) = 0;
+  /// Names an enabled thread, of which there is at least one, or a thread with a deadline.
+  virtual Grant next(const Point& point, const Threads& threads) = 0;
 
-  /// The engine calls this in place of `next` when there is no choice: it is the turn of a thread
-  /// that was passed over, or only the deadline of `due` can change anything. Returns whether the
+  /// This is called in place of `next` when the choice has been made for it. Returns whether the
   /// run goes on.
   virtual bool accept(ThreadIndex /*due*/, const Threads& /*threads*/) { return true; }
 
@@ -137,60 +100,7 @@ class Scheduler {
   /// The run has ended, and the threads are as it has left them.
   virtual void end_run(const Threads& /*threads*/) {}
 
-  /// Returns whether it looks at Operation::location_id, which takes a few nanoseconds to work out.
-  [[nodiscard]] virtual bool wants_location_ids() const { return false; }
-
-  /// Returns whether it looks at Operation::stack_hash, which takes some tens of nanoseconds.
-  [[nodiscard]] bool wants_stack_hashes() const { return wants_stack_hashes_; }
-
-  /// From now on `next` is not asked before the plain accesses that the filter calls local.
-  void filter_with(const LocalAccessFilter& filter) { filter_ = &filter; }
-  /// The same, and `next` is not asked before the end of a call either, which changes nothing. It
-  /// is still asked at the locations of the `exempt` orderings.
-  void filter_coarsely(const LocalAccessFilter& filter, std::span<const Ordering> exempt) {
-    filter_ = &filter;
-    is_coarse_ = true;
-    for (const Ordering ordering : exempt)
-      exempt_ |= hash_bit(ordering.at) | hash_bit(ordering.until);
-  }
-  [[nodiscard]] bool filters_accesses() const { return filter_ != nullptr; }
-
-  /// Returns whether the running thread may take this step with no choice spent on it.
-  [[gnu::always_inline]] bool skips_choice_for(const Operation& operation) {
-    if (filter_ == nullptr) return false;
-    const bool passes = is_plain_access(operation.kind)
-                            ? filter_->is_local(operation.location_id) &&
-                                  (exempt_ & hash_bit(operation.location_id)) == 0
-                            : is_coarse_ && operation.kind == EventKind::call_end;
-    filtered_steps_ += passes ? 1 : 0;
-    return passes;
-  }
-
-  /// Uses up one of the steps that the running thread may take without `next` being asked.
-  bool take_granted_step() {
-    if (granted_steps_ == 0) return false;
-    --granted_steps_;
-    return true;
-  }
-
-  /// What was granted to one thread is not for the one that the engine has put in its place.
-  void revoke_granted_steps() { granted_steps_ = 0; }
-
- protected:
-  /// Most decisions are to stay on the same thread, and this makes them cost no call. `next` is
-  /// still asked at each point where the thread is blocked, has yielded, spins or waits.
-  std::uint32_t granted_steps_ = 0;
-  std::uint32_t filtered_steps_ = 0;  // in the run so far
-  bool wants_stack_hashes_ = false;
-
- private:
-  static std::uint64_t hash_bit(LocationId location_id) {
-    return std::uint64_t{1} << LocalAccessFilter::bit_of(location_id) % 64;
-  }
-
-  const LocalAccessFilter* filter_ = nullptr;
-  bool is_coarse_ = false;
-  std::uint64_t exempt_ = 0;
+  Terms terms;
 };
 
 }  // namespace stressmin

@@ -16,17 +16,19 @@ class SerialScheduler final : public Scheduler {
         // A test that is wrong for lack of a call shows it when one thread runs far ahead.
         switch_odds_(schedule.variant % 2 == 0 ? 0 : 1 + random_.below(3)),
         resumes_first_(schedule.variant % 8 != 5),
-        sleeps_through_(schedule.variant % 4 == 3) {}
+        sleeps_through_(schedule.variant % 4 == 3) {
+    terms.sees_loops = true;
+  }
 
   void spawned(ThreadIndex thread, ThreadKey key) override { thread_map_.spawned(thread, key); }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     const ThreadIndex thread = choose_thread(point, threads);
     if (!order_.empty() && thread == thread_map_.in_run(order_.front().thread) &&
         threads.pending(thread).kind == order_.front().kind) {
       order_ = order_.subspan(1);
     }
-    return thread;
+    return {thread};
   }
 
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {

@@ -121,7 +121,7 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
       spec.cuts_tail_after = tails_.next(steps_per_run() + RunCosts::overhead_of_a_start(true));
     // Noise puts threads to sleep for longer than a lower starvation limit would let it.
     if (sampler == Sampler::noise) spec.starvation_limit = Pacing::kLongStarvation;
-    // So does `aim` hold them, and it leaves a thread that spins under any limit.
+    // So does `aim` keep them waiting.
     if (sampler == Sampler::aim)
       spec.starvation_limit = std::max(spec.starvation_limit, 2 * Pacing::kMediumStarvation);
     spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,

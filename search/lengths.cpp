@@ -22,6 +22,9 @@ constexpr auto kStarvationLimits =
                                   Pacing::kMediumStarvation, Pacing::kMediumStarvation});
 constexpr std::uint32_t kRunsPerLongStarvation = 16;
 
+/// Libraries spin for a while before they sleep, and real bugs sit behind that.
+constexpr auto kSpinLimits = std::to_array<std::uint64_t>({0, 0, 256, 4096});
+
 }  // namespace
 
 RunLengths::Kind RunLengths::kind_of(const RunSpec& spec) {
@@ -45,8 +48,9 @@ RunLengths::Kind RunLengths::choose(std::uint64_t number, bool is_last) const {
 
 void RunLengths::assign(RunSpec& spec, std::uint64_t number, bool is_last) {
   Random random(~spec.seed);
-  spec.starvation_limit = random.one_in(kRunsPerLongStarvation) ? Pacing::kLongStarvation
-                                                                : random.any_of(kStarvationLimits);
+  const bool is_patient = random.one_in(kRunsPerLongStarvation);
+  spec.starvation_limit = is_patient ? Pacing::kLongStarvation : random.any_of(kStarvationLimits);
+  spec.spin_limit = is_patient ? Pacing::kLongStarvation : random.any_of(kSpinLimits);
   const Kind kind = choose(number, is_last);
   std::uint64_t steps = usual_steps() + 1;
   if (kind == kCut) {

@@ -19,7 +19,7 @@ class RunLengths {
  public:
   explicit RunLengths(std::uint64_t known_length = 0) : longest_(known_length) {}
 
-  /// Sets the cut, the starvation limit and the pace of a run that samples. `is_last` says that the
+  /// Sets the cut and the pacing of a run that samples. `is_last` says that the
   /// search will make no further one.
   void assign(RunSpec& spec, std::uint64_t number, bool is_last);
 

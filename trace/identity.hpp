@@ -50,8 +50,22 @@ enum class StackHash : std::uint32_t { any = 0 };
 inline constexpr std::uint32_t kDepthOfAPlace = 24;
 
 /// What strategies know a place by, since it is cheap to tell: for a plain access the instruction,
-/// and for any other operation its StackHash.
+/// and for any other operation its call stack. Its low bits are always the PageOffset.
 enum class LocationId : std::uint32_t { none = 0 };
+
+/// The offset of a return address in its page, which address randomization leaves as it is.
+using PageOffset = std::uint16_t;
+inline constexpr std::uint32_t kPageOffsets = 4096;
+
+constexpr PageOffset page_offset_of(LocationId location_id) {
+  return static_cast<std::uint32_t>(location_id) % kPageOffsets;
+}
+
+/// Returns the location that stands for a whole call stack.
+constexpr LocationId location_of(StackHash stack_hash, PageOffset instruction) {
+  return LocationId{static_cast<std::uint32_t>(stack_hash) / kPageOffsets * kPageOffsets +
+                    instruction};
+}
 
 /// A pick's identity. Outside a call, `call` is the next call that the thread would make.
 struct PickId {

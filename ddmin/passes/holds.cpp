@@ -48,7 +48,7 @@ bool search(Reducer& reducer, Plan plan, std::uint64_t seed, std::uint64_t work,
     const std::uint64_t count = std::max<std::uint64_t>(2, account.runs / 4);
     const std::uint64_t before = reducer.work();
     if (reducer.try_batch({.plan = plan,
-                           .seed = mix(seed, static_cast<std::uint64_t>(account.point.stack_hash)),
+                           .seed = mix(seed, static_cast<std::uint64_t>(account.point.at)),
                            .first = account.runs,
                            .count = count}))
       return true;
@@ -80,7 +80,7 @@ void build_holds(Reducer& reducer) {
   const auto steps =
       static_cast<std::uint32_t>(std::min<std::uint64_t>(failing.totals.events, UINT32_MAX));
   hold.points.insert(hold.points.begin() + std::min<std::ptrdiff_t>(std::ssize(hold.points), 3),
-                     {StackHash::any, steps});
+                     {LocationId::none, steps});
   // A failure that comes soon after its hold needs no more of a long test than that.
   if (failing.totals.events < baseline.steps / 2)
     hold.tail = static_cast<std::uint32_t>(

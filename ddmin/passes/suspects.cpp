@@ -86,8 +86,9 @@ class Suspicion {
               (evidence.is_unguarded
                    ? kIsUnguarded * std::min(1.0, evidence.arrivals / kArrivalsOfALoop)
                    : 0),
-          HoldPoint{stack_hash, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
-                                    arrivals, kFewestArrivals, UINT32_MAX))});
+          HoldPoint{location_of(run_, stack_hash),
+                    static_cast<std::uint32_t>(
+                        std::clamp<std::uint64_t>(arrivals, kFewestArrivals, UINT32_MAX))});
     }
     std::ranges::sort(ranked, std::greater());
     std::vector<HoldPoint> points;

@@ -29,10 +29,11 @@ std::vector<HoldPoint> hold_points_of(const Run& run, const CriticalOrdering& or
   std::map<StackHash, std::uint32_t> arrivals;
   for (const Event& event : run.events) ++arrivals[stack_hash_of(run, event)];
   std::vector<HoldPoint> points;
-  const auto add = [&](StackHash place) {
-    if (place != StackHash::any && points.size() < kMostHoldPoints &&
-        std::ranges::count(points, place, &HoldPoint::stack_hash) == 0)
-      points.push_back({place, std::max(arrivals[place], 1U)});
+  const auto add = [&](StackHash stack_hash) {
+    const LocationId place = location_of(run, stack_hash);
+    if (place != LocationId::none && points.size() < kMostHoldPoints &&
+        std::ranges::count(points, place, &HoldPoint::at) == 0)
+      points.push_back({place, std::max(arrivals[stack_hash], 1U)});
   };
   for (const Choice& choice : run.choices) {
     if (choice.kind == Choice::Kind::preemption && points.size() < kMostHoldPoints / 4)
@@ -190,7 +191,7 @@ std::vector<Batch> Verifier::batches_for(const Plan& plan,
       failing.events.size() > investigation_.passing.events.size() ? failing
                                                                    : investigation_.passing,
       preemptions);
-  for (const HoldPoint point : points) sparse.known_stops.push_back(point.stack_hash);
+  for (const HoldPoint point : points) sparse.known_stops.push_back(point.at);
   add(sparse, kRunsOfAStrategy);
   if (failing.is_whole() && failing.totals.events <= kLongestToGuide)
     add(strategy::Guided{.guide = guide_of(failing), .detours = 2}, kRunsOfAStrategy);

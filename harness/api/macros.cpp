@@ -182,10 +182,14 @@ STRESSMIN_API void stressmin_quiet_begin() {
   if (self == nullptr) return;
   if (!self->scopes.is_in(Scope::quiet)) self->quiet_repeats = 0;
   self->scopes.enter(Scope::quiet);
+  engine->start_countdown(*self);
 }
 
 STRESSMIN_API void stressmin_quiet_end() {
-  if (this_thread != nullptr) this_thread->scopes.leave(Scope::quiet);
+  Thread* self = this_thread;
+  if (self == nullptr) return;
+  self->scopes.leave(Scope::quiet);
+  engine->start_countdown(*self);
 }
 }
 

@@ -221,7 +221,7 @@ void ServerProcess::receive_answer() {
 }
 
 void ServerProcess::act_as_watchdog() {
-  const std::uint64_t pulse = channel().status.pulse;
+  const std::uint64_t pulse = channel().status.pulse << 32 | channel().status.steps_left;
   const Time now = steady_clock::now();
   const pid_t worker = channel().worker;
   // A long gap since the last look means that the driver itself was stopped, as by Ctrl-Z.

@@ -20,7 +20,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 
 void serialize(auto& archive, Scenario& v) {
   archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
-          v.pacing, v.date_seed, v.memory);
+          v.pacing, v.pacing.spin_limit, v.date_seed, v.memory);
   serialize_in_bulk(archive, v.picks);
 }
 
@@ -86,6 +86,7 @@ void serialize(auto& archive, Schedule& v) {
   archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.hints.weakness,
           v.hints.keeps_picks, v.hints.weak_places, v.hints.most_weak_choices, v.filters_accesses,
           v.constraints);
+  serialize_in_bulk(archive, v.holds);
   serialize_in_bulk(archive, v.hints.filter.words);
   serialize_in_bulk(archive, v.hints.coarse_filter.words);
   serialize_in_bulk(archive, v.hints.profile);
@@ -135,8 +136,9 @@ void serialize(auto& archive, Handshake& v) {
 void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
 
 void serialize(auto& archive, Outcome& v) {
-  archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_hurried, v.elapsed, v.waits,
-          v.run.failure, v.run.interruptions, v.steps, v.length, v.signature, v.silent_steps);
+  archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_overruled, v.was_hurried,
+          v.elapsed, v.waits, v.run.failure, v.run.interruptions, v.steps, v.length, v.signature,
+          v.silent_steps);
   if (v.run.failure)
     archive(v.run.failure->is_presumed, v.run.failure->is_printed, v.run.failure->diagnosis);
 }

@@ -68,6 +68,7 @@ Outcome combine(const SharedChannel& channel, Outcome own) {
   detach_from_recording(own);
   own.steps = child.steps;
 
+  own.was_overruled = child.was_overruled;
   own.waits = std::move(child.waits);
   own.run.interruptions = std::move(child.run.interruptions);
   return own;

@@ -41,7 +41,7 @@ void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome
     sink.write(feedback::Weak{outcome.weakness});
   if (!plan.schedule.is_exhaustive()) return;
   if (plan.schedule.as<strategy::Path>() != nullptr) {
-    if (engine->state().loops.fairness.has_intervened()) sink.write(feedback::LoopCutShort());
+    if (outcome.was_overruled) sink.write(feedback::LoopCutShort());
     if (engine->heap().has_had_a_choice()) sink.write(feedback::HeapReuseMatters());
   }
   if (const GapSet gaps = engine->gaps(); gaps != 0) sink.write(feedback::Gaps{gaps});

@@ -41,7 +41,7 @@ bool is_private_so_far(const Thread& self, const CompiledProbe& given, MachineSt
                 access.high + kSizeOfAnObject <= self.visited.low);
       }))
     return false;
-  if (RunState& run = engine->state();
+  if (RunState& run = engine->state_for_a_leaf();
       (call_checks.reasons & kForAProof) != 0 && !run.has_joined_all()) {
     for (const AddressRange access : made)
       run.unscheduled_accesses.emplace_back(self.index, access);

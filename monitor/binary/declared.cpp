@@ -202,7 +202,7 @@ void draw_lock_policy(Thread& main) {
 void enter_declared(Thread& self, MachineState& state, std::size_t number) {
   const DeclaredFunction& function = (*declared_functions)[number];
   const Caller caller = Caller::at(state[Register::rsp]);
-  self.spin.scratch_registers = hash_of_registers(state);
+  self.loop.scratch_registers = hash_of_registers(state);
   end_calls_below(self, caller.slot(), caller);
   // A loop can lead back to a function's first instruction.
   const bool is_new = std::ranges::none_of(shadow_stack_of(self), [&](const Activation& known) {
@@ -217,16 +217,16 @@ void enter_declared(Thread& self, MachineState& state, std::size_t number) {
     begin(self, activation, state);
     shadow_stack_of(self).push_back(activation);
   }
-  self.spin.scratch_registers = 0;
+  self.loop.scratch_registers = 0;
 }
 
 void return_from_declared(Thread& self, MachineState& state) {
   // After a return, the address is still below the stack pointer. A jump may lead here too.
   const Caller caller = Caller::at(state[Register::rsp] - sizeof(void*));
   if (caller.return_address() != --state.return_address) return;
-  self.spin.scratch_registers = hash_of_registers(state);
+  self.loop.scratch_registers = hash_of_registers(state);
   end_calls_below(self, state[Register::rsp], caller);
-  self.spin.scratch_registers = 0;
+  self.loop.scratch_registers = 0;
 }
 
 }  // namespace stressmin

@@ -14,7 +14,7 @@
 #include "monitor/binary/declared.hpp"
 #include "monitor/binary/watching.hpp"
 #include "monitor/engine/context/cpu.hpp"
-#include "monitor/engine/engine.hpp"
+#include "monitor/engine/leaf.hpp"
 #include "monitor/kernel/system_call.hpp"
 #include "monitor/kernel/threads.hpp"
 #include "monitor/kernel/time.hpp"
@@ -67,18 +67,24 @@ class ProbedInstruction {
 
   void begin_atomic(EventKind kind, MemoryOrder order) {
     const auto* address = reinterpret_cast<const void*>(operand());
+    self_.is_in_probed_leaf =
+        countdown.takes_locks &&
+        leaf::take_atomic(address, probe_.size, !only_reads(kind), __ATOMIC_SEQ_CST, caller());
+    if (self_.is_in_probed_leaf) return;
     engine->step_unless_alone(self_, kind, address, caller(), {probe_.size, order});
     engine->check_memory(address, probe_.size);
   }
 
   void end_atomic(bool failed) {
+    if (probe_.origin == Probe::Origin::fragment) self_.has_met_unseen_code = true;
+    if (self_.is_in_probed_leaf) return;
     const std::uintptr_t address = self_.operation.address;
     // Of 16 bytes, the value only has to show that something has changed.
     std::uint64_t value = cpu::peek(address, std::min<std::size_t>(probe_.size, kWordSize));
     if (probe_.size > kWordSize) value = mix(value, cpu::peek(address + kWordSize, kWordSize));
     meet_owner(address, true, !failed);
-    if (probe_.origin == Probe::Origin::fragment) self_.has_met_unseen_code = true;
     engine->emit_memory(self_, value, failed ? kFailed : 0);
+    engine->start_countdown(self_);
   }
 
   void masked(EventKind kind, const std::byte* wide) {
@@ -209,7 +215,9 @@ class ProbedInstruction {
     if (size == 0 || (!has_hooks() && is_private(kind, address, order))) return false;
     const auto* memory = reinterpret_cast<const std::byte*>(address);
     const bool is_plain = probe_.origin == Probe::Origin::compiled;
-    if (is_plain && engine->try_plain_access(self_, kind, memory, size, caller())) return true;
+    if (is_plain ? leaf::take_access(kind, memory, size, caller())
+                 : leaf::take_ordering_access(kind, memory, size, caller()))
+      return true;
 
     // Vector code reads past the ends of a block on purpose, within its own alignment.
     const bool may_overreach = order == MemoryOrder::acquire && (size > kWordSize || is_plain);
@@ -224,6 +232,7 @@ class ProbedInstruction {
     if (order == MemoryOrder::acquire && size == kWordSize)
       engine->analysis().note_implied(self_, EventKind::acquire, memory + kWordSize / 2);
     engine->emit_access(self_);
+    engine->start_countdown(self_);
     return true;
   }
 

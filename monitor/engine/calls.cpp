@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "monitor/engine/engine.hpp"
+#include "monitor/engine/leaf.hpp"
 
 namespace stressmin {
 namespace {
 
 PickId next_draw(Thread& self) {
-  self.spin.took_input = true;
+  self.loop.took_input = true;
   CallState& call = self.call;
   const bool inside = call.depth != 0;
   return {inside ? call.id : CallId{self.key, call.next_iteration}, inside, call.draws++};
@@ -31,7 +31,12 @@ std::uint32_t record(Pick pick) {
                                  bool is_always_listed) {
   engine->end_set_up();
   self.call.tag = tag_of(call.id);
-  engine->step(self, EventKind::call_begin, nullptr, caller);
+  const bool is_leaf = leaf::take_call_edge(EventKind::call_begin, caller);
+  if (is_leaf) {
+    self.call.number = ++engine->state_for_a_leaf().totals.calls;
+  } else {
+    engine->step(self, EventKind::call_begin, nullptr, caller);
+  }
   self.call.id = call.id;
   self.call.depth = 1;
   self.call.is_stress_body = call.role != kNone;
@@ -41,14 +46,17 @@ std::uint32_t record(Pick pick) {
     recorder->event().call = self.call.index =
         recorder->is_on() || is_always_listed ? recorder->add_call(call) : kNone;
   }
+  if (is_leaf) return;
   engine->emit(self);
-  // A `stress` thread has only so many calls, but a loop of the test's own may be polling.
-  if (self.call.is_stress_body) engine->state().loops.spin.start_afresh(self);
+  engine->start_countdown(self);
 }
 
 [[gnu::flatten]] void end_call(Thread& self, Caller caller) {
-  engine->step(self, EventKind::call_end, nullptr, caller);
-  engine->emit(self);
+  if (!leaf::take_call_edge(EventKind::call_end, caller)) {
+    engine->step(self, EventKind::call_end, nullptr, caller);
+    engine->emit(self);
+    engine->start_countdown(self);
+  }
   self.call = {.next_iteration = self.call.next_iteration};
 }
 

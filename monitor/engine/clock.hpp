@@ -32,8 +32,14 @@ class Clock {
   /// `duration` from now, or kNever if no program would live to see that.
   [[nodiscard]] Instant after(std::chrono::nanoseconds duration) const;
 
-  /// Advances the time by one step.
-  void tick() { now_ += step_; }
+  void tick(std::uint32_t steps = 1) { now_ += steps * step_; }
+
+  /// Returns how many steps can be taken before a deadline has come.
+  [[nodiscard]] std::uint64_t steps_to_deadline() const {
+    if (next_deadline_ == kNever) return UINT64_MAX;
+    return has_overdue() ? 0
+                         : static_cast<std::uint64_t>((next_deadline_ - now_ - Instant(1)) / kStep);
+  }
 
   /// Takes the time that a look at the clock takes, and returns what that shows.
   Instant read();

@@ -7,15 +7,15 @@
 
 namespace stressmin {
 
-/// The counts of steps at which the engine next has to leave its fast ways.
+/// The counts of steps at which the engine next has more to do than to count.
 struct Due {
   // These count events.
   std::uint64_t periodic_review = 0;
   std::uint64_t cut = kUnlimited;  // Limits::events counts from the end of the set-up.
   std::uint64_t next_review =
       0;  // for either of those two, or where events begin or cease to be kept
-  std::uint64_t next_plain_review =
-      0;  // the same for `try_plain_access`, or 0 if that must not be used
+  std::uint64_t next_stop = 0;  // for that, or for a hold, fairness or the threads that wait
+  bool polled_words_may_have_changed = false;
 
   // These count silent steps.
   std::uint64_t periodic_silent_review = 0;

@@ -33,7 +33,7 @@ void Endings::fail_if_stuck(const Thread* bystander) {
   bool spins = false;
   for (const Thread* thread : run_.threads.live()) {
     if (thread == bystander) continue;
-    const bool circles = LoopProver::circles(*thread);
+    const bool circles = thread->loop.circles();
     if (!circles && (run_.enabled(thread->index) || thread->wait.deadline != kNever)) return;
     spins |= circles;
   }

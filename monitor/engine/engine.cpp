@@ -1,8 +1,9 @@
-// This file has the path that every event takes.
+// This file has the path of every step that is no leaf.
 
 #include "monitor/engine/engine.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "monitor/engine/context/cpu.hpp"
 
@@ -36,11 +37,13 @@ void Engine::step_unless_alone(Thread& self, EventKind kind, const void* object,
   } else {
     begin(self, kind, object, caller, mode);
     pass_silently(self);
-    if (run_.loops.needs_examining(self) && !self.scopes.hide_from(kScheduler)) examine_loops(self);
+    if (!self.scopes.hide_from(kScheduler)) {
+      run_.current_can_continue = true;
+      examine_loops(self);
+    }
   }
-  if (kind == EventKind::atomic_update && (self.loop_analyses != 0 || has_listeners_))
-      [[unlikely]] {
-    self.spin.overwritten = cpu::peek(self.operation.address / 8 * 8, 8);
+  if (kind == EventKind::atomic_update && has_listeners_) [[unlikely]] {
+    self.word_before_update = cpu::peek(self.operation.address / 8 * 8, 8);
   }
 }
 
@@ -136,15 +139,16 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
 
 [[gnu::always_inline]] inline void Engine::store_result(Thread& self, std::uint64_t value,
                                                         std::size_t size, std::uint8_t flags) {
-  if (self.visibility != Visibility::quiet) {
-    run_.loops.spin.note(self, value);
-    if (self.loop_analyses != 0) [[unlikely]] {
-      run_.loops.note_result(self, run_.totals.events, value, size, flags);
-    }
-  } else if (self.operation.kind == EventKind::atomic_update &&
-             std::exchange(self.quiet_value, value) != value) {
-    self.quiet_repeats = 0;
+  const Operation& operation = self.operation;
+  if (!run_.loops.waiting.empty() && !only_reads(operation.kind) && has_object(operation.kind) &&
+      (!can_be_leaf(operation.kind) ||
+       WaitingThreads::may_be_polled(operation.address, operation.size))) [[unlikely]] {
+    run_.due.polled_words_may_have_changed = true;
+    run_.due.next_stop = 0;
   }
+  if (self.visibility == Visibility::quiet && operation.kind == EventKind::atomic_update &&
+      std::exchange(self.quiet_value, value) != value)
+    self.quiet_repeats = 0;
   if (!recording_.is_on() || self.is_silent()) return;
   Event& event = recorder()->event();
   event.value = value;
@@ -185,7 +189,7 @@ ThreadIndex Engine::wake_one(const Thread& self, const void* queue, std::uint32_
   if (candidates_.empty()) return kNone;
   Thread* chosen = self.is_silent() || self.scopes.hide_from(kEngine)
                        ? candidates_.front()
-                       : run_.loops.fairness.impose_waiter(candidates_);
+                       : run_.fairness.impose_waiter(candidates_);
   if (chosen == nullptr) chosen = &choose_among(self, candidates_);
   wake(*chosen);
   return chosen->index;
@@ -198,7 +202,7 @@ Thread& Engine::choose_among(const Thread& self, std::span<Thread* const> thread
   for (const Thread* thread : threads) options_.push_back(thread->index);
   const OpenChoice choice{OpenChoice::Kind::waiter, static_cast<std::uint32_t>(options_.size()),
                           options_};
-  Thread* chosen = threads[run_.scheduler->choose(choice, run_)];
+  Thread* chosen = threads[run_.dispatcher.scheduler().choose(choice, run_)];
   // One step may wake several, so no choice among several can be left to the default.
   if (recording_.is_active() &&
       (chosen != threads.front() ||
@@ -212,14 +216,16 @@ bool Engine::is_spurious(const Thread& self, bool NondeterminismOptions::*option
       self.scopes.hide_from(kEngine))
     return false;
   end_set_up();
-  const bool is_spurious = run_.scheduler->choose({OpenChoice::Kind::spurious, 2}, run_) == 1;
+  const bool is_spurious =
+      run_.dispatcher.scheduler().choose({OpenChoice::Kind::spurious, 2}, run_) == 1;
   if (is_spurious && recording_.is_active())
     recording_.note_choice(self, Choice::Kind::spurious, 1);
   return is_spurious;
 }
 
 std::uint32_t Engine::choose_pick(std::uint32_t seeded, std::uint32_t bound) {
-  const std::uint32_t option = run_.scheduler->choose({OpenChoice::Kind::pick, bound}, run_);
+  const std::uint32_t option =
+      run_.dispatcher.scheduler().choose({OpenChoice::Kind::pick, bound}, run_);
   if (option == 0) return seeded;
   // A replay needs the pick to be listed, and outside the kept spans it would not be.
   if (recording_.is_active() && !recording_.is_on())
@@ -229,22 +235,25 @@ std::uint32_t Engine::choose_pick(std::uint32_t seeded, std::uint32_t bound) {
 
 Instant Engine::read_clock(Thread& self, Caller caller) {
   step_unless_alone(self, EventKind::clock, nullptr, caller);
-  self.spin.took_input = true;
+  self.loop.took_input = true;
   emit(self);
   return run_.clock.read();
 }
 
 [[gnu::always_inline]] inline void Engine::begin(Thread& self, EventKind kind, const void* object,
                                                  Caller caller, AccessMode mode) {
+  run_.settle();
   if (recording_.is_on()) recorder()->close();
   self.yielded = self.operation.kind == EventKind::yield;
-  self.operation = {
-      .address = reinterpret_cast<std::uintptr_t>(object), .call = self.call.tag, .kind = kind};
+  self.operation = {.address = reinterpret_cast<std::uintptr_t>(object),
+                    .call = self.call.tag,
+                    .kind = kind,
+                    .instruction = static_cast<PageOffset>(caller.return_address() % kPageOffsets)};
   set_mode(self.operation, mode);
   self.caller = caller;
   status_.beat();
   if (kind != EventKind::read && kind != EventKind::atomic_load) write_hints.note(object);
-  if (is_near_overflow(self, caller)) [[unlikely]] {
+  if (caller.slot() - self.stack.low < kRoomOfTheRuntime) [[unlikely]] {
     endings_.report_stack_overflow();
   }
 }
@@ -267,15 +276,15 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
 
 [[gnu::always_inline]] inline void Engine::announce(Thread& self) {
   self.visibility = Visibility::step;
+  const EventKind kind = self.operation.kind;
+  const bool is_armed = countdown.is_armed[self.operation.instruction];
   // Where an unlock falls follows from where the lock did, so no strategy asks for its place.
-  if (is_plain_access(self.operation.kind)
-          ? locates_accesses_
-          : locates_everything_ && self.operation.kind != EventKind::unlock) {
+  if (kind != EventKind::unlock &&
+      (is_armed || (is_plain_access(kind) ? locates_accesses_ : locates_everything_)))
     self.operation.location_id = resolver_.location_id_of(self);
-  }
   if (recording_.is_on()) [[unlikely]] {
     recording_.note_pending(self);
-  } else if (run_.scheduler->wants_stack_hashes()) [[unlikely]] {
+  } else if (is_armed || run_.dispatcher.needs_stacks()) [[unlikely]] {
     self.operation.stack_hash = resolver_.locate(self).stack_hash;
   }
 }
@@ -287,23 +296,45 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   if (run_.clock.has_overdue()) [[unlikely]] {
     run_.expire_deadlines();
   }
-  if (run_.totals.events < run_.due.next_review && !SpinDetector::spinning(self) && !self.yielded &&
-      !run_.loops.needs_examining(self) && !run_.loops.learner.may_be_poll(self) &&
-      (run_.scheduler->skips_choice_for(self.operation) || run_.scheduler->take_granted_step())) {
+  if (run_.totals.events < run_.due.next_stop && self.loop.steps_to_look != 0 && !self.yielded &&
+      !countdown.is_armed[self.operation.instruction] &&
+      run_.dispatcher.passes(self.operation, run_)) {
+    --self.loop.steps_to_look;
     return open_event(self, 0);
   }
   consult(self, wait_condition, deadline);
 }
 
-void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant deadline) {
+[[gnu::always_inline]] inline void Engine::prepare_choice(Thread& self) {
+  if (run_.totals.events < run_.due.next_stop) return;
   if (run_.totals.events >= run_.due.next_review) review(self);
-  const bool needs_examining =
-      run_.loops.needs_examining(self) || run_.loops.learner.may_be_poll(self);
-  const LoopStatus loop = needs_examining ? examine_loops(self) : LoopStatus();
-  const Point point{self.index, true,
-                    SpinDetector::goes_on_spinning(self) || LoopProver::circles(self), self.yielded,
-                    loop.waits};
-  const ThreadIndex choice = choose_thread(self, point, loop.due);
+  if (std::exchange(run_.due.polled_words_may_have_changed, false))
+    run_.loops.waiting.review(run_.totals.events);
+}
+
+[[gnu::always_inline]] inline void Engine::plan_next_stop() {
+  run_.due.next_stop = std::min(run_.due.next_review, run_.dispatcher.due_step());
+}
+
+void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant deadline) {
+  prepare_choice(self);
+  const LoopStatus loop = examine_loops(self);
+  Point point{self.index, true, self.loop.spins(), self.yielded, loop.waits};
+  const Thread* due = loop.conclusion.due;
+  const Thread* starved = due == nullptr && run_.fairness.is_active()
+                              ? run_.fairness.impose(self, point, run_.totals.events)
+                              : nullptr;
+  const ThreadIndex choice = due != nullptr || starved != nullptr
+                                 ? impose(self, point, due != nullptr ? *due : *starved)
+                                 : run_.dispatcher.next(point, run_);
+  plan_next_stop();
+  const bool is_early =
+      choice != self.index && (starved != nullptr || (loop.waits && !loop.is_fact));
+  if (recording_.is_active() && due == nullptr) [[unlikely]] {
+    const bool is_told = is_early && tells_of_early_switches();
+    point.waiting &= loop.is_fact || !is_told;
+    if (is_told || starved == nullptr) recording_.note_decision(self, point, choice);
+  }
   if (choice == self.index) return open_event(self, 0);
   if (wait_condition == nullptr) {
     run_.ready.add_free(self);
@@ -311,8 +342,17 @@ void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant 
     run_.ready.add_at_condition(self, *wait_condition);
     run_.clock.arm(self, deadline);
   }
-  const bool is_free =
-      loop.is_fact || loop.due != nullptr || self.yielded || run_.due.overlong_since;
+  if (loop.waits) {
+    run_.loops.waiting.add(self);
+    // With no word to poll, it waits for only one step of another thread.
+    if (self.loop.look.polled.empty()) {
+      run_.due.polled_words_may_have_changed = true;
+      run_.due.next_stop = 0;
+    }
+  }
+  const bool is_free = (loop.waits && loop.is_fact) || due != nullptr || self.yielded ||
+                       run_.due.overlong_since ||
+                       (is_early && run_.plan->scenario.pacing.is_default());
   hand_over(self, choice, is_free ? 0 : kPreempts);
 }
 
@@ -332,45 +372,42 @@ void Engine::decide_while_blocked(Thread& self) {
   run_.current_can_continue = false;
   self.turn.blocked_at = run_.clock.now();
   run_.clock.tick();
-  if (run_.totals.events >= run_.due.next_review) review(self);
+  prepare_choice(self);
   if (run_.clock.has_overdue()) run_.expire_deadlines();
   if (run_.process_model != nullptr && run_.ready.empty()) [[unlikely]] {
     run_.process_model->await(run_.clock.next_deadline());
     if (run_.clock.has_overdue()) run_.expire_deadlines();
   }
-  Thread* due = run_.loops.needs_examining(self) ? examine_loops(self).due : nullptr;
+  const Thread* due = examine_loops(self).conclusion.due;
   if (due == nullptr && run_.ready.empty()) {
     if (run_.clock.sleepers().empty()) endings_.report_hang(FailureKind::deadlock);
     due = run_.clock.sleepers().back();
   }
-  hand_over(self, choose_thread(self, {.thread = self.index, .can_continue = false}, due), 0);
+  Point point{.thread = self.index, .can_continue = false};
+  const bool is_idle = due != nullptr;
+  if (!is_idle && run_.fairness.is_active())
+    due = run_.fairness.impose(self, point, run_.totals.events);
+  const ThreadIndex choice =
+      due != nullptr ? impose(self, point, *due) : run_.dispatcher.next(point, run_);
+  plan_next_stop();
+  if (recording_.is_active() && !is_idle && (due == nullptr || tells_of_early_switches()))
+      [[unlikely]] {
+    recording_.note_decision(self, point, choice);
+  }
+  hand_over(self, choice, 0);
   note_unblocked(self);
 }
 
-[[gnu::always_inline]] inline ThreadIndex Engine::choose_thread(Thread& self, const Point& point,
-                                                                Thread* due) {
-  if (due == nullptr && run_.loops.fairness.is_active()) [[unlikely]] {
-    due = run_.loops.fairness.impose(self, point, run_.totals.events);
-    // A thread that is left only for fairness may be in the middle of anything.
-    run_.calls_overlapped |= due != nullptr && due != &self && !point.gives_way();
-    // A replay has no need of this choice. It lets the reducer follow the beginning of the run with
-    // a higher starvation limit.
-    if (recording_.is_active() && due != nullptr && due != &self &&
-        run_.totals.events < 8 * kMostEventsKept)
-      recording_.note_decision(self, point, due->index);
-  }
-  if (due != nullptr) [[unlikely]] {
-    run_.scheduler->revoke_granted_steps();
-    return run_.scheduler->accept(due->index, run_) ? due->index : kNone;
-  }
-  if (point.can_continue && !point.spinning && !point.yielded && !point.waiting &&
-      (run_.scheduler->skips_choice_for(self.operation) || run_.scheduler->take_granted_step()))
-    return self.index;
-  const ThreadIndex choice = run_.scheduler->next(point, run_);
-  if (recording_.is_active()) [[unlikely]] {
-    recording_.note_decision(self, point, choice);
-  }
-  return choice;
+/// A replay has no need of the switches that the engine makes on a hint or for fairness. They let
+/// the reducer follow the beginning of a search's run under the pacing of the default schedule.
+bool Engine::tells_of_early_switches() const {
+  return !run_.plan->scenario.pacing.is_default() && run_.totals.events < 8 * kMostEventsKept;
+}
+
+ThreadIndex Engine::impose(Thread& self, const Point& point, const Thread& due) {
+  // A thread that is left only for fairness may be in the middle of anything.
+  run_.calls_overlapped |= &due != &self && !point.gives_way() && !self.loop.circles();
+  return run_.dispatcher.impose(due.index, run_) ? due.index : kNone;
 }
 
 [[gnu::flatten]] void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {
@@ -388,7 +425,6 @@ void Engine::decide_while_blocked(Thread& self) {
   run_.ready.remove(next);
   run_.clock.disarm(next);
   run_.calls_overlapped |= next.call.depth != 0 && next.call.number != run_.totals.calls;
-  run_.loops.prover.note_leaving(self);
   if (&next == &self) {
     open_event(next, flags);
     if (self.suspended != nullptr) take_interrupts(self);
@@ -396,11 +432,14 @@ void Engine::decide_while_blocked(Thread& self) {
   }
 
   if (recording_.is_active()) recording_.note_switch(self, next, flags != 0 || self.yielded);
-  run_.loops.fairness.note_switch(self, flags == 0, run_.totals.events, run_.clock.now());
-  run_.loops.learner.note_resuming(next);
+  run_.fairness.note_switch(self, flags == 0, run_.totals.events, run_.clock.now());
+  run_.loops.note_switch(self, next);
   ++run_.totals.switches;
   run_.totals.preemptions += flags != 0 ? 1 : 0;
-  run_.totals.digest += static_cast<std::uint64_t>(next.key);
+  // The places of other operations may lie in system libraries, whose updates a trace outlives.
+  const std::uint64_t place = is_plain_access(self.operation.kind) ? self.operation.instruction : 0;
+  run_.totals.digest = run_.totals.digest * kGoldenRatio + (run_.totals.events << 12) + place +
+                       static_cast<std::uint64_t>(next.key);
   open_event(next, flags);
   run_.current = &next;
   next.fiber.resume();
@@ -408,6 +447,46 @@ void Engine::decide_while_blocked(Thread& self) {
   if (self.suspended != nullptr) [[unlikely]] {
     take_interrupts(self);
   }
+}
+
+void Engine::start_countdown(Thread& self) {
+  run_.settle();
+  if (has_listeners_ || self.scopes.forbid_leaves() || self.operation.kind == EventKind::yield)
+    return;
+  const Due& due = run_.due;
+  const auto steps_until = [](std::uint64_t end, std::uint64_t now) {
+    return end - std::min(end, now);
+  };
+  const bool is_quiet = self.scopes.hide_from(kScheduler);
+  const bool are_events = !is_quiet && !run_.threads.is_alone();
+  std::uint64_t steps = is_quiet ? kUnlimited : self.loop.steps_to_look;
+  std::uint64_t choices = UINT32_MAX;
+  if (are_events) {
+    steps = std::min(
+        {steps, steps_until(due.next_stop, run_.totals.events), run_.clock.steps_to_deadline()});
+    choices = std::min(choices, run_.dispatcher.granted(run_));
+  } else {
+    steps = std::min(steps, steps_until(due.next_silent_review, run_.silent_steps));
+  }
+  if (steps == 0) return;
+  countdown.steps = countdown.given_steps = static_cast<std::uint32_t>(steps);
+  countdown.choices = countdown.given_choices = static_cast<std::uint32_t>(choices);
+  const Terms& terms = run_.dispatcher.terms();
+  countdown.local_places = are_events && terms.filter != nullptr && !terms.filter->words.empty()
+                               ? terms.filter->words.data()
+                               : nullptr;
+  countdown.skipped_kinds = terms.skipped_kinds;
+  countdown.are_events = are_events;
+  countdown.is_quiet = is_quiet;
+  const bool synchronizes = !is_quiet && !run_.memory_model.is_on();
+  countdown.takes_locks = synchronizes && are_events && analysis_.listener() == nullptr;
+  // The first atomic with a weaker order is noted.
+  countdown.weakest_order = !synchronizes                                   ? INT_MAX
+                            : are_events && run_.weakness == Weakness::none ? __ATOMIC_SEQ_CST
+                                                                            : __ATOMIC_RELAXED;
+  countdown.stack_limit = self.stack.low + kRoomOfTheRuntime;
+  countdown.own_stack = kStacksBase + self.context * kStackStride;
+  countdown.visited_stack = run_.threads.visited_stack(visited_context_);
 }
 
 void Engine::take_interrupts(Thread& self) {
@@ -454,9 +533,7 @@ void Engine::begin_again(Thread& self, const Operation& operation, Caller caller
   if (recording_.is_on()) [[unlikely]] {
     recording_.note_opening(thread, flags);
   }
-  // The places of other operations may lie in system libraries, whose updates a trace outlives.
-  count_event(is_plain_access(kind) ? thread.caller.return_address() % kPageSize
-                                    : static_cast<std::uint64_t>(kind));
+  ++run_.totals.events;
   if (kind == EventKind::call_begin) thread.call.number = ++run_.totals.calls;
 }
 

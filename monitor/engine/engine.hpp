@@ -49,6 +49,8 @@ struct Listeners {
 /// one thread is alive, its reads, writes and atomics are not events. scopes.hpp lists the other
 /// ways in which a step is hidden.
 ///
+/// Most steps never come here. While the Countdown runs, their hooks take them as leaves.
+///
 /// The engine itself holds only the control flow of a step. RunState has the data, and two
 /// pipelines take the events to a recording and to the analyses. SetUp, Endings, Interrupts and
 /// WeakMemory each do one job beside the step, and none of them calls back into the engine.
@@ -96,42 +98,9 @@ class Engine {
   void step_unless_alone(Thread& self, EventKind kind, const void* object, Caller caller,
                          AccessMode mode = {});
 
-  /// Does all three parts of a plain read or write in the commonest case, where nobody listens, the
-  /// scheduler has nothing to choose and nothing is amiss. Otherwise it returns false, and the
-  /// caller has to take the general way.
-  [[gnu::always_inline]] bool try_plain_access(Thread& self, EventKind kind, const void* address,
-                                               std::size_t size, Caller caller) {
-    if (has_listeners_ || self.scopes.forbid_fast_way() || is_near_overflow(self, caller) ||
-        !run_.heap.is_usable(address, size) || is_in_dead_frame(address))
-      return false;
-    if (self.scopes.hide_from(kScheduler)) {
-      if (run_.silent_steps >= run_.due.next_silent_review) return false;
-      ++run_.silent_steps;
-    } else if (!SpinDetector::counts_as_progress(self) || self.operation.kind == EventKind::yield) {
-      return false;
-    } else if (run_.threads.is_alone()) {
-      if (run_.silent_steps >= run_.due.next_silent_review) return false;
-      ++run_.silent_steps;
-      run_.loops.spin.skip_inspection(self);
-    } else {
-      if (run_.totals.events >= run_.due.next_plain_review || run_.clock.has_overdue())
-        return false;
-      const std::optional<LocationId> location_id =
-          locates_accesses_ ? resolver_.location_id_nearby(caller) : LocationId::none;
-      if (!location_id ||
-          !(run_.scheduler->skips_choice_for({.location_id = *location_id, .kind = kind}) ||
-            run_.scheduler->take_granted_step()))
-        return false;
-      run_.clock.tick();
-      count_event(caller.return_address() % kPageSize);
-      run_.loops.spin.skip_inspection(self);
-    }
-    if (kind == EventKind::write) write_hints.note(address);
-    run_.threads.note_access(reinterpret_cast<std::uintptr_t>(address), self);
-    self.operation.kind = kind;
-    status_.beat();
-    return true;
-  }
+  /// Lets the thread's next steps be leaves, as far as nothing can come due. See leaf.hpp. No step
+  /// may be in progress.
+  void start_countdown(Thread& self);
 
   /// Makes a step that is enabled only while the condition is open.
   WaitResult await(Thread& self, EventKind kind, const void* object, Caller caller,
@@ -158,7 +127,8 @@ class Engine {
   void emit_access(Thread& self, bool changes_nothing = false);
 
   void condition_changed(const WaitCondition& wait_condition) {
-    run_.ready.condition_changed(wait_condition);
+    if (run_.ready.condition_changed(wait_condition) && run_.dispatcher.heeds_openings())
+      countdown.expire();
   }
   [[nodiscard]] bool has_waiters(const void* queue) const {
     return run_.ready.find(queue) != nullptr;
@@ -187,11 +157,13 @@ class Engine {
     if (is_in_dead_frame(address)) [[unlikely]] {
       endings_.report_dead_frame();
     }
-    run_.threads.note_access(reinterpret_cast<std::uintptr_t>(address), *run_.current);
+    const std::uint32_t visited =
+        run_.threads.note_access(reinterpret_cast<std::uintptr_t>(address), *run_.current);
+    if (visited != kNone) visited_context_ = visited;
   }
 
   Instant read_clock(Thread& self, Caller caller);
-  void let_pass(std::chrono::nanoseconds duration) { run_.clock.advance(duration); }
+  void let_pass(std::chrono::nanoseconds duration) { state().clock.advance(duration); }
 
   // These are for lifecycle.cpp.
 
@@ -211,9 +183,14 @@ class Engine {
     return *run_.plan;
   }
   [[nodiscard]] const ThreadTable& threads() const { return run_.threads; }
-  [[nodiscard]] const Clock& clock() const { return run_.clock; }
+  const Clock& clock() { return state().clock; }
   [[nodiscard]] WorkerStatus& status() const { return status_; }
-  RunState& state() { return run_; }
+  RunState& state() {
+    run_.settle();
+    return run_;
+  }
+  /// Unlike `state`, this lets the countdown go on. So the time and the steps may be behind.
+  RunState& state_for_a_leaf() { return run_; }
   Heap& heap() { return run_.heap; }
   EventRecorder* recorder() { return recording_.recorder(); }
   AnalysisFeed& analysis() { return analysis_; }
@@ -221,16 +198,17 @@ class Engine {
   LocationResolver& resolver() { return resolver_; }
   ThreadContextPool& contexts() { return contexts_; }
   SetUp& set_up() { return set_up_; }
-  Endings& endings() { return endings_; }
+  Endings& endings() {
+    run_.settle();
+    return endings_;
+  }
   Interrupts& interrupts() { return interrupts_; }
   WeakMemory& weak_memory() { return weak_memory_; }
 
  private:
   /// An overflow is seen at a hook, well above the guard, because how much stack the runtime itself
   /// needs depends on the scheduler and must not move the failure.
-  static bool is_near_overflow(const Thread& self, Caller caller) {
-    return caller.slot() - self.stack.low < 64 * 1024;
-  }
+  static constexpr std::size_t kRoomOfTheRuntime = 64 * 1024;
 
   [[nodiscard, gnu::always_inline]] bool is_in_dead_frame(const void* address) const {
     return run_.threads.is_below_stack_pointer(reinterpret_cast<std::uintptr_t>(address),
@@ -253,7 +231,10 @@ class Engine {
                                  Instant deadline);
   void block(Thread& self, const WaitCondition* wait_condition, const void* queue,
              Instant deadline);
-  ThreadIndex choose_thread(Thread& self, const Point& point, Thread* due);
+  ThreadIndex impose(Thread& self, const Point& point, const Thread& due);
+  void prepare_choice(Thread& self);
+  void plan_next_stop();
+  [[nodiscard]] bool tells_of_early_switches() const;
   [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);
   void open_event(Thread& thread, std::uint8_t flags);
   [[gnu::noinline]] void take_interrupts(Thread& self);
@@ -265,13 +246,15 @@ class Engine {
   }
   void store_result(Thread& self, std::uint64_t value, std::size_t size, std::uint8_t flags);
   void analyze(Thread& self, std::uint64_t value, std::uint8_t flags);
-  void count_event(std::uint64_t mark) {
-    ++run_.totals.events;
-    run_.totals.digest = run_.totals.digest * kGoldenRatio + mark;
-  }
 
   // This is the work that only some steps do, in engine_reviews.cpp.
-  [[gnu::noinline]] LoopStatus examine_loops(Thread& self);
+  [[gnu::always_inline]] LoopStatus examine_loops(Thread& self) {
+    if (self.loop.steps_to_look == 0 || run_.loops.known_waits.may_be_poll(self))
+      return look_at_loop(self);
+    --self.loop.steps_to_look;
+    return {};
+  }
+  [[gnu::noinline]] LoopStatus look_at_loop(Thread& self);
   [[gnu::noinline]] void review(Thread& self);
   [[gnu::noinline]] void review_silence(Thread& self);
   void review_silence_periodically(Thread& self);
@@ -279,7 +262,8 @@ class Engine {
   void review_periodically(Thread& self);
   void review_length(Thread& self);
   void end_round();
-  void adopt(Scheduler& scheduler);
+  void stop_at_next_step() { run_.due.next_review = run_.due.next_stop = 0; }
+  void heed_terms();
 
   // These begin and end a run, in engine_runs.cpp.
   void begin_set_up(const SetUp::Saved& saved, Scheduler& scheduler, const Listeners& listeners,
@@ -293,10 +277,10 @@ class Engine {
   LocationResolver resolver_{modules_};
   Fiber home_ = Fiber::home();
 
-  std::unique_ptr<Scheduler> long_run_scheduler_;
   bool is_searched_ = true;
   bool has_listeners_ = false;               // Events are recorded or analyzed at present.
   std::optional<std::uint64_t> tail_began_;  // at so many silent steps
+  std::uint32_t visited_context_ = kNone;    // whose stack another thread has accessed last
   bool locates_accesses_ = false;
   bool locates_everything_ = false;
   RunState run_{contexts_, status_, modules_, resolver_};

@@ -23,20 +23,22 @@ constexpr std::uint64_t kStepsOfAStrategy = 1 << 21;
 
 }  // namespace
 
-LoopStatus Engine::examine_loops(Thread& self) {
+LoopStatus Engine::look_at_loop(Thread& self) {
   const LoopStatus loop =
       run_.loops.examine(self, run_.current_can_continue, run_.totals.events, run_.all_steps());
-  if (loop.is_livelock && run_.process_model != nullptr && run_.process_model->await_change()) {
+  const LoopProver::Conclusion& conclusion = loop.conclusion;
+  if (conclusion.is_livelock && run_.process_model != nullptr &&
+      run_.process_model->await_change()) {
     take_signals_in_step(self);
     return {};
   }
-  if (loop.is_livelock) {
+  if (conclusion.is_livelock) {
     if (self.is_silent()) announce(self);
-    endings_.report_hang(FailureKind::livelock, loop.is_presumed);
+    endings_.report_hang(FailureKind::livelock, conclusion.is_presumed);
   }
-  if (recording_.is_active() && loop.hang_is_near) {
+  if (recording_.is_active() && conclusion.is_near) {
     recorder()->keeper().keep_ending(run_.totals.events);
-    run_.due.next_review = run_.due.next_plain_review = 0;
+    stop_at_next_step();
   }
   return loop;
 }
@@ -53,11 +55,7 @@ void Engine::review(Thread& self) {
     run_.due.next_review =
         std::min(run_.due.next_review, recorder()->keeper().next_edge(run_.totals.events));
   }
-  if (run_.loops.fairness.is_active()) run_.due.next_review = 0;
-  run_.due.next_plain_review =
-      run_.loops.learner.needs_plain_reads() || run_.scheduler->wants_stack_hashes()
-          ? 0
-          : run_.due.next_review;
+  if (run_.fairness.is_active()) run_.due.next_review = 0;
 }
 
 void Engine::review_periodically(Thread& self) {
@@ -68,27 +66,28 @@ void Engine::review_periodically(Thread& self) {
   if (!run_.is_consistent())
     endings_.give_up(Ending::unsupported, Diagnosis{Fault::broken_invariant});
   review_length(self);
+  // Code without hooks may have written what a thread waits for.
+  run_.loops.waiting.review(run_.totals.events);
 
   const Fairness::Review review =
-      run_.loops.fairness.review(self, {run_.threads.live(), run_.ready, run_.totals.events,
-                                        run_.clock.now(), run_.clock.is_awaited()});
+      run_.fairness.review(self, {run_.threads.live(), run_.ready, run_.totals.events,
+                                  run_.clock.now(), run_.clock.is_awaited()});
   run_.clock.set_held(review.starves);
   if (review.is_round_over) {
-    run_.loops.fairness.begin_round(run_.totals.events);
+    run_.fairness.begin_round(run_.totals.events);
     end_round();
   }
-  run_.loops.try_proof_if_due(self, run_.all_steps());
 
   if (analysis_.listener() != nullptr && analysis_.listener()->is_full()) {
     analysis_.attach(nullptr);
-    adopt(*run_.scheduler);
+    heed_terms();
   }
   const bool is_long =
       run_.totals.events >= kStepsOfAStrategy ||
       (run_.totals.events >= kShortRun && run_.totals.switches >= kSwitchesOfAStrategy);
   if (is_long && !std::exchange(run_.due.has_handed_on, true)) {
-    long_run_scheduler_ = run_.scheduler->long_run_scheduler();
-    if (long_run_scheduler_) adopt(*long_run_scheduler_);
+    run_.dispatcher.hand_on();
+    heed_terms();
   }
   if (run_.process_model == nullptr) return;
   run_.process_model->review();
@@ -100,7 +99,7 @@ void Engine::review_length(Thread& self) {
   if (run_.all_steps() < run_.due.overlong) return;
   if (!run_.due.overlong_since) {
     run_.due.overlong_since = run_.totals.events;
-    run_.loops.fairness.lower_starvation_limit();
+    run_.fairness.lower_starvation_limit();
   }
   if (run_.all_steps() < run_.due.endless || self.finished()) return;
   if (self.is_silent()) announce(self);
@@ -116,6 +115,7 @@ void Engine::review_silence(Thread& self) {
 }
 
 void Engine::begin_serial_phase() {
+  run_.settle();
   run_.due.tail = run_.silent_steps + kStepsOfACheck + (run_.totals.events - run_.events_of_set_up);
   run_.due.next_silent_review = std::min(run_.due.periodic_silent_review, run_.due.tail);
 }
@@ -125,14 +125,14 @@ void Engine::enter_tail() {
   if (run_.count() >= run_.plan->cuts_tail_after && is_searched_) endings_.cut();
   tail_began_ = run_.silent_steps;
   analysis_.ignore_accesses(true);
-  adopt(*run_.scheduler);
+  heed_terms();
 }
 
 void Engine::end_serial_phase() {
   run_.due.tail = kUnlimited;
   if (!std::exchange(tail_began_, std::nullopt)) return;
   analysis_.ignore_accesses(false);
-  adopt(*run_.scheduler);
+  heed_terms();
 }
 
 void Engine::review_silence_periodically(Thread& self) {
@@ -141,10 +141,7 @@ void Engine::review_silence_periodically(Thread& self) {
   if (run_.plan->limits.events != kUnlimited &&
       run_.silent_steps > std::max(kMostSilentSteps, run_.plan->limits.events))
     endings_.cut();
-  if (run_.threads.is_alone()) {
-    run_.clock.set_held(false);
-    run_.loops.try_proof_if_due(self, run_.all_steps());
-  }
+  if (run_.threads.is_alone()) run_.clock.set_held(false);
   if (run_.threads.is_alone() || self.operation.kind == EventKind::clock) end_round();
   if (run_.process_model == nullptr) return;
   run_.current_can_continue = true;
@@ -155,14 +152,14 @@ void Engine::review_silence_periodically(Thread& self) {
 void Engine::end_round() {
   if (run_.clock.is_awaited())
     set_up_.forbid_checkpoints();  // for the time then follows the plan's pace
-  run_.clock.end_round(run_.all_steps(), run_.loops.spin.everyone_spins());
+  run_.clock.end_round(run_.all_steps(), run_.loops.prover.everyone_spins());
 }
 
-void Engine::adopt(Scheduler& scheduler) {
-  const bool is_analyzed = analysis_.listener() != nullptr;
-  run_.scheduler = &scheduler;
-  locates_everything_ = is_analyzed || scheduler.wants_location_ids();
-  locates_accesses_ = locates_everything_ || scheduler.filters_accesses();
+void Engine::heed_terms() {
+  run_.settle();
+  const Terms& terms = run_.dispatcher.terms();
+  locates_everything_ = analysis_.listener() != nullptr || terms.needs_locations;
+  locates_accesses_ = locates_everything_ || terms.filter != nullptr;
   locates_everything_ |= endings_.wants_signature();
   has_listeners_ = analysis_.hears_accesses() || recording_.is_on();
 }

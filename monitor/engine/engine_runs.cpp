@@ -28,7 +28,7 @@ Outcome* Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& li
 
 void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& listeners) {
   const InterpositionOff interposition_off;
-  Thread& self = *run_.current;
+  Thread& self = *state().current;
   run_.keep_only(self, plan);
   recording_.end_run();
   recording_.begin_run(listeners.event_sink, listeners.late_event_sink);
@@ -45,7 +45,8 @@ void Engine::begin_set_up(const SetUp::Saved& saved, Scheduler& scheduler,
   tail_began_.reset();
   call_checks = {};
   is_searched_ = listeners.is_searched;
-  adopt(set_up_.begin(saved, scheduler, listeners.listener, pauses_at));
+  run_.dispatcher.begin(set_up_.begin(saved, scheduler, listeners.listener, pauses_at));
+  heed_terms();
   if (is_searched_) status_.totals = run_.totals;
 }
 
@@ -58,7 +59,7 @@ std::vector<AddressRange> Engine::make_checkpoint() {
 }
 
 void Engine::leave_set_up() {
-  Thread& self = *run_.current;
+  Thread& self = *state().current;
   const Plan& plan = *run_.plan;
   run_.heap.end_set_up(plan.scenario.seed);
   run_.forget_loops(self);
@@ -72,31 +73,33 @@ void Engine::leave_set_up() {
     run_.due.overlong = run_.all_steps() + plan.limits.endless * slowdown;
     run_.due.endless = run_.due.overlong + (plan.limits.endless + plan.patience) * slowdown;
   }
-  run_.due.next_review = run_.due.next_plain_review = 0;
+  stop_at_next_step();
   if (recording_.is_active()) recorder()->end_set_up();
   run_.events_of_set_up = run_.totals.events;
-  Scheduler& scheduler = set_up_.end();
-  adopt(scheduler);
-  scheduler.spawned(self.index, self.key);
-  if (!set_up_.catch_up(scheduler)) endings_.give_up(Ending::diverged, std::string());
+  run_.dispatcher.begin(set_up_.end(), plan.schedule.constraints);
+  run_.dispatcher.visit_places([](LocationId place) { countdown.arm(page_offset_of(place)); });
+  heed_terms();
+  run_.dispatcher.spawned(self.index, self.key);
+  if (!set_up_.catch_up()) endings_.give_up(Ending::diverged, std::string());
 }
 
 void Engine::introduce(Thread& thread, const ThreadRecord& record) {
-  run_.scheduler->spawned(thread.index, thread.key);
+  run_.dispatcher.spawned(thread.index, thread.key);
+  run_.loops.begin_thread(thread);
   if (AnalysisListener* listener = analysis_.listener())
     listener->on_thread(thread.index, thread.key);
   if (recording_.is_active()) recording_.note_thread(thread, record);
 }
 
 Outcome& Engine::finish_run() {
+  run_.settle();
   const bool was_all_set_up = !set_up_.is_over();
-  (was_all_set_up ? set_up_.end() : *run_.scheduler).end_run(run_);
+  (was_all_set_up ? set_up_.end() : run_.dispatcher.scheduler()).end_run(run_);
 
   run_.current = nullptr;
   if (!run_.has_joined_all()) run_.unseen_calls |= call_checks.gaps;
   call_checks = {};
   analysis_.attach(nullptr);
-  long_run_scheduler_.reset();
   if (is_searched_) {
     status_.totals = run_.totals;
     status_.most_threads = std::max(status_.most_threads, run_.count());
@@ -104,6 +107,7 @@ Outcome& Engine::finish_run() {
   Outcome& outcome = endings_.outcome();
   outcome.run.interruptions = recording_.end_run();
   outcome.calls_overlapped = run_.calls_overlapped;
+  outcome.was_overruled = run_.fairness.has_intervened();
   outcome.weakness = run_.weakness;
   outcome.steps = run_.totals.events;
   outcome.length = was_all_set_up ? 0
@@ -116,7 +120,8 @@ Outcome& Engine::finish_run() {
       std::min(run_.silent_steps, set_up_.last_offer_for_any_date().silent_steps);
   outcome.was_hurried = run_.clock.was_seen_to_hurry();
   outcome.elapsed = run_.clock.now();
-  outcome.waits.assign(run_.loops.learner.learned().begin(), run_.loops.learner.learned().end());
+  const std::span<const Poll> waits = run_.loops.known_waits.learned();
+  outcome.waits.assign(waits.begin(), waits.end());
   return outcome;
 }
 

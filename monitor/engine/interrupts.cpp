@@ -57,7 +57,7 @@ void Interrupts::raise(Thread& thread, EventKind kind, const void* object) {
   thread.operation.address = reinterpret_cast<std::uintptr_t>(object);
   thread.operation.size = 0;
   thread.suspended = &suspended;
-  run_.loops.spin.progress(thread);
+  run_.loops.note_progress(thread);
 }
 
 Interrupts::Resumption Interrupts::handle(Thread& self) {

@@ -5,8 +5,8 @@
 
 #include "monitor/engine/cancellation.hpp"
 #include "monitor/engine/context/cpu.hpp"
-#include "monitor/engine/engine.hpp"
 #include "monitor/engine/interceptor.hpp"
+#include "monitor/engine/leaf.hpp"
 
 namespace stressmin {
 namespace {
@@ -69,7 +69,7 @@ int take(Thread& self, pthread_mutex_t& mutex) {
   ++self.mutexes;
   wait_condition_of(mutex).close(self.index);
   mutex.__data.__owner = self.id;
-  mutex.__data.__nusers = seal_of(mutex, engine->state().generation);
+  mutex.__data.__nusers = seal_of(mutex, engine->state_for_a_leaf().generation);
   engine->condition_changed(wait_condition_of(mutex));
   return error;
 }
@@ -96,21 +96,13 @@ int check_holder(const Thread& self, const pthread_mutex_t& mutex, Fault misuse)
   return EPERM;
 }
 
-constexpr LockType kMutexType{Operators::of(Operator::drop_lock),
-                              [](const Thread& self, void* lock) {
-                                const auto& mutex = *static_cast<pthread_mutex_t*>(lock);
-                                return holds_mutex(self, mutex) ? mutex.__data.__count + 1 : 0;
-                              },
-                              [](Thread& self, void* lock, Caller caller) {
-                                unlock_mutex(self, *static_cast<pthread_mutex_t*>(lock), caller);
-                                lock_mutex(self, *static_cast<pthread_mutex_t*>(lock), caller);
-                              }};
+/// A destroyed mutex has all bits of its kind set.
+[[gnu::always_inline]] inline bool may_be_leaf(const pthread_mutex_t& mutex, Caller caller) {
+  return countdown.steps != 0 && caller && (mutex.__data.__kind & (kRobust | kProcessShared)) == 0;
+}
 
-}  // namespace
-
-[[gnu::flatten]] int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller,
-                                Instant deadline) {
-  if (mutation_of_lock(self, &mutex, kMutexType, caller)) return 0;
+[[gnu::noinline, gnu::flatten]] int lock_in_engine(Thread& self, pthread_mutex_t& mutex,
+                                                   Caller caller, Instant deadline) {
   engine->check_memory(&mutex);
   if (holds_mutex(self, mutex) && mutex_type(mutex) != PTHREAD_MUTEX_NORMAL) {
     engine->step(self, EventKind::lock, &mutex, caller);
@@ -124,7 +116,42 @@ constexpr LockType kMutexType{Operators::of(Operator::drop_lock),
   check_usable(mutex);
   const int error = taken ? take(self, mutex) : ETIMEDOUT;
   engine->emit(self, 0, 0, error == ENOTRECOVERABLE ? kFailed : 0);
+  engine->start_countdown(self);
   return error;
+}
+
+[[gnu::noinline, gnu::flatten]] int unlock_in_engine(Thread& self, pthread_mutex_t& mutex,
+                                                     Caller caller) {
+  engine->step(self, EventKind::unlock, &mutex, caller);
+  const int error = check_holder(self, mutex, Fault::foreign_mutex_unlock);
+  if (error == 0 && mutex.__data.__count > 0) {
+    --mutex.__data.__count;
+  } else if (error == 0) {
+    give_back(self, mutex);
+  }
+  engine->emit(self, 0, 0, error == 0 ? 0 : kFailed);
+  engine->start_countdown(self);
+  return error;
+}
+
+constexpr LockType kMutexType{Operators::of(Operator::drop_lock),
+                              [](const Thread& self, void* lock) {
+                                const auto& mutex = *static_cast<pthread_mutex_t*>(lock);
+                                return holds_mutex(self, mutex) ? mutex.__data.__count + 1 : 0;
+                              },
+                              [](Thread& self, void* lock, Caller caller) {
+                                unlock_mutex(self, *static_cast<pthread_mutex_t*>(lock), caller);
+                                lock_mutex(self, *static_cast<pthread_mutex_t*>(lock), caller);
+                              }};
+
+}  // namespace
+
+int lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller, Instant deadline) {
+  if (mutation_of_lock(self, &mutex, kMutexType, caller)) return 0;
+  if (may_be_leaf(mutex, caller) && wait_condition_of(mutex).is_open() &&
+      leaf::take_lock_step(EventKind::lock, &mutex, caller))
+    return take(self, mutex);
+  return lock_in_engine(self, mutex, caller, deadline);
 }
 
 int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
@@ -144,17 +171,13 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   return result;
 }
 
-[[gnu::flatten]] int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
+int unlock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   if (is_unlock_dropped(self, &mutex)) return 0;
-  engine->step(self, EventKind::unlock, &mutex, caller);
-  const int error = check_holder(self, mutex, Fault::foreign_mutex_unlock);
-  if (error == 0 && mutex.__data.__count > 0) {
-    --mutex.__data.__count;
-  } else if (error == 0) {
-    give_back(self, mutex);
-  }
-  engine->emit(self, 0, 0, error == 0 ? 0 : kFailed);
-  return error;
+  if (!may_be_leaf(mutex, caller) || !holds_mutex(self, mutex) || mutex.__data.__count > 0 ||
+      !leaf::take_lock_step(EventKind::unlock, &mutex, caller))
+    return unlock_in_engine(self, mutex, caller);
+  give_back(self, mutex);
+  return 0;
 }
 
 bool mutex_in_use(const pthread_mutex_t& mutex) {

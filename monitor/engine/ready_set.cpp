@@ -65,7 +65,9 @@ Thread* ReadySet::longest_waiting(std::uint64_t bits) const {
       visit(list[first + i < list.size() ? first + i : first + i - list.size()]);
   };
   const auto compare = [&](Thread* thread) {
-    if (best == nullptr || thread->turn.left_at < best->turn.left_at) best = thread;
+    if (best == nullptr || std::pair(thread->loop.is_waiting, thread->turn.left_at) <
+                               std::pair(best->loop.is_waiting, best->turn.left_at))
+      best = thread;
   };
   sample(free_, compare);
   sample(open_, [&](const WaitQueue* queue) { sample(queue->threads, compare); });

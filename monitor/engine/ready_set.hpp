@@ -32,9 +32,11 @@ class ReadySet {
   void add_asleep(Thread& thread, const void* address);
   void remove(Thread& thread);
 
-  /// This must follow every change to a condition.
-  void condition_changed(const WaitCondition& wait_condition) {
-    if (WaitQueue* queue = find(&wait_condition)) set_open(*queue, wait_condition.is_open());
+  /// This must follow every change to a condition. Returns whether that has waiters.
+  bool condition_changed(const WaitCondition& wait_condition) {
+    WaitQueue* queue = find(&wait_condition);
+    if (queue != nullptr) set_open(*queue, wait_condition.is_open());
+    return queue != nullptr;
   }
 
   [[nodiscard]] WaitQueue* find(const void* address) const {
@@ -59,8 +61,8 @@ class ReadySet {
   /// Each free thread and each open condition is equally likely. Null if there are none.
   [[nodiscard]] Thread* choose(std::uint64_t bits) const;
 
-  /// Returns the one that has not run for longest, or null. Among very many, it looks at a sample,
-  /// which `bits` chooses.
+  /// Returns the one that has not run for longest, or null. One that waits in a loop comes last.
+  /// Among very many, it looks at a sample, which `bits` chooses.
   [[nodiscard]] Thread* longest_waiting(std::uint64_t bits) const;
 
   /// Writes all the enabled threads, and returns the end of them.

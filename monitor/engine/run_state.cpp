@@ -27,7 +27,7 @@ void RunState::clear(const Plan& next) {
   memory_hasher.begin_run();
   ready.clear();
   clock.reset(next.scenario.pacing.pace);
-  loops.begin_run(next);
+  begin_loops();
   memory_model.begin_run(MemoryModel::sc);
   weakness = Weakness::none;
 }
@@ -49,8 +49,6 @@ void RunState::restore(const Saved& saved, const Plan& next) {
   RunLocals::restore();
   current = &threads.add(threads.take_context().context);
   *current = saved.main;
-  current->circle.phase = Circle::Phase::idle;
-  current->loop_analyses = 0;
   clock.restore(saved.clock);
   totals = saved.totals;
   silent_steps = saved.silent_steps;
@@ -59,12 +57,17 @@ void RunState::restore(const Saved& saved, const Plan& next) {
   process_model = saved.process_model;
 }
 
-void RunState::forget_loops(Thread& self) {
+void RunState::begin_loops() {
+  countdown.disarm_all();
   loops.begin_run(*plan);
-  self.spin = {};
-  self.circle = {};
-  self.polling.reset();
-  self.loop_analyses = 0;
+  fairness.reset(plan->scenario.pacing);
+}
+
+void RunState::forget_loops(Thread& self) {
+  begin_loops();
+  self.loop = {.scratch_registers = self.loop.scratch_registers, .look = std::move(self.loop.look)};
+  self.loop.look.steps.clear();
+  loops.begin_thread(self);
 }
 
 void RunState::keep_only(Thread& self, const Plan& next) {
@@ -126,11 +129,7 @@ bool RunState::enabled(ThreadIndex thread) const {
 
 std::uint64_t RunState::steps_of(ThreadIndex thread) const {
   const Thread* found = &threads[thread];
-  return found->turn.steps + (found == current ? totals.events - loops.fairness.turn_began() : 0);
-}
-
-bool RunState::spinning(ThreadIndex thread) const {
-  return SpinDetector::spinning(threads[thread]) || LoopProver::circles(threads[thread]);
+  return found->turn.steps + (found == current ? totals.events - fairness.turn_began() : 0);
 }
 
 ThreadIndex RunState::blocker(ThreadIndex thread) const {
@@ -190,7 +189,7 @@ std::uint64_t RunState::stack_pointer() const {
 
 std::uint64_t RunState::hash_of_state() const {
   if (!current->stack.contains(current->caller.slot())) return 0;
-  return hash_thread_state(current->caller, current->stack) + current->spin.scratch_registers;
+  return hash_thread_state(current->caller, current->stack) + current->loop.scratch_registers;
 }
 
 }  // namespace stressmin

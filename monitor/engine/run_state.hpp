@@ -3,11 +3,12 @@
 #include <vector>
 
 #include "monitor/engine/due.hpp"
-#include "monitor/engine/loops/loop_monitor.hpp"
+#include "monitor/engine/loops/fairness.hpp"
 #include "monitor/engine/memory/heap.hpp"
 #include "monitor/engine/process_model.hpp"
 #include "monitor/engine/run_local.hpp"
 #include "monitor/weak/model.hpp"
+#include "replay/dispatch/dispatcher.hpp"
 #include "replay/outcome/gaps.hpp"
 
 namespace stressmin {
@@ -22,7 +23,7 @@ class RunState final : public Threads {
            LocationResolver& resolver)
       : threads(contexts, status),
         memory_hasher(modules, heap, contexts),
-        loops(threads, ready, clock, memory_hasher, resolver) {}
+        loops(threads, ready, clock, heap, memory_hasher, resolver) {}
 
   /// The state of a run in its set-up.
   struct Saved {
@@ -49,6 +50,19 @@ class RunState final : public Threads {
 
   /// Forgets all threads but the running one, and all counts. Memory and time stay as they are.
   void keep_only(Thread& self, const Plan& next);
+
+  /// Ends the countdown, and books the steps that were taken under it. Until then the time and the
+  /// counts of steps are behind.
+  [[gnu::always_inline]] void settle() {
+    if (countdown.given_steps == 0) return;
+    const std::uint32_t steps =
+        std::exchange(countdown.given_steps, 0) - std::exchange(countdown.steps, 0);
+    if (!countdown.is_quiet) current->loop.steps_to_look -= steps;
+    if (!countdown.are_events) return static_cast<void>(silent_steps += steps);
+    totals.events += steps;
+    clock.tick(steps);
+    dispatcher.spend(countdown.given_choices - countdown.choices);
+  }
 
   /// Lets a waiting thread go on without what it has waited for.
   void end_wait(Thread& thread, WaitResult result);
@@ -81,15 +95,24 @@ class RunState final : public Threads {
   [[nodiscard]] const Operation& pending(ThreadIndex thread) const override {
     return threads[thread].operation;
   }
+  [[nodiscard]] ThreadKey key_of(ThreadIndex thread) const override { return threads[thread].key; }
   [[nodiscard]] ThreadIndex running() const override { return current->index; }
   [[nodiscard]] std::uint64_t steps_of(ThreadIndex thread) const override;
   [[nodiscard]] std::uint64_t steps() const override { return totals.events; }
-  [[nodiscard]] bool spinning(ThreadIndex thread) const override;
+  [[nodiscard]] bool spinning(ThreadIndex thread) const override {
+    return threads[thread].loop.spins();
+  }
+  [[nodiscard]] bool waits(ThreadIndex thread) const override {
+    return threads[thread].loop.is_waiting;
+  }
+  [[nodiscard]] bool has_waiting() const override { return !loops.waiting.empty(); }
   [[nodiscard]] ThreadIndex blocker(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex other(std::uint64_t bits) const override;
   [[nodiscard]] ThreadIndex next_in_line() const override;
   [[nodiscard]] std::span<ThreadIndex> all_enabled() const override;
-  [[nodiscard]] std::uint64_t openings() const override { return ready.openings(); }
+  [[nodiscard]] std::uint64_t openings() const override {
+    return ready.openings() + loops.waiting.openings();
+  }
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
   [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex thread) const override;
   [[nodiscard]] ThreadIndex next_deadline() const override;
@@ -103,7 +126,7 @@ class RunState final : public Threads {
   [[nodiscard]] std::uint64_t hash_of_state() const override;
 
   const Plan* plan = nullptr;
-  Scheduler* scheduler = nullptr;
+  Dispatcher dispatcher;
   ProcessModel* process_model = nullptr;  // null until the run needs one
   Due due;
   Thread* current = nullptr;  // null between runs
@@ -133,11 +156,13 @@ class RunState final : public Threads {
   ReadySet ready;
   Clock clock;
   LoopMonitor loops;
+  Fairness fairness{loops};
   weak::Model memory_model;
   Weakness weakness = Weakness::none;
 
  private:
   void clear(const Plan& next);
+  void begin_loops();
 
   mutable std::vector<ThreadIndex> enabled_;  // what `all_enabled` has returned
 };

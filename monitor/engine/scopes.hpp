@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "monitor/engine/countdown.hpp"
+
 namespace stressmin {
 
 /// A stretch of a thread's work that some part of stressmin must not look at.
@@ -49,12 +51,13 @@ class Scopes {
 
   /// Says whether the Interceptor is to see the thread's plain accesses too.
   void intercept_accesses(bool is_on) {
-    hidden_from_ = (hidden_from_ & ~kFastWay) | (is_on ? kFastWay : 0);
+    hidden_from_ = (hidden_from_ & ~kIntercepted) | (is_on ? kIntercepted : 0);
+    countdown.expire();
   }
-  [[nodiscard]] bool intercepts_accesses() const { return (hidden_from_ & kFastWay) != 0; }
-  /// Returns whether a plain access must not take `Engine::try_plain_access`.
-  [[nodiscard, gnu::always_inline]] bool forbid_fast_way() const {
-    return (hidden_from_ & (kEngine | kFastWay)) != 0;
+  [[nodiscard]] bool intercepts_accesses() const { return (hidden_from_ & kIntercepted) != 0; }
+  /// Returns whether a plain access must not be a leaf.
+  [[nodiscard, gnu::always_inline]] bool forbid_leaves() const {
+    return (hidden_from_ & (kEngine | kIntercepted)) != 0;
   }
 
   /// Returns whether the thread has entered or left a scope since the last call.
@@ -62,7 +65,7 @@ class Scopes {
 
  private:
   /// This shares a word with the onlookers, so that one test serves both.
-  static constexpr unsigned kFastWay = 2 * kReport;
+  static constexpr unsigned kIntercepted = 2 * kReport;
 
   [[nodiscard]] std::uint32_t depth_of(Scope scope) const {
     return depths_[static_cast<std::size_t>(scope)];
@@ -70,8 +73,9 @@ class Scopes {
 
   void set_depth(Scope scope, std::uint32_t depth) {
     depths_[static_cast<std::size_t>(scope)] = depth;
-    hidden_from_ &= kFastWay;
+    hidden_from_ &= kIntercepted;
     has_changed_ = true;
+    if (scope <= Scope::quiet) countdown.expire();
     for (std::size_t row = 0; row < depths_.size(); ++row)
       hidden_from_ |= depths_[row] != 0 ? kHiddenFrom[row] : 0;
   }

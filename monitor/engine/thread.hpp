@@ -4,13 +4,11 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
-#include <memory>
 #include <utility>
 #include <vector>
 
 #include "monitor/engine/context/fiber.hpp"
-#include "monitor/engine/loops/circle.hpp"
-#include "monitor/engine/loops/polling_loop.hpp"
+#include "monitor/engine/loops/loop.hpp"
 #include "monitor/engine/scopes.hpp"
 #include "monitor/engine/stack/caller.hpp"
 #include "replay/scheduler.hpp"
@@ -77,24 +75,6 @@ struct CallState {
   std::uint64_t picks = 0;  // a hash of what those gave
 };
 
-struct SpinState {
-  std::array<std::uint64_t, 16> seen{};  // one bit for each recent step
-  std::uint32_t steps_to_skip = 0;
-  std::uint32_t sampled_steps = 0;  // since it was last overlooked
-  std::uint32_t calm_steps = 0;     // since it was last seen to spin
-  std::uint32_t next_proof = 0;     // the repeats at which a proof is worth another try
-  std::uint32_t distinct = 0;
-  std::uint32_t repeats = 0;
-  std::uint64_t loop = 0;  // one bit for each step among the repeats, whatever its value
-  std::uint64_t last_read = 0;
-  std::uint32_t temporaries = 0;  // accesses in a row to its own stack
-  bool took_input = false;        // from the clock, a descriptor or a random source
-  std::uint64_t overwritten = 0;  // the word that its atomic update has met
-  /// At a call of a declared function, a hash of the registers that a call need not keep. An
-  /// optimizer that knows the function may have a loop's counter in one.
-  std::uint64_t scratch_registers = 0;
-};
-
 /// When a thread has had the processor, by the run's steps.
 struct TurnState {
   std::uint64_t steps = 0;  // that it has begun, without those of the turn in progress
@@ -106,9 +86,6 @@ struct TurnState {
   Instant blocked_at = kNever;
   Instant idle{};  // how much of the run's time it has been blocked, or did not exist
 };
-
-/// Who has to see each of a thread's steps.
-enum LoopAnalysis : std::uint8_t { kLoopProver = 1, kPollFinder = 2, kWaitLearner = 4 };
 
 /// One of the program's own locks, which a thread is trying to take by the program's own means.
 struct OwnLockWait {
@@ -177,10 +154,11 @@ struct Thread {
   CallStackIndex call_stack = kNone;
   Visibility visibility = Visibility::step;  // of the operation in progress
   bool yielded = false;
+  bool is_in_probed_leaf = false;    // between the two probes of an atomic instruction
   bool has_recorded_memory = false;  // the event sink knows where its stack and thread-locals are
-  std::uint8_t loop_analyses = 0;    // LoopAnalysis bits
   std::uint32_t mutexes = 0;         // how many it holds
   std::uint64_t atomic_value = 0;    // of its last atomic access
+  std::uint64_t word_before_update = 0;  // known to the analyses
   Scopes scopes;
   /// These three describe its last atomic or lock in a quiet scope.
   const void* quiet_object = nullptr;
@@ -190,9 +168,7 @@ struct Thread {
   WaitState wait;
   CallState call;
   TurnState turn;
-  SpinState spin;
-  Circle circle;
-  std::shared_ptr<PollingLoop> polling;  // the last loop in which its turn ran out
+  Loop loop;
   OwnLockWait own_lock_wait;
   RecentLoads private_loads;
   RecentLoads shared_loads;
@@ -227,26 +203,27 @@ struct Thread {
   /// Returns whether the operation in progress is no event.
   [[nodiscard]] bool is_silent() const { return visibility != Visibility::step; }
   [[nodiscard]] bool finished() const { return alive.is_open(); }
-  [[nodiscard]] bool holds_locks() const { return mutexes != 0 || !read_locks.empty(); }
+  [[nodiscard]] std::uint32_t count_locks() const {
+    return mutexes + static_cast<std::uint32_t>(read_locks.size());
+  }
+  [[nodiscard]] bool holds_locks() const { return count_locks() != 0; }
 
-  /// Returns what its atomic update of so many bytes has replaced, while it is examined or
-  /// analyzed.
+  /// Returns what its atomic update of so many bytes has replaced, while it is analyzed.
   [[nodiscard]] std::uint64_t overwritten(std::size_t size) const {
     const std::uint64_t mask = size % 8 == 0 ? UINT64_MAX : (std::uint64_t{1} << 8 * size) - 1;
-    return spin.overwritten >> operation.address % 8 * 8 & mask;
+    return word_before_update >> operation.address % 8 * 8 & mask;
   }
 
   void note_visit(std::uintptr_t address) {
     visited = {visited.high == 0 ? address : std::min(visited.low, address),
                std::max(visited.high, address + 1)};
   }
-
-  void examine_by(LoopAnalysis analysis) {
-    loop_analyses |= analysis;
-    spin.steps_to_skip = 0;
-  }
-  void release_from(LoopAnalysis analysis) { loop_analyses &= ~analysis; }
 };
+
+inline LoopPoint loop_point_of(const Thread& thread) {
+  return {thread.caller.slot(), thread.caller.return_address(), thread.operation.address,
+          thread.operation.kind};
+}
 
 /// The thread of the test that is running this code. Null outside a controlled run and while the
 /// runtime does work of its own; every interposer then passes its call on.
@@ -255,7 +232,7 @@ struct Thread {
 /// Hides the runtime's own use of interposed functions from the engine.
 class InterpositionOff {
  public:
-  InterpositionOff() : thread_(std::exchange(this_thread, nullptr)) {}
+  InterpositionOff() : thread_(std::exchange(this_thread, nullptr)) { countdown.expire(); }
   InterpositionOff(const InterpositionOff&) = delete;
   InterpositionOff& operator=(const InterpositionOff&) = delete;
   ~InterpositionOff() { this_thread = thread_; }

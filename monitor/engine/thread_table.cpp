@@ -53,10 +53,13 @@ ThreadTable::ContextGrant ThreadTable::take_context() {
 
 Thread& ThreadTable::add(std::uint32_t context) {
   Thread& thread = take_storage();
+  Look look = std::move(thread.loop.look);
+  look.steps.clear();
   std::destroy_at(&thread);
   new (&thread) Thread{.index = count(),
                        .context = context,
                        .live_position = static_cast<std::uint32_t>(live_.size())};
+  thread.loop.look = std::move(look);
   thread.alive.close(thread.index);
   by_index_.push_back(&thread);
   live_.push_back(&thread);

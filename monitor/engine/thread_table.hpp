@@ -53,13 +53,23 @@ class ThreadTable {
            (owner->stack.contains(owner->caller.slot()) && address < owner->caller.slot());
   }
 
-  /// The running thread has been chosen to access this address.
-  [[gnu::always_inline]] void note_access(std::uintptr_t address, const Thread& running) {
+  /// The running thread has been chosen to access this address. Returns the context whose stack it
+  /// visits, or kNone.
+  [[gnu::always_inline]] std::uint32_t note_access(std::uintptr_t address, const Thread& running) {
     const std::uint32_t context = ThreadContextPool::context_with_stack_at(address);
     if (context >= occupants_.size() || context == running.context ||
         occupants_[context] == nullptr)
-      return;
+      return kNone;
     occupants_[context]->note_visit(address);
+    return context;
+  }
+
+  /// Returns the part of a context's stack that has live frames and has had visits before.
+  [[nodiscard]] AddressRange visited_stack(std::uint32_t context) const {
+    const Thread* owner = occupant_of(context);
+    if (owner == nullptr || owner->finished()) return {};
+    const std::uintptr_t low = std::max(owner->visited.low, owner->caller.slot());
+    return {low, std::max(owner->visited.high, low)};
   }
 
   /// Returns the thread whose stack or thread-locals hold the address, or null.

@@ -48,7 +48,7 @@ void WeakMemory::prepare_for_atomic(Thread& self, weak::Access& access) {
   self.operation.is_modelled = true;
   weak::Model& model = run_.memory_model;
   // A stale value must never count towards the proof that a thread waits for ever.
-  if (SpinDetector::spinning(self) || self.loop_analyses != 0) model.learn_all(self.index);
+  if (self.loop.is_suspected()) model.learn_all(self.index);
   const bool has_met_barrier = unseen_work.take(kBarrierForModel);
   if (has_met_barrier) {
     model.fence(self.index, MemoryOrder::acq_rel);
@@ -81,7 +81,7 @@ std::uint8_t WeakMemory::choose_lag(Thread& self, std::span<const std::uint8_t> 
   if (std::ranges::count(run_.plan->limits.fresh_places, place) > 0) return 0;
   const OpenChoice choice{
       OpenChoice::Kind::weak, static_cast<std::uint32_t>(lags.size()), {}, lags, place};
-  const std::uint8_t lag = lags[run_.scheduler->choose(choice, run_)];
+  const std::uint8_t lag = lags[run_.dispatcher.scheduler().choose(choice, run_)];
   if (lag == 0) return 0;
   ++run_.totals.weak_choices;
   run_.calls_overlapped = true;

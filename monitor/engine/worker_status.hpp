@@ -37,8 +37,10 @@ enum class Notice : std::uint8_t {
 
 /// What the engine publishes while it runs, for another process to read.
 struct WorkerStatus {
-  std::atomic<std::uint64_t> pulse = 0;  // grows with every hook
-  std::uint32_t most_threads = 0;        // in one run, with the main thread
+  /// Every hook changes one of these two: a leaf the second, and any other the first.
+  std::atomic<std::uint64_t> pulse = 0;
+  std::atomic<std::uint32_t> steps_left = 0;
+  std::uint32_t most_threads = 0;  // in one run, with the main thread
   std::uint32_t contexts_needed = 0;
   std::uint32_t notices = 0;
   std::bitset<1024> unknown_calls;  // system calls that are neither modelled nor harmless

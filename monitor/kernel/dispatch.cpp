@@ -281,7 +281,7 @@ long dispatch(SystemCall& call) {
 void trap_system_calls() { cpu::arm_trap(on_trapped_call); }
 
 long pass_on_as_input(SystemCall& call) {
-  call.self.spin.took_input = true;
+  call.self.loop.took_input = true;
   const long result = pass_on(call);
   wake_ready_waiters();
   return result;

@@ -27,6 +27,7 @@ struct Outcome {
   std::string problem;  // for the user, when the run neither passed nor failed
   Diagnosis diagnosis;  // The runtime may give this instead, and the driver words the problem.
   bool calls_overlapped = false;
+  bool was_overruled = false;  // by the rule of fairness
   Weakness weakness = Weakness::none;
   /// The test has seen time pass faster than it would on a real machine.
   bool was_hurried = false;

@@ -60,6 +60,7 @@ void Batch::select(std::uint64_t number) {
   if (vary_scenario && spec.scenario == kNone) plan.scenario.date_seed = spec.date_seed;
   plan.scenario.memory = std::min(spec.memory, plan.limits.memory);
   plan.scenario.pacing.starvation_limit = spec.starvation_limit;
+  plan.scenario.pacing.spin_limit = spec.spin_limit;
   plan.scenario.pacing.pace = std::max(spec.pace, least_pace);
 }
 

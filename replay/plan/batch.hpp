@@ -51,6 +51,7 @@ struct RunSpec {
   std::uint64_t seed = 0;
   std::uint64_t cut = kUnlimited;  // as Limits::events
   std::uint64_t starvation_limit = Pacing::kLongStarvation;
+  std::uint64_t spin_limit = Pacing::kEndlessStarvation;
   std::uint64_t pace = Pacing::kQuickPace;
   std::uint64_t date_seed = 0;
   std::uint64_t input_seed = 0;  // Unless this is 0, the scenario follows it and not `seed`.

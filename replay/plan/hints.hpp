@@ -13,8 +13,12 @@ namespace stressmin {
 class LocalAccessFilter {
  public:
   [[nodiscard, gnu::always_inline]] bool is_local(LocationId location_id) const {
+    return !words.empty() && is_local(words.data(), location_id);
+  }
+
+  [[gnu::always_inline]] static bool is_local(const std::uint64_t* words, LocationId location_id) {
     const std::uint32_t bit = bit_of(location_id);
-    return !words.empty() && (words[bit / 64] >> bit % 64 & 1) != 0;
+    return (words[bit / 64] >> bit % 64 & 1) != 0;
   }
 
   void set(LocationId location_id, bool is_local) {

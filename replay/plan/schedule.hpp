@@ -8,13 +8,15 @@
 #include "replay/plan/dpor.hpp"
 #include "replay/plan/guide.hpp"
 #include "replay/plan/hints.hpp"
+#include "replay/plan/hold.hpp"
 #include "replay/plan/noise.hpp"
 
 namespace stressmin {
 
 inline constexpr std::uint32_t kDefaultLookahead = 5;
 
-/// The schedulers with which a search draws independent runs.
+/// The schedulers with which a search draws independent runs. The first three can have holds that
+/// bring orderings about.
 enum class Sampler : std::uint8_t { random, pct, pos, urw, noise, aim };
 
 /// At the choice with this number, an exhaustive search takes this option instead of option 0.
@@ -23,10 +25,9 @@ struct Decision {
   std::uint32_t option = 0;
 };
 
-/// A call stack at which a thread may be held, with a bound on the arrivals there that are worth a
-/// try.
+/// A place at which a thread may be held, with a bound on the arrivals there that are worth a try.
 struct HoldPoint {
-  StackHash stack_hash = StackHash::any;
+  LocationId at = LocationId::none;  // any step, if there is none
   std::uint32_t arrivals = 0;
 
   auto operator<=>(const HoldPoint&) const = default;
@@ -71,7 +72,7 @@ struct Sparse {
   std::uint32_t preemptions = 0;
   std::uint32_t steps = 0;
   std::uint32_t synchronizations = 0;  // among those steps
-  std::vector<StackHash> known_stops;
+  std::vector<LocationId> known_stops;
 };
 
 /// Runs each call whole: in the given order, and then in one that the seed chooses.
@@ -135,6 +136,7 @@ struct Schedule {
       false;    // The scheduler spends no choices on the accesses that the hints call local.
   Noise noise;  // for the noise sampler
   std::vector<Constraint> constraints;
+  std::vector<Hold> holds;  // beside any that the strategy draws
 };
 
 /// Returns the schedule that repeats the run.

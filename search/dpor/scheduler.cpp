@@ -31,9 +31,9 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
         is_generated_(generated::objects_of(plan.scenario) != nullptr),
         keeps_picks_(is_generated_ || plan.schedule.hints.keeps_picks),
         log_(plan),
-        laps_(plan.schedule.hints.special_places) {}
-
-  [[nodiscard]] bool wants_location_ids() const override { return true; }
+        laps_(plan.schedule.hints.special_places) {
+    terms.needs_locations = terms.sees_loops = true;
+  }
 
   AnalysisListener* listen_before(AnalysisListener* analyses) override {
     analyses_ = analyses;
@@ -48,18 +48,17 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
     last_steps_.push_back(0);
   }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     if (is_logging_) end_step(threads);
     if (is_logging_) {
       laps_.arrive(point, threads);
       const ThreadIndex thread = choose_thread(threads);
       if (thread != kNone) {
         begin_step(thread, false, threads);
-        return thread;
+        return {thread};
       }
     }
-    granted_steps_ = UINT32_MAX;
-    return default_choice(point, threads);
+    return {default_choice(point, threads), kUnlimited};
   }
 
   bool accept(ThreadIndex due, const Threads& threads) override {

@@ -97,6 +97,11 @@ Survey survey_recorded_runs(const Testbed& testbed, Plan plan) {
                 .splits = splits_of(outcome.run, wrappers),
                 .longest = outcome.ending == Ending::passed ? outcome.length : 0});
   }
+  // Whether a thread comes to a wait depends on the schedule, so a short test gets further runs.
+  constexpr std::uint64_t kMostFurtherRuns = 32;
+  if (const std::uint64_t runs = std::min(kShortRun / (survey.longest + 1), kMostFurtherRuns);
+      survey.longest != 0 && runs != 0)
+    testbed.executor.run_batch({.plan = plan, .goal = Batch::Goal::problem, .count = runs});
   return survey;
 }
 

@@ -30,9 +30,6 @@ constexpr auto kSmallOdds = std::to_array<std::uint32_t>({1, 2, 4, 8});
 /// Half of all runs also switch at random, which keeps all threads alive until a late event.
 constexpr auto kOddsOfASwitch = std::to_array<std::uint32_t>({0, 0, 0, 0, 16, 32, 64, 128});
 
-/// About how many steps a thread spins before a hold ends for its sake. Its loop may be finite.
-constexpr auto kPatience = std::to_array<std::uint32_t>({4, 4, 256, 8192});
-
 /// How many steps the thread that triggers may still take.
 constexpr auto kLongestDelays = std::to_array<std::uint32_t>({1, 2, 2, 2, 4, 16, 64, 256});
 
@@ -43,18 +40,17 @@ class AimScheduler final : public SeededScheduler {
         frequencies_(plan.schedule.hints.frequencies),
         beginning_(plan.schedule.as<strategy::Sampled>()->beginning),
         features_(plan.schedule.hints, passes_worth_telling(), sink) {
+    terms.needs_locations = true;
     threads_.reserve(kUsualThreads);
     held_.reserve(kUsualThreads);
   }
-
-  [[nodiscard]] bool wants_location_ids() const override { return true; }
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override {
     threads_.push_back({.place = last_place_});
     features_.add_thread();
   }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     const Operation& operation = threads.pending(point.thread);
     if (operation.location_id != LocationId::none)
       last_place_ = threads_[point.thread].place = operation.location_id;
@@ -62,7 +58,7 @@ class AimScheduler final : public SeededScheduler {
     ThreadIndex thread = follow_beginning(threads);
     if (thread == kNone) thread = choose_thread(point, threads);
     take(thread, threads);
-    return thread;
+    return {thread};
   }
 
   bool accept(ThreadIndex due, const Threads& threads) override {
@@ -74,7 +70,7 @@ class AimScheduler final : public SeededScheduler {
   static constexpr std::uint32_t kMostWatched = 4;
 
   /// Of the threads that could run, one of a later kind is taken first.
-  enum class Readiness : std::uint8_t { spinning, held, free };
+  enum class Readiness : std::uint8_t { held, free };
 
   struct ThreadState {
     LocationId place;  // where it is, or else where it was spawned
@@ -112,13 +108,8 @@ class AimScheduler final : public SeededScheduler {
   ThreadIndex choose_thread(const Point& point, const Threads& threads) {
     if (const ThreadIndex sleeper = early_timeout(threads, 16); sleeper != kNone) return sleeper;
     if (!point.can_continue) return another(threads, true);
-    ThreadState& own = threads_[point.thread];
-    if (own.readiness == Readiness::held) return another(threads, false);
-    if (point.waiting || (point.spinning && !spins_.outlasts_spins())) {
-      own.readiness = Readiness::spinning;
-      return another(threads, point.waiting || random_.one_in(patience_));
-    }
-    if (point.yielded && random_.one_in(2)) return another(threads, random_.one_in(4));
+    if (threads_[point.thread].readiness == Readiness::held) return another(threads, false);
+    if (point.yielded && heeds_yield()) return another(threads, random_.one_in(4));
 
     const Operation& operation = threads.pending(point.thread);
     if (triggered_ == kNone && operation.location_id != LocationId::none)
@@ -222,7 +213,6 @@ class AimScheduler final : public SeededScheduler {
   std::uint32_t release_odds_ = random_.any_of(kSmallOdds);  // that a hold may end another
   std::uint32_t switch_odds_ = random_.any_of(kOddsOfASwitch);
   std::uint32_t watched_ = random_.below(kMostWatched);  // of a thread's last steps
-  std::uint32_t patience_ = random_.any_of(kPatience);
   bool keeps_oldest_holds_ = random_.one_in(2);
 
   std::vector<ThreadState> threads_;

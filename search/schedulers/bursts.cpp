@@ -21,7 +21,7 @@ class BurstScheduler final : public Scheduler {
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { note_phase(); }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     const std::uint64_t step = threads.steps();
     if (step >= next_burst_) {
       if (next_burst_ != 0) begin_burst();
@@ -29,16 +29,12 @@ class BurstScheduler final : public Scheduler {
     }
     if (switches_left_ == 0) {
       const ThreadIndex thread = default_choice(point, threads);
-      granted_steps_ =
-          static_cast<std::uint32_t>(std::min<std::uint64_t>(next_burst_ - step, UINT32_MAX));
       if (thread != point.thread) note_turn_of(thread, threads);
-      return thread;
+      return {thread, switches_left_ == 0 ? next_burst_ - step : 0};
     }
-    if (!point.gives_way() && take_granted_step()) return point.thread;
     --switches_left_;
-    granted_steps_ = random_.below(longest_turn_);
     const ThreadIndex other = threads.other(random_.bits());
-    return other == kNone ? point.thread : other;
+    return {other == kNone ? point.thread : other, random_.below(longest_turn_)};
   }
 
   bool accept(ThreadIndex due, const Threads& threads) override {
@@ -62,7 +58,6 @@ class BurstScheduler final : public Scheduler {
   void begin_burst() {
     switches_left_ = kSwitchesOfABurst;
     longest_turn_ = 2U << random_.below(kLongestTurnInABurst);
-    granted_steps_ = 0;
   }
 
   Random random_;

@@ -30,41 +30,30 @@ constexpr std::uint32_t kShortTail = 1 << 16;
 /// A run of a test that can fail early is given up if its holds come far later than this.
 constexpr std::uint64_t kLongestPrefix = 1 << 22;
 
-/// So many of the first free switches may go out of turn, which changes who meets whom.
+/// So many free switches in a row may go out of turn, which changes who meets whom.
 constexpr std::uint32_t kShuffledSwitches = 32;
 
-class HoldScheduler final : public Scheduler {
+/// Draws a chain of holds, each of which counts its arrivals from the one before.
+class HoldChain {
  public:
-  HoldScheduler(const Schedule& schedule, const strategy::Hold& hold)
-      : random_(schedule.seed),
-        weak_(schedule),
-        points_(hold.points),
-        tail_(hold.tail),
-        holds_left_(hold.count),
-        is_plain_(schedule.variant == 0),
-        shuffles_left_(!is_plain_ && random_.one_in(2) ? kShuffledSwitches : 0) {
-    if (holds_left_ == 0) return;
-    aim_at(points_.front());
-    if (is_plain_) delay_ = 0;
-    if (!random_.one_in(4) && !is_plain_) tail_ = std::min(tail_, kShortTail);
-    if (hold.tail != 0) opens_by_ = 2 * std::uint64_t{hold.tail} + kLongestPrefix;
-  }
+  HoldChain(std::span<const HoldPoint> points, Random& random) : points_(points), random_(random) {}
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (point.thread == held_) held_ = kNone;
-    if (holds_left_ > 0 && !point.gives_way() && is_due(point, threads))
-      return preempt(point, threads);
-    const ThreadIndex thread = point.gives_way() ? successor(point, threads) : point.thread;
-    if (thread == held_) held_ = kNone;
-    if (holds_left_ > 0) return threads.steps() < opens_by_ ? thread : kNone;
-    granted_steps_ = tail_ == 0 ? UINT32_MAX : tail_;
-    if (held_ != kNone || tail_ == 0) return thread;
-    ends_at_ = std::min(ends_at_, threads.steps() + tail_);
-    return threads.steps() < ends_at_ ? thread : kNone;
-  }
-
-  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
-    return choice.kind == OpenChoice::Kind::weak ? weak_.draw(choice) : 0;
+  Hold draw(bool is_first, bool is_plain) {
+    const bool is_aimed = is_first || random_.one_in(2);
+    const HoldPoint point = is_first ? points_.front() : is_aimed ? draw_point() : HoldPoint();
+    const std::uint64_t absence = is_plain            ? kPlainAbsence
+                                  : random_.one_in(3) ? 0
+                                                      : draw_up_to(kLongestDelay);
+    return {
+        {.at = point.at,
+         .arrivals_to_skip = is_first && is_plain ? 0
+                             : is_aimed           ? draw_arrival(point)
+                                                  : draw_up_to(kLongestDelay),
+         .follows = !is_first,
+         .goes_back = random_.one_in(2)},
+        {.absence = absence,
+         .absence_while_others_block = !is_plain && random_.one_in(2) ? kLongestAbsence : absence,
+         .turn = 1}};
   }
 
  private:
@@ -82,74 +71,57 @@ class HoldScheduler final : public Scheduler {
     return points_[index];
   }
 
-  void aim_at(HoldPoint point) {
-    stack_hash_ = point.stack_hash;
-    // An early hold is cheap to try, but a failure may need the state that the test builds up.
+  /// An early hold is cheap to try, but a failure may need the state that the test builds up.
+  std::uint32_t draw_arrival(HoldPoint point) {
     const std::uint32_t arrivals = std::min(point.arrivals, UINT32_MAX / 2);
-    delay_ = random_.one_in(4) ? random_.below(arrivals + arrivals / 2 + 1) : draw_up_to(arrivals);
-    wants_stack_hashes_ = stack_hash_ != StackHash::any;
+    return random_.one_in(4) ? random_.below(arrivals + arrivals / 2 + 1) : draw_up_to(arrivals);
   }
 
-  bool is_due(const Point& point, const Threads& threads) {
-    if (stack_hash_ != StackHash::any && threads.pending(point.thread).stack_hash != stack_hash_)
-      return false;
-    if (threads.other(0) == kNone) return false;
-    return delay_ == 0 || delay_-- == 0;
+  std::span<const HoldPoint> points_;
+  Random& random_;
+};
+
+/// Follows the default schedule, but may take the threads out of turn at the start and after a
+/// hold.
+class ShufflingScheduler final : public Scheduler {
+ public:
+  ShufflingScheduler(const Schedule& schedule, const strategy::Hold& hold)
+      : random_(schedule.seed),
+        weak_(schedule),
+        is_plain_(schedule.variant == 0),
+        shuffles_left_(!is_plain_ && random_.one_in(2) ? kShuffledSwitches : 0) {
+    HoldChain chain(hold.points, random_);
+    for (std::uint32_t index = 0; index < hold.count; ++index)
+      terms.holds.push_back(chain.draw(index == 0, is_plain_));
+    if (hold.tail == 0 || hold.count == 0) return;
+    terms.tail = is_plain_ || random_.one_in(4) ? hold.tail : std::min(hold.tail, kShortTail);
+    terms.last_start = 2 * std::uint64_t{hold.tail} + kLongestPrefix;
   }
 
-  ThreadIndex preempt(const Point& point, const Threads& threads) {
-    const bool goes_back = held_ != kNone && threads.enabled(held_) && random_.one_in(2);
-    const ThreadIndex thread = goes_back   ? held_
-                               : is_plain_ ? threads.next_in_line()
-                                           : threads.other(random_.bits());
-    held_ = point.thread;
-    held_at_ = threads.steps();
-    absence_ = is_plain_ ? kPlainAbsence : random_.one_in(3) ? 0 : draw_up_to(kLongestDelay);
-    outstays_others_ = !is_plain_ && random_.one_in(2);
-    stack_hash_ = StackHash::any;
-    delay_ = draw_up_to(kLongestDelay);
-    wants_stack_hashes_ = false;
-    if (--holds_left_ > 0 && random_.one_in(2)) aim_at(draw_point());
-    return thread;
-  }
-
-  ThreadIndex successor(const Point& point, const Threads& threads) {
-    if (held_ != kNone && threads.enabled(held_)) {
-      const bool outstays = outstays_others_ && !point.can_continue;
-      if (threads.steps() - held_at_ >= (outstays ? kLongestAbsence : absence_)) return held_;
-      constexpr int kDraws = 8;
-      for (int draw = 0; draw < kDraws; ++draw) {
-        if (const ThreadIndex other = threads.other(random_.bits()); other != held_) return other;
-      }
-      return point.can_continue ? point.thread : held_;
-    }
-    if (shuffles_left_ == 0) return default_choice(point, threads);
+  Grant next(const Point& point, const Threads& threads) override {
+    if (point.is_held && !is_plain_) shuffles_left_ = kShuffledSwitches;
+    if (shuffles_left_ == 0 || !point.gives_way())
+      return {default_choice(point, threads), kUnlimited};
     --shuffles_left_;
     const ThreadIndex other = threads.other(random_.bits());
-    return other == kNone ? point.thread : other;
+    return {other == kNone ? point.thread : other, kUnlimited};
   }
 
+  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
+    return choice.kind == OpenChoice::Kind::weak ? weak_.draw(choice) : 0;
+  }
+
+ private:
   Random random_;
   WeakSampler weak_;
-  std::span<const HoldPoint> points_;
-  std::uint32_t tail_;  // the run ends so many steps after its last hold has closed, unless 0
-  std::uint32_t holds_left_;
   bool is_plain_;
   std::uint32_t shuffles_left_;
-  StackHash stack_hash_ = StackHash::any;  // of the next preemption
-  std::uint32_t delay_ = 0;                // the arrivals there that are still to pass
-  ThreadIndex held_ = kNone;
-  std::uint64_t held_at_ = 0;
-  std::uint32_t absence_ = 0;  // it goes on at the first free switch after so many steps
-  bool outstays_others_ = false;
-  std::uint64_t opens_by_ = kUnlimited;
-  std::uint64_t ends_at_ = kUnlimited;
 };
 
 }  // namespace
 
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Hold& hold, const Plan& plan) {
-  return std::make_unique<HoldScheduler>(plan.schedule, hold);
+  return std::make_unique<ShufflingScheduler>(plan.schedule, hold);
 }
 
 }  // namespace stressmin

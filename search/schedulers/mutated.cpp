@@ -83,21 +83,23 @@ class TurnMutator {
 
 class TurnScheduler final : public Scheduler {
  public:
-  explicit TurnScheduler(std::vector<Turn> turns) : turns_(std::move(turns)) {}
+  explicit TurnScheduler(std::vector<Turn> turns) : turns_(std::move(turns)) {
+    terms.sees_loops = true;
+  }
 
   void spawned(ThreadIndex thread, ThreadKey key) override { threads_[key] = thread; }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (next_ > 0 && !point.gives_way() && --steps_left_ != 0) return point.thread;
+  Grant next(const Point& point, const Threads& threads) override {
+    if (next_ > 0 && !point.gives_way() && --steps_left_ != 0) return {point.thread};
     while (next_ < turns_.size()) {
       const Turn turn = turns_[next_++];
       const auto found = threads_.find(turn.thread);
       if (found == threads_.end() || !threads.enabled(found->second)) continue;
       steps_left_ = turn.steps;
-      return found->second;
+      return {found->second};
     }
     steps_left_ = 0;
-    return default_choice(point, threads);
+    return {default_choice(point, threads)};
   }
 
  private:

@@ -21,9 +21,20 @@ class OrderedScheduler final : public Scheduler {
   OrderedScheduler(const Plan& plan, const strategy::Ordered& ordered)
       : calls_(ordered.calls),
         most_sleeps_(2 * plan.limits.idle_jumps()),
-        lets_others_settle_(plan.environment_seed % 2 == 1) {}
+        lets_others_settle_(plan.environment_seed % 2 == 1) {
+    terms.sees_loops = true;
+  }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
+    return {choose_thread(point, threads)};
+  }
+
+  bool accept(ThreadIndex /*due*/, const Threads& threads) override {
+    return ++sleeps_ < most_sleeps_ || !has_open_call(threads);
+  }
+
+ private:
+  ThreadIndex choose_thread(const Point& point, const Threads& threads) {
     spins_ += point.spinning ? 1 : 0;
     if (point.can_continue && !awaits_turn(point.thread, threads) &&
         ++turn_ < (point.spinning ? kStepsToNoticeAChange : kLongestTurnOfACall)) {
@@ -50,11 +61,6 @@ class OrderedScheduler final : public Scheduler {
     return caller == kNone ? kNone : begin_call(caller);
   }
 
-  bool accept(ThreadIndex /*due*/, const Threads& threads) override {
-    return ++sleeps_ < most_sleeps_ || !has_open_call(threads);
-  }
-
- private:
   [[nodiscard]] bool awaits_turn(ThreadIndex thread, const Threads& threads) const {
     const Operation& operation = threads.pending(thread);
     return operation.kind == EventKind::call_begin &&

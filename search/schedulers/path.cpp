@@ -28,16 +28,19 @@ class PathScheduler final : public Scheduler {
         decisions_(path.decisions),
         preemptions_left_(path.preemption_bound),
         early_timeouts_(plan.scenario.nondeterminism.early_timeouts),
-        is_generated_(generated::objects_of(plan.scenario) != nullptr) {}
+        is_generated_(generated::objects_of(plan.scenario) != nullptr) {
+    terms.sees_loops = true;
+  }
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override { tasks_.emplace_back(); }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     // Numbered by its step, a choice keeps its number when the filter changes.
-    if (is_generated_) choices_ = (++steps_ + filtered_steps_) * kMostChoicesOfAStep;
+    if (is_generated_)
+      choices_ = static_cast<std::uint32_t>(threads.steps() + 1) * kMostChoicesOfAStep;
     const ThreadIndex thread = choose_thread(point, threads);
     last_step_ = threads.pending(thread).kind;
-    return thread;
+    return {thread};
   }
 
   bool accept(ThreadIndex due, const Threads& threads) override {
@@ -161,7 +164,6 @@ class PathScheduler final : public Scheduler {
   bool is_in_loop_ = false;
   std::vector<feedback::Branch> held_back_;
   std::uint32_t choices_ = 0;
-  std::uint32_t steps_ = 0;
   std::uint64_t progress_ = 1;  // grows with each step that is no part of a spin
   std::vector<Task> tasks_;
 };

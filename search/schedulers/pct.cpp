@@ -44,26 +44,23 @@ class PctScheduler final : public RankingScheduler {
     ThreadIndex thread;
   };
 
-  ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
+  Grant choose_thread(const Point& point, const Threads& threads) override {
     if (threads.finished(point.thread)) ranking_.erase(find(point.thread));
-    for (; !changes_.empty() && changes_.back() <= steps_; changes_.pop_back()) {
+    for (; !changes_.empty() && changes_.back() <= point.choices; changes_.pop_back()) {
       if (!threads.finished(point.thread)) move_to_bottom(point.thread);
     }
-    ++steps_;
-    // With many threads blocked, most of the time would go into finding that nothing has changed.
-    const std::uint64_t openings = threads.openings();
-    if (std::exchange(openings_, openings) == openings && highest_ == point.thread &&
-        point.can_continue)
-      return highest_;
-    return highest_ = std::find_if(ranking_.rbegin(), ranking_.rend(), [&](const Ranked& entry) {
-                        return threads.enabled(entry.thread);
-                      })->thread;
+    const auto highest = std::find_if(ranking_.rbegin(), ranking_.rend(), [&](const Ranked& entry) {
+      return threads.enabled(entry.thread);
+    });
+    const std::uint64_t next_change = changes_.empty() ? kUnlimited : changes_.back();
+    Grant grant(highest->thread, has_early_timeouts() ? 0 : next_change - point.choices - 1);
+    grant.ends_at_opening = highest != ranking_.rbegin();
+    return grant;
   }
 
   void demote(ThreadIndex thread) override { move_to_bottom(thread); }
 
   void move_to_bottom(ThreadIndex thread) {
-    highest_ = kNone;
     const auto entry = find(thread);
     entry->priority = 0;
     std::rotate(ranking_.begin(), entry, entry + 1);
@@ -76,9 +73,6 @@ class PctScheduler final : public RankingScheduler {
 
   std::vector<std::uint32_t> changes_;  // the steps, the next one last
   std::vector<Ranked> ranking_;         // the highest last
-  std::uint32_t steps_ = 0;
-  ThreadIndex highest_ = kNone;  // of the enabled threads, as of `openings_`
-  std::uint64_t openings_ = 0;
 };
 
 }  // namespace

@@ -17,27 +17,28 @@
 namespace stressmin {
 namespace {
 
-/// Two steps count as dependent here only if they begin at the same address.
-Footprint first_byte_of(const Operation& operation) {
-  return {operation.address, 1, footprint_of(operation).modifies};
-}
-
 class PosScheduler final : public RankingScheduler {
  public:
   explicit PosScheduler(const Plan& plan)
       : RankingScheduler(plan),
         frequencies_(plan.schedule.hints.frequencies),
         heeds_places_(plan.schedule.hints.has_many_choices() && !frequencies_.table.empty()) {
-    priorities_.reserve(kUsualThreads);
+    terms.needs_locations = heeds_places_;
+    steps_.reserve(kUsualThreads);
   }
 
   void spawned(ThreadIndex /*thread*/, ThreadKey /*key*/) override {
-    priorities_.push_back(random_.bits());
+    steps_.push_back({random_.bits()});
   }
 
-  [[nodiscard]] bool wants_location_ids() const override { return heeds_places_; }
-
  private:
+  /// Two steps count as dependent here only if they begin at the same address.
+  struct Step {
+    std::uint64_t priority = 0;
+    std::uint64_t address = 0;
+    bool modifies = false;
+  };
+
   std::uint64_t priority_at(LocationId place) {
     constexpr std::uint32_t kDelaysOfAPlace = 2 * PlaceFrequencies::kOnePass;
     constexpr std::uint32_t kMostHalvings = 10;
@@ -50,26 +51,28 @@ class PosScheduler final : public RankingScheduler {
     return random_.bits() >> halvings;
   }
 
-  ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
-    priorities_[point.thread] = priority_at(threads.pending(point.thread).location_id);
+  Grant choose_thread(const Point& point, const Threads& threads) override {
+    const Operation& pending = threads.pending(point.thread);
+    steps_[point.thread] = {priority_at(pending.location_id), pending.address,
+                            footprint_of(pending).modifies};
     const std::span<const ThreadIndex> enabled = threads.all_enabled();
     const ThreadIndex chosen =
-        std::ranges::max(enabled, {}, [&](ThreadIndex thread) { return priorities_[thread]; });
-    const Operation& taken = threads.pending(chosen);
-    if (taken.address == 0) return chosen;
+        std::ranges::max(enabled, {}, [&](ThreadIndex thread) { return steps_[thread].priority; });
+    const Step taken = steps_[chosen];
+    if (taken.address == 0) return {chosen};
     for (const ThreadIndex thread : enabled) {
-      if (conflict(first_byte_of(threads.pending(thread)), first_byte_of(taken))) {
-        priorities_[thread] = random_.bits();
-      }
+      Step& step = steps_[thread];
+      if (step.address == taken.address && (step.modifies || taken.modifies))
+        step.priority = random_.bits();
     }
-    return chosen;
+    return {chosen};
   }
 
-  void demote(ThreadIndex thread) override { priorities_[thread] = random_.bits(); }
+  void demote(ThreadIndex thread) override { steps_[thread].priority = random_.bits(); }
 
   const PlaceFrequencies& frequencies_;
   bool heeds_places_;
-  std::vector<std::uint64_t> priorities_;
+  std::vector<Step> steps_;  // that the threads are about to take
 };
 
 }  // namespace

@@ -11,8 +11,7 @@ using SamplerMaker = std::unique_ptr<Scheduler>(const Plan&);
 SamplerMaker make_random_scheduler, make_pct_scheduler, make_pos_scheduler, make_urw_scheduler,
     make_noise_scheduler;
 std::unique_ptr<Scheduler> make_aim_scheduler(const Plan& plan, FeedbackSink& sink);
-std::unique_ptr<Scheduler> with_holding(std::unique_ptr<Scheduler> base, const Plan& plan);
-std::unique_ptr<Scheduler> with_constraints(std::unique_ptr<Scheduler> base, const Plan& plan);
+void add_holds_for_orderings(const Schedule& schedule, std::vector<Hold>& holds);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
                                           FeedbackSink& sink);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Dpor& dpor, const Plan& plan,
@@ -26,9 +25,9 @@ namespace {
 
 std::unique_ptr<Scheduler> make_sampler(Sampler sampler, const Plan& plan, FeedbackSink& sink) {
   switch (sampler) {
-    case Sampler::random: return with_holding(make_random_scheduler(plan), plan);
-    case Sampler::pct: return with_holding(make_pct_scheduler(plan), plan);
-    case Sampler::pos: return with_holding(make_pos_scheduler(plan), plan);
+    case Sampler::random: return make_random_scheduler(plan);
+    case Sampler::pct: return make_pct_scheduler(plan);
+    case Sampler::pos: return make_pos_scheduler(plan);
     case Sampler::urw: return make_urw_scheduler(plan);
     case Sampler::noise: return make_noise_scheduler(plan);
     case Sampler::aim: return make_aim_scheduler(plan, sink);
@@ -39,15 +38,24 @@ std::unique_ptr<Scheduler> make_sampler(Sampler sampler, const Plan& plan, Feedb
 struct SchedulerMaker {
   std::unique_ptr<Scheduler> operator()(const strategy::Sampled& sampled) const {
     std::unique_ptr<Scheduler> scheduler = make_sampler(sampled.sampler, plan, sink);
-    if (plan.schedule.filters_accesses)
-      scheduler->filter_coarsely(plan.schedule.hints.coarse_filter, sampled.orderings);
+    Terms& terms = scheduler->terms;
+    if (sampled.sampler <= Sampler::pos) add_holds_for_orderings(plan.schedule, terms.holds);
+    if (!plan.schedule.filters_accesses) return scheduler;
+    terms.filter = &plan.schedule.hints.coarse_filter;
+    terms.skip(EventKind::call_end);
+    // To put off an unlock, or the beginning of a call, does little more than to put off the next
+    // step. In a long run, the samplers that go by places spend nothing on those.
+    if (terms.needs_locations && plan.schedule.hints.has_many_choices()) {
+      terms.skip(EventKind::unlock);
+      terms.skip(EventKind::call_begin);
+    }
     return scheduler;
   }
 
   /// An exhaustive search has to make every choice that can matter, so it gets the fine filter.
   std::unique_ptr<Scheduler> operator()(const strategy::Path& path) const {
     std::unique_ptr<Scheduler> scheduler = make_scheduler(path, plan, sink);
-    if (plan.schedule.filters_accesses) scheduler->filter_with(plan.schedule.hints.filter);
+    if (plan.schedule.filters_accesses) scheduler->terms.filter = &plan.schedule.hints.filter;
     return scheduler;
   }
 
@@ -70,7 +78,11 @@ struct SchedulerMaker {
 }  // namespace
 
 std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, FeedbackSink& sink) {
-  return with_constraints(std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy), plan);
+  std::unique_ptr<Scheduler> scheduler =
+      std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy);
+  std::vector<Hold>& holds = scheduler->terms.holds;
+  holds.insert(holds.begin(), plan.schedule.holds.begin(), plan.schedule.holds.end());
+  return scheduler;
 }
 
 }  // namespace stressmin

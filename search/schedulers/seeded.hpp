@@ -10,32 +10,11 @@ inline std::span<const Ordering> orderings_of(const Plan& plan) {
   return std::get<strategy::Sampled>(plan.schedule.strategy).orderings;
 }
 
-/// Whether a scheduler that samples has reason to leave the running thread. The runs with a low
-/// starvation limit take a hint for that. The others wait for a fact, so that no finite loop hides
-/// a schedule.
-class SpinPolicy {
- public:
-  explicit SpinPolicy(const Plan& plan)
-      : starvation_limit_(plan.scenario.pacing.starvation_limit) {}
-
-  [[nodiscard]] bool is_stuck(const Point& point) const {
-    return point.waiting || (point.spinning && (starvation_limit_ <= Pacing::kShortStarvation ||
-                                                (point.yielded && !outlasts_spins())));
-  }
-
-  /// Libraries spin for a while before they sleep, and real bugs sit behind that.
-  [[nodiscard]] bool outlasts_spins() const { return starvation_limit_ >= Pacing::kLongStarvation; }
-
- private:
-  std::uint64_t starvation_limit_;
-};
-
 /// A scheduler that leaves waiters, spurious steps and weak choices to chance.
 class SeededScheduler : public Scheduler {
  public:
   explicit SeededScheduler(const Plan& plan)
       : random_(plan.schedule.seed),
-        spins_(plan),
         weak_(plan.schedule),
         early_timeouts_(plan.scenario.nondeterminism.early_timeouts) {}
 
@@ -57,30 +36,35 @@ class SeededScheduler : public Scheduler {
                : kNone;
   }
 
+  /// With a core for each thread, a yield returns at once. So only some runs heed yields at all.
+  bool heeds_yield() { return heeds_yields_ && random_.one_in(2); }
+
+  [[nodiscard]] bool has_early_timeouts() const { return early_timeouts_; }
+
   /// Room for so many spares a small run from growing its tables thread by thread.
   static constexpr std::size_t kUsualThreads = 8;
 
   Random random_;
-  SpinPolicy spins_;
 
  private:
   static constexpr std::uint32_t kStepsPerSpuriousStep = 8;
 
   WeakSampler weak_;
   bool early_timeouts_;
+  bool heeds_yields_ = !random_.one_in(3);
 };
 
 /// The papers' schedulers rank threads, and assume that each ends without help. Here one that
-/// waits, yields or is overruled by the engine loses its rank.
+/// yields or is passed over may lose its rank.
 class RankingScheduler : public SeededScheduler {
  public:
   using SeededScheduler::SeededScheduler;
 
-  ThreadIndex next(const Point& point, const Threads& threads) final {
-    if (const ThreadIndex sleeper = early_timeout(threads, 16); sleeper != kNone) return sleeper;
-    if (point.waiting || ((spins_.is_stuck(point) || point.yielded) && random_.one_in(2))) {
+  Grant next(const Point& point, const Threads& threads) final {
+    if (const ThreadIndex sleeper = early_timeout(threads, 16); sleeper != kNone) return {sleeper};
+    if (point.yielded && (!point.can_continue || heeds_yield())) {
       demote(point.thread);
-      if (const ThreadIndex other = threads.other(random_.bits()); other != kNone) return other;
+      if (const ThreadIndex other = threads.other(random_.bits()); other != kNone) return {other};
     }
     return choose_thread(point, threads);
   }
@@ -91,7 +75,7 @@ class RankingScheduler : public SeededScheduler {
   }
 
  protected:
-  virtual ThreadIndex choose_thread(const Point& point, const Threads& threads) = 0;
+  virtual Grant choose_thread(const Point& point, const Threads& threads) = 0;
   virtual void demote(ThreadIndex thread) = 0;
 };
 

@@ -28,21 +28,23 @@ class SparseScheduler final : public Scheduler {
     const bool reuses_stops = !sparse.known_stops.empty() && random_.one_in(2);
     for (std::uint32_t left = sparse.preemptions; left > 0; --left) {
       if (reuses_stops && !random_.one_in(3)) {
-        stops_.push_back({random_.any_of(sparse.known_stops), random_.below(1 + random_.below(3))});
+        const LocationId stop = random_.any_of(sparse.known_stops);
+        terms.holds.push_back(
+            {{.at = stop, .arrivals_to_skip = random_.below(1 + random_.below(3))},
+             {.absence = 0, .absence_while_others_block = 0}});
       } else {
         preemptions_.push_back(random_.below(steps));
       }
     }
-    wants_stack_hashes_ = !stops_.empty();
     std::ranges::sort(preemptions_, std::greater());
   }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (is_at_stop(threads.pending(point.thread))) return leave(point, threads);
+  Grant next(const Point& point, const Threads& threads) override {
     if (preemptions_.empty() ||
         (only_synchronizations_ && !is_synchronization(threads.pending(point.thread).kind)) ||
         steps_++ < preemptions_.back()) {
-      return point.gives_way() || takes_chance(point) ? leave(point, threads) : point.thread;
+      if (point.gives_way() || takes_chance(point)) return leave(point, threads);
+      return {point.thread, preemptions_.empty() ? kUnlimited : 0};
     }
     preemptions_.pop_back();
     return leave(point, threads);
@@ -57,33 +59,20 @@ class SparseScheduler final : public Scheduler {
   std::unique_ptr<Scheduler> long_run_scheduler() override { return make_exact_scheduler(); }
 
  private:
-  struct Stop {
-    StackHash stack_hash;
-    std::uint32_t arrivals_to_skip;
-  };
-
-  bool is_at_stop(const Operation& operation) {
-    const auto stop = std::ranges::find(stops_, operation.stack_hash, &Stop::stack_hash);
-    if (stop == stops_.end() || stop->arrivals_to_skip-- > 0) return false;
-    stops_.erase(stop);
-    return true;
-  }
-
-  /// A switch at a yield is free, and one in what looks like a spin may turn out to be.
+  /// A switch at a yield is free.
   bool takes_chance(const Point& point) {
-    return odds_ != 0 && (point.yielded || point.spinning) && random_.one_in(odds_);
+    return odds_ != 0 && point.yielded && random_.one_in(odds_);
   }
 
-  ThreadIndex leave(const Point& point, const Threads& threads) {
+  Grant leave(const Point& point, const Threads& threads) {
     const ThreadIndex other = threads.other(random_.bits());
-    return other == kNone ? point.thread : other;
+    return {other == kNone ? point.thread : other};
   }
 
   Random random_;
   WeakSampler weak_;
   std::uint32_t odds_;
   std::vector<std::uint32_t> preemptions_;  // the steps to preempt at, the next one last
-  std::vector<Stop> stops_;
   bool only_synchronizations_;
   std::uint32_t steps_ = 0;
 };

@@ -20,6 +20,9 @@ class UrwScheduler final : public RankingScheduler {
       : RankingScheduler(plan),
         selection_(orderings_of(plan)),
         filter_(plan.schedule.hints.coarse_filter) {
+    terms.needs_locations = true;
+    for (const Ordering each : selection_)
+      terms.places.insert(terms.places.end(), {each.at, each.until});
     walkers_.reserve(kUsualThreads);
     threads_.reserve(kUsualThreads);
     for (const LocationCount& count : plan.schedule.hints.profile) {
@@ -30,8 +33,6 @@ class UrwScheduler final : public RankingScheduler {
     }
     expected_ = walkers_.size();
   }
-
-  [[nodiscard]] bool wants_location_ids() const override { return true; }
 
   void spawned(ThreadIndex thread, ThreadKey key) override {
     const std::span known = std::span(walkers_).first(expected_);
@@ -68,7 +69,7 @@ class UrwScheduler final : public RankingScheduler {
     });
   }
 
-  ThreadIndex choose_thread(const Point& point, const Threads& threads) override {
+  Grant choose_thread(const Point& point, const Threads& threads) override {
     note_arrival(point.thread, threads);
     if (intended_ == kNobody) intended_ = draw([](const Walker& /*any*/) { return true; });
     ThreadIndex chosen = kNone;
@@ -87,7 +88,7 @@ class UrwScheduler final : public RankingScheduler {
       --walkers_[threads_[chosen].walker].left;
       intended_ = kNobody;
     }
-    return chosen;
+    return {chosen};
   }
 
   void note_arrival(ThreadIndex thread, const Threads& threads) {

@@ -89,20 +89,6 @@ class BruteForce {
   int additions_ = 0;
 };
 
-/// A run that keeps no events may take the fast way through a plain access, and one that is
-/// analyzed never does. Both count and hash every step.
-void expect_both_ways_agree(Executor& executor, Plan plan) {
-  plan.kept = {.spans = {}};
-  const Outcome fast = executor.run(plan);
-  plan.analysis_level = AnalysisLevel::learn;
-  const Outcome general = executor.run(plan);
-  ASSERT_NE(fast.run.totals.digest, 0U);
-  EXPECT_EQ(fast.ending, general.ending) << plan.schedule.seed;
-  EXPECT_TRUE(fast.run.totals == general.run.totals) << plan.schedule.seed;
-  EXPECT_TRUE(fast.run.choices == general.run.choices) << plan.schedule.seed;
-  EXPECT_EQ(fast.elapsed, general.elapsed) << plan.schedule.seed;
-}
-
 class RandomPrograms : public ::testing::Test {
  protected:
   std::vector<ConfirmedFailure> find(const std::string& test, int seed, SearchOptions options,
@@ -150,29 +136,6 @@ class RandomPrograms : public ::testing::Test {
 
 constexpr std::array kSamplers = {Sampler::random, Sampler::pct,   Sampler::pos,
                                   Sampler::urw,    Sampler::noise, Sampler::aim};
-
-TEST_F(RandomPrograms, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOne) {
-  executor_.select_test("faulty");
-  for (int seed = 0; seed < 40; ++seed) {
-    for (const Sampler sampler : kSamplers) {
-      Plan plan{{.seed = static_cast<std::uint64_t>(seed), .parameters = {{"seed", seed}}},
-                {strategy::Sampled{sampler}, static_cast<std::uint64_t>(seed)}};
-      expect_both_ways_agree(executor_, plan);
-    }
-  }
-}
-
-TEST(LongPlainLoops, TakeTheSameStepsOnTheFastWayThroughAnAccessAsOnTheGeneralOne) {
-  // Most steps of these are plain accesses, and their threads run for long enough to be overlooked.
-  for (const char* name : {"random_mix", "producers", "stop_flag"}) {
-    ProcessExecutor executor(find_program(build_path("bench/bench_") + name + "_fixed", {"300"}),
-                             1);
-    for (std::uint64_t seed = 0; seed < 10; ++seed) {
-      expect_both_ways_agree(executor, {{.seed = seed}, {strategy::Sampled(), seed}});
-      expect_both_ways_agree(executor, {{.seed = seed}, {strategy::Exact()}});
-    }
-  }
-}
 
 /// The numbers of call stacks are of no account: a checkpoint may number one that no event has.
 auto events_with_places(const stressmin::Run& run) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "replay/dispatch/dispatcher.hpp"
 #include "search/analysis/pipeline.hpp"
 #include "search/schedulers/schedulers.hpp"
 
@@ -34,6 +35,7 @@ class Interpreter final : public Threads, public EventSink {
   Outcome run() {
     analyses_ = pipeline_.begin_run(plan_);
     listener_ = scheduler_->listen_before(analyses_);
+    dispatcher_.begin(*scheduler_, plan_.schedule.constraints);
     add_thread({}, main_steps());
     while (!finished(kMainThread) && !outcome_.run.failure) {
       if (all_enabled().empty()) {
@@ -64,6 +66,9 @@ class Interpreter final : public Threads, public EventSink {
   [[nodiscard]] const Operation& pending(ThreadIndex thread) const override {
     return threads_[thread].pending;
   }
+  [[nodiscard]] ThreadKey key_of(ThreadIndex thread) const override {
+    return outcome_.run.threads[thread].key;
+  }
   [[nodiscard]] ThreadIndex running() const override { return running_; }
   [[nodiscard]] std::uint64_t steps_of(ThreadIndex thread) const override {
     return threads_[thread].steps_begun;
@@ -74,7 +79,7 @@ class Interpreter final : public Threads, public EventSink {
     if (finished(thread)) return kNone;
     const Instruction& next = threads_[thread].steps.front().instruction;
     if (next.kind == EventKind::join) {
-      const ThreadIndex target = index_of(outcome_.run, key_of(next.operand));
+      const ThreadIndex target = index_of(outcome_.run, key_of_role(next.operand));
       return finished(target) ? kNone : target;
     }
     const auto holder = holders_.find(next.object);
@@ -107,7 +112,7 @@ class Interpreter final : public Threads, public EventSink {
   }
 
  private:
-  static ThreadKey key_of(std::uint64_t role) {
+  static ThreadKey key_of_role(std::uint64_t role) {
     return child_of(ThreadKey::main, static_cast<std::uint32_t>(role));
   }
 
@@ -123,8 +128,8 @@ class Interpreter final : public Threads, public EventSink {
     for (const CallId id : ids) {
       if (plan_.scenario.removes(id)) continue;
       std::uint32_t role = 0;
-      while (key_of(role) != id.thread) ++role;
-      const Call call{.id = id, .team = key_of(0), .role = role, .phase = phase};
+      while (key_of_role(role) != id.thread) ++role;
+      const Call call{.id = id, .team = key_of_role(0), .role = role, .phase = phase};
       steps.push_back({{EventKind::call_begin}, call});
       for (const Instruction& each : test_.threads[role][id.iteration])
         steps.push_back({each, call});
@@ -134,11 +139,11 @@ class Interpreter final : public Threads, public EventSink {
 
   [[nodiscard]] std::deque<Step> main_steps() const {
     std::deque<Step> steps;
-    if (const Script* prefix = plan_.scenario.script_for(key_of(0), true))
+    if (const Script* prefix = plan_.scenario.script_for(key_of_role(0), true))
       add_calls(steps, prefix->calls, Phase::prefix);
     for (const EventKind kind : {EventKind::spawn, EventKind::join}) {
       for (std::uint32_t role = 0; role < test_.threads.size(); ++role) {
-        if (!plan_.scenario.removes(key_of(role))) steps.push_back({{kind, 0, 0, role}});
+        if (!plan_.scenario.removes(key_of_role(role))) steps.push_back({{kind, 0, 0, role}});
       }
     }
     return steps;
@@ -148,16 +153,16 @@ class Interpreter final : public Threads, public EventSink {
     std::vector<CallId> own;
     own.reserve(test_.threads[role].size());
     for (std::uint32_t iteration = 0; iteration < test_.threads[role].size(); ++iteration)
-      own.push_back({key_of(role), iteration});
-    const Script* script = plan_.scenario.script_for(key_of(role), false);
+      own.push_back({key_of_role(role), iteration});
+    const Script* script = plan_.scenario.script_for(key_of_role(role), false);
     std::deque<Step> steps = {{{EventKind::start}}};
     add_calls(steps, script == nullptr ? own : script->calls, Phase::concurrent);
     steps.push_back({{EventKind::finish}});
-    add_thread({key_of(role), kMainThread, role, key_of(0), role}, std::move(steps));
+    add_thread({key_of_role(role), kMainThread, role, key_of_role(0), role}, std::move(steps));
   }
 
   void add_thread(const ThreadRecord& record, std::deque<Step> own_steps) {
-    scheduler_->spawned(count(), record.key);
+    dispatcher_.spawned(count(), record.key);
     if (listener_ != nullptr) listener_->on_thread(count(), record.key);
     outcome_.run.threads.push_back(record);
     announce(threads_.emplace_back(ModelThread{.steps = std::move(own_steps), .left_at = steps()}));
@@ -173,16 +178,14 @@ class Interpreter final : public Threads, public EventSink {
                       LocationId{4 * next.line},
                       next.kind,
                       next.order};
+    thread.pending.instruction = page_offset_of(thread.pending.location_id);
     if (next.kind == EventKind::lock || next.kind == EventKind::join)
       thread.pending.awaits = kAwaitsObject;
   }
 
   ThreadIndex decide() {
-    const Point point{.thread = running_, .can_continue = enabled(running_)};
-    if (point.can_continue &&
-        (scheduler_->skips_choice_for(pending(running_)) || scheduler_->take_granted_step()))
-      return running_;
-    const ThreadIndex next = scheduler_->next(point, *this);
+    Point point{.thread = running_, .can_continue = enabled(running_)};
+    const ThreadIndex next = dispatcher_.next(point, *this);
     if (next != kNone && next != default_choice(point, *this)) {
       outcome_.run.choices.push_back(
           {outcome_.run.threads[running_].key, steps_of(running_),
@@ -228,7 +231,7 @@ class Interpreter final : public Threads, public EventSink {
       case EventKind::lock: holders_[instruction.object] = running_; break;
       case EventKind::unlock: holders_.erase(instruction.object); break;
       case EventKind::call_end: ++state_.calls; break;
-      case EventKind::join: return index_of(outcome_.run, key_of(instruction.operand));
+      case EventKind::join: return index_of(outcome_.run, key_of_role(instruction.operand));
       case EventKind::spawn:
         spawn(static_cast<std::uint32_t>(instruction.operand));
         return count() - 1;
@@ -253,7 +256,8 @@ class Interpreter final : public Threads, public EventSink {
     std::vector<CallStack>& all = outcome_.run.call_stacks;
     const auto index = static_cast<CallStackIndex>(
         std::ranges::find(all, StackHash{line}, &CallStack::stack_hash) - all.begin());
-    if (index == all.size()) all.push_back({StackHash{line}, {}, {{"call", "model.cpp", line}}});
+    if (index == all.size())
+      all.push_back({StackHash{line}, {{0, 4 * line - 1}}, {{"call", "model.cpp", line}}});
     return index;
   }
 
@@ -280,6 +284,7 @@ class Interpreter final : public Threads, public EventSink {
   const Test& test_;
   const Plan& plan_;
   std::unique_ptr<Scheduler> scheduler_;
+  Dispatcher dispatcher_;
   AnalysisPipeline pipeline_;
   AnalysisListener* analyses_ = nullptr;
   AnalysisListener* listener_ = nullptr;

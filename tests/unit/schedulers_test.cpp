@@ -80,7 +80,7 @@ TEST(Schedulers, ASparseRunKeepsToItsBoundAndReachesIt) {
 TEST(Schedulers, APlainHoldStopsTheFirstThreadToArrive) {
   ModelExecutor executor(counter(2, 3, kRacyIncrement));
   const Outcome outcome =
-      run_with(executor, strategy::Hold{.points = {{StackHash{12}, 8}}, .count = 1});
+      run_with(executor, strategy::Hold{.points = {{LocationId{4 * 12}, 8}}, .count = 1});
   EXPECT_EQ(outcome.ending, Ending::failed);
   ASSERT_EQ(outcome.run.choices.size(), 1U);
   EXPECT_EQ(outcome.run.choices.front().stack_hash, StackHash{12});

@@ -211,7 +211,7 @@ void serialize(auto& archive, Trace& v) {
   archive(test.date_seed, v.limits.pass_rule, test.memory, v.limits.memory, v.limits.fresh_places);
   if (version_of(archive) < 4) return;
   archive(v.may_diverge, v.limits.endless, v.limits.pass_rule.reads_tap,
-          v.limits.weak_races_fail_test, v.limits.tolerated_races);
+          v.limits.weak_races_fail_test, v.limits.tolerated_races, test.pacing.spin_limit);
 }
 
 namespace {

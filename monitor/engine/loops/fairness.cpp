@@ -1,9 +1,7 @@
 #include "monitor/engine/loops/fairness.hpp"
 
 #include <algorithm>
-
-#include "monitor/engine/loops/loop_prover.hpp"
-#include "monitor/engine/loops/spin_detector.hpp"
+#include <bit>
 
 namespace stressmin {
 namespace {
@@ -13,7 +11,6 @@ constexpr std::uint64_t kSlice = 256;
 
 constexpr std::uint64_t kLimitInAHurry = 512;
 constexpr std::uint64_t kHighestGrownLimit = 1 << 20;
-constexpr std::uint64_t kLongestLook = 1 << 16;
 
 /// About the time for which a real scheduler lets a thread wait for a processor.
 constexpr Instant kLongestRealWait = std::chrono::milliseconds(1);
@@ -23,7 +20,15 @@ constexpr std::uint32_t kNotifiesMissed = 4;
 
 }  // namespace
 
-void Fairness::reset(std::uint64_t limit) { state_ = {.limit = limit}; }
+void Fairness::reset(const Pacing& pacing) {
+  // A search loses nothing if it misses a head, and leaves a thread in the middle of something.
+  state_ = {.longest_look = pacing.is_default() ? Pacing::kLongStarvation / 2 : kLimitInAHurry,
+            .limit = pacing.starvation_limit};
+}
+
+void Fairness::stop_seeking(Thread& thread) {
+  if (thread.loop.has_head(Head::Phase::sought)) thread.loop.head.reset();
+}
 
 void Fairness::note_switch(Thread& from, bool gave_way, std::uint64_t step, Instant now) {
   TurnState& turn = from.turn;
@@ -36,7 +41,7 @@ void Fairness::note_switch(Thread& from, bool gave_way, std::uint64_t step, Inst
   }
   if (state_.stage == Stage::idle || (state_.stage == Stage::serving && &from != state_.overdue))
     return;
-  from.release_from(kPollFinder);
+  stop_seeking(from);
   state_.stage = &from == state_.overdue ? Stage::idle : Stage::leaving;
 }
 
@@ -46,7 +51,8 @@ Fairness::Review Fairness::review(Thread& running, const RunView& view) {
   Review review;
   Thread* oldest = nullptr;
   for (Thread* thread : view.live) {
-    if (thread == &running || !ReadySet::could_run_since(*thread, age)) continue;
+    if (thread == &running || thread->loop.is_waiting || !ReadySet::could_run_since(*thread, age))
+      continue;
     review.is_round_over &= thread->turn.served_at > state_.round_began;
     if (oldest == nullptr || thread->turn.left_at < oldest->turn.left_at) oldest = thread;
   }
@@ -56,10 +62,11 @@ Fairness::Review Fairness::review(Thread& running, const RunView& view) {
   if (state_.stage != Stage::idle) return review;
 
   std::uint64_t limit = state_.limit;
-  if (state_.has_lowest_limit || (view.is_time_awaited && running.polling)) limit = kLimitInAHurry;
+  if (state_.has_lowest_limit || (view.is_time_awaited && running.loop.head))
+    limit = kLimitInAHurry;
   if (view.step - state_.last_imposed >= limit &&
       view.step - oldest->turn.left_at >=
-          limit + (running.polling ? 0 : kSlice * view.live.size())) {
+          limit + (running.loop.head ? 0 : kSlice * view.live.size())) {
     state_.overdue = oldest;
     prepare_to_leave(running, limit, view.step);
   }
@@ -67,7 +74,9 @@ Fairness::Review Fairness::review(Thread& running, const RunView& view) {
 }
 
 void Fairness::prepare_to_leave(Thread& running, std::uint64_t limit, std::uint64_t step) {
-  const std::uint64_t look = std::min(limit / 2, kLongestLook);
+  const std::uint64_t look = std::min(limit / 2, state_.longest_look);
+  Loop& loop = running.loop;
+  const bool is_on_trial = loop.has_head(Head::Phase::on_trial);
   if (step - state_.turn_began < limit / 2) {
     state_.stage = Stage::leaving;
     state_.stage_ends = step;
@@ -75,47 +84,45 @@ void Fairness::prepare_to_leave(Thread& running, std::uint64_t limit, std::uint6
     // What looks like the head may lie inside a spin lock, which the others then wait for.
     state_.stage = Stage::approaching;
     state_.stage_ends = step + scramble(step) % kSlice;
-    if ((running.loop_analyses & kWaitLearner) == 0) running.polling.reset();
-  } else if (running.polling &&
-             (look < 2 * running.polling->look || (running.loop_analyses & kWaitLearner) != 0)) {
+    if (!is_on_trial) loop.head.reset();
+  } else if (loop.head ? look < 2 * loop.head->look || is_on_trial
+                       : !std::has_single_bit(++loop.vain_turns)) {
     approach_or_leave(running, step);
   } else {
     // A short look may have seen only an inner loop.
     state_.stage = Stage::looking;
-    state_.look = look;
     state_.stage_ends = step + look;
-    finder_.begin(running);
+    loops_.seek_head(running, look);
   }
 }
 
 void Fairness::approach_or_leave(const Thread& running, std::uint64_t step) {
-  state_.stage = running.polling ? Stage::approaching : Stage::leaving;
-  state_.stage_ends = step + kSlice + (running.polling ? 4 * running.polling->lap : 0);
+  state_.stage = running.loop.head ? Stage::approaching : Stage::leaving;
+  state_.stage_ends = step + kSlice + (running.loop.head ? 4 * running.loop.head->lap : 0);
 }
 
 Thread* Fairness::impose(Thread& running, const Point& point, std::uint64_t step) {
   const bool can_serve = ReadySet::is_enabled(*state_.overdue);
   if (state_.stage == Stage::serving) {
     if (!point.gives_way() && step < state_.stage_ends) return &running;
-    state_.only_spun = SpinDetector::spinning(running);
+    state_.only_spun = running.loop.spins();
     state_.stage = Stage::idle;
     return nullptr;
   }
   if (point.gives_way()) return can_serve ? serve(running, step) : nullptr;
   if (state_.stage == Stage::looking) {
     if (step < state_.stage_ends) return &running;
-    running.polling = finder_.finish(running);
-    if (running.polling) running.polling->look = state_.look;
+    find_head(running);
+    if (running.loop.head) running.loop.vain_turns = 0;
     approach_or_leave(running, step);
   }
   if (state_.stage == Stage::approaching) {
-    if (can_serve && running.polling && loop_point_of(running) == running.polling->head) {
-      running.polling->was_left = true;
+    if (can_serve && running.loop.head && loop_point_of(running) == running.loop.head->point) {
+      running.loop.head->phase = Head::Phase::left;
       return serve(running, step);
     }
     if (step < state_.stage_ends) return &running;
-    running.release_from(kWaitLearner);
-    running.polling.reset();
+    running.loop.head.reset();
     approach_or_leave(running, step);
   }
   const bool lets_it_unlock = running.holds_locks() && step < state_.stage_ends;
@@ -123,7 +130,7 @@ Thread* Fairness::impose(Thread& running, const Point& point, std::uint64_t step
 }
 
 Thread* Fairness::serve(Thread& running, std::uint64_t step) {
-  running.release_from(kPollFinder);
+  stop_seeking(running);
   state_.stage = Stage::serving;
   state_.stage_ends = step + kSlice;
   state_.last_imposed = step;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "monitor/engine/loops/poll_finder.hpp"
+#include "monitor/engine/loops/loop_monitor.hpp"
 #include "monitor/engine/ready_set.hpp"
 
 namespace stressmin {
@@ -12,10 +12,10 @@ namespace stressmin {
 /// been passed over up to the starvation limit, gets the processor for a slice of steps. Likewise a
 /// waiter that notifies keep passing over gets the next one.
 ///
-/// The running thread is left at the head of its loop, if one can be found. That is a preemption
-/// all the same. Each time that the limit is reached it grows, so that a long computation is seldom
-/// interrupted. But while threads work until some time has come, the limit is low, since the clock
-/// may hurry only after a *round*, in which every thread has been served.
+/// The running thread is left at the head of its loop, if one can be found. Each time that the
+/// limit is reached it grows, so that a long computation is seldom interrupted. But while threads
+/// work until some time has come, the limit is low, since the clock may hurry only after a *round*,
+/// in which every thread has been served. A thread that waits in a loop is not passed over.
 ///
 /// All of this depends on the events alone, so a replay needs no choice for it. The early switches
 /// are recorded for the reducer.
@@ -34,9 +34,9 @@ class Fairness {
     bool starves = false;  // a real machine would have run one of the waiting threads by now
   };
 
-  explicit Fairness(LocationResolver& resolver) : finder_(resolver) {}
+  explicit Fairness(LoopMonitor& loops) : loops_(loops) {}
 
-  void reset(std::uint64_t limit);
+  void reset(const Pacing& pacing);
 
   /// From now on the limit is as low as in a hurry.
   void lower_starvation_limit() { state_.has_lowest_limit = true; }
@@ -62,8 +62,6 @@ class Fairness {
   /// Returns the one of these waiters, the oldest first, that has to be woken, or null.
   Thread* impose_waiter(std::span<Thread* const> waiters);
 
-  PollFinder& finder() { return finder_; }
-
  private:
   enum class Stage : std::uint8_t {
     idle,
@@ -77,7 +75,7 @@ class Fairness {
     Stage stage = Stage::idle;
     Thread* overdue = nullptr;
     std::uint64_t stage_ends = 0;
-    std::uint64_t look = 0;  // the length of the last one
+    std::uint64_t longest_look = 0;
     std::uint64_t limit = 0;
     std::uint64_t turn_began = 0;
     std::uint64_t last_imposed = 0;
@@ -91,9 +89,10 @@ class Fairness {
 
   void prepare_to_leave(Thread& running, std::uint64_t limit, std::uint64_t step);
   void approach_or_leave(const Thread& running, std::uint64_t step);
+  static void stop_seeking(Thread& thread);
   Thread* serve(Thread& running, std::uint64_t step);
 
-  PollFinder finder_;
+  LoopMonitor& loops_;
   State state_;
 };
 

@@ -1,77 +1,83 @@
 #pragma once
 
+#include <vector>
+
 #include "monitor/engine/clock.hpp"
-#include "monitor/engine/loops/fairness.hpp"
+#include "monitor/engine/countdown.hpp"
+#include "monitor/engine/loops/known_waits.hpp"
 #include "monitor/engine/loops/loop_prover.hpp"
-#include "monitor/engine/loops/spin_detector.hpp"
-#include "monitor/engine/loops/wait_learner.hpp"
+#include "monitor/engine/loops/waiting_threads.hpp"
 #include "monitor/engine/thread_table.hpp"
 #include "replay/plan/plan.hpp"
-
-// A thread that runs on and on may be working, or waiting for another. One time round its loop is a
-// *lap*, and the step at which it looks whether it may end is its *poll*. That it *spins* is only a
-// hint (spin_detector.hpp). Two things are facts: that it runs in a *circle*, which repeats its
-// whole state (loop_prover.hpp), and that its loop is a *wait*, which only another thread can end
-// (wait_learner.hpp). docs/runs.md says what follows from each.
 
 namespace stressmin {
 
 /// What is known of the running thread's loop at a scheduling point.
 struct LoopStatus {
-  Thread* due = nullptr;  // Only this thread's deadline can change anything.
   bool waits = false;
   bool is_fact = false;  // It is certain that the thread waits, so to leave it is no preemption.
-  bool hang_is_near = false;
-  bool is_livelock = false;
-  bool is_presumed = false;  // That livelock has not been proven.
+  LoopProver::Conclusion conclusion;
 };
 
-/// Tells waiting from working. It combines the hint of the spin detector with the facts of the loop
-/// prover and the wait learner, and holds the rule of fairness, which depends on all three.
+/// Takes the looks that fill each thread's Loop, and tells waiting from working by that.
+///
+/// Between two looks a thread's steps are leaves. Most looks end after a few steps, since the
+/// thread finds a value that it has changed itself. The interval then doubles, and now and then a
+/// look is allowed far more steps, so that a lap of any length is seen in the end.
+///
+/// All of this follows from the events and the pacing alone, so a replay sees the same.
 class LoopMonitor {
  public:
   LoopMonitor(const ThreadTable& threads, const ReadySet& ready, const Clock& clock,
-              const MemoryHasher& memory, LocationResolver& resolver)
-      : prover(resolver, memory, ready),
-        learner(resolver),
-        fairness(resolver),
-        threads_(threads),
+              const Heap& heap, const MemoryHasher& memory, LocationResolver& resolver)
+      : prover(threads, ready, clock, memory, resolver),
+        known_waits(resolver),
+        waiting(heap),
         ready_(ready),
-        clock_(clock),
-        memory_(memory) {}
+        resolver_(resolver) {}
 
   void begin_run(const Plan& plan);
-
-  /// Returns whether `examine` has to be called before the thread's next step.
-  [[nodiscard]] bool needs_examining(const Thread& thread) const {
-    return thread.loop_analyses != 0 || spin.is_suspicious();
+  void begin_thread(Thread& thread) const {
+    thread.loop.steps_to_look = thread.loop.interval = first_interval_;
   }
 
-  /// Classifies the thread's loop. `steps` counts the run's silent steps too, and `events` does
-  /// not.
+  /// The running thread has announced a step. This has to be called if a look is on, and at an
+  /// armed place. Otherwise it only counts. `steps` has the run's silent steps too.
   [[gnu::noinline]] LoopStatus examine(Thread& self, bool can_continue, std::uint64_t events,
                                        std::uint64_t steps);
 
-  /// Takes the result of a step of a thread that is being examined.
-  [[gnu::noinline]] void note_result(Thread& self, std::uint64_t events, std::uint64_t value,
-                                     std::size_t size, std::uint8_t flags);
+  /// The thread has done something that cannot be part of a wait.
+  void note_progress(Thread& thread);
 
-  /// Some loops give no hint, since they write or have very many steps. So this tries to prove that
-  /// the running thread is in one, at ever longer intervals.
-  void try_proof_if_due(Thread& self, std::uint64_t steps);
+  void note_switch(Thread& from, Thread& to) {
+    if (!from.loop.spins()) prover.note_news();
+    to.loop.resumed_at = to.loop.length;
+    if (to.loop.is_waiting) waiting.remove(to);
+    known_waits.note_resuming(to);
+  }
 
-  SpinDetector spin;
+  /// Follows the thread for so many steps, after which `find_head` can be called.
+  void seek_head(Thread& thread, std::uint64_t steps);
+
   LoopProver prover;
-  WaitLearner learner;
-  Fairness fairness;
+  KnownWaits known_waits;
+  WaitingThreads waiting;
 
  private:
-  const ThreadTable& threads_;
+  enum class Finding : std::uint8_t { repeat, news, work };
+
+  Finding note_step(Thread& self);
+  void note_repeat(Thread& self, const LoopStep& step);
+  void note_news(Loop& loop);
+  void end_look(Loop& loop, std::uint32_t interval);
+  LoopStatus examine_repeat(Thread& self, bool can_continue, std::uint64_t steps);
+  bool may_wait(Thread& self, std::uint64_t steps);
+
   const ReadySet& ready_;
-  const Clock& clock_;
-  const MemoryHasher& memory_;
-  bool allows_long_starvation_ = false;
-  std::uint64_t next_proof_ = 0;
+  LocationResolver& resolver_;
+  const Pacing* pacing_ = nullptr;
+  std::uint32_t first_interval_ = 0;
+  std::uint64_t spun_ = 0;  // steps that were spent in spite of a hint
 };
 
 }  // namespace stressmin

@@ -1,216 +1,198 @@
 #include "monitor/engine/loops/loop_prover.hpp"
 
 #include <algorithm>
+#include <bit>
 
-#include "monitor/engine/loops/spin_detector.hpp"
 #include "monitor/engine/stack/unwind.hpp"
 
 namespace stressmin {
 namespace {
 
-using CirclePhase = Circle::Phase;
-
-/// The first laps of a loop may still differ from the next, by what they leave in dead stack
-/// slots.
-constexpr std::uint32_t kVisitsToSettle = 2;
-
-/// Reading a thread's registers takes as long as so many steps.
-constexpr std::uint64_t kStepsPerVisit = 1024;
-
-/// Other threads that spin may be elsewhere in their laps each time that memory is compared.
-constexpr std::uint32_t kComparisonsOfMemory = 3;
+/// The first laps of a loop may still differ from the next by what they leave in dead stack slots,
+/// and other threads that spin may be elsewhere in their laps each time that memory is compared.
+constexpr std::uint32_t kVisitsOfAProof = 8;
 
 /// A report finds the lines of a loop among so many of its last steps.
 constexpr std::uint64_t kStepsToShow = 64;
+constexpr std::uint64_t kWarningOfALivelock = 4096;
 
-/// Circles that disturb each other count as a livelock after so many steps at the latest.
-constexpr std::uint64_t kLongestStandstill = 10'000'000;
-constexpr std::uint64_t kWarningOfStandstill = 4096;
+/// Circles that disturb each other count as a livelock after so many steps at the latest. From then
+/// on a sleep also counts for as many yields as the shortest one takes on a real machine.
+constexpr std::uint64_t kLongStall = 10'000'000;
+constexpr std::uint64_t kWeightOfASleep = 50;
 
-bool can_be_part_of_a_circle(EventKind kind) {
-  return !is_lifecycle(kind) && kind != EventKind::arrive && kind != EventKind::exit;
-}
+constexpr std::uint64_t kMostStepsPerYield = 2000;
 
 }  // namespace
 
-LoopPoint loop_point_of(const Thread& thread) {
-  return {thread.caller.slot(), thread.caller.return_address(), thread.operation.address,
-          thread.operation.kind};
+void LoopProver::reset(std::uint64_t stall_limit) {
+  if (!verdicts_.empty()) verdicts_.clear();
+  stall_limit_ = stall_limit;
+  note_news();
 }
 
-void LoopProver::reset() {
-  if (!records_.empty()) records_.clear();
-  epoch_ = 1;
-  standstill_epoch_ = 0;
-}
-
-void LoopProver::attempt(Thread& thread, std::uint64_t allowance, bool follows_hint) {
-  Circle& circle = thread.circle;
-  circle.lap.clear();
-  circle = {.phase = CirclePhase::finding_anchor,
-            .follows_hint = follows_hint,
-            .allowance = allowance,
-            .steps_left = allowance,
-            .visits_left = 1 + static_cast<std::uint32_t>(allowance / kStepsPerVisit),
-            .lap = std::move(circle.lap)};
-  thread.spin.took_input = false;
-  thread.examine_by(kLoopProver);
-}
-
-void LoopProver::examine(Thread& thread, std::span<Thread* const> live) {
-  Circle& circle = thread.circle;
-  if (thread.spin.took_input) return abandon(thread);
-  if (circle.phase == CirclePhase::circling) return;
-  if (circle.steps_left-- == 0 || (circle.follows_hint && !SpinDetector::spinning(thread)))
-    return abandon(thread);
-  const LoopPoint point = loop_point_of(thread);
-  // Above the shallowest step, the runtime's own frames leave no litter on the stack.
-  if (point.slot > circle.anchor.slot) {
-    circle.phase = CirclePhase::finding_anchor;
-    circle.anchor = point;
-    circle.lap.clear();
-    circle.shape = circle.inputs = 0;
-    circle.effects = {};
-    return;
+void LoopProver::attempt(Thread& thread) {
+  Loop& loop = thread.loop;
+  if (loop.took_input) return;
+  Proof& proof = loop.proof;
+  const LoopStep* anchor = nullptr;
+  proof.shape = 0;
+  for (const LoopStep& step : loop.look.steps) {
+    if (step.last_pass <= loop.lap.began) continue;
+    proof.shape += mix(step.point.return_address, static_cast<int>(step.point.kind));
+    // Above the shallowest step, the runtime's own frames leave no litter on the stack. Among the
+    // steps of one frame, that of the outermost loop comes least often.
+    if (anchor == nullptr || step.point.slot > anchor->point.slot ||
+        (step.point.slot == anchor->point.slot && 2 * step.passes < anchor->passes))
+      anchor = &step;
   }
-  if (point != circle.anchor || circle.lap.empty()) return;
-  if (circle.phase == CirclePhase::finding_anchor) return settle_on_anchor(thread);
-  if (circle.phase == CirclePhase::seeking) return seek(thread);
-  if (circle.position == 0) verify(thread, live);
+  proof.anchor = anchor != nullptr ? anchor->point : loop_point_of(thread);
+  proof.is_in_progress = true;
+  proof.visits = proof.comparisons = 0;
+  proof.state_seen_at = loop.length;
+  proof.epoch = 0;
 }
 
-void LoopProver::note(Thread& thread, std::uint64_t input, bool changes_memory) {
-  Circle& circle = thread.circle;
-  const LoopPoint point = loop_point_of(thread);
-  if (!can_be_part_of_a_circle(point.kind)) return abandon(thread);
-  const std::uint64_t instruction = mix(point.return_address, static_cast<int>(point.kind));
-  const std::uint64_t step = mix(instruction + point.address + (point.slot << 16), input);
-  if (circle.phase <= CirclePhase::seeking) {
-    circle.lap.push_back(step);
-    circle.inputs = mix(circle.inputs, step);
-    if (circle.phase == CirclePhase::finding_anchor) circle.shape += instruction;
-    circle.effects.changes_memory |= changes_memory;
-    circle.effects.locks |= point.kind == EventKind::unlock;
-    circle.effects.tries_locks |= point.kind == EventKind::try_lock;
-    return;
+void LoopProver::visit_anchor(Thread& thread) {
+  Loop& loop = thread.loop;
+  Proof& proof = loop.proof;
+  if (proof.visits++ == 0) {
+    proof.shape = mix(proof.shape, static_cast<std::uint64_t>(resolver_.locate(thread).stack_hash));
+    Verdict& known = verdicts_[proof.shape];
+    // A loop that has failed before is tried ever more seldom.
+    if (!proof.is_thorough && (known.period != 0 || !std::has_single_bit(++known.sightings)))
+      return end_attempt(loop, known.period);
   }
-  if (circle.lap[circle.position] != step) return abandon(thread);
-  if (++circle.position == circle.lap.size()) circle.position = 0;
-  if (std::exchange(circle.epoch, epoch_) != epoch_) {
-    circle.matched = 0;
-    circle.ready_age = ready_.age();
+  const std::uint64_t state =
+      hash_thread_state(thread.caller, thread.stack) + loop.scratch_registers;
+  if (proof.visits > 1 && state == proof.state) {
+    const std::uint64_t period = loop.length - std::exchange(proof.state_seen_at, loop.length);
+    const std::uint64_t memory = memory_.hash_for(thread, threads_.live());
+    if (std::exchange(proof.memory, memory) == memory && proof.comparisons > 0) {
+      proof.epoch = epoch_;
+      return end_attempt(loop, verdicts_[proof.shape].period = period);
+    }
+    ++proof.comparisons;
+  } else if (std::has_single_bit(proof.visits)) {
+    proof.state = state;
+    proof.state_seen_at = loop.length;
+    proof.comparisons = 0;
   }
-  ++circle.matched;
+  if (proof.visits == kVisitsOfAProof + verdicts_[proof.shape].sightings)
+    end_attempt(loop, verdicts_[proof.shape].period = 0);
 }
 
-void LoopProver::settle_on_anchor(Thread& thread) {
-  Circle& circle = thread.circle;
-  circle.shape = mix(circle.shape, static_cast<std::uint64_t>(resolver_.locate(thread).stack_hash));
-  if (const auto known = records_.find(circle.shape); known != records_.end()) {
-    if (known->second.is_circle && !circle.is_thorough) return begin_circling(thread, false);
-    // Memory can be large, so a loop that has changed it unseen must last ever longer to be tried.
-    if (circle.allowance >> std::min(known->second.failures, 32U) < kStepsPerVisit)
-      return abandon(thread);
+void LoopProver::end_attempt(Loop& loop, std::uint64_t period) {
+  Proof& proof = loop.proof;
+  if (std::exchange(proof.period, period) != 0 && period == 0) note_news();
+  proof.is_in_progress = proof.is_thorough = false;
+}
+
+LoopProver::Conclusion LoopProver::examine(Thread& thread, bool can_continue, std::uint64_t steps) {
+  Loop& loop = thread.loop;
+  Proof& proof = loop.proof;
+  // The anchor may have been a step of an inner loop that has ended.
+  const bool has_lost_anchor =
+      proof.is_in_progress &&
+      loop.length - proof.state_seen_at > kVisitsOfAProof * (proof.state_seen_at - loop.lap.began);
+  if (loop.took_input || has_lost_anchor) end_attempt(loop, 0);
+  if (proof.is_in_progress && loop_point_of(thread) == proof.anchor) visit_anchor(thread);
+  if (!loop.spins()) return {};
+
+  count(thread, steps);
+  const std::uint64_t stalled = steps - stall_.began;
+  // A conclusion takes a pass over all threads.
+  if (is_settled(thread) && (loop.budget == 0 || !can_continue)) {
+    const Conclusion conclusion = conclude(thread, stalled);
+    if (conclusion.due != nullptr || conclusion.is_near) return conclusion;
   }
-  circle.phase = CirclePhase::seeking;
-  circle.visits = 0;
-  seek(thread);
+  if (stalled < stall_.next_scan) return {};
+  stall_.next_scan = stalled + std::max<std::uint64_t>(kStepsToShow, threads_.live().size());
+  stall_.everyone_spins = std::ranges::all_of(threads_.live(), [&](const Thread* other) {
+    return other->loop.spins() || !ReadySet::could_run_since(*other, stall_.ready_age);
+  });
+  return stall_.everyone_spins ? presume(stalled) : Conclusion();
 }
 
-void LoopProver::seek(Thread& thread) {
-  Circle& circle = thread.circle;
-  const std::uint64_t state = hash_thread_state(thread.caller, thread.stack) +
-                              thread.spin.scratch_registers + std::exchange(circle.inputs, 0);
-  if (circle.visits > 0 && state == circle.state) {
-    circle.phase = CirclePhase::verifying;
-    circle.visits = 0;
-    circle.position = 0;
-    return;
+void LoopProver::count(Thread& thread, std::uint64_t steps) {
+  if (Loop& loop = thread.loop; std::exchange(loop.epoch, epoch_) != epoch_) {
+    loop.epoch_began = loop.length;
+    loop.ready_age = ready_.age();
   }
-  if (circle.visits_left-- == 0) return abandon(thread);
-  if (++circle.visits > kVisitsToSettle) return;
-  circle.state = state;
-  circle.lap.clear();
+  if (stall_.epoch != epoch_) stall_ = {.epoch = epoch_, .began = steps, .ready_age = ready_.age()};
+  const EventKind kind = thread.operation.kind;
+  // A timed wait that runs out is a sleep too.
+  const bool sleeps = kind == EventKind::sleep ||
+                      (kind != EventKind::wake && (thread.operation.awaits & kAwaitsDeadline) != 0);
+  stall_.sleeps += sleeps ? 1 : 0;
+  stall_.yields += sleeps || kind == EventKind::yield ? 1 : 0;
+  stall_.polls += has_object(kind) && thread.loop.temporaries == 0 ? 1 : 0;
 }
 
-void LoopProver::verify(Thread& thread, std::span<Thread* const> live) {
-  Circle& circle = thread.circle;
-  const std::uint64_t memory = memory_.hash_for(thread, live);
-  const bool is_same = circle.visits > 0 && memory == circle.state;
-  circle.state = memory;
-  if (!is_same && circle.visits++ < kComparisonsOfMemory) return;
-  Record& record = records_[circle.shape];
-  record = {is_same, is_same ? 0 : record.failures + 1};
-  is_same ? begin_circling(thread, true) : abandon(thread);
-}
-
-void LoopProver::begin_circling(Thread& thread, bool is_proven) {
-  thread.circle.phase = CirclePhase::circling;
-  thread.circle.is_proven = is_proven;
-  thread.circle.position = 0;
-  ++epoch_;
-}
-
-void LoopProver::abandon(Thread& thread) {
-  ++epoch_;
-  thread.circle.phase = CirclePhase::idle;
-  thread.release_from(kLoopProver);
-}
-
-bool LoopProver::waits(const Thread& thread, std::uint64_t salt) const {
-  if (!is_settled(thread)) return false;
-  const Circle& circle = thread.circle;
-  const std::uint64_t lap = circle.lap.size();
-  if (circle.effects.changes_memory && circle.position != scramble(salt) % lap) return false;
-  return !thread.holds_locks() || circle.matched >= 3 * lap;
-}
-
-LoopProver::Conclusion LoopProver::conclude(const Thread& running, const RunView& view) {
-  bool is_anyone_busy = false;
-  for (Thread* thread : view.live) {
-    if (is_settled(*thread) || !ReadySet::could_run_since(*thread, running.circle.ready_age))
-      continue;
-    is_anyone_busy = true;
-    // A loop that gives no hint has been found by chance, and the others may be just like it.
-    if (running.circle.follows_hint) break;
-    if (thread->circle.phase == CirclePhase::idle)
-      attempt(*thread, running.circle.allowance, false);
-  }
-  if (is_anyone_busy) return {};
-  const auto due = std::find_if(view.sleepers.rbegin(), view.sleepers.rend(),
-                                [&](const Thread* thread) { return !is_settled(*thread); });
-  return due != view.sleepers.rend() ? Conclusion{.due = *due} : conclude_from_standstill(view);
+bool LoopProver::is_settled(const Thread& thread) const {
+  const Loop& loop = thread.loop;
+  return loop.circles() && loop.epoch == epoch_ &&
+         loop.length - loop.epoch_began >= loop.proof.period;
 }
 
 /// Each circle is proven with the others standing still. That proves a livelock unless one of them
 /// changes something, for a part of its lap, that another might see.
-LoopProver::Conclusion LoopProver::conclude_from_standstill(const RunView& view) {
+LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t stalled) {
+  const auto is_unsettled = [&](const Thread* thread) { return !is_settled(*thread); };
+  if (std::ranges::any_of(threads_.live(), [&](const Thread* thread) {
+        return is_unsettled(thread) && ReadySet::could_run_since(*thread, running.loop.ready_age);
+      }))
+    return {};
+  const std::span<Thread* const> sleepers = clock_.sleepers();
+  if (const auto due = std::find_if(sleepers.rbegin(), sleepers.rend(), is_unsettled);
+      due != sleepers.rend())
+    return {.due = *due};
+
   std::uint32_t circling = 0;
-  Circle::Effects all;
+  Lap all;
   bool is_proven = true;
   bool has_been_shown = true;
-  for (Thread* thread : view.live) {
-    Circle& circle = thread->circle;
+  for (Thread* thread : threads_.live()) {
+    Loop& loop = thread->loop;
     if (!is_settled(*thread)) continue;
     ++circling;
-    all.changes_memory |= circle.effects.changes_memory;
-    all.locks |= circle.effects.locks;
-    all.tries_locks |= circle.effects.tries_locks;
-    has_been_shown &= circle.matched >= 2 * circle.lap.size() + kStepsToShow;
-    if (circle.is_proven) continue;
+    all.changes_memory |= loop.lap.changes_memory;
+    all.unlocks |= loop.lap.unlocks;
+    all.tries_locks |= loop.lap.tries_locks;
+    has_been_shown &= loop.length - loop.epoch_began >= 2 * loop.proof.period + kStepsToShow;
+    if (loop.proof.epoch == epoch_) continue;
     is_proven = false;
-    attempt(*thread, circle.allowance, circle.follows_hint);
-    circle.is_thorough = true;
+    if (!loop.proof.is_in_progress) attempt(*thread);
+    loop.proof.is_thorough = true;
   }
   if (!is_proven) return {};
-  if (circling == 1 || !(all.changes_memory || (all.locks && all.tries_locks)))
-    return {.is_near = true, .livelock = has_been_shown};
-  if (std::exchange(standstill_epoch_, epoch_) != epoch_) standstill_began_ = view.step;
-  const std::uint64_t length = view.step - standstill_began_;
-  const std::uint64_t limit = std::min(view.stall_limit, kLongestStandstill);
-  return {.is_near = length + kWarningOfStandstill >= limit,
-          .livelock = length >= limit,
+  if (circling == 1 || !(all.changes_memory || (all.unlocks && all.tries_locks)))
+    return {.is_near = true, .is_livelock = has_been_shown};
+  const std::uint64_t limit = std::min(stall_limit_, kLongStall);
+  return {.is_near = stalled + kWarningOfALivelock >= limit,
+          .is_livelock = stalled >= limit,
           .is_presumed = true};
+}
+
+LoopProver::Conclusion LoopProver::presume(std::uint64_t stalled) {
+  const std::uint64_t weight =
+      stalled + (stalled >= kLongStall ? kWeightOfASleep * stall_.sleeps : 0);
+  if (weight < stall_limit_ / 2 || stall_.polls < stall_.yields / 2 ||
+      stall_.yields * kMostStepsPerYield < stalled ||
+      !std::ranges::all_of(clock_.sleepers(),
+                           [](const Thread* each) { return each->loop.spins(); }))
+    return {};
+  if (!stall_.memory) {
+    stall_.memory = memory_.hash_of_shared();
+    stall_.next_comparison = stalled + std::min(stall_limit_ / 2, kWarningOfALivelock);
+  }
+  if (weight < stall_limit_ || stalled < stall_.next_comparison) {
+    return {.is_near = weight + kWeightOfASleep * kWarningOfALivelock >= stall_limit_ &&
+                       stalled + kWarningOfALivelock >= stall_.next_comparison};
+  }
+  const std::uint64_t memory = memory_.hash_of_shared();
+  stall_.next_comparison = stalled + stalled / 8;
+  return {.is_livelock = std::exchange(stall_.memory, memory) == memory, .is_presumed = true};
 }
 
 }  // namespace stressmin

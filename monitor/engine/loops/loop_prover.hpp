@@ -1,98 +1,92 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <optional>
 #include <unordered_map>
 
+#include "monitor/engine/clock.hpp"
 #include "monitor/engine/memory/memory_hasher.hpp"
 #include "monitor/engine/ready_set.hpp"
 #include "monitor/engine/stack/location_resolver.hpp"
+#include "monitor/engine/thread_table.hpp"
 
 namespace stressmin {
 
-LoopPoint loop_point_of(const Thread& thread);
-
-/// Proves that a thread cannot leave its loop by itself.
-///
-/// A thread runs in a *circle* if it comes back to one step with the same registers and the same
-/// stack, and with all memory as it was, that of the C and C++ libraries included. From then on
-/// each of its steps is compared with the lap that was proven, and the first that differs ends the
-/// circle. Other threads may have changed what it reads, so a circle is *settled* only after a
-/// whole lap in which no thread has done anything new. That stretch of time is an *epoch*.
+/// Proves that a thread cannot leave its loop by itself, and says what follows if none can.
 ///
 /// A proof takes some tens of microseconds, so a loop is proven once in a run and is known by its
-/// place and its instructions afterwards. Only a livelock always has a proof of its own.
+/// shape afterwards. Only a livelock always has a proof of its own. Other threads may change what a
+/// circle reads, so it is *settled* only after a whole lap in which no thread has done anything
+/// new. That stretch of time is an *epoch*.
+///
+/// A loop that counts its tries never comes back to the same state. If all threads have done
+/// nothing but poll and yield or sleep for very long, and no memory has changed, that is a
+/// *presumed* livelock.
 class LoopProver {
  public:
-  /// What follows for the run when threads circle.
   struct Conclusion {
-    Thread* due = nullptr;  // only this thread's deadline can change anything
-    bool is_near = false;   // a livelock is about to be reported
-    bool livelock = false;
+    Thread* due = nullptr;  // Only this thread's deadline can change anything.
+    bool is_near = false;   // A livelock is about to be reported.
+    bool is_livelock = false;
     bool is_presumed = false;
   };
 
-  struct RunView {
-    std::span<Thread* const> live;
-    std::span<Thread* const> sleepers;
-    std::uint64_t step;
-    std::uint64_t stall_limit;
-  };
+  LoopProver(const ThreadTable& threads, const ReadySet& ready, const Clock& clock,
+             const MemoryHasher& memory, LocationResolver& resolver)
+      : threads_(threads), ready_(ready), clock_(clock), memory_(memory), resolver_(resolver) {}
 
-  LoopProver(LocationResolver& resolver, const MemoryHasher& memory, const ReadySet& ready)
-      : resolver_(resolver), memory_(memory), ready_(ready) {}
+  void reset(std::uint64_t stall_limit);
+  void set_stall_limit(std::uint64_t steps) { stall_limit_ = steps; }
 
-  void reset();
+  void note_news() { ++epoch_; }
 
-  /// Begins an attempt, which may take about `allowance` of the thread's steps.
-  static void attempt(Thread& thread, std::uint64_t allowance, bool follows_hint);
+  /// Begins a proof for a thread whose look has had no news for some laps.
+  void attempt(Thread& thread);
 
-  /// The examined thread is about to take a step.
-  void examine(Thread& thread, std::span<Thread* const> live);
+  /// That thread is about to take one more such step.
+  Conclusion examine(Thread& thread, bool can_continue, std::uint64_t steps);
 
-  /// The examined thread has taken a step, which has given it `input`.
-  void note(Thread& thread, std::uint64_t input, bool changes_memory);
-
-  void note_leaving(const Thread& thread) { epoch_ += circles(thread) ? 0 : 1; }
-
-  [[nodiscard]] static bool circles(const Thread& thread) {
-    return thread.circle.phase == Circle::Phase::circling;
+  [[nodiscard]] bool everyone_spins() const {
+    return stall_.epoch == epoch_ && stall_.everyone_spins;
   }
-
-  /// Returns whether the running thread is settled, and at a step where it can well be left. `salt`
-  /// varies that step, or a thread that polls under a spin lock might be left holding it every
-  /// time.
-  [[nodiscard]] bool waits(const Thread& thread, std::uint64_t salt) const;
-
-  [[nodiscard]] bool is_settled(const Thread& thread) const {
-    const Circle& circle = thread.circle;
-    return circles(thread) && circle.epoch == epoch_ && circle.matched >= circle.lap.size();
-  }
-
-  /// Says what follows for the run. The running thread must be settled.
-  Conclusion conclude(const Thread& running, const RunView& view);
 
  private:
   /// What earlier attempts have shown of a loop.
-  struct Record {
-    bool is_circle = false;
-    std::uint32_t failures = 0;  // of the comparison of memory
+  struct Verdict {
+    std::uint64_t period = 0;  // if it is a circle
+    std::uint32_t sightings = 0;
   };
 
-  void settle_on_anchor(Thread& thread);
-  void seek(Thread& thread);
-  void verify(Thread& thread, std::span<Thread* const> live);
-  void begin_circling(Thread& thread, bool is_proven);
-  void abandon(Thread& thread);
-  Conclusion conclude_from_standstill(const RunView& view);
+  /// The steps of the present epoch.
+  struct Stall {
+    std::uint64_t epoch = 0;
+    std::uint64_t began = 0;
+    std::uint64_t ready_age = 0;
+    std::uint64_t yields = 0;  // with the sleeps
+    std::uint64_t sleeps = 0;
+    std::uint64_t polls = 0;
+    std::uint64_t next_scan = 0;
+    std::uint64_t next_comparison = 0;
+    std::optional<std::uint64_t> memory;  // its hash at the last comparison
+    bool everyone_spins = false;
+  };
 
-  LocationResolver& resolver_;
-  const MemoryHasher& memory_;
+  void visit_anchor(Thread& thread);
+  void end_attempt(Loop& loop, std::uint64_t period);
+  void count(Thread& thread, std::uint64_t steps);
+  [[nodiscard]] bool is_settled(const Thread& thread) const;
+  Conclusion conclude(const Thread& running, std::uint64_t stalled);
+  Conclusion presume(std::uint64_t stalled);
+
+  const ThreadTable& threads_;
   const ReadySet& ready_;
-  std::unordered_map<std::uint64_t, Record> records_;  // by Circle::shape
+  const Clock& clock_;
+  const MemoryHasher& memory_;
+  LocationResolver& resolver_;
+  std::unordered_map<std::uint64_t, Verdict> verdicts_;  // by Proof::shape
   std::uint64_t epoch_ = 1;
-  std::uint64_t standstill_epoch_ = 0;
-  std::uint64_t standstill_began_ = 0;
+  std::uint64_t stall_limit_ = 0;
+  Stall stall_;
 };
 
 }  // namespace stressmin

@@ -55,9 +55,10 @@ class Heap {
   /// byte.
   [[nodiscard, gnu::always_inline]] bool is_usable(const void* address, std::size_t size) const {
     const std::uintptr_t offset = offset_of(address);
-    return offset >= used_ ||
-           (state_at(offset) == State::live && state_at(last_of(offset, size)) == State::live &&
-            chunk_state_at(offset) == State::live);
+    if (offset >= used_) return true;
+    return state_at(offset) == State::live && chunk_state_at(offset) == State::live &&
+           (size <= kAlignment - offset % kAlignment ||
+            state_at(last_of(offset, size)) == State::live);
   }
 
   /// Returns the block, live or freed, that holds the address. Its size is 0 if there is none.

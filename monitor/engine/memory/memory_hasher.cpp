@@ -9,7 +9,6 @@
 
 #include "monitor/engine/context/cpu.hpp"
 #include "monitor/engine/context/trap.hpp"
-#include "monitor/engine/loops/spin_detector.hpp"
 #include "trace/names.hpp"
 
 namespace stressmin {
@@ -109,7 +108,7 @@ std::uint64_t MemoryHasher::hash_for(const Thread& running, std::span<Thread* co
   std::uint64_t hash = hash_of_shared() + hash_range(contexts_.storage_of(running.context), true);
   for (const Thread* thread : live) {
     // The test may keep a shared object on any stack, but a spinner's also has its temporaries.
-    if (thread != &running && !SpinDetector::spinning(*thread) &&
+    if (thread != &running && !thread->loop.spins() &&
         thread->stack.contains(thread->caller.slot()))
       hash += hash_range({thread->caller.slot(), thread->stack.high}, true);
   }

@@ -63,13 +63,13 @@ void RecordingPipeline::note_resuming(Thread& self) {
 }
 
 void RecordingPipeline::note_choice(const Thread& self, Choice::Kind kind, std::uint64_t value) {
+  if (!is_on_) note_pending(*run_.current);
   recorder_->event_sink().on_choice(
       {self.key, run_.steps_of(self.index), value, self.operation.stack_hash, kind});
 }
 
-void RecordingPipeline::note_decision(Thread& self, const Point& point, ThreadIndex choice) {
+void RecordingPipeline::note_decision(const Thread& self, const Point& point, ThreadIndex choice) {
   if (choice == kNone || choice == default_choice(point, run_)) return;
-  if (!is_on_) note_pending(self);
   const Choice::Kind kind = !run_.enabled(choice) ? Choice::Kind::timeout
                             : point.gives_way()   ? Choice::Kind::successor
                                                   : Choice::Kind::preemption;

@@ -43,7 +43,7 @@ class RecordingPipeline {
   [[gnu::noinline]] void note_resuming(Thread& self);
   [[gnu::noinline]] void note_choice(const Thread& self, Choice::Kind kind, std::uint64_t value);
   /// Records which thread runs next, unless the default schedule says the same.
-  [[gnu::noinline]] void note_decision(Thread& self, const Point& point, ThreadIndex choice);
+  [[gnu::noinline]] void note_decision(const Thread& self, const Point& point, ThreadIndex choice);
 
   /// Turns the recording of events on or off at the edge of a kept span.
   void follow_kept_spans(Thread& self);

@@ -47,7 +47,7 @@ Scheduler& SetUp::end() {
   return *std::exchange(next_scheduler_, nullptr);
 }
 
-bool SetUp::catch_up(Scheduler& scheduler) {
+bool SetUp::catch_up() {
   if (!is_told_of_set_up(run_.plan->schedule)) return true;
   Thread& self = *run_.current;
   const Operation pending = self.operation;
@@ -56,8 +56,8 @@ bool SetUp::catch_up(Scheduler& scheduler) {
   bool goes_on = true;
   for (const Operation& step : scheduler_.steps()) {
     self.operation = step;
-    goes_on = goes_on && (scheduler.skips_choice_for(step) || scheduler.take_granted_step() ||
-                          scheduler.next({self.index}, run_) != kNone);
+    Point point{self.index};
+    goes_on = goes_on && run_.dispatcher.next(point, run_) != kNone;
     ++run_.totals.events;
   }
   self.operation = pending;
@@ -68,6 +68,7 @@ bool SetUp::catch_up(Scheduler& scheduler) {
 
 void SetUp::consider_checkpoint() {
   const auto frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  run_.settle();
   ++progress_.offers;
   if (status_.lasting_change != LastingChange::none || !run_.current->stack.contains(frame) ||
       !RunLocals::can_be_saved())

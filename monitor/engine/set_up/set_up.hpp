@@ -60,7 +60,7 @@ class SetUp {
   Scheduler& end();
   /// Takes that scheduler through the steps so far, if it follows an earlier run. Returns false if
   /// it has no use for the rest of the run.
-  bool catch_up(Scheduler& scheduler);
+  bool catch_up();
   [[nodiscard]] bool is_over() const { return next_scheduler_ == nullptr; }
 
   /// Says that a later run could start here. The runtime's frames on the stack must own nothing,

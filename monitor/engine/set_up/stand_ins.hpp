@@ -17,16 +17,16 @@ class SetUpScheduler final : public Scheduler {
   /// Forgets all but the first `kept` steps. Further ones are kept only if `keeps_steps`.
   void rewind(std::size_t kept, bool keeps_steps) {
     steps_.resize(kept);
-    wants_stack_hashes_ = keeps_steps;
-    granted_steps_ = keeps_steps ? 0 : UINT32_MAX;
+    terms.needs_stacks = terms.needs_locations = keeps_steps;
+    terms.sees_loops = true;
   }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
-    if (wants_stack_hashes_) steps_.push_back(threads.pending(point.thread));
-    return point.thread;
+  Grant next(const Point& point, const Threads& threads) override {
+    if (!terms.needs_stacks) return {point.thread, kUnlimited};
+    steps_.push_back(threads.pending(point.thread));
+    return {point.thread};
   }
 
-  [[nodiscard]] bool wants_location_ids() const override { return wants_stack_hashes_; }
   [[nodiscard]] const std::vector<Operation>& steps() const { return steps_; }
 
  private:

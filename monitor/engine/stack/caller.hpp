@@ -10,9 +10,9 @@ class Caller {
  public:
   Caller() = default;
 
-  /// Returns the caller of the function that this is written in.
+  /// Returns the caller of the function that this is written in, which needs no frame for that.
   [[gnu::always_inline]] static Caller here() {
-    return Caller(static_cast<const std::uintptr_t*>(__builtin_frame_address(0)) + 1);
+    return Caller(static_cast<const std::uintptr_t*>(__builtin_dwarf_cfa()) - 1);
   }
 
   static Caller at(std::uintptr_t slot) {
@@ -22,6 +22,7 @@ class Caller {
   explicit operator bool() const { return slot_ != nullptr; }
   [[nodiscard]] std::uintptr_t slot() const { return reinterpret_cast<std::uintptr_t>(slot_); }
   [[nodiscard]] std::uintptr_t return_address() const { return slot_ == nullptr ? 0 : *slot_; }
+  [[nodiscard]] std::uintptr_t known_return_address() const { return *slot_; }
 
  private:
   explicit Caller(const std::uintptr_t* slot) : slot_(slot) {}

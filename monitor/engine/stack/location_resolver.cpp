@@ -7,9 +7,9 @@ void LocationResolver::turn_to_module_at(std::uintptr_t code) {
   const std::uint32_t index = modules_.find(code);
   if (index == kNone) return;
   const Module& module = modules_.all()[index];
-  begin_ = module.begin;
-  size_ = module.end - module.begin;
-  salt_ = index == 0 ? 0 : static_cast<std::uint32_t>(scramble(index));
+  begin_ = module.begin - module.begin % kPageOffsets;
+  size_ = module.end - begin_;
+  salt_ = index == 0 ? 0 : static_cast<std::uint32_t>(scramble(index)) * kPageOffsets;
 }
 
 }  // namespace stressmin

@@ -16,20 +16,22 @@ class LocationResolver {
   /// at -O0 every std::mutex is locked by the same instruction.
   LocationId location_id_of(const Thread& thread) {
     if (!is_plain_access(thread.operation.kind)) {
-      return LocationId{static_cast<std::uint32_t>(locate(thread).stack_hash)};
+      return location_of(locate(thread).stack_hash, thread.operation.instruction);
     }
-    if (!location_id_nearby(thread.caller)) [[unlikely]] {
-      turn_to_module_at(thread.caller.return_address());
+    const std::uintptr_t code = thread.caller.return_address();
+    if (!is_nearby(code)) [[unlikely]] {
+      turn_to_module_at(code);
     }
-    return location_id_nearby(thread.caller).value_or(LocationId::none);
+    return is_nearby(code) ? location_id_nearby(code) : LocationId::none;
   }
 
-  /// Returns the location of a plain access, if that is in the module that was met last.
-  [[nodiscard, gnu::always_inline]] std::optional<LocationId> location_id_nearby(
-      Caller caller) const {
-    const std::uintptr_t offset = caller.return_address() - begin_;
-    return offset < size_ ? std::optional(LocationId{static_cast<std::uint32_t>(offset) + salt_})
-                          : std::nullopt;
+  /// Returns whether the code lies in the module that was met last.
+  [[nodiscard, gnu::always_inline]] bool is_nearby(std::uintptr_t code) const {
+    return code - begin_ < size_;
+  }
+  /// Returns the location of a plain access there.
+  [[nodiscard, gnu::always_inline]] LocationId location_id_nearby(std::uintptr_t code) const {
+    return LocationId{static_cast<std::uint32_t>(code - begin_) + salt_};
   }
 
   CallStackTable::Found locate(const Thread& thread) {

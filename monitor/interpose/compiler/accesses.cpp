@@ -5,41 +5,38 @@
 
 #include "monitor/engine/context/cpu.hpp"
 #include "monitor/engine/interceptor.hpp"
+#include "monitor/engine/leaf.hpp"
 #include "monitor/interpose/real.hpp"
 
 namespace stressmin {
 namespace {
 
-[[gnu::noinline, gnu::flatten]] void step_in_full(Thread& self, EventKind kind, const void* address,
-                                                  std::size_t size, Caller caller,
+[[gnu::noinline, gnu::flatten]] void step_in_full(const void* address, std::size_t size,
+                                                  EventKind kind, Caller caller,
                                                   MemoryOrder order = MemoryOrder::relaxed) {
-  if (self.scopes.intercepts_accesses()) [[unlikely]] {
-    interceptor->meet_access(self, caller);
+  Thread* self = this_thread;
+  if (self == nullptr) return;
+  if (self->scopes.intercepts_accesses()) [[unlikely]] {
+    interceptor->meet_access(*self, caller);
   }
-  engine->step_unless_alone(self, kind, address, caller, {size, order});
+  engine->step_unless_alone(*self, kind, address, caller, {size, order});
   engine->check_memory(address, size);
-  engine->emit_access(self);
+  engine->emit_access(*self);
+  engine->start_countdown(*self);
 }
 
-[[gnu::always_inline]] inline void step_for_access(Thread& self, EventKind kind,
-                                                   const void* address, std::size_t size,
-                                                   Caller caller) {
-  if (!engine->try_plain_access(self, kind, address, size, caller))
-    step_in_full(self, kind, address, size, caller);
+[[gnu::always_inline]] inline void on_access(EventKind kind, const void* address,
+                                             std::size_t size) {
+  if (size != 0 && !leaf::take_access(kind, address, size, Caller::here()))
+    step_in_full(address, size, kind, Caller::here());
 }
 
 [[gnu::always_inline]] inline void on_read(const void* address, std::size_t size) {
-  Thread* self = this_thread;
-  if (self != nullptr && size != 0) {
-    step_for_access(*self, EventKind::read, address, size, Caller::here());
-  }
+  on_access(EventKind::read, address, size);
 }
 
 [[gnu::always_inline]] inline void on_write(const void* address, std::size_t size) {
-  Thread* self = this_thread;
-  if (self != nullptr && size != 0) {
-    step_for_access(*self, EventKind::write, address, size, Caller::here());
-  }
+  on_access(EventKind::write, address, size);
 }
 
 /// Code that orders threads in assembly has `volatile` for its atomic loads and stores. Those then
@@ -50,10 +47,11 @@ namespace {
   if (self == nullptr) return;
   const auto word = self->volatile_address = reinterpret_cast<std::uintptr_t>(address);
   if (!engine->modules().have_atomics_in_assembly() || size > sizeof word || word % size != 0)
-    return step_for_access(*self, kind, address, size, Caller::here());
+    return on_access(kind, address, size);
   const bool follows_load = self->shared_loads.has(word);
   if (kind == EventKind::read && !follows_load) self->shared_loads.add(word);
-  step_in_full(*self, kind, address, size, Caller::here(),
+  if (leaf::take_ordering_access(kind, address, size, Caller::here())) return;
+  step_in_full(address, size, kind, Caller::here(),
                kind == EventKind::read ? MemoryOrder::acquire
                : follows_load          ? MemoryOrder::acq_rel
                                        : MemoryOrder::release);
@@ -131,13 +129,15 @@ STRESSMIN_EXPORT void __tsan_vptr_read(void* const* slot) { on_read(slot, sizeof
 // threads.
 STRESSMIN_EXPORT void __tsan_vptr_update(void* const* slot, void* value) {
   Thread* self = this_thread;
-  if (self == nullptr) return;
+  if (self == nullptr || leaf::take_access(EventKind::write, slot, sizeof *slot, Caller::here()))
+    return;
   engine->step_unless_alone(*self, EventKind::write, slot, Caller::here(),
                             {sizeof *slot, MemoryOrder::relaxed});
   engine->check_memory(slot, sizeof *slot);
   engine->emit_access(*self, engine->analysis().listener() != nullptr &&
                                  cpu::peek(self->operation.address, sizeof *slot) ==
                                      reinterpret_cast<std::uintptr_t>(value));
+  engine->start_countdown(*self);
 }
 
 // Clang 15 and later call the __tsan_ names themselves.

@@ -5,6 +5,7 @@
 
 #include "monitor/engine/context/cpu.hpp"
 #include "monitor/engine/interceptor.hpp"
+#include "monitor/engine/leaf.hpp"
 #include "monitor/interpose/real.hpp"
 
 // The atomic operations on words. In a run with weak memory they go through the model, and
@@ -79,6 +80,7 @@ void emit(Thread& self, T value, std::uint8_t flags = 0) {
   auto shown = static_cast<Word64>(value);
   if constexpr (sizeof(T) == sizeof(Word128)) shown = mix(shown, static_cast<Word64>(value >> 64));
   engine->emit_memory(self, shown, flags);
+  engine->start_countdown(self);
 }
 
 template <class T>
@@ -91,10 +93,11 @@ weak::Access access_to(const volatile T* address, weak::Access::Kind kind, int o
 }
 
 template <class T>
-T load(const volatile T* address, int order, Caller caller) {
+[[gnu::noinline]] T load_in_full(const volatile T* address, int order, Caller caller) {
   Thread* self = this_thread;
   if (self == nullptr) return real_load(address);
   if (mutation_of(*self, EventKind::atomic_load, order, caller)) order = __ATOMIC_RELAXED;
+  if (leaf::take_atomic(address, sizeof(T), false, order, caller)) return *address;
   begin(*self, EventKind::atomic_load, address, order, caller);
   T value = *address;
   if (engine->weak_memory().models_atomic(*self, order_of(order))) [[unlikely]] {
@@ -106,13 +109,32 @@ T load(const volatile T* address, int order, Caller caller) {
   return value;
 }
 
+/// A mutant has to see the operation first, and only then may that be a leaf.
+template <class T>
+[[gnu::always_inline]] inline bool is_leaf_at_once(const volatile T* address, bool modifies,
+                                                   int order, Caller caller) {
+  return interceptor == nullptr && leaf::take_atomic(address, sizeof(T), modifies, order, caller);
+}
+
+template <class T>
+[[gnu::always_inline]] inline T load(const volatile T* address, int order, Caller caller) {
+  return is_leaf_at_once(address, false, order, caller) ? *address
+                                                        : load_in_full(address, order, caller);
+}
+
 template <class T>
 void store(volatile T* address, T value, int order, Caller caller, bool continues_sequence = false);
 
-/// Replaces the value with `change(value)`, and returns the old one.
 template <class T>
-T update(volatile T* address, auto change, int order, Caller caller,
-         EventKind kind = EventKind::atomic_update, bool continues_sequence = false) {
+T update_in_memory(volatile T* address, auto change) {
+  const T old = *address;
+  *address = static_cast<T>(change(old));
+  return old;
+}
+
+template <class T>
+[[gnu::noinline]] T update_in_full(volatile T* address, auto change, int order, Caller caller,
+                                   EventKind kind, bool continues_sequence) {
   Thread* self = this_thread;
   if (self == nullptr) {
     for (T old = real_load(address);;) {
@@ -129,6 +151,8 @@ T update(volatile T* address, auto change, int order, Caller caller,
     }
     order = __ATOMIC_RELAXED;
   }
+  if (leaf::take_atomic(address, sizeof(T), true, order, caller))
+    return update_in_memory(address, change);
   begin(*self, kind, address, order, caller);
   weak::Access access = access_to(
       address,
@@ -142,6 +166,16 @@ T update(volatile T* address, auto change, int order, Caller caller,
   if (!is_modelled || engine->weak_memory().finish_store(*self, access, value)) *address = value;
   emit(*self, value);
   return old;
+}
+
+/// Replaces the value with `change(value)`, and returns the old one.
+template <class T>
+[[gnu::always_inline]] inline T update(volatile T* address, auto change, int order, Caller caller,
+                                       EventKind kind = EventKind::atomic_update,
+                                       bool continues_sequence = false) {
+  return is_leaf_at_once(address, true, order, caller)
+             ? update_in_memory(address, change)
+             : update_in_full(address, change, order, caller, kind, continues_sequence);
 }
 
 template <class T>
@@ -163,6 +197,14 @@ bool compare_exchange_in_run(Thread* self, volatile T* address, T& expected, T d
     return true;
   }
   if (mutation == Operator::weaken_order) order = failure_order = __ATOMIC_RELAXED;
+  if (!(may_fail &&
+        engine->state_for_a_leaf().plan->scenario.nondeterminism.spurious_cas_failures) &&
+      leaf::take_atomic(address, sizeof(T), true, std::min(order & 0xff, failure_order & 0xff),
+                        caller)) {
+    const T wanted = std::exchange(expected, *address);
+    if (expected == wanted) *address = desired;
+    return expected == wanted;
+  }
   begin(*self, EventKind::atomic_update, address, order, caller);
   weak::Access access = access_to(address, weak::Access::Kind::compare_exchange, order);
   access.failure_order = order_of(failure_order);

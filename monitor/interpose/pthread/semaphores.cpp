@@ -72,7 +72,7 @@ int use_glibcs(const sem_t* real, EventKind kind, Caller caller, auto use) {
   engine->emit(*self);
   const int result = use();
   if (result == 0) engine->analysis().note_implied(*self, EventKind::acquire, real);
-  self->spin.took_input = true;
+  self->loop.took_input = true;
   return result;
 }
 

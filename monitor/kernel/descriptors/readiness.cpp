@@ -104,7 +104,7 @@ long on_timer(SystemCall& call, EventKind kind, const std::function<long(Descrip
   if (timer == nullptr || timer->kind != Description::Kind::timer)
     return emit_result(call.self, timer == nullptr ? -EBADF : -EINVAL);
   refresh(*timer, call.self);
-  call.self.spin.took_input = true;
+  call.self.loop.took_input = true;
   return emit_result(call.self, act(*timer));
 }
 

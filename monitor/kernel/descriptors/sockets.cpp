@@ -373,8 +373,8 @@ long sys_accept(SystemCall& call) {
         });
         if (result < 0) return result;
         translate_back(peer).give_to(call.get<void*>(1), call.get<socklen_t*>(2));
-        engine->state().loops.spin.progress(call.self);
-        call.self.spin.took_input = true;
+        engine->state().loops.note_progress(call.self);
+        call.self.loop.took_input = true;
         return adopt_accepted(call.self, result, *listener);
       },
       [&] {

@@ -136,8 +136,8 @@ Object meeting_point_of(const Transfer& transfer) {
 
 void note_transferred(Thread& self, EventKind kind, const Object& object) {
   kind == EventKind::receive ? object.acquire(self) : object.release(self);
-  engine->state().loops.spin.progress(self);
-  self.spin.took_input = true;
+  engine->state().loops.note_progress(self);
+  self.loop.took_input = true;
 }
 
 void raise_broken_pipe(Thread& self) {

@@ -42,7 +42,7 @@ long sys_sync(SystemCall& call) {
 }
 
 long sys_getdents64(SystemCall& call) {
-  call.self.spin.took_input = true;
+  call.self.loop.took_input = true;
   const SharedDescription directory = describe(call.get<int>(0));
   if (directory == nullptr || !directory->lists_threads) return pass_on(call);
   if (!directory->listing) directory->listing = list_threads();

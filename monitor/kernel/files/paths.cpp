@@ -124,10 +124,10 @@ long end_step_on_path(SystemCall& call, const std::string& path, bool changes, l
   object.acquire(call.self);
   if (changes && result >= 0) {
     object.release(call.self);
-    engine->state().loops.spin.progress(call.self);
+    engine->state().loops.note_progress(call.self);
   }
   // Only another process can change what a loop finds at a path without a step.
-  call.self.spin.took_input = true;
+  call.self.loop.took_input = true;
   return emit_result(call.self, result);
 }
 

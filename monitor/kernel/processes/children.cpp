@@ -155,7 +155,7 @@ long wait_for_child(SystemCall& call, idtype_t kind, pid_t id, int options,
                                 [&](const Process& child) { return is_wanted(child, kind, id); });
         return Readiness{.is_ready = has_news, .is_outside = !is_known};
       });
-  call.self.spin.took_input = true;
+  call.self.loop.took_input = true;
   if (result != -EAGAIN) return result;
   give_turn();
   return 0;

@@ -94,7 +94,7 @@ long sys_rt_sigprocmask(SystemCall& call) {
 long sys_rt_sigpending(SystemCall& call) {
   engine->step_unless_alone(call.self, EventKind::poll, signals_object().address(), call.caller);
   *call.get<SignalSet*>(0) = pending_signals(call.self) & call.self.inherited.blocked_signals;
-  call.self.spin.took_input = true;
+  call.self.loop.took_input = true;
   return emit_result(call.self, 0);
 }
 

@@ -27,12 +27,8 @@ constexpr Microseconds kNotDue = UINT64_MAX;
 constexpr Microseconds kLongestHalt = 1'000'000;
 constexpr Microseconds kLongestSolo = 20'000;
 
-/// In the other runs a spinner's slice passes without its steps, so a bounded spin never runs out.
-constexpr std::uint32_t kRunsPerRunOfRealSpins = 16;
-constexpr std::uint32_t kLongestRealSpin = 100'000;
-
-/// A loop that writes as it waits does not count as a spin, and would take a step for each
-/// microsecond of its partner's sleep. So after this many whole slices in a row, the clock hurries.
+/// A thread that works until its partner acts would take a step for each microsecond of that one's
+/// sleep. So after this many whole slices in a row, the clock hurries.
 constexpr std::uint32_t kSlicesBeforeHurry = 16;
 constexpr std::uint32_t kGreatestHurry = 10;
 
@@ -48,10 +44,9 @@ class NoiseScheduler final : public SeededScheduler {
       : SeededScheduler(plan),
         placer_(settings_for(plan, random_), plan.schedule.hints, random_),
         runs_out_deadlines_(plan.scenario.nondeterminism.early_timeouts),
-        real_spin_steps_(random_.one_in(kRunsPerRunOfRealSpins) ? kLongestRealSpin : 0),
-        slice_end_(random_.below(kMeanSlice)) {}
-
-  [[nodiscard]] bool wants_location_ids() const override { return true; }
+        slice_end_(random_.below(kMeanSlice)) {
+    terms.needs_locations = true;
+  }
 
   void spawned(ThreadIndex thread, ThreadKey /*key*/) override {
     tasks_.emplace_back();
@@ -59,30 +54,23 @@ class NoiseScheduler final : public SeededScheduler {
     requeue(thread, 1);
   }
 
-  ThreadIndex next(const Point& point, const Threads& threads) override {
+  Grant next(const Point& point, const Threads& threads) override {
     ++now_;
     const ThreadIndex thread = point.thread;
     std::uint32_t rounds = 1;
     if (!point.can_continue) {
       note_deadline(thread, threads);
-    } else if (point.spinning && !point.waiting && real_spin_steps_ > 0) {
-      --real_spin_steps_;
-      if (now_ < slice_end_) return thread;
-    } else if (point.spinning || point.waiting) {
-      if (!point.waiting && !random_.one_in(4)) return thread;
-      now_ += kMeanSlice;
-      if (halted_ != kNone && random_.one_in(4)) tasks_[halted_].asleep_until = 0;
     } else if (now_ < solo_end_) {
-      return thread;
+      return {thread};
     } else {
       const NoiseRule* rule = placer_.rule_for(thread, threads.pending(thread));
       rounds = rule == nullptr ? 0 : inject(thread, *rule, threads);
-      if (rounds == 0 && now_ < slice_end_ && !point.yielded) return thread;
+      if (rounds == 0 && now_ < slice_end_ && !point.yielded) return {thread};
       if (rounds == 0 && now_ >= slice_end_ && ++whole_slices_ > kSlicesBeforeHurry)
         now_ += kMeanSlice << std::min(whole_slices_ - kSlicesBeforeHurry, kGreatestHurry);
     }
     requeue(thread, std::max(rounds, 1U));
-    return dispatch(threads);
+    return {dispatch(threads)};
   }
 
  private:
@@ -208,7 +196,6 @@ class NoiseScheduler final : public SeededScheduler {
 
   Placer placer_;
   bool runs_out_deadlines_;
-  std::uint32_t real_spin_steps_;
   std::uint32_t whole_slices_ = 0;  // since a thread last woke from noise
   std::vector<Task> tasks_;
   Microseconds now_ = 0;

@@ -9,7 +9,7 @@ static atomic_int ready;
 
 static void initialize(void) {
   pthread_mutex_init(&mutex, NULL);  // fails here, critical
-  ready = 1;
+  ready = 1;                         // critical
 }
 
 static void* work(void* unused) {

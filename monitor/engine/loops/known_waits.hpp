@@ -8,30 +8,33 @@
 
 namespace stressmin {
 
-/// Knows the waiting loops that cannot be proven to be circles, because they count their laps or
-/// do work until they are told to stop.
+/// Ends the search for the head of the thread's loop. It has none if it has read nothing again and
+/// again.
+void find_head(Thread& thread);
+
+/// Knows the waiting loops that are no circles, because they count their laps or do work until
+/// they are told to stop.
 ///
 /// A loop is a wait if it has outlasted the starvation limit, and has then ended as soon as another
-/// thread changed something that it polls, or as soon as time had passed.
-class WaitLearner {
+/// thread changed something that it polls, or as soon as time had passed. Its poll is armed.
+class KnownWaits {
  public:
-  explicit WaitLearner(LocationResolver& resolver) : resolver_(resolver) {}
+  explicit KnownWaits(LocationResolver& resolver) : resolver_(resolver) {}
 
   /// Begins a run, in which these are known from the start.
-  void reset(std::span<const Poll> known);
+  void reset(std::span<const Poll> given);
 
-  void note_resuming(Thread& thread);
-
-  /// The examined thread is about to take a step.
-  void examine(Thread& thread);
-
-  /// This is a quick test that most steps fail.
-  [[nodiscard]] bool may_be_poll(const Thread& thread) const {
-    return instructions_ != 0 && (instructions_ >> thread.caller.return_address() % 64 & 1) != 0;
+  void note_resuming(Thread& thread) {
+    pass_.stack_hash = StackHash::any;
+    if (thread.loop.has_head(Head::Phase::left)) begin_trial(thread);
   }
 
-  /// Returns whether some poll is a plain read, so that not even those may go unseen.
-  [[nodiscard]] bool needs_plain_reads() const { return needs_plain_reads_; }
+  /// A thread that has a head is about to take a step of a look.
+  void follow(Thread& thread);
+
+  [[nodiscard]] bool may_be_poll(const Thread& thread) const {
+    return !polls_.empty() && countdown.is_armed[thread.operation.instruction];
+  }
 
   enum class Evidence : std::uint8_t { none, learned_in_this_run, given };
 
@@ -39,7 +42,8 @@ class WaitLearner {
   /// this turn.
   Evidence is_waiting(const Thread& thread, std::uint64_t step);
 
-  [[nodiscard]] std::span<const Poll> learned() const { return std::span(waits_).subspan(given_); }
+  [[nodiscard]] std::span<const Poll> all() const { return polls_; }
+  [[nodiscard]] std::span<const Poll> learned() const { return all().subspan(given_); }
 
  private:
   /// The running thread's last pass of a poll.
@@ -53,12 +57,11 @@ class WaitLearner {
   };
 
   void add(const Poll& poll);
+  static void begin_trial(Thread& thread);
 
   LocationResolver& resolver_;
-  std::vector<Poll> waits_;
+  std::vector<Poll> polls_;
   std::size_t given_ = 0;
-  std::uint64_t instructions_ = 0;  // a bit for each
-  bool needs_plain_reads_ = false;
   Pass pass_;
 };
 

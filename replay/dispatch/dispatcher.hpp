@@ -1,0 +1,123 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "replay/dispatch/holds.hpp"
+
+namespace stressmin {
+
+/// Stands between the threads and their scheduler. It keeps from the scheduler the steps that are
+/// no choice or have been granted, and the threads that are held or wait in a loop.
+class Dispatcher {
+ public:
+  void begin(Scheduler& scheduler, std::span<const Constraint> constraints = {});
+  /// Lets the scheduler hand the rest of a long run to another.
+  void hand_on();
+
+  [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
+  [[nodiscard]] const Terms& terms() const { return scheduler_->terms; }
+  [[nodiscard]] bool needs_stacks() const {
+    return terms().needs_stacks || holds_.has_constraints();
+  }
+
+  /// Calls `visit` for each place at which `next` has to be asked, with the operation's location
+  /// and its stack hash.
+  void visit_places(auto visit) const {
+    for (const LocationId place : terms().places) visit(place);
+    for (const Hold& hold : terms().holds) {
+      for (const LocationId place : {hold.start.at, hold.release.until}) {
+        if (place != LocationId::none) visit(place);
+      }
+    }
+  }
+  /// Returns the step from which on it has to be asked at every place.
+  [[nodiscard]] std::uint64_t due_step() const {
+    return holds_.are_in_use() ? holds_.due_step() : kUnlimited;
+  }
+
+  void spawned(ThreadIndex thread, ThreadKey key) {
+    scheduler_->spawned(thread, key);
+    granted_ = 0;
+  }
+
+  /// Returns how many choices the running thread may pass unasked.
+  [[gnu::always_inline]] std::uint64_t granted(const auto& threads) {
+    if (ends_at_opening_ && threads.openings() != openings_) granted_ = 0;
+    return granted_;
+  }
+  [[nodiscard]] bool heeds_openings() const { return ends_at_opening_; }
+  void spend(std::uint64_t choices) {
+    granted_ -= choices;
+    choices_ += choices;
+  }
+
+  /// Returns whether the running thread goes on with no more ado. This is for a step at which it
+  /// does not give way and nothing is due. If it returns false, `next` has to be asked.
+  [[gnu::always_inline]] bool passes(const Operation& operation, const auto& threads) {
+    return is_filtered(operation) || takes_grant(threads);
+  }
+
+  /// Returns the thread that takes the next step, or kNone if the run is to end.
+  [[gnu::always_inline]] ThreadIndex next(Point& point, const auto& threads) {
+    const Operation& operation = threads.pending(point.thread);
+    const bool hides_waits = (point.waiting || threads.has_waiting()) && !terms().sees_loops;
+    return hides_waits || holds_.are_in_use()
+               ? next_among_offered(point, operation, threads, hides_waits)
+               : ask(point, operation, threads, threads);
+  }
+
+  /// Takes a choice that the engine has made. Returns whether the run goes on.
+  bool impose(ThreadIndex thread, const Threads& threads);
+
+ private:
+  [[nodiscard, gnu::always_inline]] bool is_filtered(const Operation& operation) const {
+    const Terms& own = terms();
+    if (is_plain_access(operation.kind))
+      return own.filter != nullptr && own.filter->is_local(operation.location_id);
+    return own.skips(operation.kind);
+  }
+
+  [[gnu::always_inline]] bool takes_grant(const auto& threads) {
+    if (granted(threads) == 0) return false;
+    spend(1);
+    return true;
+  }
+
+  [[gnu::always_inline]] bool stays(const Point& point, const Operation& operation,
+                                    const auto& threads) {
+    if (!point.can_continue || point.yielded || point.waiting ||
+        (point.spinning && terms().sees_loops))
+      return false;
+    return (is_filtered(operation) &&
+            std::ranges::count(terms().places, operation.location_id) == 0) ||
+           takes_grant(threads);
+  }
+
+  [[gnu::always_inline]] ThreadIndex ask(Point& point, const Operation& operation,
+                                         const Threads& offered, const auto& all) {
+    if (stays(point, operation, all)) return point.thread;
+    point.choices = choices_++;
+    const Grant grant = scheduler_->next(point, offered);
+    granted_ = grant.choices;
+    ends_at_opening_ = grant.ends_at_opening;
+    if (ends_at_opening_) openings_ = all.openings();
+    return grant.thread;
+  }
+
+  void adopt(Scheduler& scheduler);
+  ThreadIndex next_among_offered(const Point& point, const Operation& operation,
+                                 const Threads& threads, bool hides_waits);
+
+  Scheduler* scheduler_ = nullptr;
+  std::unique_ptr<Scheduler> successor_;
+  Holds holds_;
+  std::uint64_t choices_ = 0;
+  std::uint64_t granted_ = 0;
+  bool ends_at_opening_ = false;
+  std::uint64_t openings_ = 0;  // at the time of the grant
+};
+
+}  // namespace stressmin

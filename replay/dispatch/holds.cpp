@@ -1,0 +1,197 @@
+#include "replay/dispatch/holds.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace stressmin {
+namespace {
+
+/// A hold ends once the other threads have waited or slept so often.
+constexpr std::uint32_t kMostIdleDecisions = 64;
+constexpr std::uint64_t kLongestConstraintHold = 1 << 16;
+
+}  // namespace
+
+void Holds::release_where(auto is_due) {
+  std::erase_if(held_, [&](Held& held) {
+    if (!is_due(held)) return false;
+    if (held.rule != nullptr) --held.rule->holding;
+    is_held_[held.thread] = 0;
+    idle_decisions_ = 0;
+    ++changes_;
+    return true;
+  });
+}
+
+void Holds::constrain(std::span<const Constraint> constraints) {
+  release_where([](const Held& /*any*/) { return true; });
+  trackers_.clear();
+  for (const Constraint& constraint : constraints) trackers_.emplace_back(constraint);
+  excused_ = kNone;
+}
+
+void Holds::adopt(const Terms& terms) {
+  release_where([](const Held& held) { return held.rule != nullptr; });
+  rules_.clear();
+  for (const Hold& hold : terms.holds)
+    rules_.push_back({&hold, hold.start.arrivals_to_skip, hold.start.times, !hold.start.follows});
+  has_absences_ = std::ranges::any_of(
+      terms.holds, [](const Hold& hold) { return hold.release.absence != kUnlimited; });
+  tail_ = terms.tail;
+  ends_at_ = terms.last_start;
+  favour = {};
+}
+
+std::uint64_t Holds::due_step() const {
+  if (has_constraints()) return 0;
+  std::uint64_t due = ends_at_;
+  for (const Rule& rule : rules_) {
+    if (rule.hold->start.at == LocationId::none && rule.is_open && rule.times_left > 0)
+      due = std::min(due, rule.next);
+  }
+  return due;
+}
+
+void Holds::arrive(const Point& point, const Threads& threads) {
+  for (ConstraintTracker& tracker : trackers_)
+    tracker.note_pending(point.thread, threads.pending(point.thread));
+  if (!held_.empty()) end_if_due(point, threads);
+  for (Rule& rule : rules_) {
+    if (rule.is_open && rule.times_left > 0 && !holds(point.thread))
+      begin_if_due(rule, point, threads);
+  }
+}
+
+void Holds::begin_if_due(Rule& rule, const Point& point, const Threads& threads) {
+  const Hold::Start& start = rule.hold->start;
+  const bool has_place = start.at != LocationId::none;
+  if ((has_place && !threads.pending(point.thread).is_at(start.at)) ||
+      (start.thread && start.thread != threads.key_of(point.thread)))
+    return;
+  const std::uint64_t arrival = has_place ? rule.arrivals++ : threads.steps();
+  if (arrival < rule.next || (rule.holding > 0 && !start.takes_several)) return;
+  // A hold that would delay nothing is kept for a later arrival.
+  const bool awaits_a_pass = rule.hold->release.until != LocationId::none;
+  if (!awaits_a_pass && (point.gives_way() || threads.other(0) == kNone)) return;
+
+  rule.next = arrival + start.period;
+  --rule.times_left;
+  if (start.follows) {
+    release_where([&](const Held& held) {
+      if (held.rule != &rule - 1) return false;
+      if (start.goes_back) favour = {held.thread, 0, 1};
+      return true;
+    });
+  }
+  hold(point.thread, &rule, threads);
+  if (&rule == &rules_.back()) {
+    ends_at_ = kUnlimited;
+  } else if (Rule& next = *(&rule + 1); !std::exchange(next.is_open, true)) {
+    if (next.hold->start.at == LocationId::none) next.next += threads.steps();
+  }
+}
+
+void Holds::end_if_due(const Point& point, const Threads& threads) {
+  idle_decisions_ += point.can_continue && point.gives_way() ? 1 : 0;
+  const Held oldest = held_.front();
+  if (idle_decisions_ > kMostIdleDecisions ||
+      (oldest.rule == nullptr && threads.steps() - oldest.since > kLongestConstraintHold))
+    excused_ = oldest.thread;
+  if (!has_constraints() && (!point.gives_way() || (!has_absences_ && excused_ == kNone))) return;
+  release_where([&](const Held& held) {
+    if (held.rule == nullptr) return !is_forbidden(held.thread, threads);
+    const Hold::Release& release = held.rule->hold->release;
+    const std::uint64_t absence =
+        point.can_continue ? release.absence : release.absence_while_others_block;
+    if (held.thread != excused_ && (!point.gives_way() || threads.steps() - held.since < absence))
+      return false;
+    if (release.turn > 0) favour = {held.thread, 0, release.turn};
+    return true;
+  });
+}
+
+ThreadIndex Holds::owner_to_run(const Point& point, const Threads& threads) const {
+  for (const ConstraintTracker& tracker : trackers_) {
+    for (const ThreadIndex owner : tracker.owners()) {
+      if (owner == point.thread ? !point.gives_way()
+                                : threads.enabled(owner) && !threads.spinning(owner))
+        return owner;
+    }
+  }
+  return kNone;
+}
+
+bool Holds::stop(ThreadIndex thread, const Threads& threads) {
+  if (!has_constraints() || holds(thread) || !threads.enabled(thread) ||
+      !is_forbidden(thread, threads))
+    return false;
+  hold(thread, nullptr, threads);
+  return true;
+}
+
+ThreadIndex Holds::give_up_one(const Threads& threads) {
+  const auto held = std::ranges::find_if(held_, [&](const Held& each) {
+    return each.rule != nullptr && threads.enabled(each.thread);
+  });
+  if (held == held_.end()) return kNone;
+  const ThreadIndex thread = held->thread;
+  release_where([&](const Held& each) { return each.thread == thread; });
+  return thread;
+}
+
+ThreadIndex Holds::end_standstill(const Threads& threads) {
+  const auto held =
+      std::ranges::find_if(held_, [&](const Held& each) { return threads.enabled(each.thread); });
+  if (held == held_.end()) return kNone;
+  // The step that a constraint waits for may come from a thread that sleeps.
+  const ThreadIndex sleeper = threads.next_deadline();
+  return sleeper == kNone || ++idle_decisions_ > kMostIdleDecisions ? held->thread : sleeper;
+}
+
+void Holds::note_step(ThreadIndex thread, const Threads& threads) {
+  if (thread == excused_) excused_ = kNone;
+  if (thread == favour.thread) favour = {};
+  if (holds(thread)) release_where([&](const Held& held) { return held.thread == thread; });
+  if (!held_.empty()) note_passing(thread, threads);
+  if (held_.empty() && tail_ != kUnlimited && ends_at_ == kUnlimited)
+    ends_at_ = threads.steps() + tail_;
+  if (!has_constraints() || !threads.enabled(thread)) return;  // Its deadline comes first.
+  for (ConstraintTracker& tracker : trackers_)
+    tracker.note_step(thread, threads.key_of(thread), threads.pending(thread));
+}
+
+void Holds::note_passing(ThreadIndex thread, const Threads& threads) {
+  const Operation& operation = threads.pending(thread);
+  const auto is_passed = [&](const Rule& rule) {
+    const LocationId until = rule.hold->release.until;
+    return rule.holding > 0 && until != LocationId::none && operation.is_at(until);
+  };
+  if (std::ranges::none_of(rules_, is_passed)) return;
+  release_where([&](Held& held) {
+    if (held.rule == nullptr || !is_passed(*held.rule)) return false;
+    const Hold::Release& release = held.rule->hold->release;
+    const Operation& waiting = threads.pending(held.thread);
+    const bool is_elsewhere = release.needs_same_object && waiting.address != operation.address &&
+                              accesses_memory(waiting.kind) == accesses_memory(operation.kind);
+    if (is_elsewhere || ++held.passes < release.passes) return false;
+    if (release.turn > 0 && favour.thread == kNone)
+      favour = {held.thread, release.delay, release.turn};
+    return true;
+  });
+}
+
+bool Holds::is_forbidden(ThreadIndex thread, const Threads& threads) const {
+  return thread != excused_ && std::ranges::any_of(trackers_, [&](const ConstraintTracker& each) {
+           return each.forbids(thread, threads.key_of(thread), threads.pending(thread));
+         });
+}
+
+void Holds::hold(ThreadIndex thread, Rule* rule, const Threads& threads) {
+  if (rule != nullptr) ++rule->holding;
+  held_.push_back({thread, rule, threads.steps()});
+  is_held_.resize(std::max<std::size_t>(is_held_.size(), thread + 1));
+  is_held_[thread] = 1;
+  ++changes_;
+}
+
+}  // namespace stressmin

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "replay/dispatch/constraint_tracker.hpp"
+#include "replay/scheduler.hpp"
+
+namespace stressmin {
+
+/// Carries out the holds of a run. A constraint is a hold at every arrival that it forbids.
+///
+/// A hold may be impossible to satisfy, so it also ends when its thread is taken all the same, and
+/// when the others do nothing but wait.
+class Holds {
+ public:
+  /// A thread that has been released, and is to run next.
+  struct Favour {
+    ThreadIndex thread = kNone;
+    std::uint32_t delay = 0;
+    std::uint32_t turn = 0;
+  };
+
+  /// Forgets the last run.
+  void constrain(std::span<const Constraint> constraints);
+  /// Ends the holds of the scheduler so far, and takes those of another. Constraints stay.
+  void adopt(const Terms& terms);
+
+  [[nodiscard]] bool are_in_use() const { return !rules_.empty() || has_constraints(); }
+  [[nodiscard]] bool has_constraints() const { return !trackers_.empty(); }
+  [[nodiscard]] bool holds(ThreadIndex thread) const {
+    return thread < is_held_.size() && is_held_[thread] != 0;
+  }
+  /// Grows whenever a thread is held or released.
+  [[nodiscard]] std::uint64_t changes() const { return changes_; }
+
+  /// Returns the step from which on `arrive` has to be called at any place, and not only at those
+  /// of the holds.
+  [[nodiscard]] std::uint64_t due_step() const;
+  [[nodiscard]] bool end_the_run(const Threads& threads) const {
+    return threads.steps() >= ends_at_;
+  }
+
+  /// The running thread has come to a scheduling point, at which holds may begin and end.
+  void arrive(const Point& point, const Threads& threads);
+
+  /// Returns a thread that must not be left, since it is inside an atomic region, or kNone.
+  [[nodiscard]] ThreadIndex owner_to_run(const Point& point, const Threads& threads) const;
+
+  /// Holds a thread that has been chosen, if a constraint forbids its step. Returns whether it has.
+  bool stop(ThreadIndex thread, const Threads& threads);
+
+  // These two are for when only threads that are held or wait can run. They may return kNone.
+
+  /// Ends a hold that is no constraint, and returns its thread.
+  ThreadIndex give_up_one(const Threads& threads);
+  /// Returns who is to go on in spite of the constraints.
+  ThreadIndex end_standstill(const Threads& threads);
+
+  /// The thread takes the next step.
+  void note_step(ThreadIndex thread, const Threads& threads);
+
+  Favour favour;
+
+ private:
+  struct Rule {
+    const Hold* hold;
+    std::uint64_t next;  // the arrival at which it begins, or the step if it has no place
+    std::uint32_t times_left;
+    bool is_open;  // Its arrivals count.
+    std::uint64_t arrivals = 0;
+    std::uint32_t holding = 0;
+  };
+
+  struct Held {
+    ThreadIndex thread;
+    Rule* rule;  // null for a constraint
+    std::uint64_t since;
+    std::uint32_t passes = 0;
+  };
+
+  void begin_if_due(Rule& rule, const Point& point, const Threads& threads);
+  void end_if_due(const Point& point, const Threads& threads);
+  void note_passing(ThreadIndex thread, const Threads& threads);
+  [[nodiscard]] bool is_forbidden(ThreadIndex thread, const Threads& threads) const;
+  void hold(ThreadIndex thread, Rule* rule, const Threads& threads);
+  void release_where(auto is_due);
+
+  std::vector<Rule> rules_;
+  std::vector<ConstraintTracker> trackers_;
+  std::vector<Held> held_;  // the oldest first
+  std::vector<std::uint8_t> is_held_;
+  std::uint64_t changes_ = 0;
+  bool has_absences_ = false;
+  std::uint64_t tail_ = kUnlimited;
+  std::uint64_t ends_at_ = kUnlimited;
+  std::uint32_t idle_decisions_ = 0;
+  ThreadIndex excused_ = kNone;  // It may take its next step, forbidden or not.
+};
+
+}  // namespace stressmin
