@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Prints stressmin's speed as ratios, each of two things that are measured side by side on one core."""
 
+import argparse
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import tempfile
@@ -192,21 +194,56 @@ def print_scaling(build: Build, directory: Path) -> None:
         )
 
 
+def whole_runs_per_second(prefix: Path, command: list[str], directory: Path) -> float:
+    """A search in which no run ends counts as half a run."""
+    words = [prefix / "bin/stressmin", "record", command[0], "--time", SECONDS_FOR_LONG_RUNS, "--json", "--", *command[1:]]
+    environment = os.environ | {"LD_LIBRARY_PATH": str(prefix / "lib")}
+    result = json.loads(subprocess.run([str(word) for word in words], env=environment, cwd=directory, capture_output=True, check=False).stdout)
+    if "search" not in result:
+        return 0.5 / SECONDS_FOR_LONG_RUNS
+    return float((result["search"]["runs"] - result["search"]["cut_runs"]) / result["seconds"])
+
+
+def print_real_tests(build: Build, options: argparse.Namespace, directory: Path) -> None:
+    ratios = []
+    for line in options.real.read_text().splitlines():
+        program, *arguments = shlex.split(line)
+        ours, theirs = (
+            whole_runs_per_second(prefix.resolve(), [str(projects.resolve() / program), *arguments], directory)
+            for prefix, projects in [(build.root, options.projects), options.against]
+        )
+        ratios.append(ours / theirs)
+        print(f"{line}: {ours / theirs:.2f} times the whole runs ({ours:.1f} a second against {theirs:.1f})", flush=True)
+    print(f"geometric mean: {statistics.geometric_mean(ratios):.2f}")
+
+
 def main() -> None:
-    build = Build(parser_with_build(__doc__).parse_args().build)
+    parser = parser_with_build(__doc__)
+    parser.add_argument("--steps", action="store_true", help="only the three measures of the step")
+    parser.add_argument("--real", type=Path, metavar="FILE", help="only these tests, each a line with its program and arguments")
+    parser.add_argument("--projects", type=Path, metavar="DIR", help="where those programs are")
+    parser.add_argument("--against", type=Path, nargs=2, metavar=("PREFIX", "DIR"), help="another stressmin, and its own build of them")
+    options = parser.parse_args()
+    if options.real and not (options.projects and options.against):
+        parser.error("--real needs --projects and --against")
+    build = Build(options.build)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
+        if options.real:
+            return print_real_tests(build, options, directory)
         print_small_runs(build)
-        print_fixtures(build)
         print_unmarked_runs(build, directory)
-        print_suite_time(build, directory)
         plain_seconds = print_large_runs(build, directory)
+        if options.steps:
+            return None
+        print_fixtures(build)
+        print_suite_time(build, directory)
         print_cost_of_threads(build)
         print_sizes(build, directory)
         print_compile_time(build, directory)
         print_reduction_time(build, directory, plain_seconds)
-        print_scaling(build, directory)
+        return print_scaling(build, directory)
 
 
 if __name__ == "__main__":

@@ -82,7 +82,8 @@ struct Probe {
   std::uint8_t lane_size = 0;
   Repeat repeat = Repeat::once;
   Origin origin = Origin::request;
-  bool only_in_primitives = false;  // the rest of its module is not watched
+  bool only_in_primitives = false;   // the rest of its module is not watched
+  bool saves_wide_registers = true;  // all but the general and the SSE ones, which is slow
 };
 
 /// cmake/assembler/hooks.awk pushes this past the red zone, and calls `__stressmin_probe` or, from

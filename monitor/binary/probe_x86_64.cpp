@@ -3,17 +3,20 @@
 #include <cpuid.h>
 
 #include "monitor/binary/probes.hpp"
+#include "monitor/engine/countdown.hpp"
 
 extern "C" {
 [[gnu::visibility("hidden")]] void stressmin_probe();
 
-/// The bytes that xsave needs, or 0 while the watched code keeps to the general and SSE registers.
+/// The bytes that xsave needs, or 0 if the processor lacks it.
 [[gnu::visibility("hidden"), gnu::used]] constinit std::uint64_t stressmin_wide_size = 0;
 }
 
 // The registers lie above the return address, where the proof of a livelock looks for a thread's
 // state. 0xe7 selects x87, SSE, AVX and AVX-512. A compiled probe comes with its address in rdi,
-// and with the program's rdi where the address belongs.
+// and with the program's rdi where the address belongs. Most are for a single access to
+// the unvisited part of the thread's own stack, and return at once if that lies 320 bytes or more
+// below the rest, which is enough for `is_private_so_far` to agree.
 asm(R"(
   .pushsection .text
   .macro probe function, pushed, wide_size, handler
@@ -23,6 +26,28 @@ asm(R"(
   .cfi_startproc
   .cfi_undefined rip
   .if \pushed
+  pushq %rax
+  lahf
+  seto %al
+  cmpl $0, stressmin_countdown(%rip)
+  je 3f
+  cmpb $2, 16(%rsp)
+  ja 3f
+  cmpq stressmin_countdown+8(%rip), %rdi
+  jb 3f
+  addq $320, %rdi
+  cmpq stressmin_countdown+16(%rip), %rdi
+  leaq -320(%rdi), %rdi
+  jae 3f
+  addb $127, %al
+  sahf
+  popq %rax
+  movq 16(%rsp), %rdi
+  ret $128+\pushed
+3:
+  addb $127, %al
+  sahf
+  popq %rax
   pushq %rdi
   movq 24(%rsp), %rdi
   popq 16(%rsp)
@@ -53,13 +78,19 @@ asm(R"(
   .cfi_offset rbp, -272-\pushed+40
   .cfi_offset r10, -272-\pushed+80
   .cfi_offset r12, -272-\pushed+96
+  .cfi_offset r13, -272-\pushed+104
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
   movups %xmm\n, 16+16*\n(%rbx)
   .endr
   cld
-  subq \wide_size(%rip), %rsp
+  movq \wide_size(%rip), %r13
+  .if !\pushed
+  movzbl 27(%r12), %eax
+  imulq %rax, %r13
+  .endif
+  subq %r13, %rsp
   andq $-64, %rsp
-  cmpq $0, \wide_size(%rip)
+  testq %r13, %r13
   je 1f
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   movq $0, 512+8*\n(%rsp)
@@ -73,7 +104,7 @@ asm(R"(
   movq %r12, %rsi
   movq %rsp, %rdx
   call \handler
-  cmpq $0, \wide_size(%rip)
+  testq %r13, %r13
   je 2f
   movl $0xe7, %eax
   xorl %edx, %edx
@@ -107,12 +138,15 @@ asm(R"(
 
 namespace stressmin {
 
+static_assert(offsetof(Countdown, steps) == 0 && offsetof(Countdown, unvisited_stack) == 8 &&
+              static_cast<int>(CompiledProbe::Kind::modify) == 2);
+static_assert(offsetof(Probe, saves_wide_registers) == 27);
 static_assert(offsetof(MachineState, registers) == 272 &&
               offsetof(MachineState, resume_at) == 408 && sizeof(MachineState) + kRedZone == 544);
 
 std::uintptr_t probe_function() { return reinterpret_cast<std::uintptr_t>(&stressmin_probe); }
 
-void save_wide_registers_too() {
+void measure_wide_registers() {
   constexpr unsigned kFeatures = 1;
   constexpr unsigned kSavedState = 0xd;
   constexpr unsigned kEndOfAvx512 = 2688;

@@ -10,7 +10,7 @@ namespace stressmin {
 /// Returns the address of the function that the probes in rewritten code call.
 std::uintptr_t probe_function();
 
-void save_wide_registers_too();
+void measure_wide_registers();
 
 /// Returns whether a lane of a mask in a vector register, which ends at `last_byte`, lets memory
 /// through. `wide` is what was saved beyond the state.

@@ -37,7 +37,6 @@ class Rewriter : public Trampolines {
     std::vector<std::uint32_t> whole;  // the modules of which all memory accesses are now seen
     bool has_unpatched_assembly = false;
     bool has_atomics_in_assembly = false;
-    bool uses_wide_registers = false;  // more than the general and the SSE ones
   };
 
   /// Watches the memory accesses of the `chosen` modules, the functions wherever they are, and

@@ -117,9 +117,7 @@ std::vector<ObservedCode::Rewritten> rewrite(std::span<const std::uint32_t> chos
   if (result.has_unpatched_assembly) engine->status().raise(Notice::unseen_assembly);
   for (const std::uint32_t index : result.whole) engine->modules().note_watched(index);
   for (const auto& [begin, end] : result.constants) ignore_constants(begin, end);
-  // A return site may be in any code at all.
-  if (result.uses_wide_registers || !functions.empty() || !awaited->empty())
-    save_wide_registers_too();
+  measure_wide_registers();
   for (const std::uint32_t index : chosen) engine->modules().note_watched(index);
   return std::move(result.watched);
 }

@@ -31,6 +31,9 @@ struct Countdown {
   /// The least of all that can come due: a review, a deadline, a hold and a look for a loop.
   std::uint32_t steps = 0;
   std::uint32_t given_steps = 0;
+  /// A probe that meets this part of the thread's own stack is no step. Assembly code reads it.
+  AddressRange unvisited_stack;
+
   std::uint32_t choices =
       0;  // The scheduler has granted so many of the steps that are not filtered.
   std::uint32_t given_choices = 0;
@@ -52,11 +55,11 @@ struct Countdown {
   bool is_any_polled = false;
 };
 
-inline constinit Countdown countdown;
+[[gnu::used]] inline constinit Countdown countdown __asm__("stressmin_countdown");
 
 constexpr bool can_be_leaf(EventKind kind) {
-  return accesses_memory(kind) || kind == EventKind::lock || kind == EventKind::unlock ||
-         kind == EventKind::call_begin || kind == EventKind::call_end;
+  return accesses_memory(kind) || kind == EventKind::fence || kind == EventKind::lock ||
+         kind == EventKind::unlock || kind == EventKind::call_begin || kind == EventKind::call_end;
 }
 
 }  // namespace stressmin

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "monitor/engine/call_checks.hpp"
 #include "monitor/engine/context/cpu.hpp"
 
 namespace stressmin {
@@ -252,6 +253,7 @@ Instant Engine::read_clock(Thread& self, Caller caller) {
   set_mode(self.operation, mode);
   self.caller = caller;
   status_.beat();
+  if (kind == EventKind::yield) LoopMonitor::note_yield(self);
   if (kind != EventKind::read && kind != EventKind::atomic_load) write_hints.note(object);
   if (caller.slot() - self.stack.low < kRoomOfTheRuntime) [[unlikely]] {
     endings_.report_stack_overflow();
@@ -278,14 +280,20 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   self.visibility = Visibility::step;
   const EventKind kind = self.operation.kind;
   const bool is_armed = countdown.is_armed[self.operation.instruction];
+  Operation& operation = self.operation;
+  const bool needs_stack = is_armed || run_.dispatcher.needs_stacks();
   // Where an unlock falls follows from where the lock did, so no strategy asks for its place.
-  if (kind != EventKind::unlock &&
-      (is_armed || (is_plain_access(kind) ? locates_accesses_ : locates_everything_)))
-    self.operation.location_id = resolver_.location_id_of(self);
+  const bool is_named_by_stack =
+      !is_plain_access(kind) && kind != EventKind::unlock && (is_armed || locates_everything_);
   if (recording_.is_on()) [[unlikely]] {
     recording_.note_pending(self);
-  } else if (is_armed || run_.dispatcher.needs_stacks()) [[unlikely]] {
-    self.operation.stack_hash = resolver_.locate(self).stack_hash;
+  } else if (needs_stack || is_named_by_stack) {
+    operation.stack_hash = resolver_.locate(self).stack_hash;
+  }
+  if (is_named_by_stack) {
+    operation.location_id = location_of(operation.stack_hash, operation.instruction);
+  } else if (is_plain_access(kind) && (is_armed || locates_accesses_)) {
+    operation.location_id = resolver_.location_id_of(self.caller.return_address());
   }
 }
 
@@ -485,6 +493,10 @@ void Engine::start_countdown(Thread& self) {
                             : are_events && run_.weakness == Weakness::none ? __ATOMIC_SEQ_CST
                                                                             : __ATOMIC_RELAXED;
   countdown.stack_limit = self.stack.low + kRoomOfTheRuntime;
+  const bool notes_private_accesses = (call_checks.reasons & kForAProof) != 0;
+  countdown.unvisited_stack = {self.stack.low, notes_private_accesses   ? 0
+                                               : self.visited.high == 0 ? self.stack.high
+                                                                        : self.visited.low};
   countdown.own_stack = kStacksBase + self.context * kStackStride;
   countdown.visited_stack = run_.threads.visited_stack(visited_context_);
 }

@@ -77,6 +77,11 @@ namespace detail {
   return true;
 }
 
+[[gnu::always_inline]] inline bool take_fence(int order, Caller caller) {
+  return countdown.steps != 0 && (order & 0xff) >= countdown.weakest_order &&
+         !detail::is_due_at(caller) && detail::take_step(true);
+}
+
 /// This is for a lock that is free, or the unlock of one that the thread holds.
 [[gnu::always_inline]] inline bool take_lock_step(EventKind kind, const void* lock, Caller caller) {
   if (countdown.steps == 0 || !countdown.takes_locks || detail::is_due_at(caller) ||

@@ -168,6 +168,7 @@ int try_lock_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   }
   const bool holds = result == 0 || result == EOWNERDEAD;
   engine->emit(self, holds ? mutex.__data.__count : kNone, 0, holds ? 0 : kFailed);
+  engine->start_countdown(self);
   return result;
 }
 
@@ -241,6 +242,7 @@ int wait_on(Thread& self, const void* condition, pthread_mutex_t& mutex, Caller 
       engine->analysis().note_implied(self, EventKind::lock, &mutex);
   }
   if (result == WaitResult::interrupted) cancellation_point(self, caller);
+  engine->start_countdown(self);
   return error == 0 && result == WaitResult::timed_out ? ETIMEDOUT : error;
 }
 
@@ -281,6 +283,7 @@ void notify_one(Thread& self, const void* condition, Caller caller) {
   engine->step(self, EventKind::notify, condition, caller);
   check_condition(condition);
   engine->emit(self, engine->wake_one(self, condition));
+  engine->start_countdown(self);
 }
 
 void notify_all(Thread& self, const void* condition, Caller caller) {
@@ -291,6 +294,7 @@ void notify_all(Thread& self, const void* condition, Caller caller) {
   engine->step(self, EventKind::notify_all, condition, caller);
   check_condition(condition);
   engine->emit(self, engine->wake_all(condition));
+  engine->start_countdown(self);
 }
 
 }  // namespace stressmin

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "monitor/engine/call_checks.hpp"
 #include "monitor/engine/unseen_work.hpp"
 #include "trace/generated.hpp"
 
@@ -115,7 +116,10 @@ MemoryOrder WeakMemory::with_dependency(const weak::Access& access, MemoryOrder 
 void WeakMemory::note_operation(const Thread& self, std::uint64_t value) {
   weak::Model& model = run_.memory_model;
   const Operation& operation = self.operation;
-  if (run_.totals.events - run_.events_of_set_up > kMostWeakSteps) return model.turn_off();
+  if (run_.totals.events - run_.events_of_set_up > kMostWeakSteps) {
+    call_checks.reasons &= ~kForWeakMemory;
+    return model.turn_off();
+  }
   if (operation.is_modelled) {
     if (std::ranges::any_of(run_.plan->strengthenings, [&](const Strengthening& each) {
           return each.is_barrier && each.place == resolver_.locate(self).stack_hash;

@@ -20,7 +20,7 @@ bool is_for_memory(const Probe& probe) { return probe.kind < Probe::Kind::entry;
 
 bool ModuleRewriter::uses_wide_registers() {
   return std::ranges::any_of(code_.functions(), [](const Function& function) {
-    return function.is_opaque ||
+    return (function.is_opaque && !function.is_skipped) ||
            std::ranges::any_of(function.instructions, &Instruction::uses_wide_registers);
   });
 }
@@ -81,6 +81,10 @@ bool ModuleRewriter::watch_function(std::uintptr_t address, std::size_t number,
 
 ObservedCode::Rewritten ModuleRewriter::apply(Patcher& patcher,
                                               std::set<std::uintptr_t>& return_stack_hashes) {
+  // No wide register lives across a call into another module, but one may be an argument.
+  if (!uses_wide_registers()) {
+    for (Probe& probe : probes_) probe.saves_wide_registers = !is_for_memory(probe);
+  }
   std::ranges::sort(probes_, {}, [](const Probe& probe) {
     return std::tuple(probe.instruction, is_for_memory(probe), probe.displacement);
   });

@@ -16,7 +16,6 @@ class ModuleRewriter {
       : module_(module), file_(file), code_(module, file, filter) {}
 
   [[nodiscard]] const ModuleCode& code() const { return code_; }
-  [[nodiscard]] bool uses_wide_registers();
 
   void watch_all_memory();
 
@@ -39,6 +38,7 @@ class ModuleRewriter {
   ObservedCode::Rewritten apply(Patcher& patcher, std::set<std::uintptr_t>& return_stack_hashes);
 
  private:
+  [[nodiscard]] bool uses_wide_registers();
   using Function = ModuleCode::Function;
 
   void watch_memory_from(Function& root);

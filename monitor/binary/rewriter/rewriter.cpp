@@ -109,7 +109,6 @@ class CodeRewriter final : public Rewriter {
     ObservedCode::Rewritten count = rewriter.apply(patcher_, probed_);
     if (watches_memory) result.watched.push_back(std::move(count));
     result.constants.emplace_back(module.begin, rewriter.code().end_of_constants());
-    result.uses_wide_registers |= rewriter.uses_wide_registers();
   }
 
   Patcher patcher_{host.probe_function};

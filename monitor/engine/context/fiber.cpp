@@ -14,12 +14,13 @@ namespace fcontext = boost::context::detail;
 std::uintptr_t home_thread_pointer = 0;
 fcontext::fcontext_t home_context = nullptr;
 fcontext::fcontext_t* running_context = &home_context;
+std::uint16_t x87_flags_at_switch = 0;
 
 /// What Boost's switch leaves as it is.
 struct ThreadRegisters {
   void restore() const {
     cpu::set_thread_pointer(thread_pointer);
-    if (cpu::x87_flags() != x87_flags) [[unlikely]] {
+    if (x87_flags_at_switch != x87_flags) [[unlikely]] {
       cpu::set_x87_flags(x87_flags);
     }
   }
@@ -67,6 +68,7 @@ Fiber Fiber::home() {
 
 void Fiber::resume() const {
   const ThreadRegisters own;
+  x87_flags_at_switch = own.x87_flags;
   note_departure(fcontext::jump_fcontext(*context_, std::exchange(running_context, context_)));
   own.restore();
 }

@@ -11,6 +11,7 @@ constexpr std::uint64_t kSlice = 256;
 
 constexpr std::uint64_t kLimitInAHurry = 512;
 constexpr std::uint64_t kHighestGrownLimit = 1 << 20;
+constexpr std::uint64_t kStepsPerSoughtStep = 32;
 
 /// About the time for which a real scheduler lets a thread wait for a processor.
 constexpr Instant kLongestRealWait = std::chrono::milliseconds(1);
@@ -21,9 +22,8 @@ constexpr std::uint32_t kNotifiesMissed = 4;
 }  // namespace
 
 void Fairness::reset(const Pacing& pacing) {
-  // A search loses nothing if it misses a head, and leaves a thread in the middle of something.
-  state_ = {.longest_look = pacing.is_default() ? Pacing::kLongStarvation / 2 : kLimitInAHurry,
-            .limit = pacing.starvation_limit};
+  // A search loses little if it misses a head, so it spends only a share of its steps on those.
+  state_ = {.limit = pacing.starvation_limit, .saves_looks = !pacing.is_default()};
 }
 
 void Fairness::stop_seeking(Thread& thread) {
@@ -74,7 +74,7 @@ Fairness::Review Fairness::review(Thread& running, const RunView& view) {
 }
 
 void Fairness::prepare_to_leave(Thread& running, std::uint64_t limit, std::uint64_t step) {
-  const std::uint64_t look = std::min(limit / 2, state_.longest_look);
+  const std::uint64_t look = std::min(limit / 2, Pacing::kLongStarvation / 2);
   Loop& loop = running.loop;
   const bool is_on_trial = loop.has_head(Head::Phase::on_trial);
   if (step - state_.turn_began < limit / 2) {
@@ -85,13 +85,15 @@ void Fairness::prepare_to_leave(Thread& running, std::uint64_t limit, std::uint6
     state_.stage = Stage::approaching;
     state_.stage_ends = step + scramble(step) % kSlice;
     if (!is_on_trial) loop.head.reset();
-  } else if (loop.head ? look < 2 * loop.head->look || is_on_trial
-                       : !std::has_single_bit(++loop.vain_turns)) {
+  } else if ((state_.saves_looks && state_.sought > step / kStepsPerSoughtStep) ||
+             (loop.head ? look < 2 * loop.head->look || is_on_trial
+                        : !std::has_single_bit(++loop.vain_turns))) {
     approach_or_leave(running, step);
   } else {
     // A short look may have seen only an inner loop.
     state_.stage = Stage::looking;
     state_.stage_ends = step + look;
+    state_.sought += look;
     loops_.seek_head(running, look);
   }
 }

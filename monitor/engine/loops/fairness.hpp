@@ -75,8 +75,9 @@ class Fairness {
     Stage stage = Stage::idle;
     Thread* overdue = nullptr;
     std::uint64_t stage_ends = 0;
-    std::uint64_t longest_look = 0;
     std::uint64_t limit = 0;
+    bool saves_looks = false;
+    std::uint64_t sought = 0;  // the steps of all looks for a head
     std::uint64_t turn_began = 0;
     std::uint64_t last_imposed = 0;
     std::uint64_t round_began = 0;

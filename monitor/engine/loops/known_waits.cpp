@@ -129,7 +129,7 @@ KnownWaits::Evidence KnownWaits::is_waiting(const Thread& thread, std::uint64_t 
   const Operation& operation = thread.operation;
   const auto is_here = [&](const Poll& poll) {
     return poll.kind == operation.kind && poll.instruction == operation.instruction &&
-           poll.stack_hash == resolver_.locate(thread).stack_hash;
+           poll.stack_hash == operation.stack_hash;
   };
   const auto poll = std::ranges::find_if(polls_, is_here);
   if (poll == polls_.end()) return Evidence::none;

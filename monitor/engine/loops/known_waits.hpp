@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "monitor/engine/stack/location_resolver.hpp"
+#include "monitor/engine/thread.hpp"
 
 namespace stressmin {
 
@@ -19,8 +19,6 @@ void find_head(Thread& thread);
 /// thread changed something that it polls, or as soon as time had passed. Its poll is armed.
 class KnownWaits {
  public:
-  explicit KnownWaits(LocationResolver& resolver) : resolver_(resolver) {}
-
   /// Begins a run, in which these are known from the start.
   void reset(std::span<const Poll> given);
 
@@ -33,7 +31,8 @@ class KnownWaits {
   void follow(Thread& thread);
 
   [[nodiscard]] bool may_be_poll(const Thread& thread) const {
-    return !polls_.empty() && countdown.is_armed[thread.operation.instruction];
+    return !polls_.empty() && !thread.is_silent() &&
+           countdown.is_armed[thread.operation.instruction];
   }
 
   enum class Evidence : std::uint8_t { none, learned_in_this_run, given };
@@ -59,7 +58,6 @@ class KnownWaits {
   void add(const Poll& poll);
   static void begin_trial(Thread& thread);
 
-  LocationResolver& resolver_;
   std::vector<Poll> polls_;
   std::size_t given_ = 0;
   Pass pass_;

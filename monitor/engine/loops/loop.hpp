@@ -24,7 +24,8 @@ struct Lap {
   std::uint32_t distinct = 0;
   std::uint32_t locks = UINT32_MAX;  // the fewest that were held
   bool changes_memory = false;
-  bool yields = false;
+  std::uint64_t yield_places = 0;  // a bit for each
+  bool yields = false;             // or sleeps
   bool sleeps = false;
   bool unlocks = false;
   bool tries_locks = false;
@@ -80,7 +81,10 @@ struct Head {
 
 /// All that is known of the loop that one thread is in.
 struct Loop {
-  [[nodiscard]] bool is_idle() const { return lap.polls >= 2 * (kRepeats + lap.distinct); }
+  [[nodiscard]] bool is_idle() const {
+    return lap.polls >=
+           2 * (lap.distinct + ((lap.yield_places & familiar_yields) != 0 ? 0 : kRepeats));
+  }
   /// This is a hint, since a finite loop whose counter sits in a register looks the same. A loop
   /// that changes memory and changes it back is work, unless it yields.
   [[nodiscard]] bool spins() const {
@@ -117,6 +121,8 @@ struct Loop {
   std::uint64_t budget = 0;  // It does not wait again before so many steps.
   bool has_waited = false;   // and has had no reason to go on
   bool is_waiting = false;
+  std::uint64_t familiar_yields =
+      0;                      // of the loops in which it has waited, which are known at once
   std::uint64_t absence = 0;  // It stops waiting after so many steps of the others.
 
   std::shared_ptr<Head> head;

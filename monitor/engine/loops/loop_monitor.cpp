@@ -64,21 +64,24 @@ LoopStatus LoopMonitor::examine(Thread& self, bool can_continue, std::uint64_t e
                                 std::uint64_t steps) {
   Loop& loop = self.loop;
   LoopStatus status;
+  // The step has its stack hash only if its place was armed before the look.
+  const bool may_be_poll = can_continue && known_waits.may_be_poll(self);
   if (loop.steps_to_look != 0) {
     --loop.steps_to_look;
   } else {
     if (loop.head) known_waits.follow(self);
-    const bool was_idle = loop.is_idle();
+    const bool has_spun = loop.spins();
     const Finding finding = note_step(self);
     loop.lap.sleeps |= !can_continue && !takes_lock(self.operation.kind);
     if (finding == Finding::repeat) {
       status = examine_repeat(self, can_continue, steps);
     } else if (loop.is_followed()) {
       note_news(loop);
-    } else if (was_idle) {
-      // It may well wait again soon, for the next value.
-      end_look(loop, first_interval_);
-      loop.steps_to_look = 0;
+    } else if (has_spun) {
+      // It may well wait again soon, for the next value. A yield would show that by itself.
+      const bool goes_on = (loop.lap.yield_places & loop.familiar_yields) == 0;
+      end_look(loop, goes_on ? first_interval_ : doubled(loop));
+      if (goes_on) loop.steps_to_look = 0;
     } else if (self.operation.kind == EventKind::call_end && finding == Finding::work) {
       end_look(loop, std::min(doubled(loop), Loop::kRepeats * first_interval_));
     } else if (finding == Finding::work || loop.cost > allowance_of(loop)) {
@@ -87,7 +90,7 @@ LoopStatus LoopMonitor::examine(Thread& self, bool can_continue, std::uint64_t e
       note_news(loop);
     }
   }
-  if (!status.waits && can_continue && known_waits.may_be_poll(self)) {
+  if (!status.waits && may_be_poll) {
     const KnownWaits::Evidence evidence = known_waits.is_waiting(self, events);
     status.waits = evidence != KnownWaits::Evidence::none;
     status.is_fact = evidence == KnownWaits::Evidence::given;
@@ -104,8 +107,13 @@ LoopMonitor::Finding LoopMonitor::note_step(Thread& self) {
     loop.took_input = false;
   }
   if (const std::uint32_t last = std::exchange(loop.last_write, kNone);
-      last != kNone && loop.look.steps[last].word.has_changed())
+      last != kNone && loop.look.steps[last].word.has_changed()) {
     loop.lap.changes_memory = loop.look.steps[last].writes = true;
+    // Few waits make a plain write, so in a search only the longer looks go on after one.
+    if (loop.look.steps[last].point.kind == EventKind::write && !pacing_->is_default() &&
+        loop.looks % Loop::kRepeats != 0 && !loop.is_followed())
+      return Finding::work;
+  }
   if (is_progress(self)) return Finding::work;
 
   const bool is_temporary =
@@ -151,6 +159,7 @@ void LoopMonitor::note_repeat(Thread& self, const LoopStep& step) {
   lap.polls += lap.polls < UINT32_MAX ? 1 : 0;
   lap.locks = std::min(lap.locks, self.count_locks());
   lap.yields |= kind == EventKind::yield || kind == EventKind::sleep || kind == EventKind::wait;
+  lap.yield_places |= kind == EventKind::yield ? bit_of_place(self) : 0;
   lap.unlocks |= kind == EventKind::unlock;
   lap.tries_locks |= kind == EventKind::try_lock;
   lap.calls_engine |= !can_be_leaf(kind);
@@ -199,7 +208,7 @@ LoopStatus LoopMonitor::examine_repeat(Thread& self, bool can_continue, std::uin
   }
 
   // Unless the limit is 0, spins may also take a share of the run, so that late ones can run out.
-  const std::uint64_t limit = pacing_->spin_limit + (pacing_->spin_limit == 0 ? 0 : steps / 4);
+  const std::uint64_t limit = pacing_->spin_limit + (pacing_->spin_limit == 0 ? 0 : steps / 16);
   const bool takes_hint = spun_ >= limit && loop.spins();
   if (quiet >= loop.proof.next_try && !loop.circles()) {
     loop.proof.next_try = 4 * quiet;
@@ -240,6 +249,7 @@ bool LoopMonitor::may_wait(Thread& self, std::uint64_t steps) {
   }
   if (!WaitingThreads::list_polled_words(self)) return false;
   loop.has_waited = true;
+  loop.familiar_yields |= loop.lap.yield_places;
   const std::uint64_t lap = std::max<std::uint64_t>(loop.proof.period, 2 * loop.lap.distinct + 1);
   // A thread that polls under a spin lock must not be left holding it every time.
   loop.budget = lap + (loop.lap.changes_memory ? scramble(steps) % lap : 0);

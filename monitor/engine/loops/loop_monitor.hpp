@@ -31,7 +31,6 @@ class LoopMonitor {
   LoopMonitor(const ThreadTable& threads, const ReadySet& ready, const Clock& clock,
               const Heap& heap, const MemoryHasher& memory, LocationResolver& resolver)
       : prover(threads, ready, clock, memory, resolver),
-        known_waits(resolver),
         waiting(heap),
         ready_(ready),
         resolver_(resolver) {}
@@ -45,6 +44,11 @@ class LoopMonitor {
   /// armed place. Otherwise it only counts. `steps` has the run's silent steps too.
   [[gnu::noinline]] LoopStatus examine(Thread& self, bool can_continue, std::uint64_t events,
                                        std::uint64_t steps);
+
+  /// The running thread has announced a yield, which may call for a look at once.
+  static void note_yield(Thread& self) {
+    if ((self.loop.familiar_yields & bit_of_place(self)) != 0) self.loop.steps_to_look = 0;
+  }
 
   /// The thread has done something that cannot be part of a wait.
   void note_progress(Thread& thread);
@@ -65,6 +69,10 @@ class LoopMonitor {
 
  private:
   enum class Finding : std::uint8_t { repeat, news, work };
+
+  static std::uint64_t bit_of_place(const Thread& self) {
+    return std::uint64_t{1} << mix(self.operation.instruction, self.caller.slot() % kPageSize) % 64;
+  }
 
   Finding note_step(Thread& self);
   void note_repeat(Thread& self, const LoopStep& step);

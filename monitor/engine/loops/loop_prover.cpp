@@ -109,7 +109,12 @@ LoopProver::Conclusion LoopProver::examine(Thread& thread, bool can_continue, st
   if (stalled < stall_.next_scan) return {};
   stall_.next_scan = stalled + std::max<std::uint64_t>(kStepsToShow, threads_.live().size());
   stall_.everyone_spins = std::ranges::all_of(threads_.live(), [&](const Thread* other) {
-    return other->loop.spins() || !ReadySet::could_run_since(*other, stall_.ready_age);
+    // A thread that was left spinning may have been given what it waits for since.
+    const Loop& loop = other->loop;
+    const bool has_lapped =
+        loop.epoch == epoch_ && loop.length - loop.epoch_began > loop.lap.distinct;
+    return (loop.spins() && (loop.is_waiting || has_lapped)) ||
+           !ReadySet::could_run_since(*other, stall_.ready_age);
   });
   return stall_.everyone_spins ? presume(stalled) : Conclusion();
 }

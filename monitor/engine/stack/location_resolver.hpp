@@ -12,13 +12,9 @@ class LocationResolver {
   explicit LocationResolver(LoadedModules& modules)
       : modules_(modules), call_stacks_(modules, nobody_) {}
 
-  /// Returns the location of the thread's pending operation. A lock needs its whole stack, because
-  /// at -O0 every std::mutex is locked by the same instruction.
-  LocationId location_id_of(const Thread& thread) {
-    if (!is_plain_access(thread.operation.kind)) {
-      return location_of(locate(thread).stack_hash, thread.operation.instruction);
-    }
-    const std::uintptr_t code = thread.caller.return_address();
+  /// Returns the location of a plain access. Any other operation needs its whole stack, because at
+  /// -O0 every std::mutex is locked by the same instruction.
+  LocationId location_id_of(std::uintptr_t code) {
     if (!is_nearby(code)) [[unlikely]] {
       turn_to_module_at(code);
     }

@@ -223,11 +223,14 @@ STRESSMIN_LIBATOMIC(bool, compare_exchange,
 STRESSMIN_EXPORT void __tsan_atomic_thread_fence(int order) {
   Thread* self = this_thread;
   if (self == nullptr) return __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  if (mutation_of(*self, EventKind::fence, order, Caller::here())) return;
+  if (mutation_of(*self, EventKind::fence, order, Caller::here()) ||
+      leaf::take_fence(order, Caller::here()))
+    return;
   engine->step_unless_alone(*self, EventKind::fence, nullptr, Caller::here(), {0, order_of(order)});
   if (engine->weak_memory().models_atomic(*self, order_of(order)))
     engine->weak_memory().make_fence(*self, order_of(order));
   engine->emit_memory(*self, 0);
+  engine->start_countdown(*self);
 }
 
 STRESSMIN_EXPORT void __tsan_atomic_signal_fence(int /*order*/) {}

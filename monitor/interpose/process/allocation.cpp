@@ -101,6 +101,7 @@ void release(void* block, Caller caller) {
     if (self->exception_releases != 0) note_free_in_exception_release(*self);
   }
   engine->heap().release(block, origin_of(*self, caller));
+  if (is_step) engine->start_countdown(*self);
 }
 
 std::size_t size_of(void* block) {
