@@ -39,8 +39,10 @@ std::uintptr_t free_top_of_stack(const void* signal_context);
 
 /// Reads 1, 2, 4 or 8 bytes that may not be mapped, and gives 0 if they are not.
 std::uint64_t peek(std::uintptr_t address, std::size_t size);
+bool is_readable(std::uintptr_t address);
 
-/// A fault handler calls this: if the fault came from `peek`, arranges for that to return.
+/// A fault handler calls this: if the fault came from one of those two, arranges for that to
+/// return.
 bool recover_from_peek(void* signal_context);
 
 std::uintptr_t program_counter(const void* signal_context);

@@ -14,6 +14,7 @@
 
 extern "C" {
 std::uint64_t stressmin_peek(std::uintptr_t address, std::size_t size);
+bool stressmin_is_readable(std::uintptr_t address);
 void stressmin_peek_failed();
 void stressmin_call_as_outermost(void (*function)(void*), void* argument);
 void stressmin_call_on_stack(std::uintptr_t top, void (*function)(void*), void* argument);
@@ -39,6 +40,10 @@ stressmin_peek:
   ret
 8:
   movq (%rdi), %rax
+  ret
+stressmin_is_readable:
+  movzbl (%rdi), %eax
+  movl $1, %eax
   ret
 stressmin_peek_failed:
   xorl %eax, %eax
@@ -79,7 +84,7 @@ stressmin_call_on_stack:
   .cfi_endproc
   .size stressmin_call_on_stack, . - stressmin_call_on_stack
 
-  .irp name, peek, peek_failed, call_as_outermost, call_on_stack
+  .irp name, peek, is_readable, peek_failed, call_as_outermost, call_on_stack
   .globl stressmin_\name
   .hidden stressmin_\name
   .endr
@@ -174,6 +179,8 @@ void move_signal_to(std::uintptr_t top, void (*handler)(int, siginfo_t*, void*),
 std::uint64_t peek(std::uintptr_t address, std::size_t size) {
   return stressmin_peek(address, size);
 }
+
+bool is_readable(std::uintptr_t address) { return stressmin_is_readable(address); }
 
 bool recover_from_peek(void* signal_context) {
   greg_t& pc = register_of(signal_context, REG_RIP);

@@ -16,6 +16,8 @@ constexpr std::uint32_t kTemporariesOfAStep = 8;
 /// A thread that stays on its own stack for longer is computing, unless a proof says otherwise.
 constexpr std::uint32_t kMostTemporaries = 1024;
 
+constexpr std::uint64_t kStepsWorthAProof = 1024;
+
 bool is_progress(const Thread& thread) {
   switch (const EventKind kind = thread.operation.kind) {
     case EventKind::arrive:
@@ -212,9 +214,10 @@ LoopStatus LoopMonitor::examine_repeat(Thread& self, bool can_continue, std::uin
   const bool takes_hint = spun_ >= limit && loop.spins();
   if (quiet >= loop.proof.next_try && !loop.circles()) {
     loop.proof.next_try = 4 * quiet;
-    // A proof takes as long as some thousand steps, and a search seldom needs one.
+    // A proof is spared where a hint will soon do.
     const Thread* other = ready_.longest_waiting(0);
-    if (other == nullptr || other->loop.spins() || limit > spun_ + kLongestInterval)
+    if (other == nullptr || other->loop.spins() || !loop.spins() ||
+        limit > spun_ + kStepsWorthAProof)
       prover.attempt(self);
   }
   LoopStatus status{.conclusion = prover.examine(self, can_continue, steps)};

@@ -15,12 +15,15 @@ namespace stressmin {
 namespace {
 
 /// Zeroes add nothing, so it does not matter whether an untouched page is read.
-std::uint64_t hash_words(std::uintptr_t low, std::uintptr_t high, bool is_readable = false) {
+std::uint64_t hash_words(std::uintptr_t low, std::uintptr_t high) {
   std::uint64_t hash = 0;
-  for (std::uintptr_t at = round_up(low, sizeof hash); at < high; at += sizeof hash) {
-    const std::uint64_t word =
-        is_readable ? *reinterpret_cast<const std::uint64_t*>(at) : cpu::peek(at, sizeof hash);
-    if (word != 0) hash += mix(word, at);
+  for (std::uintptr_t at = round_up(low, sizeof hash); at < high;) {
+    const std::uintptr_t end = std::min(round_up(at + 1, kPageSize), high);
+    if (!cpu::is_readable(at)) at = end;
+    for (; at < end; at += sizeof hash) {
+      if (const std::uint64_t word = *reinterpret_cast<const std::uint64_t*>(at); word != 0)
+        hash += mix(word, at);
+    }
   }
   return hash;
 }
@@ -44,9 +47,8 @@ std::uint64_t hash_resident(AddressRange range) {
   return hash;
 }
 
-std::uint64_t hash_range(AddressRange range, bool is_readable = false) {
-  return range.high - range.low < kMebibyte ? hash_words(range.low, range.high, is_readable)
-                                            : hash_resident(range);
+std::uint64_t hash_range(AddressRange range) {
+  return range.size() < kMebibyte ? hash_words(range.low, range.high) : hash_resident(range);
 }
 
 /// A loop may read a file whose lines are all alike, and so move on only in the kernel. Where
@@ -105,12 +107,12 @@ std::uint64_t MemoryHasher::hash_of_shared() const {
 }
 
 std::uint64_t MemoryHasher::hash_for(const Thread& running, std::span<Thread* const> live) const {
-  std::uint64_t hash = hash_of_shared() + hash_range(contexts_.storage_of(running.context), true);
+  std::uint64_t hash = hash_of_shared() + hash_range(contexts_.storage_of(running.context));
   for (const Thread* thread : live) {
     // The test may keep a shared object on any stack, but a spinner's also has its temporaries.
     if (thread != &running && !thread->loop.spins() &&
         thread->stack.contains(thread->caller.slot()))
-      hash += hash_range({thread->caller.slot(), thread->stack.high}, true);
+      hash += hash_range({thread->caller.slot(), thread->stack.high});
   }
   return hash;
 }
