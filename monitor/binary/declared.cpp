@@ -193,7 +193,8 @@ void declare_functions(std::span<const DeclaredFunction> functions) {
 }
 
 void draw_lock_policy(Thread& main) {
-  if (declared_functions == nullptr) return;
+  // Once a run has used `declared_calls`, it can have no checkpoint.
+  if (declared_functions == nullptr || declared_functions->empty()) return;
   declared_calls->tests_locks =
       std::ranges::count(*declared_functions, Role::acquire, &DeclaredFunction::role) > 0 &&
       draw_pick(main, 2) == 1;

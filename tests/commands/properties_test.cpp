@@ -176,6 +176,13 @@ TEST(ReusedProcess, HasNothingLeftOfEarlierRuns) {
                                });
 }
 
+TEST(ReusedProcess, CanStartItsRunsAfterTheSetUp) {
+  ProcessExecutor executor(find_program(build_path("bench/bench_bank_own_main"), {"5000"}), 1);
+  const Outcome outcome = executor.run({});
+  EXPECT_EQ(outcome.ending, Ending::passed);
+  EXPECT_LT(outcome.silent_steps, 1000U);
+}
+
 class Reuse : public Sandbox {};
 
 TEST_F(Reuse, EndsOnlyAtAChangeThatCannotBeUndone) {
