@@ -264,6 +264,7 @@ class Engine {
   void end_round();
   void stop_at_next_step() { run_.due.next_review = run_.due.next_stop = 0; }
   void heed_terms();
+  void arm_places();
 
   // These begin and end a run, in engine_runs.cpp.
   void begin_set_up(const SetUp::Saved& saved, Scheduler& scheduler, const Listeners& listeners,

@@ -8,6 +8,12 @@
 
 namespace stressmin {
 
+void Engine::arm_places() {
+  countdown.disarm_all();
+  run_.dispatcher.visit_places([](LocationId place) { countdown.arm(page_offset_of(place)); });
+  for (const Poll& poll : run_.loops.known_waits.all()) countdown.arm(poll.instruction);
+}
+
 void Engine::start_countdown(Thread& self) {
   run_.settle();
   if (has_listeners_ || self.scopes.forbid_leaves() || self.operation.kind == EventKind::yield)

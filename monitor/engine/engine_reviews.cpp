@@ -87,6 +87,7 @@ void Engine::review_periodically(Thread& self) {
       (run_.totals.events >= kShortRun && run_.totals.switches >= kSwitchesOfAStrategy);
   if (is_long && !std::exchange(run_.due.has_handed_on, true)) {
     run_.dispatcher.hand_on();
+    arm_places();
     heed_terms();
   }
   if (run_.process_model == nullptr) return;

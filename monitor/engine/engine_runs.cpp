@@ -77,7 +77,7 @@ void Engine::leave_set_up() {
   if (recording_.is_active()) recorder()->end_set_up();
   run_.events_of_set_up = run_.totals.events;
   run_.dispatcher.begin(set_up_.end(), plan.schedule.constraints);
-  run_.dispatcher.visit_places([](LocationId place) { countdown.arm(page_offset_of(place)); });
+  arm_places();
   heed_terms();
   run_.dispatcher.spawned(self.index, self.key);
   if (!set_up_.catch_up()) endings_.give_up(Ending::diverged, std::string());

@@ -115,6 +115,20 @@ TEST_F(Steps, OfThreadsThatWaitInALoopAreFewUnderEverySampler) {
   }
 }
 
+TEST_F(Steps, GiveWayAtAKnownWaitWhoseLapHasSeveralPolls) {
+  executor_.select_test("two_polls");
+  Plan plan{.schedule = {strategy::Exact()}, .limits = {.events = 1000}};
+  plan.scenario.pacing.starvation_limit = Pacing::kEndlessStarvation;
+  const Outcome endless = executor_.run(plan);
+  ASSERT_EQ(endless.ending, Ending::cut);
+  for (const Event& event : endless.run.events) {
+    if (event.kind != EventKind::atomic_load) continue;
+    const CallStack& stack = endless.run.call_stacks[event.call_stack];
+    plan.scenario.pacing.waits.push_back({stack.stack_hash, page_offset_of(location_of(stack))});
+  }
+  EXPECT_EQ(executor_.run(plan).ending, Ending::passed);
+}
+
 TEST_F(Steps, HaveNoPreemptionsUnderTheDefaultSchedule) {
   for (const char* test : {"busy", "counted_polls"}) {
     executor_.select_test(test);

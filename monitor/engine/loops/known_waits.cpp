@@ -79,7 +79,7 @@ void find_head(Thread& thread) {
 
 void KnownWaits::reset(std::span<const Poll> given) {
   polls_.clear();
-  pass_ = {};
+  passes_.clear();
   for (const Poll& poll : given) add(poll);
   given_ = polls_.size();
 }
@@ -87,6 +87,7 @@ void KnownWaits::reset(std::span<const Poll> given) {
 void KnownWaits::add(const Poll& poll) {
   if (std::ranges::count(polls_, poll.stack_hash, &Poll::stack_hash) > 0) return;
   polls_.push_back(poll);
+  passes_.emplace_back();
   countdown.arm(poll.instruction);
 }
 
@@ -134,13 +135,14 @@ KnownWaits::Evidence KnownWaits::is_waiting(const Thread& thread, std::uint64_t 
   const auto poll = std::ranges::find_if(polls_, is_here);
   if (poll == polls_.end()) return Evidence::none;
   const std::uint64_t value = accesses_memory(operation.kind) ? cpu::peek(operation.address, 1) : 0;
-  if (pass_.stack_hash != poll->stack_hash || pass_.address != operation.address ||
-      pass_.value != value || (poll->lap != 0 && step - pass_.step != poll->lap)) {
-    pass_ = {poll->stack_hash, operation.address, value, step, step};
+  Pass& pass = passes_[static_cast<std::size_t>(poll - polls_.begin())];
+  if (pass.turn != turn_ || pass.address != operation.address || pass.value != value ||
+      (poll->lap != 0 && step - pass.step != poll->lap)) {
+    pass = {turn_, operation.address, value, step, step};
     return Evidence::none;
   }
-  pass_.step = step;
-  if (++pass_.repeats < 2 || step - pass_.first_step < kMarginOfALap) return Evidence::none;
+  pass.step = step;
+  if (++pass.repeats < 2 || step - pass.first_step < kMarginOfALap) return Evidence::none;
   return std::cmp_less(poll - polls_.begin(), given_) ? Evidence::given
                                                       : Evidence::learned_in_this_run;
 }

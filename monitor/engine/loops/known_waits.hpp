@@ -23,7 +23,7 @@ class KnownWaits {
   void reset(std::span<const Poll> given);
 
   void note_resuming(Thread& thread) {
-    pass_.stack_hash = StackHash::any;
+    ++turn_;
     if (thread.loop.has_head(Head::Phase::left)) begin_trial(thread);
   }
 
@@ -45,9 +45,9 @@ class KnownWaits {
   [[nodiscard]] std::span<const Poll> learned() const { return all().subspan(given_); }
 
  private:
-  /// The running thread's last pass of a poll.
+  /// The running thread's last pass of a poll. One lap may pass several polls.
   struct Pass {
-    StackHash stack_hash = StackHash::any;
+    std::uint64_t turn = 0;
     std::uintptr_t address = 0;
     std::uint64_t value = 0;
     std::uint64_t step = 0;
@@ -60,7 +60,8 @@ class KnownWaits {
 
   std::vector<Poll> polls_;
   std::size_t given_ = 0;
-  Pass pass_;
+  std::vector<Pass> passes_;  // for each poll
+  std::uint64_t turn_ = 1;
 };
 
 }  // namespace stressmin
