@@ -77,19 +77,8 @@ LoopStatus LoopMonitor::examine(Thread& self, bool can_continue, std::uint64_t e
     loop.lap.sleeps |= !can_continue && !takes_lock(self.operation.kind);
     if (finding == Finding::repeat) {
       status = examine_repeat(self, can_continue, steps);
-    } else if (loop.is_followed()) {
-      note_news(loop);
-    } else if (has_spun) {
-      // It may well wait again soon, for the next value. A yield would show that by itself.
-      const bool goes_on = (loop.lap.yield_places & loop.familiar_yields) == 0;
-      end_look(loop, goes_on ? first_interval_ : doubled(loop));
-      if (goes_on) loop.steps_to_look = 0;
-    } else if (self.operation.kind == EventKind::call_end && finding == Finding::work) {
-      end_look(loop, std::min(doubled(loop), Loop::kRepeats * first_interval_));
-    } else if (finding == Finding::work || loop.cost > allowance_of(loop)) {
-      end_look(loop, doubled(loop));
     } else {
-      note_news(loop);
+      note_change(self, finding, has_spun);
     }
   }
   if (!status.waits && may_be_poll) {
@@ -99,6 +88,23 @@ LoopStatus LoopMonitor::examine(Thread& self, bool can_continue, std::uint64_t e
     loop.look.polled.clear();
   }
   return status;
+}
+
+void LoopMonitor::note_change(Thread& self, Finding finding, bool has_spun) {
+  Loop& loop = self.loop;
+  const bool is_over = has_spun || finding == Finding::work || loop.cost > allowance_of(loop);
+  if (!is_over || loop.is_followed()) return note_news(loop);
+  if (has_spun && (loop.lap.yield_places & loop.familiar_yields) == 0) {
+    // It may well wait again at once, for the next value, and no familiar yield would show that.
+    end_look(loop, first_interval_);
+    loop.steps_to_look = 0;
+    return;
+  }
+  // The next call of a `stress` thread may wait as well as the first.
+  const bool ends_a_call =
+      !has_spun && finding == Finding::work && self.operation.kind == EventKind::call_end;
+  end_look(loop, std::min(doubled(loop),
+                          ends_a_call ? Loop::kRepeats * first_interval_ : kLongestInterval));
 }
 
 LoopMonitor::Finding LoopMonitor::note_step(Thread& self) {

@@ -75,6 +75,7 @@ class LoopMonitor {
   }
 
   Finding note_step(Thread& self);
+  void note_change(Thread& self, Finding finding, bool has_spun);
   void note_repeat(Thread& self, const LoopStep& step);
   void note_news(Loop& loop);
   void end_look(Loop& loop, std::uint32_t interval);
