@@ -143,9 +143,16 @@ ThreadIndex Holds::end_standstill(const Threads& threads) {
   const auto held =
       std::ranges::find_if(held_, [&](const Held& each) { return threads.enabled(each.thread); });
   if (held == held_.end()) return kNone;
-  // The step that a constraint waits for may come from a thread that sleeps.
-  const ThreadIndex sleeper = threads.next_deadline();
-  return sleeper == kNone || ++idle_decisions_ > kMostIdleDecisions ? held->thread : sleeper;
+  // The step that a constraint waits for may lie further round a waiting loop, or after a sleep.
+  const std::span<const ThreadIndex> enabled = threads.all_enabled();
+  const auto owns = [&](ThreadIndex thread) {
+    return !holds(thread) && std::ranges::any_of(trackers_, [&](const ConstraintTracker& each) {
+      return std::ranges::count(each.owners(), thread) > 0;
+    });
+  };
+  const auto owner = std::ranges::find_if(enabled, owns);
+  const ThreadIndex other = owner != enabled.end() ? *owner : threads.next_deadline();
+  return other == kNone || ++idle_decisions_ > kMostIdleDecisions ? held->thread : other;
 }
 
 void Holds::note_step(ThreadIndex thread, const Threads& threads) {
