@@ -94,6 +94,7 @@ class Focuser {
 
   std::vector<bool> choose() && {
     keep_preemptions();
+    if (run_.totals.preemptions <= kFewPreemptions) keep_every_preemption();
     keep_context();
     keep_endings();
     keep_calls();
@@ -108,6 +109,15 @@ class Focuser {
     for (std::size_t i = first_; i <= last_; ++i) {
       if (rows_[i].marked) unanswered[rows_[i].thread] = i;
       if (rows_[i].text == kPreempted && unanswered.erase(rows_[i].thread) != 0) is_kept_[i] = true;
+    }
+  }
+
+  /// Each is shown with the last step that its thread has taken.
+  void keep_every_preemption() {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (rows_[i].text != kPreempted || is_kept_[i]) continue;
+      is_kept_[i] = true;
+      if (i > 0 && rows_[i - 1].thread == rows_[i].thread) is_kept_[i - 1] = true;
     }
   }
 

@@ -272,8 +272,6 @@ class TimelineBuilder {
 
   void add_preemption(const Event& last) {
     ThreadState& thread = threads_[last.thread];
-    // Among a few preemptions each one matters, even in the middle of a loop.
-    constexpr std::uint64_t kFewPreemptions = 3;
     const bool matters = run_.totals.preemptions <= kFewPreemptions && thread.has_rows;
     if (!thread.said_something && !matters) return;
     add({.kind = Row::Kind::remark,

@@ -12,6 +12,9 @@ namespace stressmin {
 
 inline constexpr std::string_view kPreempted = "-- preempted --";
 
+/// Among so few preemptions each one matters, even in the middle of a loop.
+inline constexpr std::uint64_t kFewPreemptions = 3;
+
 /// One line in one thread's column.
 struct Row {
   enum class Kind : std::uint8_t { call, event, remark, ending };
