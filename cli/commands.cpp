@@ -47,7 +47,9 @@ Program program_for(const Trace& trace, const Options& options) {
   program.process = trace.program.process;
   program.environment = trace.program.environment;
   program.title = trace.program.title;
-  take_mutant_of(trace, program, options);
+  if (options.is_unmutated && !trace.program.mutant)
+    throw Error(options.subject + " is not the trace of a mutant; leave out --unmutated");
+  if (!options.is_unmutated) take_mutant_of(trace, program, options);
   return program;
 }
 
@@ -90,7 +92,10 @@ TestResult replay_file(const Options& options, Console& console) {
   Session session(options, console, program_for(*test_result.trace, options));
   session.begin(test_result.test);
   auto [trace, retest] = session.reproduce(std::move(*test_result.trace));
-  if (retest) write_retest(console.text(), session.title(), *retest, session.effort());
+  if (retest) {
+    write_retest(console.text(), session.title(), options.is_unmutated ? "unmutated" : "rebuilt",
+                 *retest, session.effort());
+  }
   test_result.trace = std::move(trace);
   test_result.effort = session.effort();
   if (test_result.trace && !options.json)
@@ -105,8 +110,7 @@ int debug_file(const Options& options, Console& console) {
     Session session(options, console, program_for(trace, options));
     session.begin(trace.program.test);
     Session::Reproduction now = session.reproduce(std::move(trace));
-    if (!now.trace)
-      throw Error("the program was rebuilt and no longer fails, so there is nothing to debug");
+    if (!now.trace) throw Error("the program no longer fails, so there is nothing to debug");
     trace = now.retest ? session.minimize(*now.trace, {}).trace : std::move(*now.trace);
   }
   std::ostringstream events;

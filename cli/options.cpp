@@ -330,6 +330,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
   if (command == Command::replay) {
     add.flag("--gdb", options.gdb,
              "Debug it, from its first critical event; gdb's own arguments go after --");
+    add.flag("--unmutated", options.is_unmutated, "Retest a mutant's trace on the program itself");
   }
   if (command == Command::test_program) app.add_option("--check", options.check)->group("");
   if (command == Command::show) {

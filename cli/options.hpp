@@ -35,6 +35,7 @@ struct Options : SessionOptions {
   SuiteOptions suite;
   MutateOptions mutate;
   std::optional<std::string> mutant;  // the id of the one to search
+  bool is_unmutated = false;          // A mutant's trace is retested on the program itself.
   bool json = false;
   bool gdb = false;
   Format format = Format::text;

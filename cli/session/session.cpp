@@ -306,7 +306,8 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
 
 Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) {
   executor_.select_process(trace.program.process);
-  if (!is_rebuilt_since(trace)) {
+  if (!is_rebuilt_since(trace) &&
+      program().mutant.has_value() == trace.program.mutant.has_value()) {
     trace.program.needs_preload = executor_.program().needs_preload;
     const bool lacks_access = trace.program.access.options() != program().access.options();
     if (if_unchanged == IfUnchanged::replay || lacks_access || trace.may_diverge) replay(trace);

@@ -89,10 +89,10 @@ void write_saved_failure(std::ostream& out, const std::string& path) {
   out << printable("the saved failure in " + path + " still fails") << '\n';
 }
 
-void write_retest(std::ostream& out, const std::string& title, Retest result,
-                  const Effort& effort) {
-  out << printable(fmt::format("{}: the rebuilt program {} along or near the trace ({})", title,
-                               describe(result), describe(effort)))
+void write_retest(std::ostream& out, const std::string& title, std::string_view adjective,
+                  Retest result, const Effort& effort) {
+  out << printable(fmt::format("{}: the {} program {} along or near the trace ({})", title,
+                               adjective, describe(result), describe(effort)))
       << '\n';
 }
 

@@ -20,7 +20,8 @@ void write_tuning(std::ostream& out, const TestResult& test_result,
                   const std::string& search_command, const TextStyle& style);
 
 void write_saved_failure(std::ostream& out, const std::string& path);
-void write_retest(std::ostream& out, const std::string& title, Retest result, const Effort& effort);
+void write_retest(std::ostream& out, const std::string& title, std::string_view adjective,
+                  Retest result, const Effort& effort);
 
 /// Returns the line that shows a search in progress. `earlier_behaviours` is the count in the last
 /// such line.

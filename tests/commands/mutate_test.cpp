@@ -98,6 +98,10 @@ TEST_F(Mutate, GivesEachLineItsStatusAndEachKilledMutantATrace) {
   EXPECT_TRUE(contains(reduced.out, "Lost wake-up."));
   EXPECT_TRUE(contains(reduced.out, "Queue::push"));
 
+  const Result unmutated = shell("stressmin replay small.bin --unmutated");
+  EXPECT_EQ(unmutated.status, 0) << unmutated;
+  EXPECT_TRUE(contains(unmutated.out, "the unmutated program no longer fails"));
+
   // Another build has the same ids, at other addresses.
   build(kSource, {"-O0"});
   EXPECT_TRUE(contains(shell("stressmin replay small.bin").out, "still fails"));
