@@ -24,7 +24,7 @@ std::optional<Trace> better_trace_at(const std::string& path, const Session& ses
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   const auto rank_of = [](const Trace& each) {
     const RunSize size = size_of(each.run);
-    return std::tuple(size.threads, size.calls, size.preemptions);
+    return std::tuple(size.threads, size.calls, size.weak_choices, size.preemptions);
   };
   try {
     Trace saved = load_trace(path);
