@@ -8,6 +8,7 @@ measured is kept under --results, so a second run goes on where the first has st
 
 import argparse
 import json
+import math
 import os
 import re
 import statistics
@@ -73,13 +74,16 @@ class Installation:
             trace = self.results / f"{name}.bin"
             result: Json = json.loads(
                 self.run("minimize", mutant["trace"], "-o", trace, "--jobs", 1, "--json", *limit))
+            if kind == "min":
+                unmutated = json.loads(self.run("replay", trace, "--unmutated", "--jobs", 1, "--json") or "{}")
+                result["unmutated"] = unmutated.get("outcome")
             return result | {"lines": self.run("show", trace).count("\n")}
 
         return self.remembered(name, minimize)
 
     def faults(self, build: str, options: argparse.Namespace) -> list[Fault]:
         project = Path(build.partition("=")[0]).name
-        limit = ("--time", options.minimize_time)
+        limit = ("--time", options.minimize_time) if options.minimize_time else ()
 
         def can_pass(mutant: Json) -> bool:
             assessed = self.minimized(project, mutant, "assessed", "--runs", 1, "--time", options.assess_time)
@@ -101,12 +105,18 @@ def median(values: Iterable[float], digits: int = 0) -> str:
     return f"{statistics.median(listed):,.{digits}f}" if listed else "-"
 
 
+def percentile_95(values: Iterable[float]) -> str:
+    listed = sorted(values)
+    return f"{listed[math.ceil(0.95 * len(listed)) - 1]:,.1f}" if listed else "-"
+
+
 def row(name: str, faults: list[Fault]) -> str:
     sample = [(fault, fault.reduced) for fault in faults if fault.reduced is not None]
 
     def share(holds: Callable[[Fault, Json], bool]) -> str:
         return f"{sum(holds(*each) for each in sample) / len(sample):.0%}" if sample else "-"
 
+    seconds = [reduced["seconds"] for _, reduced in sample if "seconds" in reduced]
     cells = [
         name,
         len(faults),
@@ -114,7 +124,10 @@ def row(name: str, faults: list[Fault]) -> str:
         median(fault.mutant["steps"] for fault in faults),
         len(sample),
         share(lambda _, reduced: reduced.get("preemptions", 4) <= 3),
-        median((reduced["seconds"] for _, reduced in sample if "seconds" in reduced), 1),
+        share(lambda _, reduced: reduced.get("preemptions", 4) <= 1),
+        median(seconds, 1),
+        percentile_95(seconds),
+        sum(reduced.get("unmutated") == "fail" for _, reduced in sample),
         share(lambda fault, _: fault.names_its_function()),
         share(lambda fault, reduced: bool(reduced.get("cause_verified"))
               and not fault.names_its_function()),
@@ -124,9 +137,9 @@ def row(name: str, faults: list[Fault]) -> str:
 
 
 def print_table(faults: list[Fault]) -> None:
-    print("| | Faults | Runs to find | Steps to find | Minimized | At most 3 preemptions | Seconds "
-          "| Names the function | Checked, and does not | Lines |")
-    print("|---" + "|--:" * 9 + "|")
+    print("| | Faults | Runs to find | Steps to find | Minimized | At most 3 preemptions | At most 1 "
+          "| Seconds | 95th percentile | Fail unmutated | Names the function | Checked, and does not | Lines |")
+    print("|---" + "|--:" * 12 + "|")
     keys: list[Callable[[Fault], str]] = [
         lambda fault: fault.project, lambda fault: str(fault.mutant["operator"]), lambda _: "All"]
     for key in keys:
@@ -148,7 +161,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, metavar="N",
                         help="minimize only so many faults of each build")
     parser.add_argument("--assess-time", default="3s", help="to find a mutant's passing schedule")
-    parser.add_argument("--minimize-time", default="1m")
+    parser.add_argument("--minimize-time", help="for each fault; by default there is no limit")
     options = parser.parse_args()
     for number, prefix in enumerate(options.stressmin or [SOURCE / "build"], 1):
         installation = Installation(prefix, options.results / str(number))

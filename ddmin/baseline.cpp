@@ -99,7 +99,8 @@ class BaselineFinder {
              std::move(waits)},
             outcome.ending == Ending::cut ? first_cut() : steps,
             outcome.ending,
-            std::move(outcome.run)};
+            std::move(outcome.run),
+            outcome.work};
   }
 
   Testbed testbed_;

@@ -14,6 +14,7 @@ struct Baseline {
   std::uint64_t steps = 0;
   Ending ending = Ending::passed;  // of the serial run
   Run run;                         // that run, with its first events
+  std::uint64_t work = 0;          // of that run
 
   /// Returns whether runs are so long that one which has not failed for a good while counts as
   /// passing.

@@ -40,7 +40,7 @@ struct Reduced {
     Run passing;             // empty if the test has no passing schedule that is known
     Limits limits;           // under which a run that never ends costs little
     bool cuts_pass = false;  // The test is so long that a run which is cut counts as passing.
-    std::uint64_t work = 0;  // of the reduction, as WorkCounter counts it
+    std::uint64_t work = 0;  // of a serial run
   };
   std::optional<Context> context;  // none if no candidate was tried
 };

@@ -1,8 +1,10 @@
 #include "ddmin/reducer.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
+#include "ddmin/budget.hpp"
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
 #include "trace/consistency.hpp"
@@ -11,31 +13,23 @@
 namespace stressmin {
 namespace {
 
-/// When this many removals in a row only make the test wrong, it counts on all of its calls, and
-/// trying each of thousands would take minutes. Bisection is down to single calls well before.
-constexpr std::uint32_t kMostWrongInARow = 48;
-constexpr std::uint64_t kFewCalls = 256;
-
 constexpr std::uint32_t kLongLookahead = 1000;
 
 /// How many failing runs of one batch are looked at.
 constexpr std::uint32_t kLooksPerBatch = 4;
 
-/// Without a time limit, minimizing ends after this much work, and that of so many whole runs. The
-/// first is about a minute, for the many candidates of a test with calls.
-constexpr std::uint64_t kWorkWithCalls = 6'000'000'000;
-constexpr std::uint64_t kWorkWithoutCalls = 600'000'000;
-constexpr std::uint64_t kWholeRunsOfWork = 20;
-
-constexpr std::uint64_t kEventsOfAnExpensiveRun = 1 << 12;
 constexpr std::uint64_t kFewestEventsKept = 1 << 15;
+/// A run with more events than these is recorded in full only if it may be taken.
+constexpr std::uint64_t kEventsOfAGlance = 1 << 12;
+
+std::uint64_t hash_of(std::span<const Choice> choices, std::uint64_t hash) {
+  for (const Choice& choice : choices) hash = mix(hash + choice.value, choice.position);
+  return hash;
+}
 
 std::uint64_t hash_of(const Candidate& candidate) {
   std::uint64_t hash = hash_of(candidate.scenario);
-  if (candidate.choices) {
-    for (const Choice& choice : *candidate.choices)
-      hash = mix(hash + choice.value, choice.position);
-  }
+  if (candidate.choices) hash = hash_of(*candidate.choices, hash);
   for (const GuideStep& step : candidate.guide.steps) {
     hash = mix(hash, std::uint64_t{step.lag} << 40 | std::uint64_t{step.thread} << 8 |
                          static_cast<std::uint64_t>(step.kind));
@@ -43,18 +37,21 @@ std::uint64_t hash_of(const Candidate& candidate) {
   return hash;
 }
 
-/// Tells the searches of one test apart. The result also seeds them, so to change one of the salts
-/// changes what every seed of the user's gives.
-std::uint64_t hash_of_strategy(const Batch& batch) {
-  enum Salt : std::uint8_t { kSparse = 1, kGuided = 3, kOther = 4, kHold = 11, kMutated = 12 };
-  const Schedule& schedule = batch.plan.schedule;
-  if (const auto* sparse = schedule.as<strategy::Sparse>())
-    return mix(kSparse, sparse->preemptions);
-  if (const auto* guided = schedule.as<strategy::Guided>()) return mix(kGuided, guided->detours);
+/// Tells the searches of one test apart.
+std::uint64_t hash_of_strategy(const Schedule& schedule) {
+  std::uint64_t hash = mix(schedule.strategy.index(), schedule.lead.steps);
+  const auto add = [&](std::span<const HoldPoint> points, std::uint32_t count) {
+    for (const HoldPoint point : points)
+      hash = mix(hash + count, static_cast<std::uint64_t>(point.at));
+  };
   if (const auto* hold = schedule.as<strategy::Hold>())
-    return mix(mix(kHold, hold->count) + batch.first, batch.seed);
-  if (schedule.as<strategy::Mutated>() != nullptr) return mix(kMutated, batch.seed);
-  return mix(kOther, 0);
+    add(std::span(hold->points).first(hold->is_in_order ? hold->count : 1), hold->count);
+  if (const auto* scattered = schedule.as<strategy::Scattered>())
+    add(scattered->points, scattered->count);
+  for (const Hold& hold : schedule.holds)
+    hash = mix(hash + hold.start.arrivals_to_skip, static_cast<std::uint64_t>(hold.start.at));
+  if (const auto* sparse = schedule.as<strategy::Sparse>()) hash = mix(hash, sparse->preemptions);
+  return hash;
 }
 
 }  // namespace
@@ -73,9 +70,13 @@ Reducer::Reducer(const Testbed& testbed, TestCase original, const Limits& limits
       baseline_(find_baseline(testbed_, best_, limits)),
       oracle_(testbed_, best_, baseline_,
               limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps)),
-      most_work_((best_.has_calls() ? kWorkWithCalls : kWorkWithoutCalls) +
-                 kWholeRunsOfWork * baseline_.steps + counter_.work()),
-      complexity_(best_.complexity()),
+      threads_come_first_(best_.has_calls() || options.algorithm != Algorithm::full),
+      most_preemptions_(options.algorithm == Algorithm::full ? best_.failing.totals.preemptions
+                                                             : kUnlimited),
+      work_of_a_run_(std::max(baseline_.work, baseline_.steps)),
+      steps_of_a_run_(baseline_.steps),
+      most_work_(budget::total(best_.has_calls(), work_of_a_run_) + counter_.work()),
+      complexity_(complexity_of(best_)),
       calibrated_test_(hash_of(best_.scenario)) {
   limits_ = limits_for(baseline_.is_long() ? best_.failing.totals.events : baseline_.steps);
   baseline_.run = {.totals = baseline_.run.totals};
@@ -100,23 +101,6 @@ void Reducer::note_threads(const Run& run) {
   }
 }
 
-bool Reducer::is_expensive() const {
-  const Run& run = best_.failing;
-  return !run.is_whole() || (!best_.has_calls() && run.totals.events > kEventsOfAnExpensiveRun);
-}
-
-void Reducer::record_more_events(bool for_a_report) {
-  const Run& run = best_.failing;
-  if (run.is_whole() || keeps_all_that_matters_ ||
-      (!for_a_report && run.gaps.back().before < run.events.size()))
-    return;
-  keeps_all_that_matters_ = true;
-  if (std::optional<Run> again =
-          try_to_replay(testbed_, best_.scenario, limits_, run,
-                        events_to_keep(run.totals.events, run.interruptions)))
-    best_.failing = std::move(*again);
-}
-
 KeptEvents Reducer::kept_events() const {
   return best_.failing.is_whole() && !baseline_.is_long()
              ? KeptEvents()
@@ -133,22 +117,51 @@ Plan Reducer::whole_plan(Schedule schedule) const {
   return plan;
 }
 
-void Reducer::begin_pass(std::string_view name) {
-  pass_ = name;
-  wrong_in_a_row_ = 0;
-  calibrate();
+Plan Reducer::schedule_plan(Schedule schedule, std::uint64_t cut) const {
+  Plan plan = whole_plan(std::move(schedule));
+  plan.limits.events = std::min(plan.limits.events, cut);
+  plan.kept.spans = {{0, kEventsOfAGlance}};
+  return plan;
 }
 
-/// A search gets as many runs as its effort buys, and a run becomes cheaper as the test shrinks.
+void Reducer::begin_pass(std::string_view name, Allowance allowance) {
+  calibrate();
+  pass_ = name;
+  allowance_ = allowance;
+  allowed_since_ = work();
+}
+
+/// A search gets as many runs as its work buys, and a run becomes cheaper as calls are removed.
 void Reducer::calibrate() {
   const std::uint64_t test = hash_of(best_.scenario);
-  if (is_expensive() || std::exchange(calibrated_test_, test) == test) return;
-  Plan serial = whole_plan({strategy::Serial()});
+  if (!best_.has_calls() || std::exchange(calibrated_test_, test) == test) return;
+  has_checkpoints_.reset();
+  Plan serial = whole_plan({strategy::Exact()});
   serial.limits = limits_;
-  testbed_.costs.calibrate(testbed_.executor.run_for_outcome(std::move(serial)));
+  const Outcome outcome = testbed_.executor.run_for_outcome(std::move(serial));
+  testbed_.costs.calibrate(outcome);
+  if (outcome.ending == Ending::stopped) return;
+  work_of_a_run_ = std::max(outcome.work, complexity_.events);
+  if (outcome.ending == Ending::passed)
+    steps_of_a_run_ = std::max(outcome.steps, complexity_.events);
 }
 
-bool Reducer::must_stop() const {
+bool Reducer::has_checkpoints() {
+  if (!has_checkpoints_) {
+    const std::uint64_t lead = steps_of_a_run_ - steps_of_a_run_ / 4;
+    const auto work_after = [&](std::uint64_t steps) {
+      Plan plan =
+          schedule_plan({.strategy = strategy::Exact(), .lead = {.steps = steps}}, lead + 2);
+      return counter_.uncounted()
+          .run_batch({.plan = std::move(plan), .goal = Batch::Goal::failure, .count = 1})
+          .work;
+    };
+    has_checkpoints_ = work_after(lead) + kWorkOfABranch / 2 < work_after(0);
+  }
+  return *has_checkpoints_;
+}
+
+bool Reducer::is_spent() const {
   return candidates_ >= options_.candidates || testbed_.time.is_up() ||
          (options_.deadline == Deadline::max() && work() >= most_work_);
 }
@@ -159,35 +172,59 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
     std::size_t index;
     std::uint64_t hash;
   };
-  for (std::size_t next = 0; next < count && !needs_every_call() && !must_stop();) {
+  for (std::size_t next = 0; next < count && !must_stop();) {
     std::vector<Offer> offers;
     std::vector<Plan> plans;
     for (; next < count && plans.size() < testbed_.executor.width(); ++next) {
       Candidate candidate = make(next);
       const std::uint64_t hash = hash_of(candidate);
-      if (wrong_tests_.contains(hash_of(candidate.scenario))) continue;
-      if (tried_.contains(mix(hash, thorough_ ? 1 : 0))) continue;
-      offers.push_back({next, hash});
+      const Offer offer{next, mix(hash, allowance_.is_thorough ? 1 : 0)};
+      if (wrong_tests_.contains(hash_of(candidate.scenario)) || tried_.contains(offer.hash))
+        continue;
+      offers.push_back(offer);
       plans.push_back(plan_for(std::move(candidate), hash));
     }
-    std::vector<Outcome> outcomes = testbed_.executor.run_all(plans);
-    for (const Outcome& outcome : outcomes) counter_.refund(outcome);
-    for (std::size_t i = 0; i < offers.size() && !needs_every_call() && !must_stop(); ++i) {
+    std::vector<Outcome> outcomes = counter_.uncounted().run_all(plans);
+    for (std::size_t i = 0; i < offers.size() && !must_stop(); ++i) {
       if (wrong_tests_.contains(hash_of(plans[i].scenario)) ||
-          !tried_.insert(mix(offers[i].hash, thorough_ ? 1 : 0)).second)
+          !tried_.insert(offers[i].hash).second)
         continue;
       ++candidates_;
       counter_.charge(outcomes[i]);
       const CandidateResult decision = consider(plans[i], std::move(outcomes[i]));
-      wrong_in_a_row_ = decision == CandidateResult::wrong_test ? wrong_in_a_row_ + 1 : 0;
-      found_every_call_needed_ |= needs_every_call();
-      if (decision == CandidateResult::taken ||
-          (decision == CandidateResult::missed && thorough_ && search_near(std::move(plans[i])))) {
+      found_every_call_needed_ |=
+          decision == CandidateResult::wrong_test && !has_allowance() && best_.has_calls();
+      // A smaller test that fails with more preemptions is likely to fail with as few, too.
+      const bool is_promising = decision == CandidateResult::not_simpler && !threads_come_first_ &&
+                                allowance_.is_renewed &&
+                                complexity_.preemptions <= budget::kFewPreemptions;
+      const bool searches =
+          is_promising || (decision == CandidateResult::missed && allowance_.is_thorough);
+      if (decision == CandidateResult::taken || (searches && search_near(std::move(plans[i]))))
         return offers[i].index;
-      }
     }
   }
   return std::nullopt;
+}
+
+std::size_t Reducer::first_failing(std::size_t count, const std::function<Plan(std::size_t)>& make,
+                                   Run& failing) {
+  for (std::size_t next = 0; next < count && !must_stop();) {
+    std::vector<Plan> plans;
+    while (next + plans.size() < count && plans.size() < testbed_.executor.width())
+      plans.push_back(make(next + plans.size()));
+    for (Outcome& outcome : counter_.uncounted().run_all(plans)) {
+      if (must_stop()) break;
+      ++candidates_;
+      counter_.charge(outcome);
+      if (outcome.ending == Ending::failed && fails_alike(original_, outcome.run)) {
+        failing = std::move(outcome.run);
+        return next;
+      }
+      ++next;
+    }
+  }
+  return count;
 }
 
 bool Reducer::try_edits(std::span<const Edit> edits) {
@@ -201,50 +238,89 @@ void Reducer::remove_items(std::size_t count, const std::function<Candidate(cons
     if (index && taken) taken(offers[*index]);
     return index;
   };
-  minimize_items(count, remove, [&] { return needs_every_call() || must_stop(); });
+  minimize_items(count, remove, [&] { return must_stop(); });
 }
 
-bool Reducer::try_batch(Batch batch) {
-  std::uint32_t& most_weak_choices = batch.plan.schedule.hints.most_weak_choices;
-  const std::uint64_t hash = mix(hash_of(batch.plan.scenario) + most_weak_choices,
-                                 mix(hash_of_strategy(batch), batch.count));
-  if (!tried_.insert(hash).second) return false;
+/// Returns the hash by which the batch is remembered, which also gives its seed.
+std::uint64_t Reducer::prepare(Batch& batch) const {
+  SchedulerHints& hints = batch.plan.schedule.hints;
+  const std::uint64_t hash =
+      mix(mix(hash_of(batch.plan.scenario) + hints.most_weak_choices, batch.seed),
+          mix(hash_of_strategy(batch.plan.schedule), batch.count));
   batch.seed = mix(hash, options_.seed);
   batch.goal = Batch::Goal::failure;
-  if (most_weak_choices == 0)
-    most_weak_choices = static_cast<std::uint32_t>(complexity_.weak_choices);
+  // A weak choice more may pay, if it saves many preemptions.
+  if (hints.most_weak_choices == 0)
+    hints.most_weak_choices =
+        static_cast<std::uint32_t>(complexity_.deviations / Complexity::kPreemptionsOfAWeakChoice);
   for (const Choice& choice : best_.failing.choices) {
-    if (choice.kind == Choice::Kind::weak)
-      batch.plan.schedule.hints.weak_places.push_back(choice.stack_hash);
+    if (choice.kind == Choice::Kind::weak &&
+        std::ranges::count(hints.weak_places, choice.stack_hash) == 0)
+      hints.weak_places.push_back(choice.stack_hash);
   }
-  for (std::uint32_t looks = 0; looks < kLooksPerBatch && batch.count > 0 && !must_stop();
-       ++looks) {
-    const BatchResult result = testbed_.executor.run_batch(batch);
-    const std::optional<std::uint64_t> run = result.reached;
-    if (!run) break;
-    batch.select(*run);
-    batch.plan.kept = events_to_keep(result.steps_of_reached);
-    const CandidateResult decision = consider(batch.plan, testbed_.executor.run(batch.plan));
-    if (decision == CandidateResult::taken) return true;
-    if (decision == CandidateResult::wrong_test && !batch.vary_scenario) break;
-    batch.count -= *run + 1 - batch.first;
-    batch.first = *run + 1;
+  return hash;
+}
+
+/// Considers the run that has failed, and leaves the batch with the runs after it.
+Reducer::CandidateResult Reducer::look_at(Batch& batch, const BatchResult& result) {
+  const std::uint64_t run = *result.reached;
+  batch.select(run);
+  batch.count -= run + 1 - batch.first;
+  batch.first = run + 1;
+  if (result.failure_of_reached && result.failure_of_reached->kind != original_.failure->kind)
+    return CandidateResult::missed;
+  batch.plan.kept.spans = {{0, batch.plan.mutates_picks ? kMostEventsKept : kEventsOfAGlance}};
+  return consider(batch.plan, testbed_.executor.run(batch.plan));
+}
+
+bool Reducer::try_batches(const std::function<std::optional<Batch>()>& next) {
+  std::vector<Batch> batches;
+  std::deque<std::uint64_t> hashes;
+  std::uint32_t looks = 0;  // at the first of them
+  for (bool has_more = true; !must_stop();) {
+    while (has_more && batches.size() < testbed_.executor.width()) {
+      std::optional<Batch> batch = next();
+      has_more = batch.has_value();
+      if (!batch || batch->count == 0) continue;
+      const std::uint64_t hash = prepare(*batch);
+      if (tried_.contains(hash) || std::ranges::count(hashes, hash) > 0) continue;
+      batches.push_back(std::move(*batch));
+      hashes.push_back(hash);
+    }
+    if (batches.empty()) break;
+    for (const BatchResult& result : counter_.uncounted().run_batches(batches)) {
+      if (must_stop()) break;
+      Batch& batch = batches.front();
+      counter_.charge(batch, result);
+      tried_.insert(hashes.front());
+      if (result.reached) {
+        const CandidateResult decision = look_at(batch, result);
+        if (decision == CandidateResult::taken) return true;
+        const bool is_hopeless = decision == CandidateResult::wrong_test && !batch.vary_scenario;
+        if (!is_hopeless && batch.count > 0 && ++looks < kLooksPerBatch) break;
+      }
+      looks = 0;
+      batches.erase(batches.begin());
+      hashes.pop_front();
+    }
   }
   return false;
 }
 
+bool Reducer::try_batch(Batch batch) {
+  std::optional<Batch> only = std::move(batch);
+  return try_batches([&] { return std::exchange(only, std::nullopt); });
+}
+
 bool Reducer::is_first_try() {
-  return tried_.insert(mix(mix(hash_text(pass_), hash_of(best_.scenario)), complexity_.preemptions))
+  return tried_
+      .insert(hash_of(best_.failing.choices, mix(hash_text(pass_), hash_of(best_.scenario))))
       .second;
 }
 
-bool Reducer::try_plan(const Plan& plan) {
-  return consider(plan, testbed_.executor.run(plan)) == CandidateResult::taken;
-}
-
 bool Reducer::move_to_any(Batch batch) {
-  const Complexity before =
-      std::exchange(complexity_, {.memory = complexity_.memory, .threads = UINT64_MAX});
+  const Complexity before = complexity_;
+  complexity_.threads = UINT64_MAX;
   const bool has_moved = try_batch(std::move(batch));
   if (!has_moved) complexity_ = before;
   return has_moved;
@@ -254,11 +330,12 @@ bool Reducer::try_detour(const std::function<void()>& explore) {
   TestCase start = best_;
   const Complexity before = complexity_;
   const std::size_t steps = progress_.size();
+  is_on_detour_ = true;
   explore();
+  is_on_detour_ = false;
   progress_.resize(steps);
   const auto size = [](const Complexity& each) {
-    return std::tuple(each.memory, each.threads, each.calls, each.unreached, each.concurrent_calls,
-                      each.weak_choices, each.preemptions);
+    return std::pair(each.size_of_test(), each.deviations);
   };
   if (size(complexity_) < size(before)) {
     progress_.push_back({pass_, candidates_, size_of(best_.failing)});
@@ -294,11 +371,6 @@ Batch Reducer::sparse_batch(Scenario scenario, std::uint32_t preemptions,
               std::max(model.totals.events, best_.passing.totals.events), effort)};
 }
 
-bool Reducer::needs_every_call() const {
-  return complexity_.calls + complexity_.unreached > kFewCalls &&
-         wrong_in_a_row_ >= kMostWrongInARow;
-}
-
 Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
   Schedule schedule{.strategy = strategy::Sampled(), .seed = mix(hash, options_.seed)};
   if (options_.algorithm == Algorithm::full || options_.algorithm == Algorithm::paper) {
@@ -306,6 +378,9 @@ Plan Reducer::plan_for(Candidate candidate, std::uint64_t hash) const {
   }
   if (candidate.choices) schedule = {strategy::Exact{std::move(*candidate.choices)}};
   Plan plan{std::move(candidate.scenario), std::move(schedule), limits_};
+  if (!threads_come_first_)
+    plan.limits.events =
+        std::min(limits_.events, budget::longest_run(complexity_, complexity_.preemptions / 2));
   plan.scenario.pacing = baseline_.pacing;
   plan.kept = kept_events();
   return plan;
@@ -334,6 +409,19 @@ Reducer::CandidateResult Reducer::check_rules(TestCase& test_case, std::uint64_t
   return lifts && !testbed_.time.is_up() ? CandidateResult::taken : CandidateResult::missed;
 }
 
+Complexity Reducer::complexity_of(const TestCase& test_case) const {
+  return test_case.complexity(threads_come_first_);
+}
+
+bool Reducer::is_simpler(const TestCase& test_case) const {
+  const Complexity complexity = complexity_of(test_case);
+  const bool is_far_longer =
+      options_.algorithm == Algorithm::full &&
+      complexity.size_of_test() == complexity_.size_of_test() &&
+      complexity.events > budget::longest_run(complexity_, complexity.preemptions);
+  return complexity < complexity_ && complexity.preemptions <= most_preemptions_ && !is_far_longer;
+}
+
 Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   if (options_.on_progress) options_.on_progress(pass_, size_of(best_.failing));
   if (outcome.ending != Ending::failed || !fails_alike(original_, outcome.run) ||
@@ -345,39 +433,42 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
   // A loop that has outlasted so high a starvation limit is a wait in the later candidates too.
   for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
   if (!test_case.failing.is_whole() && test_case.failing.totals.events <= kMostEventsKept) {
+    if (!threads_come_first_ && !is_simpler(test_case)) return CandidateResult::not_simpler;
     std::optional<Run> whole =
         try_to_replay(testbed_, test_case.scenario, limits_, test_case.failing, {});
     if (!whole) return CandidateResult::missed;
     test_case.failing = std::move(*whole);
+    test_case.scenario.keep_picks_of(test_case.failing);
   }
   // Reject early, before the costly oracle. `unreached` is still 0 here, so this complexity is a
   // lower bound.
-  if (test_case.complexity() >= complexity_) return CandidateResult::not_simpler;
+  if (!is_simpler(test_case)) return CandidateResult::not_simpler;
   if (const CandidateResult decision = check_rules(test_case, hash_of(plan.scenario));
       decision != CandidateResult::taken)
     return decision;
-  const Complexity complexity = test_case.complexity();
-  if (complexity >= complexity_) return CandidateResult::not_simpler;
+  if (!is_simpler(test_case)) return CandidateResult::not_simpler;
   best_ = std::move(test_case);
-  keeps_all_that_matters_ = false;
+  if (allowance_.is_renewed) allowed_since_ = work();
+  if (complexity_of(best_).calls < complexity_.calls) found_every_call_needed_ = false;
   note_threads(best_.failing);
   note_threads(best_.passing);
   if (baseline_.is_long()) limits_ = limits_for(best_.failing.totals.events);
   check_invariant(is_consistent(best_.failing),
                   "every index of the best run points into its table");
-  complexity_ = complexity;
+  complexity_ = complexity_of(best_);
   progress_.push_back({pass_, candidates_, size_of(best_.failing)});
   return CandidateResult::taken;
 }
 
 bool Reducer::search_near(Plan plan) {
-  if (is_expensive() || plan.schedule.as<strategy::Guided>() == nullptr) return false;
+  if (plan.schedule.as<strategy::Guided>() == nullptr) return false;
   // A small test has few candidates, so each may cost more.
   const std::uint64_t effort =
-      std::clamp<std::uint64_t>(32 / (1 + complexity_.threads + complexity_.calls), 1, 8);
+      std::clamp<std::uint64_t>(32 / (1 + complexity_.threads_of_run + complexity_.calls), 1, 8);
   const auto preemptions =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(complexity_.preemptions, 1, 3));
-  Batch sparse = sparse_batch(plan.scenario, preemptions + 1, effort);
+  Batch sparse = sparse_batch(plan.scenario, preemptions + (threads_come_first_ ? 1 : 0), effort);
+  sparse.plan.limits = plan.limits;
   // A removal may have cut a long stretch out of a call, such as a spin or a resize.
   auto& guided = std::get<strategy::Guided>(plan.schedule.strategy);
   guided.lookahead = std::max(guided.lookahead, kLongLookahead);

@@ -10,6 +10,7 @@
 #include "ddmin/edits.hpp"
 #include "ddmin/oracle.hpp"
 #include "ddmin/reduce.hpp"
+#include "ddmin/suspects.hpp"
 #include "ddmin/work_counter.hpp"
 
 namespace stressmin {
@@ -23,8 +24,11 @@ namespace stressmin {
 /// guides it.
 ///
 /// Guidance can miss: a removal may shift the values or the addresses that the old ordering needed.
-/// When the cheap passes are done, the reducer is made *thorough*, and then searches near a guide
-/// that has missed before it gives the candidate up.
+/// In a *thorough* pass, the reducer searches near a guide that has missed before it gives the
+/// candidate up.
+///
+/// A pass has an allowance of work, and is told to stop when that is spent. What has been tried is
+/// remembered, so with a larger allowance the pass goes on from there.
 ///
 /// Offers are run several at a time, but judged in order and forgotten beyond the one that is
 /// taken, so the result does not depend on how many workers there are.
@@ -41,22 +45,33 @@ class Reducer {
   [[nodiscard]] const Testbed& testbed() const { return testbed_; }
   [[nodiscard]] std::uint64_t work() const { return counter_.work(); }
 
-  /// Returns whether a candidate costs so much that only the likeliest are tried.
-  [[nodiscard]] bool is_expensive() const;
-
-  /// Replays a long best run if it lacks the events at its end, or `for_a_report`, those around its
-  /// interruptions.
-  void record_more_events(bool for_a_report = false);
+  /// These two are of a serial run of the best test, and no less than those of its failing run.
+  [[nodiscard]] std::uint64_t steps_of_a_run() const { return steps_of_a_run_; }
+  [[nodiscard]] std::uint64_t work_of_a_run() const { return work_of_a_run_; }
+  /// Returns whether the runs of a batch share their lead. Open descriptors, for one, prevent that.
+  [[nodiscard]] bool has_checkpoints();
+  [[nodiscard]] Suspects& suspects() { return suspects_; }
   [[nodiscard]] std::uint64_t candidates() const { return candidates_; }
   [[nodiscard]] const std::vector<ReductionStep>& progress() const { return progress_; }
 
-  void begin_pass(std::string_view name);
-  void set_thorough(bool thorough) { thorough_ = thorough; }
+  /// What a pass may do.
+  struct Allowance {
+    std::uint64_t work = kUnlimited;
+    bool is_renewed = false;  // Each candidate that stands gives it the whole allowance again.
+    bool is_thorough = false;
+  };
+
+  void begin_pass(std::string_view name, Allowance allowance);
+  [[nodiscard]] bool has_allowance() const { return work() - allowed_since_ < allowance_.work; }
 
   /// Returns whether the time, the work or the candidates are used up, or the user has interrupted.
-  [[nodiscard]] bool must_stop() const;
+  [[nodiscard]] bool is_spent() const;
+  /// Returns whether that is so, or the pass has used up its allowance. A detour may overdraw that.
+  [[nodiscard]] bool must_stop() const {
+    return is_spent() || (!is_on_detour_ && !has_allowance());
+  }
 
-  /// Returns whether a pass has been cut short because every removal made the test wrong.
+  /// Returns whether a pass has used up its allowance on removals that made the test wrong.
   [[nodiscard]] bool found_every_call_needed() const { return found_every_call_needed_; }
 
   /// Returns whether any candidate failed in the original way and was turned down by the oracle.
@@ -74,15 +89,26 @@ class Reducer {
   void remove_items(std::size_t count, const std::function<Candidate(const Items&)>& make,
                     const std::function<void(const Items&)>& taken = {});
 
-  /// Looks for a simpler failing run among the batch's runs. Returns whether it took one.
+  /// Looks for a simpler failing run in the batches that `next` gives. Returns whether it took one.
+  bool try_batches(const std::function<std::optional<Batch>()>& next);
   bool try_batch(Batch batch);
 
-  /// Returns whether the pass has yet to see the best test with so many preemptions, and notes that
-  /// it has.
+  /// Returns the first of `count` plans that fails in the original way, simpler or not, and puts
+  /// its run into `failing`. Returns `count` if none does.
+  std::size_t first_failing(std::size_t count, const std::function<Plan(std::size_t)>& make,
+                            Run& failing);
+
+  /// These return whether they took the run of the plan.
+  bool try_plan(const Plan& plan) { return offer(plan, testbed_.executor.run(plan)); }
+  bool offer(const Plan& plan, Outcome outcome) {
+    return consider(plan, std::move(outcome)) == CandidateResult::taken;
+  }
+
+  /// Returns whether the pass has yet to see the best run, and notes that it has.
   bool is_first_try();
 
-  /// Records the run of a plan, and returns whether it took that.
-  bool try_plan(const Plan& plan);
+  /// Returns a number that has not been drawn before.
+  std::uint64_t draw_seed() { return mix(options_.seed, ++seeds_); }
 
   /// Lets `explore` change the best test in any direction. Returns whether the result is a smaller
   /// test or has fewer preemptions. Otherwise all is as before.
@@ -110,6 +136,9 @@ class Reducer {
   /// the whole test may need.
   [[nodiscard]] Plan whole_plan(Schedule schedule) const;
 
+  /// Returns such a plan for a run that is cut after so many steps, and keeps few events.
+  [[nodiscard]] Plan schedule_plan(Schedule schedule, std::uint64_t cut) const;
+
   /// Returns schedules with few preemptions for a scenario, as many as `effort` buys.
   [[nodiscard]] Batch sparse_batch(Scenario scenario, std::uint32_t preemptions,
                                    std::uint64_t effort) const;
@@ -123,7 +152,10 @@ class Reducer {
     std::uint64_t runs;
   };
 
-  [[nodiscard]] bool needs_every_call() const;
+  [[nodiscard]] bool is_simpler(const TestCase& test_case) const;
+  [[nodiscard]] Complexity complexity_of(const TestCase& test_case) const;
+  std::uint64_t prepare(Batch& batch) const;
+  CandidateResult look_at(Batch& batch, const BatchResult& result);
   [[nodiscard]] Plan plan_for(Candidate candidate, std::uint64_t hash) const;
   CandidateResult consider(const Plan& plan, Outcome outcome);
   CandidateResult check_rules(TestCase& test_case, std::uint64_t offered);
@@ -141,21 +173,28 @@ class Reducer {
   Limits limits_;
   Baseline baseline_;
   ReductionOracle oracle_;
+  bool threads_come_first_;
+  std::uint64_t most_preemptions_;
+  std::uint64_t work_of_a_run_;
+  std::uint64_t steps_of_a_run_;
   std::uint64_t most_work_;
+  Suspects suspects_;
   std::set<ThreadKey> non_stress_;  // the threads that are not of a `stress`
   Complexity complexity_;
   std::uint64_t calibrated_test_;  // the hash of the scenario whose cost the executor goes by
+  std::optional<bool> has_checkpoints_;
   std::optional<Proof> proof_;
   std::optional<Proof> proof_for_calls_;
 
   std::string pass_;
-  bool thorough_ = false;
-  bool keeps_all_that_matters_ = true;
+  Allowance allowance_;
+  std::uint64_t allowed_since_ = 0;  // the work at which the allowance began
+  bool is_on_detour_ = false;
+  std::uint64_t seeds_ = 0;
   std::uint64_t candidates_ = 0;
   std::vector<ReductionStep> progress_;
   std::unordered_set<std::uint64_t> tried_;        // candidates and batches, by hash
   std::unordered_set<std::uint64_t> wrong_tests_;  // scenarios that the oracle turned down
-  std::uint32_t wrong_in_a_row_ = 0;
   bool found_every_call_needed_ = false;
   bool met_wrong_tests_ = false;
 };

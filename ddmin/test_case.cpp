@@ -58,20 +58,26 @@ std::vector<PlacedCall> TestCase::calls() const {
   return all;
 }
 
-Complexity TestCase::complexity() const {
+Complexity TestCase::complexity(bool threads_come_first) const {
   const RunSize size = size_of(failing);
   Complexity result{
       .memory = scenario.memory,
-      .threads = size.threads,
+      .threads = threads_come_first ? size.threads : 0,
       .calls = size.calls,
       .unreached = !failing.is_whole()
                        ? 0
                        : threads().size() - size.threads +
                              missing_from(failing.calls, passing.calls, &Call::id).size(),
+      .deviations = Complexity::kPreemptionsOfAWeakChoice * size.weak_choices + size.preemptions,
       .weak_choices = size.weak_choices,
       .preemptions = size.preemptions,
+      .threads_of_run = size.threads,
       .switches = failing.totals.switches,
+      .length = size.events,
       .events = size.events};
+  const auto last = std::ranges::find(failing.choices.rbegin(), failing.choices.rend(),
+                                      Choice::Kind::preemption, &Choice::kind);
+  if (last != failing.choices.rend()) result.length += last->step;
   result.concurrent_calls = size.calls;
   if (!failing.is_whole()) return result;
   for (const Call& call : failing.calls)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "replay/plan/plan.hpp"
@@ -12,15 +13,25 @@ namespace stressmin {
 
 /// The one order of "simpler". Earlier members count for more than all later ones together.
 struct Complexity {
+  /// A weak choice is as hard to follow as so many preemptions.
+  static constexpr std::uint64_t kPreemptionsOfAWeakChoice = 4;
+
+  [[nodiscard]] auto size_of_test() const {
+    return std::tuple(memory, threads, calls, unreached, concurrent_calls);
+  }
+
   MemoryModel memory = MemoryModel::sc;
-  std::uint64_t threads = 0;
+  std::uint64_t threads = 0;  // This is 0 where the schedule counts for more.
   std::uint64_t calls = 0;
   std::uint64_t unreached = 0;  // threads and calls that the failing run ends before
   std::uint64_t concurrent_calls = 0;
+  std::uint64_t deviations = 0;  // the next two together
   std::uint64_t weak_choices = 0;
   std::uint64_t preemptions = 0;
+  std::uint64_t threads_of_run = 0;
   std::uint64_t picks = 0;  // their sum
   std::uint64_t switches = 0;
+  std::uint64_t length = 0;  // its events, and those before its last preemption once more
   std::uint64_t events = 0;
 
   auto operator<=>(const Complexity&) const = default;
@@ -53,7 +64,9 @@ struct TestCase {
   /// Returns the calls of both runs, in the order in which they took effect.
   [[nodiscard]] std::vector<PlacedCall> calls() const;
 
-  [[nodiscard]] Complexity complexity() const;
+  /// A run of a test without calls has as many threads as it happens to get to, so those count for
+  /// less than its preemptions, unless `threads_come_first`.
+  [[nodiscard]] Complexity complexity(bool threads_come_first) const;
 };
 
 /// To guide a longer run by its events costs too much for a small gain.

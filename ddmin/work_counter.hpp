@@ -4,45 +4,46 @@
 
 namespace stressmin {
 
-/// An executor that counts the work of another. One unit is a step of a run that is not recorded,
-/// or some ten nanoseconds. Unlike time, the count is the same on any machine and with any number
-/// of workers, so a budget of work leaves a reduction a function of its seed.
+/// An executor that counts the work of another. Unlike time, the count is the same on any machine
+/// and with any number of workers, so a budget of work leaves a reduction a function of its seed.
 class WorkCounter final : public Executor {
  public:
-  explicit WorkCounter(const Testbed& inner) : inner_(inner.executor), costs_(inner.costs) {}
+  explicit WorkCounter(const Testbed& inner) : inner_(inner.executor) {}
 
   [[nodiscard]] std::uint64_t work() const { return work_; }
 
-  /// A run that is made ahead of time is taken back, and charged if it turns out to be needed.
-  void charge(const Outcome& outcome) { work_ += work_of(outcome); }
-  void refund(const Outcome& outcome) { work_ -= work_of(outcome); }
+  /// Runs that are made ahead of time go through this, and are charged if they turn out to be
+  /// needed.
+  [[nodiscard]] Executor& uncounted() const { return inner_; }
+
+  void charge(const Outcome& outcome) {
+    constexpr std::uint64_t kWorkOfARecording = 40'000;
+    constexpr std::uint64_t kWorkOfAKeptEvent = 15;
+    work_ += kWorkOfARecording + outcome.work + kWorkOfAKeptEvent * outcome.run.events.size();
+  }
+
+  void charge(const Batch& batch, const BatchResult& result) {
+    constexpr std::uint64_t kWorkOfABatch = 10'000;
+    const std::uint64_t lead = batch.plan.schedule.lead.steps;
+    work_ += kWorkOfABatch + result.work + (lead > kWorkOfABranch ? lead : 0);
+  }
 
   std::vector<Outcome> run_all(std::span<const Plan> plans) override {
     std::vector<Outcome> outcomes = inner_.run_all(plans);
-    for (const Outcome& outcome : outcomes) work_ += work_of(outcome);
+    for (const Outcome& outcome : outcomes) charge(outcome);
     return outcomes;
   }
 
   BatchResult run_batch(const Batch& batch) override {
-    constexpr std::uint64_t kWorkOfABatch = 30'000;
     BatchResult result = inner_.run_batch(batch);
-    work_ += kWorkOfABatch + result.steps + result.steps_of_reached +
-             result.runs * 4 * costs_.overhead_of_a_run();
+    charge(batch, result);
     return result;
   }
 
   [[nodiscard]] std::uint32_t width() const override { return inner_.width(); }
 
  private:
-  static std::uint64_t work_of(const Outcome& outcome) {
-    constexpr std::uint64_t kWorkOfARecording = 80'000;
-    constexpr std::uint64_t kWorkOfAKeptEvent = 10;
-    return kWorkOfARecording + outcome.steps + outcome.silent_steps / kSilentStepsPerEvent +
-           kWorkOfAKeptEvent * outcome.run.events.size();
-  }
-
   Executor& inner_;
-  const RunCosts& costs_;
   std::uint64_t work_ = 0;
 };
 

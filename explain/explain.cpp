@@ -7,8 +7,9 @@
 namespace stressmin {
 namespace {
 
-/// The search that checks a cause may take this part of the reduction's own work.
-constexpr std::uint64_t kShareOfACheck = 5;
+/// The search that checks a cause may take this much work, and that of so many serial runs.
+constexpr std::uint64_t kWorkOfACheck = 20'000'000;
+constexpr std::uint64_t kSerialRunsOfACheck = 8;
 
 }  // namespace
 
@@ -28,7 +29,7 @@ Explanation explain(const Testbed& testbed, const Reduced& reduced, std::uint64_
     explanation.cause = find_weak_cause(testbed, test_case, context.limits, options);
   } else if (has_cause && trace.reduction->schedule_dependent && !testbed.time.is_up()) {
     explanation.cause = find_cause(testbed, test_case, context.limits, context.cuts_pass,
-                                   context.work / kShareOfACheck);
+                                   kWorkOfACheck + kSerialRunsOfACheck * context.work);
     explanation.is_at_a_loss = !explanation.cause && !testbed.time.is_up();
   }
   explanation.run = std::move(test_case.failing);

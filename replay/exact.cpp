@@ -7,7 +7,7 @@
 namespace stressmin {
 namespace {
 
-class ExactScheduler final : public Scheduler {
+class ExactScheduler : public Scheduler {
  public:
   explicit ExactScheduler(std::span<const Choice> choices)
       : choices_(choices), later_(choices.size()) {
@@ -94,7 +94,24 @@ class ExactScheduler final : public Scheduler {
   std::vector<Progress*> by_thread_;
 };
 
+class LeadScheduler final : public ExactScheduler {
+ public:
+  LeadScheduler(const Lead& lead, SchedulerFactory make_successor)
+      : ExactScheduler(lead.choices), make_successor_(std::move(make_successor)) {
+    terms.hands_on_at = lead.steps;
+  }
+
+  std::unique_ptr<Scheduler> successor() override { return make_successor_(); }
+
+ private:
+  SchedulerFactory make_successor_;
+};
+
 }  // namespace
+
+std::unique_ptr<Scheduler> make_lead_scheduler(const Lead& lead, SchedulerFactory make_successor) {
+  return std::make_unique<LeadScheduler>(lead, std::move(make_successor));
+}
 
 std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices) {
   return std::make_unique<ExactScheduler>(choices);

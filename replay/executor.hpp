@@ -22,7 +22,13 @@ class Executor {
   /// Runs a batch without recording.
   virtual BatchResult run_batch(const Batch& batch) = 0;
 
-  /// Returns how many plans `run_all` runs at once.
+  /// Runs the first of these batches, and perhaps some of the next beside it. The results end with
+  /// the first batch that reaches its goal.
+  virtual std::vector<BatchResult> run_batches(std::span<const Batch> batches) {
+    return {run_batch(batches.front())};
+  }
+
+  /// Returns how many plans or batches are run at once.
   [[nodiscard]] virtual std::uint32_t width() const = 0;
 
   Outcome run(const Plan& plan) { return std::move(run_all({&plan, 1}).front()); }

@@ -64,6 +64,8 @@ struct Terms {
   std::vector<Hold> holds;
   std::uint64_t last_start = kUnlimited;  // The run ends at this step, if a hold is still to begin,
   std::uint64_t tail = kUnlimited;        // or so many steps after the last hold has ended.
+
+  std::uint64_t hands_on_at = kUnlimited;  // From this step on, its successor chooses.
 };
 
 /// The algorithm that chooses among the threads that can run. It need not be fair, nor know of
@@ -89,9 +91,9 @@ class Scheduler {
     return 0;
   }
 
-  /// Returns the scheduler that is to take over when the run has turned out to be long, if any.
-  /// Without one, the choices of a run would grow with its length.
-  [[nodiscard]] virtual std::unique_ptr<Scheduler> long_run_scheduler() { return nullptr; }
+  /// Returns the scheduler that is to take over at Terms::hands_on_at, or else when the run has
+  /// turned out to be long. Without one, the choices of a run would grow with its length.
+  [[nodiscard]] virtual std::unique_ptr<Scheduler> successor() { return nullptr; }
 
   /// Returns who is to hear the run's operations. A scheduler that needs to hear them too puts
   /// itself in front of `analyses`, which may be null.

@@ -35,7 +35,7 @@ class SerialScheduler final : public Scheduler {
     return draw_option(choice, random_, 0);
   }
 
-  std::unique_ptr<Scheduler> long_run_scheduler() override { return make_exact_scheduler(); }
+  std::unique_ptr<Scheduler> successor() override { return make_exact_scheduler(); }
 
  private:
   ThreadIndex choose_thread(const Point& point, const Threads& threads) {

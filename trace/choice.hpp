@@ -30,13 +30,20 @@ struct Choice {
 
   [[nodiscard]] bool chooses_thread() const { return kind <= Kind::timeout; }
   [[nodiscard]] bool names_thread() const { return kind <= Kind::waiter; }
-  bool operator==(const Choice&) const = default;
+  bool operator==(const Choice& other) const {
+    return thread == other.thread && position == other.position && value == other.value &&
+           stack_hash == other.stack_hash && kind == other.kind;
+  }
 
   ThreadKey thread = ThreadKey::main;
   std::uint64_t position = 0;  // how many steps the thread has begun
   std::uint64_t value = 0;
   StackHash stack_hash = StackHash::any;  // of the thread's pending operation
   Kind kind = Kind::preemption;
+
+  // A recording tells these two, and a trace does not store them.
+  std::uint64_t step = 0;     // how many steps the run has had
+  std::uint64_t arrival = 0;  // of the thread at its place, from 1, if that place is counted
 };
 
 }  // namespace stressmin

@@ -148,6 +148,13 @@ struct Interruption {
   std::uint64_t resumed_at = kNeverResumed;
 };
 
+/// How often the threads of a run have come to one place, and at which steps.
+struct Visits {
+  std::uint64_t count = 0;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+
 /// Everything that was recorded about one execution of a test. Of a long one, only some spans of
 /// events are kept, with their calls and picks. Its choices are all that a replay needs.
 struct Run {
@@ -171,6 +178,7 @@ struct Run {
   Totals totals;
   std::vector<Choice> choices;
   std::vector<Interruption> interruptions;
+  std::vector<Visits> visits;  // of each place that its plan counts; not stored
   std::vector<std::string>
       thread_names;  // that the test has given; it may be shorter than `threads`
 };

@@ -61,6 +61,13 @@ struct SmallerTest {
   bool was_stopped = false;  // by the time or by the user
 };
 
+/// A thread that a reduced run holds although it could go on.
+struct ReducedHold {
+  ThreadKey thread = ThreadKey::main;
+  StackHash place = StackHash::any;
+  std::uint64_t arrival = 0;  // of that thread there, from 1, or 0 if it is not known
+};
+
 struct Reduction {
   RunSize original;
   bool schedule_dependent = true;
@@ -68,6 +75,7 @@ struct Reduction {
   std::vector<std::string> notes;  // why it is not smaller, and what the user can change
   std::optional<Cause> cause;
   std::optional<SmallerTest> smaller_test;
+  std::vector<ReducedHold> holds;
 };
 
 /// A failing run, with all that is needed to replay it or to report it without the program.

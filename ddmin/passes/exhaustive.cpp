@@ -1,33 +1,39 @@
-// The passes that try every schedule, where a test is small enough for that. Each either finds a
-// simpler failure, or shows that there is none of its kind.
+// The pass that tries every schedule, where a test is small enough for that. It either finds a
+// simpler failure, or shows that there is none with a call or a preemption fewer.
 
 #include <set>
 
+#include "ddmin/budget.hpp"
 #include "ddmin/passes/passes.hpp"
 #include "search/batch_planner.hpp"
 
 namespace stressmin {
 namespace {
 
-/// These buy about two seconds of runs, and a tenth of a second.
-constexpr std::uint64_t kEffortOfAProof = 800;
-constexpr std::uint64_t kEffortOfSmallerTests = 40;
-
 constexpr std::size_t kMostCallsOfAProof = 12;
+
+/// An enumerated run costs about so many serial ones.
+constexpr std::uint64_t kCostOfEnumerating = 4;
+
+/// The proof for the calls may take one part in so many of the work.
+constexpr std::uint64_t kShareOfTheCalls = 8;
 
 enum class Exhausted : std::uint8_t { all_pass, took_a_run, unknown };
 
-/// Offers the reducer each distinct failure of the plan. `left` is the number of runs that it may
-/// still make.
+/// Offers the reducer each distinct failure of the plan. It adds its runs to `runs`, and gives up
+/// when the reducer's work has come to `last_work`.
 Exhausted exhaust(Reducer& reducer, const PlannerSettings& settings, const Plan& plan,
-                  std::uint64_t& left) {
+                  std::uint64_t last_work, std::uint64_t& runs) {
   const Testbed& testbed = reducer.testbed();
   BatchPlanner planner(settings, nullptr, plan, Batch::Goal::problem);
   std::set<std::uint64_t> failures;  // by their signatures
   for (;;) {
-    Batch& batch = planner.next_batch(left, testbed.processes.reuses_processes());
+    if (reducer.work() >= last_work) return Exhausted::unknown;
+    const std::uint64_t most =
+        1 + (last_work - reducer.work()) / (kCostOfEnumerating * reducer.work_of_a_run());
+    Batch& batch = planner.next_batch(most, testbed.processes.reuses_processes());
     if (batch.count == 0) break;
-    left -= batch.count;
+    runs += batch.count;
     batch.plan.scenario.pacing = plan.scenario.pacing;
     for (RunSpec& spec : batch.specs) {
       spec.cut = plan.limits.events;
@@ -53,37 +59,42 @@ Exhausted exhaust(Reducer& reducer, const PlannerSettings& settings, const Plan&
   return is_covered && failures.empty() ? Exhausted::all_pass : Exhausted::unknown;
 }
 
-}  // namespace
-
-void exhaust_fewer_preemptions(Reducer& reducer) {
+void exhaust_fewer_preemptions(Reducer& reducer, std::uint64_t last_work) {
   const std::uint64_t preemptions = reducer.complexity().preemptions;
-  if (preemptions < 2 || !reducer.is_first_try()) return;
-  const std::uint64_t budget =
-      reducer.testbed().costs.affordable_runs(reducer.baseline().steps, kEffortOfAProof);
-  std::uint64_t left = budget;
+  // There are more schedules with one preemption than a run has steps.
+  if (preemptions < 2 || reducer.complexity().events * reducer.work_of_a_run() > budget::kProofs)
+    return;
+  std::uint64_t runs = 0;
   if (exhaust(reducer, {.strategy = "dfs", .preemptions = preemptions - 1, .keeps_inputs = true},
-              reducer.whole_plan({}), left) == Exhausted::all_pass)
-    reducer.note_fewest_preemptions(budget - left);
+              reducer.whole_plan({}), last_work, runs) == Exhausted::all_pass)
+    reducer.note_fewest_preemptions(runs);
 }
 
-void exhaust_fewer_calls(Reducer& reducer) {
+void exhaust_fewer_calls(Reducer& reducer, std::uint64_t last_work) {
   const std::vector<PlacedCall> calls = reducer.best().calls();
   // That each of two threads needs its one call goes without saying.
-  if (calls.size() <= 2 || calls.size() > kMostCallsOfAProof || !reducer.is_first_try()) return;
-  const std::uint64_t budget =
-      reducer.testbed().costs.affordable_runs(reducer.baseline().steps, kEffortOfSmallerTests);
-  std::uint64_t left = budget;
+  if (calls.size() <= 2 || calls.size() > kMostCallsOfAProof) return;
+  std::uint64_t runs = 0;
   bool all_pass = true;
   for (const PlacedCall& call : calls) {
     Plan plan = reducer.whole_plan({});
     plan.scenario = apply(reducer.best(), {.calls = {call.id}}).scenario;
     plan.scenario.pacing = reducer.baseline().pacing;
     const Exhausted result =
-        exhaust(reducer, {.strategy = "dpor", .keeps_inputs = true}, plan, left);
+        exhaust(reducer, {.strategy = "dpor", .keeps_inputs = true}, plan, last_work, runs);
     if (result == Exhausted::took_a_run) return;
     all_pass &= result == Exhausted::all_pass;
   }
-  if (all_pass) reducer.note_fewest_calls(budget - left);
+  if (all_pass) reducer.note_fewest_calls(runs);
+}
+
+}  // namespace
+
+void prove_minimal(Reducer& reducer) {
+  const Complexity before = reducer.complexity();
+  const std::uint64_t start = reducer.work();
+  exhaust_fewer_calls(reducer, start + budget::kProofs / kShareOfTheCalls);
+  if (reducer.complexity() == before) exhaust_fewer_preemptions(reducer, start + budget::kProofs);
 }
 
 }  // namespace stressmin

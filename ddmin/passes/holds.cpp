@@ -1,107 +1,134 @@
-// The pass that builds a simple schedule from nothing. Taking the preemptions out of a random run
+// The passes that build a simple schedule from nothing. To take the preemptions out of a random run
 // one by one takes at least one candidate for each, and every removal changes all that follows. But
-// most failures need one thread held at one place, and the failing run shows where that may be.
+// most failures need one thread held at one place, and the points of no return show where.
 
 #include <algorithm>
-#include <bit>
 
+#include "ddmin/budget.hpp"
+#include "ddmin/passes/hold_batches.hpp"
 #include "ddmin/passes/passes.hpp"
-#include "ddmin/passes/suspects.hpp"
 
 namespace stressmin {
 namespace {
 
-constexpr std::uint32_t kMostBuiltHolds = 3;
+using Try = HoldBatches::Try;
 
-/// What the search with one number of holds may cost: this much work, and so many whole runs.
-constexpr std::uint64_t kWorkOfASearch = 200'000'000;
-constexpr std::uint64_t kWholeRunsOfASearch = 10;
-constexpr std::uint64_t kMostRunsOfASearch = 4096;
+/// Shares the work among kinds of tries. One with twice the price gets half as much.
+class Accounts {
+ public:
+  explicit Accounts(Reducer& reducer) : reducer_(reducer), batches_(reducer) {}
 
-constexpr std::uint64_t kShortestTail = 1 << 13;
+  [[nodiscard]] std::size_t places() const { return batches_.places(); }
 
-/// Tries the plan's places with ever more seeds, until a run is taken or the work is spent. A run
-/// may cost a thousand times more at one place than at another, so the places share the work and
-/// not the runs. The likeliest gets most.
-bool search(Reducer& reducer, Plan plan, std::uint64_t seed, std::uint64_t work,
-            std::uint64_t most_runs) {
-  struct Account {
-    HoldPoint point;
-    std::uint64_t price;  // by which its work is multiplied
-    std::uint64_t work = 0;
-    std::uint64_t runs = 0;
-  };
-  std::vector<HoldPoint>& points = std::get<strategy::Hold>(plan.schedule.strategy).points;
-  std::vector<Account> accounts;
-  accounts.reserve(points.size());
-  for (const HoldPoint point : points) accounts.push_back({point, 1 + 2 * accounts.size()});
-  points.insert(points.begin(), HoldPoint());
-  const std::uint64_t last_work = reducer.work() + work;
-  // A place's first runs are its likeliest to succeed, so they count for a part of their work.
-  std::uint64_t first_cost = 0;  // the work of the first batch, which stands for any first one
-  for (std::uint64_t runs = 0;
-       runs < most_runs && reducer.work() < last_work && !reducer.must_stop();) {
-    Account& account = *std::ranges::min_element(accounts, {}, [&](const Account& each) {
-      return (each.work + first_cost / 4) * each.price;
-    });
-    points.front() = account.point;
-    const std::uint64_t count = std::max<std::uint64_t>(2, account.runs / 4);
-    const std::uint64_t before = reducer.work();
-    if (reducer.try_batch({.plan = plan,
-                           .seed = mix(seed, static_cast<std::uint64_t>(account.point.at)),
-                           .first = account.runs,
-                           .count = count}))
-      return true;
-    account.work += reducer.work() - before + 1;
-    account.runs += count;
-    runs += count;
-    if (first_cost == 0) first_cost = account.work;
+  void open(Try first, std::uint64_t price) {
+    accounts_.push_back({first, price});
+    first.is_short = true;
+    first.number = 1;
+    if (batches_.may_fail_at_once() && first.holds > 0 && first.kind != Try::Kind::alone)
+      accounts_.push_back({first, price});
   }
-  return false;
+
+  void spend() {
+    // The first try of an account is its likeliest to succeed, so it counts for a part of its work.
+    const std::uint64_t first_work = batches_.make(accounts_.front().next).work / 2;
+    reducer_.try_batches([&] {
+      Account& account = *std::ranges::min_element(accounts_, {}, [&](const Account& each) {
+        return (each.work + first_work) * each.price;
+      });
+      HoldBatches::Priced priced = batches_.make(account.next);
+      ++account.next.number;
+      account.work += priced.work;
+      return std::move(priced.batch);
+    });
+  }
+
+ private:
+  struct Account {
+    Try next;
+    std::uint64_t price;
+    std::uint64_t work = 0;
+  };
+
+  Reducer& reducer_;
+  HoldBatches batches_;
+  std::vector<Account> accounts_;
+};
+
+/// Tries the holds of the best run at the first few arrivals at their places. A single one may not
+/// be needed at all, if the threads take their turns in another order.
+void bring_holds_forward(Reducer& reducer) {
+  constexpr std::uint32_t kFirstArrivals = 4;
+  constexpr std::uint64_t kEffortOfAnEarlierStart = 16;
+  if (!reducer.is_first_try()) return;
+  const Complexity start = reducer.complexity();
+  const Run& best = reducer.best().failing;
+  strategy::Hold hold{.count = static_cast<std::uint32_t>(start.preemptions), .is_in_order = true};
+  std::uint64_t first_step = 0;
+  for (const Choice& choice : best.choices) {
+    if (choice.kind != Choice::Kind::preemption) continue;
+    if (hold.points.empty()) first_step = choice.step;
+    hold.points.push_back({location_of(best, choice.stack_hash), kFirstArrivals});
+  }
+  if (hold.points.empty() || hold.points.size() != hold.count) return;
+  const auto try_runs = [&](const strategy::Hold& strategy, std::uint64_t first,
+                            std::uint64_t count) {
+    return reducer.try_batch(
+        {.plan = reducer.schedule_plan({strategy}, start.events + budget::kSlack),
+         .seed = start.length,
+         .first = first,
+         .count = count});
+  };
+  const RunCosts& costs = reducer.testbed().costs;
+  if (hold.count == 1 && (try_runs({hold.points, 1}, 0, 1) ||
+                          try_runs({{HoldPoint()}}, 1, costs.affordable_runs(start.events, 2) - 1)))
+    return;
+  // With the rest cut short, a run costs about what the failure would.
+  const std::uint64_t rest = start.events - std::min(start.events, first_step);
+  hold.tail = static_cast<std::uint32_t>(std::min<std::uint64_t>(2 * rest + 1, UINT32_MAX));
+  if (first_step > rest)
+    try_runs(hold, 1,
+             costs.affordable_runs(std::max(rest, start.events / 16), kEffortOfAnEarlierStart));
 }
 
 }  // namespace
 
-void build_holds(Reducer& reducer) {
-  const Baseline& baseline = reducer.baseline();
-  const Run& failing = reducer.best().failing;
-  if (baseline.ending == Ending::failed && failing.totals.preemptions > 0 &&
-      reducer.try_batch({.plan = reducer.whole_plan({strategy::Exact()})}))
-    return;
-  const std::uint64_t preemptions = failing.totals.preemptions;
-  const bool has_many_yields = failing.interruptions.size() > preemptions + kMostBuiltHolds;
-  const bool may_come_sooner = reducer.is_expensive() && failing.totals.events < baseline.steps / 2;
-  if (preemptions < 2 && !has_many_yields && !may_come_sooner) return;
+/// Delta debugging over the places at which a preemption is allowed, with its subsets drawn at
+/// random. Many holds in one run are many chances to fail. A run that is taken has used fewer
+/// places, and its point of no return tells more of which ones matter.
+void narrow_places(Reducer& reducer) {
+  if (reducer.complexity().preemptions <= budget::kFewPreemptions + 1) return;
+  Accounts accounts(reducer);
+  if (accounts.places() == 0) return;
+  accounts.open({.kind = Try::Kind::scattered, .holds = budget::kFewPreemptions, .number = 1}, 1);
+  accounts.spend();
+}
 
-  reducer.record_more_events();
-  Plan plan = reducer.whole_plan({strategy::Hold{suspect_points(failing)}});
-  auto& hold = std::get<strategy::Hold>(plan.schedule.strategy);
-  // Any step at all is worth a try too, since the suspects may miss the place.
-  const auto steps =
-      static_cast<std::uint32_t>(std::min<std::uint64_t>(failing.totals.events, UINT32_MAX));
-  hold.points.insert(hold.points.begin() + std::min<std::ptrdiff_t>(std::ssize(hold.points), 3),
-                     {LocationId::none, steps});
-  // A failure that comes soon after its hold needs no more of a long test than that.
-  if (failing.totals.events < baseline.steps / 2)
-    hold.tail = static_cast<std::uint32_t>(
-        std::clamp<std::uint64_t>(failing.totals.events, kShortestTail, UINT32_MAX));
-  // The same search would find nothing new, so it is made again only with far fewer preemptions.
-  const std::uint64_t seed = std::bit_width(preemptions) / 4;
-  const auto work_for = [&](std::uint64_t holds) {
-    return (kWorkOfASearch + kWholeRunsOfASearch * baseline.steps / holds) / holds;
-  };
-  const std::uint64_t runs =
-      std::clamp<std::uint64_t>(failing.totals.events / 8, 32, kMostRunsOfASearch);
-  for (std::uint32_t holds = 1;
-       holds <= kMostBuiltHolds && (holds < preemptions || (has_many_yields && holds == 1));
-       ++holds) {
-    hold.count = holds;
-    if (search(reducer, plan, seed, work_for(holds), runs)) return;
+/// Tries one, two and three holds at each suspect, as far as those are fewer than the best run has,
+/// or as many if the failure may come sooner. The likelier a place and the fewer the holds, the
+/// more work they get.
+void build_holds(Reducer& reducer) {
+  const Complexity& best = reducer.complexity();
+  if (best.preemptions <= budget::kFewPreemptions) bring_holds_forward(reducer);
+  const bool may_come_sooner = best.events > 2 * budget::kSlack && fails_early(reducer);
+  const std::uint64_t limit = best.preemptions + (may_come_sooner ? 1 : 0);
+  if (limit < 2) return;
+  Accounts accounts(reducer);
+  const std::size_t any_step = accounts.places();
+  for (std::uint32_t holds = 1; holds < limit && holds <= budget::kFewPreemptions; ++holds) {
+    for (std::size_t place = 0; place <= any_step; ++place) {
+      const std::uint64_t rank = place == any_step ? 4 : place;
+      accounts.open({.holds = holds, .place = place, .number = holds == 1 ? 0U : 1U},
+                    (rank == 0 ? 1 : 2 + rank + rank * rank / 8) * (2 * holds - 1));
+    }
   }
-  if (!may_come_sooner || preemptions > kMostBuiltHolds || preemptions == 0) return;
-  hold.count = static_cast<std::uint32_t>(preemptions);
-  plan.limits.events = failing.totals.events / 2;
-  search(reducer, plan, ~seed, kWorkOfASearch / 8, runs);
+  for (std::uint32_t holds = 2; holds < limit && holds <= reducer.suspects().ending().size();
+       ++holds)
+    accounts.open({.kind = Try::Kind::ending, .holds = holds, .number = 1}, holds * holds / 2);
+  if (best.preemptions > 1 && best.preemptions <= 2 * budget::kFewPreemptions &&
+      reducer.best().failing.is_whole())
+    accounts.open({.kind = Try::Kind::alone, .holds = 1, .number = 1}, 1);
+  accounts.open({.place = any_step}, 16);
+  accounts.spend();
 }
 
 }  // namespace stressmin

@@ -1,5 +1,5 @@
-// Passes that move the calls of a `stress` body. Its picks describe a call fully, so it means the
-// same on any thread of its role, and before the threads start.
+// The pass that moves the calls of a `stress` body. Its picks describe a call fully, so it means
+// the same on any thread of its role, and before the threads start.
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@ namespace stressmin {
 
 namespace {
 
-void move_calls(Reducer& reducer, Phase phase) {
+void move_to(Reducer& reducer, Phase phase) {
   std::vector<PlacedCall> calls = reducer.best().calls();
   std::erase_if(calls,
                 [](const PlacedCall& call) { return call.role == kNone || !call.is_concurrent(); });
@@ -24,12 +24,6 @@ void move_calls(Reducer& reducer, Phase phase) {
 }
 
 }  // namespace
-
-void move_calls_to_prefix(Reducer& reducer) { move_calls(reducer, Phase::prefix); }
-
-void move_calls_to_observers(Reducer& reducer) {
-  if (policy_for(reducer.best().failing).rules.has_observers) move_calls(reducer, Phase::observing);
-}
 
 std::vector<Edit> thread_merges(const TestCase& test_case) {
   // Among many threads, one of the next few will do if any does.
@@ -57,9 +51,11 @@ std::vector<Edit> thread_merges(const TestCase& test_case) {
   return edits;
 }
 
-void merge_threads(Reducer& reducer) {
+void move_calls(Reducer& reducer) {
   while (reducer.try_edits(thread_merges(reducer.best()))) {
   }
+  move_to(reducer, Phase::prefix);
+  if (policy_for(reducer.best().failing).rules.has_observers) move_to(reducer, Phase::observing);
 }
 
 }  // namespace stressmin

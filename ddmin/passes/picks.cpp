@@ -8,11 +8,11 @@
 namespace stressmin {
 namespace {
 
-/// Beyond these sizes the passes below would cost more than all the others together.
-constexpr std::size_t kMostPicksToLower = 1000;
+/// Beyond these sizes the lists of candidates would take longer to make than to try.
 constexpr std::size_t kMostPicksOneByOne = 64;
 constexpr std::size_t kMostCallsToRedraw = 8;
-constexpr std::uint64_t kRedrawEffort = 24;
+constexpr std::uint64_t kRedrawEffort = 2;
+constexpr std::uint64_t kRedraws = 16;
 
 std::vector<Pick> lowerable_picks(const TestCase& test_case) {
   std::vector<Pick> picks = test_case.failing.picks;
@@ -79,7 +79,6 @@ std::vector<Edit> simpler_layouts(const TestCase& test_case) {
 
 void lower_picks(Reducer& reducer) {
   const std::vector<Pick> picks = lowerable_picks(reducer.best());
-  if (picks.size() > kMostPicksToLower) return;
   reducer.remove_items(picks.size(), [&](const Items& items) {
     std::vector<Pick> zeroes;
     for (const std::size_t item : items) zeroes.push_back({picks[item].id, 0, picks[item].bound});
@@ -102,16 +101,19 @@ void redraw_picks(Reducer& reducer) {
   if (best.calls().size() > kMostCallsToRedraw || best.failing.picks.empty()) return;
   const auto preemptions =
       static_cast<std::uint32_t>(std::clamp<std::uint64_t>(reducer.complexity().preemptions, 1, 3));
-  const auto try_redrawn = [&](const Edit& edit, std::uint32_t count) {
-    Batch batch = reducer.sparse_batch(apply(best, edit).scenario, count,
-                                       edit.calls.size() > 1 ? kRedrawEffort / 4 : kRedrawEffort);
+  std::vector<Edit> edits = simpler_layouts(best);
+  const std::size_t layouts = edits.size();
+  if (preemptions > 1) edits.emplace_back();
+  std::size_t tries = 0;
+  reducer.try_batches([&]() -> std::optional<Batch> {
+    if (tries == kRedraws * edits.size()) return std::nullopt;
+    const std::size_t index = tries % edits.size();
+    Batch batch = reducer.sparse_batch(apply(best, edits[index]).scenario,
+                                       preemptions - (index == layouts ? 1 : 0), kRedrawEffort);
     batch.vary_scenario = batch.plan.mutates_picks = true;
-    return reducer.try_batch(std::move(batch));
-  };
-  for (const Edit& edit : simpler_layouts(best)) {
-    if (try_redrawn(edit, preemptions)) return;
-  }
-  if (preemptions > 1) try_redrawn({}, preemptions - 1);
+    batch.seed = tries++;
+    return batch;
+  });
 }
 
 }  // namespace stressmin

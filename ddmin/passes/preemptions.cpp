@@ -1,6 +1,7 @@
-// Passes that leave the test as it is and simplify its schedule.
+// The pass that takes preemptions out of the best run, and keeps the rest of its schedule.
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "ddmin/passes/passes.hpp"
@@ -85,60 +86,30 @@ void remove_by_joining(Reducer& reducer, Join join) {
       [&](const Items& items) { joined = with(items); });
 }
 
+/// Leaves out each half of the choices, then each quarter, and so on. The others stay at the same
+/// steps of their threads. The halves come last to first, since a change shifts all that follows.
+void remove_choices(Reducer& reducer) {
+  for (std::size_t size = std::bit_floor(reducer.best().failing.choices.size());
+       size > 0 && !reducer.must_stop();) {
+    const std::vector<Choice> all = reducer.best().failing.choices;
+    const std::size_t parts = (all.size() + size - 1) / size;
+    const auto without = [&](std::size_t part) {
+      const std::span rest = std::span(all).first(all.size() - part * size);
+      std::vector<Choice> left(
+          rest.begin(), rest.end() - static_cast<std::ptrdiff_t>(std::min(size, rest.size())));
+      left.insert(left.end(), all.end() - static_cast<std::ptrdiff_t>(part * size), all.end());
+      return Candidate{reducer.best().scenario, {}, std::move(left)};
+    };
+    if (parts < 2 || !reducer.try_first(parts, without)) size /= 2;
+  }
+}
+
 }  // namespace
 
 void remove_preemptions(Reducer& reducer) {
-  remove_by_joining(reducer, Join::early);
-  remove_by_joining(reducer, Join::late);
-}
-
-/// This pass is for runs that are too long to be guided by their events. A check at the end of a
-/// test often needs only the first few choices.
-void remove_choices(Reducer& reducer) {
-  constexpr std::size_t kMostChoicesOneByOne = 256;
-  const std::vector<Choice> all = reducer.best().failing.choices;
-  if (!reducer.is_expensive() ||
-      std::ranges::count(all, Choice::Kind::preemption, &Choice::kind) < 2)
-    return;
-  const auto with = [&](std::vector<Choice> choices) {
-    return Candidate{reducer.best().scenario, {}, std::move(choices)};
-  };
-  if (all.size() > kMostChoicesOneByOne) {
-    std::vector<std::ptrdiff_t> counts;
-    for (std::size_t count = 16; count < all.size(); count *= 8)
-      counts.push_back(static_cast<std::ptrdiff_t>(count));
-    if (reducer.try_first(counts.size(), [&](std::size_t i) {
-          return with({all.begin(), all.begin() + counts[i]});
-        }))
-      return;
-  }
-  std::vector<bool> removed(all.size());
-  reducer.remove_items(
-      all.size(),
-      [&](const Items& items) {
-        std::vector<bool> gone = removed;
-        for (const std::size_t item : items) gone[item] = true;
-        std::vector<Choice> left;
-        for (std::size_t i = 0; i < all.size(); ++i) {
-          if (!gone[i]) left.push_back(all[i]);
-        }
-        return with(std::move(left));
-      },
-      [&](const Items& items) {
-        for (const std::size_t item : items) removed[item] = true;
-      });
-}
-
-/// Joining turns keeps the order of the rest. The fewest preemptions may need quite another.
-void search_fewer_preemptions(Reducer& reducer) {
-  constexpr std::uint32_t kMostPreemptions = 4;
-  constexpr std::uint64_t kEffort = 16;
-  if (reducer.runs_of_proof()) return;
-  for (std::uint32_t count = 0;
-       count < reducer.complexity().preemptions && count <= kMostPreemptions; ++count) {
-    if (reducer.try_batch(
-            reducer.sparse_batch(reducer.best().scenario, count, count == 0 ? 1 : kEffort)))
-      return;
+  remove_choices(reducer);
+  for (const Join join : {Join::early, Join::late}) {
+    if (reducer.best().failing.is_whole() && !reducer.must_stop()) remove_by_joining(reducer, join);
   }
 }
 

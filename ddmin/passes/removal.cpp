@@ -1,7 +1,6 @@
 // Passes that remove threads and calls.
 
 #include <algorithm>
-#include <set>
 
 #include "ddmin/passes/passes.hpp"
 
@@ -47,37 +46,10 @@ std::vector<T> random_part(std::vector<T> items, Random& random) {
   return items;
 }
 
-/// Returns the threads that neither fail nor take part in a preemption, and have no child that
-/// does.
-std::vector<ThreadKey> bystanders(const Run& run) {
-  std::set<ThreadKey> involved;
-  for (const Choice& choice : run.choices) {
-    if (choice.kind == Choice::Kind::preemption)
-      involved.insert({choice.thread, ThreadKey{choice.value}});
-  }
-  if (run.failure->thread != kNone) involved.insert(run.threads[run.failure->thread].key);
-  for (const Waiter& waiter : run.failure->waiters) involved.insert(run.threads[waiter.thread].key);
-  std::vector<ThreadKey> others;
-  for (std::size_t index = run.threads.size(); index-- > 1;) {
-    const ThreadRecord& thread = run.threads[index];
-    if (involved.contains(thread.key)) {
-      involved.insert(run.threads[thread.parent].key);
-    } else {
-      others.push_back(thread.key);
-    }
-  }
-  return others;
-}
-
 }  // namespace
 
 void remove_threads(Reducer& reducer) {
   if (reducer.best().failing.threads.size() > kMaxLiveThreads) return;
-  if (reducer.is_expensive()) {
-    const Edit edit{.threads = bystanders(reducer.best().failing)};
-    if (!edit.threads.empty()) reducer.try_edits({&edit, 1});
-    return;
-  }
   const std::vector<ThreadRecord> threads = reducer.best().threads();
   reducer.remove_items(threads.size(), [&](const Items& items) {
     Edit edit;
@@ -96,36 +68,17 @@ void remove_calls(Reducer& reducer) {
   });
 }
 
-/// The calls of a long test are too many to list, so each thread keeps only its first few.
-void remove_late_calls(Reducer& reducer) {
-  const TestCase& best = reducer.best();
-  if (!best.has_calls() || (best.failing.is_whole() && best.passing.is_whole()) ||
-      best.failing.threads.size() > kMaxLiveThreads)
-    return;
-  std::vector<ThreadKey> threads = {ThreadKey::main};
-  for (const ThreadRecord& thread : best.threads()) threads.push_back(thread.key);
-  std::vector<std::uint32_t> counts;
-  for (std::uint64_t count = 4;
-       count < std::max(best.failing.totals.calls, best.passing.totals.calls) && count < UINT32_MAX;
-       count *= 8)
-    counts.push_back(static_cast<std::uint32_t>(count));
-  reducer.try_first(counts.size(), [&](std::size_t index) {
-    Candidate candidate = apply(best, {});
-    std::vector<CallRange> ranges;
-    ranges.reserve(threads.size());
-    for (const ThreadKey thread : threads) ranges.push_back({thread, counts[index], UINT32_MAX});
-    candidate.scenario.remove(std::move(ranges));
-    return candidate;
-  });
-}
-
 /// A push often cannot go without its pop, nor a producer without a consumer.
-void remove_call_pairs(Reducer& reducer) {
-  while (reducer.try_edits(call_pairs(reducer.best().calls()))) {
+void remove_pairs(Reducer& reducer) {
+  // Those that have missed once are likely to miss again, so they come last.
+  for (std::size_t first = 0;;) {
+    const std::vector<Edit> pairs = call_pairs(reducer.best().calls());
+    const std::optional<std::size_t> taken = reducer.try_first(pairs.size(), [&](std::size_t i) {
+      return apply(reducer.best(), pairs[(first + i) % pairs.size()]);
+    });
+    if (!taken) break;
+    first = (first + *taken) % pairs.size();
   }
-}
-
-void remove_thread_pairs(Reducer& reducer) {
   while (reducer.try_edits(thread_pairs(reducer.best().threads()))) {
   }
 }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "ddmin/budget.hpp"
 #include "ddmin/passes/passes.hpp"
 
 namespace stressmin {
@@ -17,8 +18,7 @@ constexpr std::uint64_t kMostPreemptionsOfARestart = 4;
 /// Each thread gets back some of its first so many calls.
 constexpr std::uint32_t kCallsRestored = 32;
 
-constexpr std::uint64_t kEffortOfARestart = 12;
-constexpr std::uint32_t kRestarts = 24;
+constexpr std::uint64_t kEffortOfARestart = 8;
 
 /// Returns the best test with other calls, about `calls` for each thread.
 Scenario with_other_calls(const TestCase& best, std::uint32_t calls, Random& random) {
@@ -42,8 +42,8 @@ Scenario with_other_calls(const TestCase& best, std::uint32_t calls, Random& ran
 void reduce_quickly(Reducer& reducer) {
   for (Complexity before; before != reducer.complexity() && !reducer.must_stop();) {
     before = reducer.complexity();
-    for (const auto pass : {remove_threads, remove_calls, remove_preemptions, merge_threads,
-                            move_calls_to_prefix, remove_call_pairs})
+    for (const auto pass :
+         {remove_threads, remove_calls, remove_preemptions, move_calls, remove_pairs})
       pass(reducer);
   }
 }
@@ -52,18 +52,16 @@ void reduce_quickly(Reducer& reducer) {
 
 void restart_with_less(Reducer& reducer) {
   const Complexity start = reducer.complexity();
-  // So small a test has few neighbours, and the other passes have tried them.
-  const bool is_least = start.threads <= 2 && start.calls <= 3 && start.preemptions <= 1;
-  if (!reducer.best().has_calls() || start.calls > kMostCallsOfASmallTest || is_least ||
-      policy_for(reducer.best().failing).rules.has_observers || !reducer.is_first_try())
+  if (!reducer.best().has_calls() || start.calls > kMostCallsOfASmallTest ||
+      budget::is_least(start) || policy_for(reducer.best().failing).rules.has_observers)
     return;
-  Random random(mix(start.threads * kMostCallsOfASmallTest + start.calls, start.preemptions));
-  for (std::uint32_t round = 0; round < kRestarts && !reducer.must_stop(); ++round) {
+  while (!reducer.must_stop()) {
+    Random random(reducer.draw_seed());
     const std::vector<ThreadRecord> threads = reducer.best().threads();
-    const bool drops_thread = threads.size() > 2 && round % 3 != 2;
+    const bool drops_thread = threads.size() > 2 && !random.one_in(3);
     const std::uint64_t most = std::clamp<std::uint64_t>(start.preemptions + (drops_thread ? 1 : 0),
                                                          1, kMostPreemptionsOfARestart);
-    const auto preemptions = static_cast<std::uint32_t>(1 + round / 3 % most);
+    const auto preemptions = static_cast<std::uint32_t>(1 + random.bits() % most);
     const auto calls = static_cast<std::uint32_t>(start.calls) * (1 + random.below(2));
     Scenario scenario = with_other_calls(reducer.best(), calls, random);
     if (drops_thread) scenario.remove(std::span(&random.any_of(threads).key, 1));
@@ -75,6 +73,7 @@ void restart_with_less(Reducer& reducer) {
     sparse.steps *= growth;
     sparse.synchronizations *= growth;
     batch.count = reducer.testbed().costs.affordable_runs(sparse.steps, kEffortOfARestart);
+    batch.seed = random.bits();
     batch.vary_scenario = !reducer.best().failing.picks.empty();
     const auto search_and_reduce = [&] {
       if (reducer.move_to_any(batch)) reduce_quickly(reducer);

@@ -3,16 +3,16 @@
 
 #include <algorithm>
 
+#include "ddmin/budget.hpp"
 #include "ddmin/passes/passes.hpp"
 
 namespace stressmin {
 namespace {
 
-constexpr std::uint64_t kEffortOfAStep = 6;
+constexpr std::uint64_t kEffortOfAStep = 4;
 
-/// With more preemptions, it is likelier that one can go.
-constexpr std::uint64_t kStepsForEachPreemption = 40;
-constexpr std::uint64_t kMostStepsOfAWalk = 400;
+/// A walk takes them away one by one, which is too slow for more.
+constexpr std::uint64_t kMostPreemptionsOfAWalk = 32;
 
 strategy::Mutated mutations_of(const Run& run) {
   strategy::Mutated mutated;
@@ -30,28 +30,24 @@ strategy::Mutated mutations_of(const Run& run) {
   return mutated;
 }
 
-Batch neighbours_of(Reducer& reducer, std::uint32_t fewer, std::uint64_t seed) {
+Batch neighbours_of(Reducer& reducer, std::uint32_t fewer) {
   strategy::Mutated mutated = mutations_of(reducer.best().failing);
   mutated.interruptions -= std::min(mutated.interruptions, fewer);
-  Batch batch{.plan = reducer.whole_plan({std::move(mutated)}), .seed = seed};
-  batch.count = reducer.testbed().costs.affordable_runs(reducer.baseline().steps, kEffortOfAStep);
-  return batch;
+  const std::uint64_t events = reducer.complexity().events;
+  return {.plan = reducer.schedule_plan({std::move(mutated)}, 2 * events + budget::kSlack / 4),
+          .seed = reducer.draw_seed(),
+          .count = reducer.testbed().costs.affordable_runs(events, kEffortOfAStep)};
 }
 
 }  // namespace
 
 void walk_to_fewer_preemptions(Reducer& reducer) {
   const std::uint64_t preemptions = reducer.complexity().preemptions;
-  if (preemptions < 2 || reducer.runs_of_proof() || !reducer.is_first_try()) return;
-  const std::uint64_t steps =
-      std::min(kMostStepsOfAWalk, kStepsForEachPreemption * (preemptions - 1));
+  if (preemptions < 2 || preemptions > kMostPreemptionsOfAWalk) return;
   reducer.try_detour([&] {
-    for (std::uint64_t step = 0;
-         step < steps && reducer.complexity().preemptions >= preemptions && !reducer.must_stop();
-         ++step) {
-      const std::uint64_t seed = mix(preemptions, step);
-      if (!reducer.try_batch(neighbours_of(reducer, 1, seed)))
-        reducer.move_to_any(neighbours_of(reducer, 0, ~seed));
+    while (reducer.has_allowance() && reducer.best().failing.is_whole() && !reducer.must_stop()) {
+      if (!reducer.try_batch(neighbours_of(reducer, 1)))
+        reducer.move_to_any(neighbours_of(reducer, 0));
     }
   });
 }

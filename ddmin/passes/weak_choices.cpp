@@ -1,5 +1,6 @@
-// The passes for a failure of weak memory. They look for it under a stronger model, and with fewer
-// weak choices. They do nothing to any other failure.
+// The pass for a failure of weak memory. It looks for it under a stronger model, and with fewer
+// weak choices: first along the best run, and then by a search. It does nothing to any other
+// failure.
 
 #include <algorithm>
 #include <vector>
@@ -10,7 +11,7 @@
 namespace stressmin {
 namespace {
 
-constexpr std::uint64_t kEffortOfAWeakSearch = 8;
+constexpr std::uint64_t kEffortOfAWeakSearch = 2;
 constexpr std::uint32_t kMostPreemptionsOfAWeakSearch = 3;
 
 std::vector<Scenario> in_stronger_models(const Scenario& scenario) {
@@ -20,17 +21,6 @@ std::vector<Scenario> in_stronger_models(const Scenario& scenario) {
   }
   return scenarios;
 }
-
-bool sample(Reducer& reducer, const Scenario& scenario, std::uint64_t most_weak_choices) {
-  for (std::uint32_t preemptions = 0; preemptions <= kMostPreemptionsOfAWeakSearch; ++preemptions) {
-    Batch batch = reducer.sparse_batch(scenario, preemptions, kEffortOfAWeakSearch);
-    batch.plan.schedule.hints.most_weak_choices = static_cast<std::uint32_t>(most_weak_choices);
-    if (reducer.try_batch(std::move(batch))) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 void replay_in_stronger_model(Reducer& reducer) {
   const Run& run = reducer.best().failing;
@@ -44,11 +34,11 @@ void replay_in_stronger_model(Reducer& reducer) {
   });
 }
 
-void remove_weak_choices(Reducer& reducer) {
+void drop_weak_choices(Reducer& reducer) {
   if (reducer.complexity().weak_choices < 2) return;
   const Scenario scenario = reducer.best().scenario;
   const Run& run = reducer.best().failing;
-  const bool is_guided = run.totals.events <= kLongestToGuide && run.is_whole();
+  const bool is_guided = run.is_whole();
   Candidate kept{scenario, is_guided ? guide_of(run) : Guide(),
                  is_guided ? std::nullopt : std::optional(run.choices)};
   std::vector<std::size_t> positions;  // among its steps, or its choices
@@ -68,17 +58,34 @@ void remove_weak_choices(Reducer& reducer) {
                        [&](const Items& items) { kept = without(items); });
 }
 
-void search_stronger_model(Reducer& reducer) {
+void search_for_less(Reducer& reducer) {
+  const auto weak_choices = static_cast<std::uint32_t>(reducer.complexity().weak_choices);
+  std::vector<std::pair<Scenario, std::uint32_t>> goals;  // each with its most weak choices
   for (const Scenario& scenario : in_stronger_models(reducer.best().scenario)) {
-    if (scenario.memory != MemoryModel::cpp17 &&
-        sample(reducer, scenario, reducer.complexity().weak_choices))
-      return;
+    if (scenario.memory != MemoryModel::cpp17) goals.emplace_back(scenario, weak_choices);
   }
+  if (weak_choices >= 2) goals.emplace_back(reducer.best().scenario, 1);
+  if (weak_choices >= 3) goals.emplace_back(reducer.best().scenario, weak_choices - 1);
+  std::uint32_t tries = 0;
+  reducer.try_batches([&]() -> std::optional<Batch> {
+    if (goals.empty()) return std::nullopt;
+    const auto& [scenario, most] = goals[tries % goals.size()];
+    const auto lap = static_cast<std::uint32_t>(tries++ / goals.size());
+    Batch batch = reducer.sparse_batch(scenario, lap % (kMostPreemptionsOfAWeakSearch + 1),
+                                       kEffortOfAWeakSearch);
+    batch.seed = lap;
+    batch.plan.schedule.hints.most_weak_choices = most;
+    return batch;
+  });
 }
 
-void search_fewer_weak_choices(Reducer& reducer) {
-  const std::uint64_t weak_choices = reducer.complexity().weak_choices;
-  if (weak_choices >= 2) sample(reducer, Scenario(reducer.best().scenario), weak_choices - 1);
+}  // namespace
+
+void remove_weak_choices(Reducer& reducer) {
+  if (reducer.best().scenario.memory == MemoryModel::sc) return;
+  replay_in_stronger_model(reducer);
+  drop_weak_choices(reducer);
+  search_for_less(reducer);
 }
 
 }  // namespace stressmin

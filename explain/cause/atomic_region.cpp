@@ -86,6 +86,7 @@ class Slider {
         whole_(failing_.is_whole() ? guide_of(failing_) : Guide()) {}
 
   std::optional<AtomicRegion> slide(std::uint32_t taken_over_at) {
+    if (!may_slide(0)) return std::nullopt;
     AtomicRegion edges = atomic_region_at(taken_over_at);
     if (!slide_later(edges)) return std::nullopt;
     edges.closing_in_failing = twins_of(*edges.passing, failing_)[edges.closing];
@@ -132,6 +133,10 @@ class Slider {
   }
 
  private:
+  [[nodiscard]] bool may_slide(std::size_t slides) const {
+    return slides < kMostSlides && !investigation_.testbed.time.is_up();
+  }
+
   [[nodiscard]] AtomicRegion atomic_region_at(std::uint32_t taken_over_at) const {
     const ThreadIndex thread = failing_.events[taken_over_at - 1].thread;
     const auto resumed =
@@ -163,7 +168,7 @@ class Slider {
     const Guide onward_steps = guide_of(onward);
     std::size_t slides = 0;
     for (std::uint32_t end = at; end < onward.events.size() &&
-                                 onward.events[end].thread == edges.thread && slides < kMostSlides;
+                                 onward.events[end].thread == edges.thread && may_slide(slides);
          ++end) {
       if (!meets(onward, onward.events[end]) && !meets(failing_, onward.events[end])) continue;
       ++slides;
@@ -191,7 +196,7 @@ class Slider {
     const std::uint32_t at = edges.taken_over_at;
     std::size_t slides = 0;
     for (std::uint32_t begin = at;
-         begin-- > 0 && failing_.events[begin].thread == edges.thread && slides < kMostSlides;) {
+         begin-- > 0 && failing_.events[begin].thread == edges.thread && may_slide(slides);) {
       if (!meets(failing_, failing_.events[begin]) ||
           failing_.events[begin].kind == EventKind::spawn)
         continue;

@@ -14,6 +14,9 @@ constexpr std::size_t kMostChecks = 16;
 constexpr std::size_t kMostOtherGuesses = 2;
 constexpr std::size_t kMostOtherWays = 4;
 
+/// No further hypothesis is taken up once as much work is spent as so many whole checks take.
+constexpr std::uint64_t kChecksInFull = 5;
+
 void sort_by_rank(Hypotheses& hypotheses) {
   std::ranges::stable_sort(
       hypotheses, {}, [](const Hypothesis& each) { return std::pair(each.rank, each.distance); });
@@ -47,8 +50,10 @@ bool is_independent(const Hypothesis& other, const CriticalOrdering& known) {
 
 class CauseFinder {
  public:
-  CauseFinder(const Investigation& investigation, std::uint64_t work)
+  CauseFinder(const Investigation& investigation, const WorkCounter& counter, std::uint64_t work)
       : investigation_(investigation),
+        counter_(counter),
+        most_work_(kChecksInFull * work),
         failing_(investigation.failing),
         verifier_(investigation, work) {}
 
@@ -65,6 +70,7 @@ class CauseFinder {
     if (std::optional<Cause> cause = check_each(rare_paths())) return cause;
     if (std::optional<Cause> cause = check_with_other_ways()) return cause;
 
+    if (must_stop()) return guess();
     Hypotheses rest = propose_from_data_flow(investigation_);
     rest.insert(rest.begin(), orders, atomic_regions_.end());
     sort_by_rank(rest);
@@ -81,6 +87,11 @@ class CauseFinder {
     const Run* counterexample;
   };
 
+  [[nodiscard]] bool must_stop() const {
+    return investigation_.testbed.time.is_up() ||
+           (counter_.work() >= most_work_ && !refuted_.empty());
+  }
+
   Verifier::Verdict verify(const Hypothesis& hypothesis) {
     const Verifier::Forbidden forbidden{&hypothesis, &failing_};
     return verifier_.verify({&forbidden, 1});
@@ -96,7 +107,7 @@ class CauseFinder {
       const auto is_same = [&](const Refuted& each) {
         return has_same_ends(each.hypothesis.ordering, hypothesis.ordering);
       };
-      if (refuted_.size() >= kMostChecks || investigation_.testbed.time.is_up()) break;
+      if (refuted_.size() >= kMostChecks || must_stop()) break;
       if (std::ranges::any_of(refuted_, is_same)) continue;
       const Verifier::Verdict verdict = verify(hypothesis);
       if (verdict.holds)
@@ -146,12 +157,12 @@ class CauseFinder {
       return each.hypothesis.rank <= Hypothesis::Rank::atomic_region &&
              each.counterexample != nullptr;
     });
-    if (first == refuted_.end()) return std::nullopt;
+    if (first == refuted_.end() || must_stop()) return std::nullopt;
     std::deque<Hypothesis> ways;
     std::vector<Verifier::Forbidden> forbidden = {{&first->hypothesis, &failing_}};
     if (verifier_.fails_without(forbidden.front())) return std::nullopt;
     for (const Run* counterexample = first->counterexample;
-         counterexample != nullptr && ways.size() < kMostOtherWays;) {
+         counterexample != nullptr && ways.size() < kMostOtherWays && !must_stop();) {
       std::optional<Hypothesis> way = other_way_in(*counterexample, forbidden);
       if (!way) break;
       forbidden.push_back({&ways.emplace_back(std::move(*way)), counterexample});
@@ -227,6 +238,8 @@ class CauseFinder {
   }
 
   const Investigation& investigation_;
+  const WorkCounter& counter_;
+  std::uint64_t most_work_;
   const Run& failing_;
   Verifier verifier_;
   Hypotheses atomic_regions_;
@@ -241,9 +254,11 @@ std::optional<Cause> find_cause(const Testbed& testbed, TestCase& test_case, con
   if (!test_case.failing.is_whole()) record_disturbances(testbed, test_case, limits);
   testbed.annotator.annotate(test_case.failing);
   testbed.annotator.annotate(test_case.passing);
-  const Investigation investigation{testbed, cuts_pass,         test_case.scenario,
-                                    limits,  test_case.failing, test_case.passing};
-  std::optional<Cause> cause = CauseFinder(investigation, work).find();
+  WorkCounter counter(testbed);
+  const Investigation investigation{testbed.through(counter), cuts_pass,
+                                    test_case.scenario,       limits,
+                                    test_case.failing,        test_case.passing};
+  std::optional<Cause> cause = CauseFinder(investigation, counter, work).find();
   if (!cause) return std::nullopt;
   testbed.annotator.annotate(cause->passing);
   find_twins(*cause, test_case.failing);

@@ -54,6 +54,22 @@ Json object_for(const OrderChange& change) {
           {"to", name_of(change.to)}};
 }
 
+Json list_of(const Run& run, std::span<const ReducedHold> holds) {
+  Json list = Json::array();
+  for (const ReducedHold& hold : holds) {
+    const auto stack = std::ranges::find(run.call_stacks, hold.place, &CallStack::stack_hash);
+    const SourceLine* chief =
+        stack == run.call_stacks.end()
+            ? nullptr
+            : chief_frame(stack->source.empty() ? stack->library : stack->source);
+    list.push_back({{"thread", index_of(run, hold.thread)},
+                    {"location", chief == nullptr ? "" : location_of(run, *chief)},
+                    {"function", chief == nullptr ? "" : chief->function},
+                    {"arrival", hold.arrival == 0 ? Json() : Json(hold.arrival)}});
+  }
+  return list;
+}
+
 void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["schedule_dependent"] = reduction.schedule_dependent;
   add_size(object["original"], reduction.original);
@@ -61,6 +77,9 @@ void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
       run.totals.calls -
       static_cast<std::uint64_t>(std::ranges::count_if(
           run.calls, [](const Call& call) { return call.phase != Phase::concurrent; }));
+  // They are not known of a trace in an older format, or of one that there was no time for.
+  if (!reduction.holds.empty() || run.totals.preemptions == 0)
+    object["holds"] = list_of(run, reduction.holds);
   if (reduction.cause) object["cause"] = explain(run, *reduction.cause);
   object["cause_verified"] =
       reduction.cause && reduction.cause->check == Cause::Check::failure_is_gone;

@@ -32,6 +32,7 @@ void add_share(BatchResult& result, const SharedChannel& channel, std::uint64_t 
   }
   result.runs += channel.next_run - first;
   result.steps += channel.steps_done;
+  result.work += channel.work_done;
   result.longest = std::max(result.longest, channel.longest);
   for (const Feedback& item : channel.feedback.items()) {
     // The races of a run that never ends are races all the same.
@@ -215,24 +216,15 @@ BatchResult ProcessExecutor::run_batch(const Batch& batch) {
   const auto start_of = [&](std::uint64_t share) {
     return batch.first + batch.count * share / shares;
   };
-  for (std::uint64_t share = 0; share < shares; ++share) {
-    server(share).submit(
-        request_for(Request::Task::batch, batch.part(start_of(share), start_of(share + 1))));
-  }
-  while (any_busy()) {
-    attend();
-    // Runs above one that has reached the goal cannot win.
-    bool is_pointless = false;
-    for (const auto& each : std::span(servers_).first(shares)) {
-      if (is_pointless) each->stop_run();
-      is_pointless |= !each->is_busy() && each->channel().reached;
-    }
-  }
+  std::vector<Batch> parts;
+  parts.reserve(shares);
+  for (std::uint64_t share = 0; share < shares; ++share)
+    parts.push_back(batch.part(start_of(share), start_of(share + 1)));
+  run_until_reached(std::move(parts));
   BatchResult result{.complete = !time_.is_up()};
   for (std::uint64_t share = 0; share < shares; ++share) {
     const SharedChannel& channel = server(share).channel();
-    runs_ += channel.runs_done + channel.runs_aside;
-    if (result.reached) continue;
+    if (result.reached) break;
     add_share(result, channel, start_of(share));
     if (!channel.was_stopped) continue;
     if (const std::uint64_t length = read_outcome(channel).length;
@@ -243,6 +235,36 @@ BatchResult ProcessExecutor::run_batch(const Batch& batch) {
     }
   }
   return result;
+}
+
+std::vector<BatchResult> ProcessExecutor::run_batches(std::span<const Batch> batches) {
+  if (batches.size() == 1) return {run_batch(batches.front())};
+  batches = batches.first(std::min<std::size_t>(batches.size(), jobs_));
+  run_until_reached({batches.begin(), batches.end()});
+  std::vector<BatchResult> results;
+  for (const Batch& batch : batches) {
+    const SharedChannel& channel = server(results.size()).channel();
+    add_share(results.emplace_back(BatchResult{.complete = !time_.is_up()}), channel, batch.first);
+    if (channel.reached) break;
+  }
+  return results;
+}
+
+/// Gives each batch to a server of its own.
+void ProcessExecutor::run_until_reached(std::vector<Batch> batches) {
+  for (std::size_t index = 0; index < batches.size(); ++index)
+    server(index).submit(request_for(Request::Task::batch, std::move(batches[index])));
+  const std::span used = std::span(servers_).first(batches.size());
+  while (any_busy()) {
+    attend();
+    // Runs above one that has reached the goal cannot win.
+    bool is_pointless = false;
+    for (const auto& each : used) {
+      if (is_pointless) each->stop_run();
+      is_pointless |= !each->is_busy() && each->channel().reached;
+    }
+  }
+  for (const auto& each : used) runs_ += each->channel().runs_done + each->channel().runs_aside;
 }
 
 void ProcessExecutor::attend() {

@@ -55,6 +55,7 @@ class ProcessExecutor final : public Executor, public ProcessSharing, public Ann
 
   std::vector<Outcome> run_all(std::span<const Plan> plans) override;
   BatchResult run_batch(const Batch& batch) override;
+  std::vector<BatchResult> run_batches(std::span<const Batch> batches) override;
   void resolve(Run& run) override;
   void annotate(Run& run) override;
   [[nodiscard]] std::uint32_t width() const override { return jobs_; }
@@ -68,6 +69,7 @@ class ProcessExecutor final : public Executor, public ProcessSharing, public Ann
   ServerProcess& server(std::size_t index);
   [[nodiscard]] bool any_busy() const;
   [[nodiscard]] Request request_for(Request::Task task, Batch batch) const;
+  void run_until_reached(std::vector<Batch> batches);
   void attend();
   Outcome collect(ServerProcess& from);
   Run collect_stopped(const SharedChannel& channel);

@@ -145,7 +145,7 @@ void ServerProcess::submit(const Request& request) {
   shared.clear_recording();
   shared.feedback.clear();
   shared.next_run = request.batch.first;
-  shared.runs_done = shared.runs_aside = shared.steps_done = shared.longest = 0;
+  shared.runs_done = shared.runs_aside = shared.steps_done = shared.work_done = shared.longest = 0;
   shared.stop = shared.in_run = shared.reached = shared.was_stopped = false;
   shared.status.must_stop = is_stopping_ = false;
   output_.clear();

@@ -61,7 +61,12 @@ void serialize(auto& archive, Mutated& v) {
 }
 
 void serialize(auto& archive, Hold& v) {
-  archive(v.count, v.tail);
+  archive(v.count, v.tail, v.span, v.is_in_order);
+  serialize_in_bulk(archive, v.points);
+}
+
+void serialize(auto& archive, Scattered& v) {
+  archive(v.count, v.span);
   serialize_in_bulk(archive, v.points);
 }
 
@@ -85,7 +90,8 @@ void serialize(auto& archive, Constraint& v) {
 void serialize(auto& archive, Schedule& v) {
   archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.hints.weakness,
           v.hints.keeps_picks, v.hints.weak_places, v.hints.most_weak_choices, v.filters_accesses,
-          v.constraints);
+          v.constraints, v.lead.steps);
+  serialize_in_bulk(archive, v.lead.choices);
   serialize_in_bulk(archive, v.holds);
   serialize_in_bulk(archive, v.hints.filter.words);
   serialize_in_bulk(archive, v.hints.coarse_filter.words);
@@ -106,6 +112,7 @@ void serialize(auto& archive, Plan& v) {
           v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race);
   serialize_in_bulk(archive, v.strengthenings);
   serialize_in_bulk(archive, v.kept.spans);
+  serialize_in_bulk(archive, v.kept.counted_places);
 }
 
 void serialize(auto& archive, Batch& v) {
@@ -138,7 +145,8 @@ void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
 void serialize(auto& archive, Outcome& v) {
   archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_overruled, v.was_hurried,
           v.elapsed, v.waits, v.run.failure, v.run.interruptions, v.steps, v.length, v.signature,
-          v.silent_steps);
+          v.silent_steps, v.work, v.work_outside);
+  serialize_in_bulk(archive, v.run.visits);
   if (v.run.failure)
     archive(v.run.failure->is_presumed, v.run.failure->is_printed, v.run.failure->diagnosis);
 }
@@ -215,7 +223,7 @@ void write_handshake(SharedChannel& channel, const Handshake& handshake) {
 Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 9;  // of the messages
+  constexpr std::uint64_t kRevision = 10;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 

@@ -57,6 +57,7 @@ struct SharedChannel {
   std::uint64_t runs_done;
   std::uint64_t runs_aside;  // the serial runs that checking generated tests has taken
   std::uint64_t steps_done;  // by the runs before `next_run`
+  std::uint64_t work_done;   // by those, and by that one if it has reached the goal
   std::uint64_t longest;     // as in BatchResult
   bool in_run;
   bool reached;      // Run `next_run` has reached the batch's goal.

@@ -67,7 +67,8 @@ Outcome combine(const SharedChannel& channel, Outcome own) {
   if (own.ending == Ending::failed && child.ending == Ending::failed) return child;
   detach_from_recording(own);
   own.steps = child.steps;
-
+  own.work += child.work;
+  own.run.visits = std::move(child.run.visits);
   own.was_overruled = child.was_overruled;
   own.waits = std::move(child.waits);
   own.run.interruptions = std::move(child.run.interruptions);

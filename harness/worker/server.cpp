@@ -175,7 +175,11 @@ Outcome outcome_of_death(int status) {
                                       : std::string("SIG") + (signal == nullptr ? "RT" : signal);
   failure.message = (WIFEXITED(status) ? "exited with " : "killed by ") + failure.variety;
   const std::uint64_t signature = hash_text(failure.variety);
-  return {.ending = Ending::failed, .run = {.failure = std::move(failure)}, .signature = signature};
+  return {.ending = Ending::failed,
+          .run = {.failure = std::move(failure)},
+          .work = kWorkOfAProcess,
+          .work_outside = kWorkOfAProcess,
+          .signature = signature};
 }
 
 /// Takes back all that the run has reported, if it has to be repeated. Returns whether it has to.

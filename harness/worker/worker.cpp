@@ -9,6 +9,7 @@
 #include "harness/api/registry.hpp"
 #include "harness/protocol/channel_writer.hpp"
 #include "harness/worker/children.hpp"
+#include "harness/worker/forking_brancher.hpp"
 #include "harness/worker/parking.hpp"
 #include "harness/worker/rewinder.hpp"
 #include "monitor/binary/watching.hpp"
@@ -25,6 +26,9 @@ namespace {
 constexpr std::uint32_t kMostWastedSnapshots = 2;
 
 constexpr std::uint64_t kProportionOfALongTail = 8;
+
+constexpr std::uint64_t kWorkOfARewind = 500;
+constexpr std::uint64_t kWorkOfFreshFiles = 100'000;
 
 void send_run_facts(FeedbackSink& sink, const Plan& plan, const Outcome& outcome) {
   if (outcome.ending == Ending::passed &&
@@ -72,6 +76,7 @@ class Job {
         request_(request),
         writer_(writer),
         rewinder_(rewinder),
+        brancher_(channel, request.batch),
         sink_(channel),
         pipeline_(sink_, event_sink()) {}
 
@@ -101,9 +106,13 @@ class Job {
     channel_.in_run = true;
     if (!joins_a_run) begin_processes(channel_, request_);
     const Listeners listeners{event_sink(), pipeline_.begin_run(plan),
-                              request_.batch.goal == Batch::Goal::problem, &writer_};
+                              request_.batch.goal == Batch::Goal::problem, &writer_,
+                              is_batch() && !joins_a_run ? &brancher_ : nullptr};
     Outcome& outcome =
         rewinder_.run({&request_, &channel_.history, &sink_}, plan, sink_, listeners);
+    brancher_.discount(outcome);
+    add_work_of_clean_up(outcome);
+    if (brancher_.is_branch()) end_branch(outcome);
     is_intact_ = has_ended_cleanly(outcome);
     if (kernel::own_number() == request_.process) {
       if (is_intact_) pipeline_.end_run();
@@ -126,6 +135,24 @@ class Job {
     account_for_run(channel_, request_, outcome);
   }
 
+  [[noreturn]] void end_branch(const Outcome& outcome) {
+    const bool is_miss = (outcome.ending == Ending::passed || outcome.ending == Ending::cut) &&
+                         rewinder_.was_undoable() &&
+                         !SerialOracle::is_due(channel_.history, request_.batch.plan, outcome);
+    if (is_miss) account_for_run(channel_, request_, outcome);
+    ForkingBrancher::end_branch(is_miss);
+  }
+
+  void add_work_of_clean_up(Outcome& outcome) const {
+    const bool needs_process =
+        !rewinder_.was_undoable() || (is_batch() && !request_.reuses_process);
+    const std::uint64_t work =
+        (needs_process ? kWorkOfAProcess + engine->set_up().last_offer().cost : 0) +
+        (channel_.processes.sandbox.may_have_changed ? kWorkOfFreshFiles : 0);
+    outcome.work_outside += work;
+    outcome.work += work + kWorkOfARewind;
+  }
+
   /// The serial runs overwrite the outcome of the engine, so this takes a copy.
   Outcome check(Outcome outcome) {
     return check_run(channel_, request_, oracle_, outcome, [&](const Plan& plan) {
@@ -143,6 +170,7 @@ class Job {
   Request& request_;
   ChannelWriter& writer_;
   Rewinder& rewinder_;
+  ForkingBrancher brancher_;
   ChannelFeedbackSink sink_;
   AnalysisPipeline pipeline_;
   SerialOracle oracle_;
@@ -204,6 +232,7 @@ void account_for_run(SharedChannel& channel, const Request& request, const Outco
   channel.in_run = false;
   if (channel.was_stopped) return;
   ++channel.runs_done;
+  channel.work_done += outcome.work;
   channel.reached = reaches(request.batch.goal, outcome);
   if (!channel.reached) {
     if (request.batch.goal == Batch::Goal::problem && outcome.ending == Ending::failed) {

@@ -175,6 +175,7 @@ Instant Engine::read_clock(Thread& self, Caller caller) {
   set_mode(self.operation, mode);
   self.caller = caller;
   status_.beat();
+  ++run_.full_steps;
   if (kind == EventKind::yield) LoopMonitor::note_yield(self);
   if (kind != EventKind::read && kind != EventKind::atomic_load) write_hints.note(object);
   if (caller.slot() - self.stack.low < kRoomOfTheRuntime) [[unlikely]] {
@@ -211,6 +212,9 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
     recording_.note_pending(self);
   } else if (needs_stack || is_named_by_stack) {
     operation.stack_hash = resolver_.locate(self).stack_hash;
+  }
+  if (is_armed && recording_.is_active()) [[unlikely]] {
+    recording_.note_arrival(self);
   }
   if (is_named_by_stack) {
     operation.location_id = location_of(operation.stack_hash, operation.instruction);
@@ -337,7 +341,7 @@ bool Engine::tells_of_early_switches() const {
 ThreadIndex Engine::impose(Thread& self, const Point& point, const Thread& due) {
   // A thread that is left only for fairness may be in the middle of anything.
   run_.calls_overlapped |= &due != &self && !point.gives_way() && !self.loop.circles();
-  return run_.dispatcher.impose(due.index, run_) ? due.index : kNone;
+  return run_.dispatcher.impose(due.index, run_);
 }
 
 [[gnu::flatten]] void Engine::hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags) {

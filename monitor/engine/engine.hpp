@@ -20,6 +20,16 @@ struct AccessMode {
   MemoryOrder order = MemoryOrder::seq_cst;
 };
 
+/// Is told when a run has come to the end of its Lead.
+class Brancher {
+ public:
+  /// This may change the plan's seeds, and may return in several processes.
+  virtual void branch() = 0;
+
+ protected:
+  ~Brancher() = default;
+};
+
 /// Those who are told of a run. Each costs nothing when it is absent.
 struct Listeners {
   EventSink* event_sink = nullptr;
@@ -27,6 +37,7 @@ struct Listeners {
   bool wants_signature = false;
   /// This one is told where the threads are, if the time runs out in a run that has no event sink.
   EventSink* late_event_sink = nullptr;
+  Brancher* brancher = nullptr;
 
   /// Of the processes of a run, only the one that is searched publishes its totals.
   bool is_searched = true;
@@ -87,6 +98,9 @@ class Engine {
   [[nodiscard]] bool can_run(const Plan& plan) const {
     return checkpoint_ == nullptr || checkpoint_->suits(plan);
   }
+
+  /// Returns what the run has cost so far, as Outcome::work counts it.
+  [[nodiscard]] std::uint64_t work() const;
 
   /// Returns what the run that has ended leaves uncovered, apart from what its scheduler knows.
   GapSet gaps();
@@ -260,6 +274,7 @@ class Engine {
   void review_silence_periodically(Thread& self);
   void enter_tail();
   void review_periodically(Thread& self);
+  void hand_on();
   void review_length(Thread& self);
   void end_round();
   void stop_at_next_step() { run_.due.next_review = run_.due.next_stop = 0; }
@@ -271,6 +286,7 @@ class Engine {
                     std::uint64_t pauses_at);
   [[gnu::noinline]] void leave_set_up();
   Outcome& finish_run();
+  [[nodiscard]] std::uint64_t silent_steps_after_checkpoint() const;
 
   WorkerStatus& status_;
   ThreadContextPool& contexts_;
@@ -278,6 +294,7 @@ class Engine {
   LocationResolver resolver_{modules_};
   Fiber home_ = Fiber::home();
 
+  Brancher* brancher_ = nullptr;
   bool is_searched_ = true;
   bool has_listeners_ = false;               // Events are recorded or analyzed at present.
   std::optional<std::uint64_t> tail_began_;  // at so many silent steps

@@ -11,6 +11,7 @@ namespace stressmin {
 void Engine::arm_places() {
   countdown.disarm_all();
   run_.dispatcher.visit_places([](LocationId place) { countdown.arm(page_offset_of(place)); });
+  for (const LocationId place : recording_.counted_places()) countdown.arm(page_offset_of(place));
   for (const Poll& poll : run_.loops.known_waits.all()) countdown.arm(poll.instruction);
 }
 

@@ -48,7 +48,12 @@ void Engine::review(Thread& self) {
   if (run_.totals.events >= kShortRun) end_set_up();
   if (run_.totals.events >= run_.due.cut) endings_.cut();
   if (run_.totals.events >= run_.due.periodic_review) review_periodically(self);
-  run_.due.next_review = std::min(run_.due.periodic_review, run_.due.cut);
+  if (run_.totals.events >= run_.dispatcher.terms().hands_on_at) {
+    if (brancher_ != nullptr) brancher_->branch();
+    hand_on();
+  }
+  run_.due.next_review =
+      std::min({run_.due.periodic_review, run_.due.cut, run_.dispatcher.terms().hands_on_at});
   if (recording_.is_active() && set_up_.is_over()) {
     recording_.follow_kept_spans(self);
     has_listeners_ = recording_.is_on() || analysis_.hears_accesses();
@@ -85,14 +90,18 @@ void Engine::review_periodically(Thread& self) {
   const bool is_long =
       run_.totals.events >= kStepsOfAStrategy ||
       (run_.totals.events >= kShortRun && run_.totals.switches >= kSwitchesOfAStrategy);
-  if (is_long && !std::exchange(run_.due.has_handed_on, true)) {
-    run_.dispatcher.hand_on();
-    arm_places();
-    heed_terms();
-  }
+  if (is_long && run_.dispatcher.terms().hands_on_at == kUnlimited &&
+      !std::exchange(run_.due.has_handed_on, true))
+    hand_on();
   if (run_.process_model == nullptr) return;
   run_.process_model->review();
   take_signals_in_step(self);
+}
+
+void Engine::hand_on() {
+  run_.dispatcher.hand_on(run_);
+  arm_places();
+  heed_terms();
 }
 
 /// A run may be long only because some thread is kept out, so it first gets a very fair schedule.

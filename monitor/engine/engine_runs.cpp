@@ -8,6 +8,15 @@
 #include "monitor/engine/lifecycle.hpp"
 
 namespace stressmin {
+namespace {
+
+// These are beside the one unit of every step.
+constexpr std::uint64_t kWorkOfAFullStep = 5;
+constexpr std::uint64_t kWorkOfASwitch = 10;
+constexpr std::uint64_t kWorkOfAThread = 200;
+constexpr std::uint64_t kWorkOfASystemCall = 400;
+
+}  // namespace
 
 Outcome* Engine::run(const Plan& plan, Scheduler& scheduler, const Listeners& listeners,
                      void* (*main)(void*), std::uint64_t pauses_at) {
@@ -30,7 +39,7 @@ void Engine::restart(const Plan& plan, Scheduler& scheduler, const Listeners& li
   const InterpositionOff interposition_off;
   Thread& self = *state().current;
   run_.keep_only(self, plan);
-  recording_.end_run();
+  recording_.end_run(endings_.outcome().run);
   recording_.begin_run(listeners.event_sink, listeners.late_event_sink);
   begin_set_up({}, scheduler, listeners, 0);
   set_up_.forbid_checkpoints();
@@ -45,6 +54,7 @@ void Engine::begin_set_up(const SetUp::Saved& saved, Scheduler& scheduler,
   tail_began_.reset();
   call_checks = {};
   is_searched_ = listeners.is_searched;
+  brancher_ = listeners.brancher;
   run_.dispatcher.begin(set_up_.begin(saved, scheduler, listeners.listener, pauses_at));
   heed_terms();
   if (is_searched_) status_.totals = run_.totals;
@@ -74,7 +84,12 @@ void Engine::leave_set_up() {
     run_.due.endless = run_.due.overlong + (plan.limits.endless + plan.patience) * slowdown;
   }
   stop_at_next_step();
-  if (recording_.is_active()) recorder()->end_set_up();
+  if (recording_.is_active()) {
+    recorder()->end_set_up();
+    recording_.begin_counting();
+  }
+  run_.full_steps = run_.system_calls = 0;
+  visited_context_ = kNone;
   run_.events_of_set_up = run_.totals.events;
   run_.dispatcher.begin(set_up_.end(), plan.schedule.constraints);
   arm_places();
@@ -105,7 +120,7 @@ Outcome& Engine::finish_run() {
     status_.most_threads = std::max(status_.most_threads, run_.count());
   }
   Outcome& outcome = endings_.outcome();
-  outcome.run.interruptions = recording_.end_run();
+  recording_.end_run(outcome.run);
   outcome.calls_overlapped = run_.calls_overlapped;
   outcome.was_overruled = run_.fairness.has_intervened();
   outcome.weakness = run_.weakness;
@@ -115,14 +130,26 @@ Outcome& Engine::finish_run() {
                                         run_.plan->scenario.pacing.slowdown();
   outcome.threads = run_.count();
   outcome.steps_of_tail = run_.silent_steps - tail_began_.value_or(run_.silent_steps);
-  outcome.silent_steps =
-      run_.silent_steps -
-      std::min(run_.silent_steps, set_up_.last_offer_for_any_date().silent_steps);
+  outcome.silent_steps = silent_steps_after_checkpoint();
+  if (was_all_set_up) run_.full_steps = run_.system_calls = 0;
+  outcome.work = work();
+  outcome.work_outside = run_.system_calls * kWorkOfASystemCall;
   outcome.was_hurried = run_.clock.was_seen_to_hurry();
   outcome.elapsed = run_.clock.now();
   const std::span<const Poll> waits = run_.loops.known_waits.learned();
   outcome.waits.assign(waits.begin(), waits.end());
   return outcome;
+}
+
+std::uint64_t Engine::silent_steps_after_checkpoint() const {
+  return run_.silent_steps -
+         std::min(run_.silent_steps, set_up_.last_offer_for_any_date().silent_steps);
+}
+
+std::uint64_t Engine::work() const {
+  return run_.totals.events + silent_steps_after_checkpoint() / kSilentStepsPerEvent +
+         run_.full_steps * kWorkOfAFullStep + run_.totals.switches * kWorkOfASwitch +
+         run_.count() * kWorkOfAThread + run_.system_calls * kWorkOfASystemCall;
 }
 
 GapSet Engine::gaps() {

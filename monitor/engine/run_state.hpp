@@ -140,6 +140,8 @@ class RunState final : public Threads {
   std::uint64_t silent_steps = 0;  // those that are no events
   std::uint64_t events_of_set_up = 0;
   std::uint64_t steps_of_set_up = 0;  // with the silent ones
+  std::uint64_t full_steps = 0;       // that were no leaves, since the set-up
+  std::uint64_t system_calls = 0;     // that the kernel has had to serve, likewise
   std::uint32_t joins = 0;
   GapSet unseen_calls = 0;  // that were made while some thread was not joined
   std::vector<AddressRange> shared_mappings;

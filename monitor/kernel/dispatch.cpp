@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "monitor/kernel/branch.hpp"
 #include "monitor/kernel/files/changes.hpp"
 #include "monitor/kernel/files/paths.hpp"
 #include "monitor/kernel/handlers.hpp"
@@ -62,6 +63,11 @@ constexpr auto kLasting = std::to_array<long>(
     {SYS_setsid, SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid,
      SYS_setfsuid, SYS_setfsgid, SYS_setgroups, SYS_capset, SYS_mlockall, SYS_munlockall,
      SYS_personality, SYS_set_mempolicy});
+
+/// These are frequent, and never get to the kernel.
+constexpr auto kOnlyModelled =
+    std::to_array<long>({SYS_futex, SYS_sched_yield, SYS_nanosleep, SYS_clock_nanosleep,
+                         SYS_clock_gettime, SYS_gettimeofday, SYS_time});
 
 long sys_umask(SystemCall& call) {
   const long before = pass_on(call);
@@ -271,8 +277,12 @@ long on_trapped_call(const cpu::TrappedCall& trapped) {
 }  // namespace
 
 long dispatch(SystemCall& call) {
-  if (!engine->set_up().is_over())
-    note_call_of_set_up(call, std::ranges::count(kHarmless, call.number) > 0);
+  const bool is_harmless = std::ranges::count(kHarmless, call.number) > 0;
+  if (!engine->set_up().is_over()) note_call_of_set_up(call, is_harmless);
+  if (std::ranges::count(kOnlyModelled, call.number) == 0) {
+    ++engine->state_for_a_leaf().system_calls;
+    if (!is_harmless) note_call_of_branch(call);
+  }
   const long result = handler_of(call.number)(call);
   deliver_signals(call.self, call.caller);
   return result;

@@ -65,7 +65,8 @@ bool keep_output(const SystemCall& call) {
   return true;
 }
 
-/// Returns whether a later run can start after the call, as if it had made that itself.
+}  // namespace
+
 bool is_repeatable(const SystemCall& call) {
   if (call.number == SYS_open || call.number == SYS_openat)
     return (call.get<int>(call.number == SYS_open ? 1 : 2) & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0;
@@ -75,8 +76,6 @@ bool is_repeatable(const SystemCall& call) {
     return call.arguments[1] == TCGETS || call.arguments[1] == TIOCGWINSZ;
   return std::ranges::count(kRepeatable, call.number) > 0;
 }
-
-}  // namespace
 
 void note_call_of_set_up(const SystemCall& call, bool is_harmless) {
   engine->set_up().offer_checkpoint();

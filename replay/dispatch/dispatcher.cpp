@@ -6,38 +6,41 @@ namespace stressmin {
 
 void Dispatcher::begin(Scheduler& scheduler, std::span<const Constraint> constraints) {
   holds_.constrain(constraints);
-  adopt(scheduler);
+  adopt(scheduler, 0);
   successor_.reset();
   choices_ = 0;
 }
 
-void Dispatcher::hand_on() {
-  successor_ = scheduler_->long_run_scheduler();
-  if (successor_ != nullptr) adopt(*successor_);
+void Dispatcher::hand_on(const Threads& threads) {
+  std::unique_ptr<Scheduler> successor = scheduler_->successor();
+  if (successor == nullptr) return;
+  adopt(*successor, threads.steps());
+  successor_ = std::move(successor);
+  for (ThreadIndex thread = 0; thread < threads.count(); ++thread)
+    scheduler_->spawned(thread, threads.key_of(thread));
 }
 
-void Dispatcher::adopt(Scheduler& scheduler) {
+void Dispatcher::adopt(Scheduler& scheduler, std::uint64_t step) {
   scheduler_ = &scheduler;
-  holds_.adopt(scheduler.terms);
+  holds_.adopt(scheduler.terms, step);
   granted_ = 0;
   ends_at_opening_ = false;
 }
 
-bool Dispatcher::impose(ThreadIndex thread, const Threads& threads) {
+ThreadIndex Dispatcher::take(ThreadIndex thread, const Threads& threads) {
   granted_ = 0;
   if (holds_.are_in_use()) holds_.note_step(thread, threads);
-  return scheduler_->accept(thread, threads);
+  return scheduler_->accept(thread, threads) ? thread : kNone;
 }
 
 ThreadIndex Dispatcher::next_among_offered(const Point& point, const Operation& operation,
                                            const Threads& threads, bool hides_waits) {
-  const auto imposed = [&](ThreadIndex thread) { return impose(thread, threads) ? thread : kNone; };
   const std::uint64_t changes = holds_.changes();
   if (holds_.are_in_use()) {
     if (holds_.end_the_run(threads)) return kNone;
     holds_.arrive(point, threads);
     if (const ThreadIndex owner = holds_.owner_to_run(point, threads); owner != kNone)
-      return imposed(owner);
+      return take(owner, threads);
   }
 
   const Offered offered(threads, holds_, hides_waits, point.waiting ? point.thread : kNone);
@@ -58,7 +61,8 @@ ThreadIndex Dispatcher::next_among_offered(const Point& point, const Operation& 
       granted_ = 0;
       if (thread = holds_.give_up_one(threads); thread != kNone) continue;
       thread = holds_.end_standstill(threads);
-      return imposed(thread != kNone ? thread : default_choice(point, threads));
+      return thread != kNone ? take(thread, threads)
+                             : impose(default_choice(point, threads), threads);
     } else {
       thread = ask(seen, operation, offered, threads);
       if (favour.thread != kNone) granted_ = 0;

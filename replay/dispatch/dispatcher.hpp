@@ -14,8 +14,8 @@ namespace stressmin {
 class Dispatcher {
  public:
   void begin(Scheduler& scheduler, std::span<const Constraint> constraints = {});
-  /// Lets the scheduler hand the rest of a long run to another.
-  void hand_on();
+  /// Lets the scheduler hand the rest of the run to its successor.
+  void hand_on(const Threads& threads);
 
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
   [[nodiscard]] const Terms& terms() const { return scheduler_->terms; }
@@ -69,8 +69,10 @@ class Dispatcher {
                : ask(point, operation, threads, threads);
   }
 
-  /// Takes a choice that the engine has made. Returns whether the run goes on.
-  bool impose(ThreadIndex thread, const Threads& threads);
+  /// Takes a choice that the engine has made, and returns the same as `next`.
+  ThreadIndex impose(ThreadIndex thread, const Threads& threads) {
+    return take(holds_.has_constraints() ? holds_.put_off(thread, threads) : thread, threads);
+  }
 
  private:
   [[nodiscard, gnu::always_inline]] bool is_filtered(const Operation& operation) const {
@@ -107,7 +109,8 @@ class Dispatcher {
     return grant.thread;
   }
 
-  void adopt(Scheduler& scheduler);
+  ThreadIndex take(ThreadIndex thread, const Threads& threads);
+  void adopt(Scheduler& scheduler, std::uint64_t step);
   ThreadIndex next_among_offered(const Point& point, const Operation& operation,
                                  const Threads& threads, bool hides_waits);
 

@@ -30,15 +30,18 @@ void Holds::constrain(std::span<const Constraint> constraints) {
   excused_ = kNone;
 }
 
-void Holds::adopt(const Terms& terms) {
+void Holds::adopt(const Terms& terms, std::uint64_t step) {
   release_where([](const Held& held) { return held.rule != nullptr; });
   rules_.clear();
-  for (const Hold& hold : terms.holds)
-    rules_.push_back({&hold, hold.start.arrivals_to_skip, hold.start.times, !hold.start.follows});
+  for (const Hold& hold : terms.holds) {
+    const Hold::Start& start = hold.start;
+    const std::uint64_t since = start.at == LocationId::none && !start.follows ? step : 0;
+    rules_.push_back({&hold, since + start.arrivals_to_skip, start.times, !start.follows});
+  }
   has_absences_ = std::ranges::any_of(
       terms.holds, [](const Hold& hold) { return hold.release.absence != kUnlimited; });
   tail_ = terms.tail;
-  ends_at_ = terms.last_start;
+  ends_at_ = terms.last_start + std::min(step, kUnlimited - terms.last_start);
   favour = {};
 }
 
@@ -119,6 +122,21 @@ ThreadIndex Holds::owner_to_run(const Point& point, const Threads& threads) cons
     }
   }
   return kNone;
+}
+
+ThreadIndex Holds::put_off(ThreadIndex thread, const Threads& threads) {
+  for (ConstraintTracker& tracker : trackers_)
+    tracker.note_pending(threads.running(), threads.pending(threads.running()));
+  if (!threads.enabled(thread) || !is_forbidden(thread, threads)) return thread;
+  for (const ConstraintTracker& tracker : trackers_) {
+    for (const ThreadIndex owner : tracker.owners()) {
+      if (!threads.enabled(owner) || ++idle_decisions_ > kMostIdleDecisions) continue;
+      if (!holds(thread)) hold(thread, nullptr, threads);
+      favour = {thread, 0, 1};
+      return owner;
+    }
+  }
+  return thread;
 }
 
 bool Holds::stop(ThreadIndex thread, const Threads& threads) {

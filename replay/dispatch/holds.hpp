@@ -24,8 +24,9 @@ class Holds {
 
   /// Forgets the last run.
   void constrain(std::span<const Constraint> constraints);
-  /// Ends the holds of the scheduler so far, and takes those of another. Constraints stay.
-  void adopt(const Terms& terms);
+  /// Ends the holds of the scheduler so far, and takes those of another, whose steps count from
+  /// this one. Constraints stay.
+  void adopt(const Terms& terms, std::uint64_t step);
 
   [[nodiscard]] bool are_in_use() const { return !rules_.empty() || has_constraints(); }
   [[nodiscard]] bool has_constraints() const { return !trackers_.empty(); }
@@ -47,6 +48,10 @@ class Holds {
 
   /// Returns a thread that must not be left, since it is inside an atomic region, or kNone.
   [[nodiscard]] ThreadIndex owner_to_run(const Point& point, const Threads& threads) const;
+
+  /// The engine wants this thread to run. If a constraint forbids that, returns the thread that is
+  /// to leave its atomic region first, and favours this one after it. Otherwise returns this one.
+  ThreadIndex put_off(ThreadIndex thread, const Threads& threads);
 
   /// Holds a thread that has been chosen, if a constraint forbids its step. Returns whether it has.
   bool stop(ThreadIndex thread, const Threads& threads);

@@ -39,6 +39,10 @@ struct Outcome {
   std::uint64_t length = 0;         // as Limits::endless counts it
   std::uint64_t silent_steps = 0;   // that a run from a checkpoint would make
   std::uint64_t steps_of_tail = 0;  // among those
+  /// What the run has cost, in units of some ten nanoseconds. Unlike its time, this is the same on
+  /// any machine.
+  std::uint64_t work = 0;
+  std::uint64_t work_outside = 0;  // the part of that for system calls, files and a new process
   std::uint32_t threads = 0;
   /// This is equal for failures that are the same. Failures that differ in it may still be the
   /// same.
@@ -62,11 +66,16 @@ inline bool reaches(Batch::Goal goal, const Outcome& outcome) {
 /// So many silent steps cost as much as one event.
 inline constexpr std::uint64_t kSilentStepsPerEvent = 3;
 
+inline constexpr std::uint64_t kWorkOfAProcess = 100'000;
+/// A run that starts from a checkpoint at the end of its lead costs this in place of the lead.
+inline constexpr std::uint64_t kWorkOfABranch = 60'000;
+
 struct BatchResult {
   std::optional<std::uint64_t> reached;  // the lowest run that reached the goal
   bool complete = true;                  // false if the time ran out first
   std::uint64_t runs = 0;                // that ended, without `reached` and those above it
   std::uint64_t steps = 0;               // of those runs
+  std::uint64_t work = 0;                // of those runs, and of `reached`
   std::vector<Feedback> feedback;        // of those runs, in their order; a repeat may be left out
   std::uint64_t longest = 0;             // the greatest Outcome::length of those that passed
   std::uint64_t steps_of_reached = 0;

@@ -33,6 +33,7 @@ struct KeptEvents {
   /// The first few changes to each of these are kept too, from the event `since` on.
   std::vector<std::uint64_t> addresses;
   std::uint64_t since = 0;
+  std::vector<LocationId> counted_places;  // sorted; the arrivals there are counted all the same
 };
 
 /// Returns the spans that keep all events of a run of this length, or if it is too long for that,

@@ -33,6 +33,10 @@ struct HoldPoint {
   auto operator<=>(const HoldPoint&) const = default;
 };
 
+/// This bounds the steps between two holds, and those that a held thread sits out while others
+/// wait.
+inline constexpr std::uint32_t kLongSpan = 1 << 14;
+
 /// An unbroken stretch of one thread's steps.
 struct Turn {
   ThreadKey thread = ThreadKey::main;
@@ -97,11 +101,20 @@ struct Ordered {
   std::vector<CallTag> calls;
 };
 
-/// Runs serially, but holds a thread `count` times. The first time is at the first point.
+/// Runs serially, but holds a thread `count` times, one of them at the first point.
 struct Hold {
   std::vector<HoldPoint> points;
   std::uint32_t count = 0;
   std::uint32_t tail = 0;  // The run is left so many steps after the last hold, unless this is 0.
+  std::uint32_t span = kLongSpan;  // No delay has more steps.
+  bool is_in_order = false;        // The holds are at the first points, one after the other.
+};
+
+/// Runs serially, but holds threads at these points again and again, up to `count` times in all.
+struct Scattered {
+  std::vector<HoldPoint> points;
+  std::uint32_t count = 0;
+  std::uint32_t span = kLongSpan;
 };
 
 /// Takes these turns with a few random changes, and interrupts no more than so many of them.
@@ -114,7 +127,14 @@ struct Mutated {
 
 using Strategy = std::variant<strategy::Sampled, strategy::Path, strategy::Sparse, strategy::Serial,
                               strategy::Guided, strategy::Exact, strategy::Ordered, strategy::Hold,
-                              strategy::Mutated, strategy::Dpor>;
+                              strategy::Scattered, strategy::Mutated, strategy::Dpor>;
+
+/// The beginning of an earlier run, which a schedule repeats before its strategy takes over. The
+/// runs of a batch can start from a checkpoint at its end.
+struct Lead {
+  std::vector<Choice> choices;
+  std::uint64_t steps = 0;
+};
 
 /// How the choices of one run are made.
 struct Schedule {
@@ -137,6 +157,7 @@ struct Schedule {
   Noise noise;  // for the noise sampler
   std::vector<Constraint> constraints;
   std::vector<Hold> holds;  // beside any that the strategy draws
+  Lead lead;
 };
 
 /// Returns the schedule that repeats the run.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "replay/testbed/process_sharing.hpp"
@@ -18,12 +19,15 @@ class RunCosts {
 
   /// Returns what a run costs apart from its events.
   [[nodiscard]] std::uint64_t overhead_of_a_run() const {
-    return overhead_of_a_start(processes_.reuses_processes()) +
+    return std::max(overhead_of_a_start(processes_.reuses_processes()), work_outside_ / 2) +
            silent_steps_ / kSilentStepsPerEvent;
   }
 
-  /// From now on that includes as many silent steps as this run has made.
-  void calibrate(const Outcome& usual) { silent_steps_ = usual.silent_steps; }
+  /// From now on that includes what this run has spent on silent steps and outside the engine.
+  void calibrate(const Outcome& usual) {
+    silent_steps_ = usual.silent_steps;
+    work_outside_ = usual.work_outside;
+  }
 
   /// Returns how many runs of this length a bounded search may make. `effort` 1 costs about a
   /// millisecond.
@@ -35,6 +39,7 @@ class RunCosts {
  private:
   const ProcessSharing& processes_;
   std::uint64_t silent_steps_ = 0;
+  std::uint64_t work_outside_ = 0;
 };
 
 }  // namespace stressmin

@@ -90,15 +90,17 @@ class TurnScheduler final : public Scheduler {
   void spawned(ThreadIndex thread, ThreadKey key) override { threads_[key] = thread; }
 
   Grant next(const Point& point, const Threads& threads) override {
-    if (next_ > 0 && !point.gives_way() && --steps_left_ != 0) return {point.thread};
+    const std::uint64_t step = threads.steps();
+    if (next_ > 0 && !point.gives_way() && step < turn_ends_)
+      return {point.thread, turn_ends_ - step - 1};
     while (next_ < turns_.size()) {
       const Turn turn = turns_[next_++];
       const auto found = threads_.find(turn.thread);
       if (found == threads_.end() || !threads.enabled(found->second)) continue;
-      steps_left_ = turn.steps;
+      turn_ends_ = turn.steps == 0 ? kUnlimited : step + turn.steps;
       return {found->second};
     }
-    steps_left_ = 0;
+    turn_ends_ = kUnlimited;
     return {default_choice(point, threads)};
   }
 
@@ -106,7 +108,7 @@ class TurnScheduler final : public Scheduler {
   std::vector<Turn> turns_;
   std::unordered_map<ThreadKey, ThreadIndex> threads_;
   std::size_t next_ = 0;
-  std::uint64_t steps_left_ = 0;  // From 0 it wraps around, and so never runs out.
+  std::uint64_t turn_ends_ = 0;  // at this step of the run
 };
 
 }  // namespace

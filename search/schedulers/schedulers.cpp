@@ -19,6 +19,7 @@ std::unique_ptr<Scheduler> make_scheduler(const strategy::Dpor& dpor, const Plan
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Sparse& sparse, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Ordered& ordered, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Hold& hold, const Plan& plan);
+std::unique_ptr<Scheduler> make_scheduler(const strategy::Scattered& scattered, const Plan& plan);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Mutated& mutated, const Plan& plan);
 
 namespace {
@@ -75,14 +76,20 @@ struct SchedulerMaker {
   FeedbackSink& sink;
 };
 
-}  // namespace
-
-std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, FeedbackSink& sink) {
+std::unique_ptr<Scheduler> make_for_strategy(const Plan& plan, FeedbackSink& sink) {
   std::unique_ptr<Scheduler> scheduler =
       std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy);
   std::vector<Hold>& holds = scheduler->terms.holds;
   holds.insert(holds.begin(), plan.schedule.holds.begin(), plan.schedule.holds.end());
   return scheduler;
+}
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_scheduler(const Plan& plan, FeedbackSink& sink) {
+  if (plan.schedule.lead.steps == 0) return make_for_strategy(plan, sink);
+  return make_lead_scheduler(plan.schedule.lead,
+                             [&plan, &sink] { return make_for_strategy(plan, sink); });
 }
 
 }  // namespace stressmin

@@ -23,9 +23,7 @@ class SeededScheduler : public Scheduler {
     return draw_option(choice, random_, kStepsPerSpuriousStep);
   }
 
-  std::unique_ptr<Scheduler> long_run_scheduler() final {
-    return make_burst_scheduler(random_.bits());
-  }
+  std::unique_ptr<Scheduler> successor() final { return make_burst_scheduler(random_.bits()); }
 
  protected:
   /// Returns a thread to time out before its deadline, once in `odds` times if the user allows

@@ -51,12 +51,12 @@ class SparseScheduler final : public Scheduler {
   }
 
   std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) override {
-    constexpr std::uint32_t kSpuriousOdds = 4;
+    constexpr std::uint32_t kOddsOfASpuriousStep = 4;
     if (choice.kind == OpenChoice::Kind::weak) return weak_.draw(choice);
-    return draw_option(choice, random_, kSpuriousOdds);
+    return draw_option(choice, random_, kOddsOfASpuriousStep);
   }
 
-  std::unique_ptr<Scheduler> long_run_scheduler() override { return make_exact_scheduler(); }
+  std::unique_ptr<Scheduler> successor() override { return make_exact_scheduler(); }
 
  private:
   /// A switch at a yield is free.

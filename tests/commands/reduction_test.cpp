@@ -183,7 +183,8 @@ TEST_F(Reduction, SaysWhenNoScheduleHasPassed) {
 }
 
 TEST_F(Reduction, GivesTheSameFilesWithAnyNumberOfJobs) {
-  for (const char* example : {"examples/account", "examples/single_producer_queue"}) {
+  for (const char* example :
+       {"examples/account", "examples/single_producer_queue", "bench/bench_fixed_total"}) {
     std::vector<std::string> results;
     for (const char* jobs : {"1", "3"}) {
       const Result result = run({"stressmin", "run", build_path(example), "--seed", "5", "--runs",

@@ -104,6 +104,28 @@ TEST(LongPlainLoops, AreTheSameWhetherARunIsFastAnalyzedRecordedOrReplayed) {
   }
 }
 
+TEST(RunsFromACheckpoint, EndAsTheyDoFromTheStartAndCostLess) {
+  ProcessExecutor executor(find_program(build_path("bench/bench_fixed_total"), {"10000"}), 1);
+  const std::uint64_t steps = executor.run_for_outcome({.schedule = {strategy::Exact()}}).steps;
+  Batch batch{.plan = {.schedule = {.strategy = strategy::Hold{{{LocationId::none, 4096}}, 1},
+                                    .lead = {.steps = steps - steps / 4}}},
+              .goal = Batch::Goal::failure,
+              .first = 1,
+              .count = 200};
+  const BatchResult branched = executor.run_batch(batch);
+  ASSERT_TRUE(branched.reached);
+  ASSERT_GT(branched.runs, 0U);
+  EXPECT_LT(branched.work, branched.steps + branched.steps_of_reached);
+  std::uint64_t steps_from_the_start = 0;
+  for (std::uint64_t run = batch.first; run <= *branched.reached; ++run) {
+    batch.select(run);
+    const Outcome outcome = executor.run_for_outcome(batch.plan);
+    EXPECT_EQ(outcome.ending, run == *branched.reached ? Ending::failed : Ending::passed);
+    steps_from_the_start += outcome.steps;
+  }
+  EXPECT_EQ(steps_from_the_start, branched.steps + branched.steps_of_reached);
+}
+
 TEST_F(Steps, OfThreadsThatWaitInALoopAreFewUnderEverySampler) {
   executor_.select_test("counted_polls");
   for (const Sampler sampler : kAllSamplers) {

@@ -109,6 +109,10 @@ TEST_F(Truth, LongFixedTotalKeepsItsThreadsAndOnePreemption) {
     expect_true_reduction(result, 1, "store of counter");
     EXPECT_EQ(result.number("/threads"), 4);
     EXPECT_GT(result.number("/search/cut_runs"), 0);
+    EXPECT_EQ(result.text("/holds/0/location"), result.text("/critical/2/location"));
+    EXPECT_EQ(result.text("/holds/0/thread"), result.text("/critical/2/thread"));
+    EXPECT_EQ(result.number("/holds/0/arrival"), 1);
+    EXPECT_FALSE(result.has("/holds/1"));
   });
 }
 

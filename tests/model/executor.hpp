@@ -29,11 +29,14 @@ class ModelExecutor final : public Executor, ProcessSharing, Annotator, Feedback
       batch.select(number);
       facts_.clear();
       const Outcome outcome = run(batch.plan);
+      result.work += outcome.work;
       if (reaches(batch.goal, outcome)) {
         result.reached = number;
         result.steps_of_reached = outcome.steps;
         break;
       }
+      if (batch.goal == Batch::Goal::problem && outcome.ending == Ending::failed)
+        facts_.emplace_back(feedback::Failed{outcome.signature, false});
       ++result.runs;
       result.steps += outcome.steps;
       for (const Fact& fact : facts_) result.feedback.push_back({fact, number});
@@ -46,8 +49,9 @@ class ModelExecutor final : public Executor, ProcessSharing, Annotator, Feedback
   Testbed testbed() { return {*this, time_, costs_, *this, *this}; }
 
   /// Returns the first failing run under random schedules. Throws if there is none.
-  Trace failing_trace(std::uint64_t seed = 1) {
-    Batch batch{.goal = Batch::Goal::failure, .seed = seed, .count = 1000};
+  Trace failing_trace(std::uint64_t seed = 1, Scenario scenario = {}) {
+    Batch batch{
+        .plan = {std::move(scenario)}, .goal = Batch::Goal::failure, .seed = seed, .count = 1000};
     batch.select(run_batch(batch).reached.value());
     return {.scenario = batch.plan.scenario, .run = run(batch.plan).run};
   }

@@ -1,8 +1,10 @@
 #include "tests/model/interpreter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
+#include "monitor/engine/pipelines/arrival_counter.hpp"
 #include "replay/dispatch/dispatcher.hpp"
 #include "search/analysis/pipeline.hpp"
 #include "search/schedulers/schedulers.hpp"
@@ -38,6 +40,8 @@ class Interpreter final : public Threads, public EventSink {
     dispatcher_.begin(*scheduler_, plan_.schedule.constraints);
     add_thread({}, main_steps());
     while (!finished(kMainThread) && !outcome_.run.failure) {
+      if (steps() >= dispatcher_.terms().hands_on_at) dispatcher_.hand_on(*this);
+      if (steps() >= plan_.limits.events) return end(Ending::cut);
       if (all_enabled().empty()) {
         fail_in_deadlock();
       } else if (const ThreadIndex next = decide(); next != kNone) {
@@ -163,6 +167,7 @@ class Interpreter final : public Threads, public EventSink {
 
   void add_thread(const ThreadRecord& record, std::deque<Step> own_steps) {
     dispatcher_.spawned(count(), record.key);
+    arrivals_.add_thread(count());
     if (listener_ != nullptr) listener_->on_thread(count(), record.key);
     outcome_.run.threads.push_back(record);
     announce(threads_.emplace_back(ModelThread{.steps = std::move(own_steps), .left_at = steps()}));
@@ -185,12 +190,14 @@ class Interpreter final : public Threads, public EventSink {
 
   ThreadIndex decide() {
     Point point{.thread = running_, .can_continue = enabled(running_)};
+    arrivals_.note(running_, pending(running_), steps());
     const ThreadIndex next = dispatcher_.next(point, *this);
     if (next != kNone && next != default_choice(point, *this)) {
       outcome_.run.choices.push_back(
           {outcome_.run.threads[running_].key, steps_of(running_),
            static_cast<std::uint64_t>(outcome_.run.threads[next].key), pending(running_).stack_hash,
-           point.can_continue ? Choice::Kind::preemption : Choice::Kind::successor});
+           point.can_continue ? Choice::Kind::preemption : Choice::Kind::successor, steps(),
+           arrivals_.arrivals_of(running_, pending(running_))});
     }
     return next;
   }
@@ -208,20 +215,50 @@ class Interpreter final : public Threads, public EventSink {
       run.calls.back().thread = index;
     }
     outcome_.calls_overlapped |= call && thread.call + 1 != run.calls.size();
-    const std::uint64_t value = execute(thread, instruction);
+    if (instruction.pick_bound != 0) draw_pick({call.value().id}, instruction.pick_bound);
+    const std::uint8_t lag = choose_lag(instruction);
+    const std::uint64_t value =
+        lag == 0 ? execute(thread, instruction) : thread.value = older_[instruction.object];
     run.events.push_back({instruction.object, value, index, call ? thread.call : kNone,
                           call_stack_at(instruction.line), instruction.kind,
                           static_cast<std::uint8_t>(thread.pending.size),
                           preempts ? std::uint8_t{kPreempts} : std::uint8_t{0}});
+    if (lag != 0) run.events.back().set(lag, instruction.order);
     analyze(thread.pending, run.events.back());
     ++thread.steps_begun;
     thread.steps.pop_front();
     announce(thread);
   }
 
+  void draw_pick(const PickId& id, std::uint32_t bound) {
+    Random random(mix(mix(plan_.scenario.seed, static_cast<std::uint64_t>(id.call.thread)),
+                      id.call.iteration));
+    const Pick* listed = plan_.scenario.pick_for(id);
+    const bool is_fresh = listed == nullptr || (plan_.mutates_picks && random.one_in(2));
+    outcome_.run.picks.push_back({id, is_fresh ? random.below(bound) : listed->value, bound});
+    state_.picks += outcome_.run.picks.back().value;
+  }
+
+  std::uint8_t choose_lag(const Instruction& instruction) {
+    static constexpr std::array<std::uint8_t, 2> kLags = {0, 1};
+    if (plan_.scenario.memory == MemoryModel::sc || instruction.kind != EventKind::atomic_load ||
+        instruction.order != MemoryOrder::relaxed || !older_.contains(instruction.object))
+      return 0;
+    const StackHash place{instruction.line};
+    const std::uint8_t lag = kLags.at(
+        dispatcher_.scheduler().choose({OpenChoice::Kind::weak, 2, {}, kLags, place}, *this));
+    if (lag != 0) {
+      outcome_.run.choices.push_back(
+          {key_of(running_), steps_of(running_) + 1, lag, place, Choice::Kind::weak, steps()});
+    }
+    return lag;
+  }
+
   /// Returns the value of the event.
   std::uint64_t execute(ModelThread& thread, const Instruction& instruction) {
     std::uint64_t& word = state_.memory[instruction.object];
+    if (accesses_memory(instruction.kind) && !only_reads(instruction.kind))
+      older_[instruction.object] = word;
     switch (instruction.kind) {
       case EventKind::read:
       case EventKind::atomic_load: return thread.value = word;
@@ -276,6 +313,8 @@ class Interpreter final : public Threads, public EventSink {
     if (analyses_ != nullptr) pipeline_.end_run();
     outcome_.ending = ending;
     outcome_.steps = steps();
+    outcome_.work = steps() + kWorkOfAProcess / 4;
+    outcome_.run.visits = arrivals_.visits();
     outcome_.run.totals = count_events(outcome_.run);
     outcome_.run.modules = {{.path = "model"}};
     return std::move(outcome_);
@@ -285,12 +324,14 @@ class Interpreter final : public Threads, public EventSink {
   const Plan& plan_;
   std::unique_ptr<Scheduler> scheduler_;
   Dispatcher dispatcher_;
+  ArrivalCounter arrivals_{plan_.kept.counted_places};
   AnalysisPipeline pipeline_;
   AnalysisListener* analyses_ = nullptr;
   AnalysisListener* listener_ = nullptr;
   std::deque<ModelThread> threads_;
   ThreadIndex running_ = kMainThread;
   FinalState state_;
+  std::map<std::uint64_t, std::uint64_t> older_;  // the values before the newest
   std::map<std::uint64_t, ThreadIndex> holders_;  // of the mutexes that are locked
   Outcome outcome_;
   mutable std::vector<ThreadIndex> enabled_;

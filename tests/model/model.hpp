@@ -15,13 +15,15 @@ namespace stressmin::model {
 enum Object : std::uint8_t { kX = 8, kY = 16, kMutex = 24, kOtherMutex = 32 };
 
 /// A read puts the object's value into its thread's one register. A write stores the register plus
-/// `operand`, an update adds `operand`, and a store stores it.
+/// `operand`, an update adds `operand`, and a store stores it. Under weak memory, a relaxed load
+/// may read the value before the newest.
 struct Instruction {
   EventKind kind = EventKind::read;
   std::uint64_t object = 0;
   std::uint32_t line = 0;  // It also serves as the stack hash and the location.
   std::uint64_t operand = 1;
   MemoryOrder order = MemoryOrder::seq_cst;
+  std::uint32_t pick_bound = 0;  // Unless this is 0, it draws its call's one pick.
 };
 
 using Body = std::vector<Instruction>;
@@ -30,6 +32,7 @@ using Body = std::vector<Instruction>;
 struct FinalState {
   std::map<std::uint64_t, std::uint64_t> memory;
   std::uint64_t calls = 0;  // that were made
+  std::uint64_t picks = 0;  // their sum
 };
 
 /// The main thread starts the threads as `stress` does, joins them, and makes the check.

@@ -4,69 +4,14 @@
 
 #include <algorithm>
 
+#include "ddmin/budget.hpp"
 #include "ddmin/passes/passes.hpp"
 #include "tests/model/executor.hpp"
+#include "tests/model/subject.hpp"
 #include "trace/event_identity.hpp"
 
 namespace stressmin::model {
 namespace {
-
-/// A reducer of a failing run of the test.
-struct Subject {
-  explicit Subject(model::Test test, std::uint64_t seed = 1)
-      : executor(std::move(test)),
-        trace(executor.failing_trace(seed)),
-        reducer(executor.testbed(), {trace.scenario, trace.run}, trace.limits, options) {}
-
-  /// Runs the pass until it gets no further.
-  const Complexity& after(void (*pass)(Reducer&)) {
-    for (Complexity before; before != reducer.complexity(); pass(reducer))
-      before = reducer.complexity();
-    return reducer.complexity();
-  }
-
-  ModelExecutor executor;
-  Trace trace;
-  ReduceOptions options;
-  Reducer reducer;
-};
-
-model::Test with_fixed_total(model::Test test, std::uint64_t total) {
-  test.check = [total](FinalState& state) { return state.memory[kX] == total; };
-  return test;
-}
-
-TEST(Passes, ThreadsGoUntilTwoAreLeft) {
-  Subject subject(counter(6, 2, kRacyIncrement));
-  EXPECT_EQ(subject.after(remove_threads).threads, 2U);
-}
-
-TEST(Passes, CallsGoUntilTwoAreLeft) {
-  Subject subject(counter(2, 12, kRacyIncrement));
-  EXPECT_EQ(subject.after(remove_calls).calls, 2U);
-}
-
-TEST(Passes, PreemptionsGoUntilOneIsLeft) {
-  Subject subject(counter(3, 8, kRacyIncrement));
-  ASSERT_GT(subject.reducer.complexity().preemptions, 1U);
-  EXPECT_EQ(subject.after(remove_preemptions).preemptions, 1U);
-  EXPECT_EQ(subject.reducer.complexity().calls, 24U);
-}
-
-TEST(Passes, AHoldIsBuiltWithOnePreemption) {
-  Subject subject(counter(3, 8, kRacyIncrement));
-  EXPECT_EQ(subject.after(build_holds).preemptions, 1U);
-}
-
-TEST(Passes, CallsThatCannotGoMoveToThePrefixOrToAnotherThread) {
-  Subject moved(with_fixed_total(counter(2, 3, kRacyIncrement), 6));
-  EXPECT_EQ(moved.after(move_calls_to_prefix).concurrent_calls, 2U);
-  EXPECT_EQ(moved.reducer.complexity().calls, 6U);
-
-  Subject merged(with_fixed_total(counter(4, 1, kRacyIncrement), 4));
-  EXPECT_EQ(merged.after(merge_threads).threads, 2U);
-  EXPECT_EQ(merged.reducer.complexity().calls, 4U);
-}
 
 TEST(Oracle, KeepsEveryCallThatAFixedTotalCountsOn) {
   Subject subject(with_fixed_total(counter(3, 2, kRacyIncrement), 6));
@@ -99,6 +44,31 @@ TEST(Minimize, ReachesTheMinimumFromAnyFailingRunWithAnyNumberOfWorkers) {
     EXPECT_EQ(size_of(reduced), (RunSize{2, 2, 1, 16}));
     EXPECT_EQ(fingerprint_of(reduce(wide.testbed(), trace, {}).trace.run), fingerprint_of(reduced));
   }
+}
+
+TEST(Minimize, HasNoMorePreemptionsThanItsInputWhereverItIsStopped) {
+  ModelExecutor executor(counter(4, 5, kRacyIncrement));
+  const Trace trace = executor.failing_trace();
+  for (std::uint64_t candidates = 1; candidates <= 32; candidates *= 2) {
+    const Trace reduced = reduce(executor.testbed(), trace, {.candidates = candidates}).trace;
+    EXPECT_LE(reduced.run.totals.preemptions, trace.run.totals.preemptions);
+    EXPECT_EQ(reduced.reduction->holds.size(), reduced.run.totals.preemptions);
+  }
+}
+
+TEST(Minimize, GivesTheHoldWithItsPlaceAndArrival) {
+  ModelExecutor executor(counter(4, 5, kRacyIncrement));
+  const std::vector<ReducedHold> holds =
+      reduce(executor.testbed(), executor.failing_trace(), {}).trace.reduction->holds;
+  ASSERT_EQ(holds.size(), 1U);
+  EXPECT_EQ(holds.front().place, StackHash{12});
+  EXPECT_EQ(holds.front().arrival, 1U);
+}
+
+TEST(Minimize, LetsARunGrowOnlyForALargeGain) {
+  const Complexity best{.preemptions = 100, .events = 1'000'000};
+  EXPECT_LT(budget::longest_run(best, 99), 5 * best.events);
+  EXPECT_GT(budget::longest_run(best, 1), 100 * best.events);
 }
 
 TEST(Minimize, KeepsADeadlockOfTwoLocks) {

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <set>
 
 #include "ddmin/edits.hpp"
@@ -85,6 +86,37 @@ TEST(Schedulers, APlainHoldStopsTheFirstThreadToArrive) {
   ASSERT_EQ(outcome.run.choices.size(), 1U);
   EXPECT_EQ(outcome.run.choices.front().stack_hash, StackHash{12});
   EXPECT_EQ(outcome.run.choices.front().position, 3U);  // It has started, called and read.
+}
+
+TEST(Schedulers, ScatteredHoldsKeepToTheirNumber) {
+  ModelExecutor executor(counter(3, 30, kRacyIncrement));
+  std::uint64_t most = 0;
+  for (std::uint64_t seed = 1; seed <= kSeeds; ++seed) {
+    const strategy::Scattered scattered{.points = {{LocationId{4 * 12}, 90}}, .count = 8};
+    const stressmin::Run run = run_with(executor, scattered, seed).run;
+    const auto holds = std::ranges::count(run.choices, StackHash{12}, &Choice::stack_hash);
+    most = std::max(most, static_cast<std::uint64_t>(holds));
+  }
+  EXPECT_EQ(most, 8U);
+}
+
+TEST(Schedulers, RepeatTheirLeadBeforeTheyDraw) {
+  ModelExecutor executor(counter(3, 6, kLockedIncrement));
+  const stressmin::Run earlier = run_with(executor, strategy::Sampled(), 1).run;
+  const std::uint64_t steps = earlier.events.size() / 2;
+  std::set<std::uint64_t> fingerprints;
+  for (std::uint64_t seed = 2; seed < 10; ++seed) {
+    const stressmin::Run run = executor
+                                   .run({.schedule = {.strategy = strategy::Sampled(),
+                                                      .seed = seed,
+                                                      .lead = {earlier.choices, steps}}})
+                                   .run;
+    EXPECT_TRUE(std::ranges::equal(std::span(run.events).first(steps),
+                                   std::span(earlier.events).first(steps), {}, &Event::thread,
+                                   &Event::thread));
+    fingerprints.insert(fingerprint_of(run));
+  }
+  EXPECT_GT(fingerprints.size(), 1U);
 }
 
 TEST(Schedulers, AGuideStillLeadsATestThatHasLostAThread) {

@@ -193,9 +193,12 @@ void serialize(auto& archive, SmallerTest& v) {
   archive(v.edits, v.source, v.patch, v.builds, v.attempts, v.was_stopped);
 }
 
+void serialize(auto& archive, ReducedHold& v) { archive(v.thread, v.place, v.arrival); }
+
 void serialize(auto& archive, Reduction& v) {
   archive(v.original, v.schedule_dependent, v.progress, v.notes, v.cause);
   if (version_of(archive) >= 3) archive(v.smaller_test);
+  if (version_of(archive) >= 4) archive(v.holds);
 }
 
 void serialize(auto& archive, Trace& v) {

@@ -18,12 +18,23 @@ void RecordingPipeline::resume_run(const std::optional<EventRecorder>& saved,
   is_on_ = event_sink != nullptr;
 }
 
-std::vector<Interruption> RecordingPipeline::end_run() {
+void RecordingPipeline::end_run(Run& run) {
   recorder_.reset();
-  return std::exchange(interruptions_, {});
+  run.interruptions = std::exchange(interruptions_, {});
+  if (!arrivals_.places().empty()) run.visits = std::exchange(arrivals_, {}).visits();
+}
+
+void RecordingPipeline::begin_counting() {
+  arrivals_ = ArrivalCounter(run_.plan->kept.counted_places);
+  arrivals_.add_thread(run_.count() - 1);
+}
+
+void RecordingPipeline::note_arrival(const Thread& self) {
+  arrivals_.note(self.index, self.operation, run_.totals.events);
 }
 
 void RecordingPipeline::note_thread(Thread& thread, const ThreadRecord& record) {
+  arrivals_.add_thread(thread.index);
   recorder_->event_sink().on_thread(record);
   recorder_->add_memory_of(thread, contexts_.storage_of(thread.context));
 }
@@ -64,8 +75,9 @@ void RecordingPipeline::note_resuming(Thread& self) {
 
 void RecordingPipeline::note_choice(const Thread& self, Choice::Kind kind, std::uint64_t value) {
   if (!is_on_) note_pending(*run_.current);
-  recorder_->event_sink().on_choice(
-      {self.key, run_.steps_of(self.index), value, self.operation.stack_hash, kind});
+  recorder_->event_sink().on_choice({self.key, run_.steps_of(self.index), value,
+                                     self.operation.stack_hash, kind, run_.totals.events,
+                                     arrivals_.arrivals_of(self.index, self.operation)});
 }
 
 void RecordingPipeline::note_decision(const Thread& self, const Point& point, ThreadIndex choice) {

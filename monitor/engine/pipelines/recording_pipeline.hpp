@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "monitor/engine/pipelines/arrival_counter.hpp"
 #include "monitor/engine/pipelines/event_recorder.hpp"
 #include "monitor/engine/run_state.hpp"
 
@@ -24,8 +25,8 @@ class RecordingPipeline {
   void resume_run(const std::optional<EventRecorder>& saved, const EventSink* event_sink,
                   EventSink* late_event_sink);
   [[nodiscard]] std::optional<EventRecorder> copy_of_recorder() const { return recorder_; }
-  /// Returns the first interruptions of the run.
-  std::vector<Interruption> end_run();
+  /// Gives the run its first interruptions, and the visits of the places that were counted.
+  void end_run(Run& run);
 
   /// Returns whether the run is recorded.
   [[nodiscard]] bool is_active() const { return recorder_.has_value(); }
@@ -33,6 +34,12 @@ class RecordingPipeline {
   [[nodiscard]] bool is_on() const { return is_on_; }
   /// Returns null unless the run is recorded.
   EventRecorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
+
+  /// Begins to count the arrivals at the places that the plan lists.
+  void begin_counting();
+  [[nodiscard]] std::span<const LocationId> counted_places() const { return arrivals_.places(); }
+  /// The running thread has come to a place that is armed.
+  [[gnu::noinline]] void note_arrival(const Thread& self);
 
   void note_thread(Thread& thread, const ThreadRecord& record);
   /// Finds the call stack of the running thread's pending operation.
@@ -58,6 +65,7 @@ class RecordingPipeline {
   std::optional<EventRecorder> recorder_;
   EventSink* late_event_sink_ = nullptr;
   std::vector<Interruption> interruptions_;
+  ArrivalCounter arrivals_;
   bool is_on_ = false;
   bool is_locating_ = false;  // Threads are resumed only to say where they are.
 };

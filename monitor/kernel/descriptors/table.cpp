@@ -246,6 +246,8 @@ void close_unused_orphans() {
   });
 }
 
+bool holds_descriptors() { return descriptors.exists() && !descriptors->can_be_copied(); }
+
 void close_all_descriptors() {
   forget_waiters();
   for (int number = 0; static_cast<std::size_t>(number) < descriptors->slots.size(); ++number) {

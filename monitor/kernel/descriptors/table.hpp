@@ -92,6 +92,9 @@ void for_each_description(const std::function<void(Description&)>& visit);
 /// that no call waits for any longer.
 void close_unused_orphans();
 
+/// Returns whether the run has a descriptor whose state lies in the kernel.
+bool holds_descriptors();
+
 /// Closes all that the run has opened.
 void close_all_descriptors();
 

@@ -1,5 +1,6 @@
 // fails: assertion
-// reduces to: 1 thread, 1 call
+// reduces to: 1 thread
+// It takes two calls, or one call and a second preemption if the first failure had that many.
 // wait_idle returns while a task is off the queue but not yet counted as running.
 #include <atomic>
 #include <cassert>
