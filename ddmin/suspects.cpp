@@ -23,11 +23,12 @@ std::vector<StackHash> ranked_stops(const Run& run) {
     if (ranked.size() < kMostSuspects && std::ranges::count(ranked, place) == 0)
       ranked.push_back(place);
   };
-  for (auto choice = run.choices.rbegin(); choice != run.choices.rend(); ++choice) {
-    const bool stands = choice->chooses_thread() && seen.insert(choice->thread).second;
-    if (choice->kind != Choice::Kind::preemption) continue;
-    if (stands) add(choice->stack_hash);
-    if (counts[choice->stack_hash]++ == 0) latest.push_back(choice->stack_hash);
+  for (std::size_t index = run.choices.size(); index-- > 0;) {
+    const Choice& choice = run.choices[index];
+    const bool stands = choice.chooses_thread() && seen.insert(choice.thread).second;
+    if (choice.kind != Choice::Kind::preemption) continue;
+    if (stands) add(choice.stack_hash);
+    if (counts[choice.stack_hash]++ == 0) latest.push_back(choice.stack_hash);
   }
   std::vector<StackHash> rarest = latest;
   std::ranges::stable_sort(rarest, {}, [&](StackHash place) { return counts[place]; });

@@ -46,6 +46,10 @@ TEST_P(CauseOf, IsVerifiedAndAllOfItIsInAShortReport) {
     EXPECT_TRUE(names_critical_lines(result, source_));
     for (const std::string& text : GetParam().texts) EXPECT_TRUE(contains(report, text));
     EXPECT_LE(std::ranges::count(report, '\n'), 60) << report;
+    long preemptions = 0;
+    for (std::size_t at = 0; (at = report.find("-- preempted --", at)) != std::string::npos; ++at)
+      ++preemptions;
+    EXPECT_EQ(preemptions, result.number("/preemptions")) << report;
     std::size_t marked_rows = 0;
     for (std::size_t at = 0; (at = report.find(" > ", at)) != std::string::npos; ++at)
       ++marked_rows;

@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::uint32_t kLineOfTheCheck = 99;
 
+/// This is more than a real start costs, which keeps the searches of the tests short.
+constexpr std::uint64_t kWorkOfAStart = 5000;
+
 /// An instruction in the place where a thread has it.
 struct Step {
   Instruction instruction;
@@ -313,7 +316,7 @@ class Interpreter final : public Threads, public EventSink {
     if (analyses_ != nullptr) pipeline_.end_run();
     outcome_.ending = ending;
     outcome_.steps = steps();
-    outcome_.work = steps() + kWorkOfAProcess / 4;
+    outcome_.work = steps() + kWorkOfAStart;
     outcome_.run.visits = arrivals_.visits();
     outcome_.run.totals = count_events(outcome_.run);
     outcome_.run.modules = {{.path = "model"}};

@@ -26,11 +26,10 @@ struct Subject {
         reducer(executor.testbed(), {trace.scenario, trace.run}, trace.limits, options) {}
 
   /// Runs the pass until it gets no further.
-  const Complexity& after(void (*pass)(Reducer&)) {
-    constexpr std::uint64_t kAllowance = 40'000'000;
+  const Complexity& after(void (*pass)(Reducer&), std::uint64_t allowance = 40'000'000) {
     for (Complexity before; before != reducer.complexity(); pass(reducer)) {
       before = reducer.complexity();
-      reducer.begin_pass("pass", {kAllowance});
+      reducer.begin_pass("pass", {allowance});
     }
     return reducer.complexity();
   }

@@ -67,6 +67,16 @@ TEST(Passes, OneHoldIsBuiltAtTheFirstArrival) {
   subject.reducer.suspects().learn_from(subject.trace.run);
   EXPECT_EQ(subject.after(build_holds).preemptions, 1U);
   EXPECT_EQ(subject.reducer.best().failing.choices.front().stack_hash, StackHash{12});
+  EXPECT_EQ(subject.reducer.best().failing.choices.front().position, 3U);
+}
+
+TEST(Passes, SeeEachBestRunOfOneTestAsANewOne) {
+  Subject subject(padded_counter(3, 20, 4));
+  EXPECT_TRUE(subject.reducer.is_first_try());
+  EXPECT_FALSE(subject.reducer.is_first_try());
+  ASSERT_TRUE(subject.reducer.try_plan(
+      subject.reducer.whole_plan({strategy::Hold{{{LocationId{4 * 12}}}, 1}})));
+  EXPECT_TRUE(subject.reducer.is_first_try());
 }
 
 TEST(Passes, TwoHoldsAreBuiltWhereOneIsTooFew) {
@@ -88,7 +98,7 @@ TEST(Passes, WeakChoicesGoUntilOneIsLeft) {
   body[1] = {EventKind::atomic_load, kX, 21, 1, MemoryOrder::relaxed};
   Subject subject(counter(2, 6, body), {.memory = MemoryModel::cpp17});
   ASSERT_GT(subject.reducer.complexity().weak_choices, 1U);
-  EXPECT_EQ(subject.after(remove_weak_choices).weak_choices, 1U);
+  EXPECT_EQ(subject.after(remove_weak_choices, 4'000'000).weak_choices, 1U);
 }
 
 TEST(Passes, AFailureThatNeedsNoWeakChoiceEndsUnderSequentialConsistency) {
@@ -97,6 +107,12 @@ TEST(Passes, AFailureThatNeedsNoWeakChoiceEndsUnderSequentialConsistency) {
   Subject subject(counter(2, 40, body), {.memory = MemoryModel::cpp17});
   ASSERT_EQ(subject.reducer.complexity().memory, MemoryModel::cpp17);
   EXPECT_EQ(subject.after(remove_weak_choices).memory, MemoryModel::sc);
+}
+
+TEST(Passes, ASampleOfALargeTestIsSearched) {
+  Subject subject(counter(4, 50, kRacyIncrement));
+  EXPECT_LE(subject.after(remove_in_bulk).calls, 16U);
+  EXPECT_EQ(subject.reducer.complexity().preemptions, 1U);
 }
 
 TEST(Passes, BystandersGoInOneCandidate) {
