@@ -33,8 +33,25 @@ class Fault:
     reduced: Json | None  # It has one if it is in the sample.
 
     def names_its_function(self) -> bool:
-        name = re.escape(self.mutant["function"])
-        return bool(re.search(rf"(?<![\w:]){name}(?![\w:])", (self.reduced or {}).get("cause", "")))
+        name = re.escape(self.mutant["function"].replace("::<lambda>", ""))
+        return bool(re.search(rf"(?<![\w:]){name}(?![\w:])", self.cause()))
+
+    def cause(self) -> str:
+        return str((self.reduced or {}).get("cause", ""))
+
+    def is_checked(self) -> bool:
+        return bool((self.reduced or {}).get("cause_verified"))
+
+    def functions_named(self) -> int:
+        """Counts the functions that its sentences name, among those of its steps and its fix."""
+        reduced = self.reduced or {}
+        frames = [frame for step in reduced.get("critical", []) for frame in step["stack"]]
+        names = {each["function"].replace("::<lambda>", "") for each in frames + reduced.get("fix", [])}
+        return sum(bool(re.search(rf"(?<![\w:]){re.escape(name)}(?![\w:])", self.cause())) for name in names if name)
+
+    def is_hard_to_read(self) -> bool:
+        has_label = re.search(r"\b(heap\d+|stack\d+-|tls\d+-|0x[0-9a-f]{6})", self.cause())
+        return bool(has_label) or (self.reduced or {}).get("lines", 0) > 50
 
 
 class Installation:
@@ -129,17 +146,20 @@ def row(name: str, faults: list[Fault]) -> str:
         percentile_95(seconds),
         sum(reduced.get("unmutated") == "fail" for _, reduced in sample),
         share(lambda fault, _: fault.names_its_function()),
-        share(lambda fault, reduced: bool(reduced.get("cause_verified"))
-              and not fault.names_its_function()),
-        median(reduced["lines"] for _, reduced in sample),
+        share(lambda fault, _: fault.is_checked() and fault.names_its_function()),
+        share(lambda fault, _: fault.is_checked() and not fault.names_its_function()),
+        sum(not fault.cause() for fault, _ in sample),
+        f"{statistics.mean(fault.functions_named() for fault, _ in sample):.1f}" if sample else "-",
+        share(lambda fault, _: fault.is_hard_to_read()),
     ]
     return "| " + " | ".join(str(cell) for cell in cells) + " |"
 
 
 def print_table(faults: list[Fault]) -> None:
     print("| | Faults | Runs to find | Steps to find | Minimized | At most 3 preemptions | At most 1 "
-          "| Seconds | 95th percentile | Fail unmutated | Names the function | Checked, and does not | Lines |")
-    print("|---" + "|--:" * 12 + "|")
+          "| Seconds | 95th percentile | Fail unmutated | Names the function | Checked, and right "
+          "| Checked, and wrong | No sentence | Functions named | Long or with a label |")
+    print("|---" + "|--:" * 15 + "|")
     keys: list[Callable[[Fault], str]] = [
         lambda fault: fault.project, lambda fault: str(fault.mutant["operator"]), lambda _: "All"]
     for key in keys:

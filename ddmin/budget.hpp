@@ -11,9 +11,6 @@
 
 namespace stressmin::budget {
 
-/// A schedule with no more preemptions than this can be read.
-inline constexpr std::uint64_t kFewPreemptions = 3;
-
 /// Returns what a pass may spend in a round, where a serial run costs `whole_run`.
 constexpr std::uint64_t allowance(std::uint32_t round, std::uint64_t whole_run) {
   return (2'000'000 + 2 * whole_run) << round;

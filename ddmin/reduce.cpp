@@ -64,8 +64,7 @@ std::uint64_t allowance_of(const Reducer& reducer, const Pass& pass, std::uint32
   const std::uint64_t candidate = work_of_a_candidate(reducer);
   const std::uint64_t usual = budget::allowance(round, candidate);
   if (best.calls > 0) return usual;
-  if (best.preemptions > budget::kFewPreemptions)
-    return pass.kind == Pass::removal ? usual / 8 : usual;
+  if (best.preemptions > kFewPreemptions) return pass.kind == Pass::removal ? usual / 8 : usual;
   if (pass.run == build_holds) return round > 0 && best.preemptions > 1 ? 2 * usual : usual;
   return budget::allowance(round / 2, candidate);
 }
@@ -74,7 +73,7 @@ std::uint64_t allowance_of(const Reducer& reducer, const Pass& pass, std::uint32
 /// a thread that is not of a `stress` may still go.
 bool is_worth_a_search(const Reducer& reducer) {
   const Complexity& best = reducer.complexity();
-  if (best.calls == 0) return best.preemptions <= budget::kFewPreemptions;
+  if (best.calls == 0) return best.preemptions <= kFewPreemptions;
   return !budget::is_least(best) ||
          std::ranges::count(reducer.best().threads(), kNone, &ThreadRecord::role) > 0;
 }

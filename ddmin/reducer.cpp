@@ -196,8 +196,7 @@ std::optional<std::size_t> Reducer::try_first(std::size_t count,
           decision == CandidateResult::wrong_test && !has_allowance() && best_.has_calls();
       // A smaller test that fails with more preemptions is likely to fail with as few, too.
       const bool is_promising = decision == CandidateResult::not_simpler && !threads_come_first_ &&
-                                allowance_.is_renewed &&
-                                complexity_.preemptions <= budget::kFewPreemptions;
+                                allowance_.is_renewed && complexity_.preemptions <= kFewPreemptions;
       const bool searches =
           is_promising || (decision == CandidateResult::missed && allowance_.is_thorough);
       if (decision == CandidateResult::taken || (searches && search_near(std::move(plans[i]))))

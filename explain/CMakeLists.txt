@@ -1,2 +1,2 @@
-stressmin_module(cause STATIC SOURCES *.cpp cause/*.cpp USES stressmin_ddmin)
+stressmin_module(cause STATIC SOURCES *.cpp facts/*.cpp cause/*.cpp USES stressmin_ddmin)
 add_subdirectory(report)

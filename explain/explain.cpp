@@ -2,38 +2,43 @@
 
 #include "ddmin/policies/policy.hpp"
 #include "explain/cause/cause.hpp"
+#include "explain/cause/edges.hpp"
 #include "explain/cause/weak_cause.hpp"
 
 namespace stressmin {
 namespace {
 
-/// The search that checks a cause may take this much work, and that of so many serial runs.
-constexpr std::uint64_t kWorkOfACheck = 20'000'000;
-constexpr std::uint64_t kSerialRunsOfACheck = 8;
+/// With more preemptions than this, the run does not show that one ordering is enough to fail it.
+constexpr std::uint64_t kMostPreemptionsOfACheck = 8;
+
+std::optional<Cause> cause_by_experiments(const Testbed& testbed, Reduced& reduced,
+                                          std::uint64_t seed) {
+  Trace& trace = reduced.trace;
+  Reduced::Context& context = *reduced.context;
+  const ScopedSharing sharing(testbed.processes, true);
+  const Plan plan{trace.scenario, exact_schedule(trace.run), context.limits};
+  const FixSearch search{testbed, plan, trace.run, context, trace.reduction->original.events, seed};
+  if (trace.run.failure->kind == FailureKind::race) return find_cause_of_race(search);
+  if (!policy_for(trace.run).rules.has_cause) return std::nullopt;
+  if (trace.run.totals.weak_choices > 0) return find_weak_cause(search);
+  if (!trace.reduction->schedule_dependent || testbed.time.is_up()) return std::nullopt;
+  if (!trace.run.is_whole()) record_disturbances(testbed, plan, trace.run);
+  if (trace.run.totals.preemptions > kMostPreemptionsOfACheck) return std::nullopt;
+  testbed.annotator.annotate(context.passing);
+  Experiment experiment(testbed, plan, trace.run, context);
+  return find_cause(experiment, trace.run, context.passing);
+}
 
 }  // namespace
 
-Explanation explain(const Testbed& testbed, const Reduced& reduced, std::uint64_t seed) {
-  const Trace& trace = reduced.trace;
-  if (!reduced.context) return {.run = trace.run};
-  const Reduced::Context& context = *reduced.context;
-  const ScopedSharing sharing(testbed.processes, true);
-  const FixSearchOptions options{trace.reduction->original.events, seed};
-  const bool has_cause = policy_for(trace.run).rules.has_cause;
-  TestCase test_case{trace.scenario, trace.run, context.passing};
-
-  Explanation explanation;
-  if (trace.run.failure->kind == FailureKind::race) {
-    explanation.cause = find_cause_of_race(testbed, test_case, context.limits, options);
-  } else if (has_cause && trace.run.totals.weak_choices > 0) {
-    explanation.cause = find_weak_cause(testbed, test_case, context.limits, options);
-  } else if (has_cause && trace.reduction->schedule_dependent && !testbed.time.is_up()) {
-    explanation.cause = find_cause(testbed, test_case, context.limits, context.cuts_pass,
-                                   kWorkOfACheck + kSerialRunsOfACheck * context.work);
-    explanation.is_at_a_loss = !explanation.cause && !testbed.time.is_up();
-  }
-  explanation.run = std::move(test_case.failing);
-  return explanation;
+void explain(const Testbed& testbed, Reduced& reduced, std::uint64_t seed) {
+  const Run& run = reduced.trace.run;
+  std::optional<Cause>& cause = reduced.trace.reduction->cause;
+  if (reduced.context) cause = cause_by_experiments(testbed, reduced, seed);
+  if (cause || run.threads.size() == 1) return;
+  cause = run.totals.weak_choices > 0 ? state_weak_choices(run, reduced.trace.scenario.memory)
+                                      : std::nullopt;
+  if (!cause) cause = state_facts(run);
 }
 
 }  // namespace stressmin

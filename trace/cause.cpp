@@ -1,7 +1,6 @@
 #include "trace/cause.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "trace/event_identity.hpp"
 #include "trace/names.hpp"
@@ -32,7 +31,7 @@ CriticalStep step_at(const Run& run, std::uint32_t event) {
 
 CriticalStep unreached_step(const Run& failing, const Run& passing, std::uint32_t event) {
   CriticalStep step = step_at(passing, event);
-  step.twin = std::exchange(step.event, kNone);
+  step.event = kNone;
   step.thread = index_of(failing, passing.threads[step.thread].key);
   const ObjectName* object = object_at(passing, step.address, event);
   if (!has_object(step.kind) || object == nullptr || object->origin == kNone) return step;
@@ -55,13 +54,38 @@ CriticalStep step_of(const Run& run, const Waiter& waiter) {
           .call_stack = copy_of_stack(run, waiter.call_stack)};
 }
 
-void find_twins(Cause& cause, const Run& failing) {
-  const std::vector<std::uint32_t> twins = twins_of(failing, cause.passing);
-  for (CriticalOrdering& ordering : cause.orderings) {
-    for (CriticalStep& step : ordering.steps) {
-      if (step.is_reached()) step.twin = twins[step.event];
-    }
+std::vector<const CriticalStep*> steps_of(const Cause& cause) {
+  std::vector<const CriticalStep*> steps;
+  for (const CriticalOrdering& ordering : cause.orderings) {
+    for (const CriticalStep& step : ordering.steps) steps.push_back(&step);
   }
+  if (cause.mistake) {
+    for (const CriticalStep& step : cause.mistake->steps) steps.push_back(&step);
+  }
+  return steps;
+}
+
+void find_twins(Cause& cause, const Run& failing) {
+  const Run& passing = cause.passing;
+  const std::vector<std::uint32_t> twins = twins_of(failing, passing);
+  const auto find = [&](std::vector<CriticalStep>& steps) {
+    std::uint32_t since = 0;
+    for (CriticalStep& step : steps) {
+      if (step.is_reached()) {
+        step.twin = twins[step.event];
+        if (since == 0 && step.twin != kNone) since = step.twin;
+      } else if (step.twin == kNone) {
+        const auto twin =
+            std::find_if(passing.events.begin() + since, passing.events.end(), [&](const Event& e) {
+              return e.kind == step.kind && stack_hash_of(passing, e) == step.call_stack.stack_hash;
+            });
+        if (twin != passing.events.end())
+          step.twin = static_cast<std::uint32_t>(twin - passing.events.begin());
+      }
+    }
+  };
+  for (CriticalOrdering& ordering : cause.orderings) find(ordering.steps);
+  if (cause.mistake) find(cause.mistake->steps);
 }
 
 }  // namespace stressmin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,9 +21,10 @@ enum class BugPattern : std::uint8_t {
   lock_order_cycle,
   spurious_step,
   weak_memory,
+  publish_before_fill,
 };
 
-inline constexpr BugPattern kLastBugPattern = BugPattern::weak_memory;
+inline constexpr BugPattern kLastBugPattern = BugPattern::publish_before_fill;
 
 /// One step of a cause. It describes itself, because the failing run may have ended without it.
 struct CriticalStep {
@@ -53,6 +55,48 @@ struct CriticalOrdering {
   BugPattern pattern = BugPattern::none;
 };
 
+/// What is wrong or missing in the code, as far as the events of the failing run show it.
+struct Mistake {
+  /// Trace files store these numbers. Each comment lists the steps.
+  enum class Kind : std::uint8_t {
+    missing_lock,     // an access without the lock, and one with it
+    shared_lock,      // a write under the shared lock, and an access that it meets
+    no_lock,          // two accesses that nothing orders
+    lock_let_go,      // the check, the unlock, and the act
+    no_second_look,   // the wait, and the read before it
+    no_last_look,     // the last read of what has then changed, and the wait
+    missing_notify,   // the change, and the wait
+    early_notify,     // the change, the wait, and the notify before the change
+    taken_wake_up,    // the notify, the wait that goes on, and the one that ends
+    wait_under_lock,  // the lock, the wait, and another thread's wait for the lock
+    lock_kept,        // the lock, and the wait for it
+    mutual_spin,      // the poll of each of two threads
+    still_set,        // a step that finds a passing state, and the write that has set it
+    /// These blame nobody. They are the facts of a failure for which nothing more is known.
+    last_write,  // the write, and the read of a failing or waiting thread that has seen it
+    no_write,    // the last step of such a thread
+  };
+
+  static constexpr Kind kLastKind = Kind::no_write;
+
+  [[nodiscard]] static constexpr std::size_t steps_of(Kind kind) {
+    using enum Kind;
+    if (kind == no_write) return 1;
+    return kind == lock_let_go || kind == early_notify || kind == taken_wake_up ||
+                   kind == wait_under_lock
+               ? 3
+               : 2;
+  }
+
+  Kind kind = Kind::no_write;
+  std::vector<CriticalStep> steps;
+  /// Where it has to be mended: a function on the stack of the first step, and perhaps its caller.
+  std::string function;
+  std::string caller;
+  std::string lock;                  // the name of the one that is missing, shared or let go
+  std::uint32_t guarded_places = 0;  // the other lines at which that guards the same memory
+};
+
 /// A change to one line that forbids a failure of weak memory.
 struct OrderChange {
   /// Trace files store these numbers.
@@ -66,22 +110,30 @@ struct OrderChange {
   MemoryOrder from = MemoryOrder::relaxed;  // of the operation
   MemoryOrder to = MemoryOrder::seq_cst;    // of that, or of the new fence
   bool is_for_several = false;              // The line may have more than one such operation.
+  /// For a fence, this is the line of the thread's last store before it, if that is in another
+  /// function.
+  std::string store_location;
+  std::string store_function;
 };
 
-/// Why a run fails.
+/// A controlled experiment: one search with a mistake mended, in which the failure has never come,
+/// and the same search of the test as it is.
+struct Comparison {
+  std::uint64_t runs = 0;
+  std::uint64_t control_runs = 0;  // This is 0 in a trace from before there was a control.
+  std::uint64_t control_failures = 0;
+};
+
+/// Why a run fails. It has a mistake, an ordering, or both.
 struct Cause {
-  /// What a search has shown in which the orderings were forbidden. Trace files store these
-  /// numbers.
+  /// What a search has shown in which it was mended. Trace files store these numbers.
   enum class Check : std::uint8_t { none, failure_remains, failure_is_gone };
 
-  /// The failure needs each of these. There is at least one.
+  std::optional<Mistake> mistake;
+  /// The failure needs each of these. Only weak memory, or a trace of format 3, has several.
   std::vector<CriticalOrdering> orderings;
   Check check = Check::none;
-  std::uint64_t runs = 0;  // in which the failure did not come, for the ordering with the fewest
-
-  /// If the failure is gone, these are further ways to it, which the search has forbidden too.
-  /// Otherwise they are the other candidates. Only their places mean anything.
-  std::vector<CriticalOrdering> others;
+  Comparison comparison;
 
   /// A run that is close to the failing one, but passes. It may have no events.
   Run passing;
@@ -100,7 +152,10 @@ CriticalStep unreached_step(const Run& failing, const Run& passing, std::uint32_
 /// Describes the step that a thread of a hang waits to take.
 CriticalStep step_of(const Run& run, const Waiter& waiter);
 
-/// Gives each reached step of the cause its twin.
+/// Returns the steps of the orderings, and then those of the mistake. One may come twice.
+std::vector<const CriticalStep*> steps_of(const Cause& cause);
+
+/// Gives each step of the cause its twin.
 void find_twins(Cause& cause, const Run& failing);
 
 }  // namespace stressmin

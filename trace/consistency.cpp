@@ -80,11 +80,17 @@ bool is_consistent(const Cause& cause, const Run& failing) {
     return change.kind <= OrderChange::Kind::fence_before && is_valid(change.operation) &&
            std::max(change.from, change.to) <= MemoryOrder::seq_cst;
   };
+  const auto mistake_fits = [&](const Mistake& mistake) {
+    return mistake.kind <= Mistake::kLastKind &&
+           mistake.steps.size() == Mistake::steps_of(mistake.kind) &&
+           std::ranges::all_of(mistake.steps, step_fits);
+  };
   return is_consistent(cause.passing) && cause.memory <= MemoryModel::cpp &&
-         std::ranges::all_of(cause.fix, change_fits) && !cause.orderings.empty() &&
+         std::ranges::all_of(cause.fix, change_fits) &&
+         (cause.mistake ? mistake_fits(*cause.mistake) && cause.memory == MemoryModel::sc
+                        : !cause.orderings.empty()) &&
          cause.check <= Cause::Check::failure_is_gone &&
-         std::ranges::all_of(cause.orderings, ordering_fits) &&
-         std::ranges::all_of(cause.others, ordering_fits);
+         std::ranges::all_of(cause.orderings, ordering_fits);
 }
 
 bool is_consistent(const Run& run) {

@@ -30,6 +30,12 @@ std::string_view unqualified(std::string_view function) {
   return colons == std::string_view::npos ? function : function.substr(colons + 2);
 }
 
+std::string_view without_lambda(std::string_view function) {
+  constexpr std::string_view kLambda = "::<lambda>";
+  while (function.ends_with(kLambda)) function.remove_suffix(kLambda.size());
+  return function;
+}
+
 Frames without_allocators(Frames frames) {
   while (frames.size() > 1 && frames.front().is_allocator) frames = frames.subspan(1);
   return frames;

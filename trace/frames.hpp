@@ -30,6 +30,10 @@ std::optional<CommonFrame> common_frame(Frames first, Frames second);
 /// Returns "push" for "Queue::push", and "operator()" for a lambda.
 std::string_view unqualified(std::string_view function);
 
+/// Returns "Queue::push" for a lambda that is written in that function, and any other name as it
+/// is.
+std::string_view without_lambda(std::string_view function);
+
 /// Returns the frames without those of the functions that only allocate memory for their callers.
 Frames without_allocators(Frames frames);
 

@@ -13,6 +13,10 @@ constexpr bool is_lock_traffic(EventKind kind) {
          kind == EventKind::reenter;
 }
 
+/// Brings the events at which a thread has taken its locks up to date with its step `event`.
+/// Returns whether that has changed them.
+bool follow_locks(const Run& run, std::uint32_t event, std::vector<std::uint32_t>& held);
+
 /// Returns the events at which the thread took the locks that it holds just before `event`, the
 /// oldest first. In a long run these are only the locks that were taken since the last gap.
 std::vector<std::uint32_t> locks_held(const Run& run, ThreadIndex thread, std::size_t event);

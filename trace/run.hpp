@@ -61,6 +61,9 @@ struct Module {
   std::uint64_t end = 0;
   bool system = false;   // the C or C++ run-time library, or stressmin's
   bool foreign = false;  // any other library that was built without stressmin; not stored
+  /// Its thread-locals begin so far below a thread's pointer, if they have a fixed place; not
+  /// stored.
+  std::uint64_t storage_below = 0;
   std::string build_id;  // filled in when a trace is made, except for system libraries
 };
 
@@ -182,6 +185,9 @@ struct Run {
   std::vector<std::string>
       thread_names;  // that the test has given; it may be shorter than `threads`
 };
+
+/// A schedule with no more preemptions than this can be read, and each of them matters.
+inline constexpr std::uint64_t kFewPreemptions = 3;
 
 struct RunSize {
   std::uint64_t threads = 0;  // without the main thread

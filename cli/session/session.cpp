@@ -266,13 +266,9 @@ Reduced Session::minimize(const Trace& trace, const ReductionBudget& budget) {
   for (const ReductionNote& note : reduced.notes) add_note(describe(note));
 
   // Whoever asks for a weaker algorithm or for few candidates is measuring the reducer.
-  if (options.algorithm == Algorithm::full && reduced.context &&
-      reduced.candidates < budget.candidates) {
-    Explanation explanation = explain(testbed_, reduced, seed());
-    reduced.trace.run = std::move(explanation.run);
-    reduction.cause = std::move(explanation.cause);
-    if (explanation.is_at_a_loss) add_note(std::string(kNoCause));
-  }
+  if (options.algorithm != Algorithm::full || reduced.candidates >= budget.candidates)
+    reduced.context.reset();
+  explain(testbed_, reduced, seed());
   stamp(reduced.trace);
   return reduced;
 }

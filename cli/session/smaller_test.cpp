@@ -26,14 +26,10 @@ CauseLines lines_of_cause(const Reduction& reduction, std::string_view file,
                           std::uint32_t new_lines) {
   CauseLines lines;
   if (!reduction.cause || reduction.cause->check != Cause::Check::failure_is_gone) return lines;
-  for (const auto* orderings : {&reduction.cause->orderings, &reduction.cause->others}) {
-    for (const CriticalOrdering& ordering : *orderings) {
-      for (const CriticalStep& step : ordering.steps) {
-        if (const SourceLine* frame = chief_frame(step.call_stack.source))
-          lines.emplace(file_name(frame->file),
-                        frame->line - (file_name(frame->file) == file ? new_lines : 0));
-      }
-    }
+  for (const CriticalStep* step : steps_of(*reduction.cause)) {
+    if (const SourceLine* frame = chief_frame(step->call_stack.source))
+      lines.emplace(file_name(frame->file),
+                    frame->line - (file_name(frame->file) == file ? new_lines : 0));
   }
   return lines;
 }

@@ -171,7 +171,7 @@ Schedule HoldBatches::scattered(const Try& wanted, Frame& frame, Random& random)
   if (wanted.is_short) most = std::min<std::uint64_t>(most, frame.span);
   strategy::Scattered scattered{
       .count = narrowed(std::max(most >> random.below(std::bit_width(most | 2) / (is_bold ? 1 : 2)),
-                                 budget::kFewPreemptions + 2) -
+                                 kFewPreemptions + 2) -
                         1),
       .span = frame.span};
   for (const Suspects::Place& place : std::span(places_).first(likeliest)) {
@@ -199,8 +199,7 @@ HoldBatches::Frame HoldBatches::draw_frame(const Try& wanted, const Visits& visi
       const std::uint64_t spare =
           best_.totals.preemptions -
           std::min<std::uint64_t>(best_.totals.preemptions, wanted.holds + 1);
-      frame.lead =
-          beginning_of_best(up_to(std::min(spare, 2 * budget::kFewPreemptions), random), random);
+      frame.lead = beginning_of_best(up_to(std::min(spare, 2 * kFewPreemptions), random), random);
       break;
     }
     case 2:

@@ -96,10 +96,10 @@ void bring_holds_forward(Reducer& reducer) {
 /// random. Many holds in one run are many chances to fail. A run that is taken has used fewer
 /// places, and its point of no return tells more of which ones matter.
 void narrow_places(Reducer& reducer) {
-  if (reducer.complexity().preemptions <= budget::kFewPreemptions + 1) return;
+  if (reducer.complexity().preemptions <= kFewPreemptions + 1) return;
   Accounts accounts(reducer);
   if (accounts.places() == 0) return;
-  accounts.open({.kind = Try::Kind::scattered, .holds = budget::kFewPreemptions, .number = 1}, 1);
+  accounts.open({.kind = Try::Kind::scattered, .holds = kFewPreemptions, .number = 1}, 1);
   accounts.spend();
 }
 
@@ -108,13 +108,13 @@ void narrow_places(Reducer& reducer) {
 /// more work they get.
 void build_holds(Reducer& reducer) {
   const Complexity& best = reducer.complexity();
-  if (best.preemptions <= budget::kFewPreemptions) bring_holds_forward(reducer);
+  if (best.preemptions <= kFewPreemptions) bring_holds_forward(reducer);
   const bool may_come_sooner = best.events > 2 * budget::kSlack && fails_early(reducer);
   const std::uint64_t limit = best.preemptions + (may_come_sooner ? 1 : 0);
   if (limit < 2) return;
   Accounts accounts(reducer);
   const std::size_t any_step = accounts.places();
-  for (std::uint32_t holds = 1; holds < limit && holds <= budget::kFewPreemptions; ++holds) {
+  for (std::uint32_t holds = 1; holds < limit && holds <= kFewPreemptions; ++holds) {
     for (std::size_t place = 0; place <= any_step; ++place) {
       const std::uint64_t rank = place == any_step ? 4 : place;
       accounts.open({.holds = holds, .place = place, .number = holds == 1 ? 0U : 1U},
@@ -124,7 +124,7 @@ void build_holds(Reducer& reducer) {
   for (std::uint32_t holds = 2; holds < limit && holds <= reducer.suspects().ending().size();
        ++holds)
     accounts.open({.kind = Try::Kind::ending, .holds = holds, .number = 1}, holds * holds / 2);
-  if (best.preemptions > 1 && best.preemptions <= 2 * budget::kFewPreemptions &&
+  if (best.preemptions > 1 && best.preemptions <= 2 * kFewPreemptions &&
       reducer.best().failing.is_whole())
     accounts.open({.kind = Try::Kind::alone, .holds = 1, .number = 1}, 1);
   accounts.open({.place = any_step}, 16);

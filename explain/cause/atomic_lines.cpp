@@ -111,10 +111,29 @@ std::vector<StackHash> AtomicLines::suspect_places() const {
   return places;
 }
 
-OrderChange AtomicLines::describe(const LineChange& change) const {
-  OrderChange described = lines_[change.line].unchanged;
+OrderChange AtomicLines::describe(const LineChange& change, const Run& failing) const {
+  const AtomicLine& line = lines_[change.line];
+  OrderChange described = line.unchanged;
   described.to = change.order;
   if (change.is_fence) described.kind = OrderChange::Kind::fence_before;
+  if (!change.is_fence || change.order != MemoryOrder::seq_cst) return described;
+
+  // Such a fence keeps a store before a load, and may as well stand behind the store.
+  const auto stale =
+      std::find_if(failing.events.rbegin(), failing.events.rend(), [&](const Event& event) {
+        return event.lag() != 0 && line.places.contains(stack_hash_of(failing, event));
+      });
+  const auto store = std::find_if(stale, failing.events.rend(), [&](const Event& event) {
+    return event.thread == stale->thread && is_atomic_access(event.kind) &&
+           modifies_object(event) && event.call_stack != kNone;
+  });
+  const SourceLine* source = store == failing.events.rend()
+                                 ? nullptr
+                                 : line_with_order(failing.call_stacks[store->call_stack]);
+  if (source != nullptr && source->function != described.function) {
+    described.store_location = location_of(failing, *source);
+    described.store_function = source->function;
+  }
   return described;
 }
 

@@ -39,7 +39,7 @@ class AtomicLines {
   [[nodiscard]] std::vector<Strengthening> strengthenings_for(
       const std::vector<LineChange>& changes) const;
   [[nodiscard]] std::vector<StackHash> suspect_places() const;
-  [[nodiscard]] OrderChange describe(const LineChange& change) const;
+  [[nodiscard]] OrderChange describe(const LineChange& change, const Run& failing) const;
 
  private:
   std::vector<AtomicLine> lines_;

@@ -2,54 +2,30 @@
 
 #include <algorithm>
 
+#include "ddmin/test_case.hpp"
 #include "replay/outcome/racing_events.hpp"
 #include "trace/weak_choices.hpp"
 
 namespace stressmin {
 namespace {
 
-constexpr std::size_t kMostWeakChoicesTold = 4;
+constexpr std::size_t kMostWeakChoicesTold = 2;
 
 /// Returns the run in which the last weak choice is undone, if that passes.
-std::optional<Run> closest_passing_run(const Testbed& testbed, const TestCase& test_case,
-                                       const Limits& limits) {
-  std::vector<Choice> choices = test_case.failing.choices;
+std::optional<Run> closest_passing_run(const FixSearch& search) {
+  Plan plan = search.plan;
+  std::vector<Choice>& choices = std::get<strategy::Exact>(plan.schedule.strategy).choices;
   std::ranges::find(choices.rbegin(), choices.rend(), Choice::Kind::weak, &Choice::kind)->value = 0;
-  Plan plan{test_case.scenario, {strategy::Exact{std::move(choices)}}, limits};
-  plan.kept = events_kept_in(test_case.failing);
-  if (test_case.failing.is_whole())
-    plan.kept.spans = {{0, kept_of_a_passing_run(test_case.failing)}};
-  Outcome outcome = testbed.executor.run(plan);
+  plan.kept = events_kept_in(search.failing);
+  if (search.failing.is_whole()) plan.kept.spans = {{0, kept_of_a_passing_run(search.failing)}};
+  Outcome outcome = search.testbed.executor.run(plan);
   return outcome.ending == Ending::passed ? std::optional(std::move(outcome.run)) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Cause> find_cause_of_race(const Testbed& testbed, TestCase& test_case,
-                                        const Limits& limits, const FixSearchOptions& options) {
-  Run& failing = test_case.failing;
-  testbed.annotator.annotate(failing);
-  CriticalOrdering accesses{.pattern = BugPattern::weak_memory};
-  for (const std::uint32_t event : racing_events(failing))
-    accesses.steps.push_back(step_at(failing, event));
-  if (accesses.steps.empty() || limits.memory < MemoryModel::cpp17) return std::nullopt;
-  std::optional<WeakFix> fix = find_weak_fix(testbed, test_case, limits, options);
-  if (!fix) return std::nullopt;
-  return Cause{.orderings = {std::move(accesses)},
-               .check = fix->is_checked ? Cause::Check::failure_is_gone : Cause::Check::none,
-               .runs = fix->runs,
-               .memory = limits.memory,
-               .fix = std::move(fix->changes)};
-}
-
-std::optional<Cause> find_weak_cause(const Testbed& testbed, TestCase& test_case,
-                                     const Limits& limits, const FixSearchOptions& options) {
-  Run& failing = test_case.failing;
-  testbed.annotator.annotate(failing);
-  Cause cause{
-      .passing = closest_passing_run(testbed, test_case, limits).value_or(test_case.passing),
-      .memory = test_case.scenario.memory};
-  testbed.annotator.annotate(cause.passing);
+std::optional<Cause> state_weak_choices(const Run& failing, MemoryModel memory) {
+  Cause cause{.memory = memory};
   for (std::uint32_t event = 0;
        event < failing.events.size() && cause.orderings.size() < kMostWeakChoicesTold; ++event) {
     if (failing.events[event].lag() == 0) continue;
@@ -59,14 +35,27 @@ std::optional<Cause> find_weak_cause(const Testbed& testbed, TestCase& test_case
       ordering.steps.push_back(step_at(failing, missed));
     ordering.steps.push_back(step_at(failing, event));
   }
-  if (cause.orderings.empty()) return std::nullopt;
-  find_twins(cause, failing);
-  if (std::optional<WeakFix> fix = find_weak_fix(testbed, test_case, limits, options)) {
-    if (fix->is_checked) cause.check = Cause::Check::failure_is_gone;
-    cause.fix = std::move(fix->changes);
-    cause.runs = fix->runs;
-  }
+  return cause.orderings.empty() ? std::nullopt : std::optional(std::move(cause));
+}
+
+std::optional<Cause> find_weak_cause(const FixSearch& search) {
+  std::optional<Cause> cause = state_weak_choices(search.failing, search.plan.scenario.memory);
+  if (!cause) return std::nullopt;
+  cause->passing = closest_passing_run(search).value_or(search.context.passing);
+  search.testbed.annotator.annotate(cause->passing);
+  find_twins(*cause, search.failing);
+  add_weak_fix(search, *cause);
   return cause;
+}
+
+std::optional<Cause> find_cause_of_race(const FixSearch& search) {
+  CriticalOrdering accesses{.pattern = BugPattern::weak_memory};
+  for (const std::uint32_t event : racing_events(search.failing))
+    accesses.steps.push_back(step_at(search.failing, event));
+  if (accesses.steps.empty() || search.plan.limits.memory < MemoryModel::cpp17) return std::nullopt;
+  Cause cause{.orderings = {std::move(accesses)}, .memory = search.plan.limits.memory};
+  add_weak_fix(search, cause);
+  return cause.fix.empty() ? std::nullopt : std::optional(std::move(cause));
 }
 
 }  // namespace stressmin

@@ -1,17 +1,18 @@
 #pragma once
 
+#include <optional>
+
 #include "explain/cause/weak_fix.hpp"
-#include "trace/cause.hpp"
 
 namespace stressmin {
 
-/// Explains a failure with weak choices by the stores that they have missed, and looks for its fix.
-/// Returns nothing if a long run has not kept those events.
-std::optional<Cause> find_weak_cause(const Testbed& testbed, TestCase& test_case,
-                                     const Limits& limits, const FixSearchOptions& options);
+/// Returns the stores that the weak choices of an annotated run have missed, if it has kept any.
+std::optional<Cause> state_weak_choices(const Run& failing, MemoryModel memory);
 
-/// Returns nothing unless stronger orders prevent the race at which the test fails.
-std::optional<Cause> find_cause_of_race(const Testbed& testbed, TestCase& test_case,
-                                        const Limits& limits, const FixSearchOptions& options);
+/// Adds the fix to those, if one is found.
+std::optional<Cause> find_weak_cause(const FixSearch& search);
+
+/// Returns the two accesses of a data race and the fix, if stronger memory orders prevent it.
+std::optional<Cause> find_cause_of_race(const FixSearch& search);
 
 }  // namespace stressmin

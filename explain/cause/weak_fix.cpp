@@ -15,6 +15,7 @@
 #include <tuple>
 
 #include "explain/cause/atomic_lines.hpp"
+#include "explain/cause/experiment.hpp"
 #include "search/weak_failures.hpp"
 #include "trace/sameness.hpp"
 
@@ -45,14 +46,13 @@ int cost_of(const LineChange& change) {
 
 class FixFinder {
  public:
-  FixFinder(const Testbed& testbed, const TestCase& test_case, const Limits& limits,
-            const FixSearchOptions& options)
-      : testbed_(testbed),
-        failing_(test_case.failing),
+  explicit FixFinder(const FixSearch& options)
+      : testbed_(options.testbed),
+        failing_(options.failing),
         options_(options),
-        reduced_{test_case.scenario, exact_schedule(failing_), limits},
+        reduced_(options.plan),
         known_{reduced_} {
-    reduced_.scenario.memory = limits.memory;
+    reduced_.scenario.memory = reduced_.limits.memory;
     if (failing_.failure->kind == FailureKind::race) {
       // Only a run with weak memory tells its orders.
       Outcome modelled = testbed_.executor.run(reduced_);
@@ -63,7 +63,7 @@ class FixFinder {
     } else {
       lines_.learn(failing_, true);
     }
-    if (!test_case.scenario.is_reduced()) return;
+    if (!reduced_.scenario.is_reduced()) return;
     whole_ = reduced_;
     whole_->scenario.removed_threads.clear();
     whole_->scenario.removed_calls.clear();
@@ -72,33 +72,39 @@ class FixFinder {
     whole_->limits.events += 2 * options.steps_of_whole_test;
   }
 
-  std::optional<WeakFix> find() {
+  void add_to(Cause& cause) {
     if (std::ranges::none_of(lines_.all(), [](const AtomicLine& line) {
           return line.unchanged.from != MemoryOrder::seq_cst;
         }))
-      return std::nullopt;
-    bool is_checked = calibrate();
+      return;
+    bool is_frequent = calibrate();
     std::optional<LineChanges> strongest = find_strongest();
     // The whole test may have another bug, which no order can cure.
     if (!strongest && whole_) {
       whole_.reset();
       known_.resize(1);
-      is_checked = calibrate();
+      is_frequent = calibrate();
       strongest = find_strongest();
     }
-    if (!strongest) return std::nullopt;
-    std::uint64_t runs = runs_;
+    if (!strongest) return;
     LineChanges best = std::move(*strongest);
     if (const std::optional<LineChange> single = find_single()) {
       best = {*single};
-      runs = runs_;
     } else {
-      weaken(best, runs);
+      weaken(best);
     }
-    if (is_spent() || best.empty()) return std::nullopt;
-    WeakFix fix{.runs = runs, .is_checked = is_checked};
-    for (const LineChange& change : best) fix.changes.push_back(lines_.describe(change));
-    return fix;
+    if (is_spent() || best.empty()) return;
+    if (is_frequent) {
+      known_.front().strengthenings.clear();
+      const Experiment::Verdict verdict =
+          Experiment(testbed_, known_.front(), failing_, options_.context)
+              .compare({.strengthenings = lines_.strengthenings_for(best)},
+                       cause.orderings.front().steps);
+      if (verdict.counterexample) return;
+      cause.check = verdict.check;
+      if (cause.check == Cause::Check::failure_is_gone) cause.comparison = verdict.comparison;
+    }
+    for (const LineChange& change : best) cause.fix.push_back(lines_.describe(change, failing_));
   }
 
  private:
@@ -154,11 +160,10 @@ class FixFinder {
   }
 
   /// All lines are first taken out where they can be, so that a needless one props up no other.
-  void weaken(LineChanges& changes, std::uint64_t& runs) {
+  void weaken(LineChanges& changes) {
     const auto take_if_it_holds = [&](const LineChanges& weaker) {
       if (!holds(weaker)) return false;
       changes = weaker;
-      runs = runs_;
       return true;
     };
     // Most lines have nothing to do with the failure, so they go in large groups.
@@ -222,12 +227,10 @@ class FixFinder {
 
   /// Returns whether it has met the failure before `work_` has come to `end`.
   bool search(const std::vector<Strengthening>& strengthenings, std::uint64_t end) {
-    runs_ = 0;
     while (work_ < end && !is_spent()) {
       Batch batch = batch_for(turns_++);
       batch.plan.strengthenings = strengthenings;
       const BatchResult result = testbed_.executor.run_batch(batch);
-      runs_ += result.runs;
       work_ += result.steps + result.steps_of_reached +
                (result.runs + 1) * testbed_.costs.overhead_of_a_run();
       if (!result.reached) continue;
@@ -265,7 +268,7 @@ class FixFinder {
 
   Testbed testbed_;
   const Run& failing_;
-  const FixSearchOptions& options_;
+  const FixSearch& options_;
   Plan reduced_;
   std::optional<Plan> whole_;
   std::vector<Plan> known_;  // Each has failed.
@@ -275,14 +278,10 @@ class FixFinder {
   std::uint64_t turns_ = 0;
   std::uint64_t work_ = 0;
   std::uint64_t work_of_a_check_ = 0;
-  std::uint64_t runs_ = 0;  // of the last search
 };
 
 }  // namespace
 
-std::optional<WeakFix> find_weak_fix(const Testbed& testbed, const TestCase& test_case,
-                                     const Limits& limits, const FixSearchOptions& options) {
-  return FixFinder(testbed, test_case, limits, options).find();
-}
+void add_weak_fix(const FixSearch& search, Cause& cause) { FixFinder(search).add_to(cause); }
 
 }  // namespace stressmin

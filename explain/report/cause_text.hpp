@@ -6,14 +6,10 @@
 
 namespace stressmin {
 
-/// Returns the sentences that say which ordering makes the test fail. Unless a search has confirmed
-/// that, they begin by calling it a guess.
+/// Returns the name of the bug, and what is wrong and how that fails the test, in a few sentences.
 std::string explain(const Run& run, const Cause& cause);
 
-/// Returns what the search with the ordering forbidden has shown, or nothing if there was none.
-std::string describe_check(const Run& run, const Cause& cause);
-
-/// Returns whether the ordering's own thread is left within one call of the standard library.
-bool is_inside_library(const CriticalOrdering& ordering);
+/// Returns what an experiment has shown of the cause, or nothing.
+std::string describe_check(const Cause& cause);
 
 }  // namespace stressmin

@@ -2,26 +2,31 @@
 
 #include <algorithm>
 
-#include "explain/report/cause_text.hpp"
+#include "explain/report/ordering_text.hpp"
 #include "replay/outcome/racing_events.hpp"
 
 namespace stressmin {
 namespace {
 
-std::vector<MarkedStep> steps_of(const Cause& cause) {
-  std::vector<MarkedStep> steps;
-  for (const CriticalOrdering& ordering : cause.orderings) {
-    for (const CriticalStep& step : ordering.steps)
-      steps.push_back({step, is_inside_library(ordering)});
+std::vector<MarkedStep> marks_of(const Cause& cause) {
+  const bool shows_library = !cause.orderings.empty() && is_inside_library(cause.orderings.front());
+  std::vector<MarkedStep> marks;
+  for (const CriticalStep* step : steps_of(cause)) {
+    const auto is_same = [&](const MarkedStep& mark) {
+      return mark.event == step->event && mark.thread == step->thread &&
+             (step->is_reached() || mark.address == step->address);
+    };
+    if (step->kind != EventKind::finish && std::ranges::none_of(marks, is_same))
+      marks.push_back({*step, shows_library});
   }
-  std::ranges::stable_sort(steps, {}, &MarkedStep::event);
-  return steps;
+  std::ranges::stable_sort(marks, {}, &MarkedStep::event);
+  return marks;
 }
 
 }  // namespace
 
 std::vector<MarkedStep> critical_steps(const Trace& trace) {
-  if (trace.reduction && trace.reduction->cause) return steps_of(*trace.reduction->cause);
+  if (trace.reduction && trace.reduction->cause) return marks_of(*trace.reduction->cause);
   std::vector<MarkedStep> steps;
   if (trace.run.failure->kind != FailureKind::race) return steps;
   for (const std::uint32_t event : racing_events(trace.run))
@@ -31,7 +36,7 @@ std::vector<MarkedStep> critical_steps(const Trace& trace) {
 
 std::vector<MarkedStep> critical_steps_of_passing_run(const Cause& cause) {
   std::vector<MarkedStep> steps;
-  for (const MarkedStep& step : steps_of(cause)) {
+  for (const MarkedStep& step : marks_of(cause)) {
     if (step.twin != kNone)
       steps.push_back({step_at(cause.passing, step.twin), step.shows_library});
   }

@@ -20,9 +20,6 @@ constexpr std::size_t kRowsOfAShortTimeline = 16;
 constexpr std::size_t kThreadsOfAShortTimeline = 3;
 constexpr std::size_t kRowsWithoutMarks = 30;
 
-/// So many other steps are shown among the marked ones, if that is all of them.
-constexpr std::size_t kMostRowsOfContext = 8;
-
 /// Up to so many calls are the reduced test itself, and are always shown.
 constexpr std::size_t kMostCallsShown = 12;
 
@@ -79,8 +76,8 @@ void keep_only(const Run& run, Timeline& timeline, const std::vector<bool>& is_k
 
 class Focuser {
  public:
-  Focuser(const Run& run, const std::vector<Row>& rows)
-      : run_(run), rows_(rows), is_kept_(rows.size()) {
+  Focuser(const Run& run, const std::vector<Row>& rows, std::size_t most_context)
+      : run_(run), rows_(rows), most_context_(most_context), is_kept_(rows.size()) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (!rows[i].marked) continue;
       is_kept_[i] = true;
@@ -112,12 +109,13 @@ class Focuser {
     }
   }
 
-  /// Each is shown with the last step that its thread has taken.
+  /// Where there is room, each is shown with the last step that its thread has taken.
   void keep_every_preemption() {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       if (rows_[i].text != kPreempted || is_kept_[i]) continue;
       is_kept_[i] = true;
-      if (i > 0 && rows_[i - 1].thread == rows_[i].thread) is_kept_[i - 1] = true;
+      if (i > 0 && most_context_ > 0 && rows_[i - 1].thread == rows_[i].thread)
+        is_kept_[i - 1] = true;
     }
   }
 
@@ -126,15 +124,14 @@ class Focuser {
   void keep_context() {
     for (const bool only_same_objects : {false, true}) {
       std::vector<std::size_t> context;
-      for (std::size_t i = first_; i <= last_ && context.size() <= kMostRowsOfContext; ++i) {
+      for (std::size_t i = first_; i <= last_ && context.size() <= most_context_; ++i) {
         const Row& row = rows_[i];
         const bool has_object =
             row.kind == Row::Kind::event && objects_.contains(run_.events[row.event].address);
         if (!is_kept_[i] && threads_.contains(row.thread) && (has_object || !only_same_objects))
           context.push_back(i);
       }
-      if (context.size() > (only_same_objects ? kMostRowsOfContext / 2 : kMostRowsOfContext))
-        continue;
+      if (context.size() > (only_same_objects ? most_context_ / 2 : most_context_)) continue;
       for (const std::size_t i : context) is_kept_[i] = true;
       if (!only_same_objects) keep_first_lock();
       return;
@@ -149,7 +146,7 @@ class Focuser {
     if (held.empty()) return;
     const auto lock = static_cast<std::size_t>(std::ranges::find(rows_, held.back(), &Row::event) -
                                                rows_.begin());
-    if (lock >= first_ || first_ - lock > kMostRowsOfContext / 2) return;
+    if (lock >= first_ || first_ - lock > most_context_ / 2) return;
     for (std::size_t i = lock; i < first_; ++i) is_kept_[i] = threads_.contains(rows_[i].thread);
   }
 
@@ -183,6 +180,7 @@ class Focuser {
 
   const Run& run_;
   const std::vector<Row>& rows_;
+  std::size_t most_context_;
   std::vector<bool> is_kept_;
   std::set<ThreadIndex> threads_;
   std::set<std::uint64_t> objects_;
@@ -192,9 +190,10 @@ class Focuser {
 
 }  // namespace
 
-void focus(const Run& run, Timeline& timeline) {
+void focus(const Run& run, Timeline& timeline, const Room& room) {
   const std::vector<Row>& rows = timeline.rows;
   if (std::ranges::none_of(rows, &Row::marked)) {
+    if (room.rows_of_context == 0) return keep_at_most(run, timeline, kRowsOfAShortTimeline);
     if (rows.size() > 2 * kRowsWithoutMarks) keep_at_most(run, timeline, kRowsWithoutMarks);
     return;
   }
@@ -206,7 +205,7 @@ void focus(const Run& run, Timeline& timeline) {
   if (rows.size() <= most_rows &&
       (threads.size() <= kThreadsOfAShortTimeline || most_rows != kRowsOfAShortTimeline))
     return;
-  keep_only(run, timeline, Focuser(run, rows).choose());
+  keep_only(run, timeline, Focuser(run, rows, room.rows_of_context).choose());
 }
 
 void keep_at_most(const Run& run, Timeline& timeline, std::size_t most_rows) {

@@ -149,7 +149,7 @@ class PageData {
     if (!reduction.cause) return;
     const Cause& cause = *reduction.cause;
     data_["cause"] = cut(explain(trace_.run, cause), kLongestText);
-    data_["check"] = cut(describe_check(trace_.run, cause), kLongestText);
+    data_["check"] = cut(describe_check(cause), kLongestText);
     if (const std::vector<MarkedStep> marks = critical_steps_of_passing_run(cause); !marks.empty())
       add_timelines("passing", cause.passing, marks);
   }

@@ -84,6 +84,12 @@ void add_reduction(Json& object, const Run& run, const Reduction& reduction) {
   object["cause_verified"] =
       reduction.cause && reduction.cause->check == Cause::Check::failure_is_gone;
   if (reduction.cause) {
+    if (const Comparison& check = reduction.cause->comparison; check.control_runs > 0) {
+      object["cause_check"] = {{"runs", check.runs},
+                               {"failures", 0},
+                               {"control_runs", check.control_runs},
+                               {"control_failures", check.control_failures}};
+    }
     for (const OrderChange& change : reduction.cause->fix)
       object["fix"].push_back(object_for(change));
   }

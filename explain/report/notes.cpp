@@ -16,12 +16,13 @@ struct NoteText {
   }
 
   std::string operator()(const note::NoPassingSchedule& note) const {
-    const std::string start = fmt::format("No passing schedule was found in {} runs", note.runs);
+    const std::string start = fmt::format("The test fails in every schedule that was tried, in {}",
+                                          counted(note.runs, "run"));
     if (!note.has_calls) return start + ", so only the schedule was simplified.";
     if (!note.reduced_test_can_pass)
       return start + ", so the test was reduced only by where it fails.";
     return start +
-           " of the full test, so it was reduced only by where it fails. Check that what is left "
+           " at its full size, so it was reduced only by where it fails. Check that what is left "
            "is still a fair test.";
   }
 

@@ -13,9 +13,6 @@ namespace {
 /// Of the calls around all of a thread's rows, only so many innermost ones are shown.
 constexpr std::size_t kMostCommonCalls = 3;
 
-/// When more calls than this begin at once, those in the middle are only counted.
-constexpr std::size_t kLongestChain = 4;
-
 /// So many events before a row are searched for a return from its calls.
 constexpr std::uint32_t kEventsSearchedForReturns = 512;
 
@@ -54,8 +51,12 @@ std::size_t common_length(const CallPath& a, const CallPath& b) {
 
 class CallUnfolder {
  public:
-  CallUnfolder(const Run& run, std::vector<Row> rows, bool folds)
-      : run_(run), rows_(std::move(rows)), paths_(rows_.size()), unfolded_(rows_.size(), SIZE_MAX) {
+  CallUnfolder(const Run& run, std::vector<Row> rows, bool folds, std::size_t longest_chain)
+      : run_(run),
+        longest_chain_(longest_chain),
+        rows_(std::move(rows)),
+        paths_(rows_.size()),
+        unfolded_(rows_.size(), SIZE_MAX) {
     std::map<ThreadIndex, std::vector<std::size_t>> by_thread;
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       if (rows_[i].frames.empty() && rows_[i].library.empty()) continue;
@@ -70,7 +71,7 @@ class CallUnfolder {
         deepest = std::max(deepest, paths_[i].size());
       }
       // The outer calls give way to the inner ones, which would otherwise only be counted.
-      const std::size_t room = kLongestChain - std::min(kLongestChain - 1, deepest - common);
+      const std::size_t room = longest_chain_ - std::min(longest_chain_ - 1, deepest - common);
       threads_[thread].hidden = common - std::min({common, kMostCommonCalls, room});
       if (folds) limit_unfolding(own);
     }
@@ -172,7 +173,7 @@ class CallUnfolder {
     thread.depths.resize(kept);
     const std::size_t first_shown = std::max(kept, hidden);
     const std::size_t chain = path.size() - std::min(path.size(), first_shown);
-    const std::size_t counted_only = chain > kLongestChain ? chain - kLongestChain + 1 : 0;
+    const std::size_t counted_only = chain > longest_chain_ ? chain - longest_chain_ + 1 : 0;
     for (std::size_t level = kept; level < path.size(); ++level) {
       const std::uint32_t depth = thread.depths.empty() ? 0 : thread.depths.back();
       const bool is_counted = level > first_shown && level <= first_shown + counted_only;
@@ -206,6 +207,7 @@ class CallUnfolder {
   }
 
   const Run& run_;
+  std::size_t longest_chain_;
   std::vector<Row> rows_;
   std::vector<CallPath> paths_;
   std::vector<std::size_t> unfolded_;  // how many of each row's calls are unfolded
@@ -215,8 +217,9 @@ class CallUnfolder {
 
 }  // namespace
 
-std::vector<Row> with_calls_from_stacks(const Run& run, std::vector<Row> rows, bool folds) {
-  return CallUnfolder(run, std::move(rows), folds).unfold();
+std::vector<Row> with_calls_from_stacks(const Run& run, std::vector<Row> rows, bool folds,
+                                        const Room& room) {
+  return CallUnfolder(run, std::move(rows), folds, room.calls_in_a_row).unfold();
 }
 
 }  // namespace stressmin

@@ -20,10 +20,7 @@
 namespace stressmin {
 namespace {
 
-constexpr std::size_t kMostOutputLines = 20;
-constexpr std::size_t kMostFrames = 8;
 constexpr std::size_t kFramesInRows = 4;
-constexpr std::size_t kMostOrigins = 6;
 
 void write_calls(std::ostream& out, const char* when, std::span<const std::string> calls,
                  const TextStyle& style) {
@@ -33,11 +30,11 @@ void write_calls(std::ostream& out, const char* when, std::span<const std::strin
 
 /// Where the labelled objects in the rows come from.
 void write_origins(std::ostream& out, const Run& run, std::span<const Row> rows,
-                   const TextStyle& style) {
+                   const TextStyle& style, const Room& room) {
   std::set<std::uint32_t> origins;
   const auto add = [&](std::uint64_t address, std::size_t event) {
     const ObjectName* object = object_at(run, address, event);
-    if (object != nullptr && object->origin != kNone && origins.size() < kMostOrigins)
+    if (object != nullptr && object->origin != kNone && origins.size() < room.origins)
       origins.insert(object->origin);
   };
   for (const bool marked : {true, false}) {
@@ -55,7 +52,7 @@ void write_origins(std::ostream& out, const Run& run, std::span<const Row> rows,
 }
 
 void write_stack(std::ostream& out, const Run& run, std::span<const Row> rows,
-                 const TextStyle& style) {
+                 const TextStyle& style, const Room& room) {
   const Failure& failure = *run.failure;
   // How the main thread came to its final check is no news.
   const bool is_final_check =
@@ -70,9 +67,10 @@ void write_stack(std::ostream& out, const Run& run, std::span<const Row> rows,
       chief_frame(frames)->instruction.empty())
     return;
   // One frame with a line says no more than the headline does.
-  if (frames.empty() || (frames.size() == 1 && !frames.front().file.empty())) return;
+  if (room.frames == 0 || frames.empty() || (frames.size() == 1 && !frames.front().file.empty()))
+    return;
   out << '\n';
-  for (std::size_t i = 0; i < std::min(frames.size(), kMostFrames); ++i) {
+  for (std::size_t i = 0; i < std::min(frames.size(), room.frames); ++i) {
     write_prose(out, (i == 0 ? "  at   " : "  from ") + describe(run, frames[i]), style);
   }
 }
@@ -92,6 +90,50 @@ void write_commands(std::ostream& out, const Trace& trace, std::string word) {
   }
   out << "  replay: stressmin replay " << word << '\n';
   out << "  debug:  stressmin replay " << word << " --gdb\n";
+}
+
+void write_report(std::ostream& out, const Trace& trace, const std::string& path,
+                  const TextStyle& style, std::optional<Effort> effort, const Room& room) {
+  write_headline(out, trace, style, effort);
+  const std::vector<MarkedStep> marks = critical_steps(trace);
+  const Timeline timeline = build_timeline(trace.run, marks, room);
+  write_calls(out, "first", timeline.prefix, style);
+  if (!timeline.rows.empty()) out << '\n';
+  if (!timeline.before.empty())
+    write_prose(out, "  after " + timeline.before + ':', style, Tone::faint);
+  write_table(out, trace.run, timeline.rows, style);
+  if (!timeline.after.empty()) write_prose(out, "  then " + timeline.after, style, Tone::faint);
+  write_calls(out, "then", timeline.observers, style);
+  write_origins(out, trace.run, timeline.rows, style, room);
+  write_stack(out, trace.run, timeline.rows, style, room);
+  const std::vector<std::string> waiters = describe_waiters(trace.run, room);
+  if (!waiters.empty()) out << '\n';
+  for (const std::string& line : waiters) write_prose(out, "  " + line, style);
+  if (trace.run.failure->violation) {
+    out << '\n';
+    for (const std::string& line : describe_serial_orders(trace.run)) write_prose(out, line, style);
+  }
+  if (trace.reduction) {
+    if (const std::optional<Cause>& cause = trace.reduction->cause) {
+      write_prose(out << '\n', explain(trace.run, *cause), style, Tone::marked);
+      if (const std::string check = describe_check(*cause); !check.empty())
+        write_prose(out, check, style);
+    }
+    if (trace.reduction->smaller_test)
+      write_prose(out << '\n', describe_smaller_test(*trace.reduction), style, Tone::strong);
+    for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
+  }
+  if (trace.run.failure->violation) {
+    out << '\n';
+    // Never broken, since it is there to be copied.
+    for (const std::string& line : write_as_test(trace))
+      out << painted(printable(line), Tone::faint, style) << '\n';
+  }
+  if (!trace.run.is_whole())
+    write_prose(out << '\n', "This is a long run: " + describe_kept_part(trace.run) + '.', style,
+                Tone::faint);
+  write_output(out, trace.run, style, room);
+  write_commands(out << '\n', trace, printable(shell_word(path)));
 }
 
 }  // namespace
@@ -116,14 +158,14 @@ void write_headline(std::ostream& out, const Trace& trace, const TextStyle& styl
   write_prose(out, effort ? line + " (" + describe(*effort) + ")" : line, style);
 }
 
-void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
+void write_output(std::ostream& out, const Run& run, const TextStyle& style, const Room& room) {
   std::vector<std::string> lines;
   std::istringstream output(run.output);
   for (std::string line; std::getline(output, line);) lines.push_back(std::move(line));
   if (lines.empty()) return;
-  const std::size_t skipped = lines.size() - std::min(lines.size(), kMostOutputLines);
+  const std::size_t skipped = lines.size() - std::min(lines.size(), room.output_lines);
   out << (skipped == 0 ? "\noutput:\n"
-                       : fmt::format("\noutput (its last {} lines):\n", kMostOutputLines));
+                       : fmt::format("\noutput (its last {} lines):\n", room.output_lines));
   for (std::string& line : std::span(lines).subspan(skipped)) {
     std::ranges::replace(line, '\t', ' ');
     write_prose(out, "  " + line, style);
@@ -132,46 +174,15 @@ void write_output(std::ostream& out, const Run& run, const TextStyle& style) {
 
 void write_text(std::ostream& out, const Trace& trace, const std::string& path,
                 const TextStyle& style, std::optional<Effort> effort) {
-  write_headline(out, trace, style, effort);
-  const std::vector<MarkedStep> marks = critical_steps(trace);
-  const Timeline timeline = build_timeline(trace.run, marks);
-  write_calls(out, "first", timeline.prefix, style);
-  if (!timeline.rows.empty()) out << '\n';
-  if (!timeline.before.empty())
-    write_prose(out, "  after " + timeline.before + ':', style, Tone::faint);
-  write_table(out, trace.run, timeline.rows, style);
-  if (!timeline.after.empty()) write_prose(out, "  then " + timeline.after, style, Tone::faint);
-  write_calls(out, "then", timeline.observers, style);
-  write_origins(out, trace.run, timeline.rows, style);
-  write_stack(out, trace.run, timeline.rows, style);
-  const std::vector<std::string> waiters = describe_waiters(trace.run);
-  if (!waiters.empty()) out << '\n';
-  for (const std::string& line : waiters) write_prose(out, "  " + line, style);
-  if (trace.run.failure->violation) {
-    out << '\n';
-    for (const std::string& line : describe_serial_orders(trace.run)) write_prose(out, line, style);
-  }
-  if (trace.reduction) {
-    if (const std::optional<Cause>& cause = trace.reduction->cause) {
-      write_prose(out << '\n', explain(trace.run, *cause), style, Tone::marked);
-      std::istringstream lines(describe_check(trace.run, *cause));
-      for (std::string line; std::getline(lines, line);) write_prose(out, line, style);
-    }
-    if (trace.reduction->smaller_test)
-      write_prose(out << '\n', describe_smaller_test(*trace.reduction), style, Tone::strong);
-    for (const std::string& note : trace.reduction->notes) write_prose(out << '\n', note, style);
-  }
-  if (trace.run.failure->violation) {
-    out << '\n';
-    // Never broken, since it is there to be copied.
-    for (const std::string& line : write_as_test(trace))
-      out << painted(printable(line), Tone::faint, style) << '\n';
-  }
-  if (!trace.run.is_whole())
-    write_prose(out << '\n', "This is a long run: " + describe_kept_part(trace.run) + '.', style,
-                Tone::faint);
-  write_output(out, trace.run, style);
-  write_commands(out << '\n', trace, printable(shell_word(path)));
+  // Lines are counted before a narrow terminal breaks them, so that all widths show the same.
+  const auto fits = [&](const Room& room) {
+    std::ostringstream report;
+    write_report(report, trace, path, {}, effort, room);
+    return static_cast<std::size_t>(std::ranges::count(report.view(), '\n')) <= kLinesOfAReport;
+  };
+  const bool has_cause = trace.reduction && trace.reduction->cause;
+  write_report(out, trace, path, style, effort,
+               has_cause ? *std::find_if(kRooms.begin(), kRooms.end() - 1, fits) : Room());
 }
 
 void write_events(std::ostream& out, const Run& run) {

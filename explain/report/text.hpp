@@ -4,6 +4,7 @@
 #include <ostream>
 #include <string>
 
+#include "explain/report/room.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
@@ -33,7 +34,7 @@ void write_headline(std::ostream& out, const Trace& trace, const TextStyle& styl
                     std::optional<Effort> effort);
 
 /// The end of what the failing run printed.
-void write_output(std::ostream& out, const Run& run, const TextStyle& style);
+void write_output(std::ostream& out, const Run& run, const TextStyle& style, const Room& room = {});
 
 /// The whole report. `path` is where the trace is stored.
 void write_text(std::ostream& out, const Trace& trace, const std::string& path,

@@ -323,13 +323,18 @@ class TimelineBuilder {
 
 }  // namespace
 
-Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks,
-                        std::optional<std::size_t> most_rows) {
+Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks, const Room& room) {
   Timeline timeline = TimelineBuilder(run, marks).build();
-  most_rows ? keep_at_most(run, timeline, *most_rows) : focus(run, timeline);
+  focus(run, timeline, room);
   // Without a cause, nothing says which calls do not matter.
-  timeline.rows =
-      with_calls_from_stacks(run, std::move(timeline.rows), !most_rows && !marks.empty());
+  timeline.rows = with_calls_from_stacks(run, std::move(timeline.rows), !marks.empty(), room);
+  return timeline;
+}
+
+Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks, std::size_t most_rows) {
+  Timeline timeline = TimelineBuilder(run, marks).build();
+  keep_at_most(run, timeline, most_rows);
+  timeline.rows = with_calls_from_stacks(run, std::move(timeline.rows), false, {});
   return timeline;
 }
 

@@ -5,15 +5,13 @@
 #include <vector>
 
 #include "explain/report/critical_events.hpp"
+#include "explain/report/room.hpp"
 #include "trace/frames.hpp"
 #include "trace/trace.hpp"
 
 namespace stressmin {
 
 inline constexpr std::string_view kPreempted = "-- preempted --";
-
-/// Among so few preemptions each one matters, even in the middle of a loop.
-inline constexpr std::uint64_t kFewPreemptions = 3;
 
 /// One line in one thread's column.
 struct Row {
@@ -42,9 +40,10 @@ struct Timeline {
   std::vector<std::string> observers;  // those made after all had ended
 };
 
-/// Returns the part of the run that the marks are about, or with `most_rows`, as much of it as that
-/// allows. The rows point into the run and the marks.
-Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks,
-                        std::optional<std::size_t> most_rows = {});
+/// Returns the part of the run that the marks are about. The rows point into the run and the marks.
+Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks, const Room& room = {});
+
+/// Returns as much of the run as `most_rows` allow.
+Timeline build_timeline(const Run& run, std::span<const MarkedStep> marks, std::size_t most_rows);
 
 }  // namespace stressmin

@@ -14,7 +14,6 @@
 namespace stressmin {
 namespace {
 
-constexpr std::size_t kMostGroupsOfWaiters = 4;
 constexpr std::size_t kMostFramesOfAWaiter = 5;
 constexpr std::size_t kMostLocksNamed = 3;
 constexpr std::size_t kStepsLookedAt = 128;
@@ -24,7 +23,7 @@ class WaiterWriter {
  public:
   explicit WaiterWriter(const Run& run) : run_(run), wrappers_(run) {}
 
-  std::vector<std::string> write() {
+  std::vector<std::string> write(std::size_t most_groups) {
     // The chief waiters come first, and those that only join them last.
     std::vector<const Waiter*> waiters = chief_waiters(*run_.failure);
     for (const bool joins : {false, true}) {
@@ -39,7 +38,7 @@ class WaiterWriter {
       }
     }
     std::vector<std::string> lines;
-    for (std::size_t groups = 0; !waiters.empty() && groups < kMostGroupsOfWaiters; ++groups) {
+    for (std::size_t groups = 0; !waiters.empty() && groups < most_groups; ++groups) {
       const Waiter& first = *waiters.front();
       const std::size_t alike =
           std::erase_if(waiters, [&](const Waiter* each) { return is_alike(first, *each); });
@@ -156,8 +155,9 @@ class WaiterWriter {
 
 }  // namespace
 
-std::vector<std::string> describe_waiters(const Run& run) {
-  return run.failure->waiters.empty() ? std::vector<std::string>() : WaiterWriter(run).write();
+std::vector<std::string> describe_waiters(const Run& run, const Room& room) {
+  if (run.failure->waiters.empty() || room.groups_of_waiters == 0) return {};
+  return WaiterWriter(run).write(room.groups_of_waiters);
 }
 
 }  // namespace stressmin

@@ -3,12 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "explain/report/room.hpp"
 #include "trace/run.hpp"
 
 namespace stressmin {
 
 /// Returns lines that say of the threads of a hang what each waits for, where, with which locks
 /// held, and what came closest to letting it go on. Threads in the same plight share their lines.
-std::vector<std::string> describe_waiters(const Run& run);
+std::vector<std::string> describe_waiters(const Run& run, const Room& room = {});
 
 }  // namespace stressmin

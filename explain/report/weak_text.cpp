@@ -43,19 +43,34 @@ std::string clause_for_weak_choice(const Run& run, const CriticalOrdering& order
                      store);
 }
 
+std::string place_of(const std::string& location, const std::string& function) {
+  return function.empty() ? location : fmt::format("{} in {}", location, without_lambda(function));
+}
+
 std::string describe_change(const OrderChange& change) {
-  const std::string place =
-      change.location + (change.function.empty() ? "" : " in " + change.function);
+  const std::string place = place_of(change.location, change.function);
   const std::string operation = fmt::format(
       "{} {}{}{} at {}", change.is_for_several ? "each" : "the", name_of(change.operation),
       change.object.empty() ? "" : " of ", change.object, place);
-  if (change.kind == OrderChange::Kind::fence_before)
-    return fmt::format("put atomic_thread_fence(memory_order_{}) before {}", name_of(change.to),
-                       operation);
+  if (change.kind == OrderChange::Kind::fence_before) {
+    const std::string store = place_of(change.store_location, change.store_function);
+    return fmt::format("put atomic_thread_fence(memory_order_{}) {}before {}", name_of(change.to),
+                       store.empty() ? "" : "after the store at " + store + " and ", operation);
+  }
   if (change.kind == OrderChange::Kind::failure_order)
     return fmt::format("make both orders of {} at least {} (its failure order is {})", operation,
                        name_of(change.to), name_of(change.from));
   return fmt::format("make {} {} (it is {})", operation, name_of(change.to), name_of(change.from));
+}
+
+std::string describe_fix(const Cause& cause) {
+  if (cause.fix.empty()) return {};
+  std::vector<std::string> changes;
+  std::ranges::transform(cause.fix, std::back_inserter(changes), describe_change);
+  return fmt::format(
+      " {} {}.",
+      cause.check == Cause::Check::failure_is_gone ? "Fix:" : "This run is ruled out if you",
+      fmt::join(changes, "; and "));
 }
 
 }  // namespace
@@ -72,7 +87,8 @@ std::string explain_weak_choices(const Run& run, const Cause& cause) {
   if (run.failure->kind == FailureKind::race) {
     return "Weak memory: the threads hand this data over through atomics, whose orders are too "
            "weak "
-           "to carry it. C++ allows the later access to miss the earlier one.";
+           "to carry it. C++ allows the later access to miss the earlier one." +
+           describe_fix(cause);
   }
   std::vector<std::string> told;
   std::ranges::transform(
@@ -89,27 +105,14 @@ std::string explain_weak_choices(const Run& run, const Cause& cause) {
       more > 0)
     clauses.push_back(
         fmt::format("there {} {}", more == 1 ? "is" : "are", counted(more, "more weak choice")));
-  return fmt::format("Weak memory: {}. {}.", fmt::join(clauses, "; and "),
-                     where_it_can_happen(cause.memory));
+  return fmt::format("Weak memory: {}. {}.{}", fmt::join(clauses, "; and "),
+                     where_it_can_happen(cause.memory), describe_fix(cause));
 }
 
-std::string describe_fix(const Cause& cause) {
-  if (cause.fix.empty())
-    return "In the time and the work that it had, the search for a fix has found none.";
-  const bool is_checked = cause.check == Cause::Check::failure_is_gone;
-  std::string text;
-  for (const OrderChange& change : cause.fix)
-    text += (!text.empty() ? "And: "
-             : is_checked  ? "Fix: "
-                           : "A guess at the fix: ") +
-            describe_change(change) + ".\n";
-  if (!is_checked)
-    return text +
-           "That rules this run out. The failure is too rare here for a search to show more; a "
-           "shorter test may.";
-  return text + fmt::format("Checked: with {}, the failure did not come in {}.",
-                            cause.fix.size() == 1 ? "that change" : "those changes",
-                            counted(cause.runs, "run"));
+std::string_view remark_on_unchecked_fix(const Cause& cause) {
+  return cause.fix.empty()
+             ? "In the time and the work that it had, the search for a fix has found none."
+             : "The failure is too rare here for a search to show more; a shorter test may.";
 }
 
 }  // namespace stressmin

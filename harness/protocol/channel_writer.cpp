@@ -27,7 +27,7 @@ void fields(auto visit, auto& call, std::type_identity<Call> /*type*/) {
   visit(call.id, call.thread, call.team, call.role, call.phase);
 }
 void fields(auto visit, auto& module, std::type_identity<Module> /*type*/) {
-  visit(module.path, module.bias, module.begin, module.end, module.system);
+  visit(module.path, module.bias, module.begin, module.end, module.storage_below, module.system);
 }
 void fields(auto visit, auto& region, std::type_identity<Region> /*type*/) {
   visit(region.kind, region.address, region.size, region.since, region.thread, region.call_stack,

@@ -242,6 +242,9 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
 [[gnu::always_inline]] inline void Engine::prepare_choice(Thread& self) {
   if (run_.totals.events < run_.due.next_stop) return;
   if (run_.totals.events >= run_.due.next_review) review(self);
+  for (ConstraintTracker& tracker : run_.dispatcher.trackers()) {
+    if (tracker.take_wake_up()) wake_for(tracker);
+  }
   if (std::exchange(run_.due.polled_words_may_have_changed, false))
     run_.loops.waiting.review(run_.totals.events);
 }

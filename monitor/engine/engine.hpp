@@ -247,6 +247,7 @@ class Engine {
              Instant deadline);
   ThreadIndex impose(Thread& self, const Point& point, const Thread& due);
   void prepare_choice(Thread& self);
+  void wake_for(const ConstraintTracker& tracker);
   void plan_next_stop();
   [[nodiscard]] bool tells_of_early_switches() const;
   [[gnu::noinline]] void hand_over(Thread& self, ThreadIndex choice, std::uint8_t flags);

@@ -25,6 +25,12 @@ std::size_t Engine::wake_all(const void* queue) {
   return count;
 }
 
+void Engine::wake_for(const ConstraintTracker& tracker) {
+  for (Thread* thread : run_.threads.live()) {
+    if (ReadySet::is_asleep(*thread) && tracker.wakes(thread->operation)) wake(*thread);
+  }
+}
+
 ThreadIndex Engine::wake_one(const Thread& self, const void* queue, std::uint32_t mask) {
   candidates_.clear();
   for (Thread* waiter : waiters(queue)) {

@@ -50,6 +50,11 @@ class ReadySet {
     return wait.queue != nullptr ? wait.queue->open_position != kNone : wait.position != kNone;
   }
 
+  /// Returns whether the thread has to be woken.
+  [[nodiscard]] static bool is_asleep(const Thread& thread) {
+    return thread.wait.queue != nullptr && thread.wait.queue->wait_condition == nullptr;
+  }
+
   /// A thread behind a mutex that others keep taking and releasing will get its turn too.
   [[nodiscard]] static bool could_run_since(const Thread& thread, std::uint64_t age) {
     return is_enabled(thread) ||

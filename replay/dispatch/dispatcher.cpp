@@ -39,8 +39,8 @@ ThreadIndex Dispatcher::next_among_offered(const Point& point, const Operation& 
   if (holds_.are_in_use()) {
     if (holds_.end_the_run(threads)) return kNone;
     holds_.arrive(point, threads);
-    if (const ThreadIndex owner = holds_.owner_to_run(point, threads); owner != kNone)
-      return take(owner, threads);
+    if (const ThreadIndex insider = holds_.insider_to_run(point, threads); insider != kNone)
+      return take(insider, threads);
   }
 
   const Offered offered(threads, holds_, hides_waits, point.waiting ? point.thread : kNone);

@@ -20,7 +20,7 @@ class Dispatcher {
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
   [[nodiscard]] const Terms& terms() const { return scheduler_->terms; }
   [[nodiscard]] bool needs_stacks() const {
-    return terms().needs_stacks || holds_.has_constraints();
+    return terms().needs_stacks || holds_.follows_every_step();
   }
 
   /// Calls `visit` for each place at which `next` has to be asked, with the operation's location
@@ -32,11 +32,18 @@ class Dispatcher {
         if (place != LocationId::none) visit(place);
       }
     }
+    for (const ConstraintTracker& tracker : holds_.trackers()) {
+      for (const Constraint::Place& place : tracker.constraint().places) {
+        if ((place.roles & ~Constraint::kInside) != 0) visit(place.location_id);
+      }
+    }
   }
   /// Returns the step from which on it has to be asked at every place.
   [[nodiscard]] std::uint64_t due_step() const {
     return holds_.are_in_use() ? holds_.due_step() : kUnlimited;
   }
+
+  [[nodiscard]] std::span<ConstraintTracker> trackers() { return holds_.trackers(); }
 
   void spawned(ThreadIndex thread, ThreadKey key) {
     scheduler_->spawned(thread, key);

@@ -46,7 +46,7 @@ void Holds::adopt(const Terms& terms, std::uint64_t step) {
 }
 
 std::uint64_t Holds::due_step() const {
-  if (has_constraints()) return 0;
+  if (follows_every_step() || is_any_constrained()) return 0;
   std::uint64_t due = ends_at_;
   for (const Rule& rule : rules_) {
     if (rule.hold->start.at == LocationId::none && rule.is_open && rule.times_left > 0)
@@ -113,12 +113,14 @@ void Holds::end_if_due(const Point& point, const Threads& threads) {
   });
 }
 
-ThreadIndex Holds::owner_to_run(const Point& point, const Threads& threads) const {
+ThreadIndex Holds::insider_to_run(const Point& point, const Threads& threads) const {
+  if (!is_any_constrained()) return kNone;
   for (const ConstraintTracker& tracker : trackers_) {
-    for (const ThreadIndex owner : tracker.owners()) {
-      if (owner == point.thread ? !point.gives_way()
-                                : threads.enabled(owner) && !threads.spinning(owner))
-        return owner;
+    for (const ThreadIndex insider : tracker.insiders()) {
+      const bool can_run = insider == point.thread
+                               ? !point.gives_way()
+                               : threads.enabled(insider) && !threads.spinning(insider);
+      if (can_run && !is_forbidden(insider, threads)) return insider;
     }
   }
   return kNone;
@@ -129,11 +131,12 @@ ThreadIndex Holds::put_off(ThreadIndex thread, const Threads& threads) {
     tracker.note_pending(threads.running(), threads.pending(threads.running()));
   if (!threads.enabled(thread) || !is_forbidden(thread, threads)) return thread;
   for (const ConstraintTracker& tracker : trackers_) {
-    for (const ThreadIndex owner : tracker.owners()) {
-      if (!threads.enabled(owner) || ++idle_decisions_ > kMostIdleDecisions) continue;
+    for (const ThreadIndex insider : tracker.insiders()) {
+      if (insider == thread || !threads.enabled(insider) || ++idle_decisions_ > kMostIdleDecisions)
+        continue;
       if (!holds(thread)) hold(thread, nullptr, threads);
       favour = {thread, 0, 1};
-      return owner;
+      return insider;
     }
   }
   return thread;
@@ -144,6 +147,7 @@ bool Holds::stop(ThreadIndex thread, const Threads& threads) {
       !is_forbidden(thread, threads))
     return false;
   hold(thread, nullptr, threads);
+  if (follows_every_step()) favour = {thread, 0, 1};
   return true;
 }
 
@@ -163,13 +167,13 @@ ThreadIndex Holds::end_standstill(const Threads& threads) {
   if (held == held_.end()) return kNone;
   // The step that a constraint waits for may lie further round a waiting loop, or after a sleep.
   const std::span<const ThreadIndex> enabled = threads.all_enabled();
-  const auto owns = [&](ThreadIndex thread) {
+  const auto is_inside = [&](ThreadIndex thread) {
     return !holds(thread) && std::ranges::any_of(trackers_, [&](const ConstraintTracker& each) {
-      return std::ranges::count(each.owners(), thread) > 0;
+      return std::ranges::count(each.insiders(), thread) > 0;
     });
   };
-  const auto owner = std::ranges::find_if(enabled, owns);
-  const ThreadIndex other = owner != enabled.end() ? *owner : threads.next_deadline();
+  const auto insider = std::ranges::find_if(enabled, is_inside);
+  const ThreadIndex other = insider != enabled.end() ? *insider : threads.next_deadline();
   return other == kNone || ++idle_decisions_ > kMostIdleDecisions ? held->thread : other;
 }
 
@@ -203,6 +207,10 @@ void Holds::note_passing(ThreadIndex thread, const Threads& threads) {
       favour = {held.thread, release.delay, release.turn};
     return true;
   });
+}
+
+bool Holds::is_any_constrained() const {
+  return std::ranges::count(held_, nullptr, &Held::rule) > 0;
 }
 
 bool Holds::is_forbidden(ThreadIndex thread, const Threads& threads) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -30,6 +31,12 @@ class Holds {
 
   [[nodiscard]] bool are_in_use() const { return !rules_.empty() || has_constraints(); }
   [[nodiscard]] bool has_constraints() const { return !trackers_.empty(); }
+  /// Returns whether a constraint has to see every step at present, with its stack hash.
+  [[nodiscard]] bool follows_every_step() const {
+    return !std::ranges::all_of(trackers_, &ConstraintTracker::is_idle);
+  }
+  [[nodiscard]] std::span<ConstraintTracker> trackers() { return trackers_; }
+  [[nodiscard]] std::span<const ConstraintTracker> trackers() const { return trackers_; }
   [[nodiscard]] bool holds(ThreadIndex thread) const {
     return thread < is_held_.size() && is_held_[thread] != 0;
   }
@@ -46,14 +53,16 @@ class Holds {
   /// The running thread has come to a scheduling point, at which holds may begin and end.
   void arrive(const Point& point, const Threads& threads);
 
-  /// Returns a thread that must not be left, since it is inside an atomic region, or kNone.
-  [[nodiscard]] ThreadIndex owner_to_run(const Point& point, const Threads& threads) const;
+  /// Returns a thread that a held one waits for, and that is to leave its atomic region first, or
+  /// kNone.
+  [[nodiscard]] ThreadIndex insider_to_run(const Point& point, const Threads& threads) const;
 
   /// The engine wants this thread to run. If a constraint forbids that, returns the thread that is
   /// to leave its atomic region first, and favours this one after it. Otherwise returns this one.
   ThreadIndex put_off(ThreadIndex thread, const Threads& threads);
 
-  /// Holds a thread that has been chosen, if a constraint forbids its step. Returns whether it has.
+  /// Holds a thread that has been chosen, if a constraint forbids its step, and favours it for
+  /// later. Returns whether it has.
   bool stop(ThreadIndex thread, const Threads& threads);
 
   // These two are for when only threads that are held or wait can run. They may return kNone.
@@ -88,6 +97,7 @@ class Holds {
   void begin_if_due(Rule& rule, const Point& point, const Threads& threads);
   void end_if_due(const Point& point, const Threads& threads);
   void note_passing(ThreadIndex thread, const Threads& threads);
+  [[nodiscard]] bool is_any_constrained() const;
   [[nodiscard]] bool is_forbidden(ThreadIndex thread, const Threads& threads) const;
   void hold(ThreadIndex thread, Rule* rule, const Threads& threads);
   void release_where(auto is_due);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <tuple>
 
+#include "trace/frames.hpp"
 #include "trace/names.hpp"
 #include "trace/symbols/symbolizer.hpp"
 
@@ -191,7 +192,7 @@ std::optional<Mutant> ProgramMap::mutant_at(Operator mutation, const FileLine& s
       add_split(mutant, site);
     } else {
       add_to(mutant.calls, site.call, site.depth);
-      if (mutant.function.empty()) mutant.function = site.function;
+      if (mutant.function.empty()) mutant.function = without_lambda(site.function);
     }
   }
   return mutant.calls.sites.empty() ? std::nullopt : std::optional(std::move(mutant));
@@ -210,7 +211,7 @@ void ProgramMap::add_split(Mutant& mutant, const SyncSite& lock) {
       continue;
     add_to(mutant.calls, {lock.call.module, call.return_address}, kDepthOfAPlace);
     add_to(mutant.locks, lock.call, lock.depth);
-    mutant.function = lock.function;
+    mutant.function = without_lambda(lock.function);
   }
 }
 

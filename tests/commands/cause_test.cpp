@@ -45,7 +45,9 @@ TEST_P(CauseOf, IsVerifiedAndAllOfItIsInAShortReport) {
   run_each_seed([&](const Result& result, const std::string& report) {
     EXPECT_TRUE(names_critical_lines(result, source_));
     for (const std::string& text : GetParam().texts) EXPECT_TRUE(contains(report, text));
-    EXPECT_LE(std::ranges::count(report, '\n'), 60) << report;
+    EXPECT_LE(std::ranges::count(report, '\n'), 50) << report;
+    EXPECT_EQ(result.number("/cause_check/failures"), 0);
+    EXPECT_GE(result.number("/cause_check/control_failures"), 10) << result;
     long preemptions = 0;
     for (std::size_t at = 0; (at = report.find("-- preempted --", at)) != std::string::npos; ++at)
       ++preemptions;
@@ -59,20 +61,27 @@ TEST_P(CauseOf, IsVerifiedAndAllOfItIsInAShortReport) {
 
 const std::vector<Expected> kExpected = {
     {"aligned_locals.cpp", {"Lost update.", "state.mutex", "write of state.count"}},
-    {"dead_stack_event.cpp", {"in Event::set"}},
-    {"destroyed_condition.c", {"destroyed_condition.c:12: ", "destroy of changed"}},
+    {"barrier_reused_too_early.cpp",
+     {"Barrier::wait is entered again while barrier.open is still set"}},
+    {"dead_stack_event.cpp", {"Event::set"}},
+    {"destroyed_condition.c", {"destroyed_condition.c:12: ", "destroys changed"}},
     {"drained_counter.cpp", {"Lost update.", "both inside consume"}},
     {"late_reply.c", {"load of reply", "store of reply"}},
+    {"lock_behind_pointer.cpp",
+     {"does not notify gate.opened", "lock   gate.lock", "with the waiter woken there"}},
     {"misleading_names.c",
      {"at misleading_names.c:12 waits", "at misleading_names.c:18 waits",
       "locked at misleading_names.c:24"}},
     {"missed_cancel.cpp", {"Check then act.", "both inside serve"}},
-    {"shared_vector.cpp", {"both inside std::vector::push_back (stl_vector.h:"}},
-    {"skipped_drain.cpp", {"load of waiting", "store of waiting"}},
-    {"stop_flag.cpp", {"Lost wake-up.", "the last notify_all was the main thread's"}},
-    {"two_windows.c", {"store of left", "The failure also needs this", "store of right"}},
-    {"unlocked_methods.cpp",
-     {"Account.balance", "It fails in the same way when", "with all of these forbidden"}},
+    {"object_in_an_arena.cpp", {"store of client->uses"}},
+    {"shared_vector.cpp",
+     {"write of results (", "both inside std::vector::push_back (stl_vector.h:"}},
+    {"skipped_drain.cpp", {"drain finds waiting (skipped_drain.cpp:29) still set by thread"}},
+    {"stop_flag.cpp",
+     {"Lost wake-up.", "without mutex", "the last notify_all was the main thread's"}},
+    {"thread_local_counter.cpp", {"update of stats.pending", "stats: a thread-local of thread 1"}},
+    {"unlocked_methods.cpp", {"Account.balance", "with no lock", "with a lock there"}},
+    {"waits_for_callback.cpp", {"Cycle of waits. Acceptor::disable waits on loop.left_handler"}},
     {"wrapped_locks.c",
      {"Lock-order cycle.", "(writer)", "(compactor)",
       "holds table->index_lock, locked at wrapped_locks.c:25",
@@ -85,6 +94,15 @@ const std::vector<Expected> kExpected = {
 INSTANTIATE_TEST_SUITE_P(, CauseOf, ::testing::ValuesIn(kExpected), [](const auto& each) {
   return each.param.name.substr(0, each.param.name.find('.'));
 });
+
+TEST_F(Cause, ReductionThatIsStoppedEarlyStillHasItsFacts) {
+  prepare("drained_counter.cpp");
+  ASSERT_EQ(shell("stressmin record ./test --runs 20000").status, 1);
+  const Result result = shell("stressmin minimize trace.bin --runs 1 --json");
+  EXPECT_TRUE(contains(result.text("/cause"), "Lost update. In this run,"));
+  EXPECT_EQ(result.text("/cause_verified"), "false");
+  EXPECT_FALSE(result.has("/cause_check"));
+}
 
 TEST_F(Cause, ReturnedFrameFailsAtItsUse) {
   prepare("dead_stack_event.cpp");

@@ -51,7 +51,7 @@ TEST_P(GeneratedSubject, FailsOnTwoThreadsAndReplays) {
   EXPECT_EQ(result.number("/threads"), 2);
   EXPECT_LE(result.number("/calls"), 6);
   EXPECT_LE(result.number("/preemptions"), 1);
-  EXPECT_TRUE(contains(result.text("/cause"), "The test fails when"));
+  EXPECT_EQ(result.text("/cause_verified"), "true") << result;
   const Result replay = shell("stressmin replay trace.min.bin --json");
   EXPECT_EQ(replay.text("/fingerprint"), result.text("/fingerprint"));
   EXPECT_EQ(replay.text("/counterexample"), result.text("/counterexample"));

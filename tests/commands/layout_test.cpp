@@ -54,13 +54,13 @@ TEST(Layout, ThePartsOfAFolderAreLayeredToo) {
   expect_layers({"monitor/weak/", "monitor/engine/", "monitor/kernel/", "monitor/interpose/",
                  "monitor/binary/"});
   expect_layers({"search/analysis/", "search/schedulers/", "search/planners/", "search/generate/"});
-  expect_layers({"explain/cause/", "explain/report/"});
+  expect_layers({"explain/facts/", "explain/cause/", "explain/report/"});
   expect_layers({"cli/session/", "cli/suite/"});
 }
 
 TEST(Layout, NothingThatSearchesReducesOrExplainsKnowsOfMutants) {
   const std::regex mention(R"(([Mm]utant|\bOperators?\b|[Ii]nterceptor))");
-  for (const char* folder : {"search/", "ddmin/", "explain/cause/"}) {
+  for (const char* folder : {"search/", "ddmin/", "explain/facts/", "explain/cause/"}) {
     for (const auto& file : std::filesystem::recursive_directory_iterator(source_path(folder))) {
       if (!file.is_regular_file() || file.path().parent_path().filename() == "mutate") continue;
       EXPECT_EQ(matches_in(file.path(), mention), Words()) << file.path();
@@ -70,7 +70,7 @@ TEST(Layout, NothingThatSearchesReducesOrExplainsKnowsOfMutants) {
 
 TEST(Layout, WhatWorksOnRunsKnowsNothingOfTheEngine) {
   const std::regex include(R"(\n#include "(monitor/[^"]+))");
-  for (const char* folder : {"search/", "ddmin/", "explain/cause/"}) {
+  for (const char* folder : {"search/", "ddmin/", "explain/facts/", "explain/cause/"}) {
     for (const auto& file : std::filesystem::recursive_directory_iterator(source_path(folder))) {
       if (!file.is_regular_file()) continue;
       EXPECT_EQ(matches_in(file.path(), include), Words()) << file.path();

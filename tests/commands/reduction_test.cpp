@@ -179,7 +179,7 @@ TEST_F(Reduction, SaysWhenNoScheduleHasPassed) {
   const Result result = reduce_tricky("never_passes");
   EXPECT_EQ(result.text("/schedule_dependent"), "false");
   EXPECT_EQ(result.number("/calls"), 3);
-  EXPECT_TRUE(contains(result.text("/notes"), "No passing schedule was found in"));
+  EXPECT_TRUE(contains(result.text("/notes"), "fails in every schedule that was tried"));
 }
 
 TEST_F(Reduction, GivesTheSameFilesWithAnyNumberOfJobs) {

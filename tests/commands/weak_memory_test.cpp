@@ -147,8 +147,8 @@ TEST_F(WeakMemory, ReportHasTheStaleValueTheMissedStoreAndBothHalvesOfTheFix) {
   for (const char* part : {"0 preemptions, 1 weak choice", "data 0 (stale)",
                            "thread 2's relaxed load of data (m.cpp:12) reads the stale 0, and",
                            "misses thread 1's relaxed store of 42 (m.cpp:8). C++ allows it",
-                           "make the store of flag at m.cpp:9 in main::<lambda> release",
-                           "make the load of flag at m.cpp:11 in main::<lambda> acquire"})
+                           "make the store of flag at m.cpp:9 in main release",
+                           "make the load of flag at m.cpp:11 in main acquire"})
     EXPECT_TRUE(contains(result.out, part));
   for (const char* memory : {"x86", "sc"})
     EXPECT_EQ(run({"stressmin", "record", "./test", "--runs", "1000", "--memory", memory}).status,

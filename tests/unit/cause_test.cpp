@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "ddmin/reduce.hpp"
-#include "explain/cause/constraints.hpp"
+#include "explain/cause/repair.hpp"
 #include "explain/explain.hpp"
 #include "tests/model/executor.hpp"
 
@@ -20,18 +20,20 @@ StepLines lines_of(const CriticalOrdering& ordering) {
 /// A minimized trace of the test, and the means to search it further.
 struct Explained {
   explicit Explained(model::Test test) : executor(std::move(test)) {
-    const Reduced reduced = reduce(executor.testbed(), executor.failing_trace(), {});
-    trace = reduced.trace;
-    trace.reduction->cause = explain(executor.testbed(), reduced, 1).cause;
+    Reduced reduced = reduce(executor.testbed(), executor.failing_trace(), {});
+    explain(executor.testbed(), reduced, 1);
+    trace = std::move(reduced.trace);
   }
 
   [[nodiscard]] const Cause& cause() const { return trace.reduction.value().cause.value(); }
 
   bool fails_without(const CriticalOrdering& ordering) {
-    const std::vector<const Run*> known = {&trace.run, &cause().passing};
+    KnownRuns known;
+    known.emplace_back(trace.run);
+    known.emplace_back(cause().passing);
     Batch batch{.goal = Batch::Goal::failure, .count = 500};
     batch.plan.scenario = trace.scenario;
-    batch.plan.schedule.constraints = constraints_against(ordering, trace.run, known);
+    batch.plan.schedule.constraints = repair_for({.ordering = ordering}, known).value().constraints;
     return executor.run_batch(batch).reached.has_value();
   }
 
@@ -47,6 +49,20 @@ TEST(Cause, OfALostUpdateIsTheWriteInItsAtomicRegion) {
   EXPECT_EQ(lines_of(ordering), StepLines({11, 12, 12}));
   EXPECT_EQ(subject.cause().check, Cause::Check::failure_is_gone);
   EXPECT_FALSE(subject.fails_without(ordering));
+}
+
+TEST(Cause, IsCheckedAgainstAControlThatChanceDoesNotExplain) {
+  const Explained subject(counter(2, 1, kRacyIncrement));
+  const Comparison& comparison = subject.cause().comparison;
+  EXPECT_GE(comparison.runs, comparison.control_runs);
+  EXPECT_LT(chance_of(comparison), 0.001);
+  EXPECT_FALSE(subject.cause().passing.events.empty());
+}
+
+TEST(Cause, ChanceIsThatOfFishersExactTest) {
+  EXPECT_EQ(chance_of({.runs = 400, .control_runs = 400}), 1);
+  EXPECT_DOUBLE_EQ(chance_of({.runs = 6, .control_runs = 6, .control_failures = 6}), 1.0 / 924);
+  EXPECT_DOUBLE_EQ(chance_of({.runs = 30, .control_runs = 10, .control_failures = 1}), 0.25);
 }
 
 TEST(Cause, IsNotAHarmlessConflictBeforeTheAtomicRegion) {

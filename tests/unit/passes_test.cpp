@@ -90,7 +90,7 @@ TEST(Passes, PlacesAreNarrowedUntilFewPreemptionsAreLeft) {
   Subject subject(padded_counter(3, 50, 8));
   ASSERT_GT(subject.reducer.complexity().preemptions, 100U);
   subject.reducer.suspects().learn_from(subject.trace.run);
-  EXPECT_LE(subject.after(narrow_places).preemptions, budget::kFewPreemptions + 1);
+  EXPECT_LE(subject.after(narrow_places).preemptions, kFewPreemptions + 1);
 }
 
 TEST(Passes, WeakChoicesGoUntilOneIsLeft) {

@@ -132,6 +132,7 @@ void serialize(auto& archive, RunSize& v) {
 }
 void serialize(auto& archive, OrderChange& v) {
   archive(v.kind, v.operation, v.object, v.location, v.function, v.from, v.to, v.is_for_several);
+  if (version_of(archive) >= 4) archive(v.store_location, v.store_function);
 }
 void serialize(auto& archive, ReductionStep& v) { archive(v.pass, v.candidates, v.size); }
 void serialize(auto& archive, CriticalOrdering& v) { archive(v.steps, v.pattern); }
@@ -140,14 +141,30 @@ void serialize(auto& archive, CriticalStep& v) {
   archive(v.event, v.twin, v.thread, v.kind, v.address, v.object, v.call_stack);
 }
 
-void serialize(Output& archive, Cause& v) {
-  archive(v.orderings, v.check, v.runs, v.others, v.passing, v.memory, v.fix);
+void serialize(auto& archive, Mistake& v) {
+  archive(v.kind, v.steps, v.function, v.caller, v.lock, v.guarded_places);
 }
 
+void serialize(auto& archive, Comparison& v) {
+  archive(v.runs, v.control_runs, v.control_failures);
+}
+
+void serialize_cause(auto& archive, Cause& v) {
+  archive(v.mistake, v.orderings, v.check, v.comparison, v.passing, v.memory, v.fix);
+}
+
+void serialize(Output& archive, Cause& v) { serialize_cause(archive, v); }
+
 void serialize(CheckedInputArchive& archive, Cause& v) {
-  if (archive.version >= 3)
-    return static_cast<void>(
-        archive(v.orderings, v.check, v.runs, v.others, v.passing, v.memory, v.fix));
+  if (archive.version >= 4) return serialize_cause(archive, v);
+  if (archive.version >= 3) {
+    // The migration takes the other orderings out again.
+    std::vector<CriticalOrdering> others;
+    archive(v.orderings, v.check, v.comparison.runs, others, v.passing, v.memory, v.fix);
+    if (v.orderings.empty()) throw Unpacker::Damaged();
+    v.orderings.insert(v.orderings.end(), others.begin(), others.end());
+    return;
+  }
   // The older formats have only indices. The migration adds the rest.
   std::vector<std::uint32_t> events;
   std::uint32_t missing = kNone;

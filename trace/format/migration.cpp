@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace/format/packing.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 void describe_steps(Cause& cause, const Run& run) {
   for (CriticalStep& step : cause.orderings.front().steps) {
     if (!step.is_reached() && step.twin == kNone) throw Unpacker::Damaged();
-    step = step.is_reached() ? step_at(run, step.event)
-                             : unreached_step(run, cause.passing, step.twin);
+    const std::uint32_t twin = step.twin;
+    step = step.is_reached() ? step_at(run, step.event) : unreached_step(run, cause.passing, twin);
+    step.twin = twin;
   }
   find_twins(cause, run);
 }
@@ -93,6 +95,29 @@ void migrate_to_format_3(Trace& trace) {
   trace.limits.pass_rule.ends_at_printed_checks = false;
 }
 
+/// A cause also had other orderings, of which only the places were known.
+void turn_other_orderings_into_notes(Reduction& reduction, const Run& run) {
+  std::vector<CriticalOrdering>& orderings = reduction.cause->orderings;
+  const auto has_only_places = [](const CriticalOrdering& ordering) {
+    return std::ranges::all_of(ordering.steps, [](const CriticalStep& step) {
+      return !step.is_reached() && step.thread == kNone;
+    });
+  };
+  const auto others = std::find_if(orderings.begin() + 1, orderings.end(), has_only_places);
+  for (const CriticalOrdering& other : std::span(others, orderings.end())) {
+    std::string note = reduction.cause->check == Cause::Check::failure_is_gone
+                           ? "The search has also forbidden this order of steps:"
+                           : "The search has also tried this order of steps:";
+    for (const CriticalStep& step : other.steps) {
+      note.append(" ").append(name_of(step.kind)).append(" ").append(step.object);
+      note.append(" (").append(location_of(run, step.call_stack.source)).append("),");
+    }
+    note.back() = '.';
+    reduction.notes.push_back(std::move(note));
+  }
+  orderings.erase(others, orderings.end());
+}
+
 }  // namespace
 
 void migrate(Trace& trace, std::uint64_t version) {
@@ -100,6 +125,8 @@ void migrate(Trace& trace, std::uint64_t version) {
   // A file of format 3 may hold a run of those as it was, which has no digest.
   if (version == 3 && trace.run.totals.digest == 0 && trace.run.is_whole())
     complete_events(trace.run);
+  if (version == 3 && trace.reduction && trace.reduction->cause)
+    turn_other_orderings_into_notes(*trace.reduction, trace.run);
   // Up to format 3, each wake-up inside libc was a step, even one that found no waiter. Formats 1
   // and 2 also had other rules of time, of fairness and of the heap.
   if (version < 4) trace.may_diverge = true;

@@ -135,6 +135,18 @@ std::optional<Member> DebugInfo::global_at(std::uint64_t variable, std::uint64_t
   return member_of_variable(found->second, address - variable);
 }
 
+std::optional<Member> DebugInfo::thread_local_at(std::uint64_t offset) {
+  for (;; unindexed_.pop_back()) {
+    if (auto after = thread_locals_.upper_bound(offset); after != thread_locals_.begin()) {
+      --after;
+      if (std::optional<Member> member = member_of_variable(after->second, offset - after->first))
+        return member;
+    }
+    if (unindexed_.empty()) return std::nullopt;
+    index(unindexed_.back());
+  }
+}
+
 std::optional<Member> DebugInfo::local_at(const Frame& frame, std::uint64_t address) {
   const std::vector<Dwarf_Die> scopes = scopes_at(frame.pc);
   for (const Dwarf_Die scope : scopes) {
@@ -226,6 +238,8 @@ void DebugInfo::index_children(Dwarf_Die parent, Dwarf_Die scope) {
     if (tag == DW_TAG_variable) {
       const std::optional<Dwarf_Op> location = simple_location(child, DW_AT_location, 0);
       if (location && location->atom == DW_OP_addr) variables_.emplace(location->number, child);
+      if (const auto offset = location ? std::nullopt : thread_local_offset(child))
+        thread_locals_.emplace(*offset, child);
     }
     const bool is_scope = tag == DW_TAG_subprogram || tag == DW_TAG_namespace || is_record(child);
     if (is_scope && scope.addr != nullptr) parents_.emplace(child.addr, scope);

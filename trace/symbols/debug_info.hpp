@@ -47,6 +47,9 @@ class DebugInfo {
   /// starts at `variable`.
   std::optional<Member> global_at(std::uint64_t variable, std::uint64_t address);
 
+  /// Does the same for an offset into the module's thread-locals.
+  std::optional<Member> thread_local_at(std::uint64_t offset);
+
   /// Does the same for a run-time address inside a frame.
   std::optional<Member> local_at(const Frame& frame, std::uint64_t address);
 
@@ -87,6 +90,7 @@ class DebugInfo {
   Spans units_;
   Spans functions_;
   std::map<std::uint64_t, Dwarf_Die> variables_;
+  std::map<std::uint64_t, Dwarf_Die> thread_locals_;
 };
 
 }  // namespace stressmin

@@ -19,6 +19,22 @@ std::string name_of(Dwarf_Die die) {
   return name == nullptr ? "" : name;
 }
 
+std::optional<std::uint64_t> thread_local_offset(Dwarf_Die variable) {
+  Dwarf_Attribute found;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_attr(&variable, DW_AT_location, &found) == nullptr ||
+      dwarf_getlocation_addr(&found, 0, &operations, &count, 1) != 1 || count != 2 ||
+      (operations[1].atom != DW_OP_form_tls_address &&
+       operations[1].atom != DW_OP_GNU_push_tls_address))
+    return std::nullopt;
+  // Split DWARF has the offset in a table.
+  Dwarf_Attribute entry;
+  Dwarf_Word offset = operations->number;
+  if (dwarf_getlocation_attr(&found, operations, &entry) == 0) dwarf_formudata(&entry, &offset);
+  return offset;
+}
+
 Dwarf_Die declaration_of(Dwarf_Die die) {
   constexpr int kLongestChain = 8;
   Dwarf_Attribute link;

@@ -47,7 +47,7 @@ const HeapObject* HeapTypes::find(const Region& block, std::uint64_t offset,
                                   std::uint64_t size) const {
   const auto found = blocks_.find(&block);
   if (found == blocks_.end()) return nullptr;
-  const auto& [objects, array] = found->second;
+  const auto& [objects, array, is_named] = found->second;
   if (auto after = objects.upper_bound(offset); after != objects.begin()) {
     constexpr std::uint64_t kLongestFlexibleArray = 256;
     const HeapObject& object = (--after)->second;
@@ -171,11 +171,13 @@ bool HeapTypes::follow_pointer(const Event& event, const RegionIndex& regions) {
                  pointer->path.substr(0, pointer->container.value_or(std::string::npos));
     }
   }
-  if (!pointer || !pointer->pointee) return false;
+  if (!pointer) return false;
 
   const Region& region = *regions.find(event.value).block;
   Block& block = block_of(region);
   const std::uint64_t offset = event.value - region.address;
+  if (!pointer->pointee) return name_primitive(block, variable);
+
   const Type type = *pointer->pointee;
   const std::uint64_t size = size_of(type);
   bool has_learned = false;
@@ -192,6 +194,7 @@ bool HeapTypes::follow_pointer(const Event& event, const RegionIndex& regions) {
     has_learned = add_object(block, {type, offset, whole && !whole->is_array ? region.size : size});
   }
 
+  has_learned |= name_primitive(block, variable);
   // A single object of the user's is better known by its type, since many pointers may pass it on.
   HeapObject* known = block.objects.contains(0) ? &block.objects.at(0)
                       : block.array             ? &*block.array
@@ -205,8 +208,25 @@ bool HeapTypes::follow_pointer(const Event& event, const RegionIndex& regions) {
   return has_learned;
 }
 
+/// A lock is known by the member or the global that points to it, and not by the local variable
+/// that it was made in.
+bool HeapTypes::name_primitive(Block& block, const std::string& variable) {
+  const auto object = block.objects.find(0);
+  if (object == block.objects.end() || !is_primitive(object->second.type) || variable.empty() ||
+      (block.is_named && (object->second.variable.find('.') != std::string::npos ||
+                          variable.find('.') == std::string::npos)))
+    return false;
+  object->second.variable = variable;
+  return block.is_named = true;
+}
+
 bool HeapTypes::use_scopes_of_accesses() {
   RegionIndex regions(run_);
+  std::set<std::uint64_t> pointers;
+  for (const Event& event : run_.events) {
+    if (accesses_memory(event.kind) && event.size == sizeof(void*)) pointers.insert(event.value);
+  }
+  std::unordered_set<std::uint64_t> tried;
   bool has_learned = false;
   std::uint32_t index = 0;
   for (const Event& event : run_.events) {
@@ -221,7 +241,13 @@ bool HeapTypes::use_scopes_of_accesses() {
     if (!block.objects.empty() && block.objects.begin()->second.size == region->size) continue;
     const auto [known, is_new] = by_access_.try_emplace({event.call_stack, region->size});
     if (is_new) known->second = type_from_scopes(event, *region);
-    if (!known->second) continue;
+    if (!known->second) {
+      if (find(*region, offset, event.size) == (block.array ? &*block.array : nullptr) &&
+          (!block.array || size_of(block.array->type) == 1) &&
+          tried.insert(mix(event.call_stack, event.address)).second)
+        has_learned |= add_object_in_arena(event, *region, pointers);
+      continue;
+    }
     const std::optional<Member>& member = member_in(*known->second, offset);
     if (member && member->begins_here && (event.size == 0 || event.size == member->size))
       has_learned |= add_object(block, {*known->second, 0, region->size});
@@ -247,6 +273,35 @@ std::optional<Type> HeapTypes::type_from_scopes(const Event& event, const Region
     }
   }
   return found;
+}
+
+/// An object in a larger block begins where some pointer of the run points. It has the one type
+/// that the code has a pointer to, and that has such a member at that distance.
+bool HeapTypes::add_object_in_arena(const Event& event, const Region& region,
+                                    const std::set<std::uint64_t>& pointers) {
+  const CallStack& stack = run_.call_stacks[event.call_stack];
+  const auto after = pointers.upper_bound(event.address);
+  if (stack.source.empty() || after == pointers.begin() || *std::prev(after) < region.address)
+    return false;
+  const std::uint64_t begin = *std::prev(after);
+  std::optional<HeapObject> found;
+  for (const CodeAddress code : up_to_user(stack, stack.source.front())) {
+    for (const DebugInfo::Pointer& pointer : symbolizer_.pointers_at(run_, code)) {
+      const Type type = pointer.pointee;
+      const std::uint64_t size = size_of(type);
+      if (pointer.variable.empty() || pointer.function != stack.source.front().function ||
+          !is_record(type) || is_internal(type) || event.address - begin >= size ||
+          begin + size > region.address + region.size)
+        continue;
+      const std::optional<Member>& member = member_in(type, event.address - begin);
+      if (!member || !member->begins_here || (event.size != 0 && event.size != member->size))
+        continue;
+      if (found && !same_type(found->type, type)) return false;
+      found = {type, begin - region.address, size, false,
+               pointer.variable == "this" ? "" : pointer.variable};
+    }
+  }
+  return found && add_object(block_of(region), *found);
 }
 
 /// An object takes the place of those inside it. Returns false if it overlaps another in any other

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "trace/symbols/region_index.hpp"
@@ -26,6 +27,7 @@ struct HeapObject {
 /// 2. The pointer variable that is declared in the line of the allocation, if the sizes agree.
 /// 3. A pointer to the block that the run has read from or written to memory of a known type.
 /// 4. The one type of the block's size that the code at an access has a pointer to.
+/// 5. In an arena, the one such type that fits behind a pointer which the run has seen.
 class HeapTypes {
  public:
   /// The run's places must be resolved.
@@ -44,6 +46,7 @@ class HeapTypes {
   struct Block {
     std::map<std::uint64_t, HeapObject> objects;  // by offset, without overlaps
     std::optional<HeapObject> array;              // a guess that holds where there is no object
+    bool is_named = false;  // It is a primitive, and has its name from a pointer to it.
   };
 
   [[nodiscard]] const std::optional<Member>& member_in(Type type, std::uint64_t offset) const;
@@ -57,6 +60,9 @@ class HeapTypes {
   bool follow_pointer(const Event& event, const RegionIndex& regions);
   bool use_scopes_of_accesses();
   std::optional<Type> type_from_scopes(const Event& event, const Region& region);
+  bool add_object_in_arena(const Event& event, const Region& region,
+                           const std::set<std::uint64_t>& pointers);
+  static bool name_primitive(Block& block, const std::string& variable);
   static bool add_object(Block& block, const HeapObject& object);
 
   const Run& run_;

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <pthread.h>
 #include <algorithm>
 #include <array>
 #include <climits>
@@ -67,6 +68,8 @@ Module describe(const dl_phdr_info& info) {
     module.begin = std::min(module.begin, module.bias + segment.p_vaddr);
     module.end = std::max(module.end, module.bias + segment.p_vaddr + segment.p_memsz);
   }
+  if (info.dlpi_tls_data != nullptr)
+    module.storage_below = ::pthread_self() - reinterpret_cast<std::uintptr_t>(info.dlpi_tls_data);
   module.system =
       is_one_of(module.path, kCLibrary) || is_one_of(module.path, kOtherSystemLibraries);
   module.foreign = !module.system && !needs(info, "libstressmin.so");

@@ -76,6 +76,11 @@ class HeapNames {
                   array + (begins ? "[]" : member->path.substr(0, member->path.find(']') + 1)),
                   inner == 0};
     }
+    if (has_variable && is_primitive(object.type)) {
+      const std::string whole =
+          object.variable + (has_own_variable ? "" : '#' + std::to_string(numbers.by_variable));
+      return Name{whole, whole, begins};
+    }
     if (has_own_variable) {
       const std::string whole = '*' + object.variable;
       return Name{member->path.starts_with('.') ? object.variable + "->" + member->path.substr(1)
@@ -186,6 +191,16 @@ class Namer {
             (object->size < block.size ? "part of " : "") + origin_of(block));
       return {address, 0, name->member, label.origin, name->begins_object ? name->whole : ""};
     }
+    if (const std::optional<Member> member =
+            block.kind == Region::Kind::thread_storage
+                ? symbolizer_.thread_local_at(run_, block.size - offset)
+                : std::nullopt) {
+      const std::string variable = member->path.substr(0, member->path.find_first_of(".[+"));
+      Label& label = thread_locals_[{block.thread, variable}];
+      if (label.origin == kNone)
+        label = add_label(variable, "a thread-local of " + thread_name(block.thread));
+      return {address, 0, member->path, label.origin};
+    }
     Label& label = labels_[&block];
     if (label.origin == kNone) label = add_label(text_for(block), origin_of(block));
     // Stacks and thread-locals are laid out downwards from a fixed end.
@@ -222,6 +237,7 @@ class Namer {
   HeapNames heap_names_{types_};
   std::unordered_map<std::uint64_t, Known> known_;
   std::map<const void*, Label> labels_;  // of a Region or a HeapObject
+  std::map<std::pair<ThreadIndex, std::string>, Label> thread_locals_;
   std::uint32_t heap_blocks_ = 0;
 };
 

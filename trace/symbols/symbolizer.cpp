@@ -118,6 +118,17 @@ std::optional<Member> Symbolizer::variable_at(const Run& run, RegionIndex::Found
           address);
 }
 
+std::optional<Member> Symbolizer::thread_local_at(const Run& run, std::uint64_t below) {
+  const Module* owner = nullptr;
+  for (const Module& module : run.modules) {
+    if (module.storage_below >= below &&
+        (owner == nullptr || module.storage_below < owner->storage_below))
+      owner = &module;
+  }
+  if (owner == nullptr || owner->system) return std::nullopt;
+  return file_of(*owner).debug.thread_local_at(owner->storage_below - below);
+}
+
 const std::vector<DebugInfo::Pointer>& Symbolizer::pointers_at(const Run& run, CodeAddress code) {
   static const std::vector<DebugInfo::Pointer> kNoPointers;
   const Module& module = run.modules[code.module];

@@ -33,6 +33,9 @@ class Symbolizer {
   std::optional<Member> variable_at(const Run& run, RegionIndex::Found regions,
                                     std::uint64_t address);
 
+  /// Returns the thread-local variable, or the part of one, so far below the thread's pointer.
+  std::optional<Member> thread_local_at(const Run& run, std::uint64_t below);
+
   const std::vector<DebugInfo::Pointer>& pointers_at(const Run& run, CodeAddress code);
 
  private:

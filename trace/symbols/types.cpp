@@ -65,12 +65,18 @@ bool only_wraps_its_value(std::string_view type) {
                              [&](std::string_view each) { return type.starts_with(each); });
 }
 
+bool is_adaptor(std::string_view type) {
+  return type.starts_with("queue<") || type.starts_with("stack<") ||
+         type.starts_with("priority_queue<");
+}
+
 /// Appends ".member", except for what the standard library only wraps: the reader wants to see
-/// `count`, not `count._M_i`, and `items.finish`, not `items._M_impl._M_finish`.
+/// `count`, not `count._M_i`.
 std::optional<Type> enter_record(Type type, std::uint64_t& offset, Member& member) {
   const std::string type_name = name_of(type);
   if (type_name.starts_with("__aligned_membuf<") || type_name.starts_with("__aligned_buffer<")) {
     member.payload_offset = offset;
+    member.container.reset();
     return member.payload = first_template_argument(type);
   }
   const std::vector<Dwarf_Die> parts = parts_of(type);
@@ -90,7 +96,9 @@ std::optional<Type> enter_record(Type type, std::uint64_t& offset, Member& membe
       continue;
     std::string name = name_of(part);
     if (name.starts_with("__")) return std::nullopt;
-    const bool is_standard = name.starts_with("_M_") || (is_base(part) && own && is_internal(*own));
+    const bool is_adapted = name == "c" && is_adaptor(type_name);
+    const bool is_standard =
+        is_adapted || name.starts_with("_M_") || (is_base(part) && own && is_internal(*own));
     if (is_standard && !member.container && !only_wraps_its_value(type_name))
       member.container = member.path.size();
     if (name.starts_with("_M_")) name = fields > 1 ? name.substr(3) : "";
@@ -146,6 +154,16 @@ bool is_internal(Type type) {
          name.ends_with("_node_base") || name.starts_with("_Rb_tree");
 }
 
+bool is_primitive(Type type) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"mutex", "recursive_mutex", "timed_mutex", "shared_mutex", "condition_variable"});
+  // Those of glibc are unions without a name, which all have this member.
+  return std::ranges::count(kNames, name_of(type)) > 0 ||
+         (dwarf_tag(&type) == DW_TAG_union_type &&
+          std::ranges::any_of(parts_of(type),
+                              [](Dwarf_Die part) { return name_of(part) == "__align"; }));
+}
+
 std::string short_name_of(Type type) {
   constexpr std::size_t kLongestWithArguments = 16;
   const std::string name = name_of(type);
@@ -165,9 +183,13 @@ std::vector<Type> pointees_of_members(Type type) {
 
 std::optional<Member> member_at(Type type, std::uint64_t offset) {
   Member member;
+  std::optional<std::size_t> whole;
+  const bool is_part_of_container = is_internal(type);
   std::optional<Type> inner = type;
   for (int depth = 0; inner && depth < kDeepestMember; ++depth) {
     type = *inner;
+    // An atomic is read and written whole, whatever members its value has.
+    if (!whole && offset == 0 && name_of(type).starts_with("atomic<")) whole = member.path.size();
     if (dwarf_tag(&type) == DW_TAG_array_type) {
       if (offset >= size_of(type) && !is_flexible_array(type)) return std::nullopt;
       inner = enter_array(type, offset, member.path);
@@ -183,6 +205,9 @@ std::optional<Member> member_at(Type type, std::uint64_t offset) {
   } else {
     member.path.append("+").append(std::to_string(offset));
   }
+  if (member.container && (!is_part_of_container || member.payload))
+    member.path.resize(*member.container);
+  if (whole && *whole < member.path.size() && !member.container) member.path.resize(*whole);
   return member;
 }
 

@@ -28,6 +28,9 @@ bool is_record(Type type);
 /// Returns whether the type is one that the standard library keeps to itself, such as a map's node.
 bool is_internal(Type type);
 
+/// Returns whether the type is a lock, a condition or a semaphore of the C or the C++ library.
+bool is_primitive(Type type);
+
 /// Returns text such as "Node" or "atomic<int>". Long template arguments are left out.
 std::string short_name_of(Type type);
 
@@ -42,6 +45,7 @@ struct Member {
   std::optional<Type> pointee;  // if it is a pointer
 
   /// How much of `path` names the standard container or smart pointer that it is part of, if any.
+  /// Only inside a node or a control block does the path go further.
   std::optional<std::size_t> container;
 
   /// The value in a node or a control block of the standard library, if the byte is in that.

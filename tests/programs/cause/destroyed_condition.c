@@ -7,7 +7,7 @@ static int done;
 
 static void* work(void* unused) {
   pthread_mutex_lock(&mutex);
-  done = 1;
+  done = 1;  // critical
   pthread_mutex_unlock(&mutex);
   pthread_cond_signal(&changed);  // critical
   return unused;
@@ -18,8 +18,8 @@ int main(void) {
   pthread_cond_init(&changed, 0);
   pthread_create(&worker, 0, work, 0);
   pthread_mutex_lock(&mutex);
-  while (!done) pthread_cond_wait(&changed, &mutex);  // critical
+  while (!done) pthread_cond_wait(&changed, &mutex);
   pthread_mutex_unlock(&mutex);
-  pthread_cond_destroy(&changed);
+  pthread_cond_destroy(&changed);  // critical
   pthread_join(worker, 0);
 }

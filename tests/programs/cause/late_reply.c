@@ -24,7 +24,7 @@ static void* worker(void* argument) {
       continue;
     }
     queued--;
-    const int job = ++finished;
+    const int job = ++finished;  // critical
     if (job % 5 != 0)
       queued++, pthread_cond_signal(&work);  // A request takes five hops.
     else
@@ -52,7 +52,7 @@ int main(void) {
     pthread_mutex_lock(&mutex);
     queued++;
     pthread_cond_signal(&work);
-    while (finished < job) pthread_cond_wait(&done, &mutex);
+    while (finished < job) pthread_cond_wait(&done, &mutex);  // critical
     pthread_mutex_unlock(&mutex);
     // This notes a failure and goes on, as CHECK of Catch2 does.
     if (job == JOBS / 2 && reply != 42) failures++;  // critical

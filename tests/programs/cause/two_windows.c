@@ -7,9 +7,9 @@ static atomic_int left, right;
 static pthread_barrier_t halfway;
 
 static void* add(void* unused) {
-  left = left + 1;  // critical
+  left = left + 1;
   pthread_barrier_wait(&halfway);
-  right = right + 1;  // critical
+  right = right + 1;
   return unused;
 }
 

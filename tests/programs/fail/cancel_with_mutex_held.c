@@ -19,7 +19,7 @@ static void* work(void* unused) {
 #ifdef FIXED
     pthread_cleanup_push(unlock, &mutex);
 #endif
-    while (jobs == 0) pthread_cond_wait(&has_work, &mutex);
+    while (jobs == 0) pthread_cond_wait(&has_work, &mutex);  // critical
     --jobs;
 #ifdef FIXED
     pthread_cleanup_pop(0);

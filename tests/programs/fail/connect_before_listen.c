@@ -16,7 +16,7 @@ static void* serve(void* unused) {
   const int listener = socket(AF_INET, SOCK_STREAM, 0);
   assert(bind(listener, (struct sockaddr*)&address, sizeof address) == 0);
 #ifndef FIXED
-  sem_post(&is_ready);
+  sem_post(&is_ready);  // critical
 #endif
   assert(listen(listener, 1) == 0);  // critical
   sem_post(&is_ready);
@@ -30,7 +30,7 @@ int main(void) {
   sem_init(&is_ready, 0, 0);
   pthread_t server;
   pthread_create(&server, NULL, serve, NULL);
-  sem_wait(&is_ready);
+  sem_wait(&is_ready);  // critical
   const int client = socket(AF_INET, SOCK_STREAM, 0);
   assert(connect(client, (struct sockaddr*)&address, sizeof address) == 0);  // fails here, critical
   pthread_join(server, NULL);

@@ -10,7 +10,7 @@ static atomic_int done;
 static void* work(void* unused) {
   pthread_mutex_lock(&mutex);
 #ifndef FIXED
-  done = 1;
+  done = 1;  // critical
 #endif
   pthread_mutex_unlock(&mutex);  // critical
   done = 1;
@@ -20,7 +20,7 @@ static void* work(void* unused) {
 int main(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, work, NULL);
-  while (!done) {
+  while (!done) {  // critical
   }
   pthread_mutex_destroy(&mutex);  // fails here, critical
   pthread_join(thread, NULL);

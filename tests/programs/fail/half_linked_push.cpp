@@ -10,7 +10,7 @@ class Queue {
  public:
   void push() {
     auto* node = new Node;
-    Node* previous = tail_.exchange(node);                  // critical
+    Node* previous = tail_.exchange(node);
     (previous == nullptr ? head_ : previous->next) = node;  // critical
   }
 
