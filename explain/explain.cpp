@@ -29,16 +29,28 @@ std::optional<Cause> cause_by_experiments(const Testbed& testbed, Reduced& reduc
   return find_cause(experiment, trace.run, context.passing);
 }
 
+Cause cause_from_facts(const Trace& trace) {
+  const Run& run = trace.run;
+  std::optional<Cause> weak;
+  if (run.failure->kind == FailureKind::race && !trace.limits.races_fail_test) {
+    weak = state_weak_race(run, trace.limits.memory);
+  } else if (run.totals.weak_choices > 0) {
+    weak = state_weak_choices(run, trace.scenario.memory);
+  }
+  return weak ? std::move(*weak) : state_facts(run);
+}
+
 }  // namespace
 
 void explain(const Testbed& testbed, Reduced& reduced, std::uint64_t seed) {
-  const Run& run = reduced.trace.run;
-  std::optional<Cause>& cause = reduced.trace.reduction->cause;
-  if (reduced.context) cause = cause_by_experiments(testbed, reduced, seed);
-  if (cause || run.threads.size() == 1) return;
-  cause = run.totals.weak_choices > 0 ? state_weak_choices(run, reduced.trace.scenario.memory)
-                                      : std::nullopt;
-  if (!cause) cause = state_facts(run);
+  const Trace& trace = reduced.trace;
+  std::optional<Cause> cause =
+      reduced.context ? cause_by_experiments(testbed, reduced, seed) : std::nullopt;
+  if (cause) {
+    reduced.trace.reduction->cause = std::move(cause);
+  } else if (!trace.reduction->cause && trace.run.threads.size() > 1) {
+    reduced.trace.reduction->cause = cause_from_facts(trace);
+  }
 }
 
 }  // namespace stressmin

@@ -72,8 +72,10 @@ Words lines_marked(const std::string& source, const std::string& mark) {
 ::testing::AssertionResult names_critical_lines(const Result& result, const std::string& source) {
   const Words places = lines_marked(source, "critical");
   if (places.empty()) return ::testing::AssertionFailure() << source << " marks no critical line";
-  if (result.text("/cause_verified") != "true")
-    return ::testing::AssertionFailure() << "the cause is not verified: " << result;
+  const std::string is_checked = comment_in(read_file(source_path(source)), "checked", "true");
+  if (result.text("/cause_verified") != is_checked)
+    return ::testing::AssertionFailure()
+           << "cause_verified is not " << is_checked << ": " << result;
   const std::string sentence = result.text("/cause");
   const std::regex place(R"([\w.+-]+\.[ch]\w*:\d+)");
   const Words named(std::sregex_token_iterator(sentence.begin(), sentence.end(), place), {});

@@ -69,9 +69,10 @@ struct Mistake {
     early_notify,     // the change, the wait, and the notify before the change
     taken_wake_up,    // the notify, the wait that goes on, and the one that ends
     wait_under_lock,  // the lock, the wait, and another thread's wait for the lock
-    lock_kept,        // the lock, and the wait for it
+    lock_kept,        // the taking of a lock or a permit, and the wait for it
     mutual_spin,      // the poll of each of two threads
     still_set,        // a step that finds a passing state, and the write that has set it
+    other_path,  // a step that notices a change, and the first that a passing run does not take
     /// These blame nobody. They are the facts of a failure for which nothing more is known.
     last_write,  // the write, and the read of a failing or waiting thread that has seen it
     no_write,    // the last step of such a thread
@@ -94,6 +95,7 @@ struct Mistake {
   std::string function;
   std::string caller;
   std::string lock;                  // the name of the one that is missing, shared or let go
+  std::string other_lock;            // that is held in its place, if any
   std::uint32_t guarded_places = 0;  // the other lines at which that guards the same memory
 };
 

@@ -6,6 +6,7 @@
 
 #include "explain/cause/edges.hpp"
 #include "explain/cause/repair.hpp"
+#include "trace/event_identity.hpp"
 #include "trace/hash.hpp"
 
 namespace stressmin {
@@ -35,7 +36,7 @@ Findings facts_of(const IndexedRun& failing, const IndexedRun& passing) {
   append(findings, in_wake_ups(failing, passing));
   append(findings, in_lifetimes(failing));
   append(findings, in_signals(failing));
-  append(findings, in_interruptions(failing));
+  append(findings, in_interruptions(failing, passing));
   sort_by_rank(findings);
   return findings;
 }
@@ -63,6 +64,29 @@ Cause cause_of(Finding finding) {
   return cause;
 }
 
+/// Returns whether the finding is about the variables of the mistake.
+bool brings_about(const Finding& finding, const Mistake& mistake) {
+  return std::ranges::any_of(finding.ordering.steps, [&](const CriticalStep& step) {
+    return accesses_memory(step.kind) &&
+           std::ranges::count(mistake.steps, step.address, &CriticalStep::address) > 0;
+  });
+}
+
+/// A constraint gives way if the second step of an order cannot come without the first. It has then
+/// only held the thread up, which may make any run pass.
+bool is_reversed(const CriticalOrdering& order, const Run& failing, const Run& repaired) {
+  const CriticalStep& early = order.steps.front();
+  const CriticalStep& late = order.steps.back();
+  const auto lates_before = [&](const Run& run, std::size_t end) {
+    return std::ranges::count_if(
+        std::span(run.events).first(std::min(end, run.events.size())), [&](const Event& event) {
+          return event.kind == late.kind && stack_hash_of(run, event) == late.call_stack.stack_hash;
+        });
+  };
+  return lates_before(repaired, twins_of(failing, repaired)[early.event]) >
+         lates_before(failing, early.event);
+}
+
 bool same_roles(const Repair& a, const Repair& b) {
   const auto roles_of = [](const Constraint& constraint) {
     std::vector<Constraint::Place> places = constraint.places;
@@ -85,14 +109,16 @@ class CauseFinder {
     const auto doubtful = std::ranges::find_if(
         findings, [](const Finding& each) { return each.rank > Rank::certain; });
     if (!try_each({findings.begin(), doubtful})) {
-      // What has its edges takes the place of the same finding without them.
-      Findings measured;
-      for (const AtomicRegion& region : measure_regions(experiment_, failing()))
-        append(measured, in_region(failing(), region));
-      measured.insert(measured.end(), doubtful, findings.end());
-      append(measured, in_orders(failing(), known_[1]));
-      sort_by_rank(measured);
-      try_each(measured);
+      // A region may hold harmless conflicts too, which only its edges tell from those that matter.
+      for (const AtomicRegion& region : measure_regions(experiment_, failing())) {
+        std::erase_if(findings, [&](const Finding& each) {
+          return each.interruption == region.taken_over_at;
+        });
+        append(findings, in_region(failing(), known_[1], region));
+      }
+      append(findings, in_orders(failing(), known_[1]));
+      sort_by_rank(findings);
+      try_each(findings);
     }
     return conclude();
   }
@@ -114,6 +140,8 @@ class CauseFinder {
       if (best_ && best_->finding.rank <= Rank::known_pattern && finding.rank > Rank::known_pattern)
         return true;
       if (best_ && (comparisons_ >= kMostComparisons || experiment_.is_spent())) return true;
+      if (unmendable_ && finding.rank > Rank::known_pattern && !brings_about(finding, *unmendable_))
+        continue;
       if (!tried_.insert(identity_of(finding)).second) continue;
       Candidate candidate{finding, repair_for(finding, known_)};
       if (!candidate.repair && finding.rank == Rank::known_pattern) {
@@ -148,7 +176,9 @@ class CauseFinder {
           !extend(candidate, experiment_.run_with(*candidate.repair)))
         return true;
     }
-    return false;
+    const CriticalOrdering& ordering = candidate.finding.ordering;
+    return ordering.steps.size() == 2 && !candidate.finding.mistake &&
+           !is_reversed(ordering, failing().run(), experiment_.run_with(*candidate.repair));
   }
 
   void compare(Candidate& candidate) {
@@ -180,7 +210,8 @@ class CauseFinder {
     if (!is_checked && (!best_ || best_->finding.rank > Rank::wider_region))
       return {.mistake = last_seen(failing())};
     Cause cause = cause_of(best_->finding);
-    if (unmendable_ && explains_less && !cause.orderings.empty()) cause.mistake = unmendable_;
+    if (unmendable_ && explains_less && brings_about(best_->finding, *unmendable_))
+      cause.mistake = unmendable_;
     cause.check = best_->check;
     if (is_checked) cause.comparison = best_->comparison;
     if (!best_->repair || experiment_.testbed().time.is_up()) return cause;

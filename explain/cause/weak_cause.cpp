@@ -48,14 +48,18 @@ std::optional<Cause> find_weak_cause(const FixSearch& search) {
   return cause;
 }
 
-std::optional<Cause> find_cause_of_race(const FixSearch& search) {
+std::optional<Cause> state_weak_race(const Run& failing, MemoryModel memory) {
   CriticalOrdering accesses{.pattern = BugPattern::weak_memory};
-  for (const std::uint32_t event : racing_events(search.failing))
-    accesses.steps.push_back(step_at(search.failing, event));
-  if (accesses.steps.empty() || search.plan.limits.memory < MemoryModel::cpp17) return std::nullopt;
-  Cause cause{.orderings = {std::move(accesses)}, .memory = search.plan.limits.memory};
-  add_weak_fix(search, cause);
-  return cause.fix.empty() ? std::nullopt : std::optional(std::move(cause));
+  for (const std::uint32_t event : racing_events(failing))
+    accesses.steps.push_back(step_at(failing, event));
+  if (accesses.steps.empty() || memory < MemoryModel::cpp17) return std::nullopt;
+  return Cause{.orderings = {std::move(accesses)}, .memory = memory};
+}
+
+std::optional<Cause> find_cause_of_race(const FixSearch& search) {
+  std::optional<Cause> cause = state_weak_race(search.failing, search.plan.limits.memory);
+  if (cause) add_weak_fix(search, *cause);
+  return cause && !cause->fix.empty() ? cause : std::nullopt;
 }
 
 }  // namespace stressmin

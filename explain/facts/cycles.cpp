@@ -1,10 +1,13 @@
 // Threads may wait for each other through locks alone, or through conditions, joins and loops too.
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "explain/facts/facts.hpp"
 #include "explain/facts/locks.hpp"
 #include "explain/facts/patterns.hpp"
+#include "explain/facts/region_mistakes.hpp"
 #include "explain/facts/waits.hpp"
 #include "trace/locks.hpp"
 
@@ -57,6 +60,39 @@ std::optional<Mistake> mistake_of_holder(const IndexedRun& indexed, const Waiter
   mistake.kind = Mistake::Kind::wait_under_lock;
   mistake.steps.insert(mistake.steps.begin() + 1, wait);
   return mistake;
+}
+
+/// Where threads give back the permits that they take, one has kept its permit and has gone on.
+std::optional<Mistake> permit_kept(const IndexedRun& indexed, const Waiter& waiter) {
+  if (waiter.operation != EventKind::acquire) return std::nullopt;
+  std::map<ThreadIndex, std::uint32_t> holders;
+  std::set<CallStackIndex> returned;  // the places whose permits have been given back
+  std::vector<std::uint32_t> kept;
+  for (const std::uint32_t use : indexed.uses_of(waiter.address)) {
+    const Event& event = indexed[use];
+    if (!modifies_object(event) || accesses_memory(event.kind)) continue;
+    const auto held = holders.find(event.thread);
+    if (event.kind == EventKind::release && held == holders.end()) return std::nullopt;
+    if (held != holders.end()) {
+      if (event.kind == EventKind::release) {
+        returned.insert(indexed[held->second].call_stack);
+      } else {
+        kept.push_back(held->second);
+      }
+      holders.erase(held);
+    }
+    if (event.kind == EventKind::acquire) holders[event.thread] = use;
+  }
+  for (const auto& [thread, taken] : holders) {
+    const Waiter* holder = waiter_of(indexed.run(), thread);
+    if (holder == nullptr || holder->address == waiter.address) kept.push_back(taken);
+  }
+  std::erase_if(kept,
+                [&](std::uint32_t taken) { return !returned.contains(indexed[taken].call_stack); });
+  if (kept.empty() || !indexed.run().is_whole()) return std::nullopt;
+  return Mistake{Mistake::Kind::lock_kept,
+                 {indexed.step(kept.front()), step_of(indexed.run(), waiter)},
+                 function_of(indexed.frames_of(kept.front()))};
 }
 
 /// Returns the steps of the blocked thread from its change of what the holder waits for, if it has
@@ -115,6 +151,7 @@ Findings in_cycles(const IndexedRun& failing) {
   std::optional<Mistake> mistake;
   for (const Waiter& waiter : failing.run().failure->waiters) {
     if (!mistake) mistake = mistake_of_holder(failing, waiter);
+    if (!mistake) mistake = permit_kept(failing, waiter);
   }
   if (!mistake) mistake = mutual_spin(failing);
   if (!mistake) return {};

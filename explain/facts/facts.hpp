@@ -26,13 +26,14 @@ struct Finding {
     wider_region,    // with a first or a last step further out, or with edges that are not known
     rare_order,      // two steps that are in the other order in a passing run
     common_order,    // two steps that a passing run has in this order too
-    restates_check,  // one of the two is the read that the failed check has made
+    restates_check,  // one of its steps is the failed check's own look at the result
   };
 
   Rank rank = Rank::atomic_region;
   std::uint32_t distance = 0;  // Within a rank, the lowest comes first.
   CriticalOrdering ordering;   // It has no steps if the mistake says all.
   std::optional<Mistake> mistake;
+  std::uint32_t interruption = kNone;  // the event that takes over, if it comes from a region
 };
 
 using Findings = std::vector<Finding>;
@@ -61,12 +62,13 @@ inline constexpr std::uint32_t kStepsLookedAt = 400;
 /// Returns the region of the thread that is left just before this event.
 AtomicRegion region_at(const IndexedRun& failing, std::uint32_t taken_over_at);
 
-/// Returns the steps of the thread that the others have come between, and their mistake if a lock
-/// is missing or let go.
-Findings in_region(const IndexedRun& failing, const AtomicRegion& region);
+/// Returns the steps of the thread that the others have come between, and their mistake if the run
+/// shows one. The passing run may have no events, here and below.
+Findings in_region(const IndexedRun& failing, const IndexedRun& passing,
+                   const AtomicRegion& region);
 
 /// Does the same for the latest interruptions of the run, without their edges.
-Findings in_interruptions(const IndexedRun& failing);
+Findings in_interruptions(const IndexedRun& failing, const IndexedRun& passing);
 
 /// Returns what is missing from the two accesses, if the failure is a data race.
 Findings in_failing_race(const IndexedRun& failing);
@@ -75,7 +77,6 @@ Findings in_failing_race(const IndexedRun& failing);
 Findings in_lifetimes(const IndexedRun& failing);
 
 /// Returns the wake-ups that were missing, early, taken by another thread, spurious or believed.
-/// The passing run may have no events.
 Findings in_wake_ups(const IndexedRun& failing, const IndexedRun& passing);
 
 /// Returns the threads of a hang that wait for each other, or for a lock that is never let go.

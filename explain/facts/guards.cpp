@@ -22,14 +22,15 @@ constexpr std::ptrdiff_t kMostAccesses = 2000;
 
 /// How one lock is used around the accesses to one variable.
 struct Guard {
-  /// A lock that only readers hold guards nothing, and one that a single thread holds guards
-  /// little.
+  /// A lock that only readers hold guards nothing.
   [[nodiscard]] auto weight() const {
-    return std::tuple(covers_a_write, is_of_same_object, threads.size() > 1, lines.size());
+    return std::tuple(covers_a_write, is_of_same_object, sections.size(), threads.size(),
+                      lines.size());
   }
 
-  std::uint32_t access = kNone;  // one of those that hold it
-  std::uint32_t lock = kNone;    // where that has taken it
+  std::uint32_t access = kNone;    // one of those that hold it
+  std::uint32_t lock = kNone;      // where that has taken it
+  std::set<std::string> sections;  // the lines that take it
   std::set<std::string> lines;
   std::set<ThreadIndex> threads;
   bool covers_a_write = false;
@@ -78,6 +79,7 @@ Guard guard_of(const IndexedRun& failing, std::uint32_t event, auto is_candidate
         continue;
       Guard& guard = guards.try_emplace(address, Guard{use, lock}).first->second;
       guard.lines.insert(line_in_section(failing, use, lock));
+      guard.sections.insert(location_of(failing.run(), failing.frames_of(lock)));
       guard.threads.insert(access.thread);
       guard.is_of_same_object =
           are_of_one_object(object_of(failing.run(), lock), object_of(failing.run(), event));
@@ -116,6 +118,8 @@ Mistake lack_of(const IndexedRun& failing, std::uint32_t bare, std::uint32_t gua
                   .steps = {failing.step(bare), failing.step(guarded)},
                   .lock = object_of(failing.run(), guard.lock),
                   .guarded_places = static_cast<std::uint32_t>(guard.lines.size())};
+  if (const auto held = failing.locks_at(bare); !held.empty())
+    mistake.other_lock = object_of(failing.run(), held.back());
   const std::set<std::string> helpers = helpers_under(failing, failing[guard.lock].address);
   Frames frames = failing.frames_of(bare);
   while (frames.size() > 1 && helpers.contains(frames.front().function)) frames = frames.subspan(1);

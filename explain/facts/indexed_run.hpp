@@ -107,6 +107,12 @@ inline bool changes_variable(const Event& event) {
   return accesses_memory(event.kind) && modifies_object(event);
 }
 
+/// Returns whether the event is the one with which a thread goes on from a wait.
+inline bool ends_wait(const Event& event) {
+  return event.kind == EventKind::reenter || event.kind == EventKind::wake ||
+         (event.kind == EventKind::acquire && modifies_object(event));
+}
+
 /// Returns whether the step can wake a thread that waits on its object.
 constexpr bool is_notify(EventKind kind) {
   return kind == EventKind::notify || kind == EventKind::notify_all || kind == EventKind::release;

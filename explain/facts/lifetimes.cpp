@@ -5,49 +5,68 @@
 #include "explain/facts/locks.hpp"
 #include "explain/facts/patterns.hpp"
 #include "replay/conflict.hpp"
+#include "trace/names.hpp"
 
 namespace stressmin {
+namespace {
 
-Findings in_lifetimes(const IndexedRun& failing) {
-  const FailureKind kind = failing.run().failure->kind;
-  if ((kind != FailureKind::memory && kind != FailureKind::misuse) || failing.size() == 0)
-    return {};
-  const std::uint32_t use = failing.size() - 1;
+/// Returns the step of another thread that has freed or destroyed the object of `use`, or kNone.
+std::uint32_t end_of_object(const IndexedRun& failing, std::uint32_t use) {
   const std::vector<std::uint32_t> conflicts = failing.conflicts_of(failing[use], 0, use);
-  const auto found = std::find_if(conflicts.rbegin(), conflicts.rend(), [&](std::uint32_t event) {
-    return failing[event].kind == EventKind::free || failing[event].kind == EventKind::destroy;
-  });
-  if (found == conflicts.rend() || failing[use].kind == EventKind::free) return {};
-  const std::uint32_t end = *found;
-  const Footprint object = footprint_of(failing[end]);
+  for (const std::uint32_t event : conflicts | std::views::reverse) {
+    if (failing[event].kind == EventKind::free || failing[event].kind == EventKind::destroy)
+      return event;
+  }
+  return kNone;
+}
 
-  // The thread has last touched the object or a pointer to it, or told the other that it may go on.
-  std::uint32_t check = failing.previous(use);
-  while (check != kNone && check > end) check = failing.previous(check);
+/// Returns the user's last step before the `end` that has touched the object or a pointer to it, or
+/// has told the other thread that it may go on. Returns kNone if there is none.
+std::uint32_t last_check(const IndexedRun& failing, std::uint32_t use, std::uint32_t end) {
+  const Footprint object = footprint_of(failing[end]);
   std::uint32_t steps = 0;
-  check = failing.own_before(check, [&](const Event& event) {
+  for (std::uint32_t index = use; index != kNone && ++steps <= kStepsLookedAt;
+       index = failing.previous(index)) {
+    const Event& event = failing[index];
+    if (index > end || !has_object(event.kind) || is_bookkeeping(failing, index)) continue;
     const bool has_pointer = accesses_memory(event.kind) && event.size == sizeof(void*) &&
                              overlap({event.value, 1}, object);
-    return ++steps > kStepsLookedAt || has_pointer ||
-           (has_object(event.kind) && overlap(footprint_of(event), object)) ||
-           (changes_variable(event) &&
-            failing.use_before(event.address, end, [&](const Event& other) {
-              return other.thread == failing[end].thread && &other > &event &&
-                     conflict(event, other);
-            }) != kNone);
-  });
-
-  Findings findings;
-  if (check != kNone && steps <= kStepsLookedAt) {
-    Finding& region = findings.emplace_back(Finding{
-        Finding::Rank::known_pattern,
-        0,
-        {{failing.step(check), failing.step(end), failing.step(use)}, BugPattern::use_after_free}});
-    region.mistake = mistake_of_locking(failing, region.ordering);
+    const bool is_seen =
+        changes_variable(event) && failing.use_from(event.address, index, [&](const Event& other) {
+          return other.thread == failing[end].thread && conflict(event, other);
+        }) < end;
+    if (has_pointer || is_seen || overlap(footprint_of(event), object)) return index;
   }
-  findings.push_back({Finding::Rank::wider_region,
-                      0,
-                      {{failing.step(end), failing.step(use)}, BugPattern::use_after_free}});
+  return kNone;
+}
+
+}  // namespace
+
+Findings in_lifetimes(const IndexedRun& failing) {
+  const Failure& failure = *failing.run().failure;
+  if ((failure.kind != FailureKind::memory && failure.kind != FailureKind::misuse) ||
+      failing.size() == 0)
+    return {};
+  // The failing step is no event if its thread was alone.
+  const std::uint32_t use = failing.size() - 1;
+  if (failing[use].thread != failure.thread || failing[use].kind == EventKind::free ||
+      location_of(failing.run(), failing[use].call_stack) !=
+          location_of(failing.run(), failure.call_stack))
+    return {};
+  const std::uint32_t end = end_of_object(failing, use);
+  if (end == kNone) return {};
+
+  Findings findings = {{Finding::Rank::wider_region,
+                        0,
+                        {{failing.step(end), failing.step(use)}, BugPattern::use_after_free}}};
+  if (const std::uint32_t check = last_check(failing, use, end); check != kNone) {
+    CriticalOrdering region{{failing.step(check), failing.step(end), failing.step(use)},
+                            BugPattern::use_after_free};
+    std::optional<Mistake> mistake = mistake_of_locking(failing, region);
+    const bool races = mistake && mistake->kind <= Mistake::Kind::no_lock;
+    findings.push_back({races ? Finding::Rank::race : Finding::Rank::known_pattern,
+                        races ? kNone : 0, std::move(region), std::move(mistake)});
+  }
   return findings;
 }
 

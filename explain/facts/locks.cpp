@@ -23,11 +23,15 @@ class LockReviewer {
     std::optional<Mistake> race;
     for (const CriticalStep* own : {&first_, &last_}) {
       for (const CriticalStep& intruder : intruders_) {
-        if (!own->is_reached() || !races(failing_, own->event, intruder.event)) continue;
+        if (!own->is_reached() || is_bookkeeping(failing_, own->event) ||
+            !races(failing_, own->event, intruder.event))
+          continue;
         if (std::optional<Mistake> mistake = breach_of_guard(failing_, own->event, intruder.event))
           return mistake;
-        if (own == &first_ && is_plain_access(first_.kind) && !race && !is_last_guarded())
-          race = unguarded(intruder);
+        const bool begins_there = own == &first_ || intruder.kind == EventKind::free;
+        if (begins_there && is_plain_access(first_.kind) && !is_atomic_access(last_.kind) &&
+            !race && !is_last_guarded())
+          race = unguarded(*own, intruder);
       }
     }
     return race ? race : lock_let_go();
@@ -66,7 +70,8 @@ class LockReviewer {
     return mistake;
   }
 
-  [[nodiscard]] std::optional<Mistake> unguarded(const CriticalStep& intruder) const {
+  [[nodiscard]] std::optional<Mistake> unguarded(const CriticalStep& own,
+                                                 const CriticalStep& intruder) const {
     Frames frames = first_.call_stack.source;
     if (const auto common = common_frame(frames, last_.call_stack.source))
       frames = frames.subspan(common->in_first);
@@ -77,7 +82,7 @@ class LockReviewer {
                                 &SourceLine::function) == 0;
     };
     if (std::ranges::any_of(intruders_, ends_object)) return std::nullopt;
-    return no_lock(first_, intruder, frames);
+    return no_lock(own, intruder, frames);
   }
 
   [[nodiscard]] std::optional<Mistake> lock_let_go() const {

@@ -17,7 +17,9 @@ namespace {
 
 constexpr std::size_t kMostOrders = 64;
 constexpr std::size_t kMostMissingSteps = 3;
-constexpr std::uint32_t kMostStepsWalked = 1 << 14;
+
+/// An order that lies further back than this mostly does no more than set the scene.
+constexpr std::uint32_t kMostStepsWalked = 4 * kStepsLookedAt;
 
 /// So many uses of an address are looked at on each side of a step.
 constexpr std::size_t kMostNeighbours = 256;
@@ -72,7 +74,8 @@ class DataFlow {
     std::vector<bool> walked(failing_.size());
     for (std::uint32_t steps = 0; !walks.empty() || !later_walks.empty(); walks.pop_front()) {
       if (walks.empty()) walks = std::exchange(later_walks, {});
-      for (std::uint32_t index = walks.front(); index != kNone && !walked[index];
+      std::uint32_t left = kStepsLookedAt;
+      for (std::uint32_t index = walks.front(); index != kNone && !walked[index] && left-- > 0;
            index = failing_.previous(index)) {
         if (++steps == kMostStepsWalked || orders_.size() >= kMostOrders) return std::move(orders_);
         walked[index] = true;

@@ -26,11 +26,6 @@ bool is_left_waiting(const Run& run, ThreadIndex thread) {
   });
 }
 
-bool ends_wait(const Event& event) {
-  return event.kind == EventKind::reenter || event.kind == EventKind::wake ||
-         event.kind == EventKind::acquire;
-}
-
 /// Returns whether the read has found nothing where `write` is the first to put something.
 bool precedes_initialization(const Run& run, const CriticalStep& read, const CriticalStep& write) {
   if (!only_reads(read.kind) || !overwrites(write) || read.address != write.address ||
@@ -166,8 +161,9 @@ CriticalOrdering ordering_of(const IndexedRun& failing, Steps steps) {
 bool restates_check(const IndexedRun& failing, const CriticalStep& step) {
   const Run& run = failing.run();
   const Failure& failure = *run.failure;
-  if (!failure.waiters.empty() || failure.kind == FailureKind::memory || !step.is_reached() ||
-      step.thread != failure.thread || !only_reads(step.kind))
+  if (!failure.waiters.empty() || failure.kind == FailureKind::memory ||
+      failure.kind == FailureKind::misuse || !step.is_reached() || step.thread != failure.thread ||
+      !(only_reads(step.kind) || step.kind == EventKind::atomic_update))
     return false;
   if (location_of(run, step.call_stack.source) == failure.location) return true;
   const bool is_in_checking_function =

@@ -6,9 +6,8 @@
 #include <set>
 
 #include "explain/facts/facts.hpp"
-#include "explain/facts/locks.hpp"
 #include "explain/facts/patterns.hpp"
-#include "explain/facts/waits.hpp"
+#include "explain/facts/region_mistakes.hpp"
 #include "replay/conflict.hpp"
 #include "trace/locks.hpp"
 #include "trace/names.hpp"
@@ -38,8 +37,8 @@ bool begins_increment(const Run& run, std::uint32_t event) {
 
 class RegionReader {
  public:
-  RegionReader(const IndexedRun& indexed, const AtomicRegion& region)
-      : failing_(indexed), region_(region) {}
+  RegionReader(const IndexedRun& failing, const IndexedRun& passing, const AtomicRegion& region)
+      : failing_(failing), passing_(passing), region_(region) {}
 
   [[nodiscard]] Findings read() const {
     const std::vector<Edge> firsts = first_steps();
@@ -54,30 +53,36 @@ class RegionReader {
       for (const Edge& last : lasts | std::views::take(kMostLastSteps)) {
         Finding finding{Rank::wider_region, first.distance + last.distance,
                         ordering_of(failing_, steps_between(first, last))};
-        finding.mistake = mistake_in(finding.ordering);
-        if (findings.empty() || is_of_a_guard(finding)) finding.rank = rank_of(finding);
-        // An earlier preemption often serves only to let the thread of a later one get there.
-        if (finding.rank == Rank::atomic_region || finding.rank == Rank::known_pattern)
-          finding.distance = (finding.mistake ? 1 : 2) * failing_.size() - region_.taken_over_at;
+        finding.mistake = mistake_in(failing_, passing_, finding.ordering);
+        if (findings.empty() || is_of_a_guard(finding)) rank(finding);
+        // What the code has reckoned with is no mistake, and neither is a wider region around it.
+        if (findings.empty() && ends_in_failed_attempt(failing_, finding.ordering))
+          return finding.mistake ? Findings{std::move(finding)} : Findings();
         findings.push_back(std::move(finding));
       }
+    }
+    // The test may count who is inside its calls, and then the check itself falls in between.
+    for (Finding& finding : findings) {
+      const std::vector<CriticalStep>& steps = finding.ordering.steps;
+      if (finding.rank >= Rank::atomic_region && restates_check(failing_, steps[1]) &&
+          function_of(steps[0].call_stack.source) == function_of(steps[1].call_stack.source))
+        finding.rank = Rank::restates_check;
     }
     if (!region_.edges || lasts.empty() || lasts.front().conflicts.empty()) return findings;
 
     // If the others may come at any time before the last step, the first one is no part of it.
-    Finding order{Rank::rare_order, 0,
-                  ordering_of(failing_, {failing_.step(intruder_before(lasts.front(), kNone)),
-                                         lasts.front().step})};
-    if (order.ordering.pattern == BugPattern::use_before_initialization &&
-        (firsts.empty() || region_.edges->opening == kNone))
-      order.rank = Rank::known_pattern;
-    if (region_.edges->opening != kNone && firsts.empty()) {
-      Finding& finding = findings.emplace_back(order);
-      finding.rank = Rank::wider_region;
-      finding.ordering.steps.insert(finding.ordering.steps.begin(),
-                                    failing_.step(region_.edges->opening));
+    const std::uint32_t opening = region_.edges->opening;
+    CriticalOrdering order = ordering_of(
+        failing_, {failing_.step(intruder_before(lasts.front(), kNone)), lasts.front().step});
+    if (opening != kNone && firsts.empty()) {
+      Finding& finding = findings.emplace_back(Finding{Rank::wider_region, 0, order});
+      finding.ordering.steps.insert(finding.ordering.steps.begin(), failing_.step(opening));
     }
-    if (!only_restates_check(failing_, order.ordering)) findings.push_back(std::move(order));
+    if (order.pattern == BugPattern::use_before_initialization &&
+        !only_restates_check(failing_, order))
+      findings.push_back(
+          {firsts.empty() || opening == kNone ? Rank::known_pattern : Rank::rare_order, 0,
+           std::move(order)});
     return findings;
   }
 
@@ -95,30 +100,25 @@ class RegionReader {
         edges, [&](const Edge& edge) { return edge.event.address == event.address; });
   }
 
-  /// Returns the thread's wait, if a hang leaves it in one that is no join.
-  [[nodiscard]] const Waiter* waiter() const {
-    const std::vector<Waiter>& waiters = failing_.run().failure->waiters;
-    const auto found = std::ranges::find(waiters, region_.thread, &Waiter::thread);
-    return found == waiters.end() || found->operation == EventKind::join ? nullptr : &*found;
-  }
-
-  [[nodiscard]] std::optional<Mistake> mistake_in(const CriticalOrdering& ordering) const {
-    if (std::optional<Mistake> mistake = mistake_of_locking(failing_, ordering)) return mistake;
-    const CriticalStep& check = ordering.steps.front();
-
-    if (ordering.pattern != BugPattern::lost_wake_up || !only_reads(check.kind) ||
-        waiter() == nullptr)
-      return std::nullopt;
-    CriticalStep wait = wait_of(failing_, *waiter()).step;
-    const Frames frames = check.call_stack.source;
-    const std::optional<CommonFrame> common = common_frame(frames, wait.call_stack.source);
-    if (!common) return std::nullopt;
-    return Mistake{
-        Mistake::Kind::no_last_look, {check, std::move(wait)}, frames[common->in_first].function};
-  }
-
   static bool is_of_a_guard(const Finding& finding) {
     return finding.mistake && finding.mistake->kind <= Mistake::Kind::shared_lock;
+  }
+
+  void rank(Finding& finding) const {
+    finding.rank = rank_of(finding);
+    const CriticalStep& first = finding.ordering.steps.front();
+    if (is_of_a_guard(finding)) {
+      // A region that begins with the unguarded memory tells its story best.
+      if (first.address != finding.mistake->steps.front().address)
+        finding.distance += failing_.size();
+    } else if (finding.rank == Rank::atomic_region || finding.rank == Rank::known_pattern) {
+      // What says more comes first. And an earlier preemption often serves only to let the thread
+      // of a later one get there.
+      const std::uint32_t tier = finding.mistake ? (region_.edges ? 1 : 2)
+                                 : finding.ordering.pattern != BugPattern::none ? 3
+                                                                                : 4;
+      finding.distance = tier * failing_.size() - region_.taken_over_at;
+    }
   }
 
   [[nodiscard]] Rank rank_of(const Finding& narrowest) const {
@@ -135,7 +135,8 @@ class RegionReader {
     const bool needs_no_edges = pattern == BugPattern::aba || pattern == BugPattern::use_after_free;
     const bool has_edges = region_.edges && region_.edges->opening != kNone;
     if (is_known && (has_edges || needs_no_edges)) return Rank::known_pattern;
-    return has_edges ? Rank::atomic_region : Rank::wider_region;
+    const bool misses_change = pattern == BugPattern::lost_wake_up && narrowest.mistake;
+    return has_edges || misses_change ? Rank::atomic_region : Rank::wider_region;
   }
 
   [[nodiscard]] std::vector<std::uint32_t> conflicts_of(const Event& own) const {
@@ -183,7 +184,8 @@ class RegionReader {
       };
       if (index > opening ||
           (accesses_memory(event.kind) && std::ranges::any_of(freed_later, is_gone)) ||
-          (index != opening && !accesses_memory(event.kind)) || has_address(found, event))
+          is_bookkeeping(failing_, index) || (index != opening && !accesses_memory(event.kind)) ||
+          has_address(found, event))
         continue;
       std::vector<std::uint32_t> conflicts = conflicts_of(event);
       // After a free, the address belongs to another object.
@@ -196,7 +198,8 @@ class RegionReader {
         found.push_back({event, failing_.step(index), std::move(conflicts), distance});
     }
     // A thread sleeps because of what it has read, and not because of the spin locks on its way.
-    if (waiter() != nullptr && !waiter()->spinning)
+    if (const Waiter* waiter = waiter_of(failing_.run(), region_.thread);
+        waiter != nullptr && !waiter->spinning)
       std::ranges::stable_partition(found, [](const Edge& edge) {
         return !is_atomic_access(edge.event.kind) || only_reads(edge.event.kind);
       });
@@ -338,6 +341,7 @@ class RegionReader {
   }
 
   const IndexedRun& failing_;
+  const IndexedRun& passing_;
   const AtomicRegion& region_;
 };
 
@@ -349,6 +353,20 @@ bool splits_an_update(const IndexedRun& indexed, std::uint32_t taken_over_at) {
          indexed[next].kind == EventKind::atomic_store && indexed[next].address == load.address;
 }
 
+/// Returns the steps that the threads of a hang have taken since they last woke up.
+std::set<std::uint32_t> steps_to_last_waits(const IndexedRun& failing) {
+  std::set<std::uint32_t> steps;
+  for (const Waiter* waiter : chief_waiters(*failing.run().failure)) {
+    if (waiter->spinning || steps.size() > kMostPreemptions * kStepsLookedAt) continue;
+    std::uint32_t count = 0;
+    for (std::uint32_t index = failing.last_of(waiter->thread);
+         index != kNone && !ends_wait(failing[index]) && ++count <= kStepsLookedAt;
+         index = failing.previous(index))
+      steps.insert(index);
+  }
+  return steps;
+}
+
 }  // namespace
 
 AtomicRegion region_at(const IndexedRun& failing, std::uint32_t taken_over_at) {
@@ -356,14 +374,18 @@ AtomicRegion region_at(const IndexedRun& failing, std::uint32_t taken_over_at) {
           std::min(failing.next(taken_over_at - 1), failing.size())};
 }
 
-Findings in_region(const IndexedRun& failing, const AtomicRegion& region) {
-  return RegionReader(failing, region).read();
+Findings in_region(const IndexedRun& failing, const IndexedRun& passing,
+                   const AtomicRegion& region) {
+  Findings findings = RegionReader(failing, passing, region).read();
+  for (Finding& finding : findings) finding.interruption = region.taken_over_at;
+  return findings;
 }
 
-Findings in_interruptions(const IndexedRun& failing) {
+Findings in_interruptions(const IndexedRun& failing, const IndexedRun& passing) {
   Findings findings;
   std::size_t preemptions = 0;
   std::size_t free_switches = 0;
+  const std::set<std::uint32_t> last_ways = steps_to_last_waits(failing);
   for (std::uint32_t index = failing.size(); index-- > 1;) {
     const Event& left = failing[index - 1];
     const bool is_preempted = (failing[index].flags & kPreempts) != 0;
@@ -372,14 +394,15 @@ Findings in_interruptions(const IndexedRun& failing) {
     if (left.thread == failing[index].thread || !(is_preempted || has_paused) ||
         number_of(failing.run(), index) != number_of(failing.run(), index - 1) + 1)
       continue;
-    if (!splits_an_update(failing, index) &&
+    if (!splits_an_update(failing, index) && !last_ways.contains(index - 1) &&
         (is_preempted ? ++preemptions > kMostPreemptions : ++free_switches > kMostFreeSwitches))
       continue;
-    for (Finding& finding : in_region(failing, region_at(failing, index))) {
+    for (Finding& finding : in_region(failing, passing, region_at(failing, index))) {
       // Threads give way all the time, so only a known mistake makes much of that. And a region
       // whose edges are known comes before any of these.
       if (!is_preempted && finding.rank == Rank::wider_region) finding.rank = Rank::rare_order;
-      finding.distance += (is_preempted ? 2 : 4) * failing.size();
+      if (finding.rank != Rank::atomic_region)
+        finding.distance += (is_preempted ? 4 : 8) * failing.size();
       findings.push_back(std::move(finding));
     }
   }

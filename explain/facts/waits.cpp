@@ -26,9 +26,8 @@ std::vector<std::uint32_t> reads_before(const IndexedRun& indexed, std::uint32_t
   for (std::uint32_t index = last; index != kNone && most_steps-- > 0;
        index = indexed.previous(index)) {
     const Event& event = indexed[index];
-    const bool ends_wait = event.kind == EventKind::reenter || event.kind == EventKind::wake ||
-                           (event.kind == EventKind::acquire && modifies_object(event));
-    if (ends_wait || (takes_lock(event.kind) && event.address == mutex && !reads.empty())) break;
+    if (ends_wait(event) || (takes_lock(event.kind) && event.address == mutex && !reads.empty()))
+      break;
     if (accesses_memory(event.kind) &&
         std::ranges::count(reads, event.address,
                            [&](std::uint32_t read) { return indexed[read].address; }) == 0 &&

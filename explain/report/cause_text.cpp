@@ -40,7 +40,10 @@ std::string_view title_of(const Cause& cause) {
     case taken_wake_up: return "Lost wake-up";
     case wait_under_lock:
     case mutual_spin: return "Cycle of waits";
-    case lock_kept: return "Missing unlock";
+    case lock_kept:
+      return cause.mistake->steps.front().kind == EventKind::acquire ? "Missing post"
+                                                                     : "Missing unlock";
+    case other_path: return {};
     default: return title_of(pattern);
   }
 }

@@ -29,12 +29,15 @@ class MistakeWriter {
     const CriticalStep& last = mistake_.steps.back();
     switch (mistake_.kind) {
       case missing_lock:
-        return fmt::format("{} {} without {}, which guards it at {}.", culprit(), act(first_),
-                           mistake_.lock, counted(mistake_.guarded_places, "other place"));
+        return fmt::format(
+            "{} {} {} {}, which guards it at {}.", culprit(), act(first_),
+            mistake_.other_lock.empty() ? "without" : "under " + mistake_.other_lock + " and not",
+            mistake_.lock, counted(mistake_.guarded_places, "other place"));
       case shared_lock:
         return fmt::format("{} {} under {}, which it holds only shared.", culprit(), act(first_),
                            mistake_.lock);
-      case no_lock: return fmt::format("{} {} with no lock.", culprit(), act(first_));
+      case no_lock:
+        return fmt::format("{} {} with no lock that keeps others out.", culprit(), act(first_));
       case lock_let_go:
         return fmt::format("{} checks {}{}, lets go of {}{}, and then acts{}.", culprit(),
                            first_.object, own_line(first_), mistake_.lock, own_line(second),
@@ -60,9 +63,10 @@ class MistakeWriter {
         return fmt::format("{} {}{} while it holds {}{}, which {}.", culprit(), wait_of(second),
                            own_line(second), first_.object, at(first_), waiter(last, "needs"));
       case lock_kept:
-        return fmt::format(
-            "{} locks {}{} and never unlocks it, so {}.", culprit(), first_.object, at(first_),
-            waiter(second, second.thread == first_.thread ? "waits for itself" : "waits for ever"));
+        return fmt::format("{} takes {}{} and does not {} it on this path. So {}.", culprit(),
+                           first_.object, at(first_),
+                           first_.kind == EventKind::acquire ? "post" : "unlock",
+                           waiter(second, "waits for ever"));
       case mutual_spin:
         return fmt::format("{} spins on {}{} until {} goes on, and {} until {} does.", culprit(),
                            first_.object, at(first_), thread_name(second.thread),
@@ -74,6 +78,9 @@ class MistakeWriter {
         }
         return fmt::format("{} finds {}{} still set by {}{}.", culprit(), first_.object, at(first_),
                            thread_name(second.thread), own_line(second));
+      case other_path:
+        return fmt::format("{} finds {} changed{}, and takes a path that a passing run does not{}.",
+                           culprit(), first_.object, at(first_), at(second));
       case last_write: return last_write_sentence(second);
       case no_write: return no_write_sentence();
     }

@@ -77,7 +77,8 @@ class OrderingWriter {
                        thread_name(end.thread), name_of(end.kind), end.object,
                        in_brackets(steps_.line_of(end) + ender),
                        user.empty() ? thread_name(use.thread) : user, mention(check),
-                       name_of(use.kind), use.object, in_brackets(steps_.line_of(use)));
+                       name_of(use.kind == EventKind::notify_all ? EventKind::notify : use.kind),
+                       use.object, in_brackets(steps_.line_of(use)));
   }
 
   std::string between_ends(const CriticalStep& first, const CriticalStep& last,

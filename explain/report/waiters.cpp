@@ -122,7 +122,7 @@ class WaiterWriter {
 
   /// Describes the last notify, release or unlock of what the thread waits for.
   [[nodiscard]] std::string last_help_for(const Waiter& waiter) const {
-    if (waiter.spinning || !has_object(waiter.operation)) return {};
+    if (waiter.spinning || waiter.holder != kNone || !has_object(waiter.operation)) return {};
     const auto helps = [&](const Event& event) {
       if (event.address != waiter.address) return false;
       if (waiter.operation == EventKind::wait)

@@ -171,7 +171,38 @@ TEST(Facts, AThreadThatEndsWithALockHasForgottenIt) {
   WrittenRun run(2);
   run.in(1).step(lock, "mutex", "find:10").step(write, "hits", "find:11", 1);
   run.stays(2, lock, "mutex", "add:20", 1);
-  EXPECT_TRUE(begins(facts_of(run.run), "Missing unlock. find locks mutex (a.cpp:10) and never"));
+  EXPECT_TRUE(begins(facts_of(run.run), "Missing unlock. find takes mutex (a.cpp:10) and"));
+}
+
+TEST(Facts, APermitThatIsNotGivenBackIsAMissingPost) {
+  WrittenRun run(2);
+  run.in(1).step(acquire, "slots", "job:10").step(release, "slots", "job:14");
+  run.in(2).step(acquire, "slots", "job:10").step(read, "busy", "job:11");
+  run.stays(1, acquire, "slots", "job:10");
+  EXPECT_TRUE(
+      begins(facts_of(run.run), "Missing post. job takes slots (a.cpp:10) and does not post"));
+}
+
+TEST(Facts, ACompareExchangeThatFailsIsNoMistake) {
+  WrittenRun run(2);
+  run.in(1).step(atomic_load, "top", "steal:10");
+  run.preempted_by(2).step(atomic_update, "top", "steal:11", 1);
+  run.in(1).step(atomic_update, "top", "steal:11", 1);
+  run.run.events.back().flags |= kFailed;
+  EXPECT_TRUE(state_facts(run.fails("main:20")).orderings.empty());
+}
+
+TEST(Facts, TheGuardIsTheLockOfMostSectionsAndNotOfMostLines) {
+  WrittenRun run(2);
+  run.in(2)
+      .step(lock, "mutex", "get:30")
+      .step(read, "sum", "get:31")
+      .step(unlock, "mutex", "get:32");
+  run.in(1).step(lock, "log", "take:10").step(read, "sum", "take:11").step(read, "sum", "take:12");
+  run.preempted_by(2).step(lock, "mutex", "add:20").step(write, "sum", "add:21", 1);
+  run.in(1).step(write, "sum", "take:13", 2);
+  EXPECT_TRUE(begins(facts_of(run.fails("take:14")),
+                     "Lost update. take reads sum (a.cpp:12) under log and not mutex,"));
 }
 
 TEST(Facts, ThreadsMaySpinForEachOther) {

@@ -32,16 +32,16 @@ struct Loop {
 
 struct Acceptor {
   void on_ready() {
-    std::lock_guard lock(mutex);
+    std::lock_guard lock(mutex);  // critical
     accepted += is_enabled;
-  }  // critical
+  }
   void enable() {
     std::lock_guard lock(mutex);
     is_enabled = true;
     loop.arm();
   }
   void disable() {
-    std::unique_lock lock(mutex);
+    std::unique_lock lock(mutex);  // critical
     is_enabled = false;
 #ifdef FIXED
     lock.unlock();

@@ -1,5 +1,7 @@
 // fails: deadlock
 // says: held by thread 1
+// cause: Missing unlock
+// checked: false
 // reduces to: 1 thread, 0 calls
 #define _GNU_SOURCE
 #include <assert.h>
@@ -14,7 +16,7 @@ static void unlock(void* lock) { pthread_mutex_unlock(lock); }
 
 static void* work(void* unused) {
   for (;;) {
-    pthread_testcancel();  // critical
+    pthread_testcancel();
     pthread_mutex_lock(&mutex);
 #ifdef FIXED
     pthread_cleanup_push(unlock, &mutex);
@@ -32,8 +34,8 @@ static void* work(void* unused) {
 int main(void) {
   pthread_t worker;
   pthread_create(&worker, NULL, work, NULL);
-  pthread_cancel(worker);  // critical
+  pthread_cancel(worker);
   pthread_join(worker, NULL);
-  pthread_mutex_lock(&mutex);  // fails here
+  pthread_mutex_lock(&mutex);  // fails here, critical
   assert(jobs == 0);
 }
