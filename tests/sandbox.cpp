@@ -7,17 +7,30 @@
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <regex>
 #include <sstream>
+#include <utility>
 
 #include "explain/report/wording.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
 
 namespace stressmin::testing {
+namespace {
+
+/// A test asks for many fields of one output, which is slow to parse.
+const nlohmann::json& parsed(const std::string& output) {
+  static std::optional<std::string> last;
+  static nlohmann::json object;
+  if (std::exchange(last, output) != output) object = nlohmann::json::parse(output, nullptr, false);
+  return object;
+}
+
+}  // namespace
 
 bool Result::has(const std::string& path) const {
-  const auto object = nlohmann::json::parse(out, nullptr, false);
+  const nlohmann::json& object = parsed(out);
   EXPECT_TRUE(object.is_object()) << *this;
   return object.contains(nlohmann::json::json_pointer(path));
 }
@@ -27,7 +40,7 @@ std::string Result::text(const std::string& path) const {
     ADD_FAILURE() << "no " << path << " in " << *this;
     return {};
   }
-  const nlohmann::json field = nlohmann::json::parse(out)[nlohmann::json::json_pointer(path)];
+  const nlohmann::json& field = parsed(out).at(nlohmann::json::json_pointer(path));
   return field.is_string() ? field.get<std::string>() : field.dump();
 }
 

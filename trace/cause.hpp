@@ -92,8 +92,10 @@ struct Mistake {
   Kind kind = Kind::no_write;
   std::vector<CriticalStep> steps;
   /// Where it has to be mended: a function on the stack of the first step, and perhaps its caller.
+  /// Or a function that it calls, which has let the lock go or has not passed the notify on.
   std::string function;
   std::string caller;
+  std::string callee;
   std::string lock;                  // the name of the one that is missing, shared or let go
   std::string other_lock;            // that is held in its place, if any
   std::uint32_t guarded_places = 0;  // the other lines at which that guards the same memory

@@ -33,7 +33,8 @@ void sort_by_rank(Findings& findings) {
 Findings facts_of(const IndexedRun& failing, const IndexedRun& passing) {
   Findings findings = in_cycles(failing);
   append(findings, in_failing_race(failing));
-  append(findings, in_wake_ups(failing, passing));
+  append(findings, in_wake_ups(failing));
+  append(findings, in_notifies(failing, passing));
   append(findings, in_lifetimes(failing));
   append(findings, in_signals(failing));
   append(findings, in_interruptions(failing, passing));
@@ -119,6 +120,7 @@ class CauseFinder {
       append(findings, in_orders(failing(), known_[1]));
       sort_by_rank(findings);
       try_each(findings);
+      look_upstream(findings);
     }
     return conclude();
   }
@@ -157,6 +159,31 @@ class CauseFinder {
       if (is_checked) return true;
     }
     return false;
+  }
+
+  /// Memory without a lock may be guarded by a protocol, such as a flag that admits one thread. A
+  /// race on it is then only a result, if an earlier interruption has broken that protocol.
+  void look_upstream(const Findings& findings) {
+    if (!best_ || best_->finding.rank != Rank::race) return;
+    const std::uint32_t race = best_->finding.ordering.steps.front().event;
+    for (const Finding& finding : findings) {
+      if (finding.interruption >= race || finding.rank > Rank::atomic_region ||
+          !is_stale_read(finding) || experiment_.is_spent() ||
+          !tried_.insert(identity_of(finding)).second)
+        continue;
+      Candidate candidate{finding, repair_for(finding, known_)};
+      if (is_refuted(candidate)) continue;
+      compare(candidate);
+      if (candidate.check != Cause::Check::failure_is_gone) continue;
+      best_ = std::move(candidate);
+      return;
+    }
+  }
+
+  static bool is_stale_read(const Finding& finding) {
+    const BugPattern pattern = finding.ordering.pattern;
+    return pattern == BugPattern::check_then_act || pattern == BugPattern::lost_update ||
+           pattern == BugPattern::aba;
   }
 
   /// Takes in the places of a run that has failed in spite of the repair. Returns whether that has

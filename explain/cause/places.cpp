@@ -25,6 +25,16 @@ Sites::Site hash_of_lines(const CallStack& stack, const std::string& function) {
   return hash;
 }
 
+bool takes_or_retakes_lock(const Event& event) {
+  return takes_lock(event.kind) || event.kind == EventKind::reenter;
+}
+
+/// Tells steps apart by their lines up to the innermost function of the user's.
+Sites sites_like(const IndexedRun& failing, const CriticalStep& step) {
+  const Frames frames = failing.frames_of(step);
+  return Sites(frames.empty() ? "" : frames.front().function);
+}
+
 }  // namespace
 
 const CallStack& stack_of(const Run& run, std::uint32_t event) {
@@ -90,6 +100,34 @@ std::vector<Constraint::Place> Places::with_roles() const {
   std::vector<Constraint::Place> places = all();
   std::erase_if(places, [](const Constraint::Place& place) { return place.roles == 0; });
   return places;
+}
+
+void give_to_line(Places& places, Constraint::Role role, const IndexedRun& failing,
+                  const CriticalStep& step) {
+  const Sites sites = sites_like(failing, step);
+  places.give(role, step.call_stack, step.kind);
+  places.give(role, sites, {sites.of(step)});
+}
+
+Addresses objects_at(const IndexedRun& indexed, const IndexedRun& failing,
+                     const CriticalStep& step) {
+  const Sites sites = sites_like(failing, step);
+  const Sites::Site site = sites.of(step);
+  Addresses objects;
+  for (std::uint32_t index = 0; index < indexed.size(); ++index) {
+    if (indexed[index].kind == step.kind && sites.of(indexed.run(), index) == site)
+      objects.insert(indexed[index].address);
+  }
+  return objects;
+}
+
+void add_rivals(Places& places, const IndexedRun& indexed, const Addresses& locks) {
+  for (const std::uint64_t address : locks) {
+    for (const std::uint32_t use : indexed.uses_of(address)) {
+      if (takes_or_retakes_lock(indexed[use]))
+        places.give(Constraint::kRival, stack_of(indexed.run(), use), indexed[use].kind);
+    }
+  }
 }
 
 }  // namespace stressmin

@@ -59,6 +59,19 @@ class Places {
   std::map<std::uint64_t, Known> places_;  // by key
 };
 
+using Addresses = std::set<std::uint64_t>;
+
+/// Gives the role to all steps at the same line of the user's as this one of the failing run.
+void give_to_line(Places& places, Constraint::Role role, const IndexedRun& failing,
+                  const CriticalStep& step);
+
+/// Makes a rival of every step of the run that takes one of these locks.
+void add_rivals(Places& places, const IndexedRun& indexed, const Addresses& locks);
+
+/// Returns the objects that the run acts on at the line of a step of the failing run.
+Addresses objects_at(const IndexedRun& indexed, const IndexedRun& failing,
+                     const CriticalStep& step);
+
 /// Returns the event's stack, or an empty one.
 const CallStack& stack_of(const Run& run, std::uint32_t event);
 

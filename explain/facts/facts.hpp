@@ -76,8 +76,11 @@ Findings in_failing_race(const IndexedRun& failing);
 /// Returns what a thread has freed or destroyed while the failing one was still to use it.
 Findings in_lifetimes(const IndexedRun& failing);
 
-/// Returns the wake-ups that were missing, early, taken by another thread, spurious or believed.
-Findings in_wake_ups(const IndexedRun& failing, const IndexedRun& passing);
+/// Returns the notifies that were missing, early, or taken by another waiter.
+Findings in_notifies(const IndexedRun& failing, const IndexedRun& passing);
+
+/// Returns a spurious step, and the waits after which a thread has not tested its condition again.
+Findings in_wake_ups(const IndexedRun& failing);
 
 /// Returns the threads of a hang that wait for each other, or for a lock that is never let go.
 Findings in_cycles(const IndexedRun& failing);

@@ -30,7 +30,8 @@ struct Guard {
 
   std::uint32_t access = kNone;    // one of those that hold it
   std::uint32_t lock = kNone;      // where that has taken it
-  std::set<std::string> sections;  // the lines that take it
+  std::set<std::string> sections;  // by their functions
+  std::vector<SourceLine> holders;
   std::set<std::string> lines;
   std::set<ThreadIndex> threads;
   bool covers_a_write = false;
@@ -54,11 +55,12 @@ std::string caller_of(Frames frames) {
   return caller == "main" || caller.starts_with("stressmin_body_") ? "" : frames[1].function;
 }
 
-/// Returns the line of the function that holds the lock, from which the access is made.
-std::string line_in_section(const IndexedRun& failing, std::uint32_t access, std::uint32_t lock) {
+/// Returns the frames of the access from the function on that holds the lock. The lock's own frames
+/// may be those of a guard.
+Frames holder_of(const IndexedRun& failing, std::uint32_t access, std::uint32_t lock) {
   const Frames frames = failing.frames_of(access);
   const std::optional<CommonFrame> common = common_frame(frames, failing.frames_of(lock));
-  return location_of(failing.run(), frames.subspan(common ? common->in_first : 0));
+  return frames.subspan(common ? common->in_first : 0);
 }
 
 /// Returns the lock that is held at most of the lines which access the same memory.
@@ -78,8 +80,10 @@ Guard guard_of(const IndexedRun& failing, std::uint32_t event, auto is_candidate
       if (!is_candidate(address) || !seen.emplace(address, access.call_stack, access.thread).second)
         continue;
       Guard& guard = guards.try_emplace(address, Guard{use, lock}).first->second;
-      guard.lines.insert(line_in_section(failing, use, lock));
-      guard.sections.insert(location_of(failing.run(), failing.frames_of(lock)));
+      const Frames holder = holder_of(failing, use, lock);
+      guard.lines.insert(location_of(failing.run(), holder));
+      if (!holder.empty()) guard.holders.push_back(holder.front());
+      guard.sections.insert(function_of(holder));
       guard.threads.insert(access.thread);
       guard.is_of_same_object =
           are_of_one_object(object_of(failing.run(), lock), object_of(failing.run(), event));
@@ -111,6 +115,23 @@ std::set<std::string> helpers_under(const IndexedRun& failing, std::uint64_t loc
   return helpers;
 }
 
+/// Returns the frames of the function that has let the lock go, if that was called by the one that
+/// had taken it, and the step is still inside that one.
+Frames last_to_let_go(const IndexedRun& failing, std::uint32_t bare, std::uint64_t lock) {
+  const std::uint32_t unlock = failing.use_before(lock, bare, [&](const Event& event) {
+    return event.thread == failing[bare].thread && event.kind == EventKind::unlock;
+  });
+  const std::uint32_t taken = unlock == kNone ? kNone : failing.lock_at(unlock, lock);
+  if (taken == kNone || failing.next(taken) == unlock) return {};
+  const Frames taker = failing.frames_of(taken);
+  const Frames releaser = holder_of(failing, failing.previous(unlock), unlock);
+  const std::optional<CommonFrame> section = common_frame(taker, releaser);
+  if (!section || section->in_second == 0) return {};
+  const std::optional<CommonFrame> common =
+      common_frame(taker.subspan(section->in_first), failing.frames_of(bare));
+  return common && common->in_first == 0 ? releaser : Frames();
+}
+
 /// The lock belongs at the level at which the others take it.
 Mistake lack_of(const IndexedRun& failing, std::uint32_t bare, std::uint32_t guarded,
                 const Guard& guard) {
@@ -123,15 +144,27 @@ Mistake lack_of(const IndexedRun& failing, std::uint32_t bare, std::uint32_t gua
   const std::set<std::string> helpers = helpers_under(failing, failing[guard.lock].address);
   Frames frames = failing.frames_of(bare);
   while (frames.size() > 1 && helpers.contains(frames.front().function)) frames = frames.subspan(1);
-  const Frames taker = failing.frames_of(guard.lock);
-  const Frames model = taker.first(std::min<std::size_t>(taker.size(), 1));
-  const SourceLine* level = frame_beside(frames, model);
+  const auto level_of = [&](Frames own) {
+    const SourceLine* innermost = nullptr;
+    for (const SourceLine& holder : guard.holders) {
+      const SourceLine* found = frame_beside(own, {&holder, 1});
+      if (found != nullptr && (innermost == nullptr || found < innermost)) innermost = found;
+    }
+    return innermost;
+  };
+  const SourceLine* level = level_of(frames);
   if (level != nullptr) frames = frames.subspan(static_cast<std::size_t>(level - frames.data()));
   mistake.function = function_of(frames);
   // A function that the run has never called under the lock may yet be meant to be.
-  if (level == nullptr ||
-      (frames.size() > 1 && frame_beside(frames.subspan(1, 1), model) != nullptr))
+  if (level == nullptr || (frames.size() > 1 && level_of(frames.subspan(1, 1)) != nullptr))
     mistake.caller = caller_of(frames);
+  // It then has to be taken again between there and the access.
+  const Frames releaser = last_to_let_go(failing, bare, failing[guard.lock].address);
+  if (const std::optional<CommonFrame> common = common_frame(releaser, failing.frames_of(bare))) {
+    mistake.function = releaser[common->in_first].function;
+    mistake.caller.clear();
+    if (common->in_first > 0) mistake.callee = function_of(releaser);
+  }
   return mistake;
 }
 

@@ -66,6 +66,7 @@ class LockReviewer {
     if (const auto common = common_frame(frames, failing_.frames_of(notify))) {
       mistake.function = frames[common->in_first].function;
       mistake.caller.clear();
+      mistake.callee.clear();
     }
     return mistake;
   }

@@ -201,18 +201,27 @@ std::string function_of(Frames frames) {
   return chief == nullptr ? "" : chief->function;
 }
 
+bool is_inside(Frames frames, const std::string& function) {
+  return std::ranges::count(frames, function, &SourceLine::function) > 0;
+}
+
+const SourceLine* method_beside(Frames frames, Frames model) {
+  for (const SourceLine& theirs : model) {
+    // The callers of a free function say no more of it than its file does.
+    if (class_of(theirs.function).empty()) break;
+    const auto found =
+        std::ranges::find(frames, class_of(theirs.function),
+                          [](const SourceLine& own) { return class_of(own.function); });
+    if (found != frames.end()) return &*found;
+  }
+  return nullptr;
+}
+
 const SourceLine* frame_beside(Frames frames, Frames model) {
-  for (const bool by_class : {true, false}) {
-    for (const SourceLine& theirs : model) {
-      const auto found = std::ranges::find_if(frames, [&](const SourceLine& own) {
-        if (!by_class) return !own.file.empty() && own.file == theirs.file;
-        return !class_of(own.function).empty() &&
-               class_of(own.function) == class_of(theirs.function);
-      });
-      if (found != frames.end()) return &*found;
-      // The callers of a free function say no more of it than its file does.
-      if (by_class && class_of(theirs.function).empty()) break;
-    }
+  if (const SourceLine* method = method_beside(frames, model)) return method;
+  for (const SourceLine& theirs : model) {
+    const auto found = std::ranges::find(frames, theirs.file, &SourceLine::file);
+    if (!theirs.file.empty() && found != frames.end()) return &*found;
   }
   return nullptr;
 }

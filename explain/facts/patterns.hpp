@@ -1,5 +1,7 @@
 #pragma once
 
+// What can be said of some steps from their events and their stacks alone.
+
 #include "explain/facts/indexed_run.hpp"
 
 namespace stressmin {
@@ -20,8 +22,12 @@ bool is_bookkeeping(const IndexedRun& indexed, std::uint32_t event);
 /// Returns the innermost function, or nothing if it is not known.
 std::string function_of(Frames frames);
 
-/// Returns the function among `frames` that is closest to those of the `model`: the innermost of
-/// the same class, or else of the same file. It is null if there is none.
+bool is_inside(Frames frames, const std::string& function);
+
+/// Returns the innermost function among `frames` of the same class as one of the `model`, or null.
+const SourceLine* method_beside(Frames frames, Frames model);
+
+/// Does the same, and failing that, looks for one in the same file.
 const SourceLine* frame_beside(Frames frames, Frames model);
 
 }  // namespace stressmin

@@ -1,6 +1,5 @@
 // Most failures have an atomic region: one thread is interrupted, others act, and it goes on from a
-// state that is no longer true. An edge of the region is often only a lock. The data says which
-// steps it stands for, and which of the others' steps matter.
+// state that is no longer true.
 
 #include <algorithm>
 #include <set>
@@ -8,16 +7,10 @@
 #include "explain/facts/facts.hpp"
 #include "explain/facts/patterns.hpp"
 #include "explain/facts/region_mistakes.hpp"
-#include "replay/conflict.hpp"
-#include "trace/locks.hpp"
-#include "trace/names.hpp"
+#include "explain/facts/region_steps.hpp"
 
 namespace stressmin {
 namespace {
-
-constexpr std::size_t kMostFirstSteps = 5;
-constexpr std::size_t kMostLastSteps = 2;        // for each of those,
-constexpr std::size_t kLastStepsConsidered = 8;  // out of so many
 
 /// So many of a run's last preemptions are examined, and so many of its last other switches.
 constexpr std::size_t kMostPreemptions = 32;
@@ -25,325 +18,88 @@ constexpr std::size_t kMostFreeSwitches = 4;
 
 using Rank = Finding::Rank;
 
-/// Returns whether the event is the read of a statement such as `++count`.
-bool begins_increment(const Run& run, std::uint32_t event) {
-  if (event + 1 >= run.events.size()) return false;
-  const Event& read = run.events[event];
-  const Event& write = run.events[event + 1];
-  return read.kind == EventKind::read && write.kind == EventKind::write &&
-         read.thread == write.thread && read.address == write.address &&
-         location_of(run, read.call_stack) == location_of(run, write.call_stack);
+bool is_of_a_guard(const Finding& finding) {
+  return finding.mistake && finding.mistake->kind <= Mistake::Kind::shared_lock;
 }
 
-class RegionReader {
- public:
-  RegionReader(const IndexedRun& failing, const IndexedRun& passing, const AtomicRegion& region)
-      : failing_(failing), passing_(passing), region_(region) {}
+Rank rank_of(const IndexedRun& failing, const AtomicRegion& region, const Finding& narrowest) {
+  if (is_of_a_guard(narrowest)) return Rank::guarded_memory;
+  if (narrowest.mistake && narrowest.mistake->kind == Mistake::Kind::no_lock) return Rank::race;
+  const CriticalStep& first = narrowest.ordering.steps.front();
+  const CriticalStep& last = narrowest.ordering.steps.back();
+  if (first.kind == EventKind::atomic_load && last.kind == EventKind::atomic_store &&
+      first.address == last.address && failing.next(first.event) == last.event)
+    return Rank::certain;
+  const BugPattern pattern = narrowest.ordering.pattern;
+  const bool is_known = pattern != BugPattern::none && pattern != BugPattern::check_then_act &&
+                        pattern != BugPattern::use_before_initialization;
+  const bool needs_no_edges = pattern == BugPattern::aba || pattern == BugPattern::use_after_free;
+  const bool has_edges = region.edges && region.edges->opening != kNone;
+  if (is_known && (has_edges || needs_no_edges)) return Rank::known_pattern;
+  const bool misses_change = pattern == BugPattern::lost_wake_up && narrowest.mistake;
+  return has_edges || misses_change ? Rank::atomic_region : Rank::wider_region;
+}
 
-  [[nodiscard]] Findings read() const {
-    const std::vector<Edge> firsts = first_steps();
-    std::vector<Edge> lasts = last_steps();
-    Findings findings;
-    for (const Edge& first : firsts) {
-      // The thread that has disturbed the first step is the one that the last comes too late for.
-      std::ranges::stable_partition(lasts, [&](const Edge& last) {
-        return last.conflicts.empty() ||
-               conflict_of_thread(last, failing_[intruder_after(first)].thread) != kNone;
-      });
-      for (const Edge& last : lasts | std::views::take(kMostLastSteps)) {
-        Finding finding{Rank::wider_region, first.distance + last.distance,
-                        ordering_of(failing_, steps_between(first, last))};
-        finding.mistake = mistake_in(failing_, passing_, finding.ordering);
-        if (findings.empty() || is_of_a_guard(finding)) rank(finding);
-        // What the code has reckoned with is no mistake, and neither is a wider region around it.
-        if (findings.empty() && ends_in_failed_attempt(failing_, finding.ordering))
-          return finding.mistake ? Findings{std::move(finding)} : Findings();
-        findings.push_back(std::move(finding));
-      }
-    }
-    // The test may count who is inside its calls, and then the check itself falls in between.
-    for (Finding& finding : findings) {
-      const std::vector<CriticalStep>& steps = finding.ordering.steps;
-      if (finding.rank >= Rank::atomic_region && restates_check(failing_, steps[1]) &&
-          function_of(steps[0].call_stack.source) == function_of(steps[1].call_stack.source))
-        finding.rank = Rank::restates_check;
-    }
-    if (!region_.edges || lasts.empty() || lasts.front().conflicts.empty()) return findings;
-
-    // If the others may come at any time before the last step, the first one is no part of it.
-    const std::uint32_t opening = region_.edges->opening;
-    CriticalOrdering order = ordering_of(
-        failing_, {failing_.step(intruder_before(lasts.front(), kNone)), lasts.front().step});
-    if (opening != kNone && firsts.empty()) {
-      Finding& finding = findings.emplace_back(Finding{Rank::wider_region, 0, order});
-      finding.ordering.steps.insert(finding.ordering.steps.begin(), failing_.step(opening));
-    }
-    if (order.pattern == BugPattern::use_before_initialization &&
-        !only_restates_check(failing_, order))
-      findings.push_back(
-          {firsts.empty() || opening == kNone ? Rank::known_pattern : Rank::rare_order, 0,
-           std::move(order)});
-    return findings;
+void give_rank(const IndexedRun& failing, const AtomicRegion& region, Finding& finding) {
+  finding.rank = rank_of(failing, region, finding);
+  const CriticalStep& first = finding.ordering.steps.front();
+  if (is_of_a_guard(finding)) {
+    // A region that begins with the unguarded memory tells its story best.
+    if (first.address != finding.mistake->steps.front().address) finding.distance += failing.size();
+  } else if (finding.rank == Rank::certain) {
+    // A lost update may let two threads into code that is meant for one, where they lose more.
+    finding.distance = region.taken_over_at;
+  } else if (finding.rank == Rank::atomic_region || finding.rank == Rank::known_pattern) {
+    // What says more comes first. And an earlier preemption often serves only to let the thread
+    // of a later one get there.
+    const std::uint32_t tier = finding.mistake ? (region.edges ? 1 : 2)
+                               : finding.ordering.pattern != BugPattern::none ? 3
+                                                                              : 4;
+    finding.distance = tier * failing.size() - region.taken_over_at;
   }
+}
 
- private:
-  /// A step of the interrupted thread.
-  struct Edge {
-    Event event;
-    CriticalStep step;
-    std::vector<std::uint32_t> conflicts;
-    std::uint32_t distance;  // from the interruption, in the thread's own steps
-  };
+/// The test may count who is inside its calls, and then the check itself falls in between.
+bool is_probe_of_test(const IndexedRun& failing, const std::vector<CriticalStep>& steps) {
+  return restates_check(failing, steps[1]) &&
+         function_of(steps[0].call_stack.source) == function_of(steps[1].call_stack.source);
+}
 
-  static bool has_address(const std::vector<Edge>& edges, const Event& event) {
-    return std::ranges::any_of(
-        edges, [&](const Edge& edge) { return edge.event.address == event.address; });
+/// If the others may come at any time before the last step, the first one is no part of the cause.
+void add_order(const IndexedRun& failing, const AtomicRegion& region, CriticalOrdering order,
+               Findings& findings) {
+  const std::uint32_t opening = region.edges->opening;
+  const bool has_no_first_step = findings.empty();
+  if (opening != kNone && has_no_first_step) {
+    std::vector<CriticalStep>& steps =
+        findings.emplace_back(Finding{Rank::wider_region, 0, order}).ordering.steps;
+    steps.insert(steps.begin(), failing.step(opening));
   }
+  if (order.pattern != BugPattern::use_before_initialization || only_restates_check(failing, order))
+    return;
+  findings.push_back(
+      {has_no_first_step || opening == kNone ? Rank::known_pattern : Rank::rare_order, 0,
+       std::move(order)});
+}
 
-  static bool is_of_a_guard(const Finding& finding) {
-    return finding.mistake && finding.mistake->kind <= Mistake::Kind::shared_lock;
+Findings findings_of(const IndexedRun& failing, const IndexedRun& passing,
+                     const AtomicRegion& region) {
+  RegionSteps steps = steps_of(failing, region);
+  Findings findings;
+  for (auto& [ordering, width] : steps.violations) {
+    Finding finding{Rank::wider_region, width, std::move(ordering)};
+    finding.mistake = mistake_in(failing, passing, finding.ordering);
+    if (findings.empty() || is_of_a_guard(finding)) give_rank(failing, region, finding);
+    // What the code has reckoned with is no mistake, and neither is a wider region around it.
+    if (findings.empty() && ends_in_failed_attempt(failing, finding.ordering))
+      return finding.mistake ? Findings{std::move(finding)} : Findings();
+    if (finding.rank >= Rank::atomic_region && is_probe_of_test(failing, finding.ordering.steps))
+      finding.rank = Rank::restates_check;
+    findings.push_back(std::move(finding));
   }
-
-  void rank(Finding& finding) const {
-    finding.rank = rank_of(finding);
-    const CriticalStep& first = finding.ordering.steps.front();
-    if (is_of_a_guard(finding)) {
-      // A region that begins with the unguarded memory tells its story best.
-      if (first.address != finding.mistake->steps.front().address)
-        finding.distance += failing_.size();
-    } else if (finding.rank == Rank::atomic_region || finding.rank == Rank::known_pattern) {
-      // What says more comes first. And an earlier preemption often serves only to let the thread
-      // of a later one get there.
-      const std::uint32_t tier = finding.mistake ? (region_.edges ? 1 : 2)
-                                 : finding.ordering.pattern != BugPattern::none ? 3
-                                                                                : 4;
-      finding.distance = tier * failing_.size() - region_.taken_over_at;
-    }
-  }
-
-  [[nodiscard]] Rank rank_of(const Finding& narrowest) const {
-    if (is_of_a_guard(narrowest)) return Rank::guarded_memory;
-    if (narrowest.mistake && narrowest.mistake->kind == Mistake::Kind::no_lock) return Rank::race;
-    const CriticalStep& first = narrowest.ordering.steps.front();
-    const CriticalStep& last = narrowest.ordering.steps.back();
-    if (first.kind == EventKind::atomic_load && last.kind == EventKind::atomic_store &&
-        first.address == last.address && failing_.next(first.event) == last.event)
-      return Rank::certain;
-    const BugPattern pattern = narrowest.ordering.pattern;
-    const bool is_known = pattern != BugPattern::none && pattern != BugPattern::check_then_act &&
-                          pattern != BugPattern::use_before_initialization;
-    const bool needs_no_edges = pattern == BugPattern::aba || pattern == BugPattern::use_after_free;
-    const bool has_edges = region_.edges && region_.edges->opening != kNone;
-    if (is_known && (has_edges || needs_no_edges)) return Rank::known_pattern;
-    const bool misses_change = pattern == BugPattern::lost_wake_up && narrowest.mistake;
-    return has_edges || misses_change ? Rank::atomic_region : Rank::wider_region;
-  }
-
-  [[nodiscard]] std::vector<std::uint32_t> conflicts_of(const Event& own) const {
-    std::vector<std::uint32_t> found =
-        failing_.conflicts_of(own, region_.taken_over_at, region_.resumed_at);
-    std::erase_if(found, [&](std::uint32_t event) { return is_bookkeeping(failing_, event); });
-    // Of all that have seen a write, the one that then fails matters most.
-    const Failure& failure = *failing_.run().failure;
-    const auto is_by_another = [&](std::uint32_t event) {
-      return failing_[event].thread != failure.thread && failing_[event].kind != EventKind::free;
-    };
-    if (changes_variable(own) && failure.waiters.empty() &&
-        std::ranges::any_of(found, [&](std::uint32_t event) {
-          return !is_by_another(event) && only_reads(failing_[event].kind);
-        }))
-      std::erase_if(found, is_by_another);
-    return found;
-  }
-
-  /// An opening that takes a lock stands for all that the thread does until it releases that.
-  [[nodiscard]] std::uint32_t last_step_of_opening() const {
-    const std::uint32_t opening = region_.edges ? region_.edges->opening : kNone;
-    if (opening == kNone || !is_lock_traffic(failing_[opening].kind)) return opening;
-    return failing_.own_after(opening, [&](const Event& event) {
-      return event.kind == EventKind::unlock && event.address == failing_[opening].address;
-    });
-  }
-
-  /// Returns the steps before the interruption that the others disturb, the latest first.
-  [[nodiscard]] std::vector<Edge> first_steps() const {
-    const std::uint32_t opening = last_step_of_opening();
-    std::vector<Edge> found;
-    std::set<std::uint64_t> started_later;
-    std::vector<Footprint> freed_later;
-    std::uint32_t distance = 0;
-    for (std::uint32_t index = region_.taken_over_at - 1;
-         index != kNone && ++distance <= kStepsLookedAt && found.size() < kMostFirstSteps;
-         index = failing_.previous(index)) {
-      const Event& event = failing_[index];
-      if (event.kind == EventKind::wait || event.kind == EventKind::join) break;
-      if (event.kind == EventKind::spawn) started_later.insert(event.value);
-      if (event.kind == EventKind::free) freed_later.push_back(footprint_of(event));
-      const auto is_gone = [&](const Footprint& block) {
-        return overlap(block, footprint_of(event));
-      };
-      if (index > opening ||
-          (accesses_memory(event.kind) && std::ranges::any_of(freed_later, is_gone)) ||
-          is_bookkeeping(failing_, index) || (index != opening && !accesses_memory(event.kind)) ||
-          has_address(found, event))
-        continue;
-      std::vector<std::uint32_t> conflicts = conflicts_of(event);
-      // After a free, the address belongs to another object.
-      conflicts.erase(std::ranges::upper_bound(conflicts, free_among(conflicts)), conflicts.end());
-      // What the thread prepares for one that it has yet to start opens no atomic region.
-      std::erase_if(conflicts, [&](std::uint32_t other) {
-        return modifies_object(event) && started_later.contains(failing_[other].thread);
-      });
-      if (!conflicts.empty())
-        found.push_back({event, failing_.step(index), std::move(conflicts), distance});
-    }
-    // A thread sleeps because of what it has read, and not because of the spin locks on its way.
-    if (const Waiter* waiter = waiter_of(failing_.run(), region_.thread);
-        waiter != nullptr && !waiter->spinning)
-      std::ranges::stable_partition(found, [](const Edge& edge) {
-        return !is_atomic_access(edge.event.kind) || only_reads(edge.event.kind);
-      });
-    return found;
-  }
-
-  /// Returns the steps after the interruption that come too late, the earliest first.
-  [[nodiscard]] std::vector<Edge> last_steps() const {
-    const Run* onward = region_.edges ? region_.edges->onward.get() : nullptr;
-    const Run& run = onward != nullptr ? *onward : failing_.run();
-    const std::uint32_t closing = region_.edges ? region_.edges->closing : region_.resumed_at;
-    if (closing >= run.events.size()) return {};
-    const auto edge_at = [&](std::uint32_t index, std::vector<std::uint32_t> conflicts) {
-      return Edge{
-          run.events[index],
-          onward != nullptr ? unreached_step(failing_.run(), run, index) : failing_.step(index),
-          std::move(conflicts), index - closing};
-    };
-    std::vector<Edge> found;
-    for (std::uint32_t index = closing;
-         index < run.events.size() && run.events[index].thread == region_.thread &&
-         index - closing < kStepsLookedAt && found.size() < kLastStepsConsidered;
-         ++index) {
-      const bool is_edge =
-          region_.edges && index == closing && !is_lock_traffic(run.events[index].kind);
-      if (begins_increment(run, index)) ++index;
-      const Event& event = run.events[index];
-      const bool is_new = std::ranges::none_of(found, [&](const Edge& edge) {
-        return edge.event.address == event.address &&
-               (modifies_object(edge.event) || !modifies_object(event));
-      });
-      if (!is_new) continue;
-      std::vector<std::uint32_t> conflicts = conflicts_of(event);
-      // A block that the thread writes first has been allocated anew, where the others had one.
-      if (free_among(conflicts) != kNone && changes_variable(event) &&
-          index + 1 < run.events.size() && !is_edge)
-        continue;
-      // Whatever has changed, a thread that waits now does not see it.
-      if (is_edge || !conflicts.empty() || event.kind == EventKind::wait)
-        found.push_back(edge_at(index, std::move(conflicts)));
-    }
-    if (found.empty() && region_.edges) found.push_back(edge_at(closing, {}));
-    return found;
-  }
-
-  /// Returns the first of the others' steps that makes the edge's result out of date.
-  [[nodiscard]] std::uint32_t intruder_after(const Edge& first) const {
-    const auto change = std::ranges::find_if(first.conflicts, [&](std::uint32_t index) {
-      return modifies_object(failing_[index]) && failing_[index].value != first.event.value;
-    });
-    const bool has_read = !modifies_object(first.event);
-    return has_read && change != first.conflicts.end() ? *change : first.conflicts.front();
-  }
-
-  [[nodiscard]] std::uint32_t free_among(std::span<const std::uint32_t> events) const {
-    const auto free = std::ranges::find(events, EventKind::free,
-                                        [&](std::uint32_t index) { return failing_[index].kind; });
-    return free == events.end() ? kNone : *free;
-  }
-
-  /// Returns the step of the others that frees what the edge has read a pointer to, or kNone.
-  [[nodiscard]] std::uint32_t free_of_target(const Edge& first) const {
-    if (!only_reads(first.event.kind) || first.event.size != sizeof(void*)) return kNone;
-    Event use = first.event;
-    use.address = first.event.value;
-    return free_among(conflicts_of(use));
-  }
-
-  /// Returns the one of the others' steps that the edge comes too late for.
-  [[nodiscard]] std::uint32_t intruder_before(const Edge& last, ThreadIndex preferred) const {
-    if (const std::uint32_t free = free_among(last.conflicts); free != kNone) return free;
-    const std::uint32_t own = conflict_of_thread(last, preferred);
-    return own != kNone ? own : last.conflicts.back();
-  }
-
-  /// Returns the last of the thread's steps that conflict with the edge, or kNone.
-  [[nodiscard]] std::uint32_t conflict_of_thread(const Edge& edge, ThreadIndex thread) const {
-    const auto found =
-        std::find_if(edge.conflicts.rbegin(), edge.conflicts.rend(),
-                     [&](std::uint32_t index) { return failing_[index].thread == thread; });
-    return found == edge.conflicts.rend() ? kNone : *found;
-  }
-
-  /// Returns the steps of an ABA, if the variable of `last` has changed and come back since the
-  /// thread read it.
-  [[nodiscard]] std::vector<CriticalStep> steps_of_aba(const Edge& last) const {
-    const bool swaps = last.event.kind == EventKind::atomic_update && modifies_object(last.event);
-    if ((!swaps && !only_reads(last.event.kind)) || !last.step.is_reached()) return {};
-    std::vector<std::uint32_t> changes = last.conflicts;
-    std::erase_if(changes, [&](std::uint32_t index) { return !changes_variable(failing_[index]); });
-    const std::uint32_t read =
-        failing_.use_before(last.event.address, region_.taken_over_at, [&](const Event& event) {
-          return event.thread == region_.thread && event.address == last.event.address;
-        });
-    if (changes.size() < 2 || read == kNone || modifies_object(failing_[read])) return {};
-    const std::uint64_t value = failing_[read].value;
-    if (failing_[changes.back()].value != value || failing_[changes.front()].value == value)
-      return {};
-    // A small number comes back all the time. That matters only if more has changed with it.
-    constexpr std::uint64_t kLowestPointer = 4096;
-    bool matters = last.event.size == sizeof(void*) && value >= kLowestPointer;
-    std::uint32_t steps = 0;
-    for (std::uint32_t index = failing_.next(read); index < region_.taken_over_at;
-         index = failing_.next(index)) {
-      if (++steps > kStepsLookedAt) return {};
-      matters |=
-          swaps && only_reads(failing_[index].kind) && !conflicts_of(failing_[index]).empty();
-    }
-    if (!matters) return {};
-    return {failing_.step(read), failing_.step(changes.front()), failing_.step(changes.back()),
-            last.step};
-  }
-
-  [[nodiscard]] std::vector<CriticalStep> steps_between(const Edge& first, const Edge& last) const {
-    if (std::vector<CriticalStep> aba = steps_of_aba(last); !aba.empty()) return aba;
-    std::vector<std::uint32_t> between = {intruder_after(first)};
-    if (!last.conflicts.empty()) {
-      const bool is_one_object = std::ranges::binary_search(last.conflicts, between.front());
-      const std::uint32_t late =
-          intruder_before(last, is_one_object ? kNone : failing_[between.front()].thread);
-      const bool is_freed = failing_[late].kind == EventKind::free;
-      // In a long atomic region the others change much. What the thread has found is gone, above
-      // all.
-      if (const std::uint32_t free = free_of_target(first);
-          free != kNone && !is_one_object && (!is_freed || free == late) &&
-          failing_.run().failure->waiters.empty()) {
-        between = {free};
-      } else if (!is_one_object || is_freed) {
-        if (late != between.front()) between.push_back(late);
-      } else if (only_reads(last.event.kind)) {
-        between = {late};  // That is the value which the thread sees.
-      }
-    }
-    std::ranges::sort(between);
-    std::vector<CriticalStep> steps = {first.step};
-    for (const std::uint32_t index : between) steps.push_back(failing_.step(index));
-    steps.push_back(last.step);
-    return steps;
-  }
-
-  const IndexedRun& failing_;
-  const IndexedRun& passing_;
-  const AtomicRegion& region_;
-};
+  if (steps.order) add_order(failing, region, std::move(*steps.order), findings);
+  return findings;
+}
 
 /// Returns whether the thread that is left at this event is between a load and a store of one word.
 bool splits_an_update(const IndexedRun& indexed, std::uint32_t taken_over_at) {
@@ -376,7 +132,7 @@ AtomicRegion region_at(const IndexedRun& failing, std::uint32_t taken_over_at) {
 
 Findings in_region(const IndexedRun& failing, const IndexedRun& passing,
                    const AtomicRegion& region) {
-  Findings findings = RegionReader(failing, passing, region).read();
+  Findings findings = findings_of(failing, passing, region);
   for (Finding& finding : findings) finding.interruption = region.taken_over_at;
   return findings;
 }

@@ -30,9 +30,10 @@ class MistakeWriter {
     switch (mistake_.kind) {
       case missing_lock:
         return fmt::format(
-            "{} {} {} {}, which guards it at {}.", culprit(), act(first_),
+            "{} {} {} {}, which {}guards it at {}.", culprit(), act(first_),
             mistake_.other_lock.empty() ? "without" : "under " + mistake_.other_lock + " and not",
-            mistake_.lock, counted(mistake_.guarded_places, "other place"));
+            mistake_.lock, mistake_.callee.empty() ? "" : callee() + " has let go of and which ",
+            counted(mistake_.guarded_places, "other place"));
       case shared_lock:
         return fmt::format("{} {} under {}, which it holds only shared.", culprit(), act(first_),
                            mistake_.lock);
@@ -49,9 +50,11 @@ class MistakeWriter {
         return fmt::format("{} does not look at {}{} again before it {}{}.", culprit(),
                            first_.object, own_line(first_), wait_of(second), own_line(second));
       case missing_notify:
-        return fmt::format("{} changes {}{} and does not {} {}. So {}.", culprit(), first_.object,
-                           at(first_), second.kind == EventKind::acquire ? "post" : "notify",
-                           second.object, waiter(second, "sleeps on"));
+        return fmt::format("{} changes {}{} and {}does not {} {}. So {}.", culprit(), first_.object,
+                           at(first_),
+                           mistake_.callee.empty() ? "" : "calls " + callee() + ", which ",
+                           second.kind == EventKind::acquire ? "post" : "notify", second.object,
+                           waiter(second, "sleeps on"));
       case early_notify:
         return fmt::format("{} {} before it changes {}{}, and not after. So {}.", culprit(),
                            act(last), first_.object, at(first_), waiter(second, "sleeps on"));
@@ -93,8 +96,11 @@ class MistakeWriter {
     const std::string_view function = without_lambda(mistake_.function);
     const std::string_view caller = without_lambda(mistake_.caller);
     if (caller.empty() || caller == function) return std::string(function);
-    return fmt::format("{}, called from {},", function, caller);
+    return fmt::format("{}{}, called from {},", function == mistake_.function ? "" : "A lambda in ",
+                       function, caller);
   }
+
+  [[nodiscard]] std::string callee() const { return std::string(without_lambda(mistake_.callee)); }
 
   /// Returns the line of a step in the function that has the mistake.
   [[nodiscard]] std::string at(const CriticalStep& step) const {

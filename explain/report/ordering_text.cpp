@@ -20,8 +20,10 @@ class OrderingWriter {
       : steps_(steps),
         run_(steps.run()),
         are_ends_told_(mistake && mistake->kind == Mistake::Kind::lock_let_go) {
-    if (mistake) is_new(mistake->function);
-    if (mistake) is_new(mistake->caller);
+    if (!mistake) return;
+    is_new(mistake->function);
+    is_new(mistake->caller);
+    is_new(mistake->callee);
   }
 
   std::string clause_for(const CriticalOrdering& ordering) {

@@ -112,6 +112,34 @@ TEST(Facts, ANotifyIsMissingFromTheFunctionThatMakesTheChange) {
             "sleeps on in take (a.cpp:11).");
 }
 
+TEST(Facts, ANotifyIsMissingFromTheConditionClassThatWasCalledForIt) {
+  WrittenRun run(2);
+  run.in(1)
+      .step(lock, "mutex", "Gate::pass:10")
+      .step(atomic_update, "sleepers", "Signal::wait:2 Gate::pass:11", 1);
+  run.step(read, "is_open", "Gate::pass:11").wait("cv", "mutex", "Signal::wait:3 Gate::pass:11");
+  run.stays(1, wait, "cv", "Signal::wait:3 Gate::pass:11");
+  run.in(2).step(lock, "mutex", "Gate::open:20").step(write, "is_open", "Gate::open:21", 1);
+  run.step(atomic_load, "sleepers", "Signal::wake:6 Gate::open:22", 1);
+  EXPECT_TRUE(begins(facts_of(run.run),
+                     "Lost wake-up. Gate::open changes is_open (a.cpp:21) and calls Signal::wake, "
+                     "which does not notify cv."));
+}
+
+TEST(Facts, ALockThatACalleeHasLetGoOfIsTracedToIt) {
+  WrittenRun run(2);
+  run.in(1)
+      .step(lock, "mutex", "loop:10")
+      .step(read, "stop", "loop:11")
+      .step(read, "timeout", "poll:3 loop:12");
+  run.step(unlock, "mutex", "poll:4 loop:12").step(read, "count", "loop:13");
+  run.preempted_by(2).step(lock, "mutex", "add:20").step(write, "count", "add:21", 1);
+  run.in(1).step(write, "count", "loop:13", 1);
+  EXPECT_TRUE(
+      begins(facts_of(run.fails("loop:14")),
+             "Lost update. loop reads count (a.cpp:13) without mutex, which poll has let go of"));
+}
+
 TEST(Facts, ANotifyMayComeBeforeItsChange) {
   WrittenRun run(2);
   run.in(2).step(notify, "changed", "put:19", kNone);

@@ -142,7 +142,7 @@ void serialize(auto& archive, CriticalStep& v) {
 }
 
 void serialize(auto& archive, Mistake& v) {
-  archive(v.kind, v.steps, v.function, v.caller, v.lock, v.other_lock, v.guarded_places);
+  archive(v.kind, v.steps, v.function, v.caller, v.callee, v.lock, v.other_lock, v.guarded_places);
 }
 
 void serialize(auto& archive, Comparison& v) {
