@@ -31,37 +31,37 @@ TEST(Constraints, AnAtomicRegionHoldsBackOnlyTheStepsThatConflictWithIt) {
   const Constraint constraint = constraint_of(Constraint::Kind::atomicity, Constraint::kRival);
   ConstraintTracker tracker(constraint);
   const Operation write = operation_at(9, EventKind::write, kFlag);
-  tracker.note_step(1, {}, kFirst);
-  EXPECT_TRUE(tracker.forbids(2, {}, write));
-  EXPECT_TRUE(tracker.forbids(2, {}, kFirst));
-  EXPECT_FALSE(tracker.forbids(2, {}, operation_at(9, EventKind::read, kFlag)));
-  EXPECT_FALSE(tracker.forbids(2, {}, operation_at(9, EventKind::write, kOther)));
-  EXPECT_FALSE(tracker.forbids(1, {}, write));
-  tracker.note_step(1, {}, kLast);
-  EXPECT_FALSE(tracker.forbids(2, {}, write));
+  tracker.note_step(1, ThreadKey::main, kFirst);
+  EXPECT_TRUE(tracker.forbids(2, ThreadKey::main, write));
+  EXPECT_TRUE(tracker.forbids(2, ThreadKey::main, kFirst));
+  EXPECT_FALSE(tracker.forbids(2, ThreadKey::main, operation_at(9, EventKind::read, kFlag)));
+  EXPECT_FALSE(tracker.forbids(2, ThreadKey::main, operation_at(9, EventKind::write, kOther)));
+  EXPECT_FALSE(tracker.forbids(1, ThreadKey::main, write));
+  tracker.note_step(1, ThreadKey::main, kLast);
+  EXPECT_FALSE(tracker.forbids(2, ThreadKey::main, write));
   EXPECT_TRUE(tracker.is_idle());
 }
 
 TEST(Constraints, ARegionAndTheSectionsOfItsRivalLockExcludeEachOther) {
   const Constraint constraint = constraint_of(Constraint::Kind::atomicity, Constraint::kRival);
   ConstraintTracker tracker(constraint);
-  tracker.note_step(2, {}, kRival);
-  EXPECT_TRUE(tracker.forbids(1, {}, kFirst));
-  EXPECT_FALSE(tracker.forbids(1, {}, kRival));
-  tracker.note_step(2, {}, operation_at(9, EventKind::unlock, kRivalLock));
-  EXPECT_FALSE(tracker.forbids(1, {}, kFirst));
-  tracker.note_step(1, {}, kFirst);
-  EXPECT_TRUE(tracker.forbids(2, {}, kRival));
+  tracker.note_step(2, ThreadKey::main, kRival);
+  EXPECT_TRUE(tracker.forbids(1, ThreadKey::main, kFirst));
+  EXPECT_FALSE(tracker.forbids(1, ThreadKey::main, kRival));
+  tracker.note_step(2, ThreadKey::main, operation_at(9, EventKind::unlock, kRivalLock));
+  EXPECT_FALSE(tracker.forbids(1, ThreadKey::main, kFirst));
+  tracker.note_step(1, ThreadKey::main, kFirst);
+  EXPECT_TRUE(tracker.forbids(2, ThreadKey::main, kRival));
 }
 
 TEST(Constraints, APassingStateMayBeEndedByAnotherThread) {
   const Constraint constraint =
       constraint_of(Constraint::Kind::passing_state, Constraint::kIntruder);
   ConstraintTracker tracker(constraint);
-  tracker.note_step(1, {}, kFirst);
-  EXPECT_TRUE(tracker.forbids(1, {}, kRival));
-  tracker.note_step(2, {}, kLast);
-  EXPECT_FALSE(tracker.forbids(1, {}, kRival));
+  tracker.note_step(1, ThreadKey::main, kFirst);
+  EXPECT_TRUE(tracker.forbids(1, ThreadKey::main, kRival));
+  tracker.note_step(2, ThreadKey::main, kLast);
+  EXPECT_FALSE(tracker.forbids(1, ThreadKey::main, kRival));
 }
 
 }  // namespace

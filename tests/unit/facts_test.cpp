@@ -131,7 +131,7 @@ TEST(Facts, ALockThatACalleeHasLetGoOfIsTracedToIt) {
   run.in(1)
       .step(lock, "mutex", "loop:10")
       .step(read, "stop", "loop:11")
-      .step(read, "timeout", "poll:3 loop:12");
+      .step(atomic_load, "timeout", "poll:3 loop:12");
   run.step(unlock, "mutex", "poll:4 loop:12").step(read, "count", "loop:13");
   run.preempted_by(2).step(lock, "mutex", "add:20").step(write, "count", "add:21", 1);
   run.in(1).step(write, "count", "loop:13", 1);

@@ -36,12 +36,13 @@ std::atomic<int> arrived[kRounds];
 
 int main() {
   std::vector<std::thread> threads;
+  threads.reserve(kThreads);
   for (int t = 0; t < kThreads; ++t)
     threads.emplace_back([] {
-      for (int round = 0; round < kRounds; ++round) {
-        ++arrived[round];
+      for (std::atomic<int>& in_this_round : arrived) {
+        ++in_this_round;
         barrier.wait();
-        assert(arrived[round] == kThreads);
+        assert(in_this_round == kThreads);
       }
     });
   for (auto& thread : threads) thread.join();
