@@ -18,9 +18,10 @@ std::uint32_t usable_cores() {
              : 1;
 }
 
-std::chrono::nanoseconds parse_duration(const std::string& flag, const std::string& text) {
+std::chrono::nanoseconds parse_duration(const std::string& flag, const std::string& text,
+                                        MayBeZero may_be_zero) {
   const std::map<std::string_view, double> seconds_per_unit = {
-      {"ms", 1e-3}, {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+      {"us", 1e-6}, {"ms", 1e-3}, {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
   constexpr double kLongest = 1e9;
   const std::string wrong =
       flag + " needs a time such as 500ms, 30s, 1m30s or 2h, not '" + text + "'";
@@ -37,7 +38,8 @@ std::chrono::nanoseconds parse_duration(const std::string& flag, const std::stri
       throw Error(wrong);
     seconds += number * unit->second;
   }
-  if (!(seconds > 0 && seconds < kLongest)) throw Error(wrong);
+  const bool is_enough = seconds > 0 || (may_be_zero == MayBeZero::yes && !text.empty());
+  if (!(is_enough && seconds < kLongest)) throw Error(wrong);
   return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
 }
 

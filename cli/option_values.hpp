@@ -10,10 +10,13 @@
 
 namespace stressmin {
 
+enum class MayBeZero : bool { no, yes };
+
 /// Returns what --jobs is by default.
 std::uint32_t usable_cores();
 
-std::chrono::nanoseconds parse_duration(const std::string& flag, const std::string& text);
+std::chrono::nanoseconds parse_duration(const std::string& flag, const std::string& text,
+                                        MayBeZero may_be_zero = MayBeZero::no);
 Shard parse_shard(const std::string& text);
 
 }  // namespace stressmin

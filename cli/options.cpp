@@ -30,6 +30,7 @@ void add_work_options(OptionBuilder& add, Options& options, const std::string& o
 
 /// What can be settled only when the whole command line has been read.
 struct Pending {
+  std::optional<std::chrono::nanoseconds> stall;
   std::optional<std::string> settings_file;
   std::vector<Assignment> assignments;  // these win over the file
   bool has_strategy = false;
@@ -119,6 +120,9 @@ void settle(Options& options, const Pending& pending) {
          {Metric::sync, Metric::du_pairs_star, Metric::avio_star, Metric::hb_pair_star})
       options.coverage_options.metrics.add(metric);
   }
+  // A test that fails by a stall, mutated or not, could notice no mutant.
+  options.limits.stall = pending.stall.value_or(
+      options.command == Command::mutate ? std::chrono::milliseconds() : kDefaultStall);
   if (options.jobs == 0) options.jobs = usable_cores();
   if (options.command == Command::suite || options.command == Command::mutate)
     options.suite.arguments = std::exchange(options.arguments, {});
@@ -163,7 +167,7 @@ void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending
 }
 
 /// Adds the options that say what a run may do, and when it has failed.
-void add_run_options(OptionBuilder& add, Options& options) {
+void add_run_options(OptionBuilder& add, Options& options, Pending& pending) {
   add.choice(
       "--fail-on", {"race", "timeout"}, true,
       "Count a data race, or a run that the watchdog ends, as a failure", [&](std::size_t index) {
@@ -184,16 +188,22 @@ void add_run_options(OptionBuilder& add, Options& options) {
            "Let waits return without a notify");
   add.flag("--spurious-cas", options.nondeterminism.spurious_cas_failures,
            "Let compare_exchange_weak fail without a reason");
+  add.text("--stall", "TIME",
+           "How long a thread may be delayed while others sleep (default 20ms, or 0 for mutate)",
+           [&](const std::string& word) {
+             pending.stall = parse_duration("--stall", word, MayBeZero::yes);
+           });
   add.flag("--early-timeouts", options.nondeterminism.early_timeouts,
            "Let sleeps and timeouts end while other threads could run");
 }
 
-void add_search_options(OptionBuilder& add, Options& options, const std::string& output_help) {
+void add_search_options(OptionBuilder& add, Options& options, Pending& pending,
+                        const std::string& output_help) {
   add_work_options(add, options, output_help, "Stop the search after this many runs",
                    "Stop the search after this long (10s if --runs is not given either)");
   add.text("--test", "NAME", "Only this STRESS_TEST",
            [&](const std::string& name) { options.test = name; });
-  add_run_options(add, options);
+  add_run_options(add, options, pending);
 }
 
 void add_access_options(OptionBuilder& add, Options& options, Pending& pending) {
@@ -272,7 +282,7 @@ void add_suite_options(CLI::App& app, Command command, Options& options, Pending
            fmt::format("Search only part I, from 1 to N, of the {}", mutates ? "mutants" : "tests"),
            [&](const std::string& word) { options.shard = parse_shard(word); });
   add_access_options(add, options, pending);
-  add_run_options(add, options);
+  add_run_options(add, options, pending);
   add_watch_options(add, options.settings.watch);
   add.text("--settings", "FILE",
            "A TOML file of noise settings, parameters and the program's own primitives",
@@ -295,7 +305,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
       ->required(!may_launch || options.arguments.empty());
   OptionBuilder add(app, command == Command::test_program);
   if (searches) {
-    add_search_options(add, options,
+    add_search_options(add, options, pending,
                        command == Command::tune
                            ? "Where to write the settings (default stressmin.toml)"
                            : "Where to write the trace");

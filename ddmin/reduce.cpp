@@ -27,6 +27,7 @@ struct Pass {
 /// The cheap and large gains come first.
 constexpr auto kPasses = std::to_array<Pass>({
     {"bulk", remove_in_bulk, Pass::bisection},
+    {"stall", lower_stall, Pass::bisection},
     {"point of no return", find_point_of_no_return, Pass::bisection},
     {"holds", build_holds, Pass::search},
     {"places", narrow_places, Pass::search},
@@ -153,12 +154,19 @@ Deadline end_of_passes(const ReduceOptions& options, std::chrono::nanoseconds on
          std::max<std::chrono::nanoseconds>(left / budget::kShareOfTheCause, one_run);
 }
 
+/// A thread may also be preempted in favour of one whose sleep it outlasts.
+bool holds_a_thread(const Run& run, const Choice& choice) {
+  return choice.kind == Choice::Kind::preemption ||
+         (choice.kind == Choice::Kind::timeout && run.stall.thread != kNone &&
+          choice.step == run.stall.step && choice.thread == run.threads[run.stall.thread].key);
+}
+
 /// Returns what a report needs of the run: its events, and the arrivals at which it holds threads.
 KeptEvents kept_for_report(const Run& run) {
   KeptEvents kept = events_to_keep(run.totals.events, run.interruptions);
   std::set<StackHash> stops;
   for (const Choice& choice : run.choices) {
-    if (choice.kind == Choice::Kind::preemption && stops.insert(choice.stack_hash).second)
+    if (holds_a_thread(run, choice) && stops.insert(choice.stack_hash).second)
       kept.counted_places.push_back(location_of(run, choice.stack_hash));
   }
   std::ranges::sort(kept.counted_places);
@@ -168,7 +176,7 @@ KeptEvents kept_for_report(const Run& run) {
 std::vector<ReducedHold> holds_of(const Run& run) {
   std::vector<ReducedHold> holds;
   for (const Choice& choice : run.choices) {
-    if (choice.kind == Choice::Kind::preemption)
+    if (holds_a_thread(run, choice))
       holds.push_back({choice.thread, choice.stack_hash, choice.arrival});
   }
   return holds;

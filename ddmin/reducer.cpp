@@ -87,10 +87,11 @@ Reducer::Reducer(const Testbed& testbed, TestCase original, const Limits& limits
 /// A candidate that never ends must not cost more than a few that do.
 Limits Reducer::limits_for(std::uint64_t steps) const {
   Limits limits = limits_;
-  const bool stalls = original_.failure->is_presumed || !baseline_.is_long();
+  const bool may_stand_still = original_.failure->is_presumed || !baseline_.is_long();
   limits.events =
       steps + std::min(9 * steps, steps / 2 + kMostEventsKept) +
-      (stalls ? 3 * std::min<std::uint64_t>(limits.stall, steps + Limits().stall) : kShortRun / 4);
+      (may_stand_still ? 3 * std::min<std::uint64_t>(limits.standstill, steps + Limits().standstill)
+                       : kShortRun / 4);
   return limits;
 }
 
@@ -428,7 +429,7 @@ Reducer::CandidateResult Reducer::consider(const Plan& plan, Outcome outcome) {
     return CandidateResult::missed;
   TestCase test_case{plan.scenario, std::move(outcome.run)};
   test_case.scenario.keep_picks_of(test_case.failing);
-  if (test_case.failing.totals.weak_choices == 0) test_case.scenario.memory = MemoryModel::sc;
+  test_case.scenario.keep_needs_of(test_case.failing);
   // A loop that has outlasted so high a starvation limit is a wait in the later candidates too.
   for (const Poll& poll : outcome.waits) baseline_.pacing.waits.push_back(poll);
   if (!test_case.failing.is_whole() && test_case.failing.totals.events <= kMostEventsKept) {

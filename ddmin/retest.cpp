@@ -28,6 +28,8 @@ class Retester {
 
   std::optional<ConfirmedFailure> run() {
     plan_.limits.events = 3 * trace_.run.totals.events + 16 * kShortRun;
+    // The new build may need a little more than the least stall of the old one.
+    if (plan_.scenario.stall.count() != 0) plan_.scenario.stall = plan_.limits.stall;
     std::optional<ConfirmedFailure> confirmed = repeat_choices();
     // If the code has moved, the old waits are not recognized, and fairness has to end them.
     if (!plan_.scenario.pacing.waits.empty())

@@ -61,6 +61,7 @@ std::vector<PlacedCall> TestCase::calls() const {
 Complexity TestCase::complexity(bool threads_come_first) const {
   const RunSize size = size_of(failing);
   Complexity result{
+      .stall = scenario.stall,
       .memory = scenario.memory,
       .threads = threads_come_first ? size.threads : 0,
       .calls = size.calls,

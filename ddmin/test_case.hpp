@@ -17,9 +17,10 @@ struct Complexity {
   static constexpr std::uint64_t kPreemptionsOfAWeakChoice = 4;
 
   [[nodiscard]] auto size_of_test() const {
-    return std::tuple(memory, threads, calls, unreached, concurrent_calls);
+    return std::tuple(stall, memory, threads, calls, unreached, concurrent_calls);
   }
 
+  std::chrono::nanoseconds stall{};
   MemoryModel memory = MemoryModel::sc;
   std::uint64_t threads = 0;  // This is 0 where the schedule counts for more.
   std::uint64_t calls = 0;

@@ -9,8 +9,8 @@ namespace {
 
 class ExactScheduler : public Scheduler {
  public:
-  explicit ExactScheduler(std::span<const Choice> choices)
-      : choices_(choices), later_(choices.size()) {
+  ExactScheduler(std::span<const Choice> choices, bool has_stall)
+      : choices_(choices), has_stall_(has_stall), later_(choices.size()) {
     terms.sees_loops = true;
     for (auto index = static_cast<std::uint32_t>(choices.size()); index-- > 0;) {
       later_[index] = std::exchange(progress_[choices[index].thread].next, index);
@@ -31,7 +31,7 @@ class ExactScheduler : public Scheduler {
     while (const Choice* choice = take_due(threads, [](const Choice&) { return true; })) {
       const ThreadIndex thread = choice->chooses_thread() ? thread_of(*choice) : kNone;
       if (thread != kNone && (threads.enabled(thread) || (choice->kind == Choice::Kind::timeout &&
-                                                          threads.has_deadline(thread))))
+                                                          may_time_out(thread, threads))))
         chosen = thread;
     }
     if (chosen == kNone) chosen = default_choice(point, threads);
@@ -54,6 +54,11 @@ class ExactScheduler : public Scheduler {
     ThreadIndex thread = kNone;  // until it is spawned
     std::uint32_t next = kNone;  // its first choice that is still to come
   };
+
+  /// In a changed run, the choice may meet another deadline, which the stall does not reach.
+  [[nodiscard]] bool may_time_out(ThreadIndex thread, const Threads& threads) const {
+    return threads.has_deadline(thread) && (!has_stall_ || threads.stall_outlasts(thread));
+  }
 
   [[nodiscard]] Progress* progress_of(ThreadIndex thread) const {
     return thread < by_thread_.size() ? by_thread_[thread] : nullptr;
@@ -89,6 +94,7 @@ class ExactScheduler : public Scheduler {
   }
 
   std::span<const Choice> choices_;
+  bool has_stall_;
   std::vector<std::uint32_t> later_;  // the same thread's next choice
   std::unordered_map<ThreadKey, Progress> progress_;
   std::vector<Progress*> by_thread_;
@@ -97,7 +103,7 @@ class ExactScheduler : public Scheduler {
 class LeadScheduler final : public ExactScheduler {
  public:
   LeadScheduler(const Lead& lead, SchedulerFactory make_successor)
-      : ExactScheduler(lead.choices), make_successor_(std::move(make_successor)) {
+      : ExactScheduler(lead.choices, false), make_successor_(std::move(make_successor)) {
     terms.hands_on_at = lead.steps;
   }
 
@@ -113,8 +119,8 @@ std::unique_ptr<Scheduler> make_lead_scheduler(const Lead& lead, SchedulerFactor
   return std::make_unique<LeadScheduler>(lead, std::move(make_successor));
 }
 
-std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices) {
-  return std::make_unique<ExactScheduler>(choices);
+std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices, bool has_stall) {
+  return std::make_unique<ExactScheduler>(choices, has_stall);
 }
 
 }  // namespace stressmin

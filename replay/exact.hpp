@@ -12,7 +12,8 @@ namespace stressmin {
 
 /// Makes these choices and leaves all else to the default, so with none it runs the test serially.
 /// A choice that cannot be made is passed over: whoever needs the very same run compares the two.
-std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices = {});
+std::unique_ptr<Scheduler> make_exact_scheduler(std::span<const Choice> choices = {},
+                                                bool has_stall = false);
 
 using SchedulerFactory = std::function<std::unique_ptr<Scheduler>()>;
 

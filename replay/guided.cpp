@@ -155,7 +155,8 @@ class GuidedScheduler final : public Scheduler {
   /// Returns the part's own thread, or else whoever stands in its way.
   [[nodiscard]] ThreadIndex runner_for(ThreadIndex tracked, const Threads& threads) const {
     ThreadIndex thread = thread_map_.in_run(tracked);
-    if (thread != kNone && threads.has_deadline(thread) && early_timeouts_ &&
+    if (thread != kNone && threads.has_deadline(thread) &&
+        (early_timeouts_ || threads.stall_outlasts(thread)) &&
         is_wake_up(guide_.steps[progress_[tracked].head].kind)) {
       return thread;
     }

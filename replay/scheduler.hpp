@@ -43,11 +43,30 @@ struct Grant {
   std::uint64_t choices = 0;
 };
 
+/// Hears of every choice of a run, granted ones included, and has no say in any.
+class StepWatcher {
+ public:
+  StepWatcher() = default;
+  StepWatcher(const StepWatcher&) = delete;
+  StepWatcher& operator=(const StepWatcher&) = delete;
+  virtual ~StepWatcher() = default;
+
+  /// The thread takes the next step.
+  virtual void note_step(ThreadIndex thread, const Threads& threads) = 0;
+  virtual void note_open_choice(OpenChoice::Kind kind) = 0;
+};
+
 /// What a scheduler needs of the Dispatcher.
 struct Terms {
   void skip(EventKind kind) { skipped_kinds |= std::uint64_t{1} << static_cast<unsigned>(kind); }
   [[nodiscard]] bool skips(EventKind kind) const {
     return (skipped_kinds >> static_cast<unsigned>(kind) & 1) != 0;
+  }
+  /// Returns whether the step is no choice.
+  [[nodiscard, gnu::always_inline]] bool hides(const Operation& operation) const {
+    if (is_plain_access(operation.kind))
+      return filter != nullptr && filter->is_local(operation.location_id);
+    return skips(operation.kind);
   }
 
   bool needs_locations = false;  // Operation::location_id takes a few nanoseconds to work out,
@@ -60,6 +79,8 @@ struct Terms {
   const LocalAccessFilter* filter = nullptr;
   std::vector<LocationId> places;
   std::uint64_t skipped_kinds = 0;  // Steps of these are no choices either.
+
+  std::unique_ptr<StepWatcher> watcher;  // It needs locations.
 
   std::vector<Hold> holds;
   std::uint64_t last_start = kUnlimited;  // The run ends at this step, if a hold is still to begin,

@@ -58,6 +58,9 @@ class Threads {
 
   [[nodiscard]] virtual std::chrono::nanoseconds time_left(ThreadIndex thread) const = 0;
 
+  /// Returns whether what is left of the run's Scenario::stall lasts until the thread's deadline.
+  [[nodiscard]] virtual bool stall_outlasts(ThreadIndex /*sleeper*/) const { return false; }
+
   /// Returns the blocked thread with the nearest deadline, or kNone.
   [[nodiscard]] virtual ThreadIndex next_deadline() const = 0;
 
@@ -65,9 +68,6 @@ class Threads {
   [[nodiscard]] virtual ThreadIndex owner_of_stack(std::uint64_t /*address*/) const {
     return kNone;
   }
-
-  /// Returns what the running thread's last atomic access has read or left.
-  [[nodiscard]] virtual std::uint64_t last_atomic_value() const { return 0; }
 
   /// Returns whether the test has called a function whose accesses are not seen, since the last
   /// time that this was asked.

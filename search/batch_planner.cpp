@@ -4,57 +4,68 @@
 #include <utility>
 
 #include "os/error.hpp"
+#include "search/constants.hpp"
 
 namespace stressmin {
 namespace {
 
-constexpr std::uint64_t kSmallestBatch = 4;
-constexpr std::uint64_t kLargestBatch = 65'536;
+/// A search that goes on from others must not repeat their runs.
+PlannerSettings continuing(PlannerSettings settings) {
+  if (settings.corpus != nullptr && settings.corpus->runs > 0)
+    settings.seed = mix(settings.seed, settings.corpus->runs);
+  return settings;
+}
 
-/// About a second of one worker's time, so that progress never stands still for long.
-constexpr std::uint64_t kStepsPerBatch = 30'000'000;
-constexpr std::uint64_t kRunsOfALongBatch = 64;
-constexpr std::uint64_t kCostOfCoverage = 32;
+/// Keeps the memory of its lists, so that most runs allocate nothing.
+void clear(decltype(RunRequest::strategy)& wanted) {
+  auto* sampled = std::get_if<strategy::Sampled>(&wanted);
+  if (sampled == nullptr) sampled = &wanted.emplace<strategy::Sampled>();
+  sampled->sampler = Sampler::random;
+  sampled->deviations.clear();
+  sampled->places.clear();
+}
 
-/// An analyzed run takes some three times as long, and a checked one six.
-constexpr std::uint64_t kLongestAnalysisPeriod = 128;
-constexpr std::uint64_t kAnalyzedRunsPerCheck = 4;
-
-/// A long run teaches as much as many short ones: it counts once for this many steps.
-constexpr std::uint64_t kStepsWorthARun = 10'000;
-
-/// The period grows by at most one for this many steps, and by one for each run at most.
-constexpr std::uint64_t kStepsPerPeriod = 50'000;
-constexpr std::uint64_t kRunsPerPeriod = 64;
-
-/// One run in so many has weak memory. After the first runs, it is fewer while none has had a weak
-/// choice open.
-constexpr std::uint32_t kRunsPerWeakRun = 3;
-constexpr std::uint32_t kRunsPerWeakTrial = 16;
-constexpr std::uint64_t kFirstRuns = 64;
+bool has_weak_redraw(std::span<const Deviation> deviations) {
+  return std::ranges::any_of(deviations, [](const Deviation& each) {
+    const auto* redraw = std::get_if<Redraw>(&each);
+    return redraw != nullptr && redraw->kind == OpenChoice::Kind::weak;
+  });
+}
 
 }  // namespace
 
 BatchPlanner::BatchPlanner(const PlannerSettings& settings, PlannerMaker* generator, Plan plan,
                            Batch::Goal goal)
-    : settings_(settings),
+    : settings_(continuing(settings)),
       given_memory_(plan.scenario.memory),
       generator_(generator),
       planner_((settings.tuning ? make_tuner : strategy_named(settings.strategy).make)(state_,
-                                                                                       settings)),
+                                                                                       settings_)),
       batch_{.plan = std::move(plan),
              .goal = goal,
              .count = 0,
              .vary_scenario = !settings.keeps_inputs},
-      summary_{.strategy = std::string(settings.strategy)} {}
+      summary_{.strategy = std::string(settings.strategy)} {
+  if (settings.corpus == nullptr) return;
+  for (const Behaviour behaviour : settings.corpus->behaviours) state_.add(behaviour);
+  earlier_runs_ = settings.corpus->runs;
+  runs_to_last_novelty_ = settings.corpus->runs_to_last_novelty;
+}
+
+void BatchPlanner::store(Corpus& corpus) const {
+  corpus.runs = earlier_runs_ + summary_.runs;
+  corpus.runs_to_last_novelty = runs_to_last_novelty_;
+  corpus.behaviours = state_.behaviours();
+  planner_->store(corpus);
+}
 
 Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {
   batch_.first += batch_.count;
   batch_.specs.clear();
-  batch_.orderings.clear();
+  batch_.deviations.clear();
   batch_.decisions.clear();
   batch_.directives.clear();
-  batch_.stretches.clear();
+  batch_.places.clear();
   batch_.scenarios.clear();
   scenarios_.clear();
   batch_.settings.clear();
@@ -64,12 +75,12 @@ Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {
   authors_.clear();
   if (generator_ != nullptr && !state_.methods().empty())
     planner_ = std::exchange(generator_, nullptr)(state_, settings_);
-  const std::uint64_t longest_period =
-      1 + std::max(summary_.runs / kRunsPerPeriod, summary_.steps / kStepsPerPeriod);
+  const std::uint64_t longest_period = 1 + std::max(summary_.runs / batching::kRunsPerPeriod,
+                                                    summary_.steps / batching::kStepsPerPeriod);
   analysis_period_ =
       std::exchange(found_new_pair_, false) ? (analysis_period_ + 1) / 2 : 2 * analysis_period_;
-  analysis_period_ = std::max(analysis_period_, steps_per_run() / kStepsWorthARun);
-  analysis_period_ = std::min({analysis_period_, longest_period, kLongestAnalysisPeriod});
+  analysis_period_ = std::max(analysis_period_, steps_per_run() / batching::kStepsWorthARun);
+  analysis_period_ = std::min({analysis_period_, longest_period, batching::kLongestAnalysisPeriod});
   state_.fill(batch_.plan.schedule.hints);
   batch_.plan.scenario.pacing.waits = state_.waits();
   // The reducer brings limits of its own.
@@ -87,7 +98,8 @@ Batch& BatchPlanner::next_batch(std::uint64_t most, bool reuses_processes) {
         .seed = mix(settings_.seed, number * settings_.shard.count + settings_.shard.index),
         .analysis_level = analysis_level_for(authors_.size()),
         .filters_accesses = true};
-    request.strategy = strategy::Sampled();
+    clear(request.strategy);
+    request.least_steps = 0;
     request.position = authors_.size();
     request.author = settings_.strategy;
     request.scenario.reset();
@@ -110,24 +122,24 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
         RunSpec::Dpor{Slice::append(batch_.directives, dpor->directives), dpor->first_new_step};
     spec.filters_accesses = false;
   } else {
-    const auto& [sampler, orderings, occurrence, beginning] =
-        std::get<strategy::Sampled>(request.strategy);
-    spec.strategy =
-        RunSpec::Sampled{sampler, occurrence, Slice::append(batch_.orderings, orderings),
-                         Slice::append(batch_.stretches, beginning)};
+    const auto& [sampler, deviations, places] = std::get<strategy::Sampled>(request.strategy);
+    spec.strategy = RunSpec::Sampled{sampler, Slice::append(batch_.deviations, deviations),
+                                     Slice::append(batch_.places, places)};
+    // A generated test is judged by serial runs, which no stall could mirror.
+    spec.stalls = !deviations.empty() && !request.scenario && spec.seed % 2 == 0;
     // The tuner compares the fitness of runs, so it needs them whole too.
-    if (!settings_.tuning) lengths_.assign(spec, batch_.first + authors_.size(), is_last);
+    if (!settings_.tuning) lengths_.assign(spec, request.least_steps, is_last);
     if (settings_.cuts_tails && !settings_.tuning)
       spec.cuts_tail_after = tails_.next(steps_per_run() + RunCosts::overhead_of_a_start(true));
     // Noise puts threads to sleep for longer than a lower starvation limit would let it.
     if (sampler == Sampler::noise) spec.starvation_limit = Pacing::kLongStarvation;
-    // So does `aim` keep them waiting.
-    if (sampler == Sampler::aim)
-      spec.starvation_limit = std::max(spec.starvation_limit, 2 * Pacing::kMediumStarvation);
+    if (!deviations.empty())
+      spec.starvation_limit = std::max(spec.starvation_limit, fuzzing::kStarvationOfAHold);
     spec.date_seed = dates_.date_seed_for(batch_.first + authors_.size(), spec.seed,
                                           steps_per_run() + RunCosts::overhead_of_a_start(true));
   }
   spec.memory = memory_for(spec);
+  spec.is_watched |= spec.analysis_level != AnalysisLevel::none;
   authors_.push_back(request.author);
   if (request.setting) {
     if (std::exchange(last_setting_, request.setting) != request.setting)
@@ -151,10 +163,13 @@ MemoryModel BatchPlanner::memory_for(const RunSpec& spec) const {
   // differently.
   if (is_exhaustive && settings_.shard.count > 1) return batch_.plan.limits.memory;
   if (state_.weakness() == Weakness::none || settings_.tuning) return MemoryModel::sc;
-  const bool is_promising = state_.weakness() == Weakness::has_choices || batch_.first < kFirstRuns;
+  const bool is_promising =
+      state_.weakness() == Weakness::has_choices || batch_.first < batching::kFirstRuns;
   const bool is_weak =
       is_exhaustive ||
-      scale(scramble(~spec.seed), is_promising ? kRunsPerWeakRun : kRunsPerWeakTrial) == 0;
+      has_weak_redraw(std::get<RunSpec::Sampled>(spec.strategy).deviations.of(batch_.deviations)) ||
+      scale(scramble(~spec.seed),
+            is_promising ? batching::kRunsPerWeakRun : batching::kRunsPerWeakTrial) == 0;
   return is_weak ? batch_.plan.limits.memory : MemoryModel::sc;
 }
 
@@ -177,18 +192,17 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
                                   [&](const Feedback& each) { return each.run != begin->run; });
     const std::size_t position = begin->run - batch_.first;
     check_invariant(position < batch_.specs.size(), "feedback is about a run of the batch");
-    const RunSpec& spec = batch_.specs[position];
-    const auto* sampled = std::get_if<RunSpec::Sampled>(&spec.strategy);
     const Novelty novelty = state_.learn({begin, end});
-    found_new_pair_ |= novelty.pair;
-    if (novelty.pair || novelty.behaviour) summary_.runs_to_last_novelty = begin->run + 1;
-    planner_->learn({position,
-                     spec,
-                     (sampled == nullptr ? Slice() : sampled->orderings).of(batch_.orderings),
-                     {begin, end},
-                     novelty});
+    found_new_pair_ |= novelty.has_conflict || novelty.kind >= Novelty::Kind::pair;
+    if (novelty.kind != Novelty::Kind::none) runs_to_last_novelty_ = earlier_runs_ + begin->run + 1;
+    planner_->learn({position, batch_.specs[position], batch_, {begin, end}, novelty});
     begin = end;
   }
+}
+
+bool BatchPlanner::is_sequential() const {
+  return summary_.runs >= batching::kSmallestBatch && summary_.runs > lengths_.cut_runs() &&
+         state_.threads() <= 1 && state_.methods().empty();
 }
 
 void BatchPlanner::note_refutation(const Limits& before, const Limits& after) {
@@ -215,7 +229,9 @@ Summary BatchPlanner::summary() const {
   Summary summary = summary_;
   summary.cut_runs = lengths_.cut_runs();
   summary.longest = lengths_.longest();
-  summary.behaviours = state_.behaviours();
+  summary.reach = state_.reach();
+  summary.reach.earlier_runs = earlier_runs_;
+  summary.reach.runs_to_last_novelty = runs_to_last_novelty_;
   summary.memory = batch_.plan.limits.memory;
   planner_->add_to(summary);
   return summary;
@@ -223,14 +239,17 @@ Summary BatchPlanner::summary() const {
 
 std::uint64_t BatchPlanner::batch_size(bool reuses_processes) const {
   const std::uint64_t affordable =
-      kStepsPerBatch / (steps_per_run() + RunCosts::overhead_of_a_start(reuses_processes));
+      batching::kStepsPerBatch /
+      (steps_per_run() + RunCosts::overhead_of_a_start(reuses_processes));
   // A run may tell of several new tasks for each of its steps, and all of them have to fit.
   const std::uint64_t largest = batch_.plan.coverage_options.metrics.empty()
-                                    ? std::max(affordable, kRunsOfALongBatch)
-                                    : affordable / kCostOfCoverage;
-  if (steps_per_run() > kStepsPerBatch / 8) return kSmallestBatch;
-  return std::clamp(summary_.runs / 3, kSmallestBatch,
-                    std::clamp(largest, kSmallestBatch, kLargestBatch));
+                                    ? std::max(affordable, batching::kRunsOfALongBatch)
+                                    : affordable / batching::kCostOfCoverage;
+  // The first run teaches most of all that the others are planned by.
+  if (summary_.runs == 0) return 1;
+  if (steps_per_run() > batching::kStepsPerBatch / 8) return batching::kSmallestBatch;
+  return std::clamp(summary_.runs / batching::kRunsPerRunOfABatch, batching::kSmallestBatch,
+                    std::clamp(largest, batching::kSmallestBatch, batching::kLargestBatch));
 }
 
 std::uint64_t BatchPlanner::steps_per_run() const {
@@ -246,7 +265,8 @@ AnalysisLevel BatchPlanner::analysis_level_for(std::uint64_t position) {
   // At random, since a fixed stride could fall in step with a planner's own.
   if (scale(scramble(batch_.first + position), static_cast<std::uint32_t>(analysis_period_)) != 0)
     return AnalysisLevel::none;
-  return ++analyzed_ % kAnalyzedRunsPerCheck == 0 ? AnalysisLevel::check : AnalysisLevel::learn;
+  return ++analyzed_ % batching::kAnalyzedRunsPerCheck == 0 ? AnalysisLevel::check
+                                                            : AnalysisLevel::learn;
 }
 
 }  // namespace stressmin

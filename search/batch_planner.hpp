@@ -41,13 +41,12 @@ class BatchPlanner {
   void note_refutation(const Limits& before, const Limits& after);
 
   [[nodiscard]] Summary summary() const;
+  void store(Corpus& corpus) const;
   [[nodiscard]] std::uint64_t runs() const { return summary_.runs; }
   [[nodiscard]] std::uint64_t steps() const { return summary_.steps; }
 
   /// Returns whether the runs so far have shown neither a second thread nor a `linearizable`.
-  [[nodiscard]] bool is_sequential() const {
-    return summary_.runs > summary().cut_runs && state_.threads() <= 1 && state_.methods().empty();
-  }
+  [[nodiscard]] bool is_sequential() const;
 
   /// Returns whether one run says nothing of the length of another.
   [[nodiscard]] bool has_varying_lengths() const {
@@ -75,6 +74,8 @@ class BatchPlanner {
   std::unordered_map<std::shared_ptr<const Scenario>, std::uint32_t> scenarios_;  // of the batch
   std::shared_ptr<const Setting> last_setting_;
   Summary summary_;
+  std::uint64_t earlier_runs_ = 0;
+  std::uint64_t runs_to_last_novelty_ = 0;
   std::uint64_t analysis_period_ = 1;
   std::uint64_t analyzed_ = 0;
   std::uint64_t last_profile_ = 0;  // the number of that run

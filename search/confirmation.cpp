@@ -11,7 +11,7 @@ namespace {
 
 /// A presumed livelock stands only if the run is still stuck after this many steps of yielding,
 /// which take about a minute on a real machine.
-constexpr std::uint64_t kLongStall = 100'000'000;
+constexpr std::uint64_t kLongStandstill = 100'000'000;
 
 /// A run that outlasts all others gets so many steps to end after all, which take a second or two.
 constexpr std::uint64_t kLongestEndlessRun = std::uint64_t{1} << 26;
@@ -22,8 +22,8 @@ constexpr std::uint64_t kQuicker = 4;
 constexpr std::uint64_t kSlower = 16;
 
 std::optional<Plan> refute_presumption(const Testbed& testbed, Plan plan) {
-  if (plan.limits.stall >= kLongStall) return std::nullopt;
-  plan.limits.stall = kLongStall;
+  if (plan.limits.standstill >= kLongStandstill) return std::nullopt;
+  plan.limits.standstill = kLongStandstill;
   plan.limits.events = kUnlimited;
   const Ending ending = testbed.executor.run_for_outcome(plan).ending;
   if (ending == Ending::stopped) {
@@ -155,7 +155,7 @@ void adopt_leniency(Limits& limits, const Limits& passing) {
       if (std::ranges::count(known, each) == 0) known.push_back(each);
     }
   };
-  limits.stall = std::max(limits.stall, passing.stall);
+  limits.standstill = std::max(limits.standstill, passing.standstill);
   limits.endless = std::max(limits.endless, passing.endless);
   add_new(limits.fresh_places, passing.fresh_places);
   add_new(limits.tolerated_races, passing.tolerated_races);
@@ -168,7 +168,7 @@ ConfirmedFailure confirm(const Testbed& testbed, const Plan& plan, Run run) {
   confirmed.limits.events = kUnlimited;
   confirmed.limits.weak_races_fail_test &= confirmed.run.failure->kind == FailureKind::race;
   confirmed.limits.races_fail_test |= confirmed.limits.weak_races_fail_test;
-  if (confirmed.run.totals.weak_choices == 0) confirmed.scenario.memory = MemoryModel::sc;
+  confirmed.scenario.keep_needs_of(confirmed.run);
   confirmed.scenario.keep_picks_of(confirmed.run);
   testbed.annotator.annotate(confirmed.run);
   Run again =

@@ -12,16 +12,16 @@ namespace stressmin {
 ///
 /// Most failures need little of a long test, but a check at its end needs all of it, and a test
 /// that works "for ten seconds" may need as many steps as a real machine would make. So there are
-/// three kinds of run, and each gets about the same number of steps: *cut* runs, whole runs, and
-/// whole runs with a slow clock. The first and the last are made only where they differ from the
-/// second.
+/// three kinds of run, and each gets a fixed share of the steps: *cut* runs of doubling lengths,
+/// whole runs, and whole runs with a slow clock. The first and the last are made only where they
+/// differ from the second.
 class RunLengths {
  public:
   explicit RunLengths(std::uint64_t known_length = 0) : longest_(known_length) {}
 
-  /// Sets the cut and the pacing of a run that samples. `is_last` says that the
-  /// search will make no further one.
-  void assign(RunSpec& spec, std::uint64_t number, bool is_last);
+  /// Sets the cut and the pacing of a run that samples. It is cut well after `least_steps`, if at
+  /// all. `is_last` says that the search will make no further one.
+  void assign(RunSpec& spec, std::uint64_t least_steps, bool is_last);
 
   /// `specs` are those of the runs from `first` on, and `result` is what came of them.
   void learn(std::span<const RunSpec> specs, std::uint64_t first, const BatchResult& result);
@@ -46,7 +46,8 @@ class RunLengths {
   enum Kind : std::uint8_t { kCut, kWhole, kSlow };
 
   static Kind kind_of(const RunSpec& spec);
-  [[nodiscard]] Kind choose(std::uint64_t number, bool is_last) const;
+  [[nodiscard]] Kind choose(bool is_last) const;
+  std::uint64_t next_cut(std::uint64_t least_steps);
   [[nodiscard]] std::uint64_t steps_of_next_slow_run() const;
   [[nodiscard]] std::uint64_t usual_steps() const {
     return whole_steps_ / std::max<std::uint64_t>(whole_runs_, 1);
@@ -56,6 +57,7 @@ class RunLengths {
   std::uint64_t whole_runs_ = 0;            // those that were meant to be, with their steps
   std::uint64_t whole_steps_ = 0;
   std::uint64_t longest_ = 0;
+  std::uint64_t cuts_ = 0;  // that have been planned
   std::uint64_t cut_runs_ = 0;
   std::uint64_t slow_runs_ = 0;
   bool has_ended_ = false;

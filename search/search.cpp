@@ -67,6 +67,8 @@ class Search {
       if (options_.ends_at_saturation && coverage_.is_saturated(batch.first + batch.count)) break;
     }
     if (postponed_race_ && failures_.empty()) report(std::move(postponed_race_->finding));
+    if (postponed_stall_ && failures_.empty()) report(std::move(*postponed_stall_));
+    if (options_.settings.corpus != nullptr) batches_.store(*options_.settings.corpus);
     Summary summary = batches_.summary();
     summary.found_by = found_by_;
     summary.occurrences = occurrences_;
@@ -196,6 +198,18 @@ class Search {
     outcome = std::move(shorter);
   }
 
+  /// A run may have had a stall that its failure does not need.
+  void try_without_stall(Plan& plan, Outcome& outcome) {
+    Plan prompt = plan;
+    prompt.scenario.stall = {};
+    const ScopedDeadline unstoppable(testbed_.time, std::nullopt);
+    const Outcome glance = testbed_.executor.run_for_outcome(prompt);
+    if (glance.ending != Ending::failed) return;
+    prompt.kept = events_to_keep(glance.steps);
+    plan = std::move(prompt);
+    outcome = testbed_.executor.run(plan);
+  }
+
   void look_at(Batch& batch, Batch& part, const Feedback& item) {
     const bool races_fail_test = options_.limits.races_fail_test;
     if (races_fail_test && item.as<feedback::Overflow>() != nullptr)
@@ -270,11 +284,18 @@ class Search {
                                     std::max(options_.deadline, now() + kTimeToExamine));
       strengthen_model(testbed_, plan, outcome);
     }
+    if (outcome.run.stall.length.count() != 0) try_without_stall(plan, outcome);
     if (is_refuted(batch, plan, outcome)) return std::nullopt;
     if (outcome.run.failure->is_endless_run()) hasten_verdict(plan, outcome);
     const bool is_weak_race =
         outcome.run.failure->kind == FailureKind::race && plan.limits.weak_races_fail_test;
     Finding finding{std::move(plan), std::move(outcome.run), batches_.strategy_of(run), is_new};
+    if (finding.run.stall.length.count() != 0 && !options_.keeps_going) {
+      batch.plan.limits.stall = {};
+      options_.on_warning(warning::FailsAfterAStall{finding.run.stall.rounded()});
+      postponed_stall_ = std::move(finding);
+      return std::nullopt;
+    }
     if (!is_weak_race || options_.keeps_going) return report(std::move(finding));
     batch.plan.limits.weak_races_fail_test = false;
     postponed_race_ = {std::move(finding), batches_.runs() + kRunsAfterARace,
@@ -338,6 +359,8 @@ class Search {
   std::string_view found_by_;
   std::optional<Run> stopped_;  // when the time ran out
   std::optional<PostponedRace> postponed_race_;
+  /// A failure that needs no stall says more, so the rest of the search looks for one.
+  std::optional<Finding> postponed_stall_;
   bool seems_endless_ = false;
 };
 

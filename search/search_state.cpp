@@ -6,9 +6,6 @@
 namespace stressmin {
 namespace {
 
-/// A search of days must not fill the memory. Beyond this, no behaviour counts as new.
-constexpr std::size_t kMostBehaviours = 4'000'000;
-
 std::uint64_t key_of(auto a, auto b) {
   return static_cast<std::uint64_t>(a) << 32 | static_cast<std::uint64_t>(b);
 }
@@ -36,16 +33,20 @@ void SearchState::learn_fact(const Feedback& item, Novelty& novelty) {
   } else if (const auto* conflict = item.as<feedback::Conflict>()) {
     if (!known_pairs_.insert(key_of(conflict->pair.ordering)).second) return;
     conflict_pairs_.push_back(conflict->pair);
-    novelty.pair = true;
+    novelty.has_conflict = true;
   } else if (const auto* suspicion = item.as<feedback::Suspicion>()) {
     if (known_suspicions_.insert(key_of(suspicion->ordering)).second)
       suspicions_.push_back(suspicion->ordering);
-  } else if (const auto* read = item.as<feedback::ReadsFrom>()) {
-    readers_.insert(read->reader);
-    novelty.pair |= pairs_.insert(key_of(read->writer, read->reader)).second;
-  } else if (const auto* behaviour = item.as<feedback::Behaviour>()) {
-    novelty.behaviour =
-        behaviours_.size() < kMostBehaviours && behaviours_.insert(behaviour->hash).second;
+  } else if (const auto* reached = item.as<feedback::Reached>()) {
+    const Novelty::Kind kind = add(reached->behaviour);
+    const auto passes = [&](const feedback::Reached& each) {
+      return passes_of(each.behaviour.place);
+    };
+    if (kind > novelty.kind || (kind == novelty.kind && kind != Novelty::Kind::none &&
+                                passes(*reached) < passes(novelty.reached))) {
+      novelty.kind = kind;
+      novelty.reached = *reached;
+    }
   } else if (const auto* detected = item.as<feedback::Detected>()) {
     if (detected->kind <= DetectorReport::Kind::race_of_moves) note_gap(kRaces);
   } else if (const auto* method = item.as<feedback::Method>()) {
@@ -78,7 +79,10 @@ Novelty SearchState::learn(std::span<const Feedback> of_one_run) {
 }
 
 void SearchState::fill(SchedulerHints& hints) const {
-  hints = {.filter = fine_.filter, .coarse_filter = coarse_.filter, .weakness = weakness_};
+  hints = {.filter = fine_.filter,
+           .coarse_filter = coarse_.filter,
+           .behaviours = known_behaviours_,
+           .weakness = weakness_};
   for (const LocationCount& count : profile_) {
     if (fine_.filter.is_local(count.location_id)) continue;
     hints.profile.push_back(count);
@@ -97,19 +101,31 @@ void SearchState::fill_conflicts(SchedulerHints& hints) const {
   hints.approaches.assign(approaches.begin(), approaches.end());
 }
 
-void SearchState::fill_frequencies(PlaceFrequencies& frequencies) const {
-  frequencies.table.assign(PlaceFrequencies::kSlots, 0);
-  for (const auto& [location_id, passes] : passes_) {
-    if (!coarse_.filter.is_local(location_id))
-      frequencies.table[PlaceFrequencies::slot_of(location_id)] +=
-          passes * PlaceFrequencies::kOnePass / profiles_;
-  }
+double SearchState::passes_of(LocationId place) const {
+  const auto found = passes_.find(place);
+  return found == passes_.end()
+             ? 0
+             : static_cast<double>(found->second) / static_cast<double>(profiles_);
 }
 
-bool SearchState::promises_new_pair(const ConflictPair& pair) const {
-  const LocationId overtaking = pair.ordering.until;
-  if (readers_.contains(pair.delayed)) return !pairs_.contains(key_of(overtaking, pair.delayed));
-  return readers_.contains(overtaking) && !pairs_.contains(key_of(LocationId::none, overtaking));
+Novelty::Kind SearchState::add(Behaviour behaviour) {
+  if (!known_behaviours_.add(behaviour.hash())) return Novelty::Kind::none;
+  behaviours_.push_back(behaviour);
+  const auto [place, rival, context] = behaviour;
+  const bool is_new_pair = rival != LocationId::none && pairs_.insert(key_of(rival, place)).second;
+  if (is_new_pair) {
+    // Two steps at one place have both orders at once.
+    const bool has_reverse = pairs_.contains(key_of(place, rival));
+    unordered_pairs_ += !has_reverse || place == rival ? 1 : 0;
+    pairs_in_both_orders_ += has_reverse ? 1 : 0;
+  }
+  return places_.insert(place).second ? Novelty::Kind::place
+         : is_new_pair                ? Novelty::Kind::pair
+                                      : Novelty::Kind::context;
+}
+
+Reach SearchState::reach() const {
+  return {behaviours_.size(), places_.size(), unordered_pairs_, pairs_in_both_orders_};
 }
 
 }  // namespace stressmin

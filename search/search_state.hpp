@@ -1,12 +1,13 @@
 #pragma once
 
-#include <map>
 #include <span>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "replay/outcome/feedback.hpp"
 #include "replay/plan/hints.hpp"
+#include "search/reach.hpp"
 #include "trace/pacing.hpp"
 
 // Workers send back feedback, such as "these two locations conflicted". A *location* is how
@@ -19,10 +20,13 @@
 
 namespace stressmin {
 
-/// What a run showed that no earlier run of the search had.
+/// What a run has shown that no earlier run of the search had.
 struct Novelty {
-  bool pair = false;       // of locations: a conflict, or a read that saw another write
-  bool behaviour = false;  // a combination of such reads
+  enum class Kind : std::uint8_t { none, context, pair, place };
+
+  bool has_conflict = false;  // The analyses have found a new one.
+  Kind kind = Kind::none;     // of the part that is new, in the behaviour that says most
+  feedback::Reached reached{};
 };
 
 /// What a search has learned of its test. Everything here is in the order of the runs.
@@ -33,13 +37,17 @@ class SearchState {
   /// Brings `hints` up to date.
   void fill(SchedulerHints& hints) const;
   void fill_conflicts(SchedulerHints& hints) const;
-  void fill_frequencies(PlaceFrequencies& frequencies) const;
 
   [[nodiscard]] const std::vector<ConflictPair>& conflict_pairs() const { return conflict_pairs_; }
   [[nodiscard]] const std::vector<Ordering>& suspicions() const { return suspicions_; }
 
-  /// Returns whether swapping the pair would make some read see what it has never seen.
-  [[nodiscard]] bool promises_new_pair(const ConflictPair& pair) const;
+  /// Returns how often a run passes the place, as far as that has been counted.
+  [[nodiscard]] double passes_of(LocationId place) const;
+
+  /// Returns whether it is new, and what is.
+  Novelty::Kind add(Behaviour behaviour);
+  [[nodiscard]] const std::vector<Behaviour>& behaviours() const { return behaviours_; }
+  [[nodiscard]] Reach reach() const;
 
   /// Returns the waiting loops that the runs of an exhaustive search have met.
   [[nodiscard]] const std::vector<Poll>& waits() const { return waits_; }
@@ -57,7 +65,8 @@ class SearchState {
   [[nodiscard]] GapSet gaps() const { return gaps_; }
   void note_gap(Uncovered gap) { gaps_ |= gap; }
 
-  [[nodiscard]] std::uint64_t behaviours() const { return behaviours_.size(); }
+  /// Returns whether the steps of some run have been counted.
+  [[nodiscard]] bool has_profile() const { return profiles_ > 0; }
   [[nodiscard]] std::uint32_t threads() const { return threads_; }
 
  private:
@@ -76,7 +85,7 @@ class SearchState {
   LearnedFilter fine_;
   LearnedFilter coarse_;
   std::vector<LocationCount> profile_;
-  std::map<LocationId, std::uint64_t> passes_;  // in all profiles together
+  std::unordered_map<LocationId, std::uint64_t> passes_;  // in all profiles together
   std::uint64_t profiles_ = 0;
   std::uint32_t threads_ = 1;
   Weakness weakness_ = Weakness::none;
@@ -88,9 +97,12 @@ class SearchState {
   std::vector<Ordering> suspicions_;
   std::unordered_set<std::uint64_t> known_pairs_;
   std::unordered_set<std::uint64_t> known_suspicions_;
-  std::unordered_set<std::uint64_t> pairs_;
-  std::unordered_set<LocationId> readers_;
-  std::unordered_set<std::uint64_t> behaviours_;
+  BehaviourSet known_behaviours_;
+  std::vector<Behaviour> behaviours_;
+  std::unordered_set<LocationId> places_;    // of those
+  std::unordered_set<std::uint64_t> pairs_;  // likewise, each with its rival
+  std::uint64_t unordered_pairs_ = 0;
+  std::uint64_t pairs_in_both_orders_ = 0;
 };
 
 }  // namespace stressmin

@@ -23,7 +23,6 @@ bool covers(const ResolvedReport& known, const ResolvedReport& report) {
 
 void add_to(Summary& total, Summary part) {
   total.runs += part.runs;
-  total.runs_to_last_novelty += part.runs_to_last_novelty;
   total.steps += part.steps;
   total.cut_runs += part.cut_runs;
   total.longest = std::max(total.longest, part.longest);
@@ -32,7 +31,11 @@ void add_to(Summary& total, Summary part) {
   total.checked_runs += part.checked_runs;
   total.weak_runs += part.weak_runs;
   total.witnessed_runs += part.witnessed_runs;
-  total.behaviours += part.behaviours;
+  total.reach.behaviours += part.reach.behaviours;
+  total.reach.places += part.reach.places;
+  total.reach.pairs += part.reach.pairs;
+  total.reach.pairs_in_both_orders += part.reach.pairs_in_both_orders;
+  total.reach.runs_to_last_novelty += part.reach.runs_to_last_novelty;
   for (const Summary::Share& share : part.shares) {
     const auto same = std::ranges::find(total.shares, share.strategy, &Summary::Share::strategy);
     if (same == total.shares.end()) {

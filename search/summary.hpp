@@ -8,6 +8,7 @@
 #include "replay/outcome/lasting_change.hpp"
 #include "replay/plan/dpor.hpp"
 #include "search/coverage.hpp"
+#include "search/reach.hpp"
 #include "search/tuning/tuning.hpp"
 #include "trace/run.hpp"
 
@@ -72,11 +73,10 @@ struct Summary {
   std::uint64_t longest = 0;       // the greatest Outcome::length of one that has passed
   std::uint64_t checked_runs = 0;  // by the race detector
   std::uint64_t witnessed_runs = 0;  // in which AtomRace fired
-  std::uint64_t behaviours = 0;
-  std::uint64_t weak_runs = 0;             // that had weak memory, in a test to which that matters
-  MemoryModel memory = MemoryModel::sc;    // the weakest that was allowed
-  std::uint64_t runs_to_last_novelty = 0;  // up to the last that has shown a new behaviour
-  std::uint64_t lasting_runs = 0;          // after which the next run needed a new process
+  Reach reach;
+  std::uint64_t weak_runs = 0;           // that had weak memory, in a test to which that matters
+  MemoryModel memory = MemoryModel::sc;  // the weakest that was allowed
+  std::uint64_t lasting_runs = 0;        // after which the next run needed a new process
   LastingChange lasting_change = LastingChange::none;  // that the last of those has made
   std::vector<Share> shares;
   std::string found_by;  // the strategy of the first failing run

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -15,6 +16,11 @@ namespace warning {
 
 /// The race detector has checked only the first part of some runs.
 struct RunsTooLargeToCheck {};
+
+/// A failure needs a stall, and the search goes on for one that does not.
+struct FailsAfterAStall {
+  std::chrono::nanoseconds stall;
+};
 
 /// Some loads and stores of machine code race, unless they are atomic.
 struct MovesMayRace {};
@@ -48,6 +54,6 @@ struct CallBlocksOnMutex {
 using SearchWarning =
     std::variant<warning::RunsTooLargeToCheck, warning::MovesMayRace, warning::RacesOrderThreads,
                  warning::RunsDisturbEachOther, warning::ProcessesLeftOut,
-                 warning::TestsFailSerially, warning::CallBlocksOnMutex>;
+                 warning::TestsFailSerially, warning::CallBlocksOnMutex, warning::FailsAfterAStall>;
 
 }  // namespace stressmin

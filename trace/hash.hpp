@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -40,6 +41,14 @@ class Random {
   constexpr std::uint64_t bits() { return scramble(state_ += kGoldenRatio); }
   constexpr std::uint32_t below(std::uint32_t bound) { return scale(bits(), bound); }
   constexpr bool one_in(std::uint32_t n) { return below(n) == 0; }
+
+  /// Returns a number up to `most`, with each order of magnitude as likely as any other.
+  constexpr std::uint32_t of_any_size(std::uint32_t most) {
+    const std::uint64_t bound = std::uint64_t{1} << below(std::bit_width(most) + 1);
+    const auto least = static_cast<std::uint32_t>(bound / 2);
+    return least +
+           below(bound - 1 < most ? static_cast<std::uint32_t>(bound) - least : most - least + 1);
+  }
 
   constexpr auto& any_of(auto&& choices) {
     return choices[below(static_cast<std::uint32_t>(choices.size()))];

@@ -26,19 +26,21 @@ struct Limits {
   /// Returns, for a generated test, how often time may jump, with no call beginning or ending,
   /// before the calls count as blocked. A class may have a thread that ticks for ever.
   [[nodiscard]] std::uint64_t idle_jumps() const {
-    return std::min<std::uint64_t>(stall / 1000, 10'000);
+    return std::min<std::uint64_t>(standstill / 1000, 10'000);
   }
 
   /// The run is cut after so many steps.
   std::uint64_t events = kUnlimited;
   /// How many steps threads may spend yielding or sleeping, with nothing changing, before the run
   /// counts as a livelock. The search checks such a verdict with a far higher figure.
-  std::uint64_t stall = 100'000;
+  std::uint64_t standstill = 100'000;
   /// After so many steps from the end of the set-up, silent ones included, fairness becomes strict.
   /// After as many again the run counts as a livelock. A slower pace allows more in proportion.
   std::uint64_t endless = kUnlimited;
   /// How long the test may go without reaching a hook.
   std::chrono::milliseconds watchdog{5'000};
+  /// No run that a search or a retest makes has a longer Scenario::stall than this.
+  std::chrono::nanoseconds stall{};
   bool watchdog_fails_test = false;
   bool races_fail_test = false;
   /// In a run that is checked, a race that stronger memory orders would have prevented is a

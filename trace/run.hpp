@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -140,6 +141,22 @@ struct Totals {
   bool operator==(const Totals&) const = default;
 };
 
+/// The time that has passed while a thread could have run, because it was held through the sleeps
+/// or timeouts of others.
+struct Stall {
+  /// Returns the length, rounded up to two significant digits.
+  [[nodiscard]] std::chrono::nanoseconds rounded() const {
+    std::chrono::nanoseconds unit{1};
+    while (length > 100 * unit) unit *= 10;
+    return (length + unit - std::chrono::nanoseconds(1)) / unit * unit;
+  }
+
+  std::chrono::nanoseconds length{};
+  // These two are of the longest wait that was outlasted.
+  ThreadIndex thread = kNone;  // that was held
+  std::uint64_t step = 0;      // the number of the event that ends the wait
+};
+
 /// A time when a thread that could have gone on was left, by the numbers of events in the whole
 /// run.
 struct Interruption {
@@ -179,6 +196,7 @@ struct Run {
   std::vector<Declaration> declarations;         // not stored
   std::vector<Gap> gaps;
   Totals totals;
+  Stall stall;
   std::vector<Choice> choices;
   std::vector<Interruption> interruptions;
   std::vector<Visits> visits;  // of each place that its plan counts; not stored

@@ -83,6 +83,11 @@ void Scenario::keep_picks_of(const Run& run) {
   picks = std::move(merged);
 }
 
+void Scenario::keep_needs_of(const Run& run) {
+  if (run.totals.weak_choices == 0) memory = MemoryModel::sc;
+  stall = std::min(stall, run.stall.rounded());
+}
+
 void Scenario::forget_unreachable_picks() {
   std::vector<CallId> scripted;
   for (const Script& script : scripts) {
@@ -109,6 +114,7 @@ std::uint64_t hash_of(const Scenario& scenario) {
   for (const Pick& pick : scenario.picks) add(tag_of(pick.id.call), pick.value);
   for (const Parameter& parameter : scenario.parameters) add(parameter.value);
   if (scenario.memory != MemoryModel::sc) add(scenario.memory);
+  if (scenario.stall.count() != 0) add(scenario.stall.count());
   return hash;
 }
 

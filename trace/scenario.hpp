@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -52,6 +53,8 @@ struct Scenario {
   Pacing pacing;
   std::uint64_t date_seed = 0;  // Unless it is 0, the date follows this and not `seed`.
   MemoryModel memory = MemoryModel::sc;
+  /// Holds may outlast the sleeps and timeouts of other threads for so long in all.
+  std::chrono::nanoseconds stall{};
 
   /// Returns the second of the year at which the run begins.
   [[nodiscard]] std::uint32_t date() const {
@@ -72,6 +75,9 @@ struct Scenario {
   void remove(std::span<const ThreadKey> threads);
   void remove(std::span<const CallId> calls);
   void remove(std::vector<CallRange> ranges);
+
+  /// Lowers the stall and the memory model to what `run` has needed, which leaves it the same run.
+  void keep_needs_of(const Run& run);
 
   /// Returns whether any thread or call has been removed or moved.
   [[nodiscard]] bool is_reduced() const;

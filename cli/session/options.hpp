@@ -10,6 +10,9 @@
 
 namespace stressmin {
 
+/// A thread on a busy machine often loses its core for this long.
+inline constexpr std::chrono::milliseconds kDefaultStall{20};
+
 /// What the user has asked of a session. The defaults are those of the command line, except `jobs`.
 struct SessionOptions {
   std::optional<std::string> test;   // the only STRESS_TEST to search
@@ -21,7 +24,7 @@ struct SessionOptions {
   std::optional<std::uint64_t> runs;
   std::optional<std::chrono::nanoseconds> time;
   NondeterminismOptions nondeterminism;
-  Limits limits;
+  Limits limits{.stall = kDefaultStall};
   OutsideAccess access;
   std::string_view strategy = all_strategies().front().name;
   std::optional<std::uint32_t> preemptions;

@@ -84,6 +84,7 @@ class ProcessSearch {
     executor_.select_process(process);
     SearchOptions options = options_;
     options.deadline = deadline;
+    if (!is_first) options.settings.corpus = nullptr;
     if (is_first) options.is_pointless = [&] { return has_children(); };
     std::vector<bool> counts;
     options.on_finding = [&](ConfirmedFailure confirmed) {

@@ -128,8 +128,7 @@ class Searcher {
 
   /// Returns the failure that an earlier search of a test program saved, if it is still there.
   std::optional<Trace> try_saved_failure(const std::string& path) {
-    // Whoever gives a seed wants the search that it stands for.
-    if (!options_.saves_failures_by_test || options_.seed || options_.keeps_going ||
+    if (!options_.saves_failures_by_test || options_.keeps_going ||
         !options_.coverage_options.metrics.empty()) {
       return std::nullopt;
     }

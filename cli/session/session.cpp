@@ -117,8 +117,9 @@ SearchOptions Session::search_options() {
   return search;
 }
 
-Summary Session::search(const std::function<void(Trace)>& on_failure) {
+Summary Session::search(const std::function<void(Trace)>& on_failure, Corpus* corpus) {
   SearchOptions search = search_options();
+  search.settings.corpus = corpus;
   std::uint64_t failures = 0;
   search.on_finding = [&](ConfirmedFailure confirmed) {
     check_blame(confirmed);
@@ -126,8 +127,8 @@ Summary Session::search(const std::function<void(Trace)>& on_failure) {
     on_failure(trace_of(std::move(confirmed), seed()));
   };
   search.on_progress = [&, behaviours = std::uint64_t{0}](const Summary& now) mutable {
-    listener_.on_progress(describe_progress(title(), now, std::exchange(behaviours, now.behaviours),
-                                            failures, effort()));
+    listener_.on_progress(describe_progress(
+        title(), now, std::exchange(behaviours, now.reach.behaviours), failures, effort()));
   };
   search.on_warning = [&](const SearchWarning& warning) {
     listener_.on_warning(describe(warning));
@@ -152,6 +153,19 @@ Outcome Session::run_as_it_comes() {
       testbed_.time, steady_clock::now() +
                          options_.time.value_or(options_.runs ? kLongestRun : kDefaultSearchTime));
   return executor_.run_for_outcome(std::move(plan));
+}
+
+Run Session::sample_run() {
+  constexpr std::uint64_t kStepsOfASample = 1 << 17;
+  executor_.select_process(0);
+  Plan plan{
+      {.parameters = options_.settings.setting.parameters}, {strategy::Sampled()}, options_.limits};
+  plan.limits.events = kStepsOfASample;
+  plan.scenario.pacing.starvation_limit = Pacing::kShortStarvation;
+  const ScopedDeadline limited(testbed_.time, steady_clock::now() + kLeastSearchTime * 5);
+  Run run = executor_.run(plan).run;
+  executor_.annotate(run);
+  return run;
 }
 
 Survey Session::survey() {
@@ -281,7 +295,8 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
                     .parameters = trace.scenario.parameters,
                     .pacing = trace.scenario.pacing,
                     .date_seed = trace.scenario.date_seed,
-                    .memory = trace.scenario.memory};
+                    .memory = trace.scenario.memory,
+                    .stall = trace.scenario.stall};
   std::optional<ConfirmedFailure> confirmed = retest(testbed_, trace);
   if (!confirmed) {
     Plan serial{{.parameters = trace.scenario.parameters}, {strategy::Exact()}, trace.limits};

@@ -59,7 +59,10 @@ class Session {
   bool is_rebuilt_since(const Trace& trace);
 
   /// `on_failure` hears of each distinct failure as soon as it is confirmed.
-  Summary search(const std::function<void(Trace)>& on_failure);
+  Summary search(const std::function<void(Trace)>& on_failure, Corpus* corpus = nullptr);
+
+  /// Returns the annotated beginning of some run.
+  Run sample_run();
 
   /// Records a run in the default schedule, with all that it prints. No status makes it a skip.
   Outcome run_as_it_comes();

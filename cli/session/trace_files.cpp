@@ -24,7 +24,8 @@ std::optional<Trace> better_trace_at(const std::string& path, const Session& ses
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   const auto rank_of = [](const Trace& each) {
     const RunSize size = size_of(each.run);
-    return std::tuple(size.threads, size.calls, size.weak_choices, size.preemptions);
+    return std::tuple(each.scenario.stall, size.threads, size.calls, size.weak_choices,
+                      size.preemptions);
   };
   try {
     Trace saved = load_trace(path);
@@ -61,6 +62,7 @@ std::optional<Trace> reproduce_saved_failure(Session& session, const std::string
   try {
     Trace saved = load_trace(path);
     if (!session.runs_same_test_as(saved) ||
+        saved.scenario.stall > session.options().limits.stall ||
         (saved.limits.races_fail_test && !saved.limits.weak_races_fail_test &&
          !session.options().limits.races_fail_test))
       return std::nullopt;

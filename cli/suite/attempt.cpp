@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "cli/session/trace_files.hpp"
+#include "cli/suite/corpus_file.hpp"
 #include "explain/report/summary.hpp"
 #include "explain/report/warnings.hpp"
 #include "os/error.hpp"
@@ -36,10 +37,12 @@ void serialize(auto& archive, Generation& v) {
   archive(v.tests, v.explored, v.skipped, v.prefixes, v.preemptions, v.is_sampled);
 }
 
+void serialize(auto& archive, Reach& v) { archive(cereal::binary_data(&v, sizeof v)); }
+
 void serialize(auto& archive, Summary& v) {
-  archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.behaviours,
-          v.weak_runs, v.memory, v.runs_to_last_novelty, v.lasting_runs, v.lasting_change, v.shares,
-          v.found_by, v.exhaustion, v.dpor, v.gaps, v.generation, v.detector_reports,
+  archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.reach,
+          v.weak_runs, v.memory, v.lasting_runs, v.lasting_change, v.shares, v.found_by,
+          v.exhaustion, v.dpor, v.gaps, v.generation, v.detector_reports,
           v.has_more_detector_reports);
 }
 
@@ -147,15 +150,23 @@ Attempt retry_case(const Case& test, const SessionOptions& options, const std::s
   });
 }
 
-Attempt search_case(const Case& test, SessionOptions options, const std::string& path) {
+Attempt search_case(const Case& test, SessionOptions options, const std::string& path,
+                    const std::optional<std::string>& corpus_path) {
   options.limits.pass_rule = test.pass_rule;
   options.needs_threads = options.shares_time = options.keeps_interrupted_search = true;
   return attempt_in_session(test, options, [&](Session& session, Attempt& attempt) {
-    attempt.summary = session.search([&](const Trace& trace) {
+    std::optional<CorpusFile> kept;
+    if (corpus_path) kept.emplace(session, *corpus_path);
+    const auto save = [&](const Trace& trace) {
       save_trace(trace, path);
       attempt.trace_path = path;
       attempt.end = Attempt::End::failed;
-    });
+    };
+    attempt.summary = session.search(save, kept ? &kept->corpus() : nullptr);
+    // A search that has failed or has covered all is to be the same the next time.
+    if (kept && attempt.end != Attempt::End::failed && session.saw_threads() &&
+        !attempt.summary->exhaustion && !attempt.summary->unfinished)
+      kept->save();
     std::erase(attempt.warnings, warning::no_second_thread(session.title()));
     if (test.program.needs_preload && test.program.watch.empty())
       attempt.warnings.push_back(warning::not_built_with_stressmin(file_name(test.program.path)));

@@ -50,8 +50,10 @@ std::vector<Attempt> probe_cases(std::span<const Case* const> cases, const Sessi
 /// Tries the failure that an earlier search has saved at `path`.
 Attempt retry_case(const Case& test, const SessionOptions& options, const std::string& path);
 
-/// Searches the case, and saves a failure at `path`.
-Attempt search_case(const Case& test, SessionOptions options, const std::string& path);
+/// Searches the case, and saves a failure at `path`. With a `corpus_path`, it goes on from what an
+/// earlier search has left there.
+Attempt search_case(const Case& test, SessionOptions options, const std::string& path,
+                    const std::optional<std::string>& corpus_path = std::nullopt);
 
 /// Does the same for a mutant, and sees whether a failure is the mutant's own.
 Attempt search_mutant(const Case& test, const SessionOptions& options, const std::string& path);

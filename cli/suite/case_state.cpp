@@ -65,14 +65,16 @@ void CaseState::learn(Attempt attempt) {
   if (attempt.end == End::failed) {
     try {
       result.trace = load_trace(attempt.trace_path);
-
       result.path = attempt.trace_path;
+      const bool was_open = is_open;
       settle(CaseOutcome::fail);
+      // A failure that needs no stall would say more.
+      is_open = was_open && result.trace->scenario.stall.count() != 0;
     } catch (const Error& error) {
       settle(CaseOutcome::error, error.what());
     }
   } else if (result.trace) {
-    if (!was_interrupted())
+    if (!was_interrupted() && !is_open)
       result.warnings.push_back("its failure could not be minimized: " + attempt.problem);
   } else if (attempt.end == End::sequential && searches == 0) {
     const bool skips_itself = std::erase(result.warnings, warning::skips_itself()) > 0;
@@ -86,7 +88,7 @@ void CaseState::learn(Attempt attempt) {
   Summary& summary = *attempt.summary;
   if (is_open && attempt.end == End::unfinished) {
     // A short search in which no run has ended takes nothing from an earlier one's answer.
-    if (!was_interrupted() && (searches == 0 || summary.runs > summary.cut_runs)) {
+    if (!was_interrupted() && !result.trace && (searches == 0 || summary.runs > summary.cut_runs)) {
       result.outcome = CaseOutcome::error;
       result.reason = attempt.problem;
       result.is_out_of_time = true;
@@ -94,10 +96,11 @@ void CaseState::learn(Attempt attempt) {
     wants_more = true;
   } else if (is_open) {
     ++searches;
-    result.outcome = CaseOutcome::pass;
+    if (!result.trace) result.outcome = CaseOutcome::pass;
     result.reason.clear();
     result.is_out_of_time = false;
-    wants_more = summary.runs_to_last_novelty > summary.runs / 2;
+    wants_more =
+        summary.reach.runs_to_last_novelty > (summary.reach.earlier_runs + summary.runs) / 2;
     is_open = !summary.exhaustion || !summary.exhaustion->is_finished;
   }
   if (!result.summary) {
@@ -107,7 +110,14 @@ void CaseState::learn(Attempt attempt) {
   // Each search is of the whole test, so what the last one has covered holds.
   const std::optional<Exhaustion> covered = summary.exhaustion;
   const std::optional<DporProgress> progress = summary.dpor;
+  const Reach reach = summary.reach;
   add_to(*result.summary, std::move(summary));
+  // A search that has gone on from the last one has counted what both have reached.
+  if (reach.earlier_runs > 0) {
+    const std::uint64_t earlier_runs = result.summary->reach.earlier_runs;
+    result.summary->reach = reach;
+    result.summary->reach.earlier_runs = earlier_runs;
+  }
   if (!progress) return;
   result.summary->exhaustion = covered;
   result.summary->dpor = progress;

@@ -57,8 +57,6 @@ Fixtures Dispatcher::prepare(std::span<const SuiteEntry> entries) {
 }
 
 void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
-  // Whoever gives a seed wants the search that it stands for.
-  if (options_.seed) return;
   const auto saved_path = [](const CaseState& state) {
     const std::string minimized = state.stem + ".min.bin";
     return std::filesystem::exists(minimized) ? minimized : state.stem + ".bin";
@@ -150,6 +148,7 @@ void Dispatcher::note_untried_cases() {
 }
 
 void Dispatcher::minimize() {
+  for (CaseState& state : states_) state.is_open = false;
   dispatch("minimizing", each_alone([](const CaseState& state) {
              return state.result.trace && !state.result.trace->reduction && !state.result.same_as;
            }),
@@ -204,8 +203,13 @@ void Dispatcher::search_round(const std::list<Group>& groups, std::optional<Cloc
              if (time)
                options.time = std::max<Clock::duration>((end - Clock::now()) / turns_for(waiting),
                                                         kLeastShare);
+             // One failure that needs a stall is enough.
+             if (state.result.trace) options.limits.stall = {};
              return [&state, options]() -> std::vector<Attempt> {
-               return {search_case(state.test, options, state.stem + ".bin")};
+               // A survey is of the runs that are made now.
+               const bool goes_on = !state.test.program.is_surveyed;
+               return {search_case(state.test, options, state.stem + ".bin",
+                                   goes_on ? std::optional(state.stem + ".corpus") : std::nullopt)};
              };
            });
 }

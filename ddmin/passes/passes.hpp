@@ -10,6 +10,9 @@ namespace stressmin {
 // bulk.cpp
 void remove_in_bulk(Reducer& reducer);
 
+// stall.cpp
+void lower_stall(Reducer& reducer);
+
 // no_return.cpp
 void find_point_of_no_return(Reducer& reducer);
 

@@ -4,6 +4,7 @@
 
 #include "explain/report/mistake_text.hpp"
 #include "explain/report/ordering_text.hpp"
+#include "explain/report/stall_text.hpp"
 #include "explain/report/weak_text.hpp"
 #include "explain/report/wording.hpp"
 
@@ -68,10 +69,15 @@ std::string_view repair_of(const Cause& cause) {
 }  // namespace
 
 std::string explain(const Run& run, const Cause& cause) {
-  if (cause.memory != MemoryModel::sc) return explain_weak_choices(run, cause);
-  const StepWriter steps(run);
   std::vector<std::string> sentences;
-  if (const std::string_view title = title_of(cause); !title.empty())
+  const bool has_stall = run.stall.thread != kNone;
+  if (has_stall) sentences.push_back(explain_stall(run));
+  if (cause.memory != MemoryModel::sc) {
+    sentences.push_back(explain_weak_choices(run, cause));
+    return fmt::to_string(fmt::join(sentences, " "));
+  }
+  const StepWriter steps(run);
+  if (const std::string_view title = title_of(cause); !title.empty() && !has_stall)
     sentences.push_back(fmt::format("{}.", title));
   if (cause.mistake) sentences.push_back(sentence_for(steps, *cause.mistake));
   for (const CriticalOrdering& ordering : cause.orderings) {

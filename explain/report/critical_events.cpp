@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "explain/report/ordering_text.hpp"
+#include "explain/report/stall_text.hpp"
 #include "replay/outcome/racing_events.hpp"
 
 namespace stressmin {
@@ -26,11 +27,16 @@ std::vector<MarkedStep> marks_of(const Cause& cause) {
 }  // namespace
 
 std::vector<MarkedStep> critical_steps(const Trace& trace) {
-  if (trace.reduction && trace.reduction->cause) return marks_of(*trace.reduction->cause);
   std::vector<MarkedStep> steps;
-  if (trace.run.failure->kind != FailureKind::race) return steps;
-  for (const std::uint32_t event : racing_events(trace.run))
-    steps.push_back({step_at(trace.run, event)});
+  if (trace.reduction && trace.reduction->cause) {
+    steps = marks_of(*trace.reduction->cause);
+  } else if (trace.run.failure->kind == FailureKind::race) {
+    for (const std::uint32_t event : racing_events(trace.run))
+      steps.push_back({step_at(trace.run, event)});
+  }
+  const std::optional<CriticalStep> wait = outlasted_wait(trace.run);
+  if (wait && std::ranges::count(steps, wait->event, &MarkedStep::event) == 0)
+    steps.insert(std::ranges::upper_bound(steps, wait->event, {}, &MarkedStep::event), {*wait});
   return steps;
 }
 

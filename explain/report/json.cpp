@@ -175,6 +175,8 @@ void add_trace(Json& object, const Trace& trace) {
   object["switches"] = run.totals.switches;
   object["memory"] = name_of(trace.scenario.memory);
   object["weak_choices"] = run.totals.weak_choices;
+  if (run.stall.thread != kNone)
+    object["stall"] = std::chrono::duration<double>(run.stall.rounded()).count();
   object["fingerprint"] = fmt::format("{:016x}", fingerprint_of(run));
   if (trace.reduction) add_reduction(object, run, *trace.reduction);
   if (Json critical = critical_steps_of(trace); trace.reduction || !critical.empty())
@@ -242,7 +244,12 @@ void add_summary(Json& object, const Summary& summary) {
                                      {"weak_runs", summary.weak_runs},
                                      {"checked_runs", summary.checked_runs},
                                      {"witnessed_runs", summary.witnessed_runs},
-                                     {"behaviours", summary.behaviours}};
+                                     {"behaviours", summary.reach.behaviours},
+                                     {"places", summary.reach.places},
+                                     {"pairs", summary.reach.pairs},
+                                     {"pairs_in_both_orders", summary.reach.pairs_in_both_orders},
+                                     {"earlier_runs", summary.reach.earlier_runs},
+                                     {"last_new_run", summary.reach.runs_to_last_novelty}};
   for (const Summary::Share& share : summary.shares) search["tried"][share.strategy] = share.runs;
   if (!summary.found_by.empty()) search["found_by"] = summary.found_by;
   if (const std::optional<Exhaustion>& covered = summary.exhaustion) {

@@ -106,7 +106,8 @@ std::string describe_progress(const std::string& title, const Summary& now,
   }
   const auto rate = static_cast<std::uint64_t>(static_cast<double>(spent.runs) / spent.seconds);
   return fmt::format("{}: {}, {}/s, {} (+{}){}", title, describe(spent), grouped(rate),
-                     counted(now.behaviours, "behaviour"), now.behaviours - earlier_behaviours,
+                     counted(now.reach.behaviours, "behaviour"),
+                     now.reach.behaviours - earlier_behaviours,
                      failures == 0 ? "" : ", " + counted(failures, "failure"));
 }
 

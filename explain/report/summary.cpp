@@ -144,6 +144,15 @@ std::string_view reason_for(LastingChange change) {
   return "this system does not let stressmin undo a run";
 }
 
+std::string describe(const Reach& reach, std::uint64_t runs) {
+  return fmt::format(
+      "Reached {}, and saw {} of {} in both orders. The last new behaviour came in run {} of {}{}.",
+      counted(reach.places, "place"), grouped(reach.pairs_in_both_orders),
+      counted(reach.pairs, "conflicting pair"), grouped(reach.runs_to_last_novelty),
+      grouped(reach.earlier_runs + runs),
+      reach.earlier_runs == 0 ? "" : ", with those of earlier searches");
+}
+
 }  // namespace
 
 std::string_view detector_of(DetectorReport::Kind kind) { return phrases_of(kind).detector; }
@@ -156,10 +165,12 @@ void write_what_was_tried(std::ostream& out, const Summary& summary, const TextS
   if (tried.empty()) return;
   write_prose(
       out,
-      fmt::format("  {} Saw {}, and checked {} for races.",
+      fmt::format("  {} Checked {} for races.",
                   summary.generation ? describe(*summary.generation) : "Tried " + tried + '.',
-                  counted(summary.behaviours, "behaviour"), counted(summary.checked_runs, "run")),
+                  counted(summary.checked_runs, "run")),
       style);
+  if (summary.reach.pairs > 0)
+    write_prose(out, "  " + describe(summary.reach, summary.runs), style);
   if (summary.cut_runs > 0) {
     write_prose(
         out,

@@ -11,6 +11,7 @@
 #include "explain/report/counterexample.hpp"
 #include "explain/report/failure_text.hpp"
 #include "explain/report/smaller_test.hpp"
+#include "explain/report/stall_text.hpp"
 #include "explain/report/table.hpp"
 #include "explain/report/terminal_text.hpp"
 #include "explain/report/waiters.hpp"
@@ -113,6 +114,8 @@ void write_report(std::ostream& out, const Trace& trace, const std::string& path
     out << '\n';
     for (const std::string& line : describe_serial_orders(trace.run)) write_prose(out, line, style);
   }
+  if (trace.run.stall.thread != kNone && !(trace.reduction && trace.reduction->cause))
+    write_prose(out << '\n', explain_stall(trace.run), style, Tone::marked);
   if (trace.reduction) {
     if (const std::optional<Cause>& cause = trace.reduction->cause) {
       write_prose(out << '\n', explain(trace.run, *cause), style, Tone::marked);

@@ -13,6 +13,13 @@ struct WarningText {
     return "some runs are too large for the race detector, which checked only their first part";
   }
 
+  std::string operator()(warning::FailsAfterAStall warning) const {
+    return fmt::format(
+        "the test fails if a thread is delayed by {}; the rest of the search looks for a failure "
+        "that needs no delay",
+        stressmin::describe(warning.stall));
+  }
+
   std::string operator()(warning::MovesMayRace /*warning*/) const {
     return "some loads and stores race unless they are atomic, which machine code does not show; "
            "--suspicions lists them";
@@ -170,6 +177,10 @@ std::string older_trace_is_kept(const std::string& path) {
 
 std::string saved_failure_not_tried(const std::string& error) {
   return "the saved failure was not tried: " + error;
+}
+
+std::string corpus_is_ignored(const std::string& path, const std::string& reason) {
+  return fmt::format("{} is ignored, and the search begins afresh: {}", path, reason);
 }
 
 std::string trace_was_retested() {

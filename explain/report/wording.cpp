@@ -52,6 +52,15 @@ std::string counted(std::uint64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(number), noun, number == 1 ? "" : "s");
 }
 
+std::string describe(std::chrono::nanoseconds time) {
+  auto number = static_cast<double>(time.count());
+  for (const char* unit : {"ns", "us", "ms"}) {
+    if (number < 1000) return fmt::format("{:g} {}", number, unit);
+    number /= 1000;
+  }
+  return fmt::format("{:g} s", number);
+}
+
 std::string describe(const RunSize& size) {
   return fmt::format(
       "{}, {}, {}{}", counted(size.threads, "thread"), counted(size.calls, "call"),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ std::string grouped(std::uint64_t number);
 
 /// Returns text such as "1 call", "10,000 calls"
 std::string counted(std::uint64_t number, std::string_view noun);
+
+/// Returns text such as "2.5 ms"
+std::string describe(std::chrono::nanoseconds time);
 
 /// Returns text such as "2 threads, 3 calls, 1 preemption"
 std::string describe(const RunSize& size);

@@ -207,6 +207,7 @@ void read_recording(const SharedChannel& channel, Run& run) {
   channel.choices.release(run.choices.size());
   // The totals lag behind if the worker has died.
   run.totals = channel.status.totals;
+  run.stall = channel.status.stall;
   const std::uint64_t accounted_for = number_of(run, run.events.size());
   if (accounted_for < run.totals.events)
     run.gaps.push_back(

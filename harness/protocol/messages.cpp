@@ -20,7 +20,7 @@ void serialize_in_bulk(auto& archive, std::vector<T>& items) {
 
 void serialize(auto& archive, Scenario& v) {
   archive(v.seed, v.nondeterminism, v.removed_threads, v.removed_calls, v.scripts, v.parameters,
-          v.pacing, v.pacing.spin_limit, v.date_seed, v.memory);
+          v.pacing, v.pacing.spin_limit, v.date_seed, v.memory, v.stall);
   serialize_in_bulk(archive, v.picks);
 }
 
@@ -40,9 +40,9 @@ void serialize(auto& archive, Guide& v) {
 namespace strategy {
 
 void serialize(auto& archive, Sampled& v) {
-  archive(v.sampler, v.occurrence);
-  serialize_in_bulk(archive, v.beginning);
-  serialize_in_bulk(archive, v.orderings);
+  archive(v.sampler);
+  serialize_in_bulk(archive, v.deviations);
+  serialize_in_bulk(archive, v.places);
 }
 
 void serialize(auto& archive, Path& v) {
@@ -90,7 +90,7 @@ void serialize(auto& archive, Constraint& v) {
 void serialize(auto& archive, Schedule& v) {
   archive(v.noise, v.strategy, v.seed, v.variant, v.hints.choices, v.hints.weakness,
           v.hints.keeps_picks, v.hints.weak_places, v.hints.most_weak_choices, v.filters_accesses,
-          v.constraints, v.lead.steps);
+          v.is_watched, v.constraints, v.lead.steps);
   serialize_in_bulk(archive, v.lead.choices);
   serialize_in_bulk(archive, v.holds);
   serialize_in_bulk(archive, v.hints.filter.words);
@@ -99,8 +99,7 @@ void serialize(auto& archive, Schedule& v) {
   serialize_in_bulk(archive, v.hints.contended);
   serialize_in_bulk(archive, v.hints.approaches);
   serialize_in_bulk(archive, v.hints.special_places);
-  serialize_in_bulk(archive, v.hints.frequencies.table);
-  serialize_in_bulk(archive, v.hints.features.words);
+  serialize_in_bulk(archive, v.hints.behaviours.words);
 }
 
 void serialize(auto& archive, Plan& v) {
@@ -109,7 +108,7 @@ void serialize(auto& archive, Plan& v) {
           v.environment_seed, v.kept.addresses, v.kept.since, v.cuts_tail_after,
           v.ends_at_first_spawn, v.limits.memory, v.limits.fresh_places, v.races_order_threads,
           v.limits.endless, v.limits.pass_rule.reads_tap, v.limits.weak_races_fail_test,
-          v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race);
+          v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race, v.limits.stall);
   serialize_in_bulk(archive, v.strengthenings);
   serialize_in_bulk(archive, v.kept.spans);
   serialize_in_bulk(archive, v.kept.counted_places);
@@ -119,10 +118,10 @@ void serialize(auto& archive, Batch& v) {
   archive(v.plan, v.goal, v.seed, v.first, v.count, v.vary_scenario, v.scenarios, v.settings,
           v.least_pace);
   serialize_in_bulk(archive, v.specs);
-  serialize_in_bulk(archive, v.orderings);
+  serialize_in_bulk(archive, v.deviations);
   serialize_in_bulk(archive, v.decisions);
   serialize_in_bulk(archive, v.directives);
-  serialize_in_bulk(archive, v.stretches);
+  serialize_in_bulk(archive, v.places);
 }
 
 void serialize(auto& archive, Request& v) {

@@ -215,9 +215,11 @@ Outcome check_run(SharedChannel& channel, const Request& request, SerialOracle& 
   const SerialOracle::Subject subject{request.test, request.batch.plan, channel.history,
                                       request.task == Request::Task::batch ? &sink : nullptr};
   const Totals totals = channel.status.totals;
+  const Stall stall = channel.status.stall;
   return oracle.check(subject, std::move(outcome), [&](const Plan& plan) {
     const HistoryEnd history_end = run_serially(plan);
     channel.status.totals = totals;  // The driver wants those of the run that is being checked.
+    channel.status.stall = stall;
     ++channel.runs_aside;
     const std::span<const HistoryCall> calls = channel.serial_history.calls();
     return Execution{{calls.begin(), calls.end()}, history_end};

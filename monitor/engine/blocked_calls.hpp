@@ -12,7 +12,7 @@ class BlockedCallPolicy {
   void set(RunState& run, bool is_on) {
     constexpr std::uint64_t kSooner = 16;
     is_on_ = is_on;
-    run.loops.prover.set_stall_limit(run.plan->limits.stall / (is_on ? kSooner : 1));
+    run.loops.prover.set_standstill_limit(run.plan->limits.standstill / (is_on ? kSooner : 1));
   }
 
   [[nodiscard]] bool is_on() const { return is_on_; }

@@ -28,7 +28,6 @@ constexpr Instant kLongestLeap = 1min;
 /// A phase of a test that has been awaited for so long is over when a thread is spawned.
 constexpr Instant kShortestPhase = 250ms;
 
-constexpr Instant kTimerSlack = 50us;
 constexpr Instant kLifetime = 24h * 365 * 50;
 
 }  // namespace

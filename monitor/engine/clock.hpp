@@ -19,6 +19,8 @@ namespace stressmin {
 /// Time depends on the events alone, never on the scheduler, so a replay sees the same times.
 class Clock {
  public:
+  static constexpr Instant kTimerSlack = std::chrono::microseconds(50);
+
   void reset(std::uint64_t pace);
   /// Takes all but the pace from a clock that has no sleepers.
   void restore(const Clock& saved) {

@@ -98,8 +98,6 @@ void Engine::emit(Thread& self, std::uint64_t value, std::size_t size, std::uint
 void Engine::emit_memory(Thread& self, std::uint64_t value, std::uint8_t flags) {
   const Operation& operation = self.operation;
   const bool has_value = operation.size <= sizeof value && operation.kind != EventKind::free;
-  if (self.visibility == Visibility::step && is_atomic_access(operation.kind))
-    self.atomic_value = value;
   emit(self, value, has_value ? operation.size : 0, flags);
 }
 
@@ -253,6 +251,17 @@ bool Engine::stays_quiet(Thread& self, EventKind kind, const void* object) {
   run_.due.next_stop = std::min(run_.due.next_review, run_.dispatcher.due_step());
 }
 
+/// Counts the time to the deadline of a thread that has been chosen although it sleeps.
+[[gnu::always_inline]] inline void Engine::note_stall(const Thread& self, const Point& point,
+                                                      ThreadIndex choice) {
+  if (run_.plan->scenario.stall.count() == 0 || choice == kNone || !run_.has_deadline(choice))
+    return;
+  const ThreadIndex other = run_.next_in_line();
+  const bool is_own = point.can_continue && (other == kNone || run_.waits(other));
+  run_.stalls.add(run_.time_left(choice), is_own ? self.index : other, run_.totals.events);
+  if (is_searched_) status_.stall = run_.stalls.total();
+}
+
 void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant deadline) {
   prepare_choice(self);
   const LoopStatus loop = examine_loops(self);
@@ -265,6 +274,7 @@ void Engine::consult(Thread& self, const WaitCondition* wait_condition, Instant 
                                  ? impose(self, point, due != nullptr ? *due : *starved)
                                  : run_.dispatcher.next(point, run_);
   plan_next_stop();
+  if (due == nullptr && choice != self.index) note_stall(self, point, choice);
   const bool is_early =
       choice != self.index && (starved != nullptr || (loop.waits && !loop.is_fact));
   if (recording_.is_active() && due == nullptr) [[unlikely]] {
@@ -327,6 +337,7 @@ void Engine::decide_while_blocked(Thread& self) {
   const ThreadIndex choice =
       due != nullptr ? impose(self, point, *due) : run_.dispatcher.next(point, run_);
   plan_next_stop();
+  if (!is_idle) note_stall(self, point, choice);
   if (recording_.is_active() && !is_idle && (due == nullptr || tells_of_early_switches()))
       [[unlikely]] {
     recording_.note_decision(self, point, choice);

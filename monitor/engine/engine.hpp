@@ -241,6 +241,7 @@ class Engine {
   void pass_silently(Thread& self);
   void announce(Thread& self);
   void decide(Thread& self, const WaitCondition* wait_condition, Instant deadline);
+  void note_stall(const Thread& self, const Point& point, ThreadIndex choice);
   [[gnu::noinline]] void consult(Thread& self, const WaitCondition* wait_condition,
                                  Instant deadline);
   void block(Thread& self, const WaitCondition* wait_condition, const void* queue,

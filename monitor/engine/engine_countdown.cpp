@@ -30,7 +30,7 @@ void Engine::start_countdown(Thread& self) {
   if (are_events) {
     steps = std::min(
         {steps, steps_until(due.next_stop, run_.totals.events), run_.clock.steps_to_deadline()});
-    choices = std::min(choices, run_.dispatcher.granted(run_));
+    choices = std::min(choices, run_.dispatcher.granted_unseen(run_));
   } else {
     steps = std::min(steps, steps_until(due.next_silent_review, run_.silent_steps));
   }

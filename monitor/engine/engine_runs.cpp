@@ -57,7 +57,9 @@ void Engine::begin_set_up(const SetUp::Saved& saved, Scheduler& scheduler,
   brancher_ = listeners.brancher;
   run_.dispatcher.begin(set_up_.begin(saved, scheduler, listeners.listener, pauses_at));
   heed_terms();
-  if (is_searched_) status_.totals = run_.totals;
+  if (!is_searched_) return;
+  status_.totals = run_.totals;
+  status_.stall = {};
 }
 
 std::vector<AddressRange> Engine::make_checkpoint() {

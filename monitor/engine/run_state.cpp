@@ -19,6 +19,7 @@ void RunState::clear(const Plan& next) {
   unseen_calls = 0;
   calls_overlapped = switches_stacks = has_loaded_code = has_unseen_library = false;
   totals = {};
+  stalls = {};
   due = {};
   silent_steps = 0;
   shared_mappings.clear();
@@ -72,6 +73,7 @@ void RunState::forget_loops(Thread& self) {
 
 void RunState::keep_only(Thread& self, const Plan& next) {
   plan = &next;
+  stalls = {};
   calls_overlapped = false;
   joins = 0;
   totals = {};

@@ -7,6 +7,7 @@
 #include "monitor/engine/memory/heap.hpp"
 #include "monitor/engine/process_model.hpp"
 #include "monitor/engine/run_local.hpp"
+#include "monitor/engine/stall_meter.hpp"
 #include "monitor/weak/model.hpp"
 #include "replay/dispatch/dispatcher.hpp"
 #include "replay/outcome/gaps.hpp"
@@ -115,12 +116,14 @@ class RunState final : public Threads {
   }
   [[nodiscard]] bool has_deadline(ThreadIndex thread) const override;
   [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex thread) const override;
+  [[nodiscard]] bool stall_outlasts(ThreadIndex sleeper) const override {
+    return stalls.length_with(time_left(sleeper)) <= plan->scenario.stall;
+  }
   [[nodiscard]] ThreadIndex next_deadline() const override;
   [[nodiscard]] ThreadIndex owner_of_stack(std::uint64_t address) const override;
   [[nodiscard]] std::uint64_t argument_of(ThreadIndex thread) const override {
     return reinterpret_cast<std::uintptr_t>(threads[thread].argument);
   }
-  [[nodiscard]] std::uint64_t last_atomic_value() const override { return current->atomic_value; }
   [[nodiscard]] bool take_library_call() const override;
   [[nodiscard]] std::uint64_t stack_pointer() const override;
   [[nodiscard]] std::uint64_t hash_of_state() const override;
@@ -157,6 +160,7 @@ class RunState final : public Threads {
   MemoryHasher memory_hasher;
   ReadySet ready;
   Clock clock;
+  StallMeter stalls;
   LoopMonitor loops;
   Fairness fairness{loops};
   weak::Model memory_model;

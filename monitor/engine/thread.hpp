@@ -157,7 +157,6 @@ struct Thread {
   bool is_in_probed_leaf = false;    // between the two probes of an atomic instruction
   bool has_recorded_memory = false;  // the event sink knows where its stack and thread-locals are
   std::uint32_t mutexes = 0;         // how many it holds
-  std::uint64_t atomic_value = 0;    // of its last atomic access
   std::uint64_t word_before_update = 0;  // known to the analyses
   Scopes scopes;
   /// These three describe its last atomic or lock in a quiet scope.

@@ -47,6 +47,7 @@ struct WorkerStatus {
   long blocking_call = -1;          // the system call in which a thread waits for real
   LastingChange lasting_change = LastingChange::none;  // the first of the run in progress
   bool cannot_rewind = false;                          // No worker can put its memory back.
+  Stall stall;
   Totals totals;  // of the run in progress, as they were a thousand steps ago at most
   std::atomic<bool> must_stop = false;  // set by the driver: end the run at once
 

@@ -55,6 +55,10 @@ class Dispatcher {
     if (ends_at_opening_ && threads.openings() != openings_) granted_ = 0;
     return granted_;
   }
+  /// Returns how many it may pass without the dispatcher even hearing of them.
+  [[gnu::always_inline]] std::uint64_t granted_unseen(const auto& threads) {
+    return terms().watcher || holds_.awaits_conflict() ? 0 : granted(threads);
+  }
   [[nodiscard]] bool heeds_openings() const { return ends_at_opening_; }
   void spend(std::uint64_t choices) {
     granted_ -= choices;
@@ -64,29 +68,37 @@ class Dispatcher {
   /// Returns whether the running thread goes on with no more ado. This is for a step at which it
   /// does not give way and nothing is due. If it returns false, `next` has to be asked.
   [[gnu::always_inline]] bool passes(const Operation& operation, const auto& threads) {
-    return is_filtered(operation) || takes_grant(threads);
+    if (terms().hides(operation)) return true;
+    if (holds_.awaits_conflict() || !takes_grant(threads)) return false;
+    if (terms().watcher) terms().watcher->note_step(threads.running(), threads);
+    return true;
   }
 
   /// Returns the thread that takes the next step, or kNone if the run is to end.
   [[gnu::always_inline]] ThreadIndex next(Point& point, const auto& threads) {
     const Operation& operation = threads.pending(point.thread);
     const bool hides_waits = (point.waiting || threads.has_waiting()) && !terms().sees_loops;
-    return hides_waits || holds_.are_in_use()
-               ? next_among_offered(point, operation, threads, hides_waits)
-               : ask(point, operation, threads, threads);
+    return watched(hides_waits || holds_.are_in_use()
+                       ? next_among_offered(point, operation, threads, hides_waits)
+                       : ask(point, operation, threads, threads),
+                   threads);
   }
 
   /// Takes a choice that the engine has made, and returns the same as `next`.
   ThreadIndex impose(ThreadIndex thread, const Threads& threads) {
-    return take(holds_.has_constraints() ? holds_.put_off(thread, threads) : thread, threads);
+    return watched(take_or_put_off(thread, threads), threads);
   }
 
  private:
-  [[nodiscard, gnu::always_inline]] bool is_filtered(const Operation& operation) const {
-    const Terms& own = terms();
-    if (is_plain_access(operation.kind))
-      return own.filter != nullptr && own.filter->is_local(operation.location_id);
-    return own.skips(operation.kind);
+  [[gnu::always_inline]] ThreadIndex watched(ThreadIndex thread, const auto& threads) {
+    StepWatcher* watcher = terms().watcher.get();
+    if (watcher != nullptr && thread != kNone && !terms().hides(threads.pending(thread)))
+      watcher->note_step(thread, threads);
+    return thread;
+  }
+
+  ThreadIndex take_or_put_off(ThreadIndex thread, const Threads& threads) {
+    return take(holds_.has_constraints() ? holds_.put_off(thread, threads) : thread, threads);
   }
 
   [[gnu::always_inline]] bool takes_grant(const auto& threads) {
@@ -100,7 +112,7 @@ class Dispatcher {
     if (!point.can_continue || point.yielded || point.waiting ||
         (point.spinning && terms().sees_loops))
       return false;
-    return (is_filtered(operation) &&
+    return (terms().hides(operation) &&
             std::ranges::count(terms().places, operation.location_id) == 0) ||
            takes_grant(threads);
   }
@@ -117,6 +129,7 @@ class Dispatcher {
   }
 
   ThreadIndex take(ThreadIndex thread, const Threads& threads);
+  void end_turn(const Point& point);
   void adopt(Scheduler& scheduler, std::uint64_t step);
   ThreadIndex next_among_offered(const Point& point, const Operation& operation,
                                  const Threads& threads, bool hides_waits);
@@ -124,6 +137,7 @@ class Dispatcher {
   Scheduler* scheduler_ = nullptr;
   std::unique_ptr<Scheduler> successor_;
   Holds holds_;
+  Holds::Favour turn_;  // that the grant is of, if any
   std::uint64_t choices_ = 0;
   std::uint64_t granted_ = 0;
   bool ends_at_opening_ = false;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "replay/conflict.hpp"
+
 namespace stressmin {
 namespace {
 
@@ -10,12 +12,18 @@ namespace {
 constexpr std::uint32_t kMostIdleDecisions = 64;
 constexpr std::uint64_t kLongestConstraintHold = 1 << 16;
 
+ThreadIndex next_to_outlast(const Threads& threads) {
+  const ThreadIndex sleeper = threads.next_deadline();
+  return sleeper != kNone && threads.stall_outlasts(sleeper) ? sleeper : kNone;
+}
+
 }  // namespace
 
 void Holds::release_where(auto is_due) {
   std::erase_if(held_, [&](Held& held) {
     if (!is_due(held)) return false;
     if (held.rule != nullptr) --held.rule->holding;
+    awaiting_conflict_ -= held.awaits_conflict ? 1 : 0;
     is_held_[held.thread] = 0;
     idle_decisions_ = 0;
     ++changes_;
@@ -32,6 +40,7 @@ void Holds::constrain(std::span<const Constraint> constraints) {
 
 void Holds::adopt(const Terms& terms, std::uint64_t step) {
   release_where([](const Held& held) { return held.rule != nullptr; });
+  terms_ = &terms;
   rules_.clear();
   for (const Hold& hold : terms.holds) {
     const Hold::Start& start = hold.start;
@@ -55,10 +64,11 @@ std::uint64_t Holds::due_step() const {
   return due;
 }
 
-void Holds::arrive(const Point& point, const Threads& threads) {
+void Holds::arrive(const Point& point, const Threads& threads, bool may_begin) {
   for (ConstraintTracker& tracker : trackers_)
     tracker.note_pending(point.thread, threads.pending(point.thread));
   if (!held_.empty()) end_if_due(point, threads);
+  if (!may_begin) return;
   for (Rule& rule : rules_) {
     if (rule.is_open && rule.times_left > 0 && !holds(point.thread))
       begin_if_due(rule, point, threads);
@@ -69,13 +79,17 @@ void Holds::begin_if_due(Rule& rule, const Point& point, const Threads& threads)
   const Hold::Start& start = rule.hold->start;
   const bool has_place = start.at != LocationId::none;
   if ((has_place && !threads.pending(point.thread).is_at(start.at)) ||
-      (start.thread && start.thread != threads.key_of(point.thread)))
+      (start.thread && start.thread != threads.key_of(point.thread)) ||
+      threads.steps() < start.from_step)
     return;
   const std::uint64_t arrival = has_place ? rule.arrivals++ : threads.steps();
   if (arrival < rule.next || (rule.holding > 0 && !start.takes_several)) return;
   // A hold that would delay nothing is kept for a later arrival.
-  const bool awaits_a_pass = rule.hold->release.until != LocationId::none;
-  if (!awaits_a_pass && (point.gives_way() || threads.other(0) == kNone)) return;
+  const Hold::Release& release = rule.hold->release;
+  const bool awaits_a_pass = release.until != LocationId::none || release.ends_at_conflict;
+  if (!awaits_a_pass &&
+      (point.gives_way() || (threads.other(0) == kNone && next_to_outlast(threads) == kNone)))
+    return;
 
   rule.next = arrival + start.period;
   --rule.times_left;
@@ -151,11 +165,23 @@ bool Holds::stop(ThreadIndex thread, const Threads& threads) {
   return true;
 }
 
-ThreadIndex Holds::give_up_one(const Threads& threads) {
-  const auto held = std::ranges::find_if(held_, [&](const Held& each) {
+ThreadIndex Holds::sleeper_to_outlast(const Threads& threads) const {
+  const ThreadIndex sleeper = next_to_outlast(threads);
+  const auto is_delayed = [&](const Held& each) {
     return each.rule != nullptr && threads.enabled(each.thread);
-  });
-  if (held == held_.end()) return kNone;
+  };
+  return sleeper != kNone && std::ranges::any_of(held_, is_delayed) ? sleeper : kNone;
+}
+
+ThreadIndex Holds::give_up_one(const Threads& threads) {
+  const Held* held = nullptr;
+  for (const Held& each : held_) {
+    if (each.rule == nullptr || !threads.enabled(each.thread)) continue;
+    if (held == nullptr || each.rule->hold->release.rank < held->rule->hold->release.rank)
+      held = &each;
+    if (held->rule->hold->release.rank == 0) break;
+  }
+  if (held == nullptr) return kNone;
   const ThreadIndex thread = held->thread;
   release_where([&](const Held& each) { return each.thread == thread; });
   return thread;
@@ -189,22 +215,36 @@ void Holds::note_step(ThreadIndex thread, const Threads& threads) {
     tracker.note_step(thread, threads.key_of(thread), threads.pending(thread));
 }
 
+bool Holds::is_pass(const Held& held, const Operation& step, const Threads& threads) const {
+  const Hold::Release& release = held.rule->hold->release;
+  const Operation& waiting = threads.pending(held.thread);
+  if (release.ends_at_conflict) {
+    return step.address != 0 && conflict(footprint_of(waiting), footprint_of(step)) &&
+           !terms_->hides(step);
+  }
+  return release.until != LocationId::none && step.is_at(release.until) &&
+         (!release.needs_same_object || waiting.address == step.address ||
+          accesses_memory(waiting.kind) != accesses_memory(step.kind));
+}
+
 void Holds::note_passing(ThreadIndex thread, const Threads& threads) {
-  const Operation& operation = threads.pending(thread);
+  const Operation& step = threads.pending(thread);
   const auto is_passed = [&](const Rule& rule) {
     const LocationId until = rule.hold->release.until;
-    return rule.holding > 0 && until != LocationId::none && operation.is_at(until);
+    return rule.holding > 0 && until != LocationId::none && step.is_at(until);
   };
-  if (std::ranges::none_of(rules_, is_passed)) return;
+  if (!awaits_conflict() && std::ranges::none_of(rules_, is_passed)) return;
   release_where([&](Held& held) {
-    if (held.rule == nullptr || !is_passed(*held.rule)) return false;
+    if (held.rule == nullptr || !is_pass(held, step, threads)) return false;
     const Hold::Release& release = held.rule->hold->release;
-    const Operation& waiting = threads.pending(held.thread);
-    const bool is_elsewhere = release.needs_same_object && waiting.address != operation.address &&
-                              accesses_memory(waiting.kind) == accesses_memory(operation.kind);
-    if (is_elsewhere || ++held.passes < release.passes) return false;
-    if (release.turn > 0 && favour.thread == kNone)
-      favour = {held.thread, release.delay, release.turn};
+    if (++held.passes < release.passes) return false;
+    if (release.turn == 0 || favour.thread != kNone) return true;
+    favour = {held.thread,
+              release.delay,
+              release.turn,
+              release.is_undisturbed,
+              release.second_turn == 0 ? kNone : thread,
+              release.second_turn};
     return true;
   });
 }
@@ -221,7 +261,9 @@ bool Holds::is_forbidden(ThreadIndex thread, const Threads& threads) const {
 
 void Holds::hold(ThreadIndex thread, Rule* rule, const Threads& threads) {
   if (rule != nullptr) ++rule->holding;
-  held_.push_back({thread, rule, threads.steps()});
+  const bool awaits_conflict = rule != nullptr && rule->hold->release.ends_at_conflict;
+  awaiting_conflict_ += awaits_conflict ? 1 : 0;
+  held_.push_back({thread, rule, threads.steps(), awaits_conflict});
   is_held_.resize(std::max<std::size_t>(is_held_.size(), thread + 1));
   is_held_[thread] = 1;
   ++changes_;

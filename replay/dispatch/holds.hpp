@@ -21,6 +21,9 @@ class Holds {
     ThreadIndex thread = kNone;
     std::uint32_t delay = 0;
     std::uint32_t turn = 0;
+    bool is_undisturbed = false;
+    ThreadIndex next = kNone;  // It has the turn after that one, of so many choices.
+    std::uint32_t next_turn = 0;
   };
 
   /// Forgets the last run.
@@ -40,6 +43,8 @@ class Holds {
   [[nodiscard]] bool holds(ThreadIndex thread) const {
     return thread < is_held_.size() && is_held_[thread] != 0;
   }
+  /// Returns whether `note_step` has to hear of every choice at present.
+  [[nodiscard]] bool awaits_conflict() const { return awaiting_conflict_ > 0; }
   /// Grows whenever a thread is held or released.
   [[nodiscard]] std::uint64_t changes() const { return changes_; }
 
@@ -51,7 +56,7 @@ class Holds {
   }
 
   /// The running thread has come to a scheduling point, at which holds may begin and end.
-  void arrive(const Point& point, const Threads& threads);
+  void arrive(const Point& point, const Threads& threads, bool may_begin);
 
   /// Returns a thread that a held one waits for, and that is to leave its atomic region first, or
   /// kNone.
@@ -65,8 +70,10 @@ class Holds {
   /// later. Returns whether it has.
   bool stop(ThreadIndex thread, const Threads& threads);
 
-  // These two are for when only threads that are held or wait can run. They may return kNone.
+  // These three are for when only threads that are held or wait can run. They may return kNone.
 
+  /// Returns a thread whose sleep or timeout a hold can outlast.
+  [[nodiscard]] ThreadIndex sleeper_to_outlast(const Threads& threads) const;
   /// Ends a hold that is no constraint, and returns its thread.
   ThreadIndex give_up_one(const Threads& threads);
   /// Returns who is to go on in spite of the constraints.
@@ -91,22 +98,26 @@ class Holds {
     ThreadIndex thread;
     Rule* rule;  // null for a constraint
     std::uint64_t since;
+    bool awaits_conflict;
     std::uint32_t passes = 0;
   };
 
   void begin_if_due(Rule& rule, const Point& point, const Threads& threads);
   void end_if_due(const Point& point, const Threads& threads);
   void note_passing(ThreadIndex thread, const Threads& threads);
+  [[nodiscard]] bool is_pass(const Held& held, const Operation& step, const Threads& threads) const;
   [[nodiscard]] bool is_any_constrained() const;
   [[nodiscard]] bool is_forbidden(ThreadIndex thread, const Threads& threads) const;
   void hold(ThreadIndex thread, Rule* rule, const Threads& threads);
   void release_where(auto is_due);
 
+  const Terms* terms_ = nullptr;
   std::vector<Rule> rules_;
   std::vector<ConstraintTracker> trackers_;
   std::vector<Held> held_;  // the oldest first
   std::vector<std::uint8_t> is_held_;
   std::uint64_t changes_ = 0;
+  std::uint32_t awaiting_conflict_ = 0;  // of the threads that are held
   bool has_absences_ = false;
   std::uint64_t tail_ = kUnlimited;
   std::uint64_t ends_at_ = kUnlimited;

@@ -56,10 +56,8 @@ class Offered final : public Threads {
   [[nodiscard]] std::chrono::nanoseconds time_left(ThreadIndex t) const override {
     return all_.time_left(t);
   }
+  [[nodiscard]] bool stall_outlasts(ThreadIndex t) const override { return all_.stall_outlasts(t); }
   [[nodiscard]] ThreadIndex next_deadline() const override { return all_.next_deadline(); }
-  [[nodiscard]] std::uint64_t last_atomic_value() const override {
-    return all_.last_atomic_value();
-  }
 
  private:
   [[nodiscard]] bool is_hidden(ThreadIndex thread) const {

@@ -40,17 +40,6 @@ struct Suspicion {
   Ordering ordering;
 };
 
-/// The reader saw what another thread did at `writer`, or if that is none, saw no other's write.
-struct ReadsFrom {
-  LocationId writer;
-  LocationId reader;
-};
-
-/// This is a hash of all the run's ReadsFrom pairs.
-struct Behaviour {
-  std::uint64_t hash;
-};
-
 /// One thread has passed one location so often.
 struct StepCount {
   LocationCount count;
@@ -110,25 +99,14 @@ struct WaitLearned {
   Poll poll;
 };
 
-// These come from the runs of `aim`.
+// This comes from the runs that are watched.
 
-/// The run has reached something that is not among SchedulerHints::features.
+/// The run has shown a behaviour that is not among SchedulerHints::behaviours.
 struct Reached {
-  enum class Kind : std::uint8_t {
-    place,
-    value,
-    state,
-    rare_place,  // It is not new, and `feature` is its LocationId.
-  };
-
-  std::uint32_t feature;
-  Stretch last;  // It leads there from the end of those that the run has sent so far.
-  Kind kind;
-};
-
-/// This is the next stretch of a run that reaches something.
-struct Ran {
-  Stretch stretch;
+  Behaviour behaviour;
+  std::uint32_t step;
+  std::uint32_t last_switch;  // the step at which the thread had taken over
+  std::uint8_t open_choices;  // a bit for each OpenChoice::Kind that the run has had so far
 };
 
 // These come from the runs of `dpor`.
@@ -249,17 +227,18 @@ struct FailsSerially {
 
 }  // namespace feedback
 
-using Fact = std::variant<
-    feedback::Accessed, feedback::Shared, feedback::Conflict, feedback::Suspicion,
-    feedback::ReadsFrom, feedback::Behaviour, feedback::StepCount, feedback::Detected,
-    feedback::RaceWitnessed, feedback::Overflow, feedback::TaskCovered, feedback::RaceWarning,
-    feedback::Visited, feedback::Branch, feedback::BoundReached, feedback::LoopCutShort,
-    feedback::HeapReuseMatters, feedback::WaitLearned, feedback::LongRun, feedback::LongTail,
-    feedback::Hurried, feedback::Weak, feedback::Lasting, feedback::SetUpAfterDate,
-    feedback::Failed, feedback::Length, feedback::Method, feedback::TestIdentity,
-    feedback::PrefixState, feedback::StuckAtLock, feedback::FailsSerially, feedback::StepTaken,
-    feedback::Touched, feedback::Options, feedback::Race, feedback::ReversingTurn,
-    feedback::SpecialPlace, feedback::RacesSent, feedback::Gaps, feedback::Reached, feedback::Ran>;
+using Fact =
+    std::variant<feedback::Accessed, feedback::Shared, feedback::Conflict, feedback::Suspicion,
+                 feedback::StepCount, feedback::Detected, feedback::RaceWitnessed,
+                 feedback::Overflow, feedback::TaskCovered, feedback::RaceWarning,
+                 feedback::Visited, feedback::Branch, feedback::BoundReached,
+                 feedback::LoopCutShort, feedback::HeapReuseMatters, feedback::WaitLearned,
+                 feedback::LongRun, feedback::LongTail, feedback::Hurried, feedback::Weak,
+                 feedback::Lasting, feedback::SetUpAfterDate, feedback::Failed, feedback::Length,
+                 feedback::Method, feedback::TestIdentity, feedback::PrefixState,
+                 feedback::StuckAtLock, feedback::FailsSerially, feedback::StepTaken,
+                 feedback::Touched, feedback::Options, feedback::Race, feedback::ReversingTurn,
+                 feedback::SpecialPlace, feedback::RacesSent, feedback::Gaps, feedback::Reached>;
 
 /// A fact, and the number of the run that it is about.
 struct Feedback {

@@ -25,6 +25,7 @@ void Batch::select(std::uint64_t number) {
   const RunSpec& spec = specs[number - first];
   schedule.seed = spec.seed;
   schedule.filters_accesses = spec.filters_accesses;
+  schedule.is_watched = spec.is_watched;
   if (const auto* wanted = std::get_if<RunSpec::Path>(&spec.strategy)) {
     auto& path = make_strategy<strategy::Path>(schedule.strategy);
     const std::span own = wanted->decisions.of(decisions);
@@ -36,13 +37,12 @@ void Batch::select(std::uint64_t number) {
     dpor.directives.assign(own.begin(), own.end());
     dpor.first_new_step = branch->first_new_step;
   } else {
-    const auto& [sampler, occurrence, slice, beginning] = std::get<RunSpec::Sampled>(spec.strategy);
+    const auto& own = std::get<RunSpec::Sampled>(spec.strategy);
     auto& sampled = make_strategy<strategy::Sampled>(schedule.strategy);
-    const std::span own = slice.of(orderings);
-    sampled.sampler = sampler;
-    sampled.occurrence = occurrence;
-    sampled.orderings.assign(own.begin(), own.end());
-    sampled.beginning.assign(beginning.of(stretches).begin(), beginning.of(stretches).end());
+    sampled.sampler = own.sampler;
+    sampled.deviations.assign(own.deviations.of(deviations).begin(),
+                              own.deviations.of(deviations).end());
+    sampled.places.assign(own.places.of(places).begin(), own.places.of(places).end());
   }
   plan.analysis_level = spec.analysis_level;
   plan.limits.events = spec.cut;
@@ -59,17 +59,22 @@ void Batch::select(std::uint64_t number) {
   }
   if (vary_scenario && spec.scenario == kNone) plan.scenario.date_seed = spec.date_seed;
   plan.scenario.memory = std::min(spec.memory, plan.limits.memory);
+  plan.scenario.stall = spec.stalls ? plan.limits.stall : std::chrono::nanoseconds();
   plan.scenario.pacing.starvation_limit = spec.starvation_limit;
   plan.scenario.pacing.spin_limit = spec.spin_limit;
   plan.scenario.pacing.pace = std::max(spec.pace, least_pace);
 }
 
 Batch Batch::part(std::uint64_t begin, std::uint64_t end) const {
-  Batch result{plan,      goal,      seed,       begin,     end - begin, vary_scenario, {},
-               orderings, decisions, directives, stretches, scenarios,   settings,      least_pace};
-  if (!specs.empty()) {
-    const std::span own = std::span(specs).subspan(begin - first, end - begin);
-    result.specs.assign(own.begin(), own.end());
+  Batch result{plan, goal,      seed,       begin,  end - begin, vary_scenario, {},
+               {},   decisions, directives, places, scenarios,   settings,      least_pace};
+  if (specs.empty()) return result;
+  const std::span own = std::span(specs).subspan(begin - first, end - begin);
+  result.specs.assign(own.begin(), own.end());
+  // This table is by far the largest, so each part takes only what its runs need.
+  for (RunSpec& spec : result.specs) {
+    if (auto* sampled = std::get_if<RunSpec::Sampled>(&spec.strategy))
+      sampled->deviations = Slice::append(result.deviations, sampled->deviations.of(deviations));
   }
   return result;
 }

@@ -13,7 +13,7 @@ namespace stressmin {
 struct Slice {
   /// Appends the items to the table, and returns where they are.
   template <class Item>
-  static Slice append(std::vector<Item>& table, const std::vector<Item>& items) {
+  static Slice append(std::vector<Item>& table, const auto& items) {
     table.insert(table.end(), items.begin(), items.end());
     return {static_cast<std::uint32_t>(table.size() - items.size()),
             static_cast<std::uint32_t>(items.size())};
@@ -33,9 +33,8 @@ struct Slice {
 struct RunSpec {
   struct Sampled {
     Sampler sampler = Sampler::random;
-    Occurrence occurrence = Occurrence::any;
-    Slice orderings;
-    Slice beginning;
+    Slice deviations;
+    Slice places;
   };
 
   struct Path {
@@ -62,6 +61,8 @@ struct RunSpec {
   std::variant<Sampled, Path, Dpor> strategy = Sampled();
   AnalysisLevel analysis_level = AnalysisLevel::none;
   bool filters_accesses = false;
+  bool is_watched = false;
+  bool stalls = false;  // for as long as the limits allow
   bool swaps_heap_policy = false;
   MemoryModel memory = MemoryModel::sc;
 };
@@ -85,10 +86,10 @@ struct Batch {
   std::uint64_t count = 1;
   bool vary_scenario = false;
   std::vector<RunSpec> specs;  // none, or one for each run from `first` on
-  std::vector<Ordering> orderings;
+  std::vector<Deviation> deviations;
   std::vector<Decision> decisions;
   std::vector<Directive> directives;
-  std::vector<Stretch> stretches;
+  std::vector<LocationId> places;
   std::vector<Scenario> scenarios;
   std::vector<Setting> settings;
   std::uint64_t least_pace = 0;  // for the specs

@@ -47,43 +47,36 @@ class LocalAccessFilter {
   static constexpr std::uint32_t kBits = 1 << 18;
 };
 
-/// How often a run passes each location, over all its threads. Locations that share a slot count as
-/// one.
-struct PlaceFrequencies {
-  /// The table has sixteenths of a pass, so that it can tell of places that most runs never reach.
-  static constexpr std::uint32_t kOnePass = 16;
-  static constexpr std::uint32_t kSlots = 1 << 13;
-
-  static std::uint32_t slot_of(LocationId location_id) {
-    return scale(static_cast<std::uint64_t>(location_id) * kGoldenRatio, kSlots);
+/// What a step has done: it has come to a place, just after a step of another thread that it
+/// conflicts with. The number of distinct behaviours is the one measure of how far a search has
+/// got.
+struct Behaviour {
+  [[nodiscard]] std::uint64_t hash() const {
+    return mix(static_cast<std::uint64_t>(place) << 32 | static_cast<std::uint32_t>(rival),
+               context);
   }
 
-  /// Returns 0 for a location that no counted run has passed.
-  [[nodiscard]] std::uint32_t at(LocationId location_id) const {
-    return table.empty() ? 0 : table[slot_of(location_id)];
-  }
-
-  [[nodiscard]] bool is_rare(LocationId location_id) const {
-    constexpr std::uint32_t kPassesOfARarePlace = 4;
-    return location_id != LocationId::none && at(location_id) <= kPassesOfARarePlace * kOnePass;
-  }
-
-  std::vector<std::uint32_t> table;
+  LocationId place = LocationId::none;
+  LocationId rival = LocationId::none;  // the place of that other step, if there is one
+  /// In a short run, this is a hash of that step's own rival, and of where its thread is now.
+  std::uint32_t context = 0;
 };
 
-/// The hashes of what earlier runs have reached. Those that share a bit count as one.
-struct FeatureSet {
+/// Behaviours that share a bit count as one.
+struct BehaviourSet {
   static constexpr std::uint32_t kBits = 1 << 19;
 
-  [[nodiscard]] bool has(std::uint32_t feature) const {
-    const std::uint32_t bit = feature % kBits;
+  [[nodiscard]] bool has(std::uint64_t hash) const {
+    const std::uint64_t bit = hash % kBits;
     return !words.empty() && (words[bit / 64] >> bit % 64 & 1) != 0;
   }
 
-  void add(std::uint32_t feature) {
-    const std::uint32_t bit = feature % kBits;
+  /// Returns whether it is new.
+  bool add(std::uint64_t hash) {
+    if (has(hash)) return false;
     words.resize(kBits / 64);
-    words[bit / 64] |= std::uint64_t{1} << bit % 64;
+    words[hash % kBits / 64] |= std::uint64_t{1} << hash % 64;
+    return true;
   }
 
   std::vector<std::uint64_t> words;
@@ -105,13 +98,6 @@ enum class Weakness : std::uint8_t {
 
 /// What schedulers are told of a test's earlier runs.
 struct SchedulerHints {
-  [[nodiscard]] std::uint32_t steps_at(LocationId location_id) const {
-    std::uint32_t steps = 0;
-    for (const LocationCount& count : profile)
-      steps += count.location_id == location_id ? count.steps : 0;
-    return steps;
-  }
-
   /// Returns whether a run has so many choices that an even sample seldom hits a short atomic
   /// region.
   [[nodiscard]] bool has_many_choices() const {
@@ -129,8 +115,7 @@ struct SchedulerHints {
   /// put one off.
   std::vector<LocationId> contended;
   std::vector<LocationId> approaches;
-  PlaceFrequencies frequencies;  // `aim` uses these two.
-  FeatureSet features;
+  BehaviourSet behaviours;  // that earlier runs have shown
   /// This sorted list has the places at which `dpor` has to look closer: the polls of waiting
   /// loops, and the stores that another thread may miss.
   std::vector<LocationId> special_places;
@@ -138,13 +123,6 @@ struct SchedulerHints {
   Weakness weakness = Weakness::none;
   std::vector<StackHash> weak_places;   // of the weak choices of a run that has failed
   std::uint32_t most_weak_choices = 0;  // that a run is to make, unless this is 0
-};
-
-/// A thread runs until it has begun so many steps in all.
-struct Stretch {
-  ThreadIndex thread = kMainThread;
-  std::uint32_t until = 0;
-  bool ends_in_hold = false;
 };
 
 /// An order of two steps that a scheduler can bring about: a thread that comes to `at` waits there

@@ -15,4 +15,15 @@ LocationId location_of(const Run& run, StackHash stack_hash) {
   return stack == run.call_stacks.end() ? LocationId::none : location_of(*stack);
 }
 
+LocationId location_of(const Run& run, const Event& event) {
+  if (event.call_stack == kNone) return LocationId::none;
+  const CallStack& stack = run.call_stacks[event.call_stack];
+  if (!is_plain_access(event.kind) || stack.frames.empty()) return location_of(stack);
+  const CodeAddress call = stack.frames.front();
+  const Module& module = run.modules[call.module];
+  const std::uint64_t first_page = module.begin - module.begin % kPageOffsets;
+  return LocationId{static_cast<std::uint32_t>(module.bias + call.offset + 1 - first_page) +
+                    first_location_in_module(call.module)};
+}
+
 }  // namespace stressmin

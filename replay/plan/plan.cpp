@@ -5,10 +5,10 @@
 namespace stressmin {
 
 KeptEvents events_to_keep(std::uint64_t events, std::span<const Interruption> interruptions) {
-  constexpr std::uint64_t kAtEachEnd = 1 << 14;
   constexpr std::uint64_t kAroundASwitch = 1 << 11;
   if (events <= kMostEventsKept) return {};
-  KeptEvents kept{.spans = {{0, kAtEachEnd}, {events - kAtEachEnd, events + kAtEachEnd}}};
+  KeptEvents kept{.spans = {{0, kEventsKeptAtEachEnd},
+                            {events - kEventsKeptAtEachEnd, events + kEventsKeptAtEachEnd}}};
   for (const Interruption& each : interruptions) {
     for (const std::uint64_t at : {each.taken_over_at, each.resumed_at}) {
       if (at < events)

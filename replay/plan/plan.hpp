@@ -16,7 +16,7 @@ namespace stressmin {
 /// How closely a run is analyzed. Each level includes those before it.
 enum class AnalysisLevel : std::uint8_t {
   none,
-  learn,    // which locations conflict, and what each read saw
+  learn,    // which locations conflict
   check,    // the detectors
   profile,  // how often each thread passes each location
 };
@@ -35,6 +35,8 @@ struct KeptEvents {
   std::uint64_t since = 0;
   std::vector<LocationId> counted_places;  // sorted; the arrivals there are counted all the same
 };
+
+inline constexpr std::uint64_t kEventsKeptAtEachEnd = 1 << 14;
 
 /// Returns the spans that keep all events of a run of this length, or if it is too long for that,
 /// its beginning, its end, and what surrounds the interruptions.

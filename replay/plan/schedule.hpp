@@ -15,9 +15,8 @@ namespace stressmin {
 
 inline constexpr std::uint32_t kDefaultLookahead = 5;
 
-/// The schedulers with which a search draws independent runs. The first three can have holds that
-/// bring orderings about.
-enum class Sampler : std::uint8_t { random, pct, pos, urw, noise, aim };
+/// The schedulers with which a search draws independent runs.
+enum class Sampler : std::uint8_t { random, pct, pos, urw, noise };
 
 /// At the choice with this number, an exhaustive search takes this option instead of option 0.
 struct Decision {
@@ -43,19 +42,14 @@ struct Turn {
   std::uint32_t steps = 0;  // 0 if it goes on until it gives way
 };
 
-/// At which of its arrivals at the first place of an ordering a thread is held.
-enum class Occurrence : std::uint8_t { any, every, first, last };
-
 /// Each of these selects a scheduler, and holds what that scheduler has to be told.
 namespace strategy {
 
-/// Draws a run at random. The uniform walk counts only the steps at the orderings, noise ignores
-/// them, and the other samplers bring them about.
+/// Draws a run at random, but for the deviations.
 struct Sampled {
   Sampler sampler = Sampler::random;
-  std::vector<Ordering> orderings;
-  Occurrence occurrence = Occurrence::any;
-  std::vector<Stretch> beginning;  // of an earlier run, which `aim` repeats before it draws
+  std::vector<Deviation> deviations;
+  std::vector<LocationId> places;  // The uniform walk counts only the steps at these, if any.
 };
 
 /// Makes one run of an exhaustive search: the default schedule, except at the decisions.
@@ -153,8 +147,9 @@ struct Schedule {
   std::uint64_t variant = 0;  // the run's number within its batch
   SchedulerHints hints;
   bool filters_accesses =
-      false;    // The scheduler spends no choices on the accesses that the hints call local.
-  Noise noise;  // for the noise sampler
+      false;  // The scheduler spends no choices on the accesses that the hints call local.
+  bool is_watched = false;  // The run tells of each behaviour that the hints do not have.
+  Noise noise;              // for the noise sampler
   std::vector<Constraint> constraints;
   std::vector<Hold> holds;  // beside any that the strategy draws
   Lead lead;

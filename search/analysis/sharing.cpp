@@ -1,4 +1,4 @@
-// What a search steers by: which locations conflict, which never do, and whose write each read saw.
+// What a search steers by: which locations conflict, and which never do.
 // An operation on a lock or a condition counts as both a read and a write of it.
 
 #include <array>
@@ -19,7 +19,6 @@ class Sharing final : public Analysis {
   void begin_run() override {
     words_.clear();
     forgotten_.assign(1, {});
-    behaviour_ = 0;
   }
 
   void on_event(const IndexedEvent& event) override {
@@ -32,8 +31,6 @@ class Sharing final : public Analysis {
                        [&](ObjectIndex word) { visit(event, words_[word]); });
     if (log_.is_full()) output_.send_once(feedback::Overflow());
   }
-
-  void end_run() override { output_.send(feedback::Behaviour{behaviour_}); }
 
  private:
   struct Word {
@@ -70,13 +67,6 @@ class Sharing final : public Analysis {
     if (event.location_id == LocationId::none) return;
     if (!is_known && is_plain_access(event.kind))
       output_.send_once(feedback::Accessed{event.location_id}, pair_key(event.location_id, 0));
-    if (event.kind == EventKind::write || event.kind == EventKind::atomic_store) return;
-    const LocationId writer =
-        source->time != 0 && are_rivals(*source, event) ? source->location_id : LocationId::none;
-    if (output_.send_once(feedback::ReadsFrom{writer, event.location_id},
-                          pair_key(writer, event.location_id))) {
-      behaviour_ += scramble(pair_key(writer, event.location_id));
-    }
   }
 
   void forget(Time time, Word& word) {
@@ -124,7 +114,6 @@ class Sharing final : public Analysis {
   PerObject<Word> words_;
   std::vector<Forgotten> forgotten_;
   NumberMap noted_;  // kept from run to run
-  std::uint64_t behaviour_ = 0;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/plan/batch.hpp"
+#include "search/fuzzer/corpus.hpp"
 #include "search/search_state.hpp"
 #include "search/summary.hpp"
 #include "search/tuning/genetics.hpp"
@@ -18,6 +19,7 @@ struct RunRequest {
 
   RunSpec spec;  // The batch planner fills in its strategy and its indices.
   std::variant<strategy::Sampled, strategy::Path, strategy::Dpor> strategy;
+  std::uint64_t least_steps = 0;             // It must not be cut before so many.
   std::size_t position = 0;                  // in the batch
   std::string_view author;                   // the name of the strategy, for the user
   std::shared_ptr<const Scenario> scenario;  // of a generated test
@@ -28,7 +30,7 @@ struct RunRequest {
 struct RunFeedback {
   std::size_t position;  // in the batch
   const RunSpec& spec;
-  std::span<const Ordering> orderings;  // of a sampled run
+  const Batch& batch;
   std::span<const Feedback> feedback;
   Novelty novelty;
 };
@@ -74,6 +76,8 @@ struct PlannerSettings {
   bool cuts_tails = false;  // Only time limits the search, so cheaper runs take nothing from it.
   std::uint64_t known_length = 0;  // A run of such a test has ended with this Outcome::length.
   bool stops_at_proof = false;     // `auto` ends once it has covered every schedule.
+  /// If there is one, the search goes on from this, and leaves in it what it has come to.
+  Corpus* corpus = nullptr;
 };
 
 /// The half of a strategy that works between runs: it says what each is to be. The other half is a
@@ -97,6 +101,9 @@ class Planner {
 
   /// Says what the runs so far have covered, if it can.
   virtual void add_to(Summary& /*summary*/) const {}
+
+  /// Keeps what a later search is to go on from.
+  virtual void store(Corpus& /*corpus*/) const {}
 
  protected:
   const SearchState& state_;

@@ -41,19 +41,19 @@ class UrwPlanner final : public Planner {
   /// with it.
   bool plan_run(RunRequest& request) override {
     constexpr std::size_t kMostSelected = 8;
-    constexpr int kLooks = 32;
     request.sampled().sampler = Sampler::urw;
     const std::vector<ConflictPair>& conflict_pairs = state_.conflict_pairs();
-    std::vector<Ordering>& selection = request.sampled().orderings;
+    std::vector<LocationId>& places = request.sampled().places;
     if (conflict_pairs.empty() || random_.one_in(4)) return true;
-    selection.push_back(random_.any_of(conflict_pairs).ordering);
-    for (int look = 0; look < kLooks && selection.size() < kMostSelected; ++look) {
-      const Ordering other = random_.any_of(conflict_pairs).ordering;
-      const auto meets = [&](Ordering each) {
-        return each.at == other.at || each.at == other.until || each.until == other.at ||
-               each.until == other.until;
-      };
-      if (std::ranges::any_of(selection, meets)) selection.push_back(other);
+    for (std::size_t look = 0;
+         look < kMostSelected * kMostSelected / 2 && places.size() < kMostSelected; ++look) {
+      const auto [at, until] = random_.any_of(conflict_pairs).ordering;
+      if (!places.empty() &&
+          std::ranges::count(places, at) + std::ranges::count(places, until) == 0)
+        continue;
+      for (const LocationId place : {at, until}) {
+        if (std::ranges::count(places, place) == 0) places.push_back(place);
+      }
     }
     return true;
   }

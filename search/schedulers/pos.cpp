@@ -3,9 +3,6 @@
 // priorities to the steps that it conflicts with, and only to those, so a step that has drawn a low
 // one is overtaken by any number of steps that are none of its business.
 //
-// Where a run is long and the search knows how often each place is passed, a step at a rare place
-// often draws a far lower priority, and so waits far longer.
-//
 // A choice passes over all enabled threads.
 
 #include <algorithm>
@@ -19,11 +16,7 @@ namespace {
 
 class PosScheduler final : public RankingScheduler {
  public:
-  explicit PosScheduler(const Plan& plan)
-      : RankingScheduler(plan),
-        frequencies_(plan.schedule.hints.frequencies),
-        heeds_places_(plan.schedule.hints.has_many_choices() && !frequencies_.table.empty()) {
-    terms.needs_locations = heeds_places_;
+  explicit PosScheduler(const Plan& plan) : RankingScheduler(plan) {
     steps_.reserve(kUsualThreads);
   }
 
@@ -39,22 +32,9 @@ class PosScheduler final : public RankingScheduler {
     bool modifies = false;
   };
 
-  std::uint64_t priority_at(LocationId place) {
-    constexpr std::uint32_t kDelaysOfAPlace = 2 * PlaceFrequencies::kOnePass;
-    constexpr std::uint32_t kMostHalvings = 10;
-    if (!heeds_places_) return random_.bits();
-    // An unlock has no place, and to put it off does no more than to put off the next lock.
-    if (place == LocationId::none) return UINT64_MAX;
-    const std::uint32_t passes = std::max(frequencies_.at(place), PlaceFrequencies::kOnePass);
-    const bool is_delayed = random_.below(passes + kDelaysOfAPlace) < kDelaysOfAPlace;
-    const std::uint32_t halvings = is_delayed ? random_.below(kMostHalvings) : 0;
-    return random_.bits() >> halvings;
-  }
-
   Grant choose_thread(const Point& point, const Threads& threads) override {
     const Operation& pending = threads.pending(point.thread);
-    steps_[point.thread] = {priority_at(pending.location_id), pending.address,
-                            footprint_of(pending).modifies};
+    steps_[point.thread] = {random_.bits(), pending.address, footprint_of(pending).modifies};
     const std::span<const ThreadIndex> enabled = threads.all_enabled();
     const ThreadIndex chosen =
         std::ranges::max(enabled, {}, [&](ThreadIndex thread) { return steps_[thread].priority; });
@@ -70,8 +50,6 @@ class PosScheduler final : public RankingScheduler {
 
   void demote(ThreadIndex thread) override { steps_[thread].priority = random_.bits(); }
 
-  const PlaceFrequencies& frequencies_;
-  bool heeds_places_;
   std::vector<Step> steps_;  // that the threads are about to take
 };
 

@@ -10,8 +10,8 @@ namespace stressmin {
 using SamplerMaker = std::unique_ptr<Scheduler>(const Plan&);
 SamplerMaker make_random_scheduler, make_pct_scheduler, make_pos_scheduler, make_urw_scheduler,
     make_noise_scheduler;
-std::unique_ptr<Scheduler> make_aim_scheduler(const Plan& plan, FeedbackSink& sink);
-void add_holds_for_orderings(const Schedule& schedule, std::vector<Hold>& holds);
+std::unique_ptr<StepWatcher> make_behaviour_watcher(const SchedulerHints& hints,
+                                                    FeedbackSink& sink);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Path& path, const Plan& plan,
                                           FeedbackSink& sink);
 std::unique_ptr<Scheduler> make_scheduler(const strategy::Dpor& dpor, const Plan& plan,
@@ -24,29 +24,30 @@ std::unique_ptr<Scheduler> make_scheduler(const strategy::Mutated& mutated, cons
 
 namespace {
 
-std::unique_ptr<Scheduler> make_sampler(Sampler sampler, const Plan& plan, FeedbackSink& sink) {
+std::unique_ptr<Scheduler> make_sampler(Sampler sampler, const Plan& plan) {
   switch (sampler) {
     case Sampler::random: return make_random_scheduler(plan);
     case Sampler::pct: return make_pct_scheduler(plan);
     case Sampler::pos: return make_pos_scheduler(plan);
     case Sampler::urw: return make_urw_scheduler(plan);
     case Sampler::noise: return make_noise_scheduler(plan);
-    case Sampler::aim: return make_aim_scheduler(plan, sink);
   }
   return nullptr;
 }
 
 struct SchedulerMaker {
   std::unique_ptr<Scheduler> operator()(const strategy::Sampled& sampled) const {
-    std::unique_ptr<Scheduler> scheduler = make_sampler(sampled.sampler, plan, sink);
+    std::unique_ptr<Scheduler> scheduler = make_sampler(sampled.sampler, plan);
     Terms& terms = scheduler->terms;
-    if (sampled.sampler <= Sampler::pos) add_holds_for_orderings(plan.schedule, terms.holds);
+    for (const Deviation& deviation : sampled.deviations) {
+      if (const auto* hold = std::get_if<Hold>(&deviation)) terms.holds.push_back(*hold);
+    }
     if (!plan.schedule.filters_accesses) return scheduler;
     terms.filter = &plan.schedule.hints.coarse_filter;
     terms.skip(EventKind::call_end);
     // To put off an unlock, or the beginning of a call, does little more than to put off the next
-    // step. In a long run, the samplers that go by places spend nothing on those.
-    if (terms.needs_locations && plan.schedule.hints.has_many_choices()) {
+    // step. A long run spends nothing on those.
+    if (plan.schedule.hints.has_many_choices()) {
       terms.skip(EventKind::unlock);
       terms.skip(EventKind::call_begin);
     }
@@ -65,7 +66,7 @@ struct SchedulerMaker {
   }
 
   std::unique_ptr<Scheduler> operator()(const strategy::Exact& exact) const {
-    return make_exact_scheduler(exact.choices);
+    return make_exact_scheduler(exact.choices, plan.scenario.stall.count() != 0);
   }
 
   std::unique_ptr<Scheduler> operator()(const auto& other) const {
@@ -81,6 +82,10 @@ std::unique_ptr<Scheduler> make_for_strategy(const Plan& plan, FeedbackSink& sin
       std::visit(SchedulerMaker{plan, sink}, plan.schedule.strategy);
   std::vector<Hold>& holds = scheduler->terms.holds;
   holds.insert(holds.begin(), plan.schedule.holds.begin(), plan.schedule.holds.end());
+  if (plan.schedule.is_watched) {
+    scheduler->terms.watcher = make_behaviour_watcher(plan.schedule.hints, sink);
+    scheduler->terms.needs_locations = true;
+  }
   return scheduler;
 }
 

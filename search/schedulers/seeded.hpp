@@ -1,13 +1,14 @@
 #pragma once
 
+#include "search/schedulers/redraws.hpp"
 #include "search/schedulers/schedulers.hpp"
 #include "search/schedulers/weak_sampler.hpp"
 
 namespace stressmin {
 
 /// The plan must be that of a sampler.
-inline std::span<const Ordering> orderings_of(const Plan& plan) {
-  return std::get<strategy::Sampled>(plan.schedule.strategy).orderings;
+inline const strategy::Sampled& sampled_of(const Plan& plan) {
+  return std::get<strategy::Sampled>(plan.schedule.strategy);
 }
 
 /// A scheduler that leaves waiters, spurious steps and weak choices to chance.
@@ -16,11 +17,15 @@ class SeededScheduler : public Scheduler {
   explicit SeededScheduler(const Plan& plan)
       : random_(plan.schedule.seed),
         weak_(plan.schedule),
+        redraws_(plan.schedule),
         early_timeouts_(plan.scenario.nondeterminism.early_timeouts) {}
 
-  std::uint32_t choose(const OpenChoice& choice, const Threads& /*threads*/) final {
-    if (choice.kind == OpenChoice::Kind::weak) return weak_.draw(choice);
-    return draw_option(choice, random_, kStepsPerSpuriousStep);
+  std::uint32_t choose(const OpenChoice& choice, const Threads& threads) final {
+    if (terms.watcher) terms.watcher->note_open_choice(choice.kind);
+    const std::uint32_t drawn = choice.kind == OpenChoice::Kind::weak
+                                    ? weak_.draw(choice)
+                                    : draw_option(choice, random_, kStepsPerSpuriousStep);
+    return redraws_.option_for(choice, threads.steps()).value_or(drawn);
   }
 
   std::unique_ptr<Scheduler> successor() final { return make_burst_scheduler(random_.bits()); }
@@ -48,6 +53,7 @@ class SeededScheduler : public Scheduler {
   static constexpr std::uint32_t kStepsPerSpuriousStep = 8;
 
   WeakSampler weak_;
+  Redraws redraws_;
   bool early_timeouts_;
   bool heeds_yields_ = !random_.one_in(3);
 };

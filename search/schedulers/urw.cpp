@@ -18,11 +18,10 @@ class UrwScheduler final : public RankingScheduler {
  public:
   explicit UrwScheduler(const Plan& plan)
       : RankingScheduler(plan),
-        selection_(orderings_of(plan)),
+        selection_(sampled_of(plan).places),
         filter_(plan.schedule.hints.coarse_filter) {
     terms.needs_locations = true;
-    for (const Ordering each : selection_)
-      terms.places.insert(terms.places.end(), {each.at, each.until});
+    terms.places.assign(selection_.begin(), selection_.end());
     walkers_.reserve(kUsualThreads);
     threads_.reserve(kUsualThreads);
     for (const LocationCount& count : plan.schedule.hints.profile) {
@@ -64,9 +63,7 @@ class UrwScheduler final : public RankingScheduler {
   [[nodiscard]] bool counts(LocationId location_id) const {
     if (location_id == LocationId::none) return false;
     if (selection_.empty()) return !filter_.is_local(location_id);
-    return std::ranges::any_of(selection_, [&](Ordering each) {
-      return each.at == location_id || each.until == location_id;
-    });
+    return std::ranges::count(selection_, location_id) > 0;
   }
 
   Grant choose_thread(const Point& point, const Threads& threads) override {
@@ -117,7 +114,7 @@ class UrwScheduler final : public RankingScheduler {
 
   void demote(ThreadIndex /*thread*/) override { intended_ = kNobody; }
 
-  std::span<const Ordering> selection_;
+  std::span<const LocationId> selection_;
   const LocalAccessFilter& filter_;
   std::vector<Walker> walkers_;  // those of the profile by key, and then any others
   std::size_t expected_ = 0;

@@ -134,8 +134,8 @@ class RandomPrograms : public ::testing::Test {
   ProcessExecutor executor_{find_program(build_path("tests/random_programs"), {}), 1};
 };
 
-constexpr std::array kSamplers = {Sampler::random, Sampler::pct,   Sampler::pos,
-                                  Sampler::urw,    Sampler::noise, Sampler::aim};
+constexpr std::array kSamplers = {Sampler::random, Sampler::pct, Sampler::pos, Sampler::urw,
+                                  Sampler::noise};
 
 /// The numbers of call stacks are of no account: a checkpoint may number one that no event has.
 auto events_with_places(const stressmin::Run& run) {

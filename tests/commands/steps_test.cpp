@@ -9,8 +9,8 @@
 namespace stressmin::testing {
 namespace {
 
-constexpr std::array kAllSamplers = {Sampler::random, Sampler::pct,   Sampler::pos,
-                                     Sampler::urw,    Sampler::noise, Sampler::aim};
+constexpr std::array kAllSamplers = {Sampler::random, Sampler::pct, Sampler::pos, Sampler::urw,
+                                     Sampler::noise};
 
 /// Draws a sampler, a pacing, a filter that has nothing to do with the program, and holds at the
 /// places of `model`.

@@ -47,7 +47,7 @@ TEST_P(EverySampler, IsRepeatedByItsChoicesAndByItsGuide) {
 
 INSTANTIATE_TEST_SUITE_P(Schedulers, EverySampler,
                          ::testing::Values(Sampler::random, Sampler::pct, Sampler::pos,
-                                           Sampler::urw, Sampler::noise, Sampler::aim));
+                                           Sampler::urw, Sampler::noise));
 
 TEST(Schedulers, TheDefaultScheduleMakesNoChoiceAndNoPreemption) {
   ModelExecutor executor(counter(3, 3, kRacyIncrement));

@@ -31,6 +31,7 @@ void serialize(auto& archive, Mutant& v) {
 void serialize(auto& archive, Poll& v) { archive(v.stack_hash, v.instruction, v.lap, v.kind); }
 void serialize(auto& archive, Pacing& v) { archive(v.starvation_limit, v.pace, v.waits); }
 void serialize(auto& archive, Interruption& v) { archive(v.taken_over_at, v.resumed_at); }
+void serialize(auto& archive, Stall& v) { archive(v.length, v.thread, v.step); }
 void serialize(auto& archive, Mention& v) { archive(v.what, v.thread, v.call_stack); }
 
 void serialize(auto& archive, ThreadRecord& v) {
@@ -47,7 +48,7 @@ void serialize(auto& archive, PassRule& v) {
 }
 
 void serialize(auto& archive, Limits& v) {
-  archive(v.events, v.stall, v.watchdog, v.watchdog_fails_test);
+  archive(v.events, v.standstill, v.watchdog, v.watchdog_fails_test);
 }
 
 void serialize(auto& archive, Waiter& v) {

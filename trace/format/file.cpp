@@ -232,6 +232,7 @@ void serialize(auto& archive, Trace& v) {
   if (version_of(archive) < 4) return;
   archive(v.may_diverge, v.limits.endless, v.limits.pass_rule.reads_tap,
           v.limits.weak_races_fail_test, v.limits.tolerated_races, test.pacing.spin_limit);
+  archive(v.limits.stall, test.stall, v.run.stall);
 }
 
 namespace {

@@ -57,7 +57,7 @@ void LoopMonitor::begin_run(const Plan& plan) {
   // Each step of a spin is one more to enumerate or to show, so the default schedule looks sooner.
   first_interval_ = pacing_->is_default() ? 1 : kShortestLook;
   spun_ = 0;
-  prover.reset(plan.limits.stall);
+  prover.reset(plan.limits.standstill);
   known_waits.reset(pacing_->waits);
   waiting.reset();
 }

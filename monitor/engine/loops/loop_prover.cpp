@@ -18,16 +18,16 @@ constexpr std::uint64_t kWarningOfALivelock = 4096;
 
 /// Circles that disturb each other count as a livelock after so many steps at the latest. From then
 /// on a sleep also counts for as many yields as the shortest one takes on a real machine.
-constexpr std::uint64_t kLongStall = 10'000'000;
+constexpr std::uint64_t kLongStandstill = 10'000'000;
 constexpr std::uint64_t kWeightOfASleep = 50;
 
 constexpr std::uint64_t kMostStepsPerYield = 2000;
 
 }  // namespace
 
-void LoopProver::reset(std::uint64_t stall_limit) {
+void LoopProver::reset(std::uint64_t standstill_limit) {
   if (!verdicts_.empty()) verdicts_.clear();
-  stall_limit_ = stall_limit;
+  standstill_limit_ = standstill_limit;
   note_news();
 }
 
@@ -100,23 +100,24 @@ LoopProver::Conclusion LoopProver::examine(Thread& thread, bool can_continue, st
   if (!loop.spins()) return {};
 
   count(thread, steps);
-  const std::uint64_t stalled = steps - stall_.began;
+  const std::uint64_t idle_steps = steps - standstill_.began;
   // A conclusion takes a pass over all threads.
   if (is_settled(thread) && (loop.budget == 0 || !can_continue)) {
-    const Conclusion conclusion = conclude(thread, stalled);
+    const Conclusion conclusion = conclude(thread, idle_steps);
     if (conclusion.due != nullptr || conclusion.is_near) return conclusion;
   }
-  if (stalled < stall_.next_scan) return {};
-  stall_.next_scan = stalled + std::max<std::uint64_t>(kStepsToShow, threads_.live().size());
-  stall_.everyone_spins = std::ranges::all_of(threads_.live(), [&](const Thread* other) {
+  if (idle_steps < standstill_.next_scan) return {};
+  standstill_.next_scan =
+      idle_steps + std::max<std::uint64_t>(kStepsToShow, threads_.live().size());
+  standstill_.everyone_spins = std::ranges::all_of(threads_.live(), [&](const Thread* other) {
     // A thread that was left spinning may have been given what it waits for since.
     const Loop& loop = other->loop;
     const bool has_lapped =
         loop.epoch == epoch_ && loop.length - loop.epoch_began > loop.lap.distinct;
     return (loop.spins() && (loop.is_waiting || has_lapped)) ||
-           !ReadySet::could_run_since(*other, stall_.ready_age);
+           !ReadySet::could_run_since(*other, standstill_.ready_age);
   });
-  return stall_.everyone_spins ? presume(stalled) : Conclusion();
+  return standstill_.everyone_spins ? presume(idle_steps) : Conclusion();
 }
 
 void LoopProver::count(Thread& thread, std::uint64_t steps) {
@@ -124,14 +125,15 @@ void LoopProver::count(Thread& thread, std::uint64_t steps) {
     loop.epoch_began = loop.length;
     loop.ready_age = ready_.age();
   }
-  if (stall_.epoch != epoch_) stall_ = {.epoch = epoch_, .began = steps, .ready_age = ready_.age()};
+  if (standstill_.epoch != epoch_)
+    standstill_ = {.epoch = epoch_, .began = steps, .ready_age = ready_.age()};
   const EventKind kind = thread.operation.kind;
   // A timed wait that runs out is a sleep too.
   const bool sleeps = kind == EventKind::sleep ||
                       (kind != EventKind::wake && (thread.operation.awaits & kAwaitsDeadline) != 0);
-  stall_.sleeps += sleeps ? 1 : 0;
-  stall_.yields += sleeps || kind == EventKind::yield ? 1 : 0;
-  stall_.polls += has_object(kind) && thread.loop.temporaries == 0 ? 1 : 0;
+  standstill_.sleeps += sleeps ? 1 : 0;
+  standstill_.yields += sleeps || kind == EventKind::yield ? 1 : 0;
+  standstill_.polls += has_object(kind) && thread.loop.temporaries == 0 ? 1 : 0;
 }
 
 bool LoopProver::is_settled(const Thread& thread) const {
@@ -142,7 +144,7 @@ bool LoopProver::is_settled(const Thread& thread) const {
 
 /// Each circle is proven with the others standing still. That proves a livelock unless one of them
 /// changes something, for a part of its lap, that another might see.
-LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t stalled) {
+LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t idle_steps) {
   const auto is_unsettled = [&](const Thread* thread) { return !is_settled(*thread); };
   if (std::ranges::any_of(threads_.live(), [&](const Thread* thread) {
         return is_unsettled(thread) && ReadySet::could_run_since(*thread, running.loop.ready_age);
@@ -173,31 +175,31 @@ LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t
   if (!is_proven) return {};
   if (circling == 1 || !(all.changes_memory || (all.unlocks && all.tries_locks)))
     return {.is_near = true, .is_livelock = has_been_shown};
-  const std::uint64_t limit = std::min(stall_limit_, kLongStall);
-  return {.is_near = stalled + kWarningOfALivelock >= limit,
-          .is_livelock = stalled >= limit,
+  const std::uint64_t limit = std::min(standstill_limit_, kLongStandstill);
+  return {.is_near = idle_steps + kWarningOfALivelock >= limit,
+          .is_livelock = idle_steps >= limit,
           .is_presumed = true};
 }
 
-LoopProver::Conclusion LoopProver::presume(std::uint64_t stalled) {
+LoopProver::Conclusion LoopProver::presume(std::uint64_t idle_steps) {
   const std::uint64_t weight =
-      stalled + (stalled >= kLongStall ? kWeightOfASleep * stall_.sleeps : 0);
-  if (weight < stall_limit_ / 2 || stall_.polls < stall_.yields / 2 ||
-      stall_.yields * kMostStepsPerYield < stalled ||
+      idle_steps + (idle_steps >= kLongStandstill ? kWeightOfASleep * standstill_.sleeps : 0);
+  if (weight < standstill_limit_ / 2 || standstill_.polls < standstill_.yields / 2 ||
+      standstill_.yields * kMostStepsPerYield < idle_steps ||
       !std::ranges::all_of(clock_.sleepers(),
                            [](const Thread* each) { return each->loop.spins(); }))
     return {};
-  if (!stall_.memory) {
-    stall_.memory = memory_.hash_of_shared();
-    stall_.next_comparison = stalled + std::min(stall_limit_ / 2, kWarningOfALivelock);
+  if (!standstill_.memory) {
+    standstill_.memory = memory_.hash_of_shared();
+    standstill_.next_comparison = idle_steps + std::min(standstill_limit_ / 2, kWarningOfALivelock);
   }
-  if (weight < stall_limit_ || stalled < stall_.next_comparison) {
-    return {.is_near = weight + kWeightOfASleep * kWarningOfALivelock >= stall_limit_ &&
-                       stalled + kWarningOfALivelock >= stall_.next_comparison};
+  if (weight < standstill_limit_ || idle_steps < standstill_.next_comparison) {
+    return {.is_near = weight + kWeightOfASleep * kWarningOfALivelock >= standstill_limit_ &&
+                       idle_steps + kWarningOfALivelock >= standstill_.next_comparison};
   }
   const std::uint64_t memory = memory_.hash_of_shared();
-  stall_.next_comparison = stalled + stalled / 8;
-  return {.is_livelock = std::exchange(stall_.memory, memory) == memory, .is_presumed = true};
+  standstill_.next_comparison = idle_steps + idle_steps / 8;
+  return {.is_livelock = std::exchange(standstill_.memory, memory) == memory, .is_presumed = true};
 }
 
 }  // namespace stressmin

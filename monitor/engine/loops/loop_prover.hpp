@@ -35,8 +35,8 @@ class LoopProver {
              const MemoryHasher& memory, LocationResolver& resolver)
       : threads_(threads), ready_(ready), clock_(clock), memory_(memory), resolver_(resolver) {}
 
-  void reset(std::uint64_t stall_limit);
-  void set_stall_limit(std::uint64_t steps) { stall_limit_ = steps; }
+  void reset(std::uint64_t standstill_limit);
+  void set_standstill_limit(std::uint64_t steps) { standstill_limit_ = steps; }
 
   void note_news() { ++epoch_; }
 
@@ -47,7 +47,7 @@ class LoopProver {
   Conclusion examine(Thread& thread, bool can_continue, std::uint64_t steps);
 
   [[nodiscard]] bool everyone_spins() const {
-    return stall_.epoch == epoch_ && stall_.everyone_spins;
+    return standstill_.epoch == epoch_ && standstill_.everyone_spins;
   }
 
  private:
@@ -58,7 +58,7 @@ class LoopProver {
   };
 
   /// The steps of the present epoch.
-  struct Stall {
+  struct Standstill {
     std::uint64_t epoch = 0;
     std::uint64_t began = 0;
     std::uint64_t ready_age = 0;
@@ -75,8 +75,8 @@ class LoopProver {
   void end_attempt(Loop& loop, std::uint64_t period);
   void count(Thread& thread, std::uint64_t steps);
   [[nodiscard]] bool is_settled(const Thread& thread) const;
-  Conclusion conclude(const Thread& running, std::uint64_t stalled);
-  Conclusion presume(std::uint64_t stalled);
+  Conclusion conclude(const Thread& running, std::uint64_t idle_steps);
+  Conclusion presume(std::uint64_t idle_steps);
 
   const ThreadTable& threads_;
   const ReadySet& ready_;
@@ -85,8 +85,8 @@ class LoopProver {
   LocationResolver& resolver_;
   std::unordered_map<std::uint64_t, Verdict> verdicts_;  // by Proof::shape
   std::uint64_t epoch_ = 1;
-  std::uint64_t stall_limit_ = 0;
-  Stall stall_;
+  std::uint64_t standstill_limit_ = 0;
+  Standstill standstill_;
 };
 
 }  // namespace stressmin

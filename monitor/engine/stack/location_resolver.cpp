@@ -1,5 +1,7 @@
 #include "monitor/engine/stack/location_resolver.hpp"
 
+#include "replay/plan/hold.hpp"
+
 namespace stressmin {
 
 void LocationResolver::turn_to_module_at(std::uintptr_t code) {
@@ -9,7 +11,7 @@ void LocationResolver::turn_to_module_at(std::uintptr_t code) {
   const Module& module = modules_.all()[index];
   begin_ = module.begin - module.begin % kPageOffsets;
   size_ = module.end - begin_;
-  salt_ = index == 0 ? 0 : static_cast<std::uint32_t>(scramble(index)) * kPageOffsets;
+  salt_ = first_location_in_module(index);
 }
 
 }  // namespace stressmin

@@ -149,7 +149,7 @@ Outcome SerialOracle::check(const Subject& subject, Outcome outcome, const Runne
     cache_.clear();
     cached_calls_ = 0;
   }
-  const std::uint64_t test = mix(hash_of(plan.scenario) + plan.limits.stall,
+  const std::uint64_t test = mix(hash_of(plan.scenario) + plan.limits.standstill,
                                  hash_text(subject.test) + (plan.mutates_picks ? 1 : 0));
   const SerialRunner serially = [&](std::span<const CallTag> order,
                                     std::uint32_t environment_seed) -> const Execution& {

@@ -19,7 +19,10 @@ Placer::Placer(const Noise& noise, const SchedulerHints& hints, Random& random)
   if (placements_.has(Placement::coverage)) visits_.resize(hints.approaches.size());
   if (placements_.has(Placement::shared_one) && !hints.contended.empty()) {
     variable_location_id_ = random.any_of(hints.contended);
-    variable_turn_ = random.one_in(2) ? 0 : random.below(hints.steps_at(variable_location_id_));
+    std::uint32_t passes = 0;
+    for (const LocationCount& count : hints.profile)
+      passes += count.location_id == variable_location_id_ ? count.steps : 0;
+    variable_turn_ = random.one_in(2) ? 0 : random.below(passes);
   }
 }
 
