@@ -11,7 +11,8 @@ target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than 
 add_executable(paper_examples fixtures/paper_examples.cpp)
 target_link_libraries(paper_examples PRIVATE stressmin::main)
 foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp leaves_state.cpp random_programs.cpp
-                random_waits.cpp small_tests.cpp tricky_checks.cpp tunable.cpp uncontrolled.c unruly.cpp)
+                random_waits.cpp sleeps.cpp small_tests.cpp tricky_checks.cpp tunable.cpp uncontrolled.c
+                unruly.cpp)
   cmake_path(GET fixture STEM name)
   add_executable(${name} fixtures/${fixture})
   target_compile_options(${name} PRIVATE -UNDEBUG -O1)

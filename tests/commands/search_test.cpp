@@ -60,7 +60,7 @@ TEST_F(Search, ByDefaultFindsOneThreadAtOnePlaceAmongAHundred) {
 
 TEST_F(Search, ByDefaultFindsANarrowWindowAtARareEvent) {
   constexpr int kSeeds = 8;
-  // Without `aim`, each of these takes a thousand runs or more.
+  // Each of these takes a sampler a thousand runs or more.
   for (const std::string test : {"slab_release", "log_flush"}) {
     long runs = 0;
     for (int seed = 1; seed <= kSeeds; ++seed) {
@@ -82,7 +82,8 @@ TEST_F(Search, LearnsTheSameWithAnyNumberOfJobs) {
 TEST_F(Search, ThatFindsNothingSaysWhatItTriedAndThatThisIsNoProof) {
   const Result result = shell("stressmin record \"$HARD\" --test free_list_8_fixed --runs 300");
   EXPECT_EQ(result.status, 0);
-  for (const char* part : {"no failure found", "Tried random", "hold", "This is no proof"})
+  for (const char* part : 
+       {"no failure found", "Tried random", "hold", "in both orders", "This is no proof"})
     EXPECT_TRUE(contains(result.out, part));
 }
 

@@ -244,14 +244,40 @@ TEST_F(Suite, FailureWithoutAThreadIsNotSearchedAtLength) {
   EXPECT_LT(result.number("/runs"), 20);
 }
 
-TEST_F(Suite, SavedFailureIsTriedFirst) {
+TEST_F(Suite, SavedFailureIsTriedFirstWhateverTheSeed) {
   const Result first = search_ctest("add_test(lost ./program lost)");
   EXPECT_TRUE(first.has("/tests/0/search"));
-  const Result second = run({"stressmin", "suite", ".", "--runs", "1"});
+  const Result second = run({"stressmin", "suite", ".", "--runs", "1", "--seed", "7"});
   EXPECT_EQ(second.status, 1);
   EXPECT_TRUE(
       contains(second.out, "the saved failure in " + first.text("/trace") + " still fails"));
   EXPECT_TRUE(contains(second.out, "1 test: 1 failed ("));
+}
+
+TEST_F(Suite, GoesOnWhereItsLastSearchStopped) {
+  EXPECT_EQ(search("./program").number("/tests/0/search/earlier_runs"), 0);
+  ASSERT_EQ(shell("cp -r stressmin-results copy").status, 0);
+  const Result second = search("./program");
+  EXPECT_EQ(second.number("/tests/0/search/earlier_runs"), 60);
+  EXPECT_EQ(search("./program", {"-o", "copy"}).text("/tests/0/search"),
+            second.text("/tests/0/search"));
+
+  ASSERT_EQ(shell("truncate -s -1 copy/*.corpus").status, 0);
+  const Result afresh = search("./program", {"-o", "copy"});
+  EXPECT_EQ(afresh.status, 0);
+  EXPECT_EQ(afresh.number("/tests/0/search/earlier_runs"), 0);
+  EXPECT_TRUE(contains(afresh.text("/tests/0/warnings/0"), ".corpus is ignored"));
+}
+
+TEST_F(Suite, CarriesItsCorpusOverToANewBuild) {
+  const std::string source = source_path("tests/programs/pass/lost_update_fixed.c");
+  ASSERT_EQ(run({"stressmin-cc", "-O0", source, "-o", "test"}).status, 0);
+  const Result before = search("./test");
+  ASSERT_EQ(run({"stressmin-cc", "-O0", "-fstack-protector-all", source, "-o", "test"}).status, 0);
+  const Result after = run({"stressmin", "suite", "./test", "--runs", "1", "--json"});
+  EXPECT_EQ(after.number("/tests/0/search/earlier_runs"), 60);
+  for (const std::string count : {"/tests/0/search/places", "/tests/0/search/pairs"})
+    EXPECT_EQ(after.number(count), before.number(count)) << count;
 }
 
 TEST_F(Suite, InterruptKeepsWhatWasFound) {
