@@ -262,6 +262,10 @@ AnalysisLevel BatchPlanner::analysis_level_for(std::uint64_t position) {
     last_profile_ = batch_.first;
     return AnalysisLevel::profile;
   }
+  // A race that an earlier run has shown may be a failure, now that its orders are known to be
+  // weak.
+  if (batch_.plan.limits.weak_races_fail_test && !std::exchange(has_checked_weak_races_, true))
+    return AnalysisLevel::check;
   // At random, since a fixed stride could fall in step with a planner's own.
   if (scale(scramble(batch_.first + position), static_cast<std::uint32_t>(analysis_period_)) != 0)
     return AnalysisLevel::none;

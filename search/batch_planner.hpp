@@ -79,6 +79,7 @@ class BatchPlanner {
   std::uint64_t analysis_period_ = 1;
   std::uint64_t analyzed_ = 0;
   std::uint64_t last_profile_ = 0;  // the number of that run
+  bool has_checked_weak_races_ = false;
   bool found_new_pair_ = true;
 };
 

@@ -3,11 +3,12 @@
 #include <array>
 #include <cstdint>
 
+#include "trace/limits.hpp"
 #include "trace/pacing.hpp"
 
 // The numbers that steer the default search. Those of the fuzzer were chosen on the deep, hard and
-// weak bugs of bench/ and on the mutants of the tuning projects. docs/benchmarks.md has the
-// figures.
+// weak bugs of bench/ and on faults that were planted in the tuning projects.
+// docs/benchmarks.md has the figures.
 
 namespace stressmin {
 
@@ -81,12 +82,12 @@ namespace cutting {
 
 /// Until a run has ended, so many are cut before one is tried whole.
 inline constexpr std::uint64_t kFirstCutRuns = 15;
-/// The shortest cut is this for a test that may have no end, and otherwise the next.
-inline constexpr std::uint64_t kShortestCutOfAll = 256;
-inline constexpr std::uint64_t kShortestCut = 1 << 15;
-/// No cut is longer than a whole run over this, so a test that is shorter than so many of the
-/// shortest is not cut. Cuts down to 4,096 steps saved 6% of the steps, and took 13% more runs.
+/// No cut is longer than a whole run over this, and a short run is not cut.
 inline constexpr std::uint64_t kCutsOfAWholeRun = 4;
+/// Cuts down to 4,096 steps saved 6% of the steps, and took 13% more runs.
+inline constexpr std::uint64_t kShortestCut = kShortRun / kCutsOfAWholeRun;
+/// This is for a test that may have no end.
+inline constexpr std::uint64_t kShortestCutOfAll = 256;
 /// Whole runs get so many times the steps of the cut ones.
 inline constexpr std::uint64_t kShareOfWholeRuns = 2;
 

@@ -23,8 +23,7 @@ RunLengths::Kind RunLengths::choose(bool is_last) const {
   if (is_hurried_ &&
       (slow_runs_ == 0 || planned_[kSlow] + steps_of_next_slow_run() / 2 <= planned_[kWhole]))
     return kSlow;
-  const bool is_worth_cutting = usual_steps() > cutting::kCutsOfAWholeRun * cutting::kShortestCut;
-  return is_worth_cutting && cutting::kShareOfWholeRuns * planned_[kCut] < planned_[kWhole]
+  return usual_steps() > kShortRun && cutting::kShareOfWholeRuns * planned_[kCut] < planned_[kWhole]
              ? kCut
              : kWhole;
 }

@@ -82,6 +82,15 @@ void add_order(const IndexedRun& failing, const AtomicRegion& region, CriticalOr
        std::move(order)});
 }
 
+/// A lock around the one access may not be enough, if the region has to be a single critical
+/// section. This ranks below the missing lock, and so counts only if that is refuted.
+Finding without_its_guard(const IndexedRun& failing, const AtomicRegion& region, Finding finding) {
+  finding.mistake.reset();
+  give_rank(failing, region, finding);
+  finding.rank = std::max(finding.rank, Rank::atomic_region);
+  return finding;
+}
+
 Findings findings_of(const IndexedRun& failing, const IndexedRun& passing,
                      const AtomicRegion& region) {
   RegionSteps steps = steps_of(failing, region);
@@ -97,6 +106,8 @@ Findings findings_of(const IndexedRun& failing, const IndexedRun& passing,
       finding.rank = Rank::restates_check;
     findings.push_back(std::move(finding));
   }
+  if (!findings.empty() && is_of_a_guard(findings.front()))
+    findings.push_back(without_its_guard(failing, region, findings.front()));
   if (steps.order) add_order(failing, region, std::move(*steps.order), findings);
   return findings;
 }

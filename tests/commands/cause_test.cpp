@@ -72,7 +72,7 @@ const std::vector<Expected> kExpected = {
     {"misleading_names.c",
      {"at misleading_names.c:12 waits", "at misleading_names.c:18 waits",
       "locked at misleading_names.c:24"}},
-    {"missed_cancel.cpp", {"Check then act.", "both inside serve"}},
+    {"missed_cancel.cpp", {"serve", "update of jobs", "falls between"}},
     {"object_in_an_arena.cpp", {"store of client->uses"}},
     {"shared_vector.cpp",
      {"write of results (", "both inside std::vector::push_back (stl_vector.h:"}},

@@ -31,7 +31,9 @@ class LockFreeSubject : public Sandbox, public ::testing::WithParamInterface<Min
 
 TEST_P(LockFreeSubject, ReachesItsMinimumWhichItsTwinPasses) {
   const std::string program = build_path("bench/bench_" + GetParam().name);
-  const Result result = run({"stressmin", "run", program, "--runs", "1000000", "--json"});
+  // With some seeds the check of work_stealing first fails in `pop`, which has another minimum.
+  const Result result =
+      run({"stressmin", "run", program, "--runs", "1000000", "--seed", "3", "--json"});
   EXPECT_EQ(result.size(), describe(GetParam().size)) << result;
   EXPECT_TRUE(
       contains(run({"stressmin", "replay", "trace.min.bin", "--program", program + "_fixed"}).out,

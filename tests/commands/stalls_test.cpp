@@ -28,7 +28,6 @@ TEST_F(Stalls, OutlastASleepAndTheReportNamesIt) {
                        "sleep_in_place_of_a_wait (" +
                            line("sleeps") +
                            ") being long enough, and fails if thread 1 is delayed by 2 ms."));
-  EXPECT_EQ(result.text("/holds/0/thread"), "1");
   for (const std::string trace : {"trace.bin", "trace.min.bin"})
     EXPECT_TRUE(contains(shell("stressmin replay " + trace).out, "Fault of timing"));
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <map>
 
 #include "search/lengths.hpp"
 #include "trace/sameness.hpp"
@@ -45,9 +46,9 @@ std::vector<RunSpec> plan_runs(std::uint64_t steps, std::uint64_t count, bool is
   std::vector<RunSpec> specs;
   for (std::uint64_t number = 0; number < count; ++number) {
     RunSpec& spec = specs.emplace_back(RunSpec{.seed = number});
-    lengths.assign(spec, number, number + 1 == count);
+    lengths.assign(spec, 0, number + 1 == count);
     BatchResult result{.runs = 1, .steps = std::min(steps, spec.cut)};
-    if (steps > kShortRun)
+    if (steps > std::min(kShortRun, spec.cut))
       result.feedback.push_back({feedback::LongRun{result.steps, steps > spec.cut}, number});
     if (is_hurried) result.feedback.push_back({feedback::Hurried(), number});
     lengths.learn({&spec, 1}, number, result);
@@ -55,11 +56,17 @@ std::vector<RunSpec> plan_runs(std::uint64_t steps, std::uint64_t count, bool is
   return specs;
 }
 
-TEST(RunLengths, GiveCutAndWholeRunsAboutTheSameSteps) {
-  const std::vector<RunSpec> specs = plan_runs(10 * kShortRun, 1100);
-  const auto whole = std::ranges::count(specs, kUnlimited, &RunSpec::cut);
-  EXPECT_GE(whole, 90);
-  EXPECT_LE(whole, 110);
+TEST(RunLengths, DoubleWithEqualStepsForEachAndLeaveTwoThirdsToWholeRuns) {
+  constexpr std::uint64_t kSteps = 64 * kShortRun;
+  std::map<std::uint64_t, double> steps_by_cut;
+  double all = 0;
+  for (const RunSpec& spec : plan_runs(kSteps, 10'000)) {
+    steps_by_cut[spec.cut] += static_cast<double>(std::min(spec.cut, kSteps));
+    all += static_cast<double>(std::min(spec.cut, kSteps));
+  }
+  EXPECT_NEAR(steps_by_cut[kUnlimited] / all, 2.0 / 3, 0.01);
+  for (std::uint64_t cut = kShortRun / 4; 2 * cut < kSteps / 4; cut *= 2)
+    EXPECT_NEAR(steps_by_cut[2 * cut] / steps_by_cut[cut], 1, 0.05) << cut;
 }
 
 TEST(RunLengths, CutNoShortTestAndEndAFewRunsOfALongOneWhole) {

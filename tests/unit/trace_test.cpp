@@ -109,7 +109,8 @@ TEST(TraceFile, OfFormat3OpensWithItsChoicesAndItsGaps) {
 TEST(TraceFile, OfFormat4OpensWithItsLimits) {
   const Trace trace = other_sample("format4_endless_run.bin");
   EXPECT_TRUE(trace.run.failure->is_endless_run());
-  EXPECT_EQ(trace.limits.endless, 8192U);
+  EXPECT_EQ(trace.limits.endless, 204'872U);
+  EXPECT_EQ(trace.limits.stall, std::chrono::milliseconds(20));
   EXPECT_FALSE(trace.may_diverge);
   EXPECT_TRUE(other_sample("format3_long.bin").may_diverge);
 }

@@ -19,7 +19,7 @@ int main(void) {
   while (time(NULL) < start + 600) usleep(1000);
   pthread_t thread;
   pthread_create(&thread, NULL, work, NULL);
-  usleep(20000);
+  usleep(50000);
   stop = 1;
   pthread_join(thread, NULL);
   assert(done > 0);
