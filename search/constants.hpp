@@ -23,6 +23,10 @@ inline constexpr std::uint32_t kRunsPerSample = 5;
 /// `pos` and `urw` pass over all threads at each choice, so with more they get ever fewer runs.
 inline constexpr std::uint32_t kFewThreads = 32;
 
+/// Once a search has so many times the runs that it had at its last new behaviour, only one in so
+/// many is watched.
+inline constexpr std::uint64_t kPatience = 8;
+
 /// Half of the new lists have so many holds. Lists of 4 and of 32 did about as well.
 inline constexpr std::uint32_t kHoldsOfAList = 16;
 inline constexpr std::size_t kLargestCorpus = 4096;
@@ -50,7 +54,7 @@ inline constexpr std::uint64_t kStarvationOfAHold = 2 * Pacing::kMediumStarvatio
 namespace batching {
 
 inline constexpr std::uint64_t kSmallestBatch = 4;
-inline constexpr std::uint64_t kLargestBatch = 65'536;
+inline constexpr std::uint64_t kLargestBatch = 4096;
 /// A batch has one run for so many of those before it.
 inline constexpr std::uint64_t kRunsPerRunOfABatch = 6;
 

@@ -45,10 +45,12 @@ void Holds::adopt(const Terms& terms, std::uint64_t step) {
   for (const Hold& hold : terms.holds) {
     const Hold::Start& start = hold.start;
     const std::uint64_t since = start.at == LocationId::none && !start.follows ? step : 0;
-    rules_.push_back({&hold, since + start.arrivals_to_skip, start.times, !start.follows});
+    rules_.push_back(
+        {&hold, start.at, since + start.arrivals_to_skip, start.times, !start.follows});
   }
   has_absences_ = std::ranges::any_of(
       terms.holds, [](const Hold& hold) { return hold.release.absence != kUnlimited; });
+  counts_steps_ = std::ranges::count(rules_, LocationId::none, &Rule::at) > 0;
   tail_ = terms.tail;
   ends_at_ = terms.last_start + std::min(step, kUnlimited - terms.last_start);
   favour = {};
@@ -56,9 +58,10 @@ void Holds::adopt(const Terms& terms, std::uint64_t step) {
 
 std::uint64_t Holds::due_step() const {
   if (follows_every_step() || is_any_constrained()) return 0;
+  if (!counts_steps_) return ends_at_;
   std::uint64_t due = ends_at_;
   for (const Rule& rule : rules_) {
-    if (rule.hold->start.at == LocationId::none && rule.is_open && rule.times_left > 0)
+    if (rule.at == LocationId::none && rule.is_open && rule.times_left > 0)
       due = std::min(due, rule.next);
   }
   return due;
@@ -69,8 +72,10 @@ void Holds::arrive(const Point& point, const Threads& threads, bool may_begin) {
     tracker.note_pending(point.thread, threads.pending(point.thread));
   if (!held_.empty()) end_if_due(point, threads);
   if (!may_begin) return;
+  const Operation& step = threads.pending(point.thread);
   for (Rule& rule : rules_) {
-    if (rule.is_open && rule.times_left > 0 && !holds(point.thread))
+    if ((rule.at == LocationId::none || step.is_at(rule.at)) && rule.is_open &&
+        rule.times_left > 0 && !holds(point.thread))
       begin_if_due(rule, point, threads);
   }
 }
@@ -78,8 +83,7 @@ void Holds::arrive(const Point& point, const Threads& threads, bool may_begin) {
 void Holds::begin_if_due(Rule& rule, const Point& point, const Threads& threads) {
   const Hold::Start& start = rule.hold->start;
   const bool has_place = start.at != LocationId::none;
-  if ((has_place && !threads.pending(point.thread).is_at(start.at)) ||
-      (start.thread && start.thread != threads.key_of(point.thread)) ||
+  if ((start.thread && start.thread != threads.key_of(point.thread)) ||
       threads.steps() < start.from_step)
     return;
   const std::uint64_t arrival = has_place ? rule.arrivals++ : threads.steps();
@@ -250,7 +254,7 @@ void Holds::note_passing(ThreadIndex thread, const Threads& threads) {
 }
 
 bool Holds::is_any_constrained() const {
-  return std::ranges::count(held_, nullptr, &Held::rule) > 0;
+  return has_constraints() && std::ranges::count(held_, nullptr, &Held::rule) > 0;
 }
 
 bool Holds::is_forbidden(ThreadIndex thread, const Threads& threads) const {

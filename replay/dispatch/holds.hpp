@@ -87,6 +87,7 @@ class Holds {
  private:
   struct Rule {
     const Hold* hold;
+    LocationId at;       // as in the hold
     std::uint64_t next;  // the arrival at which it begins, or the step if it has no place
     std::uint32_t times_left;
     bool is_open;  // Its arrivals count.
@@ -119,6 +120,7 @@ class Holds {
   std::uint64_t changes_ = 0;
   std::uint32_t awaiting_conflict_ = 0;  // of the threads that are held
   bool has_absences_ = false;
+  bool counts_steps_ = false;  // Some hold has no place.
   std::uint64_t tail_ = kUnlimited;
   std::uint64_t ends_at_ = kUnlimited;
   std::uint32_t idle_decisions_ = 0;

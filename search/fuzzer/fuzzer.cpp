@@ -28,6 +28,7 @@ class Fuzzer final : public Planner {
     }
     if (settings.corpus == nullptr) return;
     runs_ = settings.corpus->runs;
+    last_novelty_ = settings.corpus->runs_to_last_novelty;
     for (const CorpusEntry& entry : settings.corpus->entries) {
       corpus_.add(entry, random_);
       mutator_.note_open_choices(entry.reached.open_choices);
@@ -39,7 +40,7 @@ class Fuzzer final : public Planner {
   bool plan_run(RunRequest& request) override {
     ++runs_;
     holds_.change_manner();
-    request.spec.is_watched = has_corpus_;
+    request.spec.is_watched = has_corpus_ && is_worth_watching();
     // The first run of a search has to be one whose steps are worth counting.
     const bool can_derive = has_corpus_ && !corpus_.empty() &&
                             runs_ > fuzzing::kRunsBeforeMutations && state_.has_profile();
@@ -58,6 +59,7 @@ class Fuzzer final : public Planner {
 
   void learn(const RunFeedback& run) override {
     if (!has_corpus_ || run.novelty.kind == Novelty::Kind::none) return;
+    last_novelty_ = runs_;
     for (const Feedback& item : run.feedback) {
       if (const auto* reached = item.as<feedback::Reached>())
         mutator_.note_open_choices(reached->open_choices);
@@ -90,6 +92,11 @@ class Fuzzer final : public Planner {
     for (const Novelty::Kind kind : {Novelty::Kind::pair, Novelty::Kind::place})
       weight *= novelty.kind >= kind ? fuzzing::kWeightOfAKind : 1;
     return weight;
+  }
+
+  /// A watched run takes no choice by a leaf. That is wasted once nothing new comes any more.
+  [[nodiscard]] bool is_worth_watching() const {
+    return runs_ <= fuzzing::kPatience * (last_novelty_ + 1) || runs_ % fuzzing::kPatience == 0;
   }
 
   bool can_afford_scans() {
@@ -147,7 +154,8 @@ class Fuzzer final : public Planner {
   HoldMaker holds_{state_, random_};
   ListMutator mutator_{holds_, random_};
   Rota<CorpusEntry> corpus_;
-  std::uint64_t runs_ = 0;  // with those of earlier searches
+  std::uint64_t runs_ = 0;          // with those of earlier searches
+  std::uint64_t last_novelty_ = 0;  // `runs_` at that time
   std::uint64_t samples_ = 0;
 };
 

@@ -1,5 +1,5 @@
 // PCT, after Burckhardt, Kothari, Musuvathi and Nagarakatte, "A Randomized Scheduler with
-// Probabilistic Guarantees of ConfirmedFailure Bugs". Threads get random priorities, and the
+// Probabilistic Guarantees of Finding Bugs". Threads get random priorities, and the
 // highest enabled one runs. At d - 1 random steps, the running thread drops below all others. A bug
 // that needs d orderings is then met with a chance of 1 in n * k^(d-1), for n threads and k steps.
 //
