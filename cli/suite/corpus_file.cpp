@@ -32,7 +32,7 @@ void serialize(auto& archive, SourcePlace& v) { archive(v.family, v.line, v.loca
 void serialize(auto& archive, CorpusEntry& v) {
   archive(v.seed, v.input_seed, v.filters_accesses, v.schedule.sampler, v.schedule.deviations,
           v.schedule.places, v.reached.behaviour, v.reached.step, v.reached.last_switch,
-          v.reached.open_choices, v.weight, v.uses);
+          v.reached.open_choices, v.reached.has_sleeper, v.weight, v.uses);
 }
 
 void serialize(auto& archive, CorpusFile::Binary& v) { archive(v.path, v.build_id); }
@@ -84,7 +84,11 @@ void CorpusFile::save() {
   std::ostringstream body;
   cereal::PortableBinaryOutputArchive archive(body);
   archive(contents_);
-  write_file(path_, header_for(body.view()).append(body.view()));
+  try {
+    write_file(path_, header_for(body.view()).append(body.view()));
+  } catch (const Error& error) {
+    session_.listener().on_warning(warning::corpus_is_not_kept(error.what()));
+  }
 }
 
 bool CorpusFile::is_of_this_build() const {

@@ -79,7 +79,9 @@ std::string explain(const Run& run, const Cause& cause) {
   const StepWriter steps(run);
   if (const std::string_view title = title_of(cause); !title.empty() && !has_stall)
     sentences.push_back(fmt::format("{}.", title));
-  if (cause.mistake) sentences.push_back(sentence_for(steps, *cause.mistake));
+  // What a thread has read last adds nothing to a fault of timing.
+  if (cause.mistake && !(has_stall && cause.mistake->kind >= Mistake::Kind::last_write))
+    sentences.push_back(sentence_for(steps, *cause.mistake));
   for (const CriticalOrdering& ordering : cause.orderings) {
     const char* opening = &ordering != cause.orderings.data()            ? "It also needs that"
                           : cause.check == Cause::Check::failure_is_gone ? "The test fails when"

@@ -183,6 +183,11 @@ void write_suite(std::ostream& out, const SuiteResult& suite, const TextStyle& s
   write_test_table(out, suite, style);
   write_prose(out, describe_totals(suite), style,
               suite.count(CaseOutcome::fail) > 0 ? Tone::alarm : Tone::strong);
+  std::uint64_t earlier_runs = 0;
+  for (const CaseResult& test : suite.cases)
+    earlier_runs += test.summary ? test.summary->reach.earlier_runs : 0;
+  if (earlier_runs > 0)
+    out << "  It went on from the " << counted(earlier_runs, "run") << " of earlier searches.\n";
   out << "  page: " << printable(suite.index) << '\n';
 }
 

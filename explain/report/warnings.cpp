@@ -179,6 +179,10 @@ std::string saved_failure_not_tried(const std::string& error) {
   return "the saved failure was not tried: " + error;
 }
 
+std::string corpus_is_not_kept(std::string_view reason) {
+  return fmt::format("the next search will not go on from this one: {}", reason);
+}
+
 std::string corpus_is_ignored(const std::string& path, const std::string& reason) {
   return fmt::format("{} is ignored, and the search begins afresh: {}", path, reason);
 }

@@ -31,7 +31,7 @@ class Fuzzer final : public Planner {
     last_novelty_ = settings.corpus->runs_to_last_novelty;
     for (const CorpusEntry& entry : settings.corpus->entries) {
       corpus_.add(entry, random_);
-      mutator_.note_open_choices(entry.reached.open_choices);
+      note(entry.reached);
     }
   }
 
@@ -47,6 +47,10 @@ class Fuzzer final : public Planner {
     if (can_derive && random_.one_in(fuzzing::kRunsPerMutation)) {
       request.author = "feedback";
       corpus_.take_turn(random_, [&](const CorpusEntry& parent) { derive(parent, request); });
+    } else if (has_sleepers_ && !state_.behaviours().empty() &&
+               random_.one_in(fuzzing::kOddsOfTheUnusual)) {
+      request.author = "hold";
+      delay_one_thread(request.sampled());
     } else if (holds_.orderings() > 0 &&
                !(has_corpus_ && random_.one_in(fuzzing::kRunsPerSample))) {
       request.author = "hold";
@@ -61,8 +65,7 @@ class Fuzzer final : public Planner {
     if (!has_corpus_ || run.novelty.kind == Novelty::Kind::none) return;
     last_novelty_ = runs_;
     for (const Feedback& item : run.feedback) {
-      if (const auto* reached = item.as<feedback::Reached>())
-        mutator_.note_open_choices(reached->open_choices);
+      if (const auto* reached = item.as<feedback::Reached>()) note(*reached);
     }
     const auto& sampled = std::get<RunSpec::Sampled>(run.spec.strategy);
     const std::span deviations = sampled.deviations.of(run.batch.deviations);
@@ -84,6 +87,11 @@ class Fuzzer final : public Planner {
   }
 
  private:
+  void note(const feedback::Reached& reached) {
+    mutator_.note_open_choices(reached.open_choices);
+    has_sleepers_ |= reached.has_sleeper;
+  }
+
   /// What has taken many runs to come about is rare, and so is what happens at a rare place.
   [[nodiscard]] double weight_of(const Novelty& novelty) const {
     const Behaviour& behaviour = novelty.reached.behaviour;
@@ -129,6 +137,16 @@ class Fuzzer final : public Planner {
       schedule.deviations.emplace_back(holds_.next());
   }
 
+  /// What a sleep keeps apart need not show as a conflict: the first thread may have ended before
+  /// the sleeper wakes, or they may meet only in the kernel. So this hold is at any known place.
+  void delay_one_thread(strategy::Sampled& schedule) {
+    schedule.sampler = draw_sampler();
+    const LocationId place = random_.any_of(state_.behaviours()).place;
+    const auto passes = static_cast<std::uint32_t>(state_.passes_of(place));
+    schedule.deviations.emplace_back(
+        Hold{{.at = place, .arrivals_to_skip = random_.of_any_size(std::max(passes, 1U) - 1)}});
+  }
+
   /// With the seed of its parent, a run is the same up to its first new deviation.
   void derive(const CorpusEntry& parent, RunRequest& request) {
     RunSpec& spec = request.spec;
@@ -150,6 +168,7 @@ class Fuzzer final : public Planner {
   }
 
   bool has_corpus_;
+  bool has_sleepers_ = false;
   std::vector<std::unique_ptr<Planner>> samplers_;
   HoldMaker holds_{state_, random_};
   ListMutator mutator_{holds_, random_};

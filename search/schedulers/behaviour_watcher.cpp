@@ -32,7 +32,8 @@ class BehaviourWatcher final : public StepWatcher {
     if (!sent_) sent_.emplace();
     if (!sent_->insert(hash)) return;
     sink_.write(feedback::Reached{behaviour, static_cast<std::uint32_t>(threads.steps()),
-                                  static_cast<std::uint32_t>(last_switch_), open_choices_});
+                                  static_cast<std::uint32_t>(last_switch_), open_choices_,
+                                  threads.next_deadline() != kNone});
   }
 
   void note_open_choice(OpenChoice::Kind kind) override {

@@ -32,6 +32,13 @@ TEST_F(Stalls, OutlastASleepAndTheReportNamesIt) {
     EXPECT_TRUE(contains(shell("stressmin replay " + trace).out, "Fault of timing"));
 }
 
+TEST_F(Stalls, AreFoundSoonWithEachSeed) {
+  for (int seed = 1; seed <= 20; ++seed) {
+    const std::string options = " --runs 1000 --seed " + std::to_string(seed);
+    EXPECT_EQ(shell("stressmin record ./test" + options + " -- sleep 1").status, 1) << seed;
+  }
+}
+
 TEST_F(Stalls, OutlastAShortTimeout) {
   const Result result = search("timeout 7");
   ASSERT_EQ(result.status, 1) << result;
