@@ -10,6 +10,7 @@
 
 #include "cli/console.hpp"
 #include "cli/launcher.hpp"
+#include "cli/reproduce/reproduce.hpp"
 #include "cli/session/mutants.hpp"
 #include "cli/session/program_search.hpp"
 #include "cli/session/smaller_test.hpp"
@@ -103,11 +104,25 @@ TestResult replay_file(const Options& options, Console& console) {
   return test_result;
 }
 
+void reproduce_file(const Options& options, Console& console) {
+  const Trace trace = load_trace(options.subject);
+  const std::string output =
+      options.output.value_or(std::filesystem::path(without_infix(options.subject, "min"))
+                                  .replace_extension(".delays.patch"));
+  const Program program = program_for(trace, options);
+  for (const std::string& input : {options.subject, program.path}) check_output(output, input);
+  Session session(options, console, program);
+  session.begin(trace.program.test);
+  console.finish(reproduce_natively(session, trace, output));
+}
+
 int debug_file(const Options& options, Console& console) {
   Trace trace = load_trace(options.subject);
   {
     // A replay that would go astray is better refused here than met in the debugger.
     Session session(options, console, program_for(trace, options));
+    if (session.program().is_script)
+      throw Error("gdb cannot follow a script; record the program that it starts, and debug that");
     session.begin(trace.program.test);
     Session::Reproduction now = session.reproduce(std::move(trace));
     if (!now.trace) throw Error("the program no longer fails, so there is nothing to debug");
@@ -148,6 +163,7 @@ Program program_to_search(const Options& options) {
 std::vector<TestResult> search(Options options, Console& console, int& status) {
   Program program = program_to_search(options);
   if (options.mutant) turn_into_mutant(program, *options.mutant, options);
+  program.is_surveyed = options.coverage_page && !options.mutant && !program.needs_preload;
   Session session(options, console, std::move(program));
   if (options.is_launcher) console.hold_text();
   std::vector<TestResult> results = search_program(session, options.subject);
@@ -223,6 +239,10 @@ int execute(const Options& options) {
   if (options.gdb) return debug_file(options, console);
   if (options.command != Command::show) stop_gently_on_interrupt();
   if (options.command == Command::mutate) return mutate(options, console);
+  if (options.command == Command::reproduce) {
+    reproduce_file(options, console);
+    return 0;
+  }
   if (options.command == Command::suite) {
     const SuiteResult suite = search_suite(options.suite, options, console);
     console.finish(suite);

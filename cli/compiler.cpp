@@ -10,6 +10,7 @@
 #include <sstream>
 #include <vector>
 
+#include "cli/compiler_help.hpp"
 #include "os/error.hpp"
 #include "os/exec.hpp"
 #include "os/files.hpp"
@@ -87,6 +88,17 @@ bool links(const Words& arguments) {
          std::ranges::any_of(arguments, is_input) && std::ranges::none_of(arguments, is_header);
 }
 
+/// Returns whether -x names a language that is neither C++ nor a header of it.
+bool names_other_language(const Words& arguments) {
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (!word->starts_with("-x")) continue;
+    const std::string language =
+        *word == "-x" && word + 1 != arguments.end() ? word[1] : word->substr(2);
+    if (!language.starts_with("c++") && language != "none") return true;
+  }
+  return false;
+}
+
 void refuse_conflicts(const Words& arguments) {
   for (const std::string& word : arguments) {
     const auto names = [&](const char* sanitizer) {
@@ -125,17 +137,21 @@ Words command_for(Words arguments) {
       command.emplace_back("-fintegrated-as");
     // The headers need C++17, which Clang makes the default only from version 16 on.
     const bool is_cxx = std::string_view(STRESSMIN_DEFAULT_COMPILER) == "c++";
-    if (is_cxx && std::ranges::none_of(
-                      seen, [](const std::string& word) { return word.starts_with("-x"); })) {
-      command.emplace_back("-std=gnu++17");
-    }
+    if (is_cxx && !names_other_language(seen)) command.emplace_back("-std=gnu++17");
   } else {
     append(command, split(STRESSMIN_GCC_FLAGS));
     command.push_back("-specs=" + (lib / "stressmin/gcc.specs").string());
+    command.emplace_back("-fprofile-update=prefer-atomic");
   }
   // The user's own flags come later, and so win.
   // GCC would put the command line into debug information that the user has not asked for.
-  append(command, {"-g", "-gno-record-gcc-switches", "-pthread"});
+  append(command, {"-g", "-gno-record-gcc-switches"});
+  // This, the way of counting for --coverage and the library are what -pthread stands for. That
+  // flag itself garbles a command of Debian's GCC that has --coverage and -save-temps.
+  command.emplace_back("-D_REENTRANT");
+  // ccache sets this for the compiler that it runs.
+  if (std::getenv("CCACHE_DISABLE") != nullptr && has_any(seen, {"-E"}))
+    append(command, {"-include", lib / "stressmin/uncached.h"});
   // Naming /usr/include again would put it before libstdc++'s headers, and break their
   // #include_next.
   const fs::path include = (bin / STRESSMIN_INCLUDE_FROM_BIN).lexically_normal();
@@ -156,7 +172,8 @@ Words command_for(Words arguments) {
     command.emplace_back("-fno-sanitize=function");
     if (is_linked) command.emplace_back("-l:libubsan.so.1");
   }
-  if (is_linked && !has_any(seen, {"-shared"})) {
+  if (is_linked) command.emplace_back("-lpthread");
+  if (is_linked && !has_any(seen, {"-shared", "--shared"})) {
     append(command, {"-Xlinker", lib / "libstressmin_main.a"});
     append(command, split(STRESSMIN_GTEST_FLAGS));
     // Globals then keep their addresses even where randomization cannot be turned off.
@@ -166,11 +183,19 @@ Words command_for(Words arguments) {
   return command;
 }
 
+/// The compiler's own help comes after this.
+void print_help() {
+  std::cout << kPurposeOfTheWrappers << "\n\n";
+  for (const std::string_view paragraph : kHelpOfTheWrappers) std::cout << paragraph << "\n\n";
+  std::cout.flush();
+}
+
 }  // namespace
 }  // namespace stressmin
 
 int main(int argc, char** argv) {
   try {
+    if (argc == 2 && std::string_view(argv[1]) == "--help") stressmin::print_help();
     const std::vector<std::string> command = stressmin::command_for({argv + 1, argv + argc});
     stressmin::replace_process(command);
     stressmin::throw_system_error("cannot run " + command.front());

@@ -12,6 +12,7 @@
 #include "explain/report/mutation_text.hpp"
 #include "explain/report/results.hpp"
 #include "explain/report/suite_text.hpp"
+#include "explain/report/suppressed.hpp"
 #include "explain/report/terminal_text.hpp"
 #include "explain/report/warnings.hpp"
 #include "os/error.hpp"
@@ -100,6 +101,7 @@ void Console::on_search_done(const TestResult& test_result) {
 void Console::on_next_test() { text() << '\n'; }
 
 void Console::finish(std::span<const TestResult> test_results) {
+  write_suppressed(text(), suppressions_of(test_results), style_);
   finish_with(json_ ? to_json(test_results, warnings_) : "");
 }
 
@@ -118,6 +120,11 @@ void Console::finish(const MutationResult& result) {
   for (const auto& [name, reason] : result.left_out) on_warning(warning::is_left_out(name, reason));
   write_mutation(text(), result);
   finish_with(json_ ? to_json(result, warnings_) : "");
+}
+
+void Console::finish(const NativeReproduction& result) {
+  write_reproduction(text(), result, style_);
+  finish_with(json_ ? to_json(result) : "");
 }
 
 void Console::finish_with_error(const std::string& problem,

@@ -9,6 +9,7 @@
 #include "cli/options.hpp"
 #include "cli/session/listener.hpp"
 #include "explain/report/json.hpp"
+#include "explain/report/reproduction.hpp"
 
 namespace stressmin {
 
@@ -46,6 +47,7 @@ class Console final : public SessionListener {
   void finish(const Clustering& clustering);
   void finish(const SuiteResult& suite);
   void finish(const MutationResult& result);
+  void finish(const NativeReproduction& result);
 
   /// Ends a search that has no answer, but may have seen races.
   void finish_with_error(const std::string& problem, std::span<const TestResult> test_results);

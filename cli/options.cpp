@@ -4,9 +4,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 
+#include "cli/manual.hpp"
 #include "cli/option_builder.hpp"
 #include "cli/option_values.hpp"
+#include "cli/suite/selection.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
 
@@ -30,7 +33,8 @@ void add_work_options(OptionBuilder& add, Options& options, const std::string& o
 
 /// What can be settled only when the whole command line has been read.
 struct Pending {
-  std::optional<std::chrono::nanoseconds> stall;
+  bool has_stall = false;
+  std::vector<std::string> excluded;
   std::optional<std::string> settings_file;
   std::vector<Assignment> assignments;  // these win over the file
   bool has_strategy = false;
@@ -121,8 +125,7 @@ void settle(Options& options, const Pending& pending) {
       options.coverage_options.metrics.add(metric);
   }
   // A test that fails by a stall, mutated or not, could notice no mutant.
-  options.limits.stall = pending.stall.value_or(
-      options.command == Command::mutate ? std::chrono::milliseconds() : kDefaultStall);
+  if (options.command == Command::mutate && !pending.has_stall) options.limits.stall = {};
   if (options.jobs == 0) options.jobs = usable_cores();
   if (options.command == Command::suite || options.command == Command::mutate)
     options.suite.arguments = std::exchange(options.arguments, {});
@@ -143,7 +146,7 @@ void settle(Options& options, const Pending& pending) {
   options.keeps_going = true;
 }
 
-void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending) {
+void add_strategy(OptionBuilder& add, SessionOptions& options, Pending& pending) {
   std::vector<std::string> strategies;
   for (const NamedStrategy& strategy : all_strategies()) strategies.emplace_back(strategy.name);
   add.choice("--strategy", strategies, false, "How to schedule (default auto)",
@@ -151,6 +154,10 @@ void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending
                options.strategy = all_strategies()[index].name;
                pending.has_strategy = true;
              });
+}
+
+void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending) {
+  add_strategy(add, options, pending);
   add.number<std::uint32_t>("--preemptions", options.preemptions, 0, 1'000'000,
                             "For dfs: stop when all schedules with at most so many are done");
   add.text("--shard", "I/N", "Do only part I, from 1 to N, of the search",
@@ -167,7 +174,7 @@ void add_strategy_options(OptionBuilder& add, Options& options, Pending& pending
 }
 
 /// Adds the options that say what a run may do, and when it has failed.
-void add_run_options(OptionBuilder& add, Options& options, Pending& pending) {
+void add_run_options(OptionBuilder& add, SessionOptions& options, Pending& pending) {
   add.choice(
       "--fail-on", {"race", "timeout"}, true,
       "Count a data race, or a run that the watchdog ends, as a failure", [&](std::size_t index) {
@@ -191,7 +198,8 @@ void add_run_options(OptionBuilder& add, Options& options, Pending& pending) {
   add.text("--stall", "TIME",
            "How long a thread may be delayed while others sleep (default 20ms, or 0 for mutate)",
            [&](const std::string& word) {
-             pending.stall = parse_duration("--stall", word, MayBeZero::yes);
+             options.limits.stall = parse_duration("--stall", word, MayBeZero::yes);
+             pending.has_stall = true;
            });
   add.flag("--early-timeouts", options.nondeterminism.early_timeouts,
            "Let sleeps and timeouts end while other threads could run");
@@ -206,12 +214,74 @@ void add_search_options(OptionBuilder& add, Options& options, Pending& pending,
   add_run_options(add, options, pending);
 }
 
-void add_access_options(OptionBuilder& add, Options& options, Pending& pending) {
+void add_access_options(OptionBuilder& add, SessionOptions& options, Pending& pending) {
   add.flag("--real-files", options.access.real_files,
            "Let runs change the real files, which they otherwise only seem to");
   add.flag("--private-files", pending.has_private_files, "The opposite, which is the default");
   add.flag("--real-network", options.access.real_network,
            "Let runs reach addresses that they have not bound themselves");
+}
+
+void add_suppressions(OptionBuilder& add, Options& options) {
+  add.texts("--suppressions", "FILE", "Known races and failures, in ThreadSanitizer's format",
+            [&](const std::string& path) {
+              std::ranges::move(read_suppressions(path), std::back_inserter(options.suppressions));
+            });
+}
+
+void add_new_suppressions(OptionBuilder& add, Options& options) {
+  add.text("--write-suppressions", "FILE",
+           "Accept all that is found, and add entries for it to this file",
+           [&](const std::string& path) {
+             // What is wrong with the file is better said before the search.
+             if (std::filesystem::is_regular_file(path))
+               std::ranges::move(read_suppressions(path), std::back_inserter(options.suppressions));
+             options.new_suppressions = path;
+           });
+}
+
+void add_sarif(OptionBuilder& add, Options& options) {
+  add.text("--sarif", "FILE", "Write a SARIF 2.1.0 report",
+           [&](const std::string& path) { options.sarif = path; });
+}
+
+/// Takes the options that a settings file gives to some tests.
+void change_options(SessionOptions& options, std::vector<std::string> words) {
+  CLI::App app;
+  app.set_help_flag();
+  OptionBuilder add(app, false);
+  Pending pending;
+  add_run_options(add, options, pending);
+  add_access_options(add, options, pending);
+  add_strategy(add, options, pending);
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(error.what()) +
+                "; a test can have the options of a run, and --strategy");
+  }
+  if (pending.has_private_files) options.access.real_files = false;
+}
+
+CaseRule case_rule_of(const TestRule& rule) {
+  try {
+    if (!rule.pattern) throw Error("these settings need the `name` of their tests");
+    // One text may hold several words.
+    std::vector<std::string> words;
+    for (const std::string& text : rule.options)
+      std::ranges::move(CLI::detail::split_up(text), std::back_inserter(words));
+    SessionOptions trial;
+    change_options(trial, words);
+    return {pattern_of("name", *rule.pattern),
+            fmt::format("{}: the name '{}'", rule.origin, *rule.pattern),
+            rule.is_excluded,
+            rule.may_lack_result,
+            rule.time ? std::optional(parse_duration("time", *rule.time)) : std::nullopt,
+            [words](SessionOptions& options) { change_options(options, words); }};
+  } catch (const Error& error) {
+    throw Error(rule.origin + ": " + error.what());
+  }
 }
 
 void add_minimize_time(OptionBuilder& add, Options& options) {
@@ -260,7 +330,7 @@ void add_mutate_options(OptionBuilder& add, MutateOptions& mutate) {
 void add_suite_options(CLI::App& app, Command command, Options& options, Pending& pending) {
   const bool mutates = command == Command::mutate;
   app.add_option("BUILD_DIR|PROGRAM", options.suite.subjects,
-                 "A build directory with CTest's tests, or test programs")
+                 "A build directory of CMake or Meson, or test programs")
       ->required();
   OptionBuilder add(app, false);
   add_work_options(add, options,
@@ -269,13 +339,22 @@ void add_suite_options(CLI::App& app, Command command, Options& options, Pending
                    mutates ? "For the whole search (default: 10s for each mutant that survives)"
                            : "For the whole search (default: 10s for each test that has threads)");
   app.get_option("--output")->type_name("DIR");
-  add.text("--filter", "REGEX", "Only the tests whose name, or whose name in CTest, has a match",
+  add.text("--filter", "REGEX",
+           "Only the tests whose name, or whose name in the build, has a match",
            [&](const std::string& pattern) { options.suite.filter = pattern; });
+  add.texts("--exclude", "REGEX", "Leave out the tests that have such a match",
+            [&](const std::string& pattern) { pending.excluded.push_back(pattern); });
+  add.text("--config", "NAME", "Of a CMake build with several (default: the one that is built)",
+           [&](const std::string& name) { options.suite.configuration = name; });
+  add_suppressions(add, options);
+  add_sarif(add, options);
   if (mutates) {
     add_mutate_options(add, options.mutate);
   } else {
     add.text("--junit", "FILE", "Write a JUnit report",
              [&](const std::string& path) { options.suite.junit = path; });
+    add_new_suppressions(add, options);
+    add_coverage_options(add, options);
     add_minimize_time(add, options);
   }
   add.text("--shard", "I/N",
@@ -285,7 +364,8 @@ void add_suite_options(CLI::App& app, Command command, Options& options, Pending
   add_run_options(add, options, pending);
   add_watch_options(add, options.settings.watch);
   add.text("--settings", "FILE",
-           "A TOML file of noise settings, parameters and the program's own primitives",
+           "A TOML file of settings for single tests, noise, parameters and the program's own "
+           "primitives",
            [&](const std::string& path) { pending.settings_file = path; });
   add_jobs(add, options);
   add.flag("--json", options.json, "Print one JSON object and nothing else");
@@ -314,6 +394,16 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
     add_settings_options(add, pending);
     if (command != Command::tune) add_coverage_options(add, options);
   }
+  if (command != Command::show && command != Command::reproduce && command != Command::tune)
+    add_suppressions(add, options);
+  if (may_launch || command == Command::test_program) add_new_suppressions(add, options);
+  if (command == Command::run || command == Command::test_program) add_sarif(add, options);
+  if (command == Command::reproduce) {
+    add.text("-o,--output", "FILE", "Where to write the patch (default NAME.delays.patch)",
+             [&](const std::string& path) { options.output = path; });
+    add.text("--time", "TIME", "Stop trying delays after this long (default 2m)",
+             [&](const std::string& word) { options.time = parse_duration("--time", word); });
+  }
   if (may_launch) {
     add.text("--mutant", "ID", "Search this mutant of the program, as in drop-lock@queue.hpp:42",
              [&](const std::string& id) { options.mutant = id; });
@@ -333,7 +423,7 @@ void add_options(CLI::App& app, Command command, Options& options, Pending& pend
   if (command == Command::minimize || command == Command::run || command == Command::test_program)
     add_reduction_options(add, options);
   if (command == Command::run || command == Command::test_program) add_minimize_time(add, options);
-  if (command == Command::minimize || command == Command::replay) {
+  if (command == Command::minimize || command == Command::replay || command == Command::reproduce) {
     add.text("--program", "PATH", "The program, if it has moved or was rebuilt",
              [&](const std::string& path) { options.program = path; });
   }
@@ -369,7 +459,7 @@ constexpr auto kCommands = std::to_array<CommandText>({
     {Command::minimize, "minimize", "Shrink a trace, write NAME.min.bin, and print the report",
      "stressmin minimize trace.bin"},
     {Command::run, "run", "Record, then minimize", "stressmin run ./queue_test"},
-    {Command::suite, "suite", "Search every test of a CTest build, or of these programs",
+    {Command::suite, "suite", "Search every test of a CMake or Meson build, or of these programs",
      "stressmin suite build --time 10m --junit results.xml"},
     {Command::mutate, "mutate",
      "Weaken each lock, notify and atomic in turn, and see whether the tests notice",
@@ -377,6 +467,9 @@ constexpr auto kCommands = std::to_array<CommandText>({
     {Command::replay, "replay",
      "Run a trace again, event for event; on a rebuilt program, see whether it still fails",
      "stressmin replay trace.min.bin"},
+    {Command::reproduce, "reproduce",
+     "Write a patch of delays with which the test fails without stressmin",
+     "stressmin reproduce trace.min.bin"},
     {Command::show, "show", "Print a trace, without running the program",
      "stressmin show trace.min.bin --format events"},
     {Command::tune, "tune", "Search for the best noise settings, and write stressmin.toml",
@@ -410,6 +503,11 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
     if (text.command == Command::test_program) command.group("");
     add_options(command, text.command, options, pending);
   }
+  // The build makes the manual pages in this way.
+  if (words.size() == 2 && words.front() == "--write-manual") {
+    write_manual_pages(app, words.back());
+    return std::nullopt;
+  }
   const std::string first = words.empty() ? "" : words.front();
   const bool is_known = std::ranges::count(kCommands, first, &CommandText::name) > 0;
   if (!is_known && !first.starts_with('-')) {
@@ -430,6 +528,11 @@ std::optional<Options> parse_options(std::vector<std::string> words) {
                 "--help");
   }
   settle(options, pending);
+  std::ranges::transform(options.settings.tests, std::back_inserter(options.suite.rules),
+                         case_rule_of);
+  for (const std::string& text : pending.excluded)
+    options.suite.rules.push_back(
+        {pattern_of("--exclude", text), "--exclude '" + text + "'", true});
   if (options.preemptions && options.strategy != "dfs") {
     throw Error("--preemptions is the bound of an exhaustive search; add --strategy dfs");
   }

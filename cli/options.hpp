@@ -15,6 +15,7 @@ enum class Command : std::uint8_t {
   minimize,
   run,
   replay,
+  reproduce,
   show,
   tune,
   cluster,

@@ -7,12 +7,15 @@ install(TARGETS stressmin stressmin_runtime stressmin_main EXPORT stressmin-targ
 install(TARGETS stressmin-cc stressmin-cxx)
 install(TARGETS stressmin_rewriter DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(DIRECTORY include/stressmin TYPE INCLUDE)
-install(FILES cmake/gcc.specs DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
+install(FILES cmake/gcc.specs cmake/uncached.h DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(PROGRAMS cmake/note-command DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin")
 install(PROGRAMS cmake/assembler/as DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin/assembler")
 install(FILES cmake/assembler/hooks.awk cmake/assembler/instructions.awk
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/stressmin/assembler")
-install(PROGRAMS "${stressmin_bin}/stressmin-gcc-ar" "${stressmin_bin}/stressmin-gcc-ranlib" TYPE BIN)
+foreach(tool IN LISTS archivers)
+  install(PROGRAMS "${stressmin_bin}/stressmin-${tool}" TYPE BIN)
+endforeach()
+install(DIRECTORY "${PROJECT_BINARY_DIR}/share/man/man1" TYPE MAN)
 install(FILES LICENSE TYPE DOC)
 
 install(EXPORT stressmin-targets NAMESPACE stressmin:: DESTINATION "${package_dir}")

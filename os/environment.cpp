@@ -10,16 +10,27 @@ VariableChange VariableChange::parse(const std::string& text) {
   return {Kind::set, text.substr(0, equals), text.substr(equals + 1)};
 }
 
-void change_environment(const EnvironmentChanges& changes) {
-  using enum VariableChange::Kind;
+std::string value_after(const EnvironmentChanges& changes, const std::string& name) {
+  const char* now = std::getenv(name.c_str());
+  std::string value = now == nullptr ? "" : now;
   for (const VariableChange& change : changes) {
-    std::string value = change.value;
-    if (const char* old = std::getenv(change.name.c_str()); old != nullptr && *old != '\0') {
-      if (change.kind == append) value.insert(0, old + change.separator);
-      if (change.kind == prepend) value.append(change.separator + old);
+    if (change.name != name) continue;
+    if (change.kind == VariableChange::Kind::append && !value.empty()) {
+      value += change.separator + change.value;
+    } else if (change.kind == VariableChange::Kind::prepend && !value.empty()) {
+      value.insert(0, change.value + change.separator);
+    } else {
+      value = change.value;
     }
-    change.kind == unset ? ::unsetenv(change.name.c_str())
-                         : ::setenv(change.name.c_str(), value.c_str(), 1);
+  }
+  return value;
+}
+
+void change_environment(const EnvironmentChanges& changes) {
+  for (const VariableChange& change : changes) {
+    change.kind == VariableChange::Kind::unset
+        ? ::unsetenv(change.name.c_str())
+        : ::setenv(change.name.c_str(), value_after({change}, change.name).c_str(), 1);
   }
 }
 

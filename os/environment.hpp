@@ -25,6 +25,9 @@ struct VariableChange {
 
 using EnvironmentChanges = std::vector<VariableChange>;
 
+/// Returns what a variable would be after the changes, which is nothing if it would not be set.
+std::string value_after(const EnvironmentChanges& changes, const std::string& name);
+
 /// Makes the changes, in their order, to this process's environment.
 void change_environment(const EnvironmentChanges& changes);
 

@@ -40,6 +40,9 @@ class BatchPlanner {
   /// A failure has been put down to the limits `before`, and the batch now has more lenient ones.
   void note_refutation(const Limits& before, const Limits& after);
 
+  /// What would have come after a failure that is suppressed has not been seen.
+  void note_suppression() { state_.note_gap(kDiscardedFailure); }
+
   [[nodiscard]] Summary summary() const;
   void store(Corpus& corpus) const;
   [[nodiscard]] std::uint64_t runs() const { return summary_.runs; }

@@ -24,16 +24,19 @@ struct Coverage {
   struct Line {
     std::string location;
     std::string function;
-    EventKind kind = EventKind::read;
+    bool is_lock = false;
+    bool is_contended = false;
   };
 
   std::vector<Curve> curves;
   std::optional<std::uint64_t> warnings;  // of GoldiLocks
   bool is_saturated = false;
-  bool is_partial = false;  // some runs were too large to be analyzed to their end
-  std::vector<Line> uncontended;
-  std::uint64_t contended_lines = 0;
+  bool is_partial = false;      // some runs were too large to be analyzed to their end
+  std::vector<Line> lines;      // with a lock or a shared access
   bool has_more_lines = false;  // than were worth looking up
 };
+
+/// Adds what another search has covered, which has come after so many runs.
+void add_to(Coverage& total, std::uint64_t earlier_runs, const Coverage& part);
 
 }  // namespace stressmin

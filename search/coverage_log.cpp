@@ -74,11 +74,7 @@ Coverage CoverageLog::describe(const Testbed& testbed, std::uint64_t runs) const
 }
 
 void CoverageLog::describe_lines(const Testbed& testbed, Coverage& coverage) const {
-  struct LineUse {
-    Coverage::Line line;
-    bool is_contended = false;
-  };
-  std::map<std::tuple<std::string, std::uint32_t, bool>, LineUse> lines;
+  std::map<std::tuple<std::string, std::uint32_t, bool>, Coverage::Line> lines;
   std::map<StackHash, bool> unseen = is_contended_;
   for (Plan plan : first_runs_) {
     if (was_interrupted()) break;
@@ -91,17 +87,19 @@ void CoverageLog::describe_lines(const Testbed& testbed, Coverage& coverage) con
       const std::vector<SourceLine>& frames = run.call_stacks[event.call_stack].source;
       if (!frames.empty()) {
         const std::string location = location_of(run, event.call_stack);
-        LineUse& use = lines[{frames.front().file.empty() ? location : frames.front().file,
-                              frames.front().line, accesses_memory(event.kind)}];
-        use.line = {location, frames.front().function, event.kind};
-        use.is_contended |= stack_hash->second;
+        const bool is_lock = !accesses_memory(event.kind);
+        Coverage::Line& line = lines[{frames.front().file.empty() ? location : frames.front().file,
+                                      frames.front().line, is_lock}];
+        line = {location, frames.front().function, is_lock,
+                line.is_contended || stack_hash->second};
       }
       unseen.erase(stack_hash);
     }
   }
-  for (const auto& [position, use] : lines) {
-    coverage.contended_lines += use.is_contended ? 1 : 0;
-    if (!use.is_contended) coverage.uncontended.push_back(use.line);
+  for (const auto& [position, line] : lines) {
+    // An access on the line of a lock only fetches the lock's address.
+    const auto& [file, number, is_lock] = position;
+    if (is_lock || !lines.contains({file, number, true})) coverage.lines.push_back(line);
   }
   coverage.has_more_lines = first_runs_.size() == kMostRunsLookedUp && !unseen.empty();
 }

@@ -12,12 +12,15 @@ namespace {
 constexpr std::size_t kMostRunsRecorded = 24;
 
 ResolvedReport report_of(const Run& run, const DetectorReport& detected) {
-  ResolvedReport report{detected.kind};
+  ResolvedReport report{.kind = detected.kind,
+                        .stable_name = stable_name_of(run, detected).entry()};
   for (const DetectorReport::Access& access : detected.accesses) {
     const ObjectName* object = object_at(run, access.address, access.event);
     report.accesses.push_back({access.thread, access.kind, object == nullptr ? "" : object->name,
                                location_of(run, access.call_stack)});
     if (access.call_stack == kNone) continue;
+    if (const SourceLine* chief = chief_frame(run.call_stacks[access.call_stack].source))
+      report.accesses.back().line = *chief;
     for (const SourceLine& frame : run.call_stacks[access.call_stack].source) {
       report.accesses.back().stack.push_back(describe(run, frame));
     }
@@ -56,6 +59,11 @@ void ReportCollector::note(Batch& batch, std::span<const Feedback> feedback) {
 void ReportCollector::add(const Run& run) {
   for (const DetectorReport& detected : run.detector_reports) {
     if (!wants(detected.kind) || !described_.insert(detected.identity).second) continue;
+    if (const std::optional<std::string> entry =
+            is_race(detected.kind) ? known_.entry_for(run, detected) : std::nullopt) {
+      known_.count(*entry);
+      continue;
+    }
     ResolvedReport report = report_of(run, detected);
     const auto [entry, is_new] = by_lines_.try_emplace(lines_of(report), reports_.size());
     if (is_new) {

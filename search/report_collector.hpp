@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/testbed/testbed.hpp"
+#include "search/known/known_findings.hpp"
 #include "search/summary.hpp"
 
 namespace stressmin {
@@ -14,12 +15,13 @@ namespace stressmin {
 /// identity, so the first run with each is made again at the end, with the recorder on.
 class ReportCollector {
  public:
-  explicit ReportCollector(bool wants_suspicions) : wants_suspicions_(wants_suspicions) {}
+  ReportCollector(bool wants_suspicions, KnownFindings& known)
+      : wants_suspicions_(wants_suspicions), known_(known) {}
 
   /// Notes the new reports among the feedback of `batch`.
   void note(Batch& batch, std::span<const Feedback> feedback);
 
-  /// Takes the reports of an annotated run.
+  /// Takes the reports of an annotated run. Those that are suppressed are only counted.
   void add(const Run& run);
 
   /// Puts each report into the summary, once for each set of source lines, races first. Races with
@@ -37,6 +39,7 @@ class ReportCollector {
   }
 
   bool wants_suspicions_;
+  KnownFindings& known_;
   std::set<std::uint64_t> seen_;
   std::set<std::uint64_t> described_;
   std::vector<FirstRun> first_runs_;

@@ -1,6 +1,7 @@
 #include "search/search.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -44,7 +45,8 @@ class Search {
                   .limits = options.limits,
                   .coverage_options = options.coverage_options},
                  options.keeps_going ? Batch::Goal::problem : Batch::Goal::trouble),
-        reports_found_(options.wants_suspicions),
+        known_(options.suppressions, options.accepts_all),
+        reports_found_(options.wants_suspicions, known_),
         coverage_(options.coverage_options) {}
 
   Summary run() {
@@ -78,6 +80,8 @@ class Search {
                           ? time_to_finish()
                           : std::max(time_to_finish(), now() + kTimeToFinish));
     reports_found_.describe(testbed_, summary);
+    summary.suppressed = known_.counts();
+    if (has_suppressed_failure_) summary.exhaustion.reset();
     testbed_.time.set(Deadline::max());
     if (!options_.coverage_options.metrics.empty() && !summary.tuning)
       summary.coverage = coverage_.describe(testbed_, summary.runs);
@@ -102,6 +106,13 @@ class Search {
     Finding finding;
     std::uint64_t last_run;
     std::uint64_t last_step;
+  };
+
+  /// What a run that did not pass has turned out to be. It may be neither of the two.
+  struct Verdict {
+    std::optional<std::size_t> failure;  // among the distinct ones
+    std::optional<std::string> suppression;
+    std::uint64_t runs = 1;  // that have had its signature
   };
 
   static Deadline now() { return std::chrono::steady_clock::now(); }
@@ -145,7 +156,8 @@ class Search {
         return result.complete;
       }
       first = *result.reached;
-      if (!examine(batch, part, first, result.steps_of_reached, false, result.failure_of_reached))
+      if (!examine(batch, part, first, result.steps_of_reached, false, result.failure_of_reached)
+               .failure)
         continue;
       batches_.count(first++);
       if (!options_.keeps_going) return false;
@@ -179,8 +191,11 @@ class Search {
                                                        : time_to_finish());
       return testbed_.executor.run_batch(whole);
     }();
-    if (result.reached)
-      examine(batch, whole, number, result.steps_of_reached, false, result.failure_of_reached);
+    if (result.reached) {
+      const Verdict verdict =
+          examine(batch, whole, number, result.steps_of_reached, false, result.failure_of_reached);
+      if (verdict.suppression && !verdict.suppression->empty()) known_.count(*verdict.suppression);
+    }
     return result.reached || result.runs == 1;
   }
 
@@ -226,13 +241,27 @@ class Search {
     if (item.as<feedback::StuckAtLock>() != nullptr && !std::exchange(has_seen_stuck_lock_, true))
       warn_of_serial_failure<warning::CallBlocksOnMutex>(batch, item.run);
     const auto* failed = item.as<feedback::Failed>();
-    if (failed == nullptr) return;
-    if (const auto known = signatures_.find(failed->signature); known != signatures_.end()) {
-      ++occurrences_[known->second];
-    } else if (const std::optional<std::size_t> failure =
-                   examine(batch, part, item.run, 0, failed->is_generated)) {
-      signatures_.emplace(failed->signature, *failure);
+    if (failed != nullptr && (options_.keeps_going || failures_.empty()))
+      look_at_failure(batch, part, item.run, *failed);
+  }
+
+  void look_at_failure(Batch& batch, Batch& part, std::uint64_t run,
+                       const feedback::Failed& failed) {
+    if (postponed_stall_ && part.plan.limits.stall.count() != 0 &&
+        part.specs[run - part.first].stalls)
+      return;
+    const auto known = signatures_.find(failed.signature);
+    // One signature may stand for a check with many callers, of which only some are suppressed.
+    Verdict verdict = known == signatures_.end() ? Verdict() : known->second;
+    const std::uint64_t runs = known == signatures_.end() ? 1 : verdict.runs + 1;
+    if (verdict.failure) {
+      ++occurrences_[*verdict.failure];
+    } else if (std::has_single_bit(runs)) {
+      verdict = examine(batch, part, run, 0, failed.is_generated);
     }
+    if (verdict.suppression && !verdict.suppression->empty()) known_.count(*verdict.suppression);
+    verdict.runs = runs;
+    if (verdict.failure || verdict.suppression) signatures_[failed.signature] = std::move(verdict);
   }
 
   /// The failure may be a broken precondition, or a bug that needs no second thread.
@@ -248,12 +277,11 @@ class Search {
     options_.on_warning(Warning{*run.failure});
   }
 
-  /// Records a run that did not pass, and returns which of the distinct failures it is. Or else it
-  /// was no failure after all, and the search has been changed so that this does not happen again.
-  /// `part` is the batch as it was when the run was made, and `steps` is 0 if it is not known.
-  std::optional<std::size_t> examine(Batch& batch, Batch& part, std::uint64_t run,
-                                     std::uint64_t steps, bool is_new = false,
-                                     const std::optional<Failure>& seen = std::nullopt) {
+  /// Records a run that did not pass. Unless it is one of the distinct failures, the search has
+  /// been changed so that it does not stop there again. `part` is the batch as it was when the run
+  /// was made, and `steps` is 0 if it is not known.
+  Verdict examine(Batch& batch, Batch& part, std::uint64_t run, std::uint64_t steps,
+                  bool is_new = false, const std::optional<Failure>& seen = std::nullopt) {
     part.select(run);
     Plan plan = part.plan;
     // A race must not come before a failure that an unchecked run has shown.
@@ -276,7 +304,7 @@ class Search {
         report_unsteady_run(testbed_, plan, seen, steps, std::move(outcome));
       options_.on_warning(
           warning::RunsDisturbEachOther{seen ? describe_briefly(*seen) : "of one run"});
-      return std::nullopt;
+      return {};
     }
     if (outcome.ending != Ending::failed) throw Error(outcome.problem);
     if (outcome.run.totals.weak_choices > 0) {
@@ -285,7 +313,9 @@ class Search {
       strengthen_model(testbed_, plan, outcome);
     }
     if (outcome.run.stall.length.count() != 0) try_without_stall(plan, outcome);
-    if (is_refuted(batch, plan, outcome)) return std::nullopt;
+    if (is_refuted(batch, plan, outcome)) return {};
+    if (std::optional<std::string> entry = suppress(batch, plan, outcome.run))
+      return {.suppression = std::move(entry)};
     if (outcome.run.failure->is_endless_run()) hasten_verdict(plan, outcome);
     const bool is_weak_race =
         outcome.run.failure->kind == FailureKind::race && plan.limits.weak_races_fail_test;
@@ -294,13 +324,52 @@ class Search {
       batch.plan.limits.stall = {};
       options_.on_warning(warning::FailsAfterAStall{finding.run.stall.rounded()});
       postponed_stall_ = std::move(finding);
-      return std::nullopt;
+      return {};
     }
-    if (!is_weak_race || options_.keeps_going) return report(std::move(finding));
+    if (!is_weak_race || options_.keeps_going) return {report(std::move(finding))};
     batch.plan.limits.weak_races_fail_test = false;
     postponed_race_ = {std::move(finding), batches_.runs() + kRunsAfterARace,
                        batches_.steps() + kStepsAfterARace};
-    return std::nullopt;
+    return {};
+  }
+
+  /// Returns the entry that matches the failure, which is empty for a race: those are counted with
+  /// the other races. Later runs go on past such a race, and later batches past any other failure.
+  std::optional<std::string> suppress(Batch& batch, const Plan& plan, const Run& run) {
+    if (!known_.may_suppress()) return std::nullopt;
+    Run annotated = run;
+    testbed_.annotator.annotate(annotated);
+    std::optional<std::string> entry = known_.entry_for_failure(annotated);
+    if (!entry) return std::nullopt;
+    if (run.failure->kind == FailureKind::race) {
+      tolerate_known_races(batch, annotated);
+      tolerate_known_races(batch, run_past_races(plan));
+      return "";
+    }
+    batch.goal = Batch::Goal::problem;
+    has_suppressed_failure_ = true;
+    batches_.note_suppression();
+    return entry;
+  }
+
+  Run run_past_races(Plan plan) {
+    plan.limits.races_fail_test = plan.limits.weak_races_fail_test = false;
+    plan.limits.events = plan.analyzed_steps();
+    plan.kept = events_to_keep(0);
+    Run run = testbed_.executor.run(plan).run;
+    testbed_.annotator.annotate(run);
+    return run;
+  }
+
+  void tolerate_known_races(Batch& batch, Run run) {
+    std::erase_if(run.detector_reports, [&](const DetectorReport& report) {
+      return !is_race(report.kind) || !known_.entry_for(run, report);
+    });
+    std::vector<std::uint64_t>& tolerated = batch.plan.limits.tolerated_races;
+    for (const DetectorReport& race : run.detector_reports) {
+      if (std::ranges::count(tolerated, race.places()) == 0) tolerated.push_back(race.places());
+    }
+    reports_found_.add(run);
   }
 
   /// Returns which of the distinct failures it is.
@@ -349,11 +418,13 @@ class Search {
   const SearchOptions& options_;
   Deadline start_ = now();
   BatchPlanner batches_;
+  KnownFindings known_;
   ReportCollector reports_found_;
   CoverageLog coverage_;
   std::vector<KnownFailure> failures_;
   std::vector<std::uint64_t> occurrences_;
-  std::unordered_map<std::uint64_t, std::size_t> signatures_;
+  std::unordered_map<std::uint64_t, Verdict> signatures_;
+  bool has_suppressed_failure_ = false;
   std::unordered_set<std::uint64_t> fatal_methods_;
   bool has_seen_stuck_lock_ = false;
   std::string_view found_by_;

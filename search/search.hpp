@@ -7,6 +7,7 @@
 
 #include "replay/testbed/testbed.hpp"
 #include "search/confirmation.hpp"
+#include "search/known/suppressions.hpp"
 #include "search/planners/planner.hpp"
 #include "search/warning.hpp"
 
@@ -29,6 +30,8 @@ struct SearchOptions {
   bool keeps_going = false;
   bool needs_threads = false;  // It ends after its first runs if those have had only one.
   bool wants_suspicions = false;
+  Suppressions suppressions;
+  bool accepts_all = false;  // Whatever it finds gets an entry of its own, and so is suppressed.
   /// Hears of each failure that differs from those before it, as soon as that is confirmed.
   std::function<void(ConfirmedFailure)> on_finding;
   std::function<void(const Summary&)> on_progress;

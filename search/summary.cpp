@@ -22,6 +22,8 @@ bool covers(const ResolvedReport& known, const ResolvedReport& report) {
 }  // namespace
 
 void add_to(Summary& total, Summary part) {
+  if (part.coverage)
+    add_to(total.coverage ? *total.coverage : total.coverage.emplace(), total.runs, *part.coverage);
   total.runs += part.runs;
   total.steps += part.steps;
   total.cut_runs += part.cut_runs;
@@ -55,6 +57,7 @@ void add_to(Summary& total, Summary part) {
   std::ranges::stable_sort(total.detector_reports, {},
                            [](const ResolvedReport& report) { return !is_race(report.kind); });
   total.has_more_detector_reports |= part.has_more_detector_reports;
+  for (const auto& [entry, count] : part.suppressed) total.suppressed[entry] += count;
 
   total.dpor.reset();
   total.gaps |= part.gaps;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,12 +48,18 @@ struct ResolvedReport {
     std::string object;
     std::string location;
     std::vector<std::string> stack;  // "queue.hpp:12 in Queue::push", innermost first
+    SourceLine line;                 // the innermost of those
   };
 
   DetectorReport::Kind kind = DetectorReport::Kind::race;
   std::vector<Access> accesses;
   std::vector<ResolvedReport> related;  // further races that the same missing ordering explains
+  std::string stable_name;
 };
+
+/// For each entry of the suppressions, this has how many failing runs or distinct races it has
+/// matched.
+using SuppressionCounts = std::map<std::string, std::uint64_t>;
 
 /// What a search tried, and what it saw apart from failures.
 struct Summary {
@@ -91,6 +98,7 @@ struct Summary {
   std::optional<Run> unfinished;
   std::vector<ResolvedReport> detector_reports;
   bool has_more_detector_reports = false;  // than were worth describing
+  SuppressionCounts suppressed;
 };
 
 /// Adds the summary of another search of the same test. A race that both have seen counts once.

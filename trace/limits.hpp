@@ -46,7 +46,8 @@ struct Limits {
   /// In a run that is checked, a race that stronger memory orders would have prevented is a
   /// failure, and no other race is.
   bool weak_races_fail_test = false;
-  std::vector<std::uint64_t> tolerated_races;  // of that kind, each as the hash of its two places
+  /// These races are no failures in any case. Each is the hash of its two places.
+  std::vector<std::uint64_t> tolerated_races;
   PassRule pass_rule;
   /// No run has a weaker model than this, whatever its scenario says.
   MemoryModel memory = MemoryModel::cpp;

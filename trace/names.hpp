@@ -45,6 +45,9 @@ std::string thread_name(ThreadIndex thread);
 /// Returns "Node.next" for "Node#2.next", and "heap memory" for "heap2+8".
 std::string without_instance(const std::string& object);
 
+/// Returns whether the file belongs to an installed library, and so not to the user's project.
+bool is_system_header(std::string_view path);
+
 /// Returns the last component of a path.
 std::string_view file_name(std::string_view path);
 

@@ -80,6 +80,7 @@ struct SourceLine {
   CodeAddress code;
   std::string instruction;    // where a binary has no debug information
   bool is_allocator = false;  // The function gets memory for its callers; not stored.
+  std::string linkage_name;   // of the function, if the debug information has it; not stored
 };
 
 /// Where an event happened.

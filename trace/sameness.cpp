@@ -13,21 +13,6 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-/// Counts, addresses and times differ from run to run, so each word with a digit becomes one sign.
-std::string without_numbers(const std::string& line) {
-  std::string masked;
-  std::istringstream words(line);
-  for (std::string word; words >> word; masked += ' ') {
-    const bool has_digit =
-        std::ranges::any_of(word, [](unsigned char c) { return std::isdigit(c) != 0; });
-    // The number in "test.c:12" says which check has failed.
-    const std::size_t colon = word.find(':');
-    const bool is_location = colon != std::string::npos && word.find('.') < colon;
-    masked += has_digit && !is_location ? "#" : word;
-  }
-  return masked;
-}
-
 Lines printed_lines(const Run& run) {
   Lines lines;
   std::istringstream output(run.output);
@@ -77,6 +62,20 @@ bool is_check(const Failure& failure) {
 }
 
 }  // namespace
+
+std::string without_numbers(const std::string& line) {
+  std::string masked;
+  std::istringstream words(line);
+  for (std::string word; words >> word; masked += ' ') {
+    const bool has_digit =
+        std::ranges::any_of(word, [](unsigned char c) { return std::isdigit(c) != 0; });
+    // The number in "test.c:12" says which check has failed.
+    const std::size_t colon = word.find(':');
+    const bool is_location = colon != std::string::npos && word.find('.') < colon;
+    masked += has_digit && !is_location ? "#" : word;
+  }
+  return masked;
+}
 
 bool fails_alike(const Run& original, const Run& candidate) {
   if (!same_failure(*original.failure, *candidate.failure)) return false;

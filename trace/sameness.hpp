@@ -7,6 +7,10 @@
 
 namespace stressmin {
 
+/// Counts, addresses and times differ from run to run, so each word with a digit becomes one sign.
+/// A space follows each word.
+std::string without_numbers(const std::string& line);
+
 /// Returns whether two failing runs of one build fail for what looks like the same reason. Beyond
 /// `same_failure`, a check must have been reached through the same lines of the user's, since many
 /// checks may share one helper. For a bare exit status, the test must have printed the same.

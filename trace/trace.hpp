@@ -18,7 +18,7 @@ namespace stressmin {
 /// How to start a test. The user's environment is left out on purpose: it holds secrets.
 struct Program {
   /// Returns whether it is tested as machine code, wholly or in part.
-  [[nodiscard]] bool is_binary() const { return needs_preload || !watch.empty(); }
+  [[nodiscard]] bool is_binary() const { return (needs_preload && !is_script) || !watch.empty(); }
 
   std::string path;
   std::vector<std::string> arguments;
@@ -33,6 +33,7 @@ struct Program {
   std::optional<Mutant> mutant;
   bool is_surveyed = false;    // Its runs note the synchronization that they reach; not stored.
   bool needs_preload = false;  // it does not link the runtime; not stored
+  bool is_script = false;      // A shell runs it, and what it starts is searched; not stored.
 };
 
 /// The test's size after one successful step of a reduction.

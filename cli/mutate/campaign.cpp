@@ -102,7 +102,7 @@ Campaign::Trial* Campaign::next_trial(Subject& subject) const {
 
 SessionOptions Campaign::options_for(const Subject& subject, const Trial& trial,
                                      std::size_t waiting) const {
-  SessionOptions options = options_;
+  SessionOptions options = trial.test->own_options(options_);
   options.shard = {};
   options.seed = options_.seed.value_or(1) + trial.searches;
   options.stops_at_proof = true;
@@ -138,7 +138,7 @@ Task Campaign::task_for(Subject& subject, Trial& trial) {
   const auto finish = [&](const std::optional<std::vector<Attempt>>& attempts) {
     learn(subject, trial, attempts ? attempts->front() : attempt_of_a_dead_job());
   };
-  return {trial.test->entry->locks, start, finish};
+  return {trial.test->entry, start, finish};
 }
 
 void Campaign::learn(Subject& subject, Trial& trial, const Attempt& attempt) {

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "cli/mutate/campaign.hpp"
 #include "cli/suite/dispatcher.hpp"
 #include "cli/suite/selection.hpp"
 #include "explain/report/failure_text.hpp"
 #include "explain/report/mutation_files.hpp"
+#include "explain/report/sarif.hpp"
 #include "explain/report/warnings.hpp"
 #include "harness/driver/launch.hpp"
 #include "os/error.hpp"
@@ -22,13 +22,6 @@ namespace {
 
 /// The tests themselves get at most this part of --time.
 constexpr int kShareOfTheTests = 3;
-
-bool is_system_header(const std::string& path) {
-  constexpr auto kFolders =
-      std::to_array<std::string_view>({"/usr/include/", "/usr/local/include/", "/usr/lib/"});
-  return std::ranges::any_of(kFolders,
-                             [&](std::string_view each) { return path.starts_with(each); });
-}
 
 /// Keeps the mutants and the gaps that the user has asked for.
 void select_from(Catalog& catalog, const std::optional<std::regex>& only, Shard shard) {
@@ -111,6 +104,7 @@ MutationResult mutate_suite(const MutateOptions& mutate, const SuiteOptions& sui
     check_writable(result.page = stem + ".html");
     check_writable(result.elements = stem + ".json");
   }
+  if (options.sarif) check_writable(*options.sarif);
   name_files(states, directory, options);
   for (CaseState& state : states) state.test.program.is_surveyed = true;
 
@@ -155,6 +149,8 @@ MutationResult mutate_suite(const MutateOptions& mutate, const SuiteOptions& sui
   if (mutate.only_lists) return result;
   write_with(result.page, [&](std::ostream& out) { write_mutation_page(out, result); });
   write_with(result.elements, [&](std::ostream& out) { write_mutation_elements(out, result); });
+  if (options.sarif)
+    write_with(*options.sarif, [&](std::ostream& out) { write_sarif(out, result); });
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/session/settings.hpp"
 #include "ddmin/reduce.hpp"
+#include "search/known/suppressions.hpp"
 #include "search/planners/planner.hpp"
 
 namespace stressmin {
@@ -38,6 +39,9 @@ struct SessionOptions {
   bool stops_at_proof = false;     // even if `runs` asks for more
   std::uint64_t known_length = 0;  // as in PlannerSettings
   bool wants_suspicions = false;
+  Suppressions suppressions;  // beside the program's own
+  /// Whatever is found is suppressed, and gets an entry in this file.
+  std::optional<std::string> new_suppressions;
   bool tunes = false;
   Settings settings;
   CoverageOptions coverage_options;
@@ -58,6 +62,7 @@ struct SessionOptions {
   bool saves_failures_by_test = false;
   std::optional<std::string> coverage_page;
   std::optional<std::string> coverage_tasks;
+  std::optional<std::string> sarif;
 };
 
 }  // namespace stressmin

@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
-#include <sstream>
-
-#include "search/generate/clusters.hpp"
-
+#include "cli/session/result_files.hpp"
 #include "cli/session/smaller_test.hpp"
 #include "cli/session/trace_files.hpp"
-#include "explain/report/coverage.hpp"
+#include "explain/report/sarif.hpp"
+#include "explain/report/suppressed.hpp"
 #include "explain/report/warnings.hpp"
 #include "os/files.hpp"
+#include "search/generate/clusters.hpp"
 #include "trace/format/file.hpp"
 
 namespace stressmin {
@@ -31,10 +31,7 @@ class Searcher {
     const bool goes_on = options_.keeps_going || has_a_file_for_each_test();
     std::vector<TestResult> test_results;
     if (options_.shrinks_numbers) check_rebuildable(session_);
-    for (const std::optional<std::string>& path :
-         {options_.coverage_page, options_.coverage_tasks}) {
-      if (path) check_output(*path, name_);
-    }
+    check_result_files(options_, name_);
     for (const std::string& test : session_.chosen_tests(name_)) {
       if (!test_results.empty() && test_results.back().trace) {
         if (!goes_on || was_interrupted()) break;
@@ -42,24 +39,21 @@ class Searcher {
       }
       test_results.push_back(search(test));
     }
-    write_coverage_files(test_results);
+    write_result_files(test_results);
     return test_results;
   }
 
  private:
-  void write_coverage_files(const std::vector<TestResult>& test_results) const {
+  void write_result_files(const std::vector<TestResult>& test_results) const {
     std::vector<CoveredTest> tests;
     for (const TestResult& test_result : test_results) {
       if (test_result.summary && test_result.summary->coverage)
         tests.push_back({test_result.title, &*test_result.summary});
     }
-    for (const auto& [path, write] : {std::pair(options_.coverage_page, &write_coverage_page),
-                                      {options_.coverage_tasks, &write_coverage_tasks}}) {
-      if (!path) continue;
-      std::ostringstream text;
-      write(text, tests);
-      write_file(*path, text.view());
-    }
+    write_coverage_files(options_, tests, std::array{survey_ ? &*survey_ : nullptr});
+    write_new_suppressions(options_, suppressions_of(test_results));
+    if (options_.sarif)
+      write_with(*options_.sarif, [&](std::ostream& out) { write_sarif(out, test_results); });
   }
 
   [[nodiscard]] bool has_a_file_for_each_test() const {
@@ -103,6 +97,8 @@ class Searcher {
       save(std::move(*saved));
     } else {
       summary = session_.search(save);
+      if (session_.program().is_surveyed && failures.empty() && !summary->unfinished)
+        (survey_ ? *survey_ : survey_.emplace()).add(session_.survey());
     }
     Clusterer clusterer;
     for (std::size_t i = 0; i < failures.size(); ++i) {
@@ -149,6 +145,7 @@ class Searcher {
   SessionListener& listener_;
   const std::string& name_;
   std::size_t saved_ = 0;
+  std::optional<Survey> survey_;  // of the tests that have passed
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/session/own_suppressions.hpp"
 #include "cli/session/process_search.hpp"
 #include "ddmin/other_schedules.hpp"
 #include "ddmin/retest.hpp"
@@ -15,6 +16,7 @@
 #include "os/error.hpp"
 #include "replay/divergence.hpp"
 #include "search/generate/generator.hpp"
+#include "search/known/known_findings.hpp"
 #include "trace/event_identity.hpp"
 #include "trace/names.hpp"
 #include "trace/symbols/elf_file.hpp"
@@ -72,7 +74,7 @@ bool Session::runs_same_test_as(const Trace& trace) const {
 bool Session::is_rebuilt_since(const Trace& trace) {
   if (executor_.program().build_id != trace.program.build_id) return true;
   const auto is_library = [&](const Module& module) {
-    return !module.build_id.empty() && &module != trace.run.modules.data();
+    return !module.build_id.empty() && (&module != trace.run.modules.data() || program().is_script);
   };
   if (std::ranges::none_of(trace.run.modules, is_library)) return false;
   // Only the loader knows which file it takes for a library now.
@@ -87,6 +89,19 @@ bool Session::is_rebuilt_since(const Trace& trace) {
   });
 }
 
+Suppressions Session::suppressions() const {
+  Suppressions entries = options_.suppressions;
+  std::ranges::move(own_suppressions_of(program(), executor_.handshake()),
+                    std::back_inserter(entries));
+  return entries;
+}
+
+bool Session::is_suppressed(const Run& run) const {
+  return KnownFindings(suppressions(), options_.new_suppressions.has_value())
+      .entry_for_failure(run)
+      .has_value();
+}
+
 SearchOptions Session::search_options() {
   SearchOptions search{.settings = {options_.strategy, seed(), options_.shard, options_.preemptions,
                                     options_.shape, options_.settings.setting},
@@ -98,7 +113,9 @@ SearchOptions Session::search_options() {
                        .ends_at_saturation = options_.ends_at_saturation,
                        .keeps_going = options_.keeps_going,
                        .needs_threads = options_.needs_threads,
-                       .wants_suspicions = options_.wants_suspicions};
+                       .wants_suspicions = options_.wants_suspicions,
+                       .suppressions = suppressions(),
+                       .accepts_all = options_.new_suppressions.has_value()};
   search.settings.cuts_tails = !options_.runs && options_.coverage_options.metrics.empty();
   search.settings.stops_at_proof =
       options_.stops_at_proof ||
@@ -237,6 +254,11 @@ void Session::check_search_without_failure(const Summary& summary) {
                 ": no failure was found, but a child process has started threads that stressmin "
                 "could not search; run the child's test by itself");
   }
+  if (program().is_script && summary.runs > 0 && !executor_.any_noticed(Notice::has_hooks)) {
+    throw Error(title() +
+                " is a script, and has started no program that was built with stressmin; build "
+                "that with stressmin-cc or stressmin-c++, or name it in place of the script");
+  }
   if (options_.shape && !summary.generation)
     listener_.on_warning(warning::shape_is_unused(title()));
   if (was_interrupted() && !summary.tuning && !options_.keeps_interrupted_search) {
@@ -308,6 +330,7 @@ std::optional<Trace> Session::search_near(Trace trace, Deadline deadline) {
         .deadline = deadline,
         .nondeterminism = trace.scenario.nondeterminism,
         .limits = trace.limits,
+        .suppressions = suppressions(),
         .on_finding = [&](ConfirmedFailure found) { confirmed = std::move(found); },
         .on_warning = [](const SearchWarning& /*warning*/) {}};
     stressmin::search(testbed_, search);
@@ -319,12 +342,18 @@ Session::Reproduction Session::reproduce(Trace trace, IfUnchanged if_unchanged) 
   executor_.select_process(trace.program.process);
   if (!is_rebuilt_since(trace) &&
       program().mutant.has_value() == trace.program.mutant.has_value()) {
-    trace.program.needs_preload = executor_.program().needs_preload;
+    trace.program.needs_preload = program().needs_preload;
     const bool lacks_access = trace.program.access.options() != program().access.options();
     if (if_unchanged == IfUnchanged::replay || lacks_access || trace.may_diverge) replay(trace);
     return {std::move(trace)};
   }
   std::optional<ConfirmedFailure> confirmed = retest(testbed_, trace);
+  // The races that the trace has gone past have other identities in the new build.
+  for (std::vector<std::uint64_t>& tolerated = trace.limits.tolerated_races;
+       confirmed && confirmed->run.failure->kind == FailureKind::race &&
+       is_suppressed(confirmed->run);
+       confirmed = retest(testbed_, trace))
+    tolerated.push_back(failing_race_of(confirmed->run).places());
   check_access(trace.program.access);
   if (confirmed) check_blame(*confirmed);
   pass_on_warnings();

@@ -58,6 +58,9 @@ class Session {
   /// id.
   bool is_rebuilt_since(const Trace& trace);
 
+  /// Returns whether a search would go on past the failure of this annotated run.
+  [[nodiscard]] bool is_suppressed(const Run& run) const;
+
   /// `on_failure` hears of each distinct failure as soon as it is confirmed.
   Summary search(const std::function<void(Trace)>& on_failure, Corpus* corpus = nullptr);
 
@@ -92,6 +95,7 @@ class Session {
   void replay(Trace& trace);
   /// Returns those of the test's parameters that the settings leave open.
   std::vector<Declaration> find_open_parameters();
+  [[nodiscard]] Suppressions suppressions() const;
   SearchOptions search_options();
   void check_blame(const ConfirmedFailure& confirmed);
   void check_access(const OutsideAccess& recorded) const;

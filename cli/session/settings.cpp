@@ -98,16 +98,16 @@ class Reader {
     throw Error(assignment_.origin + ": " + message);
   }
 
- private:
-  void check_end() const {
-    if (!rest_.empty()) fail(fmt::format("there is no key '{}'", assignment_.key));
-    if (assignment_.values.empty()) fail(assignment_.key + " needs a value");
-  }
-
   [[nodiscard]] const std::string& only_value() const {
     check_end();
     if (assignment_.values.size() > 1) fail(assignment_.key + " needs one value, not a list");
     return assignment_.values.front();
+  }
+
+ private:
+  void check_end() const {
+    if (!rest_.empty()) fail(fmt::format("there is no key '{}'", assignment_.key));
+    if (assignment_.values.empty()) fail(assignment_.key + " needs a value");
   }
 
   const Assignment& assignment_;
@@ -181,6 +181,19 @@ void assign_to_functions(std::vector<DeclaredFunction>& functions, Reader& reade
   }
 }
 
+void assign_to_test(std::vector<TestRule>& rules, Reader& reader) {
+  const std::size_t key = reader.part({"name", "exclude", "allow_no_result", "time", "options"});
+  if (rules.empty()) reader.fail("the settings of some tests come after a line [[tests]]");
+  TestRule& rule = rules.back();
+  switch (key) {
+    case 0: rule.pattern = reader.only_value(); break;
+    case 1: rule.is_excluded = reader.truth(); break;
+    case 2: rule.may_lack_result = reader.truth(); break;
+    case 3: rule.time = reader.only_value(); break;
+    default: rule.options = reader.values();
+  }
+}
+
 std::string format_functions(std::span<const DeclaredFunction> functions) {
   std::string text = functions.empty() ? "" : "\n[functions]\n";
   for (std::size_t role = 0; role < kRoleNames.size(); ++role) {
@@ -242,7 +255,11 @@ std::vector<Assignment> parse_assignments(const std::string& flag, const std::st
 
 void assign(Settings& settings, const Assignment& assignment) {
   Reader reader(assignment);
-  const std::size_t table = reader.part({"noise", "parameters", "tune", "format", "functions"});
+  const std::size_t table =
+      reader.part({"noise", "parameters", "tune", "format", "functions", "tests"});
+  if (table == 5 && reader.is_empty_table())
+    return settings.tests.push_back({.origin = assignment.origin});
+  if (table == 5) return assign_to_test(settings.tests, reader);
   if (table == 0) return assign_to_noise(settings, reader);
   if (table == 3 && reader.number(1, INT_MAX) > kSettingsFormatVersion)
     reader.fail("this file comes from a newer stressmin; upgrade stressmin");

@@ -1,15 +1,26 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "search/planners/planner.hpp"
 #include "trace/watch.hpp"
 
-// Settings files, and the flags that say the same. docs/noise.md and docs/binaries.md list the
-// keys.
+// Settings files, and the flags that say the same. docs/noise.md, docs/binaries.md and
+// docs/known.md list the keys.
 
 namespace stressmin {
+
+/// What a suite is to do with the tests whose name has a match.
+struct TestRule {
+  std::optional<std::string> pattern;
+  bool is_excluded = false;
+  bool may_lack_result = false;
+  std::optional<std::string> time;
+  std::vector<std::string> options;
+  std::string origin;
+};
 
 struct Settings {
   Setting setting;
@@ -17,6 +28,7 @@ struct Settings {
   bool early_timeouts = false;
   TuningOptions tuning;
   Watch watch;
+  std::vector<TestRule> tests;
 };
 
 /// One key, such as "noise.write.strength", with its value or its list of values.

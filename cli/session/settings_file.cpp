@@ -34,6 +34,14 @@ struct Flattener {
         add(*inner, assignment.key + '.');
         continue;
       }
+      if (node.is_array_of_tables()) {
+        for (const toml::node& element : *node.as_array()) {
+          const toml::source_index start = element.source().begin.line;
+          lines.push_back({start, {assignment.key, {}, fmt::format("{}:{}", name, start)}});
+          add(*element.as_table(), assignment.key + '.');
+        }
+        continue;
+      }
       if (const toml::array* list = node.as_array()) {
         for (const toml::node& element : *list)
           assignment.values.push_back(text_of(element, assignment));

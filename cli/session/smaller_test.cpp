@@ -91,12 +91,6 @@ class NumberShrinker {
   }
 
  private:
-  static std::string first_error_in(const std::string& output) {
-    const std::size_t error = output.find("error");
-    const std::size_t begin = error == std::string::npos ? 0 : output.rfind('\n', error) + 1;
-    return output.substr(begin, output.find('\n', begin) - begin);
-  }
-
   [[nodiscard]] SourceUsage usage() const {
     SourceUsage usage;
     add_usage(usage, original_.run, test_.file.filename().string());
@@ -197,7 +191,7 @@ void check_rebuildable(const Session& session, const Run& run) {
   std::error_code missing;
   if (!fs::exists(build.link.directory, missing)) {
     throw Error(std::string(file_name(program)) + " was built in " + build.link.directory.string() +
-                ", which is gone; for --shrink-numbers, build it again first");
+                ", which is gone; build it again first");
   }
   std::set<fs::path> files;
   for (const TranslationUnit& unit : build.units) files.insert(unit.source);
@@ -213,7 +207,7 @@ void check_rebuildable(const Session& session, const Run& run) {
   for (const fs::path& file : files) {
     if (fs::last_write_time(file, missing) > fs::last_write_time(program)) {
       throw Error(file.string() + " has changed since " + std::string(file_name(program)) +
-                  " was built; for --shrink-numbers, build it again first");
+                  " was built; build it again first");
     }
   }
 }

@@ -68,7 +68,9 @@ std::optional<Trace> reproduce_saved_failure(Session& session, const std::string
       return std::nullopt;
     Session::Reproduction now = session.reproduce(std::move(saved));
     // Another failure is for the search to find, and to save in its usual way.
-    if (now.retest.value_or(Retest::still_fails) != Retest::still_fails) return std::nullopt;
+    if (now.retest.value_or(Retest::still_fails) != Retest::still_fails ||
+        session.is_suppressed(now.trace->run))
+      return std::nullopt;
     session.listener().on_saved_failure(path);
     return std::move(now.trace);
   } catch (const Error& error) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cereal/archives/binary.hpp>
+#include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
@@ -23,9 +24,12 @@
 namespace stressmin {
 
 void serialize(auto& archive, ResolvedReport::Access& v) {
-  archive(v.thread, v.kind, v.object, v.location, v.stack);
+  archive(v.thread, v.kind, v.object, v.location, v.stack, v.line.function, v.line.file,
+          v.line.line);
 }
-void serialize(auto& archive, ResolvedReport& v) { archive(v.kind, v.accesses, v.related); }
+void serialize(auto& archive, ResolvedReport& v) {
+  archive(v.kind, v.accesses, v.related, v.stable_name);
+}
 void serialize(auto& archive, Summary::Share& v) { archive(v.strategy, v.runs); }
 void serialize(auto& archive, Exhaustion& v) {
   archive(v.preemptions, v.is_finished, v.has_cut_spins, v.is_of_a_shard);
@@ -37,13 +41,22 @@ void serialize(auto& archive, Generation& v) {
   archive(v.tests, v.explored, v.skipped, v.prefixes, v.preemptions, v.is_sampled);
 }
 
+void serialize(auto& archive, Coverage::Curve::Point& v) { archive(v.runs, v.tasks); }
+void serialize(auto& archive, Coverage::Curve& v) { archive(v.metric, v.points, v.tasks); }
+void serialize(auto& archive, Coverage::Line& v) {
+  archive(v.location, v.function, v.is_lock, v.is_contended);
+}
+void serialize(auto& archive, Coverage& v) {
+  archive(v.curves, v.warnings, v.is_saturated, v.is_partial, v.lines, v.has_more_lines);
+}
+
 void serialize(auto& archive, Reach& v) { archive(cereal::binary_data(&v, sizeof v)); }
 
 void serialize(auto& archive, Summary& v) {
   archive(v.strategy, v.runs, v.steps, v.cut_runs, v.checked_runs, v.witnessed_runs, v.reach,
           v.weak_runs, v.memory, v.lasting_runs, v.lasting_change, v.shares, v.found_by,
           v.exhaustion, v.dpor, v.gaps, v.generation, v.detector_reports,
-          v.has_more_detector_reports);
+          v.has_more_detector_reports, v.suppressed, v.coverage);
 }
 
 void serialize(auto& archive, Module& v) { archive(v.path, v.system); }
@@ -168,7 +181,7 @@ Attempt search_case(const Case& test, SessionOptions options, const std::string&
         !attempt.summary->exhaustion && !attempt.summary->unfinished)
       kept->save();
     std::erase(attempt.warnings, warning::no_second_thread(session.title()));
-    if (test.program.needs_preload && test.program.watch.empty())
+    if (test.program.is_binary() && test.program.watch.empty())
       attempt.warnings.push_back(warning::not_built_with_stressmin(file_name(test.program.path)));
     if (attempt.end == Attempt::End::failed) return;
     attempt.misses_its_mutant = session.misses_its_mutant();

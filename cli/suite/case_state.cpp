@@ -54,6 +54,17 @@ void CaseState::settle(CaseOutcome outcome, std::string reason) {
   result.is_out_of_time = false;
 }
 
+SessionOptions CaseState::own_options(SessionOptions options) const {
+  for (const CaseRule* rule : rules) rule->change_options(options);
+  return options;
+}
+
+std::optional<std::chrono::nanoseconds> CaseState::own_time() const {
+  std::optional<std::chrono::nanoseconds> time;
+  for (const CaseRule* rule : rules) time = rule->time ? rule->time : time;
+  return time;
+}
+
 void CaseState::learn(Attempt attempt) {
   using End = Attempt::End;
   result.effort.runs += attempt.effort.runs;

@@ -5,6 +5,7 @@
 
 #include "cli/suite/attempt.hpp"
 #include "cli/suite/cases.hpp"
+#include "cli/suite/test_rules.hpp"
 #include "explain/report/suite_result.hpp"
 
 namespace stressmin {
@@ -19,7 +20,12 @@ struct CaseState {
   /// Takes in what a step has come to.
   void learn(Attempt attempt);
 
+  /// These two return what its rules make of the suite's.
+  [[nodiscard]] SessionOptions own_options(SessionOptions options) const;
+  [[nodiscard]] std::optional<std::chrono::nanoseconds> own_time() const;
+
   const SuiteEntry* entry;
+  std::vector<const CaseRule*> rules;
   Case test;
   CaseResult result;
   Survey survey;

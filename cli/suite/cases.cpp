@@ -61,6 +61,11 @@ std::vector<Case> CaseFinder::cases_of(const SuiteEntry& entry) {
   if (whole.pass_rule.skip_status == 0) whole.pass_rule.skip_status = known.framework->skip_status;
   // Such a rule is about the whole command, and need not hold for each of its cases.
   if (entry.pass_rule.ignores_checks()) return {whole};
+  // With these, a case that is run by itself might belong to another shard, and so not run.
+  for (const char* name : {"GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX"}) {
+    if (!value_after(entry.environment, name).empty())
+      whole.program.environment.push_back({VariableChange::Kind::unset, name});
+  }
   return split(known, entry, whole);
 }
 

@@ -1,15 +1,16 @@
 #include "cli/suite/ctest.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "cli/suite/frameworks.hpp"
 #include "os/error.hpp"
 #include "os/files.hpp"
 #include "os/sandbox/command.hpp"
-#include "trace/names.hpp"
 
 namespace stressmin {
 namespace {
@@ -42,32 +43,6 @@ EnvironmentChanges read_modifications(const Strings& items) {
   return changes;
 }
 
-/// Takes off what only starts the real program: `env`, `cmake -E env`, and stressmin's launcher.
-void unwrap_command(SuiteEntry& entry) {
-  Strings& words = entry.command;
-  while (!words.empty()) {
-    const std::string_view tool = file_name(words.front());
-    auto rest = words.begin() + 1;
-    EnvironmentChanges changes;
-    if (tool == "stressmin") {
-      rest = std::ranges::find(words, "--");
-    } else if (tool == "env" ||
-               (tool == "cmake" && words.size() > 3 && words[1] == "-E" && words[2] == "env")) {
-      constexpr std::string_view kUnset = "--unset=";
-      for (rest += tool == "env" ? 0 : 2;
-           rest != words.end() && rest->find('=') != std::string::npos; ++rest)
-        changes.push_back(
-            VariableChange::parse(rest->substr(rest->starts_with(kUnset) ? kUnset.size() : 0)));
-    } else {
-      return;
-    }
-    if (rest != words.end() && *rest == "--") ++rest;
-    if (rest == words.end() || rest->starts_with('-')) return;
-    entry.environment.insert(entry.environment.end(), changes.begin(), changes.end());
-    words.erase(words.begin(), rest);
-  }
-}
-
 SuiteEntry entry_of(const nlohmann::json& test) {
   nlohmann::json properties = nlohmann::json::object();
   for (const nlohmann::json& property : test.value("properties", nlohmann::json::array()))
@@ -82,6 +57,8 @@ SuiteEntry entry_of(const nlohmann::json& test) {
                                  .fail_patterns = list("FAIL_REGULAR_EXPRESSION"),
                                  .skip_patterns = list("SKIP_REGULAR_EXPRESSION")},
                    .is_disabled = properties.value("DISABLED", false),
+                   .runs_alone = properties.value("RUN_SERIAL", false),
+                   .timeout = timeout_of(properties.value("TIMEOUT", 0.0)),
                    .sets_up = list("FIXTURES_SETUP"),
                    .needs = list("FIXTURES_REQUIRED"),
                    .cleans_up = list("FIXTURES_CLEANUP"),
@@ -97,8 +74,9 @@ SuiteEntry entry_of(const nlohmann::json& test) {
 
 /// CTest empties the logs of the directory that it is started in, even for a listing. So without
 /// private files it is started in another, which has the build as its only subdirectory.
-CommandResult ask_ctest(const std::filesystem::path& build) {
+CommandResult ask_ctest(const std::filesystem::path& build, const std::string& configuration) {
   NativeCommand command{{"ctest", "--show-only=json-v1"}, build, without_report_files({})};
+  if (!configuration.empty()) command.words.insert(command.words.end(), {"-C", configuration});
   if (CommandResult listed = run_command(command); !Sandbox::lack_of_namespaces()) return listed;
 
   const ScratchDirectory scratch;
@@ -117,6 +95,50 @@ CommandResult ask_ctest(const std::filesystem::path& build) {
   return run_command(command);
 }
 
+std::vector<SuiteEntry> list_configuration(const std::filesystem::path& build,
+                                           const std::string& configuration) {
+  CommandResult listed = ask_ctest(build, configuration);
+  if (listed.status == 0) return read_ctest_listing(listed.output);
+  while (listed.output.ends_with('\n')) listed.output.pop_back();
+  std::ranges::replace(listed.output, '\n', ' ');
+  throw Error("ctest cannot list the tests of " + build.string() + ": " + listed.output);
+}
+
+/// Returns none unless the generator has several. `build` may be a folder within the build.
+Strings configurations_of(std::filesystem::path build) {
+  while (!std::filesystem::exists(build / "CMakeCache.txt")) {
+    if (!build.has_relative_path()) return {};
+    build = build.parent_path();
+  }
+  const std::string cache = read_file(build / "CMakeCache.txt");
+  const std::size_t key = cache.find("\nCMAKE_CONFIGURATION_TYPES:");
+  if (key == std::string::npos ||
+      cache.find("\nCMAKE_GENERATOR:INTERNAL=Ninja Multi") == std::string::npos)
+    return {};
+  const std::size_t value = cache.find('=', key) + 1;
+  std::istringstream list(cache.substr(value, cache.find('\n', value) - value));
+  Strings names;
+  for (std::string name; std::getline(list, name, ';');) names.push_back(name);
+  return names;
+}
+
+/// CTest gives no command for a test whose program has not been built.
+std::string built_configuration(const std::filesystem::path& build) {
+  const Strings all = configurations_of(build);
+  Strings built;
+  for (const std::string& name : all) {
+    const std::vector<SuiteEntry> entries = list_configuration(build, name);
+    if (std::ranges::any_of(entries, [&](const SuiteEntry& entry) {
+          return !entry.command.empty() &&
+                 entry.command.front().find('/' + name + '/') != std::string::npos;
+        }))
+      built.push_back(name);
+  }
+  if (all.empty() || built.size() == 1) return built.empty() ? "" : built.front();
+  throw Error(fmt::format("{} has the configurations {}; name one that is built with --config",
+                          build.string(), fmt::join(built.empty() ? all : built, ", ")));
+}
+
 }  // namespace
 
 std::vector<SuiteEntry> read_ctest_listing(std::string_view text) {
@@ -132,22 +154,20 @@ std::vector<SuiteEntry> read_ctest_listing(std::string_view text) {
   return entries;
 }
 
-std::vector<SuiteEntry> list_ctest_entries(const std::string& directory) {
+std::vector<SuiteEntry> list_ctest_entries(const std::string& directory,
+                                           const std::optional<std::string>& configuration) {
   if (!std::filesystem::exists(std::filesystem::path(directory) / "CTestTestfile.cmake")) {
-    throw Error(directory +
-                " has no CTestTestfile.cmake; name the build directory of a CMake project that "
-                "calls enable_testing(), or name the test programs");
+    throw Error(
+        directory +
+        " has no CTestTestfile.cmake; name the build directory of Meson, or that of a CMake "
+        "project that calls enable_testing(), or name the test programs");
   }
   const std::filesystem::path build = std::filesystem::absolute(directory).lexically_normal();
-  CommandResult listed = ask_ctest(build);
-  if (listed.status != 0) {
-    while (listed.output.ends_with('\n')) listed.output.pop_back();
-    std::ranges::replace(listed.output, '\n', ' ');
-    throw Error("ctest cannot list the tests of " + directory + ": " + listed.output);
-  }
-  std::vector<SuiteEntry> entries = read_ctest_listing(listed.output);
+  std::vector<SuiteEntry> entries =
+      list_configuration(build, configuration ? *configuration : built_configuration(build));
   if (entries.empty())
     throw Error("CTest knows no test in " + directory +
+                (configuration ? " for " + *configuration : "") +
                 "; turn the project's tests on, and build it");
   for (SuiteEntry& entry : entries) entry.directory = build / entry.directory;
   return entries;

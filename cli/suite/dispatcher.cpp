@@ -68,7 +68,7 @@ void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
            after_tenths(10),
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
              return [&, state = group.front()]() -> std::vector<Attempt> {
-               SessionOptions options = options_;
+               SessionOptions options = state->own_options(options_);
                options.jobs = 1;
                return {retry_case(state->test, options, saved_path(*state))};
              };
@@ -77,12 +77,16 @@ void Dispatcher::retry(const std::function<bool(const CaseState&)>& is_ready) {
 
 void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
   using Words = std::vector<std::string>;
-  std::map<std::tuple<std::string, std::string, EnvironmentChanges, Words>, Group> by_server;
+  std::map<std::tuple<std::string, std::string, EnvironmentChanges, Words, bool,
+                      std::vector<const CaseRule*>>,
+           Group>
+      by_server;
   for (CaseState& state : states_) {
     if (!state.is_open || !is_ready(state) || std::exchange(state.is_probed, true)) continue;
     const Program& program = state.test.program;
-    by_server[{program.path, program.directory, program.environment, state.entry->locks}].push_back(
-        &state);
+    by_server[{program.path, program.directory, program.environment, state.entry->locks,
+               state.entry->runs_alone, state.rules}]
+        .push_back(&state);
   }
   std::list<Group> groups;
   for (const auto& [server, all] : by_server) {
@@ -100,11 +104,14 @@ void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t /*jobs*/) -> Work {
              std::vector<const Case*> cases;
              for (const CaseState* state : group) cases.push_back(&state->test);
-             return [&, cases] { return probe_cases(cases, options_, time, end); };
+             return [&, cases] {
+               return probe_cases(cases, group.front()->own_options(options_), time, end);
+             };
            });
 }
 
 void Dispatcher::search() {
+  search_in_own_time();
   const std::optional<Clock::duration> time = time_left();
   search_round(each_alone(is_open),
                time ? std::optional(*time / (options_.runs ? 1 : 3)) : std::nullopt);
@@ -122,6 +129,20 @@ void Dispatcher::search() {
         std::min(groups.size(), static_cast<std::size_t>(left / kLeastShare) * options_.jobs));
     search_round(groups, left);
   }
+}
+
+/// That time comes on top of the suite's, which stands still meanwhile.
+void Dispatcher::search_in_own_time() {
+  const Clock::time_point begin = Clock::now();
+  const auto has_own_time = [](const CaseState& state) {
+    return state.is_open && state.own_time();
+  };
+  dispatch("searching", each_alone(has_own_time), Clock::time_point::max(),
+           [&](const Group& group, std::size_t /*waiting*/, std::uint32_t jobs) {
+             return search_once(*group.front(), jobs, group.front()->own_time());
+           });
+  for (CaseState& state : states_) state.is_open &= !state.own_time();
+  start_ += Clock::now() - begin;
 }
 
 void Dispatcher::search_until_answered() {
@@ -155,7 +176,7 @@ void Dispatcher::minimize() {
            Clock::time_point::max(),
            [&](const Group& group, std::size_t /*waiting*/, std::uint32_t jobs) -> Work {
              return [&, jobs, state = group.front()]() -> std::vector<Attempt> {
-               SessionOptions options = options_;
+               SessionOptions options = state->own_options(options_);
                options.jobs = jobs;
                return {minimize_case(state->test, options, state->result.path,
                                      state->stem + ".min.bin")};
@@ -192,26 +213,29 @@ void Dispatcher::search_round(const std::list<Group>& groups, std::optional<Cloc
     return static_cast<std::int64_t>(rounded_up(cases, options_.jobs));
   };
   dispatch("searching", groups, after_tenths(10),
-           [&](const Group& group, std::size_t waiting, std::uint32_t jobs) -> Work {
-             CaseState& state = *group.front();
-             SessionOptions options = options_;
-             options.jobs = jobs;
-             options.shard = {};
-             // A search without an answer is made again, for longer, and any other goes on with new
-             // runs.
-             options.seed = state.result.seed = options_.seed.value_or(1) + state.searches;
-             if (time)
-               options.time = std::max<Clock::duration>((end - Clock::now()) / turns_for(waiting),
-                                                        kLeastShare);
-             // One failure that needs a stall is enough.
-             if (state.result.trace) options.limits.stall = {};
-             return [&state, options]() -> std::vector<Attempt> {
-               // A survey is of the runs that are made now.
-               const bool goes_on = !state.test.program.is_surveyed;
-               return {search_case(state.test, options, state.stem + ".bin",
-                                   goes_on ? std::optional(state.stem + ".corpus") : std::nullopt)};
-             };
+           [&](const Group& group, std::size_t waiting, std::uint32_t jobs) {
+             const Clock::duration share =
+                 std::max<Clock::duration>((end - Clock::now()) / turns_for(waiting), kLeastShare);
+             return search_once(*group.front(), jobs, time ? std::optional(share) : std::nullopt);
            });
+}
+
+Work Dispatcher::search_once(CaseState& state, std::uint32_t jobs,
+                             std::optional<Clock::duration> time) const {
+  SessionOptions options = state.own_options(options_);
+  options.jobs = jobs;
+  options.shard = {};
+  options.time = time;
+  // A search without an answer is made again, for longer, and any other goes on with new runs.
+  options.seed = state.result.seed = options_.seed.value_or(1) + state.searches;
+  // One failure that needs a stall is enough.
+  if (state.result.trace) options.limits.stall = {};
+  return [&state, options]() -> std::vector<Attempt> {
+    // A survey is of the runs that are made now.
+    const bool goes_on = !state.test.program.is_surveyed;
+    return {search_case(state.test, options, state.stem + ".bin",
+                        goes_on ? std::optional(state.stem + ".corpus") : std::nullopt)};
+  };
 }
 
 Dispatcher::Clock::time_point Dispatcher::after_tenths(int tenths) const {
@@ -237,7 +261,7 @@ void Dispatcher::dispatch(std::string_view activity, const std::list<Group>& gro
       for (std::size_t index = 0; attempts && index < attempts->size(); ++index)
         group[index]->learn(std::move((*attempts)[index]));
     };
-    tasks.push_back({group.front()->entry->locks, start, finish});
+    tasks.push_back({group.front()->entry, start, finish});
   }
   run_tasks(std::move(tasks), options_.jobs, last_start,
             [&] { show_progress(activity, done, all, *latest); });

@@ -46,6 +46,9 @@ class Dispatcher {
       const std::function<bool(const CaseState&)>& is_chosen) const;
   [[nodiscard]] std::optional<Clock::duration> time_left() const;
   void search_round(const std::list<Group>& groups, std::optional<Clock::duration> time);
+  void search_in_own_time();
+  [[nodiscard]] Work search_once(CaseState& state, std::uint32_t jobs,
+                                 std::optional<Clock::duration> time) const;
   void note_untried_cases();
   /// Returns when so many tenths of --time will be over, if it is given.
   [[nodiscard]] Clock::time_point after_tenths(int tenths) const;

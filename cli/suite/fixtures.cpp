@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "explain/report/wording.hpp"
 #include "os/error.hpp"
 #include "os/sandbox/command.hpp"
 
@@ -40,8 +41,10 @@ void Fixtures::clean_up() {
 
 std::string Fixtures::run_natively(const SuiteEntry& entry) {
   if (entry.command.empty()) return "its program has not been built";
-  CommandResult result = run_command(
-      {entry.command, entry.directory, entry.environment, kFullAccess, kTimeForAFixture});
+  CommandResult result = run_command({entry.command, entry.directory, entry.environment,
+                                      kFullAccess, entry.timeout.value_or(kTimeForAFixture)});
+  if (result.is_out_of_time)
+    return "it had not ended after " + describe(entry.timeout.value_or(kTimeForAFixture));
   descendants_.push_back(result.descendants);
   const PassRule& rule = entry.pass_rule;
   if ((result.status == 0) != rule.will_fail || !rule.pass_patterns.empty()) return "";

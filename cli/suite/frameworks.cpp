@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/property_tree/xml_parser.hpp>
 #include <initializer_list>
 #include <sstream>
@@ -193,20 +194,42 @@ std::optional<Words> read_listing(const std::string& output, int status) {
   return cases;
 }
 
-Words select(const Words& cases, std::size_t index) {
-  const std::string& name = cases[index];
+std::string pattern_for(const std::string& name) {
   std::string pattern =
       name.starts_with('-') || name.starts_with('/') || name.starts_with("exclude:") ? "\\" : "";
   for (const char letter : name) {
     if (std::string_view("\\,[]~\"").find(letter) != std::string_view::npos) pattern += '\\';
     pattern += letter;
   }
-  return {pattern};
+  return pattern;
+}
+
+/// A star at either end of a pattern is a wildcard, and has no escape.
+bool is_wildcard_for(std::string pattern, const std::string& name) {
+  const bool is_open_before = pattern.starts_with('*');
+  if (is_open_before) pattern.erase(0, 1);
+  const bool is_open_after = pattern.ends_with('*');
+  if (is_open_after) pattern.pop_back();
+  if (is_open_before && is_open_after) return boost::icontains(name, pattern);
+  return (is_open_before && boost::iends_with(name, pattern)) ||
+         (is_open_after && boost::istarts_with(name, pattern));
+}
+
+Words select(const Words& cases, std::size_t index) {
+  const std::string& name = cases[index];
+  Words patterns = {pattern_for(name)};
+  for (const std::string& other : cases) {
+    if (other != name && is_wildcard_for(name, other) && !is_wildcard_for(other, name))
+      patterns.push_back('~' + pattern_for(other));
+  }
+  return patterns;
 }
 
 /// Without the option, version 3 fails if its one case has skipped itself.
 Words select_in_version_3(const Words& cases, std::size_t index) {
-  return {select(cases, index).front(), "--allow-running-no-tests"};
+  Words words = select(cases, index);
+  words.emplace_back("--allow-running-no-tests");
+  return words;
 }
 
 }  // namespace catch2

@@ -6,6 +6,8 @@
 
 #include "cli/session/trace_files.hpp"
 #include "cli/suite/ctest.hpp"
+#include "cli/suite/meson.hpp"
+#include "explain/report/warnings.hpp"
 #include "explain/report/wording.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
@@ -44,8 +46,10 @@ std::vector<SuiteEntry> entries_of(const SuiteOptions& suite) {
     if (fs::is_directory(subject)) {
       if (!suite.arguments.empty())
         throw Error("the tests of " + subject +
-                    " have their arguments from CTest; leave out what follows --");
-      std::ranges::move(list_ctest_entries(subject), std::back_inserter(entries));
+                    " have their arguments from the build; leave out what follows --");
+      std::ranges::move(is_meson_build(subject) ? list_meson_entries(subject)
+                                                : list_ctest_entries(subject, suite.configuration),
+                        std::back_inserter(entries));
       continue;
     }
     if (!fs::exists(subject))
@@ -74,16 +78,35 @@ std::vector<CaseState> choose_cases(const std::vector<SuiteEntry>& entries,
   std::vector<CaseState> chosen;
   std::size_t found = 0;
   std::size_t matching = 0;
+  std::set<const CaseRule*> used_rules;
+  const auto rules_for = [&](const SuiteEntry& entry, const std::string& name) {
+    std::vector<const CaseRule*> rules;
+    for (const CaseRule& rule : suite.rules) {
+      if (std::regex_search(name, rule.pattern) || std::regex_search(entry.name, rule.pattern))
+        rules.push_back(&rule);
+    }
+    used_rules.insert(rules.begin(), rules.end());
+    return rules;
+  };
   for (const SuiteEntry& entry : entries) {
+    if (std::ranges::any_of(rules_for(entry, entry.name), &CaseRule::is_excluded)) continue;
     listener.on_progress("listing the tests of " + entry.name);
     for (CaseState& state : states_of(entry, finder)) {
+      state.rules = rules_for(entry, state.test.name);
+      if (std::ranges::any_of(state.rules, &CaseRule::is_excluded)) continue;
       ++found;
       if (!std::regex_search(state.test.name, pattern) && !std::regex_search(entry.name, pattern))
         continue;
+      state.test.program.access = state.own_options(options).access;
       if (matching++ % options.shard.count == options.shard.index)
         chosen.push_back(std::move(state));
     }
   }
+  for (const CaseRule& rule : suite.rules) {
+    if (!used_rules.contains(&rule) && !was_interrupted())
+      listener.on_warning(warning::rule_matches_no_test(rule.origin));
+  }
+  if (found == 0 && !used_rules.empty()) throw Error("every test is excluded");
   if (matching == 0 && suite.filter)
     throw Error(
         fmt::format("--filter '{}' matches none of the {}", *suite.filter, counted(found, "test")));
@@ -96,7 +119,8 @@ fs::path make_output_directory(const SuiteOptions& suite, const SessionOptions& 
                            ? fs::path(*options.output)
                            : (fs::is_directory(first) ? first : "") / "stressmin-results";
   for (const fs::path& each :
-       {directory, fs::absolute(suite.junit.value_or(directory)).parent_path()}) {
+       {directory, fs::absolute(suite.junit.value_or(directory)).parent_path(),
+        fs::absolute(options.sarif.value_or(directory)).parent_path()}) {
     if (std::error_code error; !fs::create_directories(each, error) && error)
       throw Error("cannot make the directory " + each.string() + ": " + error.message());
   }

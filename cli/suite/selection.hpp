@@ -16,7 +16,7 @@ std::vector<SuiteEntry> entries_of(const SuiteOptions& suite);
 /// Throws an Error that names the flag, if the text is no regular expression.
 std::regex pattern_of(const std::string& flag, const std::string& text);
 
-/// Returns the cases that pass the filter and belong to this shard.
+/// Returns the cases that pass the filter, are not excluded, and belong to this shard.
 std::vector<CaseState> choose_cases(const std::vector<SuiteEntry>& entries,
                                     const SuiteOptions& suite, const SessionOptions& options,
                                     SessionListener& listener);

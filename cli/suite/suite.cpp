@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
+#include "cli/session/result_files.hpp"
 #include "cli/suite/dispatcher.hpp"
 #include "cli/suite/fixtures.hpp"
 #include "cli/suite/selection.hpp"
 #include "explain/report/html.hpp"
 #include "explain/report/junit.hpp"
+#include "explain/report/sarif.hpp"
 #include "explain/report/suite_page.hpp"
 #include "harness/driver/launch.hpp"
 #include "os/files.hpp"
@@ -42,6 +45,26 @@ void search_cases(const std::vector<SuiteEntry>& entries, std::vector<CaseState>
   }
 }
 
+void excuse_lack_of_result(CaseState& state) {
+  if (state.result.outcome != CaseOutcome::error || was_interrupted() ||
+      std::ranges::none_of(state.rules, &CaseRule::may_lack_result))
+    return;
+  state.result.warnings.push_back(state.result.reason);
+  state.settle(CaseOutcome::skipped, "no result, which the settings allow");
+  state.result.is_excused = true;
+}
+
+void write_coverage_of(const std::vector<CaseState>& states, const SessionOptions& options) {
+  std::vector<CoveredTest> tests;
+  std::vector<const Survey*> surveys;
+  for (const CaseState& state : states) {
+    const std::optional<Summary>& summary = state.result.summary;
+    if (summary && summary->coverage) tests.push_back({state.test.name, &*summary});
+    surveys.push_back(&state.survey);
+  }
+  write_coverage_files(options, tests, surveys);
+}
+
 }  // namespace
 
 SuiteResult search_suite(const SuiteOptions& suite, const SessionOptions& options,
@@ -58,13 +81,24 @@ SuiteResult search_suite(const SuiteOptions& suite, const SessionOptions& option
                                 : fmt::format("index.shard{}.html", options.shard.index + 1))};
   check_writable(result.index);
   if (suite.junit) check_writable(*suite.junit);
+  check_result_files(options, suite.subjects.front());
+  result.is_of_a_shard = options.shard.count > 1;
   name_files(states, directory, options);
+  for (CaseState& state : states)
+    state.test.program.is_surveyed = options.coverage_page && !state.test.program.needs_preload;
   search_cases(entries, states, options, listener, start);
+  write_coverage_of(states, options);
 
   for (CaseState& state : states) {
+    excuse_lack_of_result(state);
     CaseResult& each = result.cases.emplace_back(std::move(state.result));
     result.effort.runs += each.effort.runs;
-    if (each.summary) add_to(result.races, {.detector_reports = each.summary->detector_reports});
+    if (const std::optional<Summary>& own = each.summary) {
+      add_to(result.total, {.runs = own->runs,
+                            .coverage = own->coverage,
+                            .detector_reports = own->detector_reports,
+                            .suppressed = own->suppressed});
+    }
     if (!each.trace || each.same_as) continue;
     each.page = state.stem + ".html";
     write_with(each.page, [&](std::ostream& out) { write_html(out, *each.trace, each.path); });
@@ -74,6 +108,9 @@ SuiteResult search_suite(const SuiteOptions& suite, const SessionOptions& option
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   write_with(result.index, [&](std::ostream& out) { write_suite_page(out, result); });
   if (suite.junit) write_with(*suite.junit, [&](std::ostream& out) { write_junit(out, result); });
+  if (options.sarif)
+    write_with(*options.sarif, [&](std::ostream& out) { write_sarif(out, result); });
+  write_new_suppressions(options, result.total.suppressed);
   return result;
 }
 

@@ -6,12 +6,13 @@
 
 #include "cli/session/listener.hpp"
 #include "cli/session/options.hpp"
+#include "cli/suite/test_rules.hpp"
 #include "explain/report/suite_result.hpp"
 
-// A suite's *entries* are its commands, as CTest lists them. Each is split into *cases*, which are
-// searched as one test each. Every step on a case is made in a fork of the driver, so that no test
-// can stop another. docs/suite.md has the order of the steps. A PassRule in the run's limits says
-// what CTest counts as a pass, and the runtime applies it.
+// A suite's *entries* are its commands, as CTest or Meson lists them. Each is split into *cases*,
+// which are searched as one test each. Every step on a case is made in a fork of the driver, so
+// that no test can stop another. docs/suite.md has the order of the steps. A PassRule in the run's
+// limits says what CTest counts as a pass, and the runtime applies it.
 
 namespace stressmin {
 
@@ -21,6 +22,8 @@ struct SuiteOptions {
   std::vector<std::string> subjects;   // build directories and programs
   std::vector<std::string> arguments;  // for those programs
   std::optional<std::string> filter;
+  std::vector<CaseRule> rules;  // Of those that match a test, the later ones win.
+  std::optional<std::string> configuration;
   std::optional<std::string> junit;
 };
 

@@ -15,11 +15,13 @@ void run_tasks(std::list<Task> tasks, std::uint32_t jobs,
   const auto jobs_for_each =
       static_cast<std::uint32_t>(std::max<std::size_t>(jobs / tasks.size(), 1));
   std::set<std::string> held;
+  bool is_one_alone = false;
+  JobPool pool;
   const auto is_free = [&](const Task& task) {
-    return std::ranges::none_of(task.locks,
+    if (is_one_alone || (task.entry->runs_alone && pool.running() > 0)) return false;
+    return std::ranges::none_of(task.entry->locks,
                                 [&](const std::string& lock) { return held.contains(lock); });
   };
-  JobPool pool;
   for (;;) {
     if (was_interrupted() || std::chrono::steady_clock::now() > last_start) tasks.clear();
     if (tasks.empty() && pool.running() == 0) return;
@@ -29,11 +31,15 @@ void run_tasks(std::list<Task> tasks, std::uint32_t jobs,
       pool.attend();
       continue;
     }
-    held.insert(next->locks.begin(), next->locks.end());
-    const Work work = next->start(tasks.size(), next->locks.empty() ? jobs_for_each : 1);
+    const SuiteEntry& entry = *next->entry;
+    held.insert(entry.locks.begin(), entry.locks.end());
+    is_one_alone = entry.runs_alone;
+    const Work work =
+        next->start(tasks.size(), entry.locks.empty() && !entry.runs_alone ? jobs_for_each : 1);
     pool.start([&] { return encode(work()); },
-               [&held, task = *next](const std::optional<std::string>& bytes) {
-                 for (const std::string& lock : task.locks) held.erase(lock);
+               [&, task = *next](const std::optional<std::string>& bytes) {
+                 is_one_alone = false;
+                 for (const std::string& lock : task.entry->locks) held.erase(lock);
                  task.finish(bytes ? std::optional(decode_attempts(*bytes)) : std::nullopt);
                });
     tasks.erase(next);

@@ -4,7 +4,6 @@
 #include <functional>
 #include <list>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -16,7 +15,7 @@ namespace stressmin {
 using Work = std::function<std::vector<Attempt>()>;
 
 struct Task {
-  std::span<const std::string> locks;  // No two tasks that share one run at once.
+  const SuiteEntry* entry;  // It says which tasks may run at once.
   /// Returns its work, when its turn has come. It is told how many tasks are waiting, this one
   /// included, and how many processes it may use.
   std::function<Work(std::size_t waiting, std::uint32_t jobs)> start;

@@ -17,11 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-bool is_source_file(const std::string& word) {
-  return !word.starts_with('-') && is_one_of(fs::path(word).extension().native(),
-                                             {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"});
-}
-
 bool writes_a_file(std::string_view word) {
   const auto begins_word = [&](std::string_view prefix) { return word.starts_with(prefix); };
   return std::ranges::any_of(
@@ -34,17 +29,49 @@ bool writes_a_file(std::string_view word) {
 
 /// A rebuild must not write into the user's build.
 Words without_outputs(const Words& words) {
+  // Where nothing is compiled, this only links the library that the other objects need.
+  const bool only_links = std::ranges::none_of(words, is_source_file);
   Words kept;
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (is_one_of(words[at], {"-o", "-MF", "-MT", "-MQ", "-MJ"}) ||
         (words[at] == "-Xlinker" && at + 1 < words.size() &&
          writes_a_file("-Wl," + words[at + 1]))) {
       ++at;
-    } else if (!writes_a_file(words[at])) {
+    } else if (!writes_a_file(words[at]) || (only_links && words[at] == "--coverage")) {
       kept.push_back(words[at]);
     }
   }
   return kept;
+}
+
+std::optional<TranslationUnit> unit_of_object(const fs::path& object, std::size_t input) {
+  std::optional<BuildCommand> compile = read_command(object);
+  if (!compile) return std::nullopt;
+  const auto source = std::ranges::find_if(compile->words, is_source_file);
+  if (source == compile->words.end()) return std::nullopt;
+  return TranslationUnit{compile->path_of(*source), input, std::move(compile)};
+}
+
+TestSource source_named(const ProgramBuild& build, const std::string& file) {
+  if (!is_source_file(file)) return {};
+  for (const TranslationUnit& unit : build.units) {
+    if (unit.source.filename() == file_name(file)) return {unit.source, &unit};
+  }
+  // The unit of a unity build includes its sources.
+  std::error_code missing;
+  for (const TranslationUnit& unit : build.units) {
+    if (fs::exists(unit.source, missing) &&
+        read_file(unit.source).find('"' + file + '"') != std::string::npos)
+      return {file, &unit};
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_source_file(const std::string& word) {
+  return !word.starts_with('-') && is_one_of(fs::path(word).extension().native(),
+                                             {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"});
 }
 
 /// A note is its file's size, the directory and the words, each ended by a zero. One of another
@@ -70,40 +97,20 @@ std::optional<BuildCommand> read_command(const fs::path& given) {
     while (responses >> std::quoted(word)) words.push_back(word);
   }
   if (words.empty()) return std::nullopt;
+  // A command may compile several sources, each into an object of its own name.
+  if (std::ranges::count(words, "-c") > 0 && std::ranges::count_if(words, is_source_file) > 1) {
+    std::erase_if(words, [&](const std::string& word) {
+      return is_source_file(word) && fs::path(word).stem() != path.stem();
+    });
+  }
   return BuildCommand{directory, without_outputs(words)};
 }
 
-/// A command may compile several sources, each into an object of its own name.
-std::optional<TranslationUnit> unit_of_object(const fs::path& object, std::size_t input) {
-  std::optional<BuildCommand> compile = read_command(object);
-  if (!compile) return std::nullopt;
-  Words& words = compile->words;
-  if (std::ranges::count_if(words, is_source_file) > 1) {
-    std::erase_if(words, [&](const std::string& word) {
-      return is_source_file(word) && fs::path(word).stem() != object.stem();
-    });
-  }
-  const auto source = std::ranges::find_if(words, is_source_file);
-  if (source == words.end()) return std::nullopt;
-  return TranslationUnit{compile->path_of(*source), input, std::move(compile)};
+std::string first_error_in(const std::string& output) {
+  const std::size_t error = std::min(output.find("error"), output.find("undefined reference"));
+  const std::size_t begin = error == std::string::npos ? 0 : output.rfind('\n', error) + 1;
+  return output.substr(begin, output.find('\n', begin) - begin);
 }
-
-TestSource source_named(const ProgramBuild& build, const std::string& file) {
-  if (!is_source_file(file)) return {};
-  for (const TranslationUnit& unit : build.units) {
-    if (unit.source.filename() == file_name(file)) return {unit.source, &unit};
-  }
-  // The unit of a unity build includes its sources.
-  std::error_code missing;
-  for (const TranslationUnit& unit : build.units) {
-    if (fs::exists(unit.source, missing) &&
-        read_file(unit.source).find('"' + file + '"') != std::string::npos)
-      return {file, &unit};
-  }
-  return {};
-}
-
-}  // namespace
 
 std::map<std::string, std::string> BuildCommand::macros() const {
   std::map<std::string, std::string> found;
@@ -121,7 +128,7 @@ ProgramBuild read_build(const std::string& program) {
   if (!link) {
     throw Error(
         program +
-        " has no note beside it of how it was built; for --shrink-numbers, link it with "
+        " has no note beside it of how it was built; to have it built again, link it with "
         "stressmin-c++, stressmin-cc or stressmin_instrument, and neither move nor strip it");
   }
   ProgramBuild build{std::move(*link)};

@@ -24,6 +24,14 @@ struct BuildCommand {
   std::vector<std::string> words;  // without those that name or ask for an output
 };
 
+bool is_source_file(const std::string& word);
+
+/// Returns nothing if the file has no note beside it that is still true.
+std::optional<BuildCommand> read_command(const std::filesystem::path& given);
+
+/// Returns the line of a compiler's or a linker's output that says most.
+std::string first_error_in(const std::string& output);
+
 /// One source file that is linked into a program directly, and not through a library.
 struct TranslationUnit {
   std::filesystem::path source;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "explain/report/markup.hpp"
+#include "explain/report/mutation_text.hpp"
 #include "explain/report/table.hpp"
 #include "explain/report/terminal_text.hpp"
 #include "explain/report/wording.hpp"
@@ -59,20 +60,22 @@ void write_curve(std::ostream& out, const Coverage::Curve& curve, std::uint64_t 
 }
 
 void write_lines(std::ostream& out, const Coverage& coverage) {
+  const auto uncontended = static_cast<std::uint64_t>(
+      std::ranges::count(coverage.lines, false, &Coverage::Line::is_contended));
   out << "<h2>Never seen contended</h2>\n<p>"
       << fmt::format(
              "Of {} with a lock or a shared access, {} had no rival: no thread waited for the "
              "lock, and no other thread's access conflicted.",
-             counted(coverage.contended_lines + coverage.uncontended.size(), "place"),
-             grouped(coverage.uncontended.size()))
+             counted(coverage.lines.size(), "place"), grouped(uncontended))
       << (coverage.has_more_lines ? " Later runs reached more places, which were not looked up."
                                   : "")
       << "</p>\n";
-  if (coverage.uncontended.empty()) return;
+  if (uncontended == 0) return;
   out << "<table><tr><th>Place<th>Operation<th>Function\n";
-  for (const Coverage::Line& line : coverage.uncontended) {
+  for (const Coverage::Line& line : coverage.lines) {
+    if (line.is_contended) continue;
     out << fmt::format("<tr><td>{}<td>{}<td>{}\n", escaped(line.location),
-                       accesses_memory(line.kind) ? "access" : "lock", escaped(line.function));
+                       line.is_lock ? "lock" : "access", escaped(line.function));
   }
   out << "</table>\n";
 }
@@ -97,8 +100,15 @@ void write_coverage(std::ostream& out, const Summary& summary, const TextStyle& 
               style);
 }
 
-void write_coverage_page(std::ostream& out, std::span<const CoveredTest> tests) {
+void write_coverage_page(std::ostream& out, std::span<const CoveredTest> tests,
+                         std::span<const Catalog::Gap> unreached) {
   write_page_head(out, "Coverage");
+  if (!unreached.empty()) {
+    out << "<h1>Never reached</h1>\n<table><tr><th>Place<th>What is missing\n";
+    for (const Catalog::Gap& gap : unreached)
+      out << fmt::format("<tr><td>{}<td>{}\n", escaped(gap.location), escaped(describe(gap)));
+    out << "</table>\n";
+  }
   for (const auto& [title, summary] : tests) {
     out << fmt::format("<h1>{}</h1>\n<p>{}. {}</p>\n", escaped(title),
                        counted(summary->runs, "run"), describe_growth(*summary->coverage));

@@ -13,6 +13,7 @@
 #include "explain/report/proof_text.hpp"
 #include "explain/report/suite_text.hpp"
 #include "explain/report/summary.hpp"
+#include "explain/report/suppressed.hpp"
 #include "explain/report/wording.hpp"
 #include "trace/event_identity.hpp"
 #include "trace/names.hpp"
@@ -310,6 +311,19 @@ void gather_lists(Json& object, std::span<const TestResult> test_results) {
   }
 }
 
+void add_suppressions(Json& object, const SuppressionCounts& counts) {
+  if (counts.empty()) return;
+  object["suppressed"] = Json::array();
+  object["unmatched_suppressions"] = Json::array();
+  for (const auto& [entry, count] : counts) {
+    if (count == 0) {
+      object["unmatched_suppressions"].push_back(entry);
+    } else {
+      object["suppressed"].push_back({{"entry", entry}, {"count", count}});
+    }
+  }
+}
+
 std::string line_of(const Json& object) {
   return object.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
@@ -332,6 +346,7 @@ std::string to_json(std::span<const TestResult> test_results,
     for (const TestResult& test_result : test_results)
       object["tests"].push_back(object_for(test_result, test_result.effort));
   }
+  add_suppressions(object, suppressions_of(test_results));
   for (const std::string& warning : warnings) object["warnings"].push_back(warning);
   return line_of(object);
 }
@@ -355,9 +370,11 @@ std::string to_json(const SuiteResult& suite) {
   object["interrupted"] = suite.was_interrupted;
   object["index"] = suite.index;
   object["races"] = Json::array();
-  for (const ResolvedReport& report : suite.races.detector_reports) {
+  for (const ResolvedReport& report : suite.total.detector_reports) {
     if (is_race(report.kind)) object["races"].push_back(object_for(report));
   }
+  add_suppressions(object, suite.total.suppressed);
+  if (suite.total.coverage) object["coverage"] = object_for(*suite.total.coverage);
   Json& tests = object["tests"] = Json::array();
   for (const CaseResult& test : suite.cases) {
     Json& added = tests.emplace_back(object_for(test, test.effort));

@@ -30,7 +30,8 @@ constexpr auto kGapWords = std::to_array<GapWords>({
     {kLibraryCalls, "library_calls",
      "its threads call libc or the C++ library, whose accesses are not seen"},
     {kRaces, "races", "it has a data race, whose accesses can be torn or reordered"},
-    {kDiscardedFailure, "discarded_failure", "a failure of weak memory was set aside as doubtful"},
+    {kDiscardedFailure, "discarded_failure",
+     "a failure was suppressed, or one of weak memory was set aside as doubtful"},
     {kWeakenedModel, "weak_memory", "some stale values that C++ allows were not tried"},
 });
 

@@ -23,6 +23,7 @@ struct CaseResult : TestResult {
   CaseOutcome outcome = CaseOutcome::error;
   std::string reason;           // for which it was skipped, or could not be searched
   bool is_out_of_time = false;  // The reason is that a run had not ended, or not begun.
+  bool is_excused = false;      // It has no result, and the settings allow that.
   std::vector<std::string> warnings;
   std::optional<std::size_t> same_as;  // the test whose failure stands for this one's
   std::string page;                    // of its failure
@@ -36,7 +37,8 @@ struct SuiteResult {
   std::vector<CaseResult> cases;
   std::uint64_t seed = 0;
   Effort effort;
-  Summary races;  // that all tests have shown, each of them once
+  Summary total;  // It has the races, the suppressions and the coverage of all tests, each once.
+  bool is_of_a_shard = false;
   bool was_interrupted = false;
   std::string index;  // the path of the page that lists the tests
 };

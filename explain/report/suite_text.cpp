@@ -7,9 +7,11 @@
 #include <map>
 #include <sstream>
 
+#include "explain/report/coverage.hpp"
 #include "explain/report/failure_text.hpp"
 #include "explain/report/results.hpp"
 #include "explain/report/summary.hpp"
+#include "explain/report/suppressed.hpp"
 #include "explain/report/table.hpp"
 #include "explain/report/terminal_text.hpp"
 #include "explain/report/wording.hpp"
@@ -62,7 +64,8 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
        {CaseOutcome::skipped, CaseOutcome::pass, CaseOutcome::error, CaseOutcome::fail}) {
     for (const CaseResult& test : suite.cases) {
       if (test.outcome != outcome || test.reason == kInterrupted ||
-          (outcome == CaseOutcome::skipped && !lists_skipped && test.warnings.empty()))
+          (outcome == CaseOutcome::skipped && !lists_skipped && test.warnings.empty() &&
+           !test.is_excused))
         continue;
       rows.emplace_back(&test, shortened(printable(distinct_name(suite, test)), kWidestName));
       width = std::clamp(width_of(rows.back().second), width, kWidestName);
@@ -163,15 +166,18 @@ std::optional<std::string> problem_of(const SuiteResult& suite) {
                        count == 1 ? "has" : "have", count == 1 ? "," : ", among them", first.test,
                        first.reason);
   }
-  if (suite.cases.empty()) return "there is no test to search, or none in this shard";
-  if (suite.count(CaseOutcome::pass) == 0)
+  // The tests with threads may all be in other shards.
+  if (suite.is_of_a_shard) return std::nullopt;
+  if (suite.cases.empty()) return "there is no test to search";
+  if (suite.count(CaseOutcome::pass) == 0 &&
+      std::ranges::none_of(suite.cases, &CaseResult::is_excused))
     return "no test has started a second thread, so there was nothing to search";
   return std::nullopt;
 }
 
 void write_suite(std::ostream& out, const SuiteResult& suite, const TextStyle& style) {
-  if (!suite.races.detector_reports.empty()) {
-    write_detector_reports(out, suite.races, style, true);
+  if (!suite.total.detector_reports.empty()) {
+    write_detector_reports(out, suite.total, style, true);
     out << '\n';
   }
   for (const CaseResult& test : suite.cases) {
@@ -180,6 +186,9 @@ void write_suite(std::ostream& out, const SuiteResult& suite, const TextStyle& s
     write_failure(out, test, style);
     out << '\n';
   }
+  if (suite.total.coverage) write_coverage(out, suite.total, style);
+  write_suppressed(out, suite.total.suppressed, style);
+  if (suite.total.coverage || !suite.total.suppressed.empty()) out << '\n';
   write_test_table(out, suite, style);
   write_prose(out, describe_totals(suite), style,
               suite.count(CaseOutcome::fail) > 0 ? Tone::alarm : Tone::strong);

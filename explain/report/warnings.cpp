@@ -179,6 +179,10 @@ std::string saved_failure_not_tried(const std::string& error) {
   return "the saved failure was not tried: " + error;
 }
 
+std::string rule_matches_no_test(std::string_view origin) {
+  return fmt::format("{} matches no test", origin);
+}
+
 std::string corpus_is_not_kept(std::string_view reason) {
   return fmt::format("the next search will not go on from this one: {}", reason);
 }

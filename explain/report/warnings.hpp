@@ -33,6 +33,7 @@ std::string smaller_trace_is_shown(const std::string& path);
 std::string older_trace_is_kept(const std::string& path);
 std::string saved_failure_not_tried(const std::string& error);
 std::string corpus_is_ignored(const std::string& path, const std::string& reason);
+std::string rule_matches_no_test(std::string_view origin);
 std::string corpus_is_not_kept(std::string_view reason);
 std::string trace_was_retested();
 std::string rebuilt_before_minimizing(Retest result);

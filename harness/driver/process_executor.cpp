@@ -73,8 +73,11 @@ std::vector<std::string> ProcessExecutor::list_tests() {
 
 std::vector<std::string> ProcessExecutor::warnings() const {
   const ServerProcess& first = *servers_.front();
-  std::vector<std::string> lines =
-      describe_uncontrolled([&](Notice notice) { return any_noticed(notice); }, observed());
+  std::vector<std::string> lines = describe_uncontrolled(
+      [&](Notice notice) {
+        return any_noticed(notice) && !(program_.is_script && notice == Notice::child_process);
+      },
+      observed());
   for (std::size_t number = 0; number < first.channel().status.unknown_calls.size(); ++number) {
     if (std::ranges::any_of(servers_, [&](const auto& each) {
           return each->channel().status.unknown_calls[number];
@@ -159,7 +162,7 @@ bool ProcessExecutor::is_sequential(const std::vector<std::string>& arguments, c
   const bool has_methods = std::ranges::any_of(channel.feedback.items(), [](const Feedback& item) {
     return item.as<feedback::Method>() != nullptr;
   });
-  return channel.reached && !channel.was_stopped && !has_methods &&
+  return channel.reached && !channel.was_stopped && !has_methods && !program_.is_script &&
          !any_noticed(Notice::uncontrolled_threads);
 }
 
@@ -169,7 +172,7 @@ Request ProcessExecutor::request_for(Request::Task task, Batch batch) const {
 }
 
 ObservedCode ProcessExecutor::observed() const {
-  ObservedCode observed = servers_.front()->observed();
+  ObservedCode observed = handshake().observed;
   if (any_noticed(Notice::other_library))
     observed.unwatched.emplace_back("libraries opened with dlopen");
   observed.is_preloaded = program_.needs_preload;

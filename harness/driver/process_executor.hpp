@@ -43,6 +43,7 @@ class ProcessExecutor final : public Executor, public ProcessSharing, public Ann
   [[nodiscard]] Refusals refusals() const;
 
   [[nodiscard]] ObservedCode observed() const;
+  [[nodiscard]] const Handshake& handshake() const { return servers_.front()->handshake(); }
 
   /// Returns where the runs of a surveyed program have synchronized so far.
   [[nodiscard]] std::vector<Arrival> arrivals() const;

@@ -10,12 +10,16 @@
 
 #include "harness/driver/launch.hpp"
 #include "os/error.hpp"
+#include "os/files.hpp"
+#include "trace/hash.hpp"
 #include "trace/symbols/elf_file.hpp"
 
 namespace stressmin {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kShell = "/bin/sh";
 
 fs::path locate(const std::string& name) {
   std::error_code ignored;
@@ -44,7 +48,7 @@ bool has_sanitizer_runtime(ElfFile& file) {
 
 void check_controllable(const std::string& name, ElfFile& file) {
   if (!file.valid()) {
-    throw Error(name + " is not an ELF executable; name the test program itself, not a script");
+    throw Error(name + " is neither an ELF executable nor a script that begins with #!");
   }
   if (!file.is_64_bit())
     throw Error(name + " is a 32-bit program; stressmin runs only x86-64 ones");
@@ -82,18 +86,29 @@ void check_preloadable(const std::string& name, const fs::path& path, const ElfF
 Program find_program(const std::string& name, std::vector<std::string> arguments, Watch watch) {
   const fs::path path = locate(name);
   if (::access(path.c_str(), X_OK) != 0) throw_system_error("cannot run " + name);
-  ElfFile file(path);
+  const bool is_script = fs::is_regular_file(path) && read_file(path, 2) == "#!";
+  ElfFile file(is_script ? kShell : path.c_str());
   check_controllable(name, file);
   const bool needs_preload = std::ranges::none_of(
       file.needed_libraries(),
       [](std::string_view library) { return library.starts_with("libstressmin.so"); });
-  if (needs_preload) check_preloadable(name, path, file);
+  if (needs_preload && !is_script) check_preloadable(name, path, file);
   return {.path = fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename(),
           .arguments = std::move(arguments),
           .directory = fs::current_path(),
-          .build_id = file.build_id(),
+          .build_id = is_script ? std::to_string(hash_text(read_file(path))) : file.build_id(),
           .watch = std::move(watch),
-          .needs_preload = needs_preload};
+          .needs_preload = needs_preload,
+          .is_script = is_script};
+}
+
+std::vector<std::string> command_of(const Program& program) {
+  std::vector<std::string> command = program.arguments;
+  command.insert(command.begin(), program.path);
+  // Only a child can turn into another program and stay under control, and the `exit` keeps the
+  // shell from taking the script's place. Its interpreter then needs no runtime either.
+  if (program.is_script) command.insert(command.begin(), {kShell, "-c", R"("$0" "$@"; exit)"});
+  return command;
 }
 
 }  // namespace stressmin

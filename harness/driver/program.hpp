@@ -11,4 +11,7 @@ namespace stressmin {
 /// can control it. Throws an Error that says why not.
 Program find_program(const std::string& name, std::vector<std::string> arguments, Watch watch = {});
 
+/// Returns the words that start it.
+std::vector<std::string> command_of(const Program& program);
+
 }  // namespace stressmin

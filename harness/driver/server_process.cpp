@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "harness/driver/program.hpp"
 #include "monitor/interpose/control.hpp"
 #include "os/descriptor.hpp"
 #include "os/error.hpp"
@@ -50,9 +51,7 @@ struct Inheritance {
   ::dup2(given.output, STDERR_FILENO);
   // This only steadies the addresses of shared libraries, so it does not matter if it is refused.
   if (std::getenv("STRESSMIN_KEEP_ASLR") == nullptr) ::personality(ADDR_NO_RANDOMIZE);
-  std::vector<std::string> command = program.arguments;
-  command.insert(command.begin(), program.path);
-  replace_process(command);
+  replace_process(command_of(program));
   std::perror("exec");
   ::_exit(2);
 }
@@ -200,9 +199,8 @@ void ServerProcess::await_handshake() {
     throw Error(path_ +
                 " uses the runtime of another stressmin version; build it again with this one");
   }
-  Handshake handshake = read_handshake(channel());
-  if (!handshake.problem.empty()) throw Error(handshake.problem);
-  observed_ = std::move(handshake.observed);
+  handshake_ = read_handshake(channel());
+  if (!handshake_.problem.empty()) throw Error(handshake_.problem);
 }
 
 void ServerProcess::drain_output() {

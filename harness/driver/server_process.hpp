@@ -27,7 +27,7 @@ class ServerProcess {
 
   [[nodiscard]] SharedChannel& channel() const { return memory_.channel(); }
 
-  [[nodiscard]] const ObservedCode& observed() const { return observed_; }
+  [[nodiscard]] const Handshake& handshake() const { return handshake_; }
 
   void submit(const Request& request);
   [[nodiscard]] bool is_busy() const { return busy_; }
@@ -62,7 +62,7 @@ class ServerProcess {
 
   std::string path_;
   ChannelMapping memory_;
-  ObservedCode observed_;
+  Handshake handshake_;
   Descriptor socket_;
   Descriptor output_pipe_;
   std::optional<Sandbox> sandbox_;

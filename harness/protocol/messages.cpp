@@ -136,7 +136,7 @@ void serialize(auto& archive, Briefing& v) { archive(v.watch, v.mutant, v.is_sur
 
 void serialize(auto& archive, Handshake& v) {
   archive(v.observed.watched, v.observed.awaited, v.observed.unwatched, v.observed.functions,
-          v.problem);
+          v.problem, v.default_suppressions, v.default_options);
 }
 
 void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
@@ -222,7 +222,7 @@ void write_handshake(SharedChannel& channel, const Handshake& handshake) {
 Handshake read_handshake(const SharedChannel& channel) { return read<Handshake>(channel.message); }
 
 std::uint64_t protocol_version() {
-  constexpr std::uint64_t kRevision = 10;  // of the messages
+  constexpr std::uint64_t kRevision = 11;  // of the messages
   return mix(hash_text(STRESSMIN_VERSION), sizeof(SharedChannel)) + kRevision;
 }
 

@@ -40,6 +40,9 @@ Briefing read_briefing(const SharedChannel& channel);
 struct Handshake {
   ObservedCode observed;
   std::string problem;  // why it cannot watch what it was asked to
+  // These are what the program's `__tsan_default_` functions return.
+  std::string default_suppressions;
+  std::string default_options;
 };
 
 void write_handshake(SharedChannel& channel, const Handshake& handshake);

@@ -42,7 +42,14 @@
 #include "os/error.hpp"
 #include "trace/names.hpp"
 
-extern "C" [[gnu::weak, gnu::visibility("default")]] const char stressmin_supplies_main;
+extern "C" {
+/// The program's own definition is 1 if its `main` is stressmin's. A mere weak reference would have
+/// mold link that `main` into every program.
+[[gnu::weak, gnu::visibility("default")]] char stressmin_supplies_main = 0;
+
+[[gnu::weak, gnu::visibility("default")]] const char* __tsan_default_suppressions();
+[[gnu::weak, gnu::visibility("default")]] const char* __tsan_default_options();
+}
 
 namespace stressmin {
 
@@ -291,15 +298,22 @@ Handshake follow_briefing(SharedChannel& channel, bool is_same_program) {
   work(channel, request, true);
 }
 
+std::string text_from(const char* (*function)()) {
+  const char* text = function == nullptr ? nullptr : function();
+  return text == nullptr ? "" : text;
+}
+
 [[noreturn]] void serve(const Control& control) {
   ::dup3(control.channel, kPublishedChannel, O_CLOEXEC);
   SharedChannel& channel = map_channel(control.channel);
   channel.runtime_version = protocol_version();
-  channel.has_tests = &stressmin_supplies_main != nullptr;
+  channel.has_tests = stressmin_supplies_main != 0;
 
   is_preloaded = control.added_preload != 0;
   ThreadContextPool& contexts = start_engine(channel);
-  const Handshake handshake = follow_briefing(channel, true);
+  Handshake handshake = follow_briefing(channel, true);
+  handshake.default_suppressions = text_from(__tsan_default_suppressions);
+  handshake.default_options = text_from(__tsan_default_options);
   startup.loader_fini =
       channel.has_tests ? nullptr : quicker_exit_handler(engine->modules(), startup.loader_fini);
   // Without the trap, a run may leave descriptors and mappings behind unseen.
@@ -333,7 +347,7 @@ Handshake follow_briefing(SharedChannel& channel, bool is_same_program) {
 [[gnu::constructor]] void prepare_for_exit() {
   if (std::getenv(kControlVariable) != nullptr) return catch_exit();
   // A program of STRESS_TESTs starts a driver of its own.
-  const int descriptor = &stressmin_supplies_main == nullptr ? find_channel_of_ancestor() : -1;
+  const int descriptor = stressmin_supplies_main == 0 ? find_channel_of_ancestor() : -1;
   if (descriptor < 0) return;
   SharedChannel& channel = map_channel(descriptor);
   if (channel.runtime_version != protocol_version()) return;

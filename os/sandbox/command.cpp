@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "os/error.hpp"
@@ -22,20 +23,21 @@ CommandResult run_command(const NativeCommand& command) {
   // A program that opens /dev/stdout anew has a position of its own.
   ::fcntl(output.number(), F_SETFL, O_APPEND);
 
-  const auto sandbox = std::make_shared<Sandbox>(command.access, command.directory, *state, [&] {
+  auto sandbox = std::make_shared<Sandbox>(command.access, command.directory, *state, [&] {
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(output.number(), STDOUT_FILENO);
     ::dup2(output.number(), STDERR_FILENO);
     change_environment(command.environment);
-    ::alarm(static_cast<unsigned>(command.time_limit.count()));
     if (!command.directory.starts_with('/') || ::chdir(command.directory.c_str()) == 0)
       replace_process(command.words);
     std::perror(name.c_str());
     ::_exit(127);
   });
-  const int status = sandbox->wait();
+  const bool is_out_of_time = command.time_limit && !sandbox->ends_within(*command.time_limit);
+  const int status = is_out_of_time ? 128 + SIGKILL : sandbox->wait();
+  if (is_out_of_time) sandbox.reset();
   ::lseek(output.number(), 0, SEEK_SET);
-  return {status, read_all(output, "the output of " + name), sandbox};
+  return {status, read_all(output, "the output of " + name), sandbox, is_out_of_time};
 }
 
 }  // namespace stressmin

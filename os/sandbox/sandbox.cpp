@@ -1,12 +1,14 @@
 #include "os/sandbox/sandbox.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdio>
 #include <utility>
@@ -156,6 +158,17 @@ std::optional<std::string> Sandbox::start(const std::string& directory, SandboxS
 }
 
 int Sandbox::wait() const { return next_report(reports_).value_or(128 + SIGKILL); }
+
+bool Sandbox::ends_within(std::chrono::milliseconds time) const {
+  const auto end = std::chrono::steady_clock::now() + time;
+  for (pollfd report{reports_.number(), POLLIN}; time.count() > 0;
+       time =
+           std::chrono::ceil<std::chrono::milliseconds>(end - std::chrono::steady_clock::now())) {
+    if (::poll(&report, 1, static_cast<int>(std::min<std::int64_t>(time.count(), INT_MAX))) > 0)
+      return true;
+  }
+  return false;
+}
 
 void Sandbox::end() {
   ::kill(keeper_, SIGTERM);

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -37,6 +38,9 @@ class Sandbox {
 
   /// Waits until the program has ended, and returns its shell status.
   [[nodiscard]] int wait() const;
+
+  /// Waits for at most so long, and returns whether the program has ended.
+  [[nodiscard]] bool ends_within(std::chrono::milliseconds time) const;
 
   /// Returns why the machine allows no namespaces, once a sandbox has found that it does not.
   static const std::optional<std::string>& lack_of_namespaces();

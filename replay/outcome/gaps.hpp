@@ -16,7 +16,7 @@ enum Uncovered : std::uint16_t {
   kLibraryCalls = 64,       // A thread has called a function of a system library that is not seen.
   kUnhookedCalls = 128,     // A thread has run a function that is not known to have all its hooks.
   kRaces = 256,             // With a data race, one step may be many, and may take any order.
-  kDiscardedFailure = 512,  // A failure was set aside, since it may have been false.
+  kDiscardedFailure = 512,  // A failure was suppressed, or may have been false.
   kWeakenedModel = 1024,    // A weak choice was left out that C++ may allow.
 };
 

@@ -25,8 +25,8 @@ void AnalysisOutput::begin_run(const Plan& plan) {
 
 bool AnalysisOutput::fails_test(std::uint64_t places, bool is_weak) const {
   const Limits& limits = plan_->limits;
-  if (limits.weak_races_fail_test)
-    return is_weak && std::ranges::count(limits.tolerated_races, places) == 0;
+  if (std::ranges::count(limits.tolerated_races, places) > 0) return false;
+  if (limits.weak_races_fail_test) return is_weak;
   return limits.races_fail_test && (plan_->sought_race == 0 || plan_->sought_race == places);
 }
 

@@ -120,6 +120,10 @@ std::vector<SourceLine> DebugInfo::lines_at(std::uint64_t pc) {
     if (dwarf_tag(&scopes.back()) == DW_TAG_lexical_block) continue;
     line.function = qualified_name(scopes.back());
     line.is_allocator = has_signature_of_allocator(scopes.back());
+    Dwarf_Attribute attribute;
+    const char* linkage_name =
+        dwarf_formstring(dwarf_attr_integrate(&scopes.back(), DW_AT_linkage_name, &attribute));
+    line.linkage_name = linkage_name == nullptr ? "" : linkage_name;
     lines.push_back(line);
     line = call_site_of(*unit, scopes.back());
   }
