@@ -126,7 +126,7 @@ void BatchPlanner::add(const RunRequest& request, bool is_last) {
     spec.strategy = RunSpec::Sampled{sampler, Slice::append(batch_.deviations, deviations),
                                      Slice::append(batch_.places, places)};
     // A generated test is judged by serial runs, which no stall could mirror.
-    spec.stalls = !deviations.empty() && !request.scenario && spec.seed % 2 == 0;
+    spec.stalls = !deviations.empty() && !request.scenario && (spec.stalls || spec.seed % 2 == 0);
     // The tuner compares the fitness of runs, so it needs them whole too.
     if (!settings_.tuning) lengths_.assign(spec, request.least_steps, is_last);
     if (settings_.cuts_tails && !settings_.tuning)

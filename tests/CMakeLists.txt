@@ -10,9 +10,9 @@ target_compile_options(sandbox PUBLIC -O0) # tests take longer to optimize than 
 
 add_executable(paper_examples fixtures/paper_examples.cpp)
 target_link_libraries(paper_examples PRIVATE stressmin::main)
-foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp leaves_state.cpp random_programs.cpp
-                random_waits.cpp sleeps.cpp small_tests.cpp tricky_checks.cpp tunable.cpp uncontrolled.c
-                unruly.cpp)
+foreach(fixture classes.cpp gtest_suite.cpp hazards.cpp known.cpp leaves_state.cpp
+                random_programs.cpp random_waits.cpp sleeps.cpp small_tests.cpp tricky_checks.cpp
+                tunable.cpp uncontrolled.c unruly.cpp)
   cmake_path(GET fixture STEM name)
   add_executable(${name} fixtures/${fixture})
   target_compile_options(${name} PRIVATE -UNDEBUG -O1)
@@ -80,6 +80,6 @@ foreach(suite unit commands)
   target_link_libraries(${suite}_tests PRIVATE sandbox readers stressmin_analysis stressmin_cause)
   gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endforeach()
-target_sources(unit_tests PRIVATE model/interpreter.cpp)
+target_sources(unit_tests PRIVATE model/interpreter.cpp ../cli/reproduce/delay_sites.cpp)
 target_link_libraries(unit_tests PRIVATE stressmin_numbers stressmin_schedulers stressmin_weak)
 target_link_libraries(commands_tests PRIVATE stressmin_suite)

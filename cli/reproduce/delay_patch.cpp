@@ -127,9 +127,11 @@ bool DelayPatch::drop_options_in(const std::string& errors) {
   for (std::size_t option = before; option-- > 0;) {
     const Place& place = places_[option];
     const std::vector<std::uint32_t>& lines = old_lines_.at(place.file);
+    const std::uint32_t last =
+        std::max(place.site.line, sources_.at(place.file).line_at(place.site.end));
     bool is_named = false;
     for (std::size_t line = 1; line < lines.size(); ++line) {
-      is_named |= lines[line] == place.site.line &&
+      is_named |= lines[line] >= place.site.line && lines[line] <= last &&
                   errors.find(fmt::format("{}:{}:", place.file.filename().string(), line)) !=
                       std::string::npos;
     }

@@ -32,6 +32,11 @@ DelaySites::DelaySites(std::string text, Language language)
   }
 }
 
+std::uint32_t DelaySites::line_at(std::size_t offset) const {
+  return 1 + static_cast<std::uint32_t>(
+                 std::ranges::count(std::string_view(text_).substr(0, offset), '\n'));
+}
+
 std::size_t DelaySites::offset_of(std::size_t index) const {
   return static_cast<std::size_t>(tokens_[index].text.data() - text_.data());
 }
@@ -130,7 +135,9 @@ std::vector<DelaySite> DelaySites::inside(std::uint32_t line, std::string_view h
     if (at(end) != ";" || is_one_of(at(start), {"if", "for", "while", "do", "switch", "{"}))
       continue;
     const auto add_value = [&](std::size_t before, std::size_t after) {
-      if (after <= end && at(before + 1) != "{")
+      // What has a list or a lambda in it is seldom a plain value.
+      if (after <= end && std::ranges::count(std::span(tokens_).subspan(before, after - before),
+                                             "{", &Token::text) == 0)
         sites.push_back({DelaySite::Form::after_value, offset_of(before) + 1, offset_of(after),
                          tokens_[start].line});
     };

@@ -59,6 +59,8 @@ class DelaySites {
   [[nodiscard]] DelayedSource with(std::span<const Delay> delays, const std::string& declaration,
                                    bool is_header) const;
 
+  [[nodiscard]] std::uint32_t line_at(std::size_t offset) const;
+
  private:
   [[nodiscard]] std::string_view at(std::size_t index) const {
     return index < tokens_.size() ? tokens_[index].text : "";

@@ -193,20 +193,21 @@ void check_rebuildable(const Session& session, const Run& run) {
     throw Error(std::string(file_name(program)) + " was built in " + build.link.directory.string() +
                 ", which is gone; build it again first");
   }
-  std::set<fs::path> files;
-  for (const TranslationUnit& unit : build.units) files.insert(unit.source);
+  std::map<fs::path, std::string> built_into;
+  for (const TranslationUnit& unit : build.units) built_into.emplace(unit.source, program);
   if (const std::optional<std::string>& source = session.options().source) {
     read_file(*source, 1);
-    files.insert(*source);
+    built_into.emplace(*source, program);
   }
   for (const CallStack& stack : run.call_stacks) {
-    for (const SourceLine& frame : stack.source) {
-      if (frame.code.module == 0) files.insert(frame.file);
-    }
+    for (const SourceLine& frame : stack.source)
+      built_into.emplace(frame.file,
+                         frame.code.module == 0 ? program : run.modules[frame.code.module].path);
   }
-  for (const fs::path& file : files) {
-    if (fs::last_write_time(file, missing) > fs::last_write_time(program)) {
-      throw Error(file.string() + " has changed since " + std::string(file_name(program)) +
+  for (const auto& [file, binary] : built_into) {
+    if (fs::exists(binary, missing) && !is_system_header(file.native()) &&
+        fs::last_write_time(file, missing) > fs::last_write_time(binary)) {
+      throw Error(file.string() + " has changed since " + std::string(file_name(binary)) +
                   " was built; build it again first");
     }
   }

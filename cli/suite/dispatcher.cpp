@@ -84,6 +84,8 @@ void Dispatcher::probe(const std::function<bool(const CaseState&)>& is_ready) {
   for (CaseState& state : states_) {
     if (!state.is_open || !is_ready(state) || std::exchange(state.is_probed, true)) continue;
     const Program& program = state.test.program;
+    // A probe is cut short, and would leave real files behind that fail the next run.
+    if (program.access.real_files) continue;
     by_server[{program.path, program.directory, program.environment, state.entry->locks,
                state.entry->runs_alone, state.rules}]
         .push_back(&state);

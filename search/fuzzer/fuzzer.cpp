@@ -50,6 +50,7 @@ class Fuzzer final : public Planner {
     } else if (has_sleepers_ && !state_.behaviours().empty() &&
                random_.one_in(fuzzing::kOddsOfTheUnusual)) {
       request.author = "hold";
+      request.spec.stalls = true;
       delay_one_thread(request.sampled());
     } else if (holds_.orderings() > 0 &&
                !(has_corpus_ && random_.one_in(fuzzing::kRunsPerSample))) {

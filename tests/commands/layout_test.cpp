@@ -55,7 +55,7 @@ TEST(Layout, ThePartsOfAFolderAreLayeredToo) {
                  "monitor/binary/"});
   expect_layers({"search/analysis/", "search/schedulers/", "search/planners/", "search/generate/"});
   expect_layers({"explain/facts/", "explain/cause/", "explain/report/"});
-  expect_layers({"cli/session/", "cli/suite/"});
+  expect_layers({"cli/session/", "cli/suite/", "cli/reproduce/"});
 }
 
 TEST(Layout, NothingThatSearchesReducesOrExplainsKnowsOfMutants) {

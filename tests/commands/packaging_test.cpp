@@ -83,7 +83,7 @@ TEST_F(Packaging, DebianPackageHasWorkingCommandsAndCompletion) {
   const Result completed = shell(R"(source root/usr/share/bash-completion/completions/stressmin
       try() { COMP_WORDS=(stressmin "$@"); COMP_CWORD=$#; _stressmin root/usr/bin/stressmin; echo "${COMPREPLY[@]}"; }
       try re; try minimize --look; try show --format h)");
-  EXPECT_EQ(completed.out, "record replay\n--lookahead\nhtml\n");
+  EXPECT_EQ(completed.out, "record replay reproduce\n--lookahead\nhtml\n");
 }
 
 TEST_F(Packaging, TutorialLeadsFromTheBugToARegressionTest) {

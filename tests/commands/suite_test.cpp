@@ -226,8 +226,9 @@ TEST_F(Suite, ShardsSplitTheTestsAndAFilterMustMatch) {
   EXPECT_EQ(outcomes_of(first), (Outcomes{{"a", "pass"}, {"c", "pass"}}));
   const Result second = search(".", {"--shard", "2/2"});
   EXPECT_EQ(outcomes_of(second), (Outcomes{{"b", "skipped"}}));
-  EXPECT_EQ(second.status, 2);
-  EXPECT_TRUE(contains(second.err, "no test has started a second thread"));
+  EXPECT_EQ(second.status, 0);
+  EXPECT_EQ(search(".", {"--shard", "4/4"}).status, 0);
+  EXPECT_TRUE(contains(search(".", {"--filter", "b"}).err, "no test has started a second thread"));
   EXPECT_TRUE(
       refuses(run({"stressmin", "suite", ".", "--filter", "d"}), "matches none of the 3 tests"));
   EXPECT_TRUE(
@@ -235,6 +236,67 @@ TEST_F(Suite, ShardsSplitTheTestsAndAFilterMustMatch) {
   EXPECT_TRUE(
       refuses(run({"stressmin", "suite", "stressmin-results"}), "has no CTestTestfile.cmake"));
   EXPECT_TRUE(refuses(shell("ulimit -n 64; stressmin suite ."), "`ulimit -n` allows only 64"));
+}
+
+TEST_F(Suite, FollowsTheSettingsOfEachTest) {
+  write("s.toml", R"(
+    [[tests]]
+    name = '^left\.out$'
+    exclude = true
+    [[tests]]
+    name = "unbuilt"
+    allow_no_result = true
+    [[tests]]
+    name = "patient"
+    options = "--stall 0 --strategy pct"
+    [[tests]]
+    name = "gone"
+    time = "1m")");
+  const Result result = search_ctest(fmt::format(R"(
+    add_test(left.out ./program lost)
+    add_test(excluded ./program lost)
+    add_test(unbuilt ./missing)
+    add_test(patient "{0}" sleep 2)
+    add_test(hasty "{0}" sleep 30))",
+                                                 build_path("tests/sleeps")),
+                                     {"--settings", "s.toml", "--exclude", "^exc"});
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_EQ(outcomes_of(result),
+            (Outcomes{{"unbuilt", "skipped"}, {"patient", "pass"}, {"hasty", "pass"}}));
+  EXPECT_EQ(result.text(tests_of(result)["patient"] + "/search/strategy"), "pct");
+  EXPECT_EQ(result.text(tests_of(result)["hasty"] + "/search/strategy"), "auto");
+  EXPECT_TRUE(contains(result.err, "s.toml:11: the name 'gone' matches no test"));
+  for (const auto& [text, problem] : std::map<std::string, std::string>{
+           {"[[tests]]\nexclude = true", "s.toml:1: these settings need the `name`"},
+           {"[[tests]]\nname = '('", "s.toml:1: name needs a regular expression"},
+           {"[[tests]]\nname = 'a'\noptions = '--jobs 2'", "the options of a run"},
+           {"[[tests]]\nname = 'a'\nskip = true", "s.toml:3: there is no key 'skip'"}}) {
+    write("s.toml", text);
+    EXPECT_TRUE(refuses(shell("stressmin suite . --settings s.toml"), problem));
+  }
+}
+
+TEST_F(Suite, ExcludesOneCaseOfAProgram) {
+  const Result result = search(build_path("tests/with_stress_test"), {"--exclude", "^lost$"});
+  EXPECT_EQ(outcomes_of(result), (Outcomes{{"alone", "skipped"}, {"right", "pass"}}));
+  EXPECT_TRUE(refuses(shell("stressmin suite ./program --exclude ."), "every test is excluded"));
+}
+
+TEST_F(Suite, GivesUpASetUpAfterItsTimeout) {
+  const Result result = search_ctest(R"(
+    add_test(prepare sleep 1000)
+    add_test(dependent ./program)
+    set_tests_properties(prepare PROPERTIES FIXTURES_SETUP data TIMEOUT 0.1)
+    set_tests_properties(dependent PROPERTIES FIXTURES_REQUIRED data))");
+  EXPECT_TRUE(contains(result.text(tests_of(result)["dependent"] + "/error"),
+                       "had not ended after 100 ms"));
+}
+
+TEST_F(Suite, SearchesAllCasesWhateverTheShardOfGoogleTest) {
+  environment_["GTEST_TOTAL_SHARDS"] = "2";
+  environment_["GTEST_SHARD_INDEX"] = "1";
+  EXPECT_EQ(outcomes_of(search(build_path("tests/with_gtest"), {"--filter", "Counter.Right"})),
+            (Outcomes{{"Counter.Right", "pass"}}));
 }
 
 TEST_F(Suite, FailureWithoutAThreadIsNotSearchedAtLength) {

@@ -14,6 +14,7 @@ static sem_t is_ready;
 
 static void* serve(void* unused) {
   const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
   assert(bind(listener, (struct sockaddr*)&address, sizeof address) == 0);
 #ifndef FIXED
   sem_post(&is_ready);  // critical
