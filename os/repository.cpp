@@ -22,7 +22,7 @@ std::optional<fs::path> path_in_repository(const fs::path& file) {
   const fs::path here = fs::current_path();
   for (const fs::path& top :
        {top_of_repository(here), top_of_repository(real.parent_path()), here}) {
-    const fs::path relative = real.lexically_relative(top);
+    fs::path relative = real.lexically_relative(top);
     if (!top.empty() && !relative.empty() && *relative.begin() != "..") return relative;
   }
   return std::nullopt;

@@ -24,7 +24,7 @@ bool has_cpp_frame(const Run& run) {
 }
 
 std::string statement_for(const TimedDelay& delay) {
-  const std::string sleep = fmt::format("usleep({});", delay.length.count());
+  std::string sleep = fmt::format("usleep({});", delay.length.count());
   if (delay.end == TimedDelay::kAll) return sleep;
   return fmt::format("{{ static int arrivals; if (__sync_fetch_and_add(&arrivals, 1) {}) {} }}",
                      delay.end == delay.first + 1 ? fmt::format("== {}", delay.first)

@@ -44,7 +44,8 @@ std::size_t DelaySites::offset_of(std::size_t index) const {
 /// Returns the innermost bracket that is open before this token.
 std::size_t DelaySites::opener_of(std::size_t index) const {
   for (int depth = 0; index-- > 0;) {
-    if ((depth += depth_change_of(at(index))) > 0) return index;
+    depth += depth_change_of(at(index));
+    if (depth > 0) return index;
   }
   return kNoToken;
 }
@@ -54,7 +55,8 @@ std::size_t DelaySites::opener_of(std::size_t index) const {
 std::size_t DelaySites::next_at_depth(std::size_t index, std::string_view sign) const {
   for (int depth = 0; index < tokens_.size(); ++index) {
     if (depth == 0 && (at(index) == sign || at(index) == ";")) return index;
-    if ((depth += depth_change_of(at(index))) < 0) return index;
+    depth += depth_change_of(at(index));
+    if (depth < 0) return index;
   }
   return kNoToken;
 }
@@ -173,10 +175,9 @@ DelayedSource DelaySites::with(std::span<const Delay> delays, const std::string&
   };
   for (const auto& [site, statement] : delays) {
     const std::size_t margin = text_.find_last_not_of(" \t", site.begin - 1) + 1;
-    const std::string indent = text_.substr(margin, site.begin - margin);
+    const std::string next_line = newline + text_.substr(margin, site.begin - margin);
     if (site.form == DelaySite::Form::before) {
-      insertions.emplace(site.begin,
-                         statement + (text_[margin - 1] == '\n' ? newline + indent : " "));
+      insertions.emplace(site.begin, statement + (text_[margin - 1] == '\n' ? next_line : " "));
     } else if (site.form == DelaySite::Form::after_value) {
       wrap_value(site.begin, site.end, statement);
     } else if (site.form == DelaySite::Form::after_return && is_c) {

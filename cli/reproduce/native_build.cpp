@@ -69,7 +69,7 @@ std::optional<fs::path> library_named(const BuildCommand& link, const std::strin
     const bool is_apart = link.words[at - 1] == "-L";
     if (!is_apart && (!link.words[at].starts_with("-L") || link.words[at] == "-L")) continue;
     for (const char* extension : {".so", ".a"}) {
-      const fs::path file =
+      fs::path file =
           link.path_of(link.words[at].substr(is_apart ? 0 : 2)) / ("lib" + name + extension);
       if (fs::exists(file)) return file;
     }
@@ -139,7 +139,7 @@ std::optional<fs::path> NativeBuild::rebuilt(const fs::path& input) {
 std::optional<fs::path> NativeBuild::add_object(const fs::path& object) {
   const std::optional<BuildCommand> compile = read_command(object);
   if (!compile) return std::nullopt;
-  const fs::path output = mirror_.folder() / fmt::format("{}.o", objects_.size());
+  fs::path output = mirror_.folder() / fmt::format("{}.o", objects_.size());
   Step& step = objects_.emplace_back(Step{plain(*compile, output), output});
   step.command.words.insert(step.command.words.end(), {"-MD", "-MF", output.string() + ".d"});
   return output;

@@ -82,7 +82,7 @@ TEST_F(Search, LearnsTheSameWithAnyNumberOfJobs) {
 TEST_F(Search, ThatFindsNothingSaysWhatItTriedAndThatThisIsNoProof) {
   const Result result = shell("stressmin record \"$HARD\" --test free_list_8_fixed --runs 300");
   EXPECT_EQ(result.status, 0);
-  for (const char* part : 
+  for (const char* part :
        {"no failure found", "Tried random", "hold", "in both orders", "This is no proof"})
     EXPECT_TRUE(contains(result.out, part));
 }
