@@ -109,9 +109,11 @@ void reproduce_file(const Options& options, Console& console) {
   const std::string output =
       options.output.value_or(std::filesystem::path(without_infix(options.subject, "min"))
                                   .replace_extension(".delays.patch"));
-  const Program program = program_for(trace, options);
-  for (const std::string& input : {options.subject, program.path}) check_output(output, input);
-  Session session(options, console, program);
+  check_writable(output);
+  if (std::filesystem::is_regular_file(output) &&
+      !std::string_view("--- ").starts_with(read_file(output, 4)))
+    throw Error(output + " exists and is no patch; give -o another file");
+  Session session(options, console, program_for(trace, options));
   session.begin(trace.program.test);
   console.finish(reproduce_natively(session, trace, output));
 }

@@ -10,6 +10,7 @@
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
 #include "trace/names.hpp"
+#include "trace/sameness.hpp"
 
 namespace stressmin {
 namespace {
@@ -30,6 +31,16 @@ bool names_line(const std::string& output, const std::string& file, std::uint32_
     }
   }
   return false;
+}
+
+/// Where the program itself gives up, only its last words tell one reason from another. What it has
+/// left in a buffer is lost on real threads, and a failed `assert` is no plain abort.
+bool ends_alike(std::string_view recorded, const std::string& output) {
+  if (output.find("Assertion `") != std::string::npos) return false;
+  while (recorded.ends_with('\n')) recorded.remove_suffix(1);
+  const std::string last_words =
+      without_numbers(std::string(recorded.substr(recorded.rfind('\n') + 1)));
+  return output.empty() || without_numbers(output).find(last_words) != std::string::npos;
 }
 
 }  // namespace
@@ -86,9 +97,12 @@ bool NativeTest::fails(const Change& change, int patience) const {
     case FailureKind::exception:
       return result.output.find(failure.variety) != std::string::npos && result.status != 0;
     case FailureKind::crash:
-      return failure.variety == "SIGABRT" ? has_died_of(SIGABRT)
-                                          : result.status > 128 && !has_died_of(SIGABRT);
-    case FailureKind::exit: return failure.variety == fmt::format("status {}", result.status);
+      return failure.variety == "SIGABRT"
+                 ? has_died_of(SIGABRT) && ends_alike(trace_.run.output, result.output)
+                 : result.status > 128 && !has_died_of(SIGABRT);
+    case FailureKind::exit:
+      return failure.variety == fmt::format("status {}", result.status) &&
+             ends_alike(trace_.run.output, result.output);
     case FailureKind::memory:
       return result.output.find("ERROR: AddressSanitizer") != std::string::npos;
     default: return result.status != 0;

@@ -49,6 +49,8 @@ void check_reproducible(Session& session, const Trace& trace) {
       session.is_rebuilt_since(trace),
       "the program was rebuilt since the trace was made; run `stressmin minimize` on it first");
   check_rebuildable(session, run);
+  // A test that has lost an input since might fail in any run, and for another reason.
+  session.reproduce(trace);
 }
 
 class Reproducer {

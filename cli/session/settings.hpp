@@ -15,8 +15,8 @@ namespace stressmin {
 /// What a suite is to do with the tests whose name has a match.
 struct TestRule {
   std::optional<std::string> pattern;
-  bool is_excluded = false;
-  bool may_lack_result = false;
+  std::optional<bool> is_excluded;
+  std::optional<bool> may_lack_result;
   std::optional<std::string> time;
   std::vector<std::string> options;
   std::string origin;

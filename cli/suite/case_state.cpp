@@ -60,9 +60,7 @@ SessionOptions CaseState::own_options(SessionOptions options) const {
 }
 
 std::optional<std::chrono::nanoseconds> CaseState::own_time() const {
-  std::optional<std::chrono::nanoseconds> time;
-  for (const CaseRule* rule : rules) time = rule->time ? rule->time : time;
-  return time;
+  return last_value(rules, &CaseRule::time);
 }
 
 void CaseState::learn(Attempt attempt) {

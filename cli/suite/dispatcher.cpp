@@ -228,6 +228,7 @@ Work Dispatcher::search_once(CaseState& state, std::uint32_t jobs,
   options.jobs = jobs;
   options.shard = {};
   options.time = time;
+  if (time && time == state.own_time()) options.runs.reset();
   // A search without an answer is made again, for longer, and any other goes on with new runs.
   options.seed = state.result.seed = options_.seed.value_or(1) + state.searches;
   // One failure that needs a stall is enough.

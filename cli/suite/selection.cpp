@@ -88,12 +88,17 @@ std::vector<CaseState> choose_cases(const std::vector<SuiteEntry>& entries,
     used_rules.insert(rules.begin(), rules.end());
     return rules;
   };
+  const auto is_excluded = [](const std::vector<const CaseRule*>& rules) {
+    return last_value(rules, &CaseRule::is_excluded).value_or(false);
+  };
+  const bool may_include_again =
+      std::ranges::count(suite.rules, std::optional(false), &CaseRule::is_excluded) > 0;
   for (const SuiteEntry& entry : entries) {
-    if (std::ranges::any_of(rules_for(entry, entry.name), &CaseRule::is_excluded)) continue;
+    if (!may_include_again && is_excluded(rules_for(entry, entry.name))) continue;
     listener.on_progress("listing the tests of " + entry.name);
     for (CaseState& state : states_of(entry, finder)) {
       state.rules = rules_for(entry, state.test.name);
-      if (std::ranges::any_of(state.rules, &CaseRule::is_excluded)) continue;
+      if (is_excluded(state.rules)) continue;
       ++found;
       if (!std::regex_search(state.test.name, pattern) && !std::regex_search(entry.name, pattern))
         continue;

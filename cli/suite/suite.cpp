@@ -47,7 +47,7 @@ void search_cases(const std::vector<SuiteEntry>& entries, std::vector<CaseState>
 
 void excuse_lack_of_result(CaseState& state) {
   if (state.result.outcome != CaseOutcome::error || was_interrupted() ||
-      std::ranges::none_of(state.rules, &CaseRule::may_lack_result))
+      !last_value(state.rules, &CaseRule::may_lack_result).value_or(false))
     return;
   state.result.warnings.push_back(state.result.reason);
   state.settle(CaseOutcome::skipped, "no result, which the settings allow");

@@ -53,6 +53,13 @@ std::string distinct_name(const SuiteResult& suite, const CaseResult& test) {
   return is_shared ? test.entry + ": " + test.test : test.test;
 }
 
+bool has_known_failure(const CaseResult& test) {
+  return test.outcome == CaseOutcome::pass && test.summary &&
+         std::ranges::any_of(test.summary->suppressed, [](const auto& each) {
+           return each.second > 0 && !each.first.starts_with("race");
+         });
+}
+
 void write_test_table(std::ostream& out, const SuiteResult& suite, const TextStyle& style) {
   const bool lists_skipped = suite.count(CaseOutcome::skipped) <= kMostListed;
   const auto out_of_time =
@@ -84,6 +91,7 @@ void write_test_table(std::ostream& out, const SuiteResult& suite, const TextSty
     const std::string remark = is_skipped                            ? test->reason + ' '
                                : is_brief && test->reason == kNoTime ? "no time "
                                : is_brief                            ? "out of time "
+                               : has_known_failure(*test)            ? "but for a known failure "
                                : is_proven(*test)                    ? "every schedule "
                                                                      : "";
     std::string line = fmt::format("  {:<8}{}{:>12}{:>7}  {}{}", name_of(test->outcome),

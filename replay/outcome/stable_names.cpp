@@ -1,18 +1,18 @@
 #include "replay/outcome/stable_names.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <regex>
 #include <set>
 
 #include "replay/outcome/racing_events.hpp"
 #include "trace/names.hpp"
-#include "trace/sameness.hpp"
 #include "trace/wrappers.hpp"
 
 namespace stressmin {
 namespace {
 
-constexpr std::size_t kLongestCheck = 120;
+constexpr std::size_t kLongestCheck = 200;
+constexpr std::size_t kLongestMessage = 1000;
 
 /// Code without symbols goes by the name of its module.
 std::string place_name(const Run& run, Frames frames) {
@@ -27,40 +27,62 @@ std::string place_name(const Run& run, CallStackIndex stack) {
   return place_name(run, stack == kNone ? Frames() : run.call_stacks[stack].source);
 }
 
-StableName name_of_race(const std::string& object, const std::string& one,
-                        const std::string& other) {
+/// Indices and offsets go, but not the digits of an identifier.
+std::string without_indices(const std::string& object) {
   std::string name = without_instance(object);
-  // Indices and offsets go, but not the digits of an identifier.
   for (std::size_t at = 0; (at = name.find_first_of("[+-", at)) != std::string::npos;) {
     ++at;
     name.erase(at, name.find_first_not_of("0123456789", at) - at);
   }
-  return {"race", (name.empty() ? "memory" : name) + " in " + std::min(one, other) + " and " +
-                      std::max(one, other)};
+  return name.empty() ? "memory" : name;
 }
 
-/// Returns the first line of a message, without the values that a check has compared.
+StableName name_of_race(const std::string& object, const std::string& one,
+                        const std::string& other) {
+  return {"race",
+          without_indices(object) + " in " + std::min(one, other) + " and " + std::max(one, other)};
+}
+
+/// One function may check, or wait, for many callers.
+std::string place_and_caller(const Run& run, Frames frames) {
+  std::string place = place_name(run, frames);
+  const auto caller = std::ranges::find_if(frames, [&](const SourceLine& frame) {
+    return !frame.function.empty() && without_lambda(frame.function) != place;
+  });
+  return caller == frames.end() ? place
+                                : place.append(" from ").append(without_lambda(caller->function));
+}
+
+/// Returns a message on one line and without the values that a check has compared. A number becomes
+/// a sign, unless it is part of a name.
 std::string text_of_check(const std::string& message) {
-  std::string text =
-      without_numbers(message.substr(0, std::min(message.find(" ("), message.find('\n'))));
+  static const std::regex values(R"(\n *(Which is|Actual):[^\n]*| \([^()]*\)$)");
+  static const std::regex number(R"(-?\b\d[\w.]*)");
+  static const std::regex space(R"(\s+)");
+  std::string text = std::regex_replace(message.substr(0, kLongestMessage), values, "");
+  text = std::regex_replace(std::regex_replace(text, number, "#") + ' ', space, " ");
   // A line of a file must not end in the middle of a character.
   if (text.size() > kLongestCheck) text.resize(text.rfind(' ', kLongestCheck) + 1);
-  return text;
+  return text == " " ? "" : text;
 }
 
-std::string functions_of_hang(const Run& run) {
+std::string waits_of_hang(const Run& run) {
   const Wrappers wrappers(run);
-  std::set<std::string> functions;
+  std::set<std::string> waits;
   for (const Waiter* waiter : chief_waiters(*run.failure)) {
     // A run that only outlasts the others may be stopped anywhere.
     const bool is_anywhere = waiter->spinning && run.failure->is_endless_run();
-    functions.insert(place_name(
-        run, waiter->call_stack == kNone || is_anywhere
-                 ? Frames()
-                 : wrappers.callers_of(run.call_stacks[waiter->call_stack], waiter->operation)));
+    const ObjectName* object =
+        waiter->spinning ? nullptr : object_at(run, waiter->address, run.events.size());
+    waits.insert(
+        (object == nullptr ? "in " : without_indices(object->name) + " in ") +
+        place_and_caller(run, waiter->call_stack == kNone || is_anywhere
+                                  ? Frames()
+                                  : wrappers.callers_of(run.call_stacks[waiter->call_stack],
+                                                        waiter->operation)));
   }
   std::string text;
-  for (const std::string& function : functions) text += (text.empty() ? "in " : " and ") + function;
+  for (const std::string& wait : waits) text.append(text.empty() ? "" : " and ").append(wait);
   return text;
 }
 
@@ -80,12 +102,17 @@ StableName stable_name_of_failure(const Run& run) {
                         place_name(run, failure.mentions.front().call_stack));
   }
   const std::string type(run.stall.thread != kNone ? "stall" : name_of(failure.kind));
-  if (!failure.waiters.empty()) return {type, functions_of_hang(run)};
+  if (!failure.waiters.empty()) return {type, waits_of_hang(run)};
   if (failure.violation) return {type, failure.violation->method + " in " + place};
   std::string what = failure.kind == FailureKind::assertion ? text_of_check(failure.message)
                                                             : failure.variety + ' ';
-  if (failure.kind == FailureKind::exit) what += text_of_check(last_line_of(run.output));
-  return {type, what + "in " + place};
+  // The program has said itself what is wrong, if anything has.
+  if (failure.kind == FailureKind::exit || failure.variety == "SIGABRT")
+    what += text_of_check(last_line_of(run.output));
+  return {type, what + "in " +
+                    place_and_caller(run, failure.call_stack == kNone
+                                              ? Frames()
+                                              : run.call_stacks[failure.call_stack].source)};
 }
 
 StableName stable_name_of(const Run& run, const DetectorReport& race) {

@@ -110,8 +110,20 @@ TEST_F(Builds, WithLibrariesAreReproducedWithoutStressminAndStayAsTheyAre) {
       shell(R"(patch -p1 <trace.delays.patch && cc -pthread counter.c add.c -o plain &&
                                  for run in 1 2 3 4 5; do ./plain; done)");
   EXPECT_TRUE(contains(native.err, "count == 2"));
+  EXPECT_TRUE(refuses(shell("stressmin reproduce trace.min.bin -o add.c"), "is no patch"));
   EXPECT_TRUE(refuses(shell("stressmin reproduce trace.bin"), "not minimized"));
   EXPECT_TRUE(refuses(shell("stressmin reproduce trace.min.bin"), "has changed since"));
+}
+
+TEST_F(Builds, ThatNowFailForAnotherReasonAreNotReproduced) {
+  ASSERT_EQ(
+      shell(
+          R"(sed -i 's/pthread_t thread;/& if (access("input", 0)) abort();/; s/assert(count == 2)/if (count != 2) abort()/' counter.c &&
+                     stressmin-cc -include unistd.h -include stdlib.h counter.c add.c -o counter && touch input &&
+                     stressmin run ./counter --runs 500)")
+          .status,
+      1);
+  EXPECT_TRUE(refuses(shell("rm input; stressmin reproduce trace.min.bin"), "diverged"));
 }
 
 TEST_F(Builds, ThatNeedWeakMemoryAreNotReproduced) {

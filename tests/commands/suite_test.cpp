@@ -280,6 +280,10 @@ TEST_F(Suite, ExcludesOneCaseOfAProgram) {
   const Result result = search(build_path("tests/with_stress_test"), {"--exclude", "^lost$"});
   EXPECT_EQ(outcomes_of(result), (Outcomes{{"alone", "skipped"}, {"right", "pass"}}));
   EXPECT_TRUE(refuses(shell("stressmin suite ./program --exclude ."), "every test is excluded"));
+  write("s.toml",
+        "[[tests]]\nname = '.'\nexclude = true\n[[tests]]\nname = '^right$'\nexclude = false");
+  EXPECT_EQ(outcomes_of(search(build_path("tests/with_stress_test"), {"--settings", "s.toml"})),
+            (Outcomes{{"right", "pass"}}));
 }
 
 TEST_F(Suite, GivesUpASetUpAfterItsTimeout) {

@@ -71,10 +71,14 @@ TEST(KnownFindings, AreMatchedByAnyFrameButOnlyForTheirKind) {
 TEST(KnownFindings, GetEntriesThatOutliveEditsAndMatchNoOtherCheck) {
   const std::string entry =
       KnownFindings({}, true).entry_for_failure(failing_check(10, "size > 0 (0 vs 0)")).value();
-  EXPECT_EQ(entry, "assertion:^size > # in Queue::pop$");
+  EXPECT_EQ(entry, "assertion:^size > # in Queue::pop from main$");
   KnownFindings known(parse_suppressions(entry, "s"), false);
   EXPECT_EQ(known.entry_for_failure(failing_check(25, "size > 0 (-1 vs 0)")), entry);
-  EXPECT_EQ(known.entry_for_failure(failing_check(10, "head != nullptr")), std::nullopt);
+  for (const char* other : {"head != nullptr", "size2 > 0"})
+    EXPECT_EQ(known.entry_for_failure(failing_check(10, other)), std::nullopt) << other;
+  stressmin::Run elsewhere = failing_check(10, "size > 0");
+  elsewhere.call_stacks.front().source.back().function = "drain";
+  EXPECT_EQ(known.entry_for_failure(elsewhere), std::nullopt);
 }
 
 }  // namespace
