@@ -5,12 +5,12 @@ add_subdirectory(reproduce)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${stressmin_bin}>")
 
 add_executable(stressmin commands.cpp console.cpp launcher.cpp main.cpp manual.cpp option_values.cpp
-                         options.cpp)
+                         options.cpp run_options.cpp)
 add_executable(stressmin::stressmin ALIAS stressmin)
 target_link_libraries(stressmin PRIVATE stressmin_reproduce stressmin_suite CLI11::CLI11)
 target_compile_definitions(stressmin PRIVATE STRESSMIN_VERSION="${PROJECT_VERSION}")
 # Parsing takes no time to run and long to optimize.
-set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(manual.cpp options.cpp run_options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_custom_command(TARGET stressmin POST_BUILD
                    COMMAND stressmin --write-manual "${PROJECT_BINARY_DIR}/share/man/man1")
 # A test program that is started by itself hands over to the command.

@@ -107,7 +107,7 @@ struct Reached {
   std::uint32_t step;
   std::uint32_t last_switch;  // the step at which the thread had taken over
   std::uint8_t open_choices;  // a bit for each OpenChoice::Kind that the run has had so far
-  bool has_sleeper;           // Some thread sleeps, or waits with a timeout.
+  bool has_sleeper;           // Some thread sleeps or waits with a timeout, or is about to.
 };
 
 // These come from the runs of `dpor`.

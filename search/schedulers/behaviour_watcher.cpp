@@ -31,9 +31,12 @@ class BehaviourWatcher final : public StepWatcher {
     if (known_.has(hash)) return;
     if (!sent_) sent_.emplace();
     if (!sent_->insert(hash)) return;
+    const bool has_sleeper = operation.kind == EventKind::sleep ||
+                             (operation.awaits & kAwaitsDeadline) != 0 ||
+                             threads.next_deadline() != kNone;
     sink_.write(feedback::Reached{behaviour, static_cast<std::uint32_t>(threads.steps()),
                                   static_cast<std::uint32_t>(last_switch_), open_choices_,
-                                  threads.next_deadline() != kNone});
+                                  has_sleeper});
   }
 
   void note_open_choice(OpenChoice::Kind kind) override {

@@ -110,7 +110,7 @@ TEST_F(Uncontrolled, ProgramsAreRefusedWithTheReason) {
                         cause));
   }
   EXPECT_TRUE(
-      refuses(shell("chmod +x plain.c; stressmin record ./plain.c"), "not an ELF executable"));
+      refuses(shell("chmod +x plain.c; stressmin record ./plain.c"), "neither an ELF executable"));
   EXPECT_TRUE(refuses(shell("stressmin-cc plain.c -static"), "-static"));
   EXPECT_TRUE(refuses(shell("stressmin-cc plain.c -fsanitize=address"), "sanitizer's runtime"));
 }
