@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "explain/facts/indexed_run.hpp"
@@ -93,7 +92,8 @@ class PointFinder {
         return step_at(run_, index);
     }
     const ThreadKey key = run_.threads[thread].key;
-    for (const Choice& choice : run_.choices | std::views::reverse) {
+    for (std::size_t index = run_.choices.size(); index-- > 0;) {
+      const Choice& choice = run_.choices[index];
       const auto stack =
           std::ranges::find(run_.call_stacks, choice.stack_hash, &CallStack::stack_hash);
       if (choice.thread == key && choice.chooses_thread() && stack != run_.call_stacks.end() &&

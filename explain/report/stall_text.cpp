@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <ranges>
-
 #include "explain/report/step_text.hpp"
 #include "explain/report/wording.hpp"
 #include "trace/names.hpp"
@@ -13,11 +10,8 @@ namespace stressmin {
 
 std::optional<CriticalStep> outlasted_wait(const Run& run) {
   if (run.stall.thread == kNone) return std::nullopt;
-  const auto events = std::views::iota(0U, static_cast<std::uint32_t>(run.events.size()));
-  const auto found = std::ranges::partition_point(
-      events, [&](std::uint32_t event) { return number_of(run, event) < run.stall.step; });
-  if (found == events.end() || number_of(run, *found) != run.stall.step) return std::nullopt;
-  return step_at(run, *found);
+  const std::uint32_t event = event_numbered(run, run.stall.step);
+  return event == kNone ? std::nullopt : std::optional(step_at(run, event));
 }
 
 std::string explain_stall(const Run& run) {
