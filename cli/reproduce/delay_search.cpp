@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 namespace stressmin {
 namespace {
@@ -46,13 +47,14 @@ DelaySearch::DelaySearch(std::vector<DelayOption> options, std::vector<microseco
 TimedDelay DelaySearch::delay_at(std::size_t point, microseconds unit, std::uint32_t manner,
                                  std::uint32_t boldness) {
   const auto deviates = [&] { return boldness != 0 && random_.one_in(boldness); };
-  const auto own = std::ranges::equal_range(options_, point, {}, &DelayOption::point);
+  const std::span own(std::ranges::lower_bound(options_, point, {}, &DelayOption::point),
+                      std::ranges::upper_bound(options_, point, {}, &DelayOption::point));
   // A site that real threads have not come to is no first choice.
   auto option = std::ranges::find_if(own, &DelayOption::arrivals);
   if (option == own.end()) option = own.begin();
   if (deviates()) option = own.begin() + random_.below(static_cast<std::uint32_t>(own.size()));
   const std::uint32_t arrivals = std::max(option->arrivals, 1U);
-  TimedDelay delay{static_cast<std::size_t>(option - options_.begin()),
+  TimedDelay delay{static_cast<std::size_t>(&*option - options_.data()),
                    unit * (deviates() ? 1 + random_.below(2 * option->turns + 2) : option->turns)};
   switch (deviates() ? random_.below(kManners) : manner) {
     case kEveryArrival:

@@ -109,7 +109,7 @@ std::vector<std::size_t> DelaySites::statements_at(std::uint32_t line,
     index = starts.empty() ? 0 : starts.front();
   for (; index > 0 && !is_start(index) && at(index) != "{"; --index) continue;
   if (is_start(index) && std::ranges::count(starts, index) == 0) starts.push_back(index);
-  std::ranges::stable_partition(starts, [&](std::size_t start) {
+  std::stable_partition(starts.begin(), starts.end(), [&](std::size_t start) {
     const std::size_t end = std::min(next_at_depth(start, "{"), tokens_.size());
     for (std::size_t each = start; each < end && (each == start || !is_start(each)); ++each) {
       if (at(each) == hint) return true;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -11,6 +10,14 @@
 #include "trace/wrappers.hpp"
 
 namespace stressmin {
+
+/// Some events, the last first. Clang 14 cannot compile the views of libstdc++ 12.
+struct Backwards {
+  [[nodiscard]] auto begin() const { return events.rbegin(); }
+  [[nodiscard]] auto end() const { return events.rend(); }
+
+  std::span<const std::uint32_t> events;
+};
 
 /// The kept events of a run, indexed by thread, by address and by the locks that are held. Events
 /// are known by their indices, and a query that finds none returns kNone.
@@ -44,7 +51,7 @@ class IndexedRun {
                                                        std::uint32_t end = kNone) const;
   [[nodiscard]] std::uint32_t use_before(std::uint64_t address, std::uint32_t end,
                                          auto is_wanted) const {
-    return first_of(uses_of(address, 0, end) | std::views::reverse, is_wanted);
+    return first_of(Backwards{uses_of(address, 0, end)}, is_wanted);
   }
   [[nodiscard]] std::uint32_t use_from(std::uint64_t address, std::uint32_t begin,
                                        auto is_wanted) const {

@@ -13,7 +13,7 @@ namespace {
 /// Returns the step of another thread that has freed or destroyed the object of `use`, or kNone.
 std::uint32_t end_of_object(const IndexedRun& failing, std::uint32_t use) {
   const std::vector<std::uint32_t> conflicts = failing.conflicts_of(failing[use], 0, use);
-  for (const std::uint32_t event : conflicts | std::views::reverse) {
+  for (const std::uint32_t event : Backwards{conflicts}) {
     if (failing[event].kind == EventKind::free || failing[event].kind == EventKind::destroy)
       return event;
   }

@@ -87,7 +87,9 @@ class DataFlow {
 
  private:
   [[nodiscard]] std::uint32_t first_conflict(const Event& event, const auto& uses) const {
-    for (const std::uint32_t use : uses | std::views::take(kMostNeighbours)) {
+    std::size_t looked_at = 0;
+    for (const std::uint32_t use : uses) {
+      if (++looked_at > kMostNeighbours) break;
       if (conflict_in_data(event, failing_[use])) return use;
     }
     return kNone;
@@ -98,7 +100,7 @@ class DataFlow {
     const Event& event = failing_[index];
     if (!has_object(event.kind) || is_bookkeeping(failing_, index)) return kNone;
     const std::uint32_t earlier =
-        first_conflict(event, failing_.uses_of(event.address, 0, index) | std::views::reverse);
+        first_conflict(event, Backwards{failing_.uses_of(event.address, 0, index)});
     const std::uint32_t later = first_conflict(event, failing_.uses_of(event.address, index + 1));
     if (later != kNone && is_new(index, run_, later)) add_order(index, failing_.step(later));
     if (later == kNone && !is_lock_traffic(event.kind)) add_missing_conflict(index);
@@ -110,8 +112,9 @@ class DataFlow {
   void add_missing_conflict(std::uint32_t index) {
     const Event& event = failing_[index];
     std::size_t added = 0;
+    const std::span uses = passing_.uses_of(event.address);
     for (const std::uint32_t use :
-         passing_.uses_of(event.address) | std::views::take(kMostNeighbours)) {
+         uses.first(std::min<std::size_t>(uses.size(), kMostNeighbours))) {
       Event other = passing_[use];
       other.thread = index_of(run_, passing_.run().threads[other.thread].key);
       const bool has_ended =

@@ -39,11 +39,12 @@ class RegionReader {
     RegionSteps steps;
     for (const Edge& first : first_steps()) {
       // The thread that has disturbed the first step is the one that the last comes too late for.
-      std::ranges::stable_partition(lasts, [&](const Edge& last) {
+      std::stable_partition(lasts.begin(), lasts.end(), [&](const Edge& last) {
         return last.conflicts.empty() ||
                conflict_of_thread(last, failing_[intruder_after(first)].thread) != kNone;
       });
-      for (const Edge& last : lasts | std::views::take(kMostLastSteps))
+      for (const Edge& last :
+           std::span(lasts).first(std::min<std::size_t>(lasts.size(), kMostLastSteps)))
         steps.violations.push_back(
             {ordering_of(failing_, steps_between(first, last)), first.distance + last.distance});
     }
@@ -129,7 +130,7 @@ class RegionReader {
     // A thread sleeps because of what it has read, and not because of the spin locks on its way.
     if (const Waiter* waiter = waiter_of(failing_.run(), region_.thread);
         waiter != nullptr && !waiter->spinning)
-      std::ranges::stable_partition(found, [](const Edge& edge) {
+      std::stable_partition(found.begin(), found.end(), [](const Edge& edge) {
         return !is_atomic_access(edge.event.kind) || only_reads(edge.event.kind);
       });
     return found;

@@ -9,14 +9,20 @@
 namespace stressmin {
 namespace {
 
+std::span<const SourcePlace> family_in(const std::vector<SourcePlace>& places,
+                                       std::uint64_t family) {
+  return {std::ranges::lower_bound(places, family, {}, &SourcePlace::family),
+          std::ranges::upper_bound(places, family, {}, &SourcePlace::family)};
+}
+
 class PlaceMap {
  public:
   /// The places of a family correspond in their order, or if their number has changed, by their
   /// distance from the first.
   PlaceMap(const std::vector<SourcePlace>& old, const std::vector<SourcePlace>& present) {
     for (const SourcePlace& place : old) {
-      const auto before = std::ranges::equal_range(old, place.family, {}, &SourcePlace::family);
-      const auto now = std::ranges::equal_range(present, place.family, {}, &SourcePlace::family);
+      const std::span before = family_in(old, place.family);
+      const std::span now = family_in(present, place.family);
       if (now.empty()) continue;
       const auto distance = [&](const SourcePlace& other) {
         return std::abs(std::int64_t{other.line - now.front().line} -
