@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "replay/divergence.hpp"
+#include "search/hurried_failures.hpp"
 #include "search/lengths.hpp"
 #include "search/weak_failures.hpp"
 
@@ -15,11 +16,6 @@ constexpr std::uint64_t kLongStandstill = 100'000'000;
 
 /// A run that outlasts all others gets so many steps to end after all, which take a second or two.
 constexpr std::uint64_t kLongestEndlessRun = std::uint64_t{1} << 26;
-
-/// A hurried failure is tried at so many quicker paces.
-constexpr std::uint64_t kQuickerPaces = 16;
-constexpr std::uint64_t kQuicker = 4;
-constexpr std::uint64_t kSlower = 16;
 
 std::optional<Plan> refute_presumption(const Testbed& testbed, Plan plan) {
   if (plan.limits.standstill >= kLongStandstill) return std::nullopt;
@@ -77,54 +73,6 @@ std::optional<Plan> refute_check(const Testbed& testbed, Plan plan, const Failur
   }
   plan.limits.pass_rule.expected_checks.push_back(check.location);
   return plan;
-}
-
-Outcome run_at(const Testbed& testbed, Plan plan, std::uint64_t pace) {
-  plan.scenario.pacing.pace = pace;
-  Outcome outcome = testbed.executor.run_for_outcome(std::move(plan));
-  if (outcome.ending != Ending::stopped) return outcome;
-  throw Undecided(
-      "a run failed when the clock hurried, and the time ran out before stressmin could tell "
-      "whether it fails in real time too; raise --time");
-}
-
-/// Returns whether the passing run has been through all the time that the failing one has. If it
-/// has not, it may have ended before a deadline that the other one was hurried into.
-bool outlasts(const Outcome& passing, const Outcome& failing) {
-  constexpr int kShareOfOvershoot = 64;
-  return passing.ending != Ending::failed &&
-         passing.elapsed >= failing.elapsed - failing.elapsed / kShareOfOvershoot;
-}
-
-/// A hurried run is a run of a slow machine. The hurry is not the cause if the failure also comes
-/// in real time, or if the same plan passes although it is hurried even more and through as much
-/// time. Otherwise the clock is slowed down until the failure is gone, or a serial run shows as
-/// much.
-std::optional<Plan> refute_hurry(const Testbed& testbed, Plan plan, const Outcome& hurried) {
-  const std::uint64_t pace = plan.scenario.pacing.pace;
-  Plan brief = plan;
-  brief.limits.events = hurried.steps + hurried.steps / 4 + Pacing::kLongStarvation;
-  if (run_at(testbed, brief, Pacing::kRealPace).ending == Ending::failed) return std::nullopt;
-
-  plan.limits.events = 4 * hurried.steps + 16 * kShortRun;
-  for (std::uint64_t part = 0; part < kQuickerPaces; ++part) {
-    const std::uint64_t quicker = pace / kQuicker + part * pace / (kQuicker * kQuickerPaces);
-    if (outlasts(run_at(testbed, plan, quicker), hurried)) return std::nullopt;
-  }
-
-  Plan control = plan;
-  control.schedule = {strategy::Exact()};
-  control.scenario.pacing.starvation_limit = Pacing::kMediumStarvation;
-  const Outcome serial = run_at(testbed, control, pace / kQuicker);
-  plan.limits.events = kUnlimited;
-  for (std::uint64_t slower = pace * kSlower;; slower *= kSlower) {
-    const Outcome outcome = run_at(testbed, plan, slower);
-    if (outcome.ending != Ending::failed) {
-      plan.scenario.pacing.pace = kQuicker * slower;  // other schedules may take more steps
-      return plan;
-    }
-    if (!outcome.was_hurried || outlasts(serial, outcome)) return std::nullopt;
-  }
 }
 
 }  // namespace

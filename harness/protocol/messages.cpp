@@ -108,7 +108,8 @@ void serialize(auto& archive, Plan& v) {
           v.environment_seed, v.kept.addresses, v.kept.since, v.cuts_tail_after,
           v.ends_at_first_spawn, v.limits.memory, v.limits.fresh_places, v.races_order_threads,
           v.limits.endless, v.limits.pass_rule.reads_tap, v.limits.weak_races_fail_test,
-          v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race, v.limits.stall);
+          v.limits.tolerated_races, v.patience, v.trusts_processor, v.sought_race, v.limits.stall,
+          v.lag_of_leaps);
   serialize_in_bulk(archive, v.strengthenings);
   serialize_in_bulk(archive, v.kept.spans);
   serialize_in_bulk(archive, v.kept.counted_places);

@@ -32,22 +32,23 @@ constexpr Instant kLifetime = 24h * 365 * 50;
 
 }  // namespace
 
-void Clock::reset(std::uint64_t pace) {
+void Clock::reset(std::uint64_t pace, Instant lag) {
   sleepers_.clear();
   std::vector<Thread*> room = std::move(sleepers_);
   *this = {};
   sleepers_ = std::move(room);
   pace_ = std::max<std::uint64_t>(pace, 1);
+  lag_ = lag;
 }
 
 Instant Clock::after(std::chrono::nanoseconds duration) const {
   return duration >= kLifetime || now_ >= 2 * kLifetime ? kNever : now_ + std::max(duration, 0ns);
 }
 
-Instant Clock::read() {
+void Clock::note_reading() {
   ++readings_;
   was_seen_to_hurry_ |= has_leapt_;
-  return now_ += step_ == 0ns ? 1ns : kReading;
+  now_ += step_ == 0ns ? 1ns : kReading;
 }
 
 bool Clock::is_polled() const {
@@ -71,6 +72,11 @@ void Clock::end_round(std::uint64_t steps, bool everyone_spins) {
                                   0ns, longest_leap(length, everyone_spins));
   readings_before_round_ = readings_;
   awaited_ += real + leap;
+  if (!is_lagging()) {
+    unshown_ = 0ns;
+    shown_at_ = now_ + lag_;
+  }
+  unshown_ += leap;
   now_ += leap;
   has_leapt_ |= leap > 0ns;
 }
@@ -112,6 +118,7 @@ void Clock::arm(Thread& thread, Instant deadline) {
 }
 
 void Clock::remove_sleeper(Thread& thread) {
+  if (thread.wait.deadline <= now_) thread.turn.last_deadline = thread.wait.deadline;
   thread.wait.deadline = kNever;
   sleepers_.erase(std::find(sleepers_.rbegin(), sleepers_.rend(), &thread).base() - 1);
   next_deadline_ = sleepers_.empty() ? kNever : sleepers_.back()->wait.deadline;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -21,15 +22,22 @@ class Clock {
  public:
   static constexpr Instant kTimerSlack = std::chrono::microseconds(50);
 
-  void reset(std::uint64_t pace);
-  /// Takes all but the pace from a clock that has no sleepers.
+  void reset(std::uint64_t pace, Instant lag);
+  /// Takes all but those two from a clock that has no sleepers.
   void restore(const Clock& saved) {
     const std::uint64_t pace = pace_;
+    const Instant lag = lag_;
     *this = saved;
     pace_ = pace;
+    lag_ = lag;
   }
 
   [[nodiscard]] Instant now() const { return now_; }
+
+  /// Returns what the clock shows to this thread. That is `now`, but for Plan::lag_of_leaps.
+  [[nodiscard]] Instant shown_to(const Thread& thread) const {
+    return is_lagging() ? std::max(now_ - unshown_, thread.turn.last_deadline) : now_;
+  }
 
   /// `duration` from now, or kNever if no program would live to see that.
   [[nodiscard]] Instant after(std::chrono::nanoseconds duration) const;
@@ -43,8 +51,8 @@ class Clock {
                          : static_cast<std::uint64_t>((next_deadline_ - now_ - Instant(1)) / kStep);
   }
 
-  /// Takes the time that a look at the clock takes, and returns what that shows.
-  Instant read();
+  /// Takes the time that a look at the clock takes.
+  void note_reading();
 
   void advance(std::chrono::nanoseconds duration) { now_ += duration; }
 
@@ -92,6 +100,7 @@ class Clock {
   static constexpr Instant kStep{10};
 
   [[nodiscard]] bool is_polled() const;
+  [[nodiscard]] bool is_lagging() const { return now_ - unshown_ < shown_at_; }
   [[nodiscard]] Instant longest_leap(std::uint64_t steps, bool everyone_spins) const;
   void remove_sleeper(Thread& thread);
 
@@ -102,7 +111,10 @@ class Clock {
   std::vector<Thread*> sleepers_;
 
   std::uint64_t pace_ = 0;
-  Instant awaited_{};  // how long busy threads have kept the test waiting for the time
+  Instant lag_{};
+  Instant unshown_{};   // the latest leaps,
+  Instant shown_at_{};  // which show once the time without them has come to this
+  Instant awaited_{};   // how long busy threads have kept the test waiting for the time
   std::uint64_t steps_before_round_ = 0;
   std::uint64_t readings_ = 0;
   std::uint64_t readings_before_round_ = 0;

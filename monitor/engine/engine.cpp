@@ -154,11 +154,11 @@ void Engine::emit_access(Thread& self, bool changes_nothing) {
   if (self.operation.is_modelled) event.set(self.operation.lag, self.operation.order);
 }
 
-Instant Engine::read_clock(Thread& self, Caller caller) {
+void Engine::read_clock(Thread& self, Caller caller) {
   step_unless_alone(self, EventKind::clock, nullptr, caller);
   self.loop.took_input = true;
   emit(self);
-  return run_.clock.read();
+  run_.clock.note_reading();
 }
 
 [[gnu::always_inline]] inline void Engine::begin(Thread& self, EventKind kind, const void* object,

@@ -176,7 +176,7 @@ class Engine {
     if (visited != kNone) visited_context_ = visited;
   }
 
-  Instant read_clock(Thread& self, Caller caller);
+  void read_clock(Thread& self, Caller caller);
   void let_pass(std::chrono::nanoseconds duration) { state().clock.advance(duration); }
 
   // These are for lifecycle.cpp.

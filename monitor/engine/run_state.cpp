@@ -27,7 +27,7 @@ void RunState::clear(const Plan& next) {
   threads.clear();
   memory_hasher.begin_run();
   ready.clear();
-  clock.reset(next.scenario.pacing.pace);
+  clock.reset(next.scenario.pacing.pace, next.lag_of_leaps);
   begin_loops();
   memory_model.begin_run(MemoryModel::sc);
   weakness = Weakness::none;

@@ -84,7 +84,8 @@ struct TurnState {
   std::uint64_t steps_when_served = 0;
   std::uint32_t interruption = kNone;  // the one that it has not been resumed from
   Instant blocked_at = kNever;
-  Instant idle{};  // how much of the run's time it has been blocked, or did not exist
+  Instant last_deadline{};  // of those that it has waited out
+  Instant idle{};           // how much of the run's time it has been blocked, or did not exist
 };
 
 /// One of the program's own locks, which a thread is trying to take by the program's own means.

@@ -74,7 +74,7 @@ bool is_valid_length(const timespec& time) {
 
 std::optional<nanoseconds> time_on(const Thread& self, clockid_t clock) {
   if (clock > CLOCK_TAI) return std::nullopt;
-  if (!is_cpu_clock(clock)) return origin_of(clock) + engine->clock().now();
+  if (!is_cpu_clock(clock)) return origin_of(clock) + engine->clock().shown_to(self);
   if (clock == CLOCK_THREAD_CPUTIME_ID) return cpu_time_of(self);
   // A negative clock holds the complement of an id, and a bit that says whether it is a thread's.
   constexpr int kOfAThread = 4;
@@ -85,7 +85,7 @@ std::optional<nanoseconds> time_on(const Thread& self, clockid_t clock) {
 
 std::optional<Instant> deadline_at(clockid_t clock, const timespec& time) {
   if (!can_time_waits(clock) || !is_valid_length({.tv_nsec = time.tv_nsec})) return std::nullopt;
-  return engine->clock().after(length_of(time) - origin_of(clock) - engine->clock().now());
+  return engine->clock().after(length_of(time) - *time_on(engine->current(), clock));
 }
 
 std::optional<Instant> deadline_after(const timespec& duration) {

@@ -79,7 +79,9 @@ struct Plan {
   /// The run is cut in its tail, if it has had so many threads. That is where one thread has joined
   /// all others, and goes on for longer than they have taken.
   std::uint32_t cuts_tail_after = kNone;
-  std::uint64_t patience = 0;        // It puts the verdict of Limits::endless off by so many steps.
+  std::uint64_t patience = 0;  // It puts the verdict of Limits::endless off by so many steps.
+  /// A leap of the clock shows only so much later, except to a thread whose wait it ends.
+  std::chrono::nanoseconds lag_of_leaps{};
   bool ends_at_first_spawn = false;  // It is cut there, in whichever process that comes.
   bool keeps_all_output = false;     // and not only its end
   std::vector<Strengthening> strengthenings;
