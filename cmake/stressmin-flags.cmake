@@ -14,6 +14,7 @@ set(STRESSMIN_GCC_FLAGS
     -fno-builtin-memcmp -fno-builtin-strcmp -fno-builtin-strncmp # or a proof would not notice these
     -fno-builtin-strcpy -fno-builtin-strncpy -fno-builtin-strcat
     --param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1
+    -femit-class-debug-always # or an object with virtual functions in another file has no name
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 
 set(STRESSMIN_CLANG_FLAGS

@@ -135,6 +135,59 @@ TEST_F(Cause, DifferentDeadlocksStayApart) {
   }
 }
 
+TEST_F(Cause, NamesLocalsAndLinesBehindAFuture) {
+  write("sum.cpp", R"(#include <atomic>
+    #include <cassert>
+    #include <future>
+    int main() {
+      std::atomic<int> sum = 0;
+      const auto add = [&] { sum = sum + 1; };
+      auto first = std::async(std::launch::async, add), second = std::async(std::launch::async, add);
+      first.wait();
+      second.wait();
+      assert(sum == 2);
+    })");
+  const Result result = shell("stressmin-c++ -O1 sum.cpp -o test && stressmin run ./test --json");
+  EXPECT_TRUE(contains(result.text("/cause"), "store of sum (sum.cpp:6)"));
+  EXPECT_TRUE(contains(shell("stressmin show trace.min.bin --format events | grep join").out,
+                       "thread 1\tsum.cpp:8"));
+}
+
+/// Both units describe the header's inline functions, and only one its class.
+TEST_F(Cause, NamesWhatSeveralUnitsShare) {
+  write("tally.hpp", R"(#include <atomic>
+    struct Tally {
+      virtual ~Tally();
+      void add() { set(hits + 1); }
+      [[gnu::always_inline]] void set(int value) { hits = value; }
+      std::atomic<int> hits = 0;
+    };
+    void add_twice(Tally& tally);)");
+  write("tally.cpp", R"(#include <thread>
+    #include "tally.hpp"
+    Tally::~Tally() = default;
+    void add_twice(Tally& tally) {
+      std::thread other(&Tally::add, &tally);
+      tally.add();
+      other.join();
+    })");
+  write("main.cpp", R"(#include <cassert>
+    #include <memory>
+    #include "tally.hpp"
+    int main() {
+      const auto tally = std::make_shared<Tally>();
+      add_twice(*tally);
+      tally->add();
+      assert(tally->hits == 3);
+    })");
+  for (const std::string units : {"main.cpp tally.cpp", "tally.cpp main.cpp"}) {
+    const Result result = shell("rm -f *.bin; stressmin-c++ -O0 " + units +
+                                " -o test && stressmin run ./test --json");
+    EXPECT_TRUE(contains(result.text("/cause"), "Tally.hits (tally.hpp:"));
+    EXPECT_TRUE(contains(result.text("/cause"), "both inside Tally::add (tally.hpp:4)"));
+  }
+}
+
 /// The parameter is a command that builds ./test from $SOURCE.
 class DebugInformation : public Sandbox,
                          public ::testing::WithParamInterface<std::pair<std::string, std::string>> {

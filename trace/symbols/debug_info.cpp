@@ -231,14 +231,14 @@ std::optional<Dwarf_Die> DebugInfo::find(const Spans& spans, std::uint64_t addre
 }
 
 void DebugInfo::index(Dwarf_Die unit) {
-  if (indexed_.insert(unit.addr).second) index_children(unit, {});
+  if (indexed_.insert(unit.addr).second) index_children(unit, {}, functions_[unit.addr]);
 }
 
 /// `scope` is the function, class or namespace around the children, if its address is not null.
-void DebugInfo::index_children(Dwarf_Die parent, Dwarf_Die scope) {
+void DebugInfo::index_children(Dwarf_Die parent, Dwarf_Die scope, Spans& functions) {
   for (Dwarf_Die child : children_of(parent)) {
     const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_subprogram) add_ranges(functions_, child);
+    if (tag == DW_TAG_subprogram) add_ranges(functions, child);
     if (tag == DW_TAG_variable) {
       const std::optional<Dwarf_Op> location = simple_location(child, DW_AT_location, 0);
       if (location && location->atom == DW_OP_addr) variables_.emplace(location->number, child);
@@ -247,14 +247,18 @@ void DebugInfo::index_children(Dwarf_Die parent, Dwarf_Die scope) {
     }
     const bool is_scope = tag == DW_TAG_subprogram || tag == DW_TAG_namespace || is_record(child);
     if (is_scope && scope.addr != nullptr) parents_.emplace(child.addr, scope);
-    if (tag != DW_TAG_inlined_subroutine) index_children(child, is_scope ? child : scope);
+    if (tag != DW_TAG_inlined_subroutine)
+      index_children(child, is_scope ? child : scope, functions);
   }
 }
 
 std::vector<Dwarf_Die> DebugInfo::scopes_at(std::uint64_t pc) {
-  if (const std::optional<Dwarf_Die> unit = find(units_, pc)) index(contents_.at(unit->addr));
+  const std::optional<Dwarf_Die> unit = find(units_, pc);
+  if (!unit) return {};
+  const Dwarf_Die contents = contents_.at(unit->addr);
+  index(contents);
   std::vector<Dwarf_Die> scopes;
-  for (std::optional<Dwarf_Die> scope = find(functions_, pc); scope;) {
+  for (std::optional<Dwarf_Die> scope = find(functions_.at(contents.addr), pc); scope;) {
     scopes.push_back(*scope);
     scope.reset();
     for (Dwarf_Die child : children_of(scopes.back())) {

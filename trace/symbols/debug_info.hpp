@@ -67,7 +67,7 @@ class DebugInfo {
   static std::optional<Dwarf_Die> find(const Spans& spans, std::uint64_t address);
 
   void index(Dwarf_Die unit);
-  void index_children(Dwarf_Die parent, Dwarf_Die scope);
+  void index_children(Dwarf_Die parent, Dwarf_Die scope, Spans& functions);
 
   /// Returns a name such as "Queue::push" or "main::<lambda>". Namespaces other than std, and
   /// template arguments, are left out.
@@ -88,7 +88,9 @@ class DebugInfo {
       parents_;  // of functions and classes, where those have one
   std::unordered_map<std::uint64_t, std::vector<Pointer>> pointers_;
   Spans units_;
-  Spans functions_;
+  /// These are by unit. Several units may describe one inline function, each with its own numbers
+  /// for the files.
+  std::unordered_map<const void*, Spans> functions_;
   std::map<std::uint64_t, Dwarf_Die> variables_;
   std::map<std::uint64_t, Dwarf_Die> thread_locals_;
 };

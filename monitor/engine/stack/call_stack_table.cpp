@@ -1,5 +1,7 @@
 #include "monitor/engine/stack/call_stack_table.hpp"
 
+#include <unwind.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -18,7 +20,17 @@ std::size_t hash_of(std::uint32_t parent, std::uintptr_t return_address) {
 
 std::uintptr_t word_at(std::uintptr_t slot) { return *reinterpret_cast<std::uintptr_t*>(slot); }
 
+bool calls_back_in_place(std::uintptr_t return_address) {
+  return _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(return_address)) ==
+         reinterpret_cast<void*>(&call_back_in_place);
+}
+
 }  // namespace
+
+[[gnu::noinline]] void call_back_in_place(void (*routine)()) {
+  routine();
+  asm volatile("");  // The call must not become a jump.
+}
 
 CallStackTable::CallStackTable(LoadedModules& modules, EventSink& event_sink)
     : modules_(modules), event_sink_(event_sink), table_(512, kNone) {
@@ -84,7 +96,7 @@ std::optional<CallStackTable::FrameExtent> CallStackTable::frame_around(
     Caller caller, Stack stack, std::uintptr_t address) const {
   std::uintptr_t slot = caller.slot();
   std::uint32_t at = kNone;
-  for (std::uint32_t depth = 0; stack.contains(slot) && slot < address; ++depth) {
+  for (std::uint32_t depth = 0; stack.contains(slot) && slot < address;) {
     at = find(at, word_at(slot));
     if (at == kNone || nodes_[at].varies || nodes_[at].frame_size == 0) break;
     const std::uintptr_t low = slot + sizeof slot + nodes_[at].gap;
@@ -92,6 +104,7 @@ std::optional<CallStackTable::FrameExtent> CallStackTable::frame_around(
         nodes_[at].frame_pointer == 0 ? 0 : slot + nodes_[at].frame_pointer;
     slot += nodes_[at].frame_size;
     if (address < slot) return FrameExtent{depth, low, slot + sizeof slot, frame_pointer};
+    depth += nodes_[at].is_in_runtime ? 0 : 1;
   }
   return std::nullopt;
 }
@@ -136,14 +149,18 @@ CallStackTable::Found CallStackTable::learn(Caller caller) {
   std::array<StackFrame, kDepthOfAPlace> buffer;
   const std::span<const StackFrame> frames = unwind(caller, buffer);
   std::uint32_t at = kNone;
+  bool goes_through_runtime = false;
   for (std::size_t depth = 0; depth < frames.size(); ++depth) {
     const std::uintptr_t address = frames[depth].return_address;
     at = find_or_add(at, address);
     Node& node = nodes_[at];
+    node.is_in_runtime = modules_.in_runtime(address);
+    goes_through_runtime =
+        node.is_in_runtime && (goes_through_runtime || calls_back_in_place(address));
     // A place ends where the runtime called the test, so that a moved call keeps its places, and
     // at a recursion, which would otherwise make one place for each path through a tree.
     const std::span<const StackFrame> inner = frames.first(depth);
-    if (depth + 1 == frames.size() || modules_.in_runtime(address) ||
+    if (depth + 1 == frames.size() || (node.is_in_runtime && !goes_through_runtime) ||
         std::ranges::count(inner, address, &StackFrame::return_address) > 0) {
       if (node.call_stack.index == kNone) node.call_stack = announce(frames.first(depth + 1));
       return node.call_stack;

@@ -11,6 +11,9 @@
 
 namespace stressmin {
 
+/// Calls back the test, such that the places in `routine` go on to the runtime's own caller.
+void call_back_in_place(void (*routine)());
+
 /// Gives each distinct call stack a number, in a few nanoseconds per frame.
 ///
 /// The unwinder is asked once for each stack. What it finds goes into a trie, where each node
@@ -68,6 +71,7 @@ class CallStackTable {
     std::uint32_t gap = 0;         // what a probe has put between the return address and the frame
     std::uint32_t frame_pointer = 0;  // its distance from the return address, if it is in the frame
     bool varies = false;              // the frame is realigned or has an alloca
+    bool is_in_runtime = false;       // so that its stack leaves it out
     Found call_stack;
   };
 

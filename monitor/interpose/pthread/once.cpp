@@ -61,7 +61,7 @@ void run_once(Thread& self, pthread_once_t& control, void (*routine)(), Caller c
     ~Attempt() { leave(self, state, result, caller); }
   } attempt{self, control, caller};
   check_callback(reinterpret_cast<const void*>(routine));
-  routine();
+  call_back_in_place(routine);
   attempt.result = kDone;
 }
 
