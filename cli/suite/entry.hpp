@@ -22,6 +22,7 @@ struct SuiteEntry {
   EnvironmentChanges environment;
   PassRule pass_rule;
   bool is_disabled = false;
+  std::string why_skipped;  // if it is no test that can be searched
   bool runs_alone = false;
   std::optional<std::chrono::milliseconds> timeout;  // of a native run
 
@@ -34,7 +35,7 @@ struct SuiteEntry {
   std::vector<std::string> locks;    // No two entries that share one may run at once.
 };
 
-/// Takes off what only starts the real program: `env`, `cmake -E env`, and stressmin's launcher.
+/// Takes off what only starts the real program: `env`, `cmake -E env`, and `stressmin run`.
 void unwrap_command(SuiteEntry& entry);
 
 /// Returns no limit for a number of seconds that is not positive.

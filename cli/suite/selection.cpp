@@ -26,6 +26,10 @@ std::vector<CaseState> states_of(const SuiteEntry& entry, CaseFinder& finder) {
     return states;
   }
   if (entry.is_fixture()) return states;
+  if (!entry.why_skipped.empty()) {
+    states.emplace_back(entry, Case{entry.name}).settle(CaseOutcome::skipped, entry.why_skipped);
+    return states;
+  }
   if (was_interrupted()) return {{entry, {entry.name}}};
   try {
     for (Case& test : finder.cases_of(entry)) {

@@ -364,6 +364,15 @@ TEST_F(Suite, InterruptKeepsWhatWasFound) {
   EXPECT_EQ(run({"stressmin", "replay", result.text("/trace")}).status, 1);
 }
 
+TEST_F(Suite, SearchesTheProgramOfATestThatStartsStressminAndSkipsAReplay) {
+  write("CTestTestfile.cmake", R"(
+    add_test(lost stressmin run --runs 100 ./program -- lost)
+    add_test(right stressmin record program --runs 20)
+    add_test(old stressmin replay old.bin --program ./program))");
+  EXPECT_EQ(outcomes_of(search(".")),
+            (Outcomes{{"lost", "fail"}, {"right", "pass"}, {"old", "skipped"}}));
+}
+
 TEST_F(Suite, LauncherServesCTestAndLetsAListingThrough) {
   write("CTestTestfile.cmake", R"(
     add_test(lost stressmin run --runs 1e2 --jobs 0 --time 1m30s -- ./program lost)
