@@ -251,11 +251,17 @@ Findings in_notifies(const IndexedRun& failing, const IndexedRun& passing) {
   }
   // A wait that has a timeout ends even so, and the test may then go wrong in any way.
   const std::size_t of_hangs = findings.size();
+  std::uint32_t last_timeout = kNone;
   for (std::uint32_t index = failing.size(); index-- > 0;) {
-    const std::uint32_t wait = failing.previous(index);
-    if (failing[index].kind == EventKind::timeout && wait != kNone &&
-        failing[wait].kind == EventKind::wait)
-      review(wait_at(failing, wait), failing[wait].call_stack);
+    const Event& event = failing[index];
+    if (event.kind == EventKind::timeout && last_timeout == kNone) last_timeout = index;
+    if (event.kind != EventKind::wait || last_timeout == kNone) continue;
+    // The thread that times out may only have waited for another, which sleeps through that.
+    const std::uint32_t end = failing.next(index);
+    if (end < last_timeout && failing[end].kind != EventKind::timeout) continue;
+    Wait wait = wait_at(failing, index);
+    wait.end = std::min(wait.end, last_timeout);
+    review(wait, event.call_stack);
   }
   for (Finding& finding : std::span(findings).subspan(of_hangs))
     finding.rank = Rank::skipped_notify;

@@ -170,6 +170,18 @@ TEST(Facts, AWaiterWhoseConditionIsAsItWasHasLostNoWakeUp) {
       "(a.cpp:25), and leaves 0.");
 }
 
+TEST(Facts, ATimeoutMayBeOwedToTheLostWakeUpOfAnotherThread) {
+  WrittenRun run(1);
+  run.in(1).step(lock, "mutex", "take:10").step(read, "ready", "take:11");
+  run.wait("changed", "mutex", "take:11");
+  run.in(0).step(lock, "mutex", "put:20 main:30").step(write, "ready", "put:21 main:30", 1);
+  run.step(unlock, "mutex", "put:22 main:30").step(lock, "own", "main:31");
+  run.wait("done", "own", "main:32").step(timeout, "done", "main:32");
+  EXPECT_EQ(facts_of(run.fails("main:33")),
+            "Lost wake-up. put changes ready (a.cpp:21) and does not notify changed. So thread 1 "
+            "sleeps on in take (a.cpp:11).");
+}
+
 TEST(Facts, AWaitIsBlamedOnlyIfItsConditionIsNotTestedAgain) {
   for (const bool tests_again : {false, true}) {
     WrittenRun run(2);
