@@ -193,7 +193,7 @@ void BatchPlanner::learn(std::uint64_t first, const BatchResult& result) {
     const std::size_t position = begin->run - batch_.first;
     check_invariant(position < batch_.specs.size(), "feedback is about a run of the batch");
     const Novelty novelty = state_.learn({begin, end});
-    found_new_pair_ |= novelty.has_conflict || novelty.kind >= Novelty::Kind::pair;
+    found_new_pair_ |= novelty.has_conflict;
     if (novelty.kind != Novelty::Kind::none) runs_to_last_novelty_ = earlier_runs_ + begin->run + 1;
     planner_->learn({position, batch_.specs[position], batch_, {begin, end}, novelty});
     begin = end;

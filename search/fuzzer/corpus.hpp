@@ -16,6 +16,7 @@ struct CorpusEntry {
   strategy::Sampled schedule;
   feedback::Reached reached{};
   double weight = 1;
+  bool has_new_steps = false;  // It has a new place or pair, and was not analyzed.
   std::uint32_t uses = 0;
 };
 

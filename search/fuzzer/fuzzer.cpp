@@ -77,7 +77,8 @@ class Fuzzer final : public Planner {
          run.spec.filters_accesses,
          {sampled.sampler, {deviations.begin(), deviations.end()}, {places.begin(), places.end()}},
          run.novelty.reached,
-         weight_of(run.novelty)},
+         weight_of(run.novelty),
+         run.novelty.kind >= Novelty::Kind::pair && run.spec.analysis_level == AnalysisLevel::none},
         random_);
     if (corpus_.slots().size() > fuzzing::kLargestCorpus) corpus_.keep(fuzzing::kLargestCorpus / 2);
   }
@@ -153,8 +154,8 @@ class Fuzzer final : public Planner {
     RunSpec& spec = request.spec;
     request.sampled() = parent.schedule;
     request.least_steps = parent.reached.step;
-    // The analyses have yet to see the conflicts of a new place.
-    if (parent.uses == 0 && parent.reached.behaviour.rival == LocationId::none)
+    // The analyses have yet to see the conflicts of what is new.
+    if (parent.uses == 0 && parent.has_new_steps)
       spec.analysis_level = std::max(spec.analysis_level, AnalysisLevel::learn);
     const bool keeps_seed = !random_.one_in(fuzzing::kOddsOfTheUnusual);
     if (keeps_seed) {
