@@ -112,10 +112,11 @@ std::uint32_t DelaySearch::score_of(const TimedDelays& delays) {
   return failures;
 }
 
-TimedDelays DelaySearch::simplified(TimedDelays delays) {
+TimedDelays DelaySearch::simplified(TimedDelays delays,
+                                    std::chrono::steady_clock::time_point deadline) {
   const auto take_if_as_good = [&](const TimedDelays& simpler) {
     for (std::uint32_t run = 0; run < kFailuresInARow; ++run) {
-      if (!trial_(simpler)) return;
+      if (std::chrono::steady_clock::now() >= deadline || !trial_(simpler)) return;
     }
     delays = simpler;
   };
@@ -147,7 +148,7 @@ std::optional<TimedDelays> DelaySearch::next(std::chrono::steady_clock::time_poi
       best_ = delays;
       best_score_ = std::min(score, kFailuresInARow - 1);
     }
-    if (score == kFailuresInARow) return simplified(delays);
+    if (score == kFailuresInARow) return simplified(delays, deadline);
   }
   return std::nullopt;
 }

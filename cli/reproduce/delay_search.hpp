@@ -57,7 +57,7 @@ class DelaySearch {
   TimedDelay delay_at(std::size_t point, std::chrono::microseconds unit, std::uint32_t manner,
                       std::uint32_t boldness);
   std::uint32_t score_of(const TimedDelays& delays);
-  TimedDelays simplified(TimedDelays delays);
+  TimedDelays simplified(TimedDelays delays, std::chrono::steady_clock::time_point deadline);
 
   std::vector<DelayOption> options_;
   std::vector<std::chrono::microseconds> units_;

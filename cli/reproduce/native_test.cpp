@@ -6,6 +6,7 @@
 #include <charconv>
 #include <csignal>
 
+#include "explain/report/failure_text.hpp"
 #include "explain/report/wording.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
@@ -67,7 +68,7 @@ CommandResult NativeTest::run(const Change& change, int patience) const {
     command.directory = std::filesystem::current_path();
   command.environment.push_back(build_.library_path());
   command.environment.push_back({VariableChange::Kind::set, "ASAN_OPTIONS",
-                                 "detect_leaks=0:symbolize=0:detect_stack_use_after_return=1"});
+                                 "detect_leaks=0:symbolize=0:" + sanitizer_options()});
   command.environment.insert(command.environment.end(), change.environment.begin(),
                              change.environment.end());
   return run_command(command);
@@ -83,8 +84,13 @@ std::optional<std::pair<std::string, std::uint32_t>> NativeTest::place_of_check(
   return std::pair(std::string(file_name(failure.location.substr(0, colon))), line);
 }
 
-bool NativeTest::fails(const Change& change, int patience) const {
-  const CommandResult result = run(change, patience);
+std::string NativeTest::sanitizer_options() const {
+  return is_diagnosed_as(*trace_.run.failure, Fault::use_after_return)
+             ? "detect_stack_use_after_return=1"
+             : "";
+}
+
+bool NativeTest::fails_alike(const CommandResult& result, const Change& change) const {
   const Failure& failure = *trace_.run.failure;
   if (is_hang() || result.is_out_of_time) return is_hang() && result.is_out_of_time;
   const auto has_died_of = [&](int signal) { return result.status == 128 + signal; };

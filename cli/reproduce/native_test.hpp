@@ -29,8 +29,11 @@ class NativeTest {
   /// `patience` multiplies the time after which it counts as hanging.
   [[nodiscard]] CommandResult run(const Change& change, int patience = 1) const;
 
-  /// Makes a run, and returns whether that has failed as the trace does.
-  [[nodiscard]] bool fails(const Change& change, int patience = 1) const;
+  /// Returns whether that run has failed as the trace does.
+  [[nodiscard]] bool fails_alike(const CommandResult& result, const Change& change) const;
+
+  /// Returns what AddressSanitizer has to be told, to notice the trace's failure.
+  [[nodiscard]] std::string sanitizer_options() const;
 
   [[nodiscard]] bool is_hang() const { return !trace_.run.failure->waiters.empty(); }
   /// Returns the file and the line of a check that prints those when it fails.

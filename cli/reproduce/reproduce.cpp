@@ -74,13 +74,21 @@ class Reproducer {
     listener_.on_progress("building the test with the plain compiler");
     require(build_.build({}), "the test cannot be built without stressmin");
     test_.time_a_run();
-    result_.failures = result_.failures_without = count_failures({.failing_line = failing_line()});
+    const Tally unchanged = count_failures({.failing_line = failing_line()});
+    result_.failures = result_.failures_without = unchanged.alike;
+    result_.other_failures_without = unchanged.others;
+    result_.sanitizer_options = test_.sanitizer_options();
     if (result_.failures < kFewestNativeFailures) find_delays();
     write_file(result_.patch = path, build_.patch());
     return result_;
   }
 
  private:
+  struct Tally {
+    std::uint32_t alike = 0;
+    std::uint32_t others = 0;
+  };
+
   static void require(const std::optional<std::string>& errors, const std::string& problem) {
     if (errors) throw Error(problem + ": " + first_error_in(*errors));
   }
@@ -90,13 +98,18 @@ class Reproducer {
     return place ? patch_.new_line_of(place->first, place->second) : 0;
   }
 
-  [[nodiscard]] std::uint32_t count_failures(const NativeTest::Change& change) const {
-    std::uint32_t failures = 0;
+  [[nodiscard]] Tally count_failures(const NativeTest::Change& change) const {
+    Tally failures;
     for (std::uint32_t run = 0; run < kNativeRuns; ++run) {
-      listener_.on_progress(
-          fmt::format("on real threads, {} of {} have failed", failures, counted(run, "run")));
+      listener_.on_progress(fmt::format("on real threads, {} of {} have failed", failures.alike,
+                                        counted(run, "run")));
       // After the first hang, the later ones are taken on trust.
-      failures += test_.fails(change, failures == 0 ? kPatienceWithAHang : 1) ? 1 : 0;
+      const CommandResult result = test_.run(change, failures.alike == 0 ? kPatienceWithAHang : 1);
+      if (test_.fails_alike(result, change)) {
+        ++failures.alike;
+      } else if (result.status != 0) {
+        ++failures.others;
+      }
     }
     return failures;
   }
@@ -128,23 +141,25 @@ class Reproducer {
     search.emplace(patch_.options(), units(), !test_.is_hang(), [&](const TimedDelays& delays) {
       listener_.on_progress(
           fmt::format("trying delays on real threads: {} so far", search->tries()));
-      return test_.fails(
-          {search->total_of(delays), failing_line(), {DelayPatch::environment_for(delays)}});
+      const NativeTest::Change change{
+          search->total_of(delays), failing_line(), {DelayPatch::environment_for(delays)}};
+      return test_.fails_alike(test_.run(change), change);
     });
     const Deadline deadline = std::chrono::steady_clock::now() + time_;
     std::uint32_t most = 0;
     while (const std::optional<TimedDelays> delays = search->next(deadline)) {
       require(build_.build(patch_.texts_for(*delays)), "the test cannot be built with delays");
-      result_.failures = count_failures({search->total_of(*delays), failing_line()});
+      result_.failures = count_failures({search->total_of(*delays), failing_line()}).alike;
       if (result_.failures >= kFewestNativeFailures) return describe(*delays);
       most = std::max(most, result_.failures);
       build_for_trials();
     }
-    throw Error(fmt::format(
-        "of {} tried, none makes {} of {} on real threads fail: {}; {} fail without any",
-        counted(search->tries(), "set") + " of delays", kFewestNativeFailures,
-        counted(kNativeRuns, "run"), why_none(most, search->has_seen_failure()),
-        result_.failures_without));
+    throw Error(
+        fmt::format("of {} tried, none makes {} of {} on real threads fail: {}; {} fail in that "
+                    "way without any",
+                    counted(search->tries(), "set") + " of delays", kFewestNativeFailures,
+                    counted(kNativeRuns, "run"), why_none(most, search->has_seen_failure()),
+                    result_.failures_without));
   }
 
   [[nodiscard]] std::string why_none(std::uint32_t most, bool has_seen_failure) const {
@@ -164,8 +179,9 @@ class Reproducer {
   void describe(const TimedDelays& delays) {
     for (const TimedDelay& delay : delays) {
       const SourceLine& line = patch_.line_of(delay.option);
-      result_.delays.push_back({location_of(trace_.run, line),
-                                std::string(without_lambda(line.function)), delay.length});
+      result_.delays.push_back(
+          {location_of(trace_.run, line), line.function, delay.length, delay.first,
+           delay.end == TimedDelay::kAll ? std::nullopt : std::optional(delay.end - delay.first)});
     }
   }
 

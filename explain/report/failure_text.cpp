@@ -132,6 +132,10 @@ void word_diagnosis(Outcome& outcome) {
   failure->message = failure->variety + details_of(failure->diagnosis);
 }
 
+bool is_diagnosed_as(const Failure& failure, Fault fault) {
+  return failure.variety == text_of({fault});
+}
+
 void complete_failure_message(Run& run) {
   if (!run.failure) return;
   Failure& failure = *run.failure;

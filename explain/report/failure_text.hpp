@@ -10,6 +10,9 @@ namespace stressmin {
 /// problem of a run that neither passed nor failed.
 void word_diagnosis(Outcome& outcome);
 
+/// Returns whether the failure has been worded from this diagnosis.
+bool is_diagnosed_as(const Failure& failure, Fault fault);
+
 /// Completes the message of the run's failure with names and lines. The run must be annotated, and
 /// this must be done only once.
 void complete_failure_message(Run& run);
