@@ -17,9 +17,9 @@ using Rank = Finding::Rank;
 /// So many findings get a comparison.
 constexpr std::size_t kMostComparisons = 8;
 
-/// A counterexample may only have reached the mended lines through other callers. The comparison is
-/// then repeated with those, up to so many times.
-constexpr int kMostExtensions = 3;
+/// A counterexample may only have reached the mended lines through other callers, as those of each
+/// instance of a template are. The experiment is then repeated with those, up to so many times.
+constexpr int kMostExtensions = 16;
 
 void append(Findings& findings, Findings more) {
   std::ranges::move(more, std::back_inserter(findings));
@@ -150,10 +150,7 @@ class CauseFinder {
         if (!unmendable_) unmendable_ = finding.mistake;
         continue;
       }
-      if (candidate.repair && !experiment_.is_spent()) {
-        if (is_refuted(candidate)) continue;
-        compare(candidate);
-      }
+      if (candidate.repair && !experiment_.is_spent() && !survives_experiment(candidate)) continue;
       const bool is_checked = candidate.check == Cause::Check::failure_is_gone;
       if (is_checked || !best_) best_ = std::move(candidate);
       if (is_checked) return true;
@@ -172,9 +169,8 @@ class CauseFinder {
           !tried_.insert(identity_of(finding)).second)
         continue;
       Candidate candidate{finding, repair_for(finding, known_)};
-      if (is_refuted(candidate)) continue;
-      compare(candidate);
-      if (candidate.check != Cause::Check::failure_is_gone) continue;
+      if (!survives_experiment(candidate) || candidate.check != Cause::Check::failure_is_gone)
+        continue;
       best_ = std::move(candidate);
       return;
     }
@@ -184,6 +180,10 @@ class CauseFinder {
     const BugPattern pattern = finding.ordering.pattern;
     return pattern == BugPattern::check_then_act || pattern == BugPattern::lost_update ||
            pattern == BugPattern::aba;
+  }
+
+  [[nodiscard]] bool may_extend(int extensions) const {
+    return extensions < kMostExtensions && !experiment_.is_spent();
   }
 
   /// Takes in the places of a run that has failed in spite of the repair. Returns whether that has
@@ -197,15 +197,21 @@ class CauseFinder {
     return true;
   }
 
-  bool is_refuted(Candidate& candidate) {
+  /// Returns false if the failing run refutes the candidate. Otherwise it gets its check, if one
+  /// can be made.
+  bool survives_experiment(Candidate& candidate) {
     for (int extensions = 0; experiment_.fails_despite(*candidate.repair); ++extensions) {
-      if (extensions == kMostExtensions || candidate.finding.rank > Rank::skipped_notify ||
+      if (candidate.finding.rank > Rank::skipped_notify ||
           !extend(candidate, experiment_.run_with(*candidate.repair)))
-        return true;
+        return false;
+      if (!may_extend(extensions)) return true;
     }
     const CriticalOrdering& ordering = candidate.finding.ordering;
-    return ordering.steps.size() == 2 && !candidate.finding.mistake &&
-           !is_reversed(ordering, failing().run(), experiment_.run_with(*candidate.repair));
+    if (ordering.steps.size() == 2 && !candidate.finding.mistake &&
+        !is_reversed(ordering, failing().run(), experiment_.run_with(*candidate.repair)))
+      return false;
+    compare(candidate);
+    return true;
   }
 
   void compare(Candidate& candidate) {
@@ -215,7 +221,7 @@ class CauseFinder {
       Experiment::Verdict verdict = experiment_.compare(*candidate.repair, steps);
       candidate.check = verdict.check;
       candidate.comparison = verdict.comparison;
-      if (!verdict.counterexample || extensions == kMostExtensions ||
+      if (!verdict.counterexample || !may_extend(extensions) ||
           !extend(candidate, std::move(*verdict.counterexample)))
         return;
     }

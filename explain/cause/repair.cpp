@@ -107,8 +107,9 @@ std::string distinguishing_function(const IndexedRun& failing, const CriticalSte
   return differing == own.end() ? "" : differing->function;
 }
 
-Constraint order_of(const CriticalStep& early, const CriticalStep& late, const KnownRuns& known) {
-  const IndexedRun& failing = known.front();
+/// The two steps are of `failing`.
+Constraint order_of(const IndexedRun& failing, const CriticalStep& early, const CriticalStep& late,
+                    const KnownRuns& known) {
   const Run& run = failing.run();
   const CriticalStep held = failing.step(approach_to(failing, early.event, late.event));
   const Sites early_sites(distinguishing_function(failing, early, late));
@@ -137,6 +138,22 @@ Constraint order_of(const CriticalStep& early, const CriticalStep& late, const K
   places.give(Constraint::kFirst, early_sites, {first});
   places.give(Constraint::kLast, late_sites, {last});
   return {Constraint::Kind::order, places.with_roles(), wanted};
+}
+
+/// A run ends at its first use of freed memory. One that has failed in spite of the repair may show
+/// the next use, which the free has to wait for too.
+Constraint free_after_use(const CriticalOrdering& ordering, const KnownRuns& known) {
+  const CriticalStep& use = ordering.steps.back();
+  const Sites sites("");
+  for (auto other = known.rbegin(); other + 1 != known.rend(); ++other) {
+    const Findings findings = other->run().failure ? in_lifetimes(*other) : Findings();
+    if (findings.empty()) continue;
+    const std::vector<CriticalStep>& steps = findings.front().ordering.steps;
+    if (sites.of(steps.front()) == sites.of(ordering.steps.front()) &&
+        sites.of(steps.back()) != sites.of(use))
+      return order_of(*other, steps.front(), steps.back(), known);
+  }
+  return order_of(known.front(), ordering.steps.front(), use, known);
 }
 
 /// Wakes the threads at the line of the wait whenever the first step of the mistake is taken.
@@ -168,8 +185,9 @@ Repair repair_for(const CriticalOrdering& ordering, const KnownRuns& known) {
   }
   if (ordering.is_atomicity_violation())
     return {{atomicity_of(steps.front(), steps.back(), steps.subspan(1, steps.size() - 2), known)}};
+  if (ordering.pattern == BugPattern::use_after_free) return {{free_after_use(ordering, known)}};
   if (ordering.pattern != BugPattern::lock_order_cycle)
-    return {{order_of(steps.front(), steps.back(), known)}};
+    return {{order_of(known.front(), steps.front(), steps.back(), known)}};
 
   Repair repair;
   const std::size_t threads = steps.size() / 2;

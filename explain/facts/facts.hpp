@@ -25,7 +25,6 @@ struct Finding {
     skipped_notify,  // in a function that notifies at other times
     wider_region,    // with a first or a last step further out, or with edges that are not known
     rare_order,      // two steps that are in the other order in a passing run
-    common_order,    // two steps that a passing run has in this order too
     restates_check,  // one of its steps is the failed check's own look at the result
   };
 

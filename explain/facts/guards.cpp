@@ -28,7 +28,7 @@ struct Guard {
                       lines.size());
   }
 
-  std::uint32_t access = kNone;    // one of those that hold it
+  std::uint32_t access = kNone;    // the nearest of those that hold it
   std::uint32_t lock = kNone;      // where that has taken it
   std::set<std::string> sections;  // by their functions
   std::vector<SourceLine> holders;
@@ -67,6 +67,9 @@ Frames holder_of(const IndexedRun& failing, std::uint32_t access, std::uint32_t 
 Guard guard_of(const IndexedRun& failing, std::uint32_t event, auto is_candidate) {
   const std::span<const std::uint32_t> uses = failing.uses_of(failing[event].address);
   const auto at = std::ranges::lower_bound(uses, event);
+  const auto distance_of = [&](std::uint32_t use) {
+    return use < event ? event - use : use - event;
+  };
   std::map<std::uint64_t, Guard> guards;
   std::set<std::tuple<std::uint64_t, CallStackIndex, ThreadIndex>> seen;
   for (const std::uint32_t use : std::span(at - std::min(at - uses.begin(), kMostAccesses),
@@ -77,9 +80,14 @@ Guard guard_of(const IndexedRun& failing, std::uint32_t event, auto is_candidate
       continue;
     for (const std::uint32_t lock : failing.locks_at(use)) {
       const std::uint64_t address = failing[lock].address;
-      if (!is_candidate(address) || !seen.emplace(address, access.call_stack, access.thread).second)
-        continue;
+      if (!is_candidate(address)) continue;
       Guard& guard = guards.try_emplace(address, Guard{use, lock}).first->second;
+      // Further away, the memory may have been that of an earlier or a later object.
+      if (distance_of(use) < distance_of(guard.access)) {
+        guard.access = use;
+        guard.lock = lock;
+      }
+      if (!seen.emplace(address, access.call_stack, access.thread).second) continue;
       const Frames holder = holder_of(failing, use, lock);
       guard.lines.insert(location_of(failing.run(), holder));
       if (!holder.empty()) guard.holders.push_back(holder.front());

@@ -148,12 +148,13 @@ class DataFlow {
     const CriticalStep early = failing_.step(event);
     const Finding::Rank rank = restates_check(failing_, early) || restates_check(failing_, late)
                                    ? Finding::Rank::restates_check
-                               : has_order(passing_.run(), early, late)
-                                   ? Finding::Rank::common_order
                                    : Finding::Rank::rare_order;
     const std::uint32_t distance = failing_.size() - (late.is_reached() ? late.event : event);
     std::optional<Mistake> mistake =
         rank == Finding::Rank::restates_check ? std::nullopt : passing_state(early, late);
+    // An order that a passing run has too is not enough for the failure, though it may be needed.
+    if (!mistake && rank == Finding::Rank::rare_order && has_order(passing_.run(), early, late))
+      return;
     CriticalOrdering order = ordering_of(failing_, {early, std::move(late)});
     if (only_restates_check(failing_, order)) return;
     orders_.push_back({mistake ? Finding::Rank::atomic_region : rank, distance, std::move(order),

@@ -219,7 +219,11 @@ const SourceLine* method_beside(Frames frames, Frames model) {
 
 const SourceLine* frame_beside(Frames frames, Frames model) {
   if (const SourceLine* method = method_beside(frames, model)) return method;
+  std::string_view outermost;
+  for (const SourceLine& theirs : model) outermost = theirs.file.empty() ? outermost : theirs.file;
   for (const SourceLine& theirs : model) {
+    // Any two steps of a library have the test's file in common.
+    if (theirs.file == outermost && model.front().file != outermost) break;
     const auto found = std::ranges::find(frames, theirs.file, &SourceLine::file);
     if (!theirs.file.empty() && found != frames.end()) return &*found;
   }

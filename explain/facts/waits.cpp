@@ -46,16 +46,30 @@ std::vector<std::uint32_t> reads_before(const IndexedRun& indexed, std::uint32_t
   return reads;
 }
 
+/// The semaphore of C++ waits on a futex. If its count stays as it is, nobody has posted it.
+bool awaits_a_post(const IndexedRun& indexed, std::uint32_t wait, const CriticalStep& step) {
+  const auto is_of_semaphore = [](const SourceLine& frame) {
+    return frame.function.starts_with("std::counting_semaphore::");
+  };
+  return std::ranges::any_of(step.call_stack.library, is_of_semaphore) &&
+         indexed.use_from(step.address, wait, changes_variable) >= indexed.next(wait);
+}
+
 }  // namespace
 
 Wait wait_at(const IndexedRun& indexed, std::uint32_t event) {
-  // The wait on a futex reads its own word, and is about nothing else.
-  const bool is_futex = indexed[event].size != 0;
-  return {.step = indexed.step(event),
-          .begin = event + 1,
-          .end = std::min(indexed.next(event), indexed.size()),
-          .reads = is_futex ? std::vector{event}
-                            : reads_before(indexed, event, indexed[event].value, kStepsLookedAt)};
+  Wait wait{.step = indexed.step(event),
+            .begin = event + 1,
+            .end = std::min(indexed.next(event), indexed.size())};
+  if (indexed[event].size == 0) {
+    wait.reads = reads_before(indexed, event, indexed[event].value, kStepsLookedAt);
+  } else if (awaits_a_post(indexed, event, wait.step)) {
+    wait.step.kind = EventKind::acquire;
+    wait.reads = reads_before(indexed, event, 0, kStepsLookedAt);
+  } else {
+    wait.reads = {event};  // The wait on a futex reads its own word, and is about nothing else.
+  }
+  return wait;
 }
 
 Wait wait_of(const IndexedRun& indexed, const Waiter& waiter) {

@@ -182,6 +182,18 @@ TEST(Facts, ATimeoutMayBeOwedToTheLostWakeUpOfAnotherThread) {
             "sleeps on in take (a.cpp:11).");
 }
 
+TEST(Facts, ASemaphoreOfCppThatNobodyPostsIsAboutWhatItsWaiterHasRead) {
+  WrittenRun run(2);
+  run.in(1).step(read, "queue", "work:10").step(wait, "ready", "work:11");
+  run.run.events.back().size = 4;
+  run.run.call_stacks.back().library = {{"std::counting_semaphore::acquire", "semaphore", 74}};
+  run.stays(1, wait, "ready", "work:11");
+  run.in(2).step(write, "queue", "put:21", 1);
+  EXPECT_EQ(facts_of(run.run),
+            "Lost wake-up. put changes queue (a.cpp:21) and does not post ready. So thread 1 "
+            "sleeps on in work (a.cpp:11).");
+}
+
 TEST(Facts, AWaitIsBlamedOnlyIfItsConditionIsNotTestedAgain) {
   for (const bool tests_again : {false, true}) {
     WrittenRun run(2);

@@ -103,6 +103,7 @@ std::optional<Type> enter_record(Type type, std::uint64_t& offset, Member& membe
       member.container = member.path.size();
     if (name.starts_with("_M_")) name = fields > 1 ? name.substr(3) : "";
     if (name.starts_with("_vptr")) name = "vptr";
+    if (name == "_Coro_promise") name = "promise";
     if (!name.empty()) member.path.append(".").append(name);
     offset -= start.value_or(0);
     return own;
@@ -167,6 +168,8 @@ bool is_primitive(Type type) {
 std::string short_name_of(Type type) {
   constexpr std::size_t kLongestWithArguments = 16;
   const std::string name = name_of(type);
+  // GCC and Clang name the frame of a coroutine after its mangled function.
+  if (name.ends_with(".Frame") || name.ends_with("coro_frame_ty")) return "coroutine";
   return name.size() <= kLongestWithArguments ? name : name.substr(0, name.find('<'));
 }
 

@@ -19,7 +19,7 @@ static int is_closed;
 
 static void on_timeout(union sigval owner) {
   pthread_mutex_lock(&mutex);
-  if (!is_closed) ++((struct session*)owner.sival_ptr)->timeouts;  // fails here
+  if (!is_closed) ++((struct session*)owner.sival_ptr)->timeouts;  // fails here, critical
   pthread_mutex_unlock(&mutex);
 }
 
@@ -31,12 +31,12 @@ int main(void) {
   assert(timer_create(CLOCK_MONOTONIC, &event, &session->timer) == 0);
   timer_settime(session->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 50000000}, NULL);
   usleep(50000);
-  timer_delete(session->timer);  // critical
+  timer_delete(session->timer);
 #ifdef FIXED
   pthread_mutex_lock(&mutex);
   is_closed = 1;
   pthread_mutex_unlock(&mutex);
 #endif
-  free(session);
+  free(session);  // critical
   usleep(1000);
 }
