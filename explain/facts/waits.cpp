@@ -100,10 +100,16 @@ Mistake last_seen(const IndexedRun& failing) {
   const std::vector<const Waiter*> waiters = chief_waiters(failure);
   std::uint32_t latest = kNone;
   std::uint32_t reader = kNone;
+  // A thread that has last written its variable itself is mostly an idle worker.
+  const auto rank_of = [&](std::uint32_t write, std::uint32_t read) {
+    return std::pair(failing[write].thread != failing[read].thread, write);
+  };
   for (const Waiter* waiter : waiters) {
     for (const std::uint32_t read : wait_of(failing, *waiter).reads) {
       const std::uint32_t write = write_before(read, failing.size());
-      if (write == kNone || write == read || (latest != kNone && write < latest)) continue;
+      if (write == kNone || write == read ||
+          (latest != kNone && rank_of(write, read) < rank_of(latest, reader)))
+        continue;
       latest = write;
       reader = read;
     }
