@@ -196,14 +196,12 @@ TEST(Facts, ASemaphoreOfCppThatNobodyPostsIsAboutWhatItsWaiterHasRead) {
 
 TEST(Facts, AnIdleWorkerIsNotWhatAHangIsAbout) {
   WrittenRun run(2);
-  run.in(1).step(write, "done", "work:20", 1);
-  run.in(0).step(write, "jobs", "put:30", 1);
+  run.in(1).step(lock, "own", "work:20").step(write, "done", "work:20", 1);
+  run.step(unlock, "own", "work:20");
   run.in(2).step(lock, "own", "finish:40").step(read, "done", "finish:41", 1);
   run.wait("idle", "own", "finish:41").stays(2, wait, "idle", "finish:41");
-  run.in(1)
-      .step(write, "jobs", "work:21")
-      .step(lock, "mutex", "work:22")
-      .step(read, "jobs", "work:23");
+  run.in(1).step(lock, "mutex", "work:21").step(write, "jobs", "work:22");
+  run.step(read, "jobs", "work:23");
   run.wait("changed", "mutex", "work:23").stays(1, wait, "changed", "work:23");
   EXPECT_TRUE(begins(facts_of(run.run), "Thread 2 waits after it has read done in finish"));
 }
