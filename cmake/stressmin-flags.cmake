@@ -6,7 +6,9 @@
 # function-entry hooks are off, and no call may become a jump. The same file keeps GCC from merging
 # functions or branches with the same code, or a place could lie in the wrong one, and from keeping
 # values in scratch registers across a call. It also passes the assembler a dump of the optimized
-# code, since a compiler barrier leaves no trace in GCC's output.
+# code, since a compiler barrier leaves no trace in GCC's output. And it has GCC describe every
+# class, or an object with virtual functions in another file would have no name. Flags that Clang
+# rejects belong in that file, since clang-tidy and clangd read the commands of a build.
 
 set(STRESSMIN_GCC_FLAGS
     -Wno-tsan # fences are fine here
@@ -14,7 +16,6 @@ set(STRESSMIN_GCC_FLAGS
     -fno-builtin-memcmp -fno-builtin-strcmp -fno-builtin-strncmp # or a proof would not notice these
     -fno-builtin-strcpy -fno-builtin-strncpy -fno-builtin-strcat
     --param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1
-    -femit-class-debug-always # or an object with virtual functions in another file has no name
     -fno-optimize-sibling-calls -fasynchronous-unwind-tables)
 
 set(STRESSMIN_CLANG_FLAGS
