@@ -45,6 +45,8 @@ long futex_wait(SystemCall& call, std::optional<Instant> deadline, std::uint32_t
     engine->check_memory(word);
     if (*word != expected) {
       engine->emit(self, *word, sizeof *word, kFailed);
+      // The kernel has read the new value, and a caller may go on without reading it again.
+      engine->analysis().note_implied(self, EventKind::acquire, word);
       return -EAGAIN;
     }
     const bool spurious = engine->is_spurious(self, &NondeterminismOptions::spurious_wakeups);
