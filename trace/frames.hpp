@@ -34,6 +34,9 @@ std::string_view unqualified(std::string_view function);
 /// is.
 std::string_view without_lambda(std::string_view function);
 
+/// Catch2 and doctest number the functions of their cases. They all go by this name.
+inline constexpr std::string_view kTestCase = "TEST_CASE";
+
 /// Returns the frames without those of the functions that only allocate memory for their callers.
 Frames without_allocators(Frames frames);
 

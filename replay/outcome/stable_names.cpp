@@ -1,8 +1,11 @@
 #include "replay/outcome/stable_names.hpp"
 
 #include <algorithm>
+#include <fstream>
+#include <iomanip>
 #include <regex>
 #include <set>
+#include <sstream>
 
 #include "replay/outcome/racing_events.hpp"
 #include "trace/names.hpp"
@@ -14,11 +17,35 @@ namespace {
 constexpr std::size_t kLongestCheck = 200;
 constexpr std::size_t kLongestMessage = 1000;
 
+/// Returns the first string of the case of Catch2 or doctest that the line is in.
+std::string title_of_case(const SourceLine& frame) {
+  std::ifstream source(frame.file);
+  std::string title;
+  bool is_due = false;
+  std::string line;
+  for (std::uint32_t number = 1; number <= frame.line && std::getline(source, line); ++number) {
+    const std::size_t open = line.find('"');
+    is_due |= std::min(line.find(kTestCase), line.find("SCENARIO")) < open;
+    if (!is_due || open == std::string::npos) continue;
+    is_due = false;
+    std::istringstream(line.substr(open)) >> std::quoted(title);
+  }
+  return title;
+}
+
+/// Many tests have a `main` or a case, so those two need more than their names.
+std::string function_name(const SourceLine& frame) {
+  const std::string name(without_lambda(frame.function));
+  if (name != "main" && name != kTestCase) return name;
+  const std::string title = name == "main" ? "" : title_of_case(frame);
+  return (title.empty() ? name : '"' + title + '"') + (frame.file.empty() ? "" : " of ") +
+         std::string(file_name(frame.file));
+}
+
 /// Code without symbols goes by the name of its module.
 std::string place_name(const Run& run, Frames frames) {
   const SourceLine* frame = chief_frame(frames);
-  if (frame != nullptr && !frame->function.empty())
-    return std::string(without_lambda(frame->function));
+  if (frame != nullptr && !frame->function.empty()) return function_name(*frame);
   if (run.modules.empty()) return {};
   return std::string(file_name(run.modules[frame == nullptr ? 0 : frame->code.module].path));
 }
@@ -47,10 +74,10 @@ StableName name_of_race(const std::string& object, const std::string& one,
 std::string place_and_caller(const Run& run, Frames frames) {
   std::string place = place_name(run, frames);
   const auto caller = std::ranges::find_if(frames, [&](const SourceLine& frame) {
-    return !frame.function.empty() && without_lambda(frame.function) != place;
+    const bool is_frameworks = frame.function == "main" && frame.file.empty();
+    return !frame.function.empty() && !is_frameworks && function_name(frame) != place;
   });
-  return caller == frames.end() ? place
-                                : place.append(" from ").append(without_lambda(caller->function));
+  return caller == frames.end() ? place : place + " from " + function_name(*caller);
 }
 
 /// Returns a message on one line and without the values that a check has compared. A number becomes

@@ -23,7 +23,7 @@ TEST_F(Known, FindingsAreAcceptedAndHideNoNewOne) {
   write("known.txt", "# ours\r\nrace:old");
   ASSERT_EQ(search("--write-suppressions known.txt").status, 0);
   EXPECT_EQ(read("known.txt"),
-            "# ours\r\nrace:old\r\nassertion:^shop::stock == # in main$\r\n"
+            "# ours\r\nrace:old\r\nassertion:^shop::stock == # in main of known.cpp$\r\n"
             "race:^requests_seen in count_request and count_request$\r\n");
   for (const std::string command : {"record", "suite"}) {
     const std::string options = "--fail-on race --suppressions known.txt";
@@ -35,6 +35,15 @@ TEST_F(Known, FindingsAreAcceptedAndHideNoNewOne) {
               line("the new race"));
     EXPECT_EQ(search(options + " -- failure", command).text("/failure/location"),
               line("the new failure"));
+  }
+}
+
+TEST_F(Known, CasesGoByTheirTitlesAndNotByTheNumbersOfTheirFunctions) {
+  for (const std::string framework : {"catch2", "doctest"}) {
+    const Result result = shell("stressmin suite " + build_path("tests/with_" + framework) +
+                                " --filter '^lost$' --runs 500 --write-suppressions known.txt");
+    EXPECT_EQ(result.status, 0) << result;
+    EXPECT_TRUE(contains(read("known.txt"), " in \"lost\" of with_" + framework + ".cpp$\n"));
   }
 }
 

@@ -71,7 +71,7 @@ TEST(KnownFindings, AreMatchedByAnyFrameButOnlyForTheirKind) {
 TEST(KnownFindings, GetEntriesThatOutliveEditsAndMatchNoOtherCheck) {
   const std::string entry =
       KnownFindings({}, true).entry_for_failure(failing_check(10, "size > 0 (0 vs 0)")).value();
-  EXPECT_EQ(entry, "assertion:^size > # in Queue::pop from main$");
+  EXPECT_EQ(entry, "assertion:^size > # in Queue::pop from main of main.cpp$");
   KnownFindings known(parse_suppressions(entry, "s"), false);
   EXPECT_EQ(known.entry_for_failure(failing_check(25, "size > 0 (-1 vs 0)")), entry);
   for (const char* other : {"head != nullptr", "size2 > 0"})

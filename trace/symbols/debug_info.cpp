@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "trace/frames.hpp"
 #include "trace/symbols/die.hpp"
 
 namespace stressmin {
@@ -14,6 +15,11 @@ std::string absolute_path(Dwarf_Die unit, const char* file) {
   Dwarf_Attribute attribute;
   const char* directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
   return *file == '/' || directory == nullptr ? file : std::string(directory) + '/' + file;
+}
+
+bool is_numbered_test_case(std::string_view name) {
+  return name.find("C_A_T_C_H") != std::string_view::npos || name.starts_with("CATCH2_INTERNAL_") ||
+         name.find("DOCTEST_ANON_") != std::string_view::npos;
 }
 
 /// Returns the line from which an inlined function was called.
@@ -198,6 +204,13 @@ std::string DebugInfo::qualified_name(Dwarf_Die die) {
     std::string name = name_of(die);
     if (dwarf_tag(&die) == DW_TAG_namespace) {
       if (name == "std") return "std::" + qualified;
+    } else if (is_numbered_test_case(name)) {
+      // A case with a fixture is the only method of such a class.
+      if (dwarf_tag(&die) != DW_TAG_subprogram)
+        qualified.erase(0, std::min(qualified.size(), qualified.find("::<lambda>")));
+      else if (!qualified.empty())
+        qualified.insert(0, "::");
+      return qualified.insert(0, kTestCase);
     } else if (name.empty() || name.starts_with("<lambda")) {
       if (qualified == "operator()") qualified = "<lambda>";
     } else if (!name.starts_with("operator()") || qualified.empty()) {
