@@ -1,5 +1,8 @@
 #include "explain/explain.hpp"
 
+#include <algorithm>
+#include <variant>
+
 #include "ddmin/policies/policy.hpp"
 #include "explain/cause/cause.hpp"
 #include "explain/cause/edges.hpp"
@@ -29,7 +32,15 @@ std::optional<Cause> cause_by_experiments(const Testbed& testbed, Reduced& reduc
   return find_cause(experiment, trace.run, context.passing);
 }
 
-Cause cause_from_facts(const Trace& trace) {
+bool always_fails(const Reduced& reduced) {
+  return std::ranges::any_of(reduced.notes, [](const ReductionNote& each) {
+    const auto* none_passes = std::get_if<note::NoPassingSchedule>(&each);
+    return none_passes != nullptr && !none_passes->reduced_test_can_pass;
+  });
+}
+
+Cause cause_from_facts(const Reduced& reduced) {
+  const Trace& trace = reduced.trace;
   const Run& run = trace.run;
   std::optional<Cause> weak;
   if (run.failure->kind == FailureKind::race && !trace.limits.races_fail_test) {
@@ -37,7 +48,7 @@ Cause cause_from_facts(const Trace& trace) {
   } else if (run.totals.weak_choices > 0) {
     weak = state_weak_choices(run, trace.scenario.memory);
   }
-  return weak ? std::move(*weak) : state_facts(run);
+  return weak ? std::move(*weak) : state_facts(run, always_fails(reduced));
 }
 
 }  // namespace
@@ -49,7 +60,7 @@ void explain(const Testbed& testbed, Reduced& reduced, std::uint64_t seed) {
   if (cause) {
     reduced.trace.reduction->cause = std::move(cause);
   } else if (!trace.reduction->cause && trace.run.threads.size() > 1) {
-    reduced.trace.reduction->cause = cause_from_facts(trace);
+    reduced.trace.reduction->cause = cause_from_facts(reduced);
   }
 }
 

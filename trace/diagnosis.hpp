@@ -15,6 +15,7 @@ enum class Fault : std::uint8_t {
   foreign_mutex_unlock,
   wait_without_mutex,
   destroy_busy_mutex,
+  destroy_own_mutex,
   init_busy_mutex,
   destroy_busy_condition,
   init_busy_condition,

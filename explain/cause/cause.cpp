@@ -268,14 +268,21 @@ class CauseFinder {
 
 }  // namespace
 
-Cause state_facts(const Run& failing) {
+Cause state_facts(const Run& failing, bool always_fails) {
   const IndexedRun indexed(failing);
   const Run none;
   Findings findings = facts_of(indexed, IndexedRun(none));
+  Mistake seen = last_seen(indexed);
+  if (always_fails) {
+    std::erase_if(findings, [&](const Finding& each) {
+      return each.interruption != kNone &&
+             (failing.failure->kind == FailureKind::misuse || !brings_about(each, seen));
+    });
+  }
   // Without an experiment, an interruption means something only where there are few.
   const Rank worst =
       failing.totals.preemptions <= kFewPreemptions ? Rank::wider_region : Rank::skipped_notify;
-  if (findings.empty() || findings.front().rank > worst) return {.mistake = last_seen(indexed)};
+  if (findings.empty() || findings.front().rank > worst) return {.mistake = std::move(seen)};
   return cause_of(std::move(findings.front()));
 }
 

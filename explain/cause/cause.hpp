@@ -4,8 +4,9 @@
 
 namespace stressmin {
 
-/// Returns the likeliest cause that the events of the annotated run show. It makes no run.
-Cause state_facts(const Run& failing);
+/// Returns the likeliest cause that the events of the annotated run show. It makes no run. If the
+/// test `always_fails`, an interruption counts only where it has changed what the failure has read.
+Cause state_facts(const Run& failing, bool always_fails = false);
 
 /// Mends each finding of the experiment's failing run in turn, the likeliest first. One that leaves
 /// that run failing is refuted. The first whose comparison shows the failure gone is the cause, and

@@ -19,6 +19,7 @@ std::string text_of(const Diagnosis& diagnosis) {
     case use_of_destroyed_condition: return "use of a condition variable that was destroyed";
     case foreign_mutex_unlock: return "unlock of a mutex that this thread does not hold";
     case wait_without_mutex: return "wait with a mutex that this thread does not hold";
+    case destroy_own_mutex:
     case destroy_busy_mutex: return "destruction of a mutex that is locked or waited for";
     case init_busy_mutex: return "initialization of a mutex that is locked or waited for";
     case destroy_busy_condition:
@@ -70,6 +71,7 @@ std::string details_of(const Diagnosis& diagnosis) {
   if (diagnosis.fault == Fault::heap_corruption)
     return ": the bytes before a freed block were overwritten";
   if (diagnosis.fault == Fault::invalid_free) return " of a pointer that no allocation returned";
+  if (diagnosis.fault == Fault::destroy_own_mutex) return ": this thread still holds it";
   if (!diagnosis.bytes) return {};
   return fmt::format(" {} a block of {} bytes",
                      diagnosis.fault == Fault::heap_overflow ? "next to" : "of", *diagnosis.bytes);

@@ -247,6 +247,17 @@ TEST(Facts, APermitThatIsNotGivenBackIsAMissingPost) {
       begins(facts_of(run.run), "Missing post. job takes slots (a.cpp:10) and does not post"));
 }
 
+TEST(Facts, ATestThatAlwaysFailsIsNotBlamedOnARaceThatItsCheckDoesNotRead) {
+  for (const std::string checked : {"count", "total"}) {
+    WrittenRun run(2);
+    run.in(1).step(read, "count", "add:3");
+    run.preempted_by(2).step(write, "count", "add:4", 1).step(write, "total", "sum:8", 1);
+    run.in(1).step(write, "count", "add:4", 1);
+    run.in(0).step(read, checked, "main:20", 1);
+    EXPECT_EQ(state_facts(run.fails("main:20"), true).orderings.empty(), checked == "total");
+  }
+}
+
 TEST(Facts, ACompareExchangeThatFailsIsNoMistake) {
   WrittenRun run(2);
   run.in(1).step(atomic_load, "top", "steal:10");

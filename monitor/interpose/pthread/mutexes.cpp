@@ -52,7 +52,8 @@ int destroy_mutex(Thread& self, pthread_mutex_t& mutex, Caller caller) {
   step_to_destroy(self, &mutex, caller);
   if (!mutex_in_use(mutex)) return REAL(pthread_mutex_destroy)(&mutex);
   if (mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK) return EBUSY;
-  engine->endings().misuse(Fault::destroy_busy_mutex);
+  engine->endings().misuse(mutex.__data.__owner == self.id ? Fault::destroy_own_mutex
+                                                           : Fault::destroy_busy_mutex);
 }
 
 void destroy_condition(Thread& self, pthread_cond_t& condition, Caller caller) {
