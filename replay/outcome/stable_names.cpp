@@ -35,7 +35,7 @@ std::string title_of_case(const SourceLine& frame) {
 
 /// Many tests have a `main` or a case, so those two need more than their names.
 std::string function_name(const SourceLine& frame) {
-  const std::string name(without_lambda(frame.function));
+  std::string name(without_lambda(frame.function));
   if (name != "main" && name != kTestCase) return name;
   const std::string title = name == "main" ? "" : title_of_case(frame);
   return (title.empty() ? name : '"' + title + '"') + (frame.file.empty() ? "" : " of ") +
