@@ -144,6 +144,9 @@ class Reducer {
                                    std::uint64_t effort) const;
 
  private:
+  /// A run with more events than these is recorded in full only if it may be taken.
+  static constexpr std::uint64_t kEventsOfAGlance = 1 << 12;
+
   enum class CandidateResult : std::uint8_t { taken, missed, not_simpler, wrong_test };
 
   struct Proof {
