@@ -40,6 +40,8 @@ class LapWatcher {
   [[nodiscard]] ThreadMask parked() const { return parked_; }
   [[nodiscard]] ThreadMask stale() const { return stale_; }
   [[nodiscard]] ThreadMask loose() const { return loose_; }
+  /// Returns those that the engine has found waiting. What their laps read is not known here.
+  [[nodiscard]] ThreadMask waiting() const { return waiting_; }
   /// Returns the loosely parked threads whose loop may still end by itself.
   [[nodiscard]] ThreadMask releasable() const { return loose_ & ~stale_ & ~waiting_; }
 

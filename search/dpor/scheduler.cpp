@@ -212,7 +212,9 @@ class DporScheduler final : public Scheduler, private AnalysisListener {
       thread = (working & mask_of(threads.running())) != 0 ? threads.running() : lowest_of(working);
     } else if ((enabled & asleep_) == 0 && laps_.stale() == 0) {
       thread = lowest_of(free != 0 ? free : awake & laps_.releasable());
-      if (thread == kNone) thread = threads.next_deadline();
+      // Only the engine can tell whether such a thread has to go on before a deadline comes.
+      if (thread == kNone && laps_.waiting() != 0) gaps_ |= kCutLoop;
+      if (thread == kNone && laps_.waiting() == 0) thread = threads.next_deadline();
     } else {
       thread = lowest_of(awake & laps_.releasable());
     }

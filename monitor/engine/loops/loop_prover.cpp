@@ -142,30 +142,40 @@ bool LoopProver::is_settled(const Thread& thread) const {
          loop.length - loop.epoch_began >= loop.proof.period;
 }
 
-/// Each circle is proven with the others standing still. That proves a livelock unless one of them
-/// changes something, for a part of its lap, that another might see.
+/// Returns whether one of the settled circles changes something, for a part of its lap, that
+/// another might see.
+bool LoopProver::disturb_each_other() const {
+  std::uint32_t circling = 0;
+  Lap all;
+  for (const Thread* thread : threads_.live()) {
+    if (!is_settled(*thread)) continue;
+    ++circling;
+    all.changes_memory |= thread->loop.lap.changes_memory;
+    all.unlocks |= thread->loop.lap.unlocks;
+    all.tries_locks |= thread->loop.lap.tries_locks;
+  }
+  return circling > 1 && (all.changes_memory || (all.unlocks && all.tries_locks));
+}
+
+/// Each circle is proven with the others standing still. Unless they disturb each other, that
+/// proves that only a deadline can change anything, or without one a livelock.
 LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t idle_steps) {
   const auto is_unsettled = [&](const Thread* thread) { return !is_settled(*thread); };
   if (std::ranges::any_of(threads_.live(), [&](const Thread* thread) {
         return is_unsettled(thread) && ReadySet::could_run_since(*thread, running.loop.ready_age);
       }))
     return {};
+  const bool are_independent = !disturb_each_other();
   const std::span<Thread* const> sleepers = clock_.sleepers();
   if (const auto due = std::find_if(sleepers.rbegin(), sleepers.rend(), is_unsettled);
       due != sleepers.rend())
-    return {.due = *due};
+    return {.due = are_independent ? *due : nullptr};
 
-  std::uint32_t circling = 0;
-  Lap all;
   bool is_proven = true;
   bool has_been_shown = true;
   for (Thread* thread : threads_.live()) {
     Loop& loop = thread->loop;
     if (!is_settled(*thread)) continue;
-    ++circling;
-    all.changes_memory |= loop.lap.changes_memory;
-    all.unlocks |= loop.lap.unlocks;
-    all.tries_locks |= loop.lap.tries_locks;
     has_been_shown &= loop.length - loop.epoch_began >= 2 * loop.proof.period + kStepsToShow;
     if (loop.proof.epoch == epoch_) continue;
     is_proven = false;
@@ -173,8 +183,7 @@ LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t
     loop.proof.is_thorough = true;
   }
   if (!is_proven) return {};
-  if (circling == 1 || !(all.changes_memory || (all.unlocks && all.tries_locks)))
-    return {.is_near = true, .is_livelock = has_been_shown};
+  if (are_independent) return {.is_near = true, .is_livelock = has_been_shown};
   const std::uint64_t limit = std::min(standstill_limit_, kLongStandstill);
   return {.is_near = idle_steps + kWarningOfALivelock >= limit,
           .is_livelock = idle_steps >= limit,

@@ -75,6 +75,7 @@ class LoopProver {
   void end_attempt(Loop& loop, std::uint64_t period);
   void count(Thread& thread, std::uint64_t steps);
   [[nodiscard]] bool is_settled(const Thread& thread) const;
+  [[nodiscard]] bool disturb_each_other() const;
   Conclusion conclude(const Thread& running, std::uint64_t idle_steps);
   Conclusion presume(std::uint64_t idle_steps);
 
