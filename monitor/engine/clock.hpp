@@ -21,6 +21,8 @@ namespace stressmin {
 class Clock {
  public:
   static constexpr Instant kTimerSlack = std::chrono::microseconds(50);
+  /// About the time for which a real scheduler lets a thread wait for a processor.
+  static constexpr Instant kLongestRealWait = std::chrono::milliseconds(1);
 
   void reset(std::uint64_t pace, Instant lag);
   /// Takes all but those two from a clock that has no sleepers.

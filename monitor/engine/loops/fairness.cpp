@@ -13,9 +13,6 @@ constexpr std::uint64_t kLimitInAHurry = 512;
 constexpr std::uint64_t kHighestGrownLimit = 1 << 20;
 constexpr std::uint64_t kStepsPerSoughtStep = 32;
 
-/// About the time for which a real scheduler lets a thread wait for a processor.
-constexpr Instant kLongestRealWait = std::chrono::milliseconds(1);
-
 /// A waiter may see so many notifies go to others, and two more for each of those others.
 constexpr std::uint32_t kNotifiesMissed = 4;
 
@@ -58,7 +55,7 @@ Fairness::Review Fairness::review(Thread& running, const RunView& view) {
   }
   if (state_.stage == Stage::leaving && state_.overdue != oldest) state_.stage = Stage::idle;
   if (oldest == nullptr) return review;
-  review.starves = view.now - oldest->turn.left_when >= kLongestRealWait;
+  review.starves = view.now - oldest->turn.left_when >= Clock::kLongestRealWait;
   if (state_.stage != Stage::idle) return review;
 
   std::uint64_t limit = state_.limit;

@@ -143,18 +143,22 @@ bool LoopProver::is_settled(const Thread& thread) const {
 }
 
 /// Returns whether one of the settled circles changes something, for a part of its lap, that
-/// another might see.
+/// another thread might see. That may be one which it keeps waking, or which waits for its lock.
 bool LoopProver::disturb_each_other() const {
-  std::uint32_t circling = 0;
+  std::uint32_t looping = 0;
   Lap all;
   for (const Thread* thread : threads_.live()) {
-    if (!is_settled(*thread)) continue;
-    ++circling;
+    if (!is_settled(*thread)) {
+      looping += thread->wait.queue != nullptr && thread->loop.epoch == epoch_ ? 1 : 0;
+      all.tries_locks |= takes_lock(thread->operation.kind);
+      continue;
+    }
+    ++looping;
     all.changes_memory |= thread->loop.lap.changes_memory;
     all.unlocks |= thread->loop.lap.unlocks;
     all.tries_locks |= thread->loop.lap.tries_locks;
   }
-  return circling > 1 && (all.changes_memory || (all.unlocks && all.tries_locks));
+  return looping > 1 && (all.changes_memory || (all.unlocks && all.tries_locks));
 }
 
 /// Each circle is proven with the others standing still. Unless they disturb each other, that
@@ -167,9 +171,11 @@ LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t
     return {};
   const bool are_independent = !disturb_each_other();
   const std::span<Thread* const> sleepers = clock_.sleepers();
-  if (const auto due = std::find_if(sleepers.rbegin(), sleepers.rend(), is_unsettled);
-      due != sleepers.rend())
-    return {.due = are_independent ? *due : nullptr};
+  const auto sleeper = std::find_if(sleepers.rbegin(), sleepers.rend(), is_unsettled);
+  Thread* due = sleeper == sleepers.rend() ? nullptr : *sleeper;
+  if (due != nullptr && !are_independent) return {};
+  if (due != nullptr && due->wait.deadline - clock_.now() <= Clock::kLongestRealWait)
+    return {.due = due};
 
   bool is_proven = true;
   bool has_been_shown = true;
@@ -183,6 +189,7 @@ LoopProver::Conclusion LoopProver::conclude(const Thread& running, std::uint64_t
     loop.proof.is_thorough = true;
   }
   if (!is_proven) return {};
+  if (due != nullptr) return {.due = due};
   if (are_independent) return {.is_near = true, .is_livelock = has_been_shown};
   const std::uint64_t limit = std::min(standstill_limit_, kLongStandstill);
   return {.is_near = idle_steps + kWarningOfALivelock >= limit,

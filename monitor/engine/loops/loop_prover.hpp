@@ -15,9 +15,9 @@ namespace stressmin {
 /// Proves that a thread cannot leave its loop by itself, and says what follows if none can.
 ///
 /// A proof takes some tens of microseconds, so a loop is proven once in a run and is known by its
-/// shape afterwards. Only a livelock always has a proof of its own. Other threads may change what a
-/// circle reads, so it is *settled* only after a whole lap in which no thread has done anything
-/// new. That stretch of time is an *epoch*.
+/// shape afterwards. Only a livelock or a long jump of time has a proof of its own. Other threads
+/// may change what a circle reads, so it is *settled* only after a whole lap in which no thread has
+/// done anything new. That stretch of time is an *epoch*.
 ///
 /// A loop that counts its tries never comes back to the same state. If all threads have done
 /// nothing but poll and yield or sleep for very long, and no memory has changed, that is a
