@@ -21,13 +21,16 @@ std::optional<Plan> refute_presumption(const Testbed& testbed, Plan plan) {
   if (plan.limits.standstill >= kLongStandstill) return std::nullopt;
   plan.limits.standstill = kLongStandstill;
   plan.limits.events = kUnlimited;
-  const Ending ending = testbed.executor.run_for_outcome(plan).ending;
-  if (ending == Ending::stopped) {
+  const Outcome outcome = testbed.executor.run_for_outcome(plan);
+  if (outcome.ending == Ending::stopped) {
     throw Undecided(
         "the time ran out before stressmin could tell whether a thread that keeps yielding or "
         "sleeping ever gets on; raise --time");
   }
-  return ending == Ending::passed ? std::optional(plan) : std::nullopt;
+  // Another failure has yet to be judged itself, when the search meets it.
+  const bool gets_on = outcome.ending == Ending::passed ||
+                       (outcome.run.failure && outcome.run.failure->waiters.empty());
+  return gets_on ? std::optional(plan) : std::nullopt;
 }
 
 /// The run goes on for as long as it can. If the time ends that, it must be far past its verdict.

@@ -34,12 +34,13 @@ Outcome run_at(const Testbed& testbed, Plan plan, std::uint64_t pace) {
       "whether it fails in real time too; raise --time");
 }
 
-/// Returns whether the passing run has been through all the time that the failing one has. If it
-/// has not, it may have ended before a deadline that the other one was hurried into.
+/// Returns whether the passing run has been through all the time that the failing one has, and has
+/// seen as much of it. If not, it may have ended before a deadline that the other was hurried into.
 bool outlasts(const Outcome& passing, const Outcome& failing) {
   constexpr int kShareOfOvershoot = 64;
-  return passing.ending != Ending::failed &&
-         passing.elapsed >= failing.elapsed - failing.elapsed / kShareOfOvershoot;
+  const std::chrono::nanoseconds overshoot = failing.elapsed / kShareOfOvershoot;
+  return passing.ending != Ending::failed && passing.elapsed >= failing.elapsed - overshoot &&
+         passing.last_reading >= failing.last_reading - overshoot;
 }
 
 /// A test that times a short call fails only if a leap happens to fall into that. A quicker run

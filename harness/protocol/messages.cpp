@@ -144,8 +144,8 @@ void serialize(auto& archive, Diagnosis& v) { archive(v.fault, v.bytes); }
 
 void serialize(auto& archive, Outcome& v) {
   archive(v.ending, v.problem, v.diagnosis, v.calls_overlapped, v.was_overruled, v.was_hurried,
-          v.elapsed, v.waits, v.run.failure, v.run.interruptions, v.steps, v.length, v.signature,
-          v.silent_steps, v.work, v.work_outside);
+          v.elapsed, v.last_reading, v.waits, v.run.failure, v.run.interruptions, v.steps, v.length,
+          v.signature, v.silent_steps, v.work, v.work_outside);
   serialize_in_bulk(archive, v.run.visits);
   if (v.run.failure)
     archive(v.run.failure->is_presumed, v.run.failure->is_printed, v.run.failure->diagnosis);

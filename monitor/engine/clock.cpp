@@ -49,6 +49,7 @@ void Clock::note_reading() {
   ++readings_;
   was_seen_to_hurry_ |= has_leapt_;
   now_ += step_ == 0ns ? 1ns : kReading;
+  last_reading_ = now_;
 }
 
 bool Clock::is_polled() const {

@@ -55,6 +55,7 @@ class Clock {
 
   /// Takes the time that a look at the clock takes.
   void note_reading();
+  [[nodiscard]] Instant last_reading() const { return last_reading_; }
 
   void advance(std::chrono::nanoseconds duration) { now_ += duration; }
 
@@ -108,6 +109,7 @@ class Clock {
 
   Instant now_{};
   Instant idle_{};
+  Instant last_reading_{};
   Instant step_ = kStep;
   Instant next_deadline_ = kNever;
   std::vector<Thread*> sleepers_;

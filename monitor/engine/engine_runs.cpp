@@ -138,6 +138,7 @@ Outcome& Engine::finish_run() {
   outcome.work_outside = run_.system_calls * kWorkOfASystemCall;
   outcome.was_hurried = run_.clock.was_seen_to_hurry();
   outcome.elapsed = run_.clock.now();
+  outcome.last_reading = run_.clock.last_reading();
   const std::span<const Poll> waits = run_.loops.known_waits.learned();
   outcome.waits.assign(waits.begin(), waits.end());
   return outcome;

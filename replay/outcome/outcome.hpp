@@ -31,7 +31,8 @@ struct Outcome {
   Weakness weakness = Weakness::none;
   /// The test has seen time pass faster than it would on a real machine.
   bool was_hurried = false;
-  std::chrono::nanoseconds elapsed{};  // in virtual time
+  std::chrono::nanoseconds elapsed{};       // in virtual time
+  std::chrono::nanoseconds last_reading{};  // of the clock by the test
   /// The polls of the loops that ended by another thread's doing, after they had starved others.
   std::vector<Poll> waits;
   Run run;
