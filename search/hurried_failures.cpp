@@ -34,6 +34,12 @@ Outcome run_at(const Testbed& testbed, Plan plan, std::uint64_t pace) {
       "whether it fails in real time too; raise --time");
 }
 
+/// With a slower clock, threads that wait for it stand still for long enough to look stuck.
+bool fails_for_certain(const Outcome& outcome) {
+  return outcome.ending == Ending::failed &&
+         !(outcome.run.failure && outcome.run.failure->is_presumed);
+}
+
 /// Returns whether the passing run has been through all the time that the failing one has, and has
 /// seen as much of it. If not, it may have ended before a deadline that the other was hurried into.
 bool outlasts(const Outcome& passing, const Outcome& failing) {
@@ -59,7 +65,10 @@ bool passes_when_quicker(const Testbed& testbed, Plan plan, const Outcome& hurri
   plan.limits.events = ample_steps_for(hurried);
   for (std::uint64_t part = 0; part < kQuickerPaces; ++part) {
     const std::uint64_t quicker = pace / kQuicker + part * pace / (kQuicker * kQuickerPaces);
-    if (outlasts(run_at(testbed, plan, quicker), hurried)) return true;
+    const Outcome outcome = run_at(testbed, plan, quicker);
+    if (outlasts(outcome, hurried)) return true;
+    // The test need not last that long, so another run that does has only just made its deadline.
+    if (outcome.ending == Ending::passed) return false;
   }
   return false;
 }
@@ -70,7 +79,7 @@ std::optional<Plan> refute_hurry(const Testbed& testbed, Plan plan, const Outcom
   const std::uint64_t pace = plan.scenario.pacing.pace;
   Plan brief = plan;
   brief.limits.events = hurried.steps + hurried.steps / 4 + Pacing::kLongStarvation;
-  if (run_at(testbed, brief, Pacing::kRealPace).ending == Ending::failed) return std::nullopt;
+  if (fails_for_certain(run_at(testbed, brief, Pacing::kRealPace))) return std::nullopt;
   if (passes_when_quicker(testbed, plan, hurried) &&
       !has_timed_a_leap(testbed, plan, pace, hurried))
     return std::nullopt;
@@ -83,7 +92,7 @@ std::optional<Plan> refute_hurry(const Testbed& testbed, Plan plan, const Outcom
   plan.limits.events = kUnlimited;
   for (std::uint64_t slower = pace * kSlower;; slower *= kSlower) {
     const Outcome outcome = run_at(testbed, plan, slower);
-    if (outcome.ending != Ending::failed) {
+    if (!fails_for_certain(outcome)) {
       plan.scenario.pacing.pace = kQuicker * slower;  // other schedules may take more steps
       return plan;
     }
