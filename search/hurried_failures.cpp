@@ -26,6 +26,13 @@ constexpr auto kLags =
 std::uint64_t ample_steps_for(const Outcome& outcome) { return 4 * outcome.steps + 16 * kShortRun; }
 
 Outcome run_at(const Testbed& testbed, Plan plan, std::uint64_t pace) {
+  // A deadline that the leaps had brought near is far away at a slower pace.
+  if (auto* exact = std::get_if<strategy::Exact>(&plan.schedule.strategy);
+      exact != nullptr && pace > plan.scenario.pacing.pace && plan.scenario.stall == 0ns &&
+      !plan.scenario.nondeterminism.early_timeouts) {
+    std::erase_if(exact->choices,
+                  [](const Choice& choice) { return choice.kind == Choice::Kind::timeout; });
+  }
   plan.scenario.pacing.pace = pace;
   Outcome outcome = testbed.executor.run_for_outcome(std::move(plan));
   if (outcome.ending != Ending::stopped) return outcome;
