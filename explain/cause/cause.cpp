@@ -159,13 +159,19 @@ class CauseFinder {
   }
 
   /// Memory without a lock may be guarded by a protocol, such as a flag that admits one thread. A
-  /// race on it is then only a result, if an earlier interruption has broken that protocol.
+  /// race on it is then only a result, if an earlier interruption has broken that protocol. So is a
+  /// use after free, if an earlier one has split a critical section.
   void look_upstream(const Findings& findings) {
-    if (!best_ || best_->finding.rank != Rank::race) return;
-    const std::uint32_t race = best_->finding.ordering.steps.front().event;
+    if (!best_) return;
+    const bool is_race = best_->finding.rank == Rank::race;
+    if (!is_race &&
+        (best_->finding.mistake || best_->finding.ordering.pattern != BugPattern::use_after_free))
+      return;
+    const std::uint32_t result = best_->finding.ordering.steps[is_race ? 0 : 1].event;
     for (const Finding& finding : findings) {
-      if (finding.interruption >= race || finding.rank > Rank::atomic_region ||
-          !is_stale_read(finding) || experiment_.is_spent() ||
+      const bool lets_go = finding.mistake && finding.mistake->kind == Mistake::Kind::lock_let_go;
+      if (finding.interruption >= result || finding.rank > Rank::atomic_region ||
+          !(is_race ? is_stale_read(finding) : lets_go) || experiment_.is_spent() ||
           !tried_.insert(identity_of(finding)).second)
         continue;
       Candidate candidate{finding, repair_for(finding, known_)};

@@ -53,6 +53,8 @@ std::optional<Mistake> mistake_of_holder(const IndexedRun& indexed, const Waiter
   const std::vector<Waiter>& waiters = indexed.run().failure->waiters;
   const auto holder = std::ranges::find(waiters, waiter.holder, &Waiter::thread);
   if (holder == waiters.end() || holder->thread == waiter.thread) return mistake;
+  // Workers that queue up for their turn to wait are idle, and none would wake another.
+  if (same_lines(taker, indexed.frames_of(mistake.steps.back()))) return std::nullopt;
   const CriticalStep wait = wait_of(indexed, *holder).step;
   const std::optional<CommonFrame> common = common_frame(taker, wait.call_stack.source);
   if (common && common->in_first > 0) return mistake;

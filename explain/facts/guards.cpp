@@ -24,8 +24,8 @@ constexpr std::ptrdiff_t kMostAccesses = 2000;
 struct Guard {
   /// A lock that only readers hold guards nothing.
   [[nodiscard]] auto weight() const {
-    return std::tuple(covers_a_write, is_of_same_object, sections.size(), threads.size(),
-                      lines.size());
+    return std::tuple(covers_a_write, kinship, sections.size(), threads.size(), lines.size(),
+                      depth);
   }
 
   std::uint32_t access = kNone;    // the nearest of those that hold it
@@ -35,17 +35,18 @@ struct Guard {
   std::set<std::string> lines;
   std::set<ThreadIndex> threads;
   bool covers_a_write = false;
-  bool is_of_same_object = false;
+  std::size_t kinship = 0;
+  std::ptrdiff_t depth = 0;  // among the locks that are held there
 };
 
 bool is_shared(const Event& lock) {
   return lock.kind == EventKind::lock_shared || (lock.flags & kShared) != 0;
 }
 
-/// Returns whether the variable is a member of the object that the lock is one of.
-bool are_of_one_object(const std::string& lock, const std::string& variable) {
-  const std::size_t member = lock.find_last_of(".>");
-  return member != std::string::npos && variable.starts_with(lock.substr(0, member + 1));
+/// Returns the length of the name of the lock's object if the variable is part of that too, or 0.
+std::size_t kinship_of(const std::string& lock, const std::string& variable) {
+  const std::size_t owner = lock.find_last_of(".>") + 1;
+  return variable.starts_with(lock.substr(0, owner)) ? owner : 0;
 }
 
 /// Returns the caller of the innermost function, unless that is only the body of the test.
@@ -93,8 +94,8 @@ Guard guard_of(const IndexedRun& failing, std::uint32_t event, auto is_candidate
       if (!holder.empty()) guard.holders.push_back(holder.front());
       guard.sections.insert(function_of(holder));
       guard.threads.insert(access.thread);
-      guard.is_of_same_object =
-          are_of_one_object(object_of(failing.run(), lock), object_of(failing.run(), event));
+      guard.depth = std::ranges::find(failing.locks_at(use), lock) - failing.locks_at(use).begin();
+      guard.kinship = kinship_of(object_of(failing.run(), lock), object_of(failing.run(), event));
       guard.covers_a_write |= modifies_object(access);
     }
   }

@@ -86,14 +86,20 @@ class LockReviewer {
     return no_lock(own, intruder, frames);
   }
 
+  /// A thread takes an object out of a list under the lock, and frees it later.
+  [[nodiscard]] bool has_had_lock(const CriticalStep& intruder, std::uint64_t lock) const {
+    if (intruder.kind != EventKind::free) return failing_.lock_at(intruder.event, lock) != kNone;
+    return failing_.use_from(lock, first_.event, [&](const Event& event) {
+      return event.thread != first_.thread && takes_lock(event.kind);
+    }) < intruder.event;
+  }
+
   [[nodiscard]] std::optional<Mistake> lock_let_go() const {
     if (!only_reads(first_.kind) || !last_.is_reached()) return std::nullopt;
     for (const std::uint32_t lock : failing_.locks_at(first_.event)) {
       const std::uint64_t address = failing_[lock].address;
       const std::uint32_t again = failing_.lock_at(last_.event, address);
-      if (again == kNone || again == lock ||
-          failing_.lock_at(intruders_.front().event, address) == kNone)
-        continue;
+      if (again == kNone || again == lock || !has_had_lock(intruders_.front(), address)) continue;
       const std::uint32_t unlock = failing_.own_after(first_.event, [&](const Event& event) {
         return event.kind == EventKind::unlock && event.address == address;
       });

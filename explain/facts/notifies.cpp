@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "explain/facts/facts.hpp"
 #include "explain/facts/patterns.hpp"
@@ -41,6 +42,17 @@ bool ever_notifies(const IndexedRun& indexed, const std::string& function,
                              [&](std::uint64_t each) { return conditions.contains(each); });
 }
 
+/// Returns the failing thread's last timeout, or else that of any thread, or kNone.
+std::uint32_t last_timeout_of(const IndexedRun& failing) {
+  std::uint32_t of_any = kNone;
+  for (std::uint32_t index = failing.size(); index-- > 0;) {
+    if (failing[index].kind != EventKind::timeout) continue;
+    if (failing[index].thread == failing.run().failure->thread) return index;
+    if (of_any == kNone) of_any = index;
+  }
+  return of_any;
+}
+
 class WaitReviewer {
  public:
   WaitReviewer(const IndexedRun& failing, const IndexedRun& passing, const Wait& wait)
@@ -60,7 +72,8 @@ class WaitReviewer {
       // Other waiters count themselves in and out, which wakes nobody.
       if (Finding& finding = findings.back();
           finding.mistake->kind == Mistake::Kind::missing_notify &&
-          is_inside(wait_.step.call_stack.source, function)) {
+          (is_inside(wait_.step.call_stack.source, function) ||
+           may_yet_notify(changes.last, function))) {
         finding.rank = Rank::skipped_notify;
         finding.distance += failing_.size();
       }
@@ -96,6 +109,21 @@ class WaitReviewer {
     }
     std::ranges::sort(found);
     return found;
+  }
+
+  /// Returns whether the thread is held up inside the function, by something else than a condition.
+  [[nodiscard]] bool may_yet_notify(std::uint32_t change, const std::string& function) const {
+    const Frames changer = failing_.frames_of(change);
+    const auto level =
+        std::ranges::find(changer, function, &SourceLine::function) - changer.begin();
+    // A deep stack is cut short, and then has no frame in common with the change.
+    return failing_.own_after(change, [&](const Event& event) {
+      if (event.kind == EventKind::wait || event.kind == EventKind::finish) return true;
+      if (event.call_stack == kNone) return false;
+      const auto common =
+          common_frame(changer, failing_.run().call_stacks[event.call_stack].source);
+      return common && std::cmp_greater(common->in_first, level);
+    }) == kNone;
   }
 
   /// Returns the function that holds the waiter's mutex for the change, or else that makes it.
@@ -251,11 +279,10 @@ Findings in_notifies(const IndexedRun& failing, const IndexedRun& passing) {
   }
   // A wait that has a timeout ends even so, and the test may then go wrong in any way.
   const std::size_t of_hangs = findings.size();
-  std::uint32_t last_timeout = kNone;
-  for (std::uint32_t index = failing.size(); index-- > 0;) {
+  const std::uint32_t last_timeout = last_timeout_of(failing);
+  for (std::uint32_t index = last_timeout == kNone ? 0 : last_timeout; index-- > 0;) {
     const Event& event = failing[index];
-    if (event.kind == EventKind::timeout && last_timeout == kNone) last_timeout = index;
-    if (event.kind != EventKind::wait || last_timeout == kNone) continue;
+    if (event.kind != EventKind::wait) continue;
     // The thread that times out may only have waited for another, which sleeps through that.
     const std::uint32_t end = failing.next(index);
     if (end < last_timeout && failing[end].kind != EventKind::timeout) continue;

@@ -149,6 +149,13 @@ std::string_view class_of(std::string_view function) {
   return function.substr(0, colons == std::string_view::npos ? 0 : colons);
 }
 
+/// That is mostly the test's.
+std::string_view outermost_file(Frames frames) {
+  std::string_view outermost;
+  for (const SourceLine& frame : frames) outermost = frame.file.empty() ? outermost : frame.file;
+  return outermost;
+}
+
 }  // namespace
 
 CriticalOrdering ordering_of(const IndexedRun& failing, Steps steps) {
@@ -207,8 +214,12 @@ bool is_inside(Frames frames, const std::string& function) {
 
 const SourceLine* method_beside(Frames frames, Frames model) {
   for (const SourceLine& theirs : model) {
-    // The callers of a free function say no more of it than its file does.
-    if (class_of(theirs.function).empty()) break;
+    // The callers of a free function say no more of it than its file does, if that says anything.
+    if (class_of(theirs.function).empty()) {
+      if (std::ranges::count(frames, theirs.file, &SourceLine::file) > 0) break;
+      continue;
+    }
+    if (theirs.file == outermost_file(model) && class_of(model.front().function).empty()) break;
     const auto found =
         std::ranges::find(frames, class_of(theirs.function),
                           [](const SourceLine& own) { return class_of(own.function); });
@@ -219,8 +230,7 @@ const SourceLine* method_beside(Frames frames, Frames model) {
 
 const SourceLine* frame_beside(Frames frames, Frames model) {
   if (const SourceLine* method = method_beside(frames, model)) return method;
-  std::string_view outermost;
-  for (const SourceLine& theirs : model) outermost = theirs.file.empty() ? outermost : theirs.file;
+  const std::string_view outermost = outermost_file(model);
   for (const SourceLine& theirs : model) {
     // Any two steps of a library have the test's file in common.
     if (theirs.file == outermost && model.front().file != outermost) break;

@@ -41,8 +41,7 @@ class MistakeWriter {
         return fmt::format("{} {} with no lock that keeps others out.", culprit(), act(first_));
       case lock_let_go:
         return fmt::format("{} checks {}{}, lets go of {}{}, and then acts{}.", culprit(),
-                           first_.object, own_line(first_), mistake_.lock, own_line(second),
-                           own_line(last));
+                           first_.object, at(first_), mistake_.lock, at(second), at(last));
       case no_second_look:
         return fmt::format("{} wakes from its wait on {}{} and does not test {}{} again.",
                            culprit(), first_.object, at(first_), second.object, own_line(second));

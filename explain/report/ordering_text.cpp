@@ -72,7 +72,13 @@ class OrderingWriter {
 
   std::string clause_for_early_end(const CriticalStep& check, const CriticalStep& end,
                                    const CriticalStep& use) {
-    const std::string user = steps_.function_of(use);
+    // What the checking function calls is not where the mistake is.
+    const std::optional<CommonFrame> common =
+        common_frame(check.call_stack.source, use.call_stack.source);
+    const std::string checker =
+        common && common->in_first == 0 ? check.call_stack.source.front().function : "";
+    const std::string user =
+        checker.empty() ? steps_.function_of(use) : std::string(without_lambda(checker));
     is_new(user);
     const std::string ender = new_function(end);
     return fmt::format("{} {}s {}{} while {}, after its {}, is still to {} {}{}",
@@ -80,7 +86,7 @@ class OrderingWriter {
                        in_brackets(steps_.line_of(end) + ender),
                        user.empty() ? thread_name(use.thread) : user, mention(check),
                        name_of(use.kind == EventKind::notify_all ? EventKind::notify : use.kind),
-                       use.object, in_brackets(steps_.line_of(use)));
+                       use.object, in_brackets(steps_.line_of(use, checker)));
   }
 
   std::string between_ends(const CriticalStep& first, const CriticalStep& last,

@@ -258,6 +258,36 @@ TEST(Facts, ATestThatAlwaysFailsIsNotBlamedOnARaceThatItsCheckDoesNotRead) {
   }
 }
 
+TEST(Facts, WorkersThatQueueUpForOneWaitAreNoCycle) {
+  for (const std::string caller : {"work:30", "stop:40"}) {
+    WrittenRun run(2);
+    run.in(1).step(lock, "turn", "get:10 work:30").step(lock, "mutex", "get:11 work:30");
+    run.wait("filled", "mutex", "get:12 work:30").stays(1, wait, "filled", "get:12 work:30");
+    run.stays(2, lock, "turn", "get:10 " + caller, 1);
+    EXPECT_EQ(facts_of(run.run).starts_with("Cycle of waits."), caller == "stop:40");
+  }
+}
+
+TEST(Facts, OfTwoLocksThatAreAlwaysHeldTheInnerOneIsTheGuard) {
+  WrittenRun run(2);
+  run.address_of("outer");
+  run.in(1).step(read, "tail", "put:20");
+  run.preempted_by(2).step(lock, "outer", "get:10").step(lock, "inner", "get:11");
+  run.step(write, "tail", "get:12", 1).step(unlock, "inner", "get:13");
+  run.in(1).step(write, "tail", "put:21", 2);
+  EXPECT_TRUE(begins(facts_of(run.fails("put:22")),
+                     "Lost update. put reads tail (a.cpp:20) without inner,"));
+}
+
+TEST(Facts, AThreadThatIsStillInsideItsFunctionMayYetNotify) {
+  WrittenRun run = with_a_waiter(3);
+  run.in(2).step(lock, "own", "work:30").step(read, "stops", "work:31");
+  run.wait("woken", "own", "work:31").stays(2, wait, "woken", "work:31");
+  run.in(3).step(write, "ready", "finish:40 main:50", 1);
+  run.step(write, "stops", "stop:20 finish:41 main:50", 1).step(read, "pool", "finish:42 main:50");
+  EXPECT_TRUE(begins(facts_of(run.run), "Lost wake-up. stop changes stops"));
+}
+
 TEST(Facts, ACompareExchangeThatFailsIsNoMistake) {
   WrittenRun run(2);
   run.in(1).step(atomic_load, "top", "steal:10");
