@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "explain/report/wording.hpp"
@@ -41,7 +42,7 @@ class MistakeWriter {
         return fmt::format("{} {} with no lock that keeps others out.", culprit(), act(first_));
       case lock_let_go:
         return fmt::format("{} checks {}{}, lets go of {}{}, and then acts{}.", culprit(),
-                           first_.object, at(first_), mistake_.lock, at(second), at(last));
+                           first_.object, near(first_), mistake_.lock, near(second), near(last));
       case no_second_look:
         return fmt::format("{} wakes from its wait on {}{} and does not test {}{} again.",
                            culprit(), first_.object, at(first_), second.object, own_line(second));
@@ -108,6 +109,15 @@ class MistakeWriter {
 
   [[nodiscard]] std::string own_line(const CriticalStep& step) const {
     return in_brackets(steps_.line_of(step));
+  }
+
+  /// Returns the step's innermost line in the file of the function that has the mistake.
+  [[nodiscard]] std::string near(const CriticalStep& step) const {
+    const Frames frames = step.call_stack.source;
+    const auto call = std::ranges::find(frames, mistake_.function, &SourceLine::function);
+    if (call == frames.end()) return own_line(step);
+    return in_brackets(
+        steps_.line_of(step, std::ranges::find(frames, call->file, &SourceLine::file)->function));
   }
 
   /// Returns text such as "writes count (a.c:3)".
