@@ -78,9 +78,10 @@ struct SourceLine {
   std::string file;  // empty without debug information
   std::uint32_t line = 0;
   CodeAddress code;
-  std::string instruction;    // where a binary has no debug information
-  bool is_allocator = false;  // The function gets memory for its callers; not stored.
-  std::string linkage_name;   // of the function, if the debug information has it; not stored
+  std::string instruction;        // where a binary has no debug information
+  bool is_allocator = false;      // The function gets memory for its callers; not stored.
+  bool is_handed_a_lock = false;  // It has a parameter such as a `std::unique_lock&`; not stored.
+  std::string linkage_name;       // of the function, if the debug information has it; not stored
 };
 
 /// Where an event happened.

@@ -163,9 +163,11 @@ Mistake lack_of(const IndexedRun& failing, std::uint32_t bare, std::uint32_t gua
   };
   const SourceLine* level = level_of(frames);
   if (level != nullptr) frames = frames.subspan(static_cast<std::size_t>(level - frames.data()));
-  mistake.function = function_of(frames);
+  const Frames provider = provider_of_lock(frames);
+  mistake.function = function_of(provider);
   // A function that the run has never called under the lock may yet be meant to be.
-  if (level == nullptr || (frames.size() > 1 && level_of(frames.subspan(1, 1)) != nullptr))
+  if (provider.size() == frames.size() &&
+      (level == nullptr || (frames.size() > 1 && level_of(frames.subspan(1, 1)) != nullptr)))
     mistake.caller = caller_of(frames);
   // It then has to be taken again between there and the access.
   const Frames releaser = last_to_let_go(failing, bare, failing[guard.lock].address);
@@ -178,6 +180,19 @@ Mistake lack_of(const IndexedRun& failing, std::uint32_t bare, std::uint32_t gua
 }
 
 }  // namespace
+
+Frames provider_of_lock(Frames frames) {
+  std::size_t provider = 0;
+  for (std::size_t depth = 0; depth + 1 < frames.size(); ++depth) {
+    if (frames[depth].is_handed_a_lock) {
+      provider = depth + 1;
+    } else if (provider != 0 ||
+               frame_beside(frames.subspan(depth + 1, 1), frames.first(1)) == nullptr) {
+      break;
+    }
+  }
+  return frames.subspan(provider);
+}
 
 bool races(const IndexedRun& failing, std::uint32_t a, std::uint32_t b) {
   const auto is_unsynchronized = [&](std::uint32_t event) {

@@ -26,4 +26,8 @@ Mistake no_lock(const CriticalStep& own, const CriticalStep& other, Frames frame
 /// too, but lives on.
 bool is_part_of_destruction(const IndexedRun& failing, std::uint32_t event);
 
+/// Returns the frames from the function on that has to take the lock for the innermost one. A
+/// function that is handed a lock, and its helpers, rely on their caller for that.
+Frames provider_of_lock(Frames frames);
+
 }  // namespace stressmin

@@ -64,7 +64,7 @@ class LockReviewer {
     if (notify > last_.event) return mistake;
     const Frames frames = change.call_stack.source;
     if (const auto common = common_frame(frames, failing_.frames_of(notify))) {
-      mistake.function = frames[common->in_first].function;
+      mistake.function = function_of(provider_of_lock(frames.subspan(common->in_first)));
       mistake.caller.clear();
       mistake.callee.clear();
     }

@@ -67,6 +67,7 @@ const std::vector<Expected> kExpected = {
     {"destroyed_condition.c", {"destroyed_condition.c:12: ", "destroys changed"}},
     {"drained_counter.cpp", {"Lost update.", "both inside consume"}},
     {"late_reply.c", {"load of reply", "store of reply"}},
+    {"lock_as_a_parameter.cpp", {"Ledger::add_later reads ledger.total_", "without ledger.mutex_"}},
     {"lock_behind_pointer.cpp",
      {"does not notify gate.opened", "lock   gate.lock", "with the waiter woken there"}},
     {"misleading_names.c",

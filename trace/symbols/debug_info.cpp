@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <regex>
+#include <utility>
 
 #include "trace/frames.hpp"
 #include "trace/symbols/die.hpp"
@@ -97,6 +99,35 @@ bool has_signature_of_allocator(Dwarf_Die function) {
   return is_number_of_size(pointee, 1) ? sizes + texts > 0 : sizes == 1 && parameters == 1;
 }
 
+bool refers(std::optional<Dwarf_Die> type) {
+  return has_tag(type, DW_TAG_pointer_type) || has_tag(type, DW_TAG_reference_type) ||
+         has_tag(type, DW_TAG_rvalue_reference_type);
+}
+
+/// Such a class only refers to its mutex, and has at most a flag besides.
+bool is_holder_of_a_lock(Dwarf_Die type) {
+  static const std::regex word("(^|[^bcBC])lock|Lock");
+  const std::string name = name_of(type);
+  if (!std::regex_search(name.substr(0, name.find('<')), word) ||
+      std::cmp_greater(dwarf_bytesize(&type), 2 * sizeof(void*)))
+    return false;
+  return std::ranges::any_of(children_of(type), [](Dwarf_Die member) {
+    const std::optional<Dwarf_Die> inner =
+        dwarf_tag(&member) == DW_TAG_member ? plain_type_of(member) : std::nullopt;
+    return inner && (refers(inner) || is_holder_of_a_lock(*inner));
+  });
+}
+
+bool has_parameter_that_holds_a_lock(Dwarf_Die function) {
+  return std::ranges::any_of(children_of(declaration_of(function)), [](Dwarf_Die child) {
+    if (dwarf_tag(&child) != DW_TAG_formal_parameter || dwarf_hasattr(&child, DW_AT_artificial))
+      return false;
+    std::optional<Dwarf_Die> type = plain_type_of(child);
+    if (type && refers(type)) type = plain_type_of(*type);
+    return type && is_holder_of_a_lock(*type);
+  });
+}
+
 }  // namespace
 
 DebugInfo::DebugInfo(const ElfFile& file)
@@ -126,6 +157,7 @@ std::vector<SourceLine> DebugInfo::lines_at(std::uint64_t pc) {
     if (dwarf_tag(&scopes.back()) == DW_TAG_lexical_block) continue;
     line.function = qualified_name(scopes.back());
     line.is_allocator = has_signature_of_allocator(scopes.back());
+    line.is_handed_a_lock = has_parameter_that_holds_a_lock(scopes.back());
     Dwarf_Attribute attribute;
     const char* linkage_name =
         dwarf_formstring(dwarf_attr_integrate(&scopes.back(), DW_AT_linkage_name, &attribute));
