@@ -53,6 +53,8 @@ const std::vector<Sample> kSamples = {
     {"format3_long", "bench/bench_fixed_total"},
     {"format3_stop_flag", "bench/bench_stop_flag"},
     {"format3_weak", "bench/bench_weak_memory"},
+    {"format4_checked", "tests/programs/fail/notify_without_mutex.cpp"},
+    {"format4_stall", "tests/programs/fail/sleep_as_synchronization.c"},
 };
 
 INSTANTIATE_TEST_SUITE_P(, StoredTrace, ::testing::ValuesIn(kSamples),
