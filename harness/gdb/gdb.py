@@ -216,6 +216,8 @@ class Stressmin(gdb.Command):
 
 def pass_on(listing: str) -> None:
     """Has a wrapper isolate the program and set its variables. The shell that starts it must not get the runtime."""
+    # In the C locale, gdb could not give Python a path that is not ASCII.
+    gdb.execute("set host-charset UTF-8")
     with open(listing, encoding="utf-8") as file:
         gdb.execute("set exec-wrapper " + shlex.join(file.read().splitlines()))
     # The program's private files begin as the real ones, which gdb can read without privileges.

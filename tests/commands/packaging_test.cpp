@@ -74,6 +74,7 @@ TEST_F(Packaging, PkgConfigWorksWithBothCompilers) {
 }
 
 TEST_F(Packaging, DebianPackageHasWorkingCommandsAndCompletion) {
+  environment_["LC_ALL"] = "C.UTF-8";  // CPack needs that for the name of the test's directory.
   const Result built =
       shell(R"(cpack --config "$BUILD/CPackConfig.cmake" -B . && dpkg -x stressmin_*.deb root &&
                                 root/usr/bin/stressmin-c++ "$SOURCE/tests/consumer/counter.cpp")");

@@ -258,6 +258,7 @@ TEST_P(SafetyOfEachUser, DebuggedReplayIsPrivateToo) {
   build_main(
       R"(assert(unlink("tree/data") == 0); add(0); pthread_join(thread, 0); assert(count == 2);)");
   shell("mkdir tree; touch tree/data");
+  environment_["LC_ALL"] = "C";
   const Result debugged = expect_private(
       "stressmin record ./test; stressmin replay trace.bin --gdb -- -batch -ex 'stressmin event 1' "
       "-ex continue -ex 'pipe print 1 | cat >from_gdb'");
